@@ -1,0 +1,40 @@
+//! [`Case`]: one input of an eval.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::value::{self, Object, Value};
+
+/// One input of an eval, as JSON.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    /// Names the case across runs.
+    pub id: String,
+    /// What the task is given.
+    pub input: Value,
+    /// The reference answer; null where there is none.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub expected: Value,
+    /// Anything else, such as `category`, `difficulty` and `criteria`.
+    #[serde(default, skip_serializing_if = "Object::is_empty")]
+    pub metadata: Object,
+}
+
+impl Case {
+    /// The id of a case that was given none, from its position counted from 0.
+    pub fn numbered_id(position: usize) -> String {
+        format!("case_{:04}", position + 1)
+    }
+
+    /// The group that the case's results are reported in.
+    pub fn category(&self) -> Option<Cow<'_, str>> {
+        let category = self.metadata.get("category").filter(|category| !category.is_null())?;
+        Some(value::display(category)).filter(|name| !name.is_empty())
+    }
+
+    /// Changes when the input or the expected value does, which makes it another case to compare.
+    pub fn fingerprint(&self) -> u64 {
+        value::fingerprint(&self.expected, value::fingerprint(&self.input, 0))
+    }
+}

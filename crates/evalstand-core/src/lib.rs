@@ -1,0 +1,19 @@
+//! The pure part of evalstand: types, deterministic scorers, statistics and gate rules.
+//! Nothing here does I/O or needs a runtime.
+
+mod case;
+mod result;
+mod score;
+pub mod scorers;
+pub mod stats;
+pub mod suggest;
+pub mod tally;
+mod trace;
+mod usage;
+pub mod value;
+
+pub use case::Case;
+pub use result::{CaseResult, Failure, Status};
+pub use score::Score;
+pub use trace::{ModelCall, Trace};
+pub use usage::Usage;

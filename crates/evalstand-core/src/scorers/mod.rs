@@ -1,0 +1,45 @@
+//! The deterministic scorers, each a [`Rule`], and [`build`], which makes one from its name.
+
+use crate::value::Value;
+use crate::{Case, Score, Trace};
+
+/// Everything that a rule may look at.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample<'a> {
+    /// What the task returned.
+    pub output: &'a Value,
+    /// The case, with the expected value.
+    pub case: &'a Case,
+    /// Whether output and expected are equal in the host's own language, where the host can tell.
+    pub equal: Option<&'a Result<bool, String>>,
+    /// What the task traced.
+    pub traces: &'a [Trace],
+    /// How long the task took.
+    pub latency_ms: Option<f64>,
+}
+
+impl<'a> Sample<'a> {
+    /// An output and its case, with nothing else known.
+    pub fn new(output: &'a Value, case: &'a Case) -> Self {
+        Self { output, case, equal: None, traces: &[], latency_ms: None }
+    }
+}
+
+/// A deterministic scorer.
+pub trait Rule: Send + Sync + 'static {
+    /// The name that users know it by, and that its scores carry.
+    fn name(&self) -> &'static str;
+
+    /// Scores one output. What cannot be scored gives a [`Score::error`].
+    fn score(&self, sample: &Sample) -> Score;
+
+    /// Checks run first, and one that fails spares the judges.
+    fn is_check(&self) -> bool {
+        false
+    }
+
+    /// Whether it reads [`Sample::equal`], which hosts work out only on demand.
+    fn uses_equality(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,14 @@
+//! Finds the name that a user most likely meant.
+
+/// The end of an error message about an unknown `name`: the nearest known one, or all of them.
+pub fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    let lower = name.to_lowercase();
+    let likeness =
+        |candidate: &str| strsim::normalized_damerau_levenshtein(&lower, &candidate.to_lowercase());
+    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) if likeness(nearest) >= 0.55 => format!("did you mean `{nearest}`?"),
+        Some(_) => format!("use one of: {}", known.join(", ")),
+        None => "there are none to choose from".into(),
+    }
+}

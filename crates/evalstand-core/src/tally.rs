@@ -1,0 +1,157 @@
+//! [`Tally`]: a run reduced to its numbers, case by case. Summaries, comparisons and baselines read it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CaseResult, Status, Usage};
+
+/// A run reduced to its numbers. It holds no inputs or outputs.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tally {
+    /// Every name that a value was given under, in order of first appearance.
+    pub scorers: Vec<ScorerColumn>,
+    /// The cases that have a result, by position in the eval.
+    pub cases: BTreeMap<usize, CaseTally>,
+    /// Model calls of tasks and scorers.
+    pub usage: Usage,
+    /// The latency of each task that ended.
+    pub latencies_ms: Vec<f32>,
+}
+
+/// One name that values were given under. A scorer that returns several scores has several.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ScorerColumn {
+    /// The name of the scores.
+    pub name: String,
+    /// The position of the scorer in its eval.
+    pub scorer: usize,
+    /// The `fingerprint` in its scores' metadata, by which a judge names its model and rubric.
+    pub fingerprint: Option<String>,
+}
+
+/// All the repeats of one case.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CaseTally {
+    /// The case's id.
+    pub id: String,
+    /// The case's category.
+    pub category: Option<String>,
+    /// [`crate::Case::fingerprint`].
+    pub fingerprint: u64,
+    /// How its repeats ended.
+    pub counts: Counts,
+    /// Its values, in the order of [`Tally::scorers`]. It may be shorter: use [`CaseTally::values`].
+    pub scores: Vec<Moments>,
+}
+
+/// Results by status.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    /// Results that passed.
+    pub passed: u32,
+    /// Results that failed.
+    pub failed: u32,
+    /// Results with values but no verdict.
+    pub scored: u32,
+    /// Results in which the task or a scorer raised.
+    pub errors: u32,
+}
+
+/// A few values, reduced to what their mean and variance need.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Moments {
+    /// How many values.
+    pub n: u32,
+    /// Their sum.
+    pub sum: f64,
+    /// The sum of their squares.
+    pub sum_of_squares: f64,
+}
+
+impl Tally {
+    /// Counts one result. Results may come in any order.
+    pub fn add(&mut self, result: &CaseResult) {
+        let case = self.cases.entry(result.position).or_insert_with(|| CaseTally {
+            id: result.case.id.clone(),
+            category: result.case.category().map(Into::into),
+            fingerprint: result.case.fingerprint(),
+            counts: Counts::default(),
+            scores: Vec::with_capacity(result.scores.len()),
+        });
+        case.counts.add(result.status());
+        for score in &result.scores {
+            let Some(value) = score.value else { continue };
+            let known = self.scorers.iter().position(|column| column.name == score.name);
+            let index = known.unwrap_or_else(|| {
+                let name = score.name.clone();
+                self.scorers.push(ScorerColumn { name, scorer: score.scorer, fingerprint: None });
+                self.scorers.len() - 1
+            });
+            let fingerprint = &mut self.scorers[index].fingerprint;
+            if fingerprint.is_none() {
+                *fingerprint =
+                    score.metadata.get("fingerprint").and_then(|text| text.as_str()).map(Into::into);
+            }
+            if case.scores.len() <= index {
+                case.scores.resize(index + 1, Moments::default());
+            }
+            case.scores[index].add(value);
+        }
+        result.traces.iter().for_each(|trace| self.usage.add(trace));
+        self.latencies_ms.extend(result.latency_ms.map(|latency| latency as f32));
+    }
+}
+
+impl CaseTally {
+    /// The case's values under the scorer at `column` of [`Tally::scorers`].
+    pub fn values(&self, column: usize) -> Moments {
+        self.scores.get(column).copied().unwrap_or_default()
+    }
+}
+
+impl Counts {
+    /// Counts one result.
+    pub fn add(&mut self, status: Status) {
+        *match status {
+            Status::Passed => &mut self.passed,
+            Status::Failed => &mut self.failed,
+            Status::Scored => &mut self.scored,
+            Status::Error => &mut self.errors,
+        } += 1;
+    }
+
+    /// All results.
+    pub fn total(&self) -> u32 {
+        self.passed + self.failed + self.scored + self.errors
+    }
+
+    /// The verdicts as values: 1 for a pass and 0 for a failure. Other results have none.
+    pub fn verdicts(&self) -> Moments {
+        let passed = f64::from(self.passed);
+        Moments { n: self.passed + self.failed, sum: passed, sum_of_squares: passed }
+    }
+}
+
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.passed += other.passed;
+        self.failed += other.failed;
+        self.scored += other.scored;
+        self.errors += other.errors;
+    }
+}
+
+impl Moments {
+    /// Counts one value.
+    pub fn add(&mut self, value: f64) {
+        self.n += 1;
+        self.sum += value;
+        self.sum_of_squares += value * value;
+    }
+
+    /// The mean, if there is any value.
+    pub fn mean(&self) -> Option<f64> {
+        (self.n > 0).then(|| self.sum / f64::from(self.n))
+    }
+}

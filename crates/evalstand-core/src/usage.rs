@@ -1,0 +1,54 @@
+//! [`Usage`]: model calls, tokens and money, added up.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Trace;
+
+/// Model calls, tokens and money, added up. A total to which no call gave a figure is `None`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// Model calls, cache hits included.
+    pub calls: u64,
+    /// Calls answered from evalstand's cache.
+    pub cached_calls: u64,
+    /// Tokens sent.
+    pub input_tokens: Option<u64>,
+    /// Tokens received.
+    pub output_tokens: Option<u64>,
+    /// A lower bound when some calls are unpriced.
+    pub cost_usd: Option<f64>,
+    /// Calls whose price is unknown.
+    pub unpriced_calls: u64,
+    /// The part of `cost_usd` that tasks spent.
+    pub task_cost_usd: Option<f64>,
+    /// The part of `cost_usd` that scorers spent.
+    pub judge_cost_usd: Option<f64>,
+    /// What the cache hits would have cost.
+    pub saved_usd: Option<f64>,
+}
+
+impl Usage {
+    /// Counts `trace` if it is a model call.
+    pub fn add(&mut self, trace: &Trace) {
+        let call = &trace.call;
+        if call.model.is_none() && call.cost_usd.is_none() {
+            return;
+        }
+        self.calls += 1;
+        self.cached_calls += u64::from(call.cached);
+        self.unpriced_calls += u64::from(call.cost_usd.is_none());
+        add_known(&mut self.input_tokens, call.input_tokens);
+        add_known(&mut self.output_tokens, call.output_tokens);
+        add_known(&mut self.cost_usd, call.cost_usd);
+        add_known(&mut self.saved_usd, call.saved_usd);
+        let share = if trace.scoring { &mut self.judge_cost_usd } else { &mut self.task_cost_usd };
+        add_known(share, call.cost_usd);
+    }
+}
+
+fn add_known<T: Default + std::ops::AddAssign>(total: &mut Option<T>, amount: Option<T>) {
+    if let Some(amount) = amount {
+        *total.get_or_insert_default() += amount;
+    }
+}
