@@ -1,5 +1,38 @@
 //! The deterministic scorers, each a [`Rule`], and [`build`], which makes one from its name.
 
+mod catalog;
+mod chars;
+mod close_to;
+mod contains;
+mod edit_distance;
+mod exact;
+mod json_fields;
+mod normalise;
+mod normalised_exact;
+mod number;
+mod object;
+mod phrase;
+mod regex_match;
+mod rouge_l;
+mod settings;
+#[cfg(test)]
+mod testing;
+mod text;
+mod token_f1;
+
+pub use catalog::{CATALOG, Entry, ScorerError, build};
+pub use close_to::{CloseTo, Pick, close_to};
+pub use contains::{Contains, contains};
+pub use edit_distance::{Levenshtein, Ratio, levenshtein, ratio};
+pub use exact::{Exact, exact};
+pub use json_fields::{JsonFields, json_fields};
+pub use normalised_exact::{NormalisedExact, normalised_exact};
+pub use number::parse_number;
+pub use object::parse_object;
+pub use regex_match::{RegexMatch, regex_match};
+pub use rouge_l::{RougeL, rouge_l};
+pub use token_f1::{TokenF1, token_f1};
+
 use crate::value::Value;
 use crate::{Case, Score, Trace};
 
@@ -42,4 +75,9 @@ pub trait Rule: Send + Sync + 'static {
     fn uses_equality(&self) -> bool {
         false
     }
+}
+
+/// Turns whatever stopped `scoring` into the rule's error score.
+fn attempt(rule: &impl Rule, scoring: impl FnOnce() -> Result<Score, String>) -> Score {
+    scoring().unwrap_or_else(|error| Score::error(rule.name(), error))
 }

@@ -1,0 +1,114 @@
+//! [`Exact`]: the output equals the expected value.
+
+use serde_json::Number;
+
+use super::text::{kind, quote, scorable_expected, scorable_output};
+use super::{Rule, Sample, attempt};
+use crate::Score;
+use crate::value::Value;
+
+/// Passes when the output equals the expected value: 1 equals 1.0, but not `"1"`.
+pub fn exact() -> Exact {
+    Exact
+}
+
+/// The scorer that [`exact`] returns.
+#[derive(Clone, Copy, Debug)]
+pub struct Exact;
+
+impl Rule for Exact {
+    fn name(&self) -> &'static str {
+        "exact"
+    }
+
+    fn score(&self, sample: &Sample) -> Score {
+        attempt(self, || {
+            let equal = match sample.equal {
+                Some(equal) => equal.clone()?,
+                None => json_equal(scorable_output(sample)?, scorable_expected(sample)?),
+            };
+            let score = Score::verdict(self.name(), equal);
+            Ok(if equal { score } else { score.because(difference(sample.output, &sample.case.expected)) })
+        })
+    }
+
+    fn uses_equality(&self) -> bool {
+        true
+    }
+}
+
+/// Equality in which the order of keys, and how a number is written, do not matter.
+pub(super) fn json_equal(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        (Value::Number(a), Value::Number(b)) => a == b || whole(a).is_some_and(|a| whole(b) == Some(a)),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| json_equal(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| json_equal(a, b)))
+        }
+        _ => left == right,
+    }
+}
+
+fn whole(number: &Number) -> Option<i128> {
+    let from_float = || number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 1e30);
+    number.as_i128().or_else(|| from_float().map(|float| float as i128))
+}
+
+fn difference(output: &Value, expected: &Value) -> String {
+    match (output, expected) {
+        (Value::String(output), Value::String(expected)) => {
+            if output.trim() == expected.trim() && output != expected {
+                return "the texts differ only in the whitespace around them".into();
+            }
+            let shared = || output.chars().zip(expected.chars()).take_while(|(a, b)| a == b);
+            let position = shared().count() + 1;
+            match &expected[shared().map(|(c, _)| c.len_utf8()).sum::<usize>()..] {
+                "" => format!("the output should have ended before character {position}"),
+                rest => format!("expected {} from character {position}", quote(rest)),
+            }
+        }
+        _ if kind(output) == kind(expected) => "the output does not equal the expected value".into(),
+        _ => format!("the output is {}, but the expected value is {}", kind(output), kind(expected)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::Case;
+    use crate::scorers::testing::score;
+
+    #[test]
+    fn values_are_compared_without_coercion() {
+        for (output, expected, equal) in [
+            (json!("a"), json!("a"), true),
+            (json!("a"), json!("A"), false),
+            (json!(1), json!(1.0), true),
+            (json!(1), json!("1"), false),
+            (json!({"a": [1], "b": 2}), json!({"b": 2, "a": [1.0]}), true),
+            (json!([1, 2]), json!([1]), false),
+            (json!(9007199254740993_u64), json!(9007199254740992.0), false),
+            (json!(1e300), json!(2e300), false),
+            (json!(null), json!(""), false),
+        ] {
+            assert_eq!(score(&exact(), output.clone(), expected).passed, Some(equal), "{output}");
+        }
+    }
+
+    #[test]
+    fn the_hosts_equality_decides_where_there_is_one() {
+        let (output, case) = (crate::value::opaque("Point", "Point(1)"), Case::default());
+        let with = |equal| exact().score(&Sample { equal: Some(&equal), ..Sample::new(&output, &case) });
+        assert_eq!(with(Ok(true)).passed, Some(true));
+        assert_eq!(with(Err("ambiguous".into())).error.as_deref(), Some("ambiguous"));
+    }
+
+    #[test]
+    fn the_reason_says_where_texts_part() {
+        assert_eq!(score(&exact(), "éa", "éb").reason(), Some("expected \"b\" from character 2"));
+    }
+}

@@ -1,0 +1,55 @@
+//! [`NormalisedExact`]: the output equals the expected text, apart from presentation.
+
+use super::normalise::normalise;
+use super::text::{EMPTY_OUTPUT, both_texts, clip, is_unanswered, quote};
+use super::{Rule, Sample, attempt};
+use crate::Score;
+
+const KEPT_CHARS: usize = 200;
+
+/// Passes when the texts are equal apart from case, spacing and the punctuation around words.
+pub fn normalised_exact() -> NormalisedExact {
+    NormalisedExact
+}
+
+/// The scorer that [`normalised_exact`] returns.
+#[derive(Clone, Copy, Debug)]
+pub struct NormalisedExact;
+
+impl Rule for NormalisedExact {
+    fn name(&self) -> &'static str {
+        "normalised_exact"
+    }
+
+    fn score(&self, sample: &Sample) -> Score {
+        attempt(self, || {
+            let (output, expected) = both_texts(sample)?;
+            if is_unanswered(&output, &expected) {
+                return Ok(Score::verdict(self.name(), false).because(EMPTY_OUTPUT));
+            }
+            let (output, expected) = (normalise(&output), normalise(&expected));
+            if output == expected {
+                return Ok(Score::verdict(self.name(), true));
+            }
+            Ok(Score::verdict(self.name(), false)
+                .because(format!("once normalised, the output is not {}", quote(&expected)))
+                .with("normalised_output", clip(&output, KEPT_CHARS)))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scorers::testing::score;
+
+    #[test]
+    fn presentation_is_ignored_but_signs_are_not() {
+        for (output, expected, equal) in
+            [(" PARIS. ", "Paris", true), ("-5", "5", false), ("C", "C++", false), ("", "", true)]
+        {
+            assert_eq!(score(&normalised_exact(), output, expected).passed, Some(equal), "{output}");
+        }
+        assert_eq!(score(&normalised_exact(), 42, "42").passed, Some(true));
+    }
+}

@@ -1,0 +1,64 @@
+//! [`Settings`]: typed reading of the settings that a scorer was given by name.
+
+use super::text::clip;
+use crate::suggest;
+use crate::value::{Object, Value};
+
+/// One scorer's settings, with no nulls among them. Each reader gives `None` for an absent one.
+pub(super) struct Settings(pub Object);
+
+impl Settings {
+    pub fn flag(&self, key: &str) -> Result<Option<bool>, String> {
+        self.read(key, "true or false", Value::as_bool)
+    }
+
+    pub fn number(&self, key: &str) -> Result<Option<f64>, String> {
+        self.read(key, "a number", Value::as_f64)
+    }
+
+    pub fn count<T: TryFrom<u64>>(&self, key: &str) -> Result<Option<T>, String> {
+        self.read(key, "a whole number, 0 or more", |value| {
+            let whole = value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0)?;
+            T::try_from(whole as u64).ok()
+        })
+    }
+
+    pub fn text(&self, key: &str) -> Result<Option<&str>, String> {
+        self.read(key, "text", Value::as_str)
+    }
+
+    /// One text counts as a list of one.
+    pub fn texts(&self, key: &str) -> Result<Option<Vec<&str>>, String> {
+        self.read(key, "a list of texts", |value| match value {
+            Value::Array(items) => items.iter().map(Value::as_str).collect(),
+            _ => Some(vec![value.as_str()?]),
+        })
+    }
+
+    pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>, String> {
+        let Some(given) = self.text(key)? else { return Ok(None) };
+        let chosen = choices.iter().find(|(name, _)| *name == given).ok_or_else(|| {
+            format!(
+                "`{key}` cannot be `{given}`; {}",
+                suggest::hint(given, choices.iter().map(|choice| choice.0))
+            )
+        })?;
+        Ok(Some(chosen.1))
+    }
+
+    fn read<'a, T>(
+        &'a self,
+        key: &str,
+        wanted: &str,
+        convert: impl Fn(&'a Value) -> Option<T>,
+    ) -> Result<Option<T>, String> {
+        let refusal =
+            |value| format!("`{key}` must be {wanted}, not {}", clip(&crate::value::display(value), 60));
+        self.0.get(key).map(|value| convert(value).ok_or_else(|| refusal(value))).transpose()
+    }
+}
+
+/// Refuses a negative number, and NaN.
+pub(super) fn not_negative(key: &str, number: f64) -> Result<(), String> {
+    if number >= 0.0 { Ok(()) } else { Err(format!("`{key}` must be 0 or more, not {number}")) }
+}

@@ -1,0 +1,37 @@
+//! Shorthands for the scorers' tests.
+
+use std::path::PathBuf;
+
+use proptest::test_runner::{Config, RngSeed};
+
+use super::{Rule, Sample};
+use crate::value::Value;
+use crate::{Case, Score};
+
+/// Scores `output` against `expected`.
+pub(super) fn score(rule: &dyn Rule, output: impl Into<Value>, expected: impl Into<Value>) -> Score {
+    let case = Case { expected: expected.into(), ..Case::default() };
+    let score = rule.score(&Sample::new(&output.into(), &case));
+    assert_eq!(score.validate(), Ok(()));
+    assert!(score.passed != Some(false) || score.reason().is_some(), "a failure needs a reason");
+    score
+}
+
+/// Scores `output` where nothing is expected.
+pub(super) fn check(rule: &dyn Rule, output: impl Into<Value>) -> Score {
+    score(rule, output, Value::Null)
+}
+
+/// Quick property tests that try the same inputs every time.
+pub(super) fn seeded() -> Config {
+    Config { cases: 128, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}
+
+/// A file of the public data sets, if they are at hand.
+pub(super) fn public_data(file: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os("EVALSTAND_PUBLIC_DATA").filter(|folder| !folder.is_empty());
+    if folder.is_none() {
+        println!("skipped: set EVALSTAND_PUBLIC_DATA to the folder that holds {file}");
+    }
+    Some(PathBuf::from(folder?).join(file))
+}

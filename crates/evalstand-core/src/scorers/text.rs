@@ -1,0 +1,149 @@
+//! How a JSON value reads as text, and how text is quoted in a reason.
+
+use std::borrow::Cow;
+use std::io;
+
+use serde::Serialize;
+
+use super::Sample;
+use super::chars::is_space;
+use crate::value::{self, Value};
+
+const QUOTED_CHARS: usize = 60;
+const LISTED_ITEMS: usize = 5;
+
+/// The output as text, or why it cannot be scored.
+pub(super) fn output_text<'a>(sample: &Sample<'a>) -> Result<Cow<'a, str>, String> {
+    scorable_output(sample).map(as_text)
+}
+
+/// The output and the expected value as text, or why they cannot be scored.
+pub(super) fn both_texts<'a>(sample: &Sample<'a>) -> Result<(Cow<'a, str>, Cow<'a, str>), String> {
+    Ok((output_text(sample)?, as_text(scorable_expected(sample)?)))
+}
+
+/// The output, unless it holds a value with no JSON form.
+pub(super) fn scorable_output<'a>(sample: &Sample<'a>) -> Result<&'a Value, String> {
+    scorable(sample.output, "the output", "return text or JSON data from the task")
+}
+
+/// The expected value, unless it holds a value with no JSON form.
+pub(super) fn scorable_expected<'a>(sample: &Sample<'a>) -> Result<&'a Value, String> {
+    scorable(&sample.case.expected, "the expected value", "give it as text or JSON data")
+}
+
+/// `value`, unless it holds a value with no JSON form.
+pub(super) fn scorable<'a>(value: &'a Value, what: &str, remedy: &str) -> Result<&'a Value, String> {
+    value::find_opaque(value).map_or(Ok(value), |type_name| {
+        Err(format!(
+            "{what} holds a `{type_name}`, which has no JSON form; {remedy}, or write a scorer for that type"
+        ))
+    })
+}
+
+/// Text as it is, null as nothing, and anything else as JSON with a space after `,` and `:`.
+pub(super) fn as_text(value: &Value) -> Cow<'_, str> {
+    match value {
+        Value::String(text) => text.into(),
+        Value::Null => "".into(),
+        _ => {
+            let mut json = Vec::new();
+            // Writing a `Value` to memory cannot fail.
+            let _ = value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, Spaced));
+            String::from_utf8(json).unwrap_or_default().into()
+        }
+    }
+}
+
+struct Spaced;
+
+impl serde_json::ser::Formatter for Spaced {
+    fn begin_array_value<W: ?Sized + io::Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
+        if first { Ok(()) } else { out.write_all(b", ") }
+    }
+
+    fn begin_object_key<W: ?Sized + io::Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
+        self.begin_array_value(out, first)
+    }
+
+    fn begin_object_value<W: ?Sized + io::Write>(&mut self, out: &mut W) -> io::Result<()> {
+        out.write_all(b": ")
+    }
+}
+
+/// The reason given wherever [`is_unanswered`] holds.
+pub(super) const EMPTY_OUTPUT: &str = "the output is empty";
+
+/// Whether `text` is empty or only whitespace.
+pub(super) fn is_blank(text: &str) -> bool {
+    text.chars().all(is_space)
+}
+
+/// Whether something was expected and nothing came, which never earns credit.
+pub(super) fn is_unanswered(output: &str, expected: &str) -> bool {
+    is_blank(output) && !is_blank(expected)
+}
+
+/// At most `limit` characters of `text`, with an ellipsis where more followed.
+pub(super) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// The start of `text`, in quotes and on one line.
+pub(super) fn quote(text: &str) -> String {
+    format!("\"{}\"", clip(text, QUOTED_CHARS).replace(char::is_control, " "))
+}
+
+/// The first few `items`, quoted, and a count of the rest.
+pub(super) fn quote_list(items: &[impl AsRef<str>]) -> String {
+    let shown: Vec<String> = items.iter().take(LISTED_ITEMS).map(|item| quote(item.as_ref())).collect();
+    match items.len() - shown.len() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
+
+/// What sort of value this is, to follow "is" in a sentence.
+pub(super) fn kind(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "a boolean",
+        Value::Number(_) => "a number",
+        Value::String(_) => "text",
+        Value::Array(_) => "a list",
+        Value::Object(_) => "an object",
+    }
+}
+
+/// The inside of a Markdown code fence that is the whole of `text`, or else `text`; trimmed.
+pub(super) fn unfence<'a>(text: &'a str, language: &str) -> &'a str {
+    let text = text.trim_matches(is_space);
+    let body = || {
+        let (label, body) = text.strip_prefix("```")?.strip_suffix("```")?.split_once('\n')?;
+        let label = label.trim_matches(is_space);
+        (label.is_empty() || label.eq_ignore_ascii_case(language)).then(|| body.trim_matches(is_space))
+    };
+    body().unwrap_or(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn structured_values_read_as_spaced_json() {
+        assert_eq!(as_text(&json!({"a": [1, "é,"], "b": null})), r#"{"a": [1, "é,"], "b": null}"#);
+    }
+
+    #[test]
+    fn quotes_are_short_and_on_one_line() {
+        assert_eq!(quote("a\nb"), "\"a b\"");
+        assert_eq!(quote(&"é".repeat(500)).chars().count(), QUOTED_CHARS + 3);
+        assert!(quote_list(&["a"; 8]).ends_with("\"a\" and 3 more"));
+    }
+}

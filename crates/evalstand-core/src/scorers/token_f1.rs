@@ -1,0 +1,109 @@
+//! [`TokenF1`]: word overlap, as the SQuAD benchmark defines it.
+
+use std::collections::HashMap;
+
+use super::chars::{is_space, is_word};
+use super::text::{EMPTY_OUTPUT, both_texts, is_unanswered};
+use super::{Rule, Sample, attempt};
+use crate::Score;
+
+/// SQuAD's F1 over the words of both texts, without case, ASCII punctuation or articles.
+pub fn token_f1() -> TokenF1 {
+    TokenF1
+}
+
+/// The scorer that [`token_f1`] returns.
+#[derive(Clone, Copy, Debug)]
+pub struct TokenF1;
+
+impl Rule for TokenF1 {
+    fn name(&self) -> &'static str {
+        "token_f1"
+    }
+
+    fn score(&self, sample: &Sample) -> Score {
+        attempt(self, || {
+            let (output, expected) = both_texts(sample)?;
+            if is_unanswered(&output, &expected) {
+                return Ok(Score::graded(self.name(), 0.0).because(EMPTY_OUTPUT));
+            }
+            let (output, expected) = (simplify(&output), simplify(&expected));
+            let (output, expected) = (words(&output), words(&expected));
+            if output.is_empty() && expected.is_empty() {
+                return Ok(Score::graded(self.name(), 1.0));
+            }
+            let shared = count_shared(&output, &expected);
+            Ok(f_measure(self.name(), shared, output.len(), expected.len()))
+        })
+    }
+}
+
+/// The harmonic mean of precision and recall, with both in the metadata.
+pub(super) fn f_measure(name: &str, shared: usize, given: usize, wanted: usize) -> Score {
+    let [precision, recall] = [given, wanted].map(|total| shared as f64 / total.max(1) as f64);
+    let value = if shared == 0 { 0.0 } else { 2.0 * precision * recall / (precision + recall) };
+    Score::graded(name, value).with("precision", precision).with("recall", recall)
+}
+
+fn simplify(text: &str) -> String {
+    let mut lower = text.to_lowercase();
+    lower.retain(|c| !c.is_ascii_punctuation());
+    let mut simple = String::with_capacity(lower.len());
+    for piece in lower.split_inclusive(|c| !is_word(c)) {
+        let word = piece.trim_end_matches(|c| !is_word(c));
+        simple.push_str(if matches!(word, "a" | "an" | "the") { " " } else { word });
+        simple.push_str(&piece[word.len()..]);
+    }
+    simple
+}
+
+fn words(text: &str) -> Vec<&str> {
+    text.split(is_space).filter(|word| !word.is_empty()).collect()
+}
+
+fn count_shared(output: &[&str], expected: &[&str]) -> usize {
+    let mut unmatched = HashMap::<&str, usize>::with_capacity(expected.len());
+    for word in expected {
+        *unmatched.entry(word).or_default() += 1;
+    }
+    let mut shared = 0;
+    for word in output {
+        if let Some(left) = unmatched.get_mut(word).filter(|left| **left > 0) {
+            *left -= 1;
+            shared += 1;
+        }
+    }
+    shared
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::scorers::testing::{score, seeded};
+
+    #[test]
+    fn words_are_counted_as_squad_counts_them() {
+        for (output, expected, f1) in [
+            ("The Eiffel Tower!", "eiffel tower", 1.0),
+            ("tower eiffel", "eiffel tower", 1.0),
+            ("cat cat cat", "cat", 0.5),
+            ("theatre", "atre", 0.0),
+            ("北京", "北京", 1.0),
+            ("", "the", 0.0),
+            ("", "", 1.0),
+        ] {
+            assert_eq!(score(&token_f1(), output, expected).value, Some(f1), "{output}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn swapping_the_texts_keeps_the_value(a in "x[abé ,]{0,20}", b in "x[abé ,]{0,20}") {
+            prop_assert_eq!(score(&token_f1(), &*a, &*b).value, score(&token_f1(), &*b, &*a).value);
+        }
+    }
+}
