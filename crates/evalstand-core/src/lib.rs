@@ -1,7 +1,9 @@
 //! The pure part of evalstand: types, deterministic scorers, statistics and gate rules.
 //! Nothing here does I/O or needs a runtime.
 
+pub mod baseline;
 mod case;
+pub mod compare;
 mod result;
 mod score;
 pub mod scorers;

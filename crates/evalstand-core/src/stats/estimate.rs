@@ -43,7 +43,7 @@ pub(crate) fn is_zero_or_one(value: f64) -> bool {
 }
 
 /// Wilson's score interval for a `rate` seen in `n` trials.
-pub(crate) fn wilson(rate: f64, n: f64, z: f64) -> [f64; 2] {
+fn wilson(rate: f64, n: f64, z: f64) -> [f64; 2] {
     let weight = z * z / n;
     let centre = (rate + weight / 2.0) / (1.0 + weight);
     let half = (weight * rate * (1.0 - rate) + weight * weight / 4.0).sqrt() / (1.0 + weight);
@@ -52,9 +52,9 @@ pub(crate) fn wilson(rate: f64, n: f64, z: f64) -> [f64; 2] {
     [low, high]
 }
 
-/// The largest share of cases that a sample of `n` misses altogether one time in twenty.
-pub(crate) fn unseen_share(n: f64) -> f64 {
-    1.0 - 0.05_f64.powf(1.0 / n)
+/// The largest share of cases that a sample of `n` misses altogether with the given `chance`.
+pub(crate) fn unseen_share(n: f64, chance: f64) -> f64 {
+    1.0 - chance.powf(1.0 / n)
 }
 
 /// The t interval, widened in the two situations in which it covers too little.
@@ -65,7 +65,7 @@ fn graded_interval(sample: &Sample) -> [f64; 2] {
     }
     let (t, error) = (t_above(0.025, n - 1.0), sample.standard_error());
     // A few cases that agree say nothing of rare ones at either end of the scale.
-    let unseen = unseen_share(n);
+    let unseen = unseen_share(n, 0.05);
     let mut low = (mean - t * error).min(mean - unseen * mean);
     let mut high = (mean + t * error).max(mean + unseen * (1.0 - mean));
     // Too skewed for t by Cochran's rule: let the variance grow away from the end, as a rate's does.

@@ -1,10 +1,21 @@
 //! Statistics: intervals for one run, tests between two, and agreement between raters.
 
+mod agreement;
+mod betting;
 mod distribution;
+mod error;
 mod estimate;
+mod paired;
+mod power;
 mod repeats;
 mod sample;
 
+pub use agreement::{Level, Weights, cohen_kappa, krippendorff_alpha};
+pub(crate) use betting::Bet;
+pub use error::StatsError;
 pub use estimate::{Estimate, estimate};
+pub(crate) use paired::paired_test_on_scale;
+pub use paired::{PairedTest, Test, holm, mcnemar_exact, paired_test, sign_test};
+pub use power::Power;
 pub use repeats::{pass_all_k, pass_at_k};
-pub use sample::{DUST, accurate_sum};
+pub use sample::{DUST, accurate_sum, percentile};

@@ -1,7 +1,8 @@
 //! [`Sample`]: the mean, variance and skew of some numbers, summed without losing digits.
 
 /// On a scale of 0 to 1, a difference no larger than this comes from rounding and is no difference.
-pub const DUST: f64 = 1e-12;
+/// It is twice 1e-12 because adding 1e-12 to a number is itself rounded.
+pub const DUST: f64 = 2e-12;
 
 /// Neumaier's compensated sum, whose error does not grow with the number of terms.
 pub fn accurate_sum(values: impl Iterator<Item = f64>) -> f64 {
@@ -12,6 +13,14 @@ pub fn accurate_sum(values: impl Iterator<Item = f64>) -> f64 {
         sum = next;
     }
     sum + lost
+}
+
+/// The smallest of the finite `values` that at least `share` of them do not exceed (nearest rank).
+pub fn percentile(values: &[f32], share: f64) -> Option<f32> {
+    let mut values: Vec<f32> = values.iter().copied().filter(|value| value.is_finite()).collect();
+    let last = values.len().checked_sub(1)?;
+    let rank = (share * values.len() as f64 - 1e-9).ceil() as usize;
+    Some(*values.select_nth_unstable_by(rank.saturating_sub(1).min(last), f32::total_cmp).1)
 }
 
 /// What intervals and tests need to know of at least one number.
@@ -56,6 +65,14 @@ mod tests {
     #[test]
     fn a_million_tenths_add_up_exactly() {
         assert_eq!(accurate_sum(std::iter::repeat_n(0.1, 1_000_000)), 100_000.0);
+    }
+
+    #[test]
+    fn a_percentile_is_a_value_that_was_seen() {
+        let values: Vec<f32> = (1..=20_u8).rev().map(f32::from).chain([f32::NAN]).collect();
+        let found = [0.0, 0.5, 0.95, 1.0].map(|share| percentile(&values, share));
+        assert_eq!(found, [Some(1.0), Some(10.0), Some(19.0), Some(20.0)]);
+        assert_eq!(percentile(&[], 0.5), None);
     }
 
     #[test]

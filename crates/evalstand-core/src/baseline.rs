@@ -1,0 +1,97 @@
+//! [`Baseline`]: a run's numbers as a small JSON file that is committed and compared against.
+
+mod error;
+mod read;
+mod write;
+
+use std::collections::BTreeMap;
+
+pub use error::BaselineError;
+use serde::{Deserialize, Serialize};
+
+use crate::Usage;
+use crate::tally::Tally;
+
+/// The version of the format that is written, and the newest that can be read.
+pub const FORMAT_VERSION: u64 = 1;
+
+/// The key that marks a file as a baseline, and holds its version.
+const VERSION_KEY: &str = "evalstand_baseline";
+
+/// A run's numbers, and where they came from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Baseline {
+    /// The eval's name.
+    pub eval: String,
+    /// The variant's name.
+    pub variant: Option<String>,
+    /// The run that it was saved from.
+    pub run_id: String,
+    /// The commit that the run was made at.
+    pub commit: Option<String>,
+    /// The numbers. Of the latencies, the file keeps only the median and the 95th percentile.
+    pub tally: Tally,
+}
+
+/// The file, apart from its version. `Case` is a [`CaseLine`], or its text while it is being read.
+#[derive(Serialize, Deserialize)]
+struct Document<Case> {
+    eval: String,
+    variant: Option<String>,
+    run_id: String,
+    commit: Option<String>,
+    scorers: Vec<ScorerLine>,
+    #[serde(default)]
+    usage: Usage,
+    latency_ms: Option<Latency>,
+    case_count: usize,
+    /// Each case's position in the eval, where that is not the order of the ids. They are kept on one
+    /// line so that adding a case does not change the line of every case after it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    positions: Option<Vec<usize>>,
+    cases: Vec<Case>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ScorerLine {
+    name: String,
+    position: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fingerprint: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Latency {
+    p50: f64,
+    p95: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CaseLine {
+    id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    category: Option<String>,
+    /// In hexadecimal, because many JSON tools round 64-bit numbers.
+    fingerprint: String,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    passed: u32,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    failed: u32,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    scored: u32,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    errors: u32,
+    scores: BTreeMap<String, Values>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, expecting = "a score must be a number, or an object with n, sum and squares")]
+enum Values {
+    One(f64),
+    Repeated { n: u32, sum: f64, squares: f64 },
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
+}

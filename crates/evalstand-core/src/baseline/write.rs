@@ -1,0 +1,82 @@
+//! Writes a baseline, so that equal results give equal bytes.
+
+use super::{Baseline, CaseLine, Document, FORMAT_VERSION, Latency, ScorerLine, VERSION_KEY, Values};
+use crate::Usage;
+use crate::compare::round_dollars;
+use crate::stats::percentile;
+use crate::tally::{CaseTally, Counts, Moments};
+
+impl Baseline {
+    /// One JSON document, with a line for each case in the order of their ids.
+    pub fn to_text(&self) -> String {
+        let mut cases: Vec<(usize, &CaseTally)> =
+            self.tally.cases.iter().map(|(&position, case)| (position, case)).collect();
+        cases.sort_by(|(_, a), (_, b)| a.id.cmp(&b.id));
+        let header = serde_json::json!(self.header(cases.iter().map(|&(position, _)| position).collect()));
+
+        let mut text = format!("{{\n  \"{VERSION_KEY}\": {FORMAT_VERSION},\n");
+        for (key, value) in header.as_object().into_iter().flatten().filter(|(key, _)| *key != "cases") {
+            text += &format!("  \"{key}\": {value},\n");
+        }
+        text += "  \"cases\": [";
+        for (index, (_, case)) in cases.iter().enumerate() {
+            text += if index == 0 { "\n    " } else { ",\n    " };
+            text += &serde_json::to_string(&self.case_line(case)).expect("every key is text");
+        }
+        text + "\n  ]\n}\n"
+    }
+
+    fn header(&self, positions: Vec<usize>) -> Document<()> {
+        let mut scorers: Vec<ScorerLine> = (self.tally.scorers.iter().cloned())
+            .map(|it| ScorerLine { name: it.name, position: it.scorer, fingerprint: it.fingerprint })
+            .collect();
+        scorers.sort_by(|a, b| (a.position, &a.name).cmp(&(b.position, &b.name)));
+        // Through text, so that 12.3 is not widened to 12.300000190734863.
+        let latency = |share| percentile(&self.tally.latencies_ms, share)?.to_string().parse().ok();
+        let usage = &self.tally.usage;
+        Document {
+            eval: self.eval.clone(),
+            variant: self.variant.clone(),
+            run_id: self.run_id.clone(),
+            commit: self.commit.clone(),
+            scorers,
+            usage: Usage {
+                cost_usd: usage.cost_usd.and_then(round_dollars),
+                task_cost_usd: usage.task_cost_usd.and_then(round_dollars),
+                judge_cost_usd: usage.judge_cost_usd.and_then(round_dollars),
+                saved_usd: usage.saved_usd.and_then(round_dollars),
+                ..usage.clone()
+            },
+            latency_ms: latency(0.5).zip(latency(0.95)).map(|(p50, p95)| Latency { p50, p95 }),
+            case_count: positions.len(),
+            positions: (!positions.iter().copied().eq(0..positions.len())).then_some(positions),
+            cases: Vec::new(),
+        }
+    }
+
+    fn case_line(&self, case: &CaseTally) -> CaseLine {
+        let Counts { passed, failed, scored, errors } = case.counts;
+        let scores = self.tally.scorers.iter().zip(&case.scores);
+        CaseLine {
+            id: case.id.clone(),
+            category: case.category.clone(),
+            fingerprint: format!("{:016x}", case.fingerprint),
+            passed,
+            failed,
+            scored,
+            errors,
+            scores: scores.filter_map(|(column, &it)| Some((column.name.clone(), values(it)?))).collect(),
+        }
+    }
+}
+
+fn values(Moments { n, sum, sum_of_squares }: Moments) -> Option<Values> {
+    // The last digits of a sum of three or more depend on the order in which the repeats finished.
+    let steady = |total: f64| if n > 2 { (total * 1e12).round() / 1e12 } else { total };
+    match n {
+        _ if !sum.is_finite() => None,
+        0 => None,
+        1 => Some(Values::One(sum)),
+        _ => Some(Values::Repeated { n, sum: steady(sum), squares: steady(sum_of_squares) }),
+    }
+}

@@ -1,0 +1,144 @@
+//! Lines up the cases and the scorers of two runs, and sets apart those that cannot be compared.
+
+use std::collections::HashMap;
+
+use super::Comparison;
+use crate::tally::{CaseTally, Moments, Tally};
+
+/// The same case in both runs.
+#[derive(Clone, Copy)]
+pub(super) struct Pair<'a> {
+    pub before: &'a CaseTally,
+    pub after: &'a CaseTally,
+    pub before_position: usize,
+    pub after_position: usize,
+}
+
+/// Something that both runs measured in the same way.
+#[derive(Clone, Copy)]
+pub(super) enum Measure<'a> {
+    PassRate,
+    /// A scorer, with its column in each run.
+    Scorer {
+        name: &'a str,
+        before: usize,
+        after: usize,
+    },
+}
+
+/// A case's mean, unless it has none that could be on the scale.
+pub(super) fn usable_mean(values: Moments) -> Option<f64> {
+    values.mean().filter(|mean| mean.is_finite()).map(|mean| mean.clamp(0.0, 1.0))
+}
+
+impl Pair<'_> {
+    pub fn values(&self, measure: Measure) -> (Moments, Moments) {
+        match measure {
+            Measure::PassRate => (self.before.counts.verdicts(), self.after.counts.verdicts()),
+            Measure::Scorer { before, after, .. } => (self.before.values(before), self.after.values(after)),
+        }
+    }
+
+    pub fn means(&self, measure: Measure) -> Option<(f64, f64)> {
+        let (before, after) = self.values(measure);
+        Some((usable_mean(before)?, usable_mean(after)?))
+    }
+
+    pub fn now_errors(&self) -> bool {
+        self.after.counts.errors > 0 && self.before.counts.errors == 0
+    }
+
+    pub fn has_values(&self) -> bool {
+        [self.before, self.after].iter().all(|case| case.scores.iter().any(|values| values.n > 0))
+    }
+}
+
+/// Pairs cases by id, in the later run's order, and lists the rest in `comparison`.
+pub(super) fn pair_cases<'a>(
+    before: &'a Tally,
+    after: &'a Tally,
+    comparison: &mut Comparison,
+) -> Vec<Pair<'a>> {
+    let mut unmatched: HashMap<&str, (usize, &CaseTally)> =
+        before.cases.iter().map(|(&position, case)| (case.id.as_str(), (position, case))).collect();
+    let mut pairs = Vec::with_capacity(after.cases.len());
+    for (&after_position, after) in &after.cases {
+        match unmatched.remove(after.id.as_str()) {
+            None => comparison.added.push(after.id.clone()),
+            Some((_, before)) if before.fingerprint != after.fingerprint => {
+                comparison.edited.push(after.id.clone());
+            }
+            Some((before_position, before)) => {
+                let pair = Pair { before, after, before_position, after_position };
+                if pair.now_errors() {
+                    comparison.now_errors.push(after.id.clone());
+                }
+                pairs.push(pair);
+            }
+        }
+    }
+    if comparison.stopped_early.is_none() {
+        comparison.removed = unmatched.into_keys().map(Into::into).collect();
+    }
+    let Comparison { added, edited, removed, now_errors, .. } = comparison;
+    [added, edited, removed, now_errors].into_iter().for_each(|ids| ids.sort_unstable());
+    pairs
+}
+
+/// Pairs scorers by name, in the order of their names, and lists the rest in `comparison`.
+/// The pass rate comes last, if the same scorers decide it in both runs.
+pub(super) fn pair_measures<'a>(
+    before: &'a Tally,
+    after: &'a Tally,
+    pairs: &[Pair],
+    comparison: &mut Comparison,
+) -> Vec<Measure<'a>> {
+    let mut measures = Vec::new();
+    let mut same_rules = true;
+    for (name, column) in columns_by_name(before) {
+        let Some(later) = column_of(after, name) else {
+            let was_due = pairs.iter().any(|pair| pair.before.values(column).n > 0);
+            same_rules &= !was_due;
+            // A run that stopped early may not have reached the cases that this scorer applies to.
+            if was_due || comparison.stopped_early.is_none() {
+                comparison.gone_scorers.push(name.into());
+            }
+            continue;
+        };
+        if is_same_judge((before, column), (after, later)) {
+            measures.push(Measure::Scorer { name, before: column, after: later });
+        } else {
+            same_rules = false;
+            comparison.changed_scorers.push(name.into());
+        }
+    }
+    for (name, column) in columns_by_name(after) {
+        if column_of(before, name).is_none() {
+            same_rules &= pairs.iter().all(|pair| pair.after.values(column).n == 0);
+            comparison.new_scorers.push(name.into());
+        }
+    }
+    measures.extend(same_rules.then_some(Measure::PassRate));
+    measures
+}
+
+pub(super) fn column_of(tally: &Tally, name: &str) -> Option<usize> {
+    tally.scorers.iter().position(|column| column.name == name)
+}
+
+fn columns_by_name(tally: &Tally) -> Vec<(&str, usize)> {
+    let mut columns: Vec<_> = tally.scorers.iter().map(|column| column.name.as_str()).zip(0..).collect();
+    columns.sort_unstable();
+    columns
+}
+
+fn is_same_judge(before: (&Tally, usize), after: (&Tally, usize)) -> bool {
+    // A judge that failed checks kept from every call scored only zeros, and may never have named itself.
+    let never_called = |(tally, column): (&Tally, usize)| {
+        tally.scorers[column].fingerprint.is_none()
+            && tally.cases.values().all(|case| case.values(column).sum == 0.0)
+    };
+    before.0.scorers[before.1].fingerprint == after.0.scorers[after.1].fingerprint
+        || never_called(before)
+        || never_called(after)
+}
