@@ -27,6 +27,9 @@ impl Comparison {
             (_, Some(Verdict::Inconclusive), Some(lead)) => self.inconclusive(lead),
             _ => self.passed(),
         };
+        if matches!(self.verdict, Some(Verdict::Pass | Verdict::Improvement)) {
+            clauses.extend(self.suspect_category());
+        }
         if self.verdict.is_some() {
             clauses.extend(self.left_out());
         }
@@ -103,6 +106,13 @@ impl Comparison {
             Some(drop) => format!("the smallest drop they could detect is about {:.2}", drop.max(0.01)),
         };
         vec![format!("Pass: no regression found in {cases}"), reach]
+    }
+
+    /// A category's drop that missed significance narrowly, which a green build should not hide.
+    fn suspect_category(&self) -> Option<String> {
+        let dips = self.findings().filter(|finding| finding.difference.verdict == Verdict::Inconclusive);
+        let dip = dips.min_by(|a, b| a.difference.p.total_cmp(&b.difference.p))?;
+        (dip.difference.p <= 0.1).then(|| format!("{}, which could be noise", self.describe(dip)))
     }
 
     fn left_out(&self) -> Vec<String> {

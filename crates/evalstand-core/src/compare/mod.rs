@@ -7,6 +7,8 @@ mod headline;
 mod options;
 mod pairing;
 mod series;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -9,6 +9,8 @@ mod paired;
 mod power;
 mod repeats;
 mod sample;
+#[cfg(test)]
+mod tests;
 
 pub use agreement::{Level, Weights, cohen_kappa, krippendorff_alpha};
 pub(crate) use betting::Bet;

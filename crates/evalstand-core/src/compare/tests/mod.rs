@@ -1,0 +1,7 @@
+//! Tests of comparisons, and of the statistics behind them on public and simulated data.
+
+mod early_stop;
+mod public_data;
+mod simulations;
+pub(crate) mod support;
+mod verdicts;
