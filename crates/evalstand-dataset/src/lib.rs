@@ -1,1 +1,36 @@
-//! Dataset files.
+//! Dataset files as people keep them: JSON, JSON Lines, YAML, CSV, TSV and xlsx.
+//!
+//! [`Rows`] reads any of them as JSON objects, [`Layout`] decides what each column means, and
+//! [`Dataset`] joins the two to load, summarise and add cases. What is ambiguous or broken is an
+//! [`Error`] that names the place; no row is dropped and no value is retyped silently.
+//!
+//! ```no_run
+//! # use evalstand_dataset::Dataset;
+//! let cases = Dataset::open("golden.csv").category("policy").load()?;
+//! # Ok::<(), evalstand_dataset::Error>(())
+//! ```
+
+mod cases;
+mod dataset;
+mod error;
+mod fields;
+mod formula;
+mod layout;
+pub mod limits;
+mod read;
+mod source;
+mod summary;
+mod text;
+mod write;
+mod yaml;
+
+pub use cases::Cases;
+pub use dataset::Dataset;
+pub use error::{Error, ErrorKind, Place, Result};
+pub use fields::{criteria_list, id_text};
+pub use layout::{Columns, Layout, Role};
+pub use read::{Row, Rows};
+pub use source::Format;
+pub use summary::{Duplicate, Summary};
+pub use text::read_text;
+pub use yaml::{Yaml, from_yaml};

@@ -1,0 +1,172 @@
+//! [`Cases`]: the rows of a file as cases, one at a time.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use evalstand_core::{Case, suggest};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::error::{ErrorKind, Result};
+use crate::layout::{Columns, Layout, Role};
+use crate::read::{Names, Rows};
+
+/// Bounds the memory spent on a file whose rows all have different keys.
+const REMEMBERED_LAYOUTS: usize = 1024;
+
+/// Maps every row to a case, including those with no input or a used id.
+pub(crate) struct Mapper {
+    pub rows: Rows,
+    columns: Columns,
+    current: Option<(Names, Arc<Layout>)>,
+    layouts: HashMap<Names, Arc<Layout>>,
+    /// How the file first spells the column of each role.
+    pub spellings: HashMap<Role, String>,
+    position: usize,
+}
+
+impl Mapper {
+    pub fn new(rows: Rows, columns: &Columns) -> Result<Self> {
+        let (columns, layouts, spellings) = (columns.clone(), HashMap::new(), HashMap::new());
+        let mut mapper = Self { rows, columns, current: None, layouts, spellings, position: 0 };
+        if let Some(header) = mapper.rows.header().cloned() {
+            let place = mapper.rows.place().at(header.line);
+            Layout::resolve(&header.names, &mapper.columns).map_err(|error| error.or_at(&place))?;
+            mapper.layout(&header.names)?;
+        }
+        Ok(mapper)
+    }
+
+    /// The next case and its line.
+    pub fn next(&mut self) -> Result<Option<(Case, usize)>> {
+        let Some(record) = self.rows.next_record()? else { return Ok(None) };
+        let position = self.position;
+        self.position += 1;
+        let case = self.layout(&record.names).and_then(|layout| layout.case(position, record.values));
+        let case = case.map_err(|error| error.or_at(&self.rows.place().at(record.line)))?;
+        Ok(Some((case, record.line)))
+    }
+
+    /// Checks that the input and each named column were in at least one of the rows so far.
+    pub fn require_columns(&self) -> Result<()> {
+        if self.position == 0 {
+            return Ok(());
+        }
+        let mut names: Vec<String> = self.spellings.values().cloned().collect();
+        names.sort();
+        let found = |role: &Role| self.spellings.contains_key(role);
+        self.columns.require(found, &names).map_err(|error| error.or_at(self.rows.place()))
+    }
+
+    fn layout(&mut self, names: &Names) -> Result<&Layout> {
+        let current = match self.current.take() {
+            Some(current) if Arc::ptr_eq(&current.0, names) => current,
+            _ => (names.clone(), self.look_up(names)?),
+        };
+        Ok(&self.current.insert(current).1)
+    }
+
+    fn look_up(&mut self, names: &Names) -> Result<Arc<Layout>> {
+        if let Some(layout) = self.layouts.get(names) {
+            return Ok(layout.clone());
+        }
+        let layout = Arc::new(Layout::resolve_partial(names, &self.columns)?);
+        for (role, name) in layout.roles().iter().zip(names.iter()) {
+            self.spellings.entry(role.clone()).or_insert_with(|| name.clone());
+        }
+        if self.layouts.len() < REMEMBERED_LAYOUTS {
+            self.layouts.insert(names.clone(), layout.clone());
+        }
+        Ok(layout)
+    }
+}
+
+/// Keeps the cases of one category, or all of them.
+pub(crate) struct CategoryFilter {
+    wanted: Option<String>,
+    matched: bool,
+    others: BTreeSet<String>,
+}
+
+impl CategoryFilter {
+    pub fn new(wanted: Option<String>) -> Self {
+        Self { wanted, matched: false, others: BTreeSet::new() }
+    }
+
+    pub fn keeps(&mut self, case: &Case) -> bool {
+        let Some(wanted) = &self.wanted else { return true };
+        let Some(category) = case.category() else { return false };
+        if category == *wanted {
+            self.matched = true;
+            return true;
+        }
+        if !self.matched && !self.others.contains(&*category) {
+            self.others.insert(category.into_owned());
+        }
+        false
+    }
+
+    /// Checks, after the last case, that the category exists.
+    pub fn finish(&self) -> Result<(), ErrorKind> {
+        let Some(name) = self.wanted.clone().filter(|_| !self.matched) else { return Ok(()) };
+        let hint = suggest::hint(&name, self.others.iter().map(String::as_str));
+        Err(ErrorKind::UnknownCategory { name, hint })
+    }
+}
+
+/// The cases of a dataset, in the file's order. It ends after its first error.
+pub struct Cases {
+    mapper: Mapper,
+    filter: CategoryFilter,
+    /// The line of each id so far, by a hash of the id.
+    lines: HashMap<u128, usize>,
+    ended: bool,
+}
+
+impl Cases {
+    pub(crate) fn new(mapper: Mapper, filter: CategoryFilter) -> Self {
+        Self { mapper, filter, lines: HashMap::new(), ended: false }
+    }
+
+    fn advance(&mut self) -> Result<Option<Case>> {
+        while let Some((case, line)) = self.mapper.next()? {
+            let place = self.mapper.rows.place();
+            if case.input.is_null() {
+                let place = place.at(line);
+                // Where no row has an input, the fault is in the names and not in this row.
+                while !self.mapper.spellings.contains_key(&Role::Input) {
+                    if !matches!(self.mapper.next(), Ok(Some(_))) {
+                        self.mapper.require_columns()?;
+                    }
+                }
+                return Err(place.error(ErrorKind::NoInput));
+            }
+            if let Some(first) = self.lines.insert(xxh3_128(case.id.as_bytes()), line) {
+                let kind = ErrorKind::DuplicateId { id: case.id, unit: place.unit(), first };
+                return Err(place.at(line).error(kind));
+            }
+            if self.filter.keeps(&case) {
+                return Ok(Some(case));
+            }
+        }
+        self.mapper.require_columns()?;
+        let place = self.mapper.rows.place();
+        if self.lines.is_empty() {
+            return Err(place.error(ErrorKind::NoCases));
+        }
+        self.filter.finish().map_err(|kind| place.error(kind))?;
+        Ok(None)
+    }
+}
+
+impl Iterator for Cases {
+    type Item = Result<Case>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.ended {
+            return None;
+        }
+        let next = self.advance().transpose();
+        self.ended = !matches!(next, Some(Ok(_)));
+        next
+    }
+}

@@ -1,0 +1,209 @@
+//! [`Error`]: what is wrong with a dataset, where, and what to do about it.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, io};
+
+use crate::limits;
+
+/// The result of anything in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Where a row or a fault is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// The file, as it was named.
+    pub file: Arc<Path>,
+    /// The sheet, in a workbook.
+    pub sheet: Option<Arc<str>>,
+    /// The line or sheet row, from 1. None means the file as a whole.
+    pub line: Option<usize>,
+}
+
+impl Place {
+    pub(crate) fn file(file: &Path) -> Self {
+        Self { file: file.into(), sheet: None, line: None }
+    }
+
+    pub(crate) fn at(&self, line: usize) -> Self {
+        Self { line: Some(line), ..self.clone() }
+    }
+
+    pub(crate) fn error(&self, kind: impl Into<ErrorKind>) -> Error {
+        Error::from(kind.into()).or_at(self)
+    }
+
+    /// What this kind of file calls a line.
+    pub(crate) fn unit(&self) -> &'static str {
+        if self.sheet.is_some() { "row" } else { "line" }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.file.display())?;
+        if let Some(sheet) = &self.sheet {
+            write!(f, ", sheet `{sheet}`")?;
+        }
+        self.line.map_or(Ok(()), |line| write!(f, ", {} {line}", self.unit()))
+    }
+}
+
+/// A cause and, where it is about a file, its place. The message is complete in itself.
+#[derive(Debug)]
+pub struct Error(Box<(ErrorKind, Option<Place>)>);
+
+impl Error {
+    /// The cause.
+    pub fn kind(&self) -> &ErrorKind {
+        &self.0.0
+    }
+
+    /// Where it is; none for records that came from no file.
+    pub fn place(&self) -> Option<&Place> {
+        self.0.1.as_ref()
+    }
+
+    pub(crate) fn or_at(mut self, place: &Place) -> Self {
+        self.0.1.get_or_insert_with(|| place.clone());
+        self
+    }
+}
+
+impl From<ErrorKind> for Error {
+    fn from(kind: ErrorKind) -> Self {
+        Self(Box::new((kind, None)))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.place() {
+            Some(place) => write!(f, "{place}: {}", self.kind()),
+            None => self.kind().fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The causes of an [`Error`]. Each message explains its variant.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    #[error("cannot read it: {0}; check the path and its permissions")]
+    Read(#[from] io::Error),
+    #[error("cannot write it: {0}; the file is unchanged")]
+    Write(io::Error),
+    #[error("unknown kind of file; save it as .csv, .tsv, .xlsx, .json, .jsonl or .yaml")]
+    UnknownFormat,
+    #[error("this is not valid text; save the file again as UTF-8 (in Excel, \"CSV UTF-8\")")]
+    NotText,
+    #[error("the file starts with a Markdown code fence; delete the lines with ```")]
+    CodeFence,
+
+    #[error("invalid JSON at column {column}: {cause}; {advice}")]
+    Json { column: usize, cause: String, advice: &'static str },
+    #[error("invalid YAML: {0}; check the indentation, and put text with `:`, `{{` or `*` in quotes")]
+    Yaml(String),
+    #[error("{0}")]
+    WrongValue(String),
+    #[error("the key `{0}` appears twice; remove or rename one")]
+    DuplicateKey(String),
+    #[error("the number {0} has too many digits to keep exactly; store it as text")]
+    NumberTooLarge(String),
+    #[error("found no list of cases; write a list of objects, at the top or under the key `cases`")]
+    NoList,
+    #[error("{} each hold a list that could be the cases; keep one list in a file", list(.0))]
+    SeveralLists(Vec<String>),
+    #[error("a row must be an object such as {{\"input\": \"...\"}}, but this is {0}")]
+    NotAnObject(&'static str),
+
+    #[error("a quote opens here and is never closed; close it, and write a quote inside a cell as \"\"")]
+    UnclosedQuote,
+    #[error(
+        "the quoted cell that opens here has text after its closing quote on line {0}; \
+         add the missing quote, or quote the whole cell and write each quote inside it as \"\""
+    )]
+    TextAfterQuote(usize),
+    #[error(
+        "cell {cell} has a value, but the header ends at column {columns}; \
+         give the column a name, or put quotes around a cell that holds the separator"
+    )]
+    ExtraCell { cell: usize, columns: usize },
+    #[error("two columns are named `{0}`; rename or remove one")]
+    DuplicateColumn(String),
+    #[error("this row repeats the header; delete it")]
+    RepeatedHeader,
+    #[error("cannot read it as a workbook: {0}; save it again as .xlsx, without a password")]
+    Workbook(String),
+    #[error("cell {cell} holds the error {error}; correct the formula, or type the value as text")]
+    FormulaError { cell: String, error: String },
+    #[error(
+        "cell {0} is a formula with no saved result; open the workbook in a spreadsheet program \
+         and save it, or store the cell as text"
+    )]
+    FormulaWithoutValue(String),
+    #[error("the sheets {} could each hold the cases; name one, as in \"{example}\"", list(.sheets))]
+    SeveralSheets { sheets: Vec<String>, example: String },
+    #[error("there is no sheet `{name}`; {hint}")]
+    UnknownSheet { name: String, hint: String },
+
+    #[error(
+        "no column is clearly the input; the columns are {}. \
+         Rename one to `input`, or name it: dataset(path, input=\"...\")",
+        list(.0)
+    )]
+    NoInputColumn(Vec<String>),
+    #[error(
+        "{} could each be `{role}`; the columns are {}. Name the right one: dataset(path, {role}=\"{}\")",
+        list(.candidates), list(.columns), .candidates.first().map_or("...", String::as_str)
+    )]
+    AmbiguousColumn { role: &'static str, candidates: Vec<String>, columns: Vec<String> },
+    #[error("there is no column `{name}` to use as `{role}`; {hint}")]
+    UnknownColumn { role: &'static str, name: String, hint: String },
+    #[error("the column `{0}` is named for two roles; name a different column for each")]
+    ColumnNamedTwice(String),
+    #[error("this row has no input; fill it in, or delete the row")]
+    NoInput,
+    #[error("an id must be text or a number, but this is {0}; put it in quotes")]
+    BadId(&'static str),
+    #[error("`criteria` must be a list of names, such as \"accuracy, relevance\", but holds {0}")]
+    BadCriteria(&'static str),
+    #[error("`{0}` has one value as a column and another inside `metadata`; keep one")]
+    ConflictingMetadata(String),
+    #[error("the id `{id}` is already used on {unit} {first}; give each case its own id")]
+    DuplicateId { id: String, unit: &'static str, first: usize },
+    #[error("no case has the category `{name}`; {hint}")]
+    UnknownCategory { name: String, hint: String },
+    #[error("there are no cases; add one with `evalstand dataset add`")]
+    NoCases,
+    #[error("the case was not added, and the file is unchanged: {0}")]
+    CannotAdd(String),
+
+    #[error(
+        "this row is over the limit of {} MB; look for a missing quote or line end, \
+         or keep large content in a file of its own",
+        limits::ROW_BYTES >> 20
+    )]
+    RowTooLarge,
+    #[error("lists and objects reach the nesting limit of {} levels; flatten the value", limits::NESTING)]
+    TooDeep,
+    #[error("aliases expand beyond the limit of {} MB; write the values out, or use fewer aliases", .0 >> 20)]
+    TooManyAliases(usize),
+    #[error(
+        "the workbook unpacks to over the limit of {} GB; save the sheet as CSV",
+        limits::WORKBOOK_BYTES >> 30
+    )]
+    WorkbookTooLarge,
+}
+
+/// Names in backticks, cut short so that a file with no real header still gives a readable message.
+pub(crate) fn list(names: &[String]) -> String {
+    const SHOWN: usize = 40;
+    let mut shown: Vec<String> = names.iter().take(SHOWN).map(|name| format!("`{name:.60}`")).collect();
+    if names.len() > SHOWN {
+        shown.push(format!("and {} more", names.len() - SHOWN));
+    }
+    if shown.is_empty() { "none".into() } else { shown.join(", ") }
+}

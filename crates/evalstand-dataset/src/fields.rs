@@ -1,0 +1,113 @@
+//! Turns the values of a row into the fields of a case.
+
+use evalstand_core::Case;
+use evalstand_core::value::{Object, Value};
+
+use crate::error::{ErrorKind, Result};
+use crate::layout::{Layout, Role};
+use crate::read::json_value;
+
+/// An id as text, or none where the value is null or blank. A whole number has no decimal point.
+pub fn id_text(value: &Value) -> Result<Option<String>> {
+    match value {
+        Value::Null => Ok(None),
+        Value::String(text) => Ok(Some(text.trim()).filter(|id| !id.is_empty()).map(String::from)),
+        Value::Number(number) => {
+            let text = number.to_string();
+            Ok(Some(text.strip_suffix(".0").map(String::from).unwrap_or(text)))
+        }
+        other => Err(ErrorKind::BadId(describe(other)).into()),
+    }
+}
+
+/// The names in a `criteria` value: a list, a list written as text (`["a", "b"]` or `['a', 'b']`),
+/// or names separated by commas, semicolons, bars or line breaks.
+pub fn criteria_list(value: &Value) -> Result<Vec<String>> {
+    let name = |item: &Value| match item {
+        Value::String(name) => Ok(name.trim().to_owned()),
+        other => Err(ErrorKind::BadCriteria(describe(other)).into()),
+    };
+    match value {
+        Value::Null => Ok(Vec::new()),
+        Value::Array(items) => items.iter().map(name).collect(),
+        Value::String(text) => {
+            let bracketed = text.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+            if let Some(Ok(names)) = bracketed.map(|_| serde_json::from_str(text)) {
+                return Ok(names);
+            }
+            let names = bracketed.unwrap_or(text).split([',', ';', '|', '\n']);
+            let names = names.map(|name| name.trim().trim_matches(['\'', '"']));
+            Ok(names.filter(|name| !name.is_empty()).map(String::from).collect())
+        }
+        other => Err(ErrorKind::BadCriteria(describe(other)).into()),
+    }
+}
+
+impl Layout {
+    /// The case that `values` make, one for each column, at `position` counted from 0.
+    /// Null is no value, so the input is null where the row has none.
+    pub fn case(&self, position: usize, values: impl IntoIterator<Item = Value>) -> Result<Case> {
+        let mut case = Case::default();
+        for (role, value) in self.roles().iter().zip(values).filter(|(_, value)| !value.is_null()) {
+            match role {
+                Role::Id => case.id = id_text(&value)?.unwrap_or_default(),
+                Role::Input => case.input = value,
+                Role::Expected => case.expected = value,
+                Role::Key(key) => insert_metadata(&mut case.metadata, key.clone(), value)?,
+                Role::Metadata => {
+                    for (key, value) in entries(value)? {
+                        insert_metadata(&mut case.metadata, key, value)?;
+                    }
+                }
+            }
+        }
+        if case.id.is_empty() {
+            case.id = Case::numbered_id(position);
+        }
+        Ok(case)
+    }
+}
+
+/// The entries of a `metadata` column, which in a table is an object written as JSON.
+fn entries(value: Value) -> Result<Object> {
+    let parsed = value.as_str().filter(|text| text.trim_start().starts_with('{')).map(json_value::parse);
+    match (parsed, value) {
+        (_, Value::Object(entries)) | (Some(Ok(Value::Object(entries))), _) => Ok(entries),
+        (Some(Err(fault)), _) if !matches!(fault.kind, ErrorKind::Json { .. }) => Err(fault.kind.into()),
+        (_, other) => Ok(Object::from_iter([("metadata".into(), other)])),
+    }
+}
+
+/// Stores one entry, with the keys that evalstand itself reads in their usual form.
+pub(crate) fn insert_metadata(metadata: &mut Object, key: String, value: Value) -> Result<()> {
+    let value = match (key.as_str(), value) {
+        ("criteria", value) => match criteria_list(&value)? {
+            names if names.is_empty() => return Ok(()),
+            names => names.into(),
+        },
+        ("category" | "difficulty", Value::String(text)) => match text.trim() {
+            "" => return Ok(()),
+            trimmed if trimmed.len() < text.len() => trimmed.into(),
+            _ => text.into(),
+        },
+        (_, value) => value,
+    };
+    match metadata.entry(key) {
+        serde_json::map::Entry::Vacant(entry) => drop(entry.insert(value)),
+        serde_json::map::Entry::Occupied(entry) if *entry.get() == value => {}
+        entry => return Err(ErrorKind::ConflictingMetadata(entry.key().clone()).into()),
+    }
+    Ok(())
+}
+
+/// A value's type, as a message names it.
+pub(crate) fn describe(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "empty",
+        Value::Bool(_) => "true or false",
+        Value::Number(_) => "a number",
+        Value::String(_) => "text",
+        Value::Array(_) => "a list",
+        Value::Object(_) => "an object",
+    }
+}

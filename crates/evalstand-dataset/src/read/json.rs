@@ -1,0 +1,109 @@
+//! The rows of JSON and JSON Lines files.
+
+use std::ops::Range;
+
+use evalstand_core::value::Value;
+use serde_json::value::RawValue;
+
+use super::json_value::{self, Fault, offset_in};
+use super::{Holds, Names, Record, choose_list};
+use crate::error::{Error, ErrorKind, Place, Result};
+use crate::fields::describe;
+use crate::limits;
+use crate::text::{Lines, split_end};
+
+pub(super) fn lines(mut lines: Lines, place: Place) -> impl Iterator<Item = Result<Record>> {
+    let mut parser = RowParser { place, names: Names::default() };
+    std::iter::from_fn(move || {
+        loop {
+            let number = lines.number + 1;
+            match lines.next().transpose()? {
+                Ok(line) if line.trim().is_empty() => {}
+                // Joining files that each have a byte-order mark leaves one at the start of a line.
+                Ok(line) => {
+                    return Some(parser.parse(split_end(line).0.trim_start_matches('\u{feff}'), number));
+                }
+                Err(error) => return Some(Err(error)),
+            }
+        }
+    })
+}
+
+pub(super) fn document(text: String, place: Place) -> Result<impl Iterator<Item = Result<Record>>> {
+    let items = List::find(&text, &place)?.map(|list| list.items).unwrap_or_default();
+    let mut parser = RowParser { place, names: Names::default() };
+    let (mut line, mut counted) = (1, 0);
+    Ok(items.into_iter().map(move |item| {
+        line += text[counted..item.start].matches('\n').count();
+        counted = item.start;
+        if item.len() > limits::ROW_BYTES {
+            return Err(parser.place.at(line).error(ErrorKind::RowTooLarge));
+        }
+        parser.parse(&text[item], line)
+    }))
+}
+
+/// Where the list of cases and each of its items are in a JSON document.
+pub(crate) struct List {
+    pub span: Range<usize>,
+    pub items: Vec<Range<usize>>,
+}
+
+impl List {
+    /// None for a blank document.
+    pub fn find(text: &str, place: &Place) -> Result<Option<Self>> {
+        let at_line = |fault: Fault| place.at(fault.line).error(fault.kind);
+        let list = match text.trim_start().chars().next() {
+            None => return Ok(None),
+            Some('{') => {
+                let entries = json_value::split_object::<&RawValue>(text).map_err(at_line)?;
+                json_value::repeated_key(&entries).map_err(|kind| place.error(kind))?;
+                let keys: Vec<_> = entries.iter().map(|(key, value)| (&**key, holds(value.get()))).collect();
+                entries[choose_list(&keys).map_err(|kind| place.error(kind))?].1.get()
+            }
+            Some(_) => text,
+        };
+        let items: Vec<&RawValue> = serde_json::from_str(list).map_err(|error| match error.is_data() {
+            true => place.error(ErrorKind::NoList),
+            false => at_line(error.into()),
+        })?;
+        let span = |part: &str| offset_in(text, part)..offset_in(text, part) + part.len();
+        Ok(Some(Self { span: span(list.trim()), items: items.iter().map(|item| span(item.get())).collect() }))
+    }
+}
+
+fn holds(value: &str) -> Holds {
+    match value.strip_prefix('[').and_then(|items| items.trim_start().chars().next()) {
+        Some('{') => Holds::Objects,
+        Some(']') => Holds::EmptyList,
+        Some(_) => Holds::OtherList,
+        None => Holds::Other,
+    }
+}
+
+struct RowParser {
+    place: Place,
+    /// The keys of the row before, which the next one nearly always shares.
+    names: Names,
+}
+
+impl RowParser {
+    fn parse(&mut self, text: &str, line: usize) -> Result<Record> {
+        let located =
+            |fault: Fault| -> Error { self.place.at(line + fault.line.saturating_sub(1)).error(fault.kind) };
+        if !text.trim_start().starts_with('{') {
+            let found = match json_value::parse(text).map_err(located)? {
+                Value::Array(_) => "a list (a file that is one list must end in .json)",
+                other => describe(&other),
+            };
+            return Err(self.place.at(line).error(ErrorKind::NotAnObject(found)));
+        }
+        let entries = json_value::parse_object(text).map_err(located)?;
+        if !self.names.iter().eq(entries.iter().map(|(key, _)| key)) {
+            json_value::repeated_key(&entries).map_err(|kind| self.place.at(line).error(kind))?;
+            self.names = entries.iter().map(|(key, _)| key.to_string()).collect();
+        }
+        let values = entries.into_iter().map(|(_, value)| value).collect();
+        Ok(Record { line, names: self.names.clone(), values })
+    }
+}

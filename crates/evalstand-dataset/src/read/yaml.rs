@@ -1,0 +1,53 @@
+//! The rows of a YAML file.
+
+use evalstand_core::value::Value;
+
+use super::{Holds, Names, Record, choose_list};
+use crate::error::{ErrorKind, Place, Result};
+use crate::fields::describe;
+use crate::limits;
+use crate::yaml::{Content, Node, parse};
+
+pub(super) fn document(text: &str, place: &Place) -> Result<impl Iterator<Item = Result<Record>> + use<>> {
+    let root = parse(text, place)?;
+    let items = find_list(&root, place)?.items().to_vec();
+    let (place, mut names) = (place.clone(), Names::default());
+    Ok(items.into_iter().map(move |item| {
+        let line = item.line;
+        let Content::Map(entries) = &*item.content else {
+            return Err(place.at(line).error(ErrorKind::NotAnObject(describe(&item.to_value()))));
+        };
+        if item.size > limits::ROW_BYTES {
+            return Err(place.at(line).error(ErrorKind::RowTooLarge));
+        }
+        if !names.iter().eq(entries.iter().map(|(key, _)| key.text())) {
+            names = entries.iter().map(|(key, _)| key.text().into()).collect();
+        }
+        let values: Vec<Value> = entries.iter().map(|(_, value)| value.to_value()).collect();
+        Ok(Record { line, names: names.clone(), values })
+    }))
+}
+
+/// The list of cases, or the null that stands where it will be.
+pub(crate) fn find_list<'a>(root: &'a Node, place: &Place) -> Result<&'a Node> {
+    match &*root.content {
+        Content::Map(entries) => {
+            let keys: Vec<_> = entries.iter().map(|(key, value)| (key.text(), holds(value))).collect();
+            Ok(&entries[choose_list(&keys).map_err(|kind| place.error(kind))?].1)
+        }
+        Content::Scalar { .. } if !root.is_null() => Err(place.error(ErrorKind::NoList)),
+        _ => Ok(root),
+    }
+}
+
+fn holds(node: &Node) -> Holds {
+    match &*node.content {
+        Content::List(items) if items.is_empty() => Holds::EmptyList,
+        Content::List(items) if items.iter().any(|item| matches!(*item.content, Content::Map(_))) => {
+            Holds::Objects
+        }
+        Content::List(_) => Holds::OtherList,
+        _ if node.is_null() => Holds::Nothing,
+        _ => Holds::Other,
+    }
+}

@@ -1,0 +1,131 @@
+//! Bytes to text and back: UTF-8, or UTF-16 where a byte-order mark says so.
+
+use std::fs;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::error::{ErrorKind, Place, Result};
+use crate::limits;
+
+pub(crate) type Input = Box<dyn Read + Send>;
+
+/// Reads a whole text file, without its byte-order mark. Invalid bytes are an error that names the line.
+pub fn read_text(path: impl AsRef<Path>) -> Result<String> {
+    let place = Place::file(path.as_ref());
+    let file = fs::File::open(path).map_err(|error| place.error(error))?;
+    decode(Box::new(file), &place)
+}
+
+pub(crate) fn decode(input: Input, place: &Place) -> Result<String> {
+    let mut lines = Lines::new(input, place)?;
+    // A whole JSON document may be one line, so its rows are measured after parsing.
+    lines.limit = usize::MAX;
+    let mut text = String::new();
+    while let Some(line) = lines.next()? {
+        text.push_str(line);
+    }
+    Ok(text)
+}
+
+/// `text` in the encoding of `original`, with the same byte-order mark.
+pub(crate) fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
+    let (encoding, mark) = Encoding::for_bom(original).unwrap_or((UTF_8, 0));
+    let mut bytes = original[..mark].to_vec();
+    if encoding == UTF_8 {
+        bytes.extend_from_slice(text.as_bytes());
+    } else {
+        let unit_bytes = if encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
+        bytes.extend(text.encode_utf16().flat_map(unit_bytes));
+    }
+    bytes
+}
+
+/// The lines of `text` with their ends, which may be LF, CRLF or CR.
+pub(crate) fn split_lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let end = match memchr::memchr2(b'\n', b'\r', text.as_bytes()) {
+            Some(at) if text[at..].starts_with("\r\n") => at + 2,
+            Some(at) => at + 1,
+            None => text.len(),
+        };
+        let (line, rest) = text.split_at(end);
+        text = rest;
+        Some(line).filter(|line| !line.is_empty())
+    })
+}
+
+/// A line's content and its end.
+pub(crate) fn split_end(line: &str) -> (&str, &str) {
+    line.split_at(line.trim_end_matches(['\r', '\n']).len())
+}
+
+/// The line end that `text` uses first.
+pub(crate) fn line_end(text: &str) -> &'static str {
+    match split_lines(text).next().map(|line| split_end(line).1) {
+        Some("\r\n") => "\r\n",
+        Some("\r") => "\r",
+        _ => "\n",
+    }
+}
+
+/// Streams the lines of a file as checked text.
+pub(crate) struct Lines {
+    input: BufReader<Input>,
+    place: Place,
+    line: Vec<u8>,
+    limit: usize,
+    transcoded: bool,
+    /// The number of the line last returned.
+    pub number: usize,
+}
+
+impl Lines {
+    pub fn new(mut input: Input, place: &Place) -> Result<Self> {
+        let mut start = Vec::new();
+        input.by_ref().take(3).read_to_end(&mut start).map_err(|error| place.error(error))?;
+        let transcoded = Encoding::for_bom(&start).is_some_and(|(encoding, _)| encoding != UTF_8);
+        let input = io::Cursor::new(start).chain(input);
+        let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+        let input = BufReader::with_capacity(64 << 10, Box::new(decoded) as Input);
+        let limit = limits::ROW_BYTES;
+        Ok(Self { input, place: place.clone(), line: Vec::new(), limit, transcoded, number: 0 })
+    }
+
+    /// The next line, with its end.
+    pub fn next(&mut self) -> Result<Option<&str>> {
+        self.number += 1;
+        self.fill().map_err(|kind| self.place.at(self.number).error(kind))?;
+        // UTF-16 without a mark is valid UTF-8 full of NULs, and the decoder turns broken UTF-16 into U+FFFD.
+        let unmarked = self.number == 1 && self.line.iter().take(2).any(|&byte| byte == 0);
+        match str::from_utf8(&self.line) {
+            Ok("") => Ok(None),
+            Ok(line) if !(unmarked || self.transcoded && line.contains('\u{fffd}')) => Ok(Some(line)),
+            _ => Err(self.place.at(self.number).error(ErrorKind::NotText)),
+        }
+    }
+
+    fn fill(&mut self) -> Result<(), ErrorKind> {
+        self.line.clear();
+        loop {
+            let buffer = self.input.fill_buf()?;
+            let end = memchr::memchr2(b'\n', b'\r', buffer);
+            if self.line.len() + end.unwrap_or(buffer.len()) > self.limit {
+                return Err(ErrorKind::RowTooLarge);
+            }
+            let taken = end.map_or(buffer.len(), |at| at + 1);
+            self.line.extend_from_slice(&buffer[..taken]);
+            self.input.consume(taken);
+            if end.is_some() || taken == 0 {
+                break;
+            }
+        }
+        if self.line.ends_with(b"\r") && self.input.fill_buf()?.starts_with(b"\n") {
+            self.line.push(b'\n');
+            self.input.consume(1);
+        }
+        Ok(())
+    }
+}

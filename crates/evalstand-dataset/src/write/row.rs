@@ -1,0 +1,143 @@
+//! [`NewRow`]: a case under the column names of the file it joins.
+
+use std::collections::HashMap;
+
+use evalstand_core::Case;
+use evalstand_core::value::{self, Object, Value};
+
+use super::refusal;
+use crate::error::Result;
+use crate::fields::{criteria_list, describe, insert_metadata};
+use crate::layout::{Columns, Layout, Role, normalise};
+use crate::read::table::Header;
+use crate::source::Format;
+
+/// `case` in the form that loading gives every case, or the reason that no file can hold it.
+pub(super) fn tidy(mut case: Case) -> Result<Case> {
+    if case.input.is_null() {
+        return Err(refusal("it has no input; give it one"));
+    }
+    let opaque =
+        [&case.input, &case.expected].into_iter().chain(case.metadata.values()).find_map(value::find_opaque);
+    if let Some(type_name) = opaque {
+        return Err(refusal(format!("it holds a `{type_name}`, which has no JSON form; convert it first")));
+    }
+    case.id = case.id.trim().into();
+    for (key, value) in std::mem::take(&mut case.metadata).into_iter().filter(|(_, value)| !value.is_null()) {
+        insert_metadata(&mut case.metadata, key, value)?;
+    }
+    Ok(case)
+}
+
+pub(super) struct NewRow {
+    pub fields: Object,
+}
+
+/// A new row of a table, with each text's column counted from 0.
+pub(super) struct NewCells {
+    /// The names that the header gains.
+    pub names: Vec<(usize, String)>,
+    pub cells: Vec<(usize, String)>,
+    pub width: usize,
+}
+
+impl NewRow {
+    /// Plans the row at `position`. Metadata keys of `case` take the spelling of the file's columns.
+    pub fn plan(
+        case: &mut Case,
+        position: usize,
+        spellings: &HashMap<Role, String>,
+        columns: &Columns,
+        format: Format,
+    ) -> Result<Self> {
+        let name = |role: Role, named: &Option<String>, usual: &str| {
+            spellings.get(&role).or(named.as_ref()).map_or(usual.to_owned(), String::clone)
+        };
+        let mut fields = Object::new();
+        let is_numbered = position > 0 && !spellings.contains_key(&Role::Id);
+        if !is_numbered || case.id != Case::numbered_id(position) {
+            fields.insert(name(Role::Id, &columns.id, "id"), case.id.as_str().into());
+        }
+        fields.insert(name(Role::Input, &columns.input, "input"), case.input.clone());
+        // A new table gets the column even so, for the people who will fill in more rows.
+        if !case.expected.is_null()
+            || spellings.is_empty() && (format.is_table() || columns.expected.is_some())
+        {
+            fields.insert(name(Role::Expected, &columns.expected, "expected"), case.expected.clone());
+        }
+        if let Some((name, value)) = fields.iter().find(|(_, value)| format.is_table() && is_nested(value)) {
+            let found = describe(value);
+            return Err(refusal(format!(
+                "its `{name}` is {found}, and a cell holds only text; use a .jsonl file"
+            )));
+        }
+
+        respell(&mut case.metadata, spellings);
+        let mut nested = Object::new();
+        for (key, value) in &case.metadata {
+            let role = Role::Key(key.clone());
+            let reads_back = Layout::resolve_partial(&[key], columns)?.roles() == [role.clone()];
+            let may_be_new = reads_back && !spellings.contains_key(&Role::Metadata);
+            let column = spellings.get(&role).or(may_be_new.then_some(key));
+            let stored = if format.is_table() { cell(key, value) } else { Some(value.clone()) };
+            match column.zip(stored) {
+                Some((column, stored)) => fields.insert(column.clone(), stored),
+                None => nested.insert(key.clone(), value.clone()),
+            };
+        }
+        if !nested.is_empty() {
+            fields.insert(name(Role::Metadata, &None, "metadata"), nested.into());
+        }
+        Ok(Self { fields })
+    }
+
+    /// The row under `header`. New columns go after the last.
+    pub fn cells(&self, header: Option<&Header>) -> NewCells {
+        let mut new = NewCells { names: Vec::new(), cells: Vec::new(), width: header.map_or(0, |h| h.width) };
+        for (name, value) in &self.fields {
+            let known = header.and_then(|header| header.names.iter().position(|other| other == name));
+            let column = known.unwrap_or_else(|| {
+                new.names.push((new.width, name.clone()));
+                new.width += 1;
+                new.width - 1
+            });
+            if !value.is_null() {
+                new.cells.push((column, value::display(value).into()));
+            }
+        }
+        new.cells.sort();
+        new
+    }
+}
+
+/// Renames `source` to `Source` where the file has such a column, instead of starting a second one.
+fn respell(metadata: &mut Object, spellings: &HashMap<Role, String>) {
+    let keys = spellings.keys().filter_map(|role| if let Role::Key(key) = role { Some(key) } else { None });
+    let mut keys: Vec<&String> = keys.collect();
+    keys.sort();
+    for given in metadata.keys().filter(|key| !keys.contains(key)).cloned().collect::<Vec<_>>() {
+        let like =
+            keys.iter().find(|key| normalise(key) == normalise(&given) && !metadata.contains_key(**key));
+        if let Some(&key) = like
+            && let Some(value) = metadata.shift_remove(&given)
+        {
+            metadata.insert(key.clone(), value);
+        }
+    }
+}
+
+/// A metadata entry as a cell of its own; none where only the `metadata` column can hold it.
+fn cell(key: &str, value: &Value) -> Option<Value> {
+    if key == "criteria" {
+        let names = criteria_list(value).ok()?;
+        let joined = Value::from(names.join(", "));
+        return Some(if criteria_list(&joined).ok()? == names { joined } else { value.to_string().into() });
+    }
+    let is_blank = value.as_str().is_some_and(|text| text.trim().is_empty());
+    let is_plain_name = !key.is_empty() && key.trim() == key;
+    (is_plain_name && !is_blank && !is_nested(value)).then(|| value.clone())
+}
+
+fn is_nested(value: &Value) -> bool {
+    value.is_array() || value.is_object()
+}
