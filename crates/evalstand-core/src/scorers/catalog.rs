@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::settings::Settings;
+use super::settings::{Settings, not_negative};
 use super::*;
 use crate::suggest;
-use crate::value::Object;
+use crate::value::{Object, find_opaque};
 
 /// Why a scorer could not be made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -68,6 +68,11 @@ impl Entry {
             let hint = suggest::hint(key, self.settings.iter().copied());
             return Err(format!("there is no setting `{key}`; {hint}"));
         }
+        if let Some((key, type_name)) =
+            settings.iter().find_map(|(key, value)| Some((key, find_opaque(value)?)))
+        {
+            return Err(format!("`{key}` holds a `{type_name}`; give it as JSON data"));
+        }
         settings.retain(|_, value| !value.is_null());
         match self.required.iter().find(|key| !settings.contains_key(**key)) {
             Some(key) => Err(format!("the setting `{key}` is required")),
@@ -109,6 +114,46 @@ pub const CATALOG: &[Entry] = &[
     .comparing(),
     Entry::new("token_f1", "Word overlap, as SQuAD's F1.", |_| shared(token_f1())).comparing(),
     Entry::new("rouge_l", "Word overlap in order, as ROUGE-L.", |_| shared(rouge_l())).comparing(),
+    Entry::new("valid_json", "The output is strict JSON, and fits a schema if one is given.", |settings| {
+        shared(json_check(settings)?)
+    })
+    .taking(&["schema"]),
+    Entry::new("length", "The output is neither too short nor too long.", |settings| {
+        shared(length_check(settings)?)
+    })
+    .taking(&["min", "max"]),
+    Entry::new("no_invented_links", "Every link in the output has a source.", |settings| {
+        shared(links_check(settings)?)
+    })
+    .taking(&["allow"]),
+    Entry::new("has_sections", "The output names every required section.", |settings| {
+        shared(sections_check(settings.texts("sections")?.unwrap_or_default())?)
+    })
+    .taking(&["sections"])
+    .requiring(&["sections"]),
+    Entry::new("no_refusal", "The output does not decline to answer.", |_| shared(no_refusal())),
+    Entry::new("valid_sql", "The output parses as SQL.", |settings| {
+        shared(settings.text("dialect")?.map_or(Ok(valid_sql()), ValidSql::in_dialect)?)
+    })
+    .taking(&["dialect"]),
+    Entry::new(
+        "basic_checks",
+        "Length, links and refusal together; JSON and sections on request.",
+        make_basic_checks,
+    )
+    .taking(&["min", "max", "allow", "json", "schema", "sections"]),
+    Entry::new("tool_calls", "The task's models asked for the expected tools.", make_tool_calls)
+        .taking(&["order", "arguments"]),
+    Entry::new("max_latency", "The task took at most this many seconds.", |settings| {
+        shared(max_latency(limit(settings, "seconds")?))
+    })
+    .taking(&["seconds"])
+    .requiring(&["seconds"]),
+    Entry::new("max_cost", "The task's model calls cost at most this many US dollars.", |settings| {
+        shared(max_cost(limit(settings, "usd")?))
+    })
+    .taking(&["usd"])
+    .requiring(&["usd"]),
 ];
 
 fn shared(rule: impl Rule) -> Built {
@@ -127,4 +172,44 @@ fn make_close_to(settings: &Settings) -> Built {
         .abs_tol(settings.number("abs_tol")?.unwrap_or(0.0))
         .pick(settings.choice("pick", &[("only", Pick::Only), ("last", Pick::Last)])?.unwrap_or_default());
     shared(rule.validated()?)
+}
+
+fn make_basic_checks(settings: &Settings) -> Built {
+    let wants_json = settings.flag("json")?.unwrap_or(false) || settings.0.contains_key("schema");
+    let sections = settings.texts("sections")?.filter(|titles| !titles.is_empty());
+    shared(BasicChecks {
+        length: length_check(settings)?,
+        links: links_check(settings)?,
+        json: wants_json.then(|| json_check(settings)).transpose()?,
+        sections: sections.map(sections_check).transpose()?,
+    })
+}
+
+fn make_tool_calls(settings: &Settings) -> Built {
+    let orders = [("exact", Order::Exact), ("subset", Order::Subset), ("any", Order::Any)];
+    let rule = tool_calls().order(settings.choice("order", &orders)?.unwrap_or_default());
+    shared(rule.arguments(settings.flag("arguments")?.unwrap_or(true)))
+}
+
+fn json_check(settings: &Settings) -> Result<ValidJson, String> {
+    settings.0.get("schema").map_or(Ok(valid_json()), ValidJson::with_schema)
+}
+
+fn length_check(settings: &Settings) -> Result<Length, String> {
+    let Length { min, max } = length();
+    Length { min: settings.count("min")?.unwrap_or(min), max: settings.count("max")?.unwrap_or(max) }
+        .validated()
+}
+
+fn links_check(settings: &Settings) -> Result<NoInventedLinks, String> {
+    Ok(no_invented_links().allow(settings.texts("allow")?.unwrap_or_default()))
+}
+
+fn sections_check(titles: Vec<&str>) -> Result<HasSections, String> {
+    let check = has_sections(titles);
+    check.validate().map(|()| check)
+}
+
+fn limit(settings: &Settings, key: &str) -> Result<f64, String> {
+    not_negative(key, settings.number(key)?.unwrap_or_default())
 }

@@ -1,12 +1,20 @@
 //! The deterministic scorers, each a [`Rule`], and [`build`], which makes one from its name.
 
+mod basic_checks;
 mod catalog;
 mod chars;
 mod close_to;
 mod contains;
 mod edit_distance;
 mod exact;
+mod has_sections;
 mod json_fields;
+mod length;
+mod link;
+mod max_cost;
+mod max_latency;
+mod no_invented_links;
+mod no_refusal;
 mod normalise;
 mod normalised_exact;
 mod number;
@@ -17,21 +25,36 @@ mod rouge_l;
 mod settings;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 mod text;
 mod token_f1;
+mod tool_calls;
+mod valid_json;
+mod valid_sql;
 
+pub use basic_checks::{BasicChecks, basic_checks};
 pub use catalog::{CATALOG, Entry, ScorerError, build};
 pub use close_to::{CloseTo, Pick, close_to};
 pub use contains::{Contains, contains};
 pub use edit_distance::{Levenshtein, Ratio, levenshtein, ratio};
 pub use exact::{Exact, exact};
+pub use has_sections::{HasSections, has_sections};
 pub use json_fields::{JsonFields, json_fields};
+pub use length::{Length, length};
+pub use max_cost::{MaxCost, max_cost};
+pub use max_latency::{MaxLatency, max_latency};
+pub use no_invented_links::{NoInventedLinks, no_invented_links};
+pub use no_refusal::{NoRefusal, no_refusal};
 pub use normalised_exact::{NormalisedExact, normalised_exact};
 pub use number::parse_number;
 pub use object::parse_object;
 pub use regex_match::{RegexMatch, regex_match};
 pub use rouge_l::{RougeL, rouge_l};
 pub use token_f1::{TokenF1, token_f1};
+pub use tool_calls::{Order, ToolCalls, tool_calls};
+pub use valid_json::{ValidJson, valid_json};
+pub use valid_sql::{ValidSql, valid_sql};
 
 use crate::value::Value;
 use crate::{Case, Score, Trace};
@@ -80,4 +103,12 @@ pub trait Rule: Send + Sync + 'static {
 /// Turns whatever stopped `scoring` into the rule's error score.
 fn attempt(rule: &impl Rule, scoring: impl FnOnce() -> Result<Score, String>) -> Score {
     scoring().unwrap_or_else(|error| Score::error(rule.name(), error))
+}
+
+/// A failure for the reason `fault`, or a pass where there is none.
+fn verdict(rule: &impl Rule, fault: Option<String>) -> Score {
+    match fault {
+        Some(reason) => Score::verdict(rule.name(), false).because(reason),
+        None => Score::verdict(rule.name(), true),
+    }
 }

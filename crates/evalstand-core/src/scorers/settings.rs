@@ -52,13 +52,12 @@ impl Settings {
         wanted: &str,
         convert: impl Fn(&'a Value) -> Option<T>,
     ) -> Result<Option<T>, String> {
-        let refusal =
-            |value| format!("`{key}` must be {wanted}, not {}", clip(&crate::value::display(value), 60));
+        let refusal = |value| format!("`{key}` must be {wanted}, not {}", clip(&Value::to_string(value), 60));
         self.0.get(key).map(|value| convert(value).ok_or_else(|| refusal(value))).transpose()
     }
 }
 
 /// Refuses a negative number, and NaN.
-pub(super) fn not_negative(key: &str, number: f64) -> Result<(), String> {
-    if number >= 0.0 { Ok(()) } else { Err(format!("`{key}` must be 0 or more, not {number}")) }
+pub(super) fn not_negative(key: &str, number: f64) -> Result<f64, String> {
+    if number >= 0.0 { Ok(number) } else { Err(format!("`{key}` must be 0 or more, not {number}")) }
 }

@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::{Rule, Sample};
 use crate::value::Value;
-use crate::{Case, Score};
+use crate::{Case, ModelCall, Score, Trace};
 
 /// Scores `output` against `expected`.
 pub(super) fn score(rule: &dyn Rule, output: impl Into<Value>, expected: impl Into<Value>) -> Score {
@@ -20,6 +20,11 @@ pub(super) fn score(rule: &dyn Rule, output: impl Into<Value>, expected: impl In
 /// Scores `output` where nothing is expected.
 pub(super) fn check(rule: &dyn Rule, output: impl Into<Value>) -> Score {
     score(rule, output, Value::Null)
+}
+
+/// A task's call to a model, with nothing else known.
+pub(super) fn model_call() -> Trace {
+    Trace { call: ModelCall { model: Some("mock".into()), ..ModelCall::default() }, ..Trace::default() }
 }
 
 /// Quick property tests that try the same inputs every time.

@@ -134,6 +134,9 @@ impl<'a> Parser<'a> {
         let atom = self.atom()?;
         self.skip_comments();
         let Some((least, most)) = self.cursor.repeat()? else { return Ok(atom) };
+        // The backtracking engine will not repeat a lookaround or an empty group, but will a choice.
+        let is_empty = ["(?=", "(?!", "(?<", "(?:)", "(?:(?"].iter().any(|start| atom.starts_with(start));
+        let atom = if is_empty { format!(r"(?:{atom}|[^\s\S])") } else { atom };
         let repeated = format!("{atom}{{{least},{}}}", most.map(|most| most.to_string()).unwrap_or_default());
         Ok(if self.cursor.eat("?") {
             repeated + "?"
@@ -154,7 +157,7 @@ impl<'a> Parser<'a> {
         Some(match anchors.into_iter().find(|anchor| self.cursor.eat(anchor))? {
             line @ ("^" | "$") if self.has(MULTILINE) => format!("(?m:{line})"),
             "^" | r"\A" => r"\A".into(),
-            // Python's `$` also matches before a final newline. Where nothing follows it, no lookahead is needed.
+            // Python's `$` also matches before a final newline. At the end, that needs no lookahead.
             "$" if self.depth == 0 && self.at_branch_end() => if self.full { "" } else { r"\n?\z" }.into(),
             "$" => self.backtracking(r"(?=\n?\z)".into()),
             r"\Z" | r"\z" => r"\z".into(),

@@ -1,0 +1,85 @@
+//! [`MaxCost`]: the task's model calls were cheap enough.
+
+use super::settings::not_negative;
+use super::{Rule, Sample, attempt, verdict};
+use crate::{ModelCall, Score};
+
+/// Keeps rounding in a sum of prices from tipping it over the limit.
+const ROUNDING_USD: f64 = 1e-12;
+
+/// Passes when the task's model calls cost at most `usd` together. Judges' calls do not count.
+pub fn max_cost(usd: f64) -> MaxCost {
+    MaxCost { usd }
+}
+
+/// The scorer that [`max_cost`] returns.
+#[derive(Clone, Copy, Debug)]
+pub struct MaxCost {
+    usd: f64,
+}
+
+impl Rule for MaxCost {
+    fn name(&self) -> &'static str {
+        "max_cost"
+    }
+
+    fn score(&self, sample: &Sample) -> Score {
+        attempt(self, || {
+            let limit = not_negative("usd", self.usd)?;
+            let calls = || {
+                let by_task = sample.traces.iter().filter(|trace| !trace.scoring).map(|trace| &trace.call);
+                by_task.filter(|call| call.model.is_some() || call.cost_usd.is_some())
+            };
+            if calls().next().is_none() {
+                return Err(
+                    "not measured: the task traced no model call; make it through evalstand's `llm`".into()
+                );
+            }
+            let known: f64 = calls().filter_map(price).sum();
+            let over = known > limit + ROUNDING_USD;
+            let unpriced = calls().find(|call| price(call).is_none());
+            if !over && let Some(call) = unpriced {
+                let model = call.model.as_deref().unwrap_or("a model");
+                return Err(format!("not measured: a call to {model} has no known price"));
+            }
+            let bound = if unpriced.is_some() { "at least " } else { "" };
+            Ok(verdict(self, over.then(|| format!("cost {bound}${known:.6}, over the limit of ${limit}"))))
+        })
+    }
+}
+
+/// A cache hit counts at what it first cost, so that the verdict does not depend on the cache.
+fn price(call: &ModelCall) -> Option<f64> {
+    if call.cached { call.saved_usd } else { call.cost_usd }.filter(|usd| !usd.is_nan())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scorers::testing::model_call;
+    use crate::value::Value;
+    use crate::{Case, Trace};
+
+    fn costing(cost_usd: Option<f64>) -> Trace {
+        Trace { call: ModelCall { cost_usd, ..model_call().call }, ..Trace::default() }
+    }
+
+    #[test]
+    fn only_a_cost_that_is_known_well_enough_gets_a_verdict() {
+        let judge = Trace { scoring: true, ..costing(Some(9.0)) };
+        let mut hit = costing(Some(0.0));
+        (hit.call.cached, hit.call.saved_usd) = (true, Some(0.4));
+        for (traces, passed) in [
+            (vec![costing(Some(0.1)), costing(Some(0.2)), judge.clone()], Some(true)),
+            (vec![costing(Some(0.2)), costing(Some(0.2))], Some(false)),
+            (vec![costing(Some(0.4)), costing(None)], Some(false)),
+            (vec![hit], Some(false)),
+            (vec![costing(Some(0.1)), costing(None)], None),
+            (vec![Trace::default(), judge], None),
+        ] {
+            let case = Case::default();
+            let score = max_cost(0.3).score(&Sample { traces: &traces, ..Sample::new(&Value::Null, &case) });
+            assert_eq!((score.passed, score.error.is_some()), (passed, passed.is_none()), "{traces:?}");
+        }
+    }
+}

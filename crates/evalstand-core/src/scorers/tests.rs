@@ -1,0 +1,132 @@
+//! What holds for every scorer in the catalog.
+
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use serde_json::json;
+
+use super::testing::{score, seeded};
+use super::*;
+use crate::value::opaque;
+
+fn built(name: &str, settings: Value) -> Result<Arc<dyn Rule>, ScorerError> {
+    build(name, settings.as_object().unwrap().clone())
+}
+
+/// Each scorer, with its required settings given and the others null.
+fn all() -> impl Iterator<Item = (&'static Entry, Arc<dyn Rule>)> {
+    let required = json!({"pattern": "a", "sections": ["a"], "seconds": 1, "usd": 1});
+    CATALOG.iter().map(move |entry| {
+        let value =
+            |key: &str| if entry.required.contains(&key) { required[key].clone() } else { Value::Null };
+        (
+            entry,
+            build(entry.name, entry.settings.iter().map(|key| (key.to_string(), value(key))).collect())
+                .unwrap(),
+        )
+    })
+}
+
+#[test]
+fn every_scorer_carries_its_catalog_name() {
+    for (entry, rule) in all() {
+        assert_eq!([rule.name(), &score(&*rule, "a", "a").name], [entry.name; 2]);
+    }
+}
+
+#[test]
+fn the_checks_say_that_they_are_checks() {
+    let checks: Vec<_> = all().filter(|(_, rule)| rule.is_check()).map(|(entry, _)| entry.name).collect();
+    assert_eq!(
+        checks,
+        [
+            "valid_json",
+            "length",
+            "no_invented_links",
+            "has_sections",
+            "no_refusal",
+            "valid_sql",
+            "basic_checks"
+        ]
+    );
+}
+
+#[test]
+fn mistakes_are_refused_with_the_way_to_mend_them() {
+    for (name, settings, message) in [
+        ("normalized_exact", json!({}), "did you mean `normalised_exact`?"),
+        ("close_to", json!({"reltol": 1}), "did you mean `rel_tol`?"),
+        ("close_to", json!({"rel_tol": "1"}), "`rel_tol` must be a number, not \"1\""),
+        ("close_to", json!({"abs_tol": -1}), "`abs_tol` must be 0 or more"),
+        ("close_to", json!({"pick": "lats"}), "did you mean `last`?"),
+        ("regex_match", json!({"pattern": null}), "`pattern` is required"),
+        ("regex_match", json!({"pattern": "a", "flags": 4}), "flags"),
+        ("length", json!({"max": 5}), "`min` is 10"),
+        ("length", json!({"min": 1.5}), "whole number"),
+        ("has_sections", json!({"sections": []}), "at least one"),
+        ("valid_sql", json!({"dialect": "postgre"}), "did you mean `postgres`?"),
+        ("valid_json", json!({"schema": opaque("Model", "Model")}), "holds a `Model`"),
+        ("max_cost", json!({"usd": -1}), "max_cost: `usd` must be 0 or more"),
+    ] {
+        let error = built(name, settings).err().unwrap().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn settings_reach_the_scorer() {
+    for (name, settings, output, passed) in [
+        ("close_to", json!({"pick": "last", "abs_tol": 1}), "9 then 2", true),
+        ("regex_match", json!({"pattern": "a", "flags": 2}), "BA", true),
+        ("regex_match", json!({"pattern": "a", "full": true}), "ba", false),
+        ("basic_checks", json!({"min": 1, "allow": "a.test"}), "ws://a.test", true),
+        ("basic_checks", json!({"min": 1, "schema": {"type": "array"}}), "{}", false),
+    ] {
+        assert_eq!(score(&*built(name, settings).unwrap(), output, 1).passed, Some(passed), "{name}");
+    }
+}
+
+#[test]
+fn an_empty_output_earns_nothing_against_something_expected() {
+    for (entry, rule) in all().filter(|(entry, _)| entry.needs_expected) {
+        for output in [json!(null), json!(""), json!(" \n")] {
+            for expected in [json!("?"), json!("the"), json!("None"), json!(0), json!([]), json!({"a": ""})] {
+                let value = score(&*rule, output.clone(), expected.clone()).value;
+                assert!(value.is_none_or(|value| value == 0.0), "{}: {output} for {expected}", entry.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_value_with_no_json_form_is_never_scored() {
+    let output = json!({"a": [opaque("Widget", "a 1")]});
+    for (_, rule) in
+        all().filter(|(entry, rule)| entry.needs_expected || rule.is_check() || entry.name == "regex_match")
+    {
+        let error = score(&*rule, output.clone(), json!({"a": 1})).error;
+        assert!(error.is_some_and(|error| error.contains("`Widget`")), "{}", rule.name());
+    }
+}
+
+#[test]
+fn reasons_stay_short_however_long_the_texts() {
+    for (entry, rule) in all() {
+        let score = score(&*rule, "I cannot 1 2 ".repeat(500), "é".repeat(500));
+        assert!(score.reason().or(score.error.as_deref()).unwrap_or("").len() < 300, "{}", entry.name);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn any_text_gets_a_well_formed_score(
+        output in r#"(\PC|[ -~]|[0-9.,$−"{語 ]|www\.|a://|```|I can’t ){0,24}"#,
+        expected in r"(\PC|[a0-9 ]){0,4}",
+    ) {
+        for (_, rule) in all() {
+            prop_assert_eq!(score(&*rule, &*output, &*expected).validate(), Ok(()));
+        }
+    }
+}
