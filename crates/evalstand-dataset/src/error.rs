@@ -99,7 +99,7 @@ pub enum ErrorKind {
     UnknownFormat,
     #[error("this is not valid text; save the file again as UTF-8 (in Excel, \"CSV UTF-8\")")]
     NotText,
-    #[error("the file starts with a Markdown code fence; delete the lines with ```")]
+    #[error("this is a Markdown code fence; delete the lines with ```")]
     CodeFence,
 
     #[error("invalid JSON at column {column}: {cause}; {advice}")]

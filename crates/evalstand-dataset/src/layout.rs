@@ -101,7 +101,8 @@ pub enum Role {
     Expected,
     /// An object whose entries are merged into the metadata. Any other value goes under `metadata`.
     Metadata,
-    /// One entry of the metadata, under this key. For `criteria`, see [`criteria_list`](crate::criteria_list).
+    /// One entry of the metadata, under this key.
+    /// For `criteria`, see [`criteria_list`](crate::criteria_list).
     Key(String),
 }
 

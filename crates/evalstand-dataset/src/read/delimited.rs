@@ -33,9 +33,7 @@ impl Table {
         let mut lines = Lines::new(input, place)?;
         let (mut head, failure) = read_head(&mut lines);
         let first = head.front().map_or("", |(_, line)| line);
-        if first.starts_with("```") {
-            return Err(place.at(1).error(ErrorKind::CodeFence));
-        }
+        super::refuse_code_fence(first, 1, place)?;
         let line_end = line_end(first);
         let mut separators = if format == Format::Tsv { "\t,;" } else { ",;\t|" }.chars().collect();
         if let Some(declared) = declared_separator(first) {

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use evalstand_core::value::Value;
 use serde_json::value::RawValue;
 
 use super::json_value::{self, Fault, offset_in};
-use super::{Holds, Names, Record, choose_list};
+use super::{Holds, Names, Record, choose_list, refuse_code_fence};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::fields::describe;
 use crate::limits;
@@ -30,6 +29,7 @@ pub(super) fn lines(mut lines: Lines, place: Place) -> impl Iterator<Item = Resu
 }
 
 pub(super) fn document(text: String, place: Place) -> Result<impl Iterator<Item = Result<Record>>> {
+    refuse_code_fence(&text, 1, &place)?;
     let items = List::find(&text, &place)?.map(|list| list.items).unwrap_or_default();
     let mut parser = RowParser { place, names: Names::default() };
     let (mut line, mut counted) = (1, 0);
@@ -92,9 +92,10 @@ impl RowParser {
         let located =
             |fault: Fault| -> Error { self.place.at(line + fault.line.saturating_sub(1)).error(fault.kind) };
         if !text.trim_start().starts_with('{') {
-            let found = match json_value::parse(text).map_err(located)? {
-                Value::Array(_) => "a list (a file that is one list must end in .json)",
-                other => describe(&other),
+            refuse_code_fence(text, line, &self.place)?;
+            let found = match text.trim_start().starts_with('[') {
+                true => "a list (a file that is one list must end in .json)",
+                false => describe(&json_value::parse(text).map_err(located)?),
             };
             return Err(self.place.at(line).error(ErrorKind::NotAnObject(found)));
         }

@@ -155,6 +155,11 @@ impl Iterator for Rows {
     }
 }
 
+/// Names the usual fault of text that was copied from a chat or a README.
+fn refuse_code_fence(text: &str, line: usize, place: &Place) -> Result<()> {
+    if text.starts_with("```") { Err(place.at(line).error(ErrorKind::CodeFence)) } else { Ok(()) }
+}
+
 /// What a key at the top of a JSON or YAML document holds.
 #[derive(Clone, Copy, PartialEq)]
 enum Holds {

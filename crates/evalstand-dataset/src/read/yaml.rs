@@ -9,6 +9,7 @@ use crate::limits;
 use crate::yaml::{Content, Node, parse};
 
 pub(super) fn document(text: &str, place: &Place) -> Result<impl Iterator<Item = Result<Record>> + use<>> {
+    super::refuse_code_fence(text, 1, place)?;
     let root = parse(text, place)?;
     let items = find_list(&root, place)?.items().to_vec();
     let (place, mut names) = (place.clone(), Names::default());

@@ -89,6 +89,9 @@ fn difference(mut before: Mapper, mut after: Mapper, case: &Case, format: Format
         }
     }
     let (Some((loaded, _)), None) = (after.next()?, after.next()?) else { return Ok(Some(disturbed.into())) };
+    if loaded.metadata.keys().any(|key| !case.metadata.contains_key(key)) {
+        return Ok(Some(disturbed.into()));
+    }
     let (given_id, loaded_id) = (case.id.as_str().into(), loaded.id.as_str().into());
     let fields = [
         ("id", &given_id, &loaded_id),

@@ -20,6 +20,9 @@ pub(crate) fn parse(text: &str, place: &Place) -> Result<Node> {
         let (event, span) = event.map_err(|error| {
             place.at(error.marker().line()).error(match error.kind() {
                 granit_parser::ErrorKind::RecursionLimitExceeded => ErrorKind::TooDeep,
+                _ if has_no_break_space(text, error.marker().line()) => ErrorKind::WrongValue(
+                    "YAML does not take the no-break space here for a space; type a plain one".into(),
+                ),
                 _ => ErrorKind::Yaml(error.info()),
             })
         })?;
@@ -29,6 +32,12 @@ pub(crate) fn parse(text: &str, place: &Place) -> Result<Node> {
     let span = text.len()..text.len();
     let null = || Node { content: null.into(), line: 1, span, is_flow: false, size: 0, height: 0 };
     Ok(builder.root.unwrap_or_else(null))
+}
+
+/// Whether one stands where the syntax needs a space, on `line` or the one before. It cannot be seen.
+fn has_no_break_space(text: &str, line: usize) -> bool {
+    let mut near = text.lines().take(line).skip(line.saturating_sub(2));
+    near.any(|line| line.contains(":\u{a0}") || line.trim_start_matches([' ', '-']).starts_with('\u{a0}'))
 }
 
 /// A line and what is wrong there.

@@ -100,3 +100,10 @@ fn a_missing_empty_or_unknown_file_says_so() {
         assert_refused(name, "\n", &["no cases"]);
     }
 }
+
+#[test]
+fn a_code_fence_left_from_a_chat_is_named() {
+    for name in ["a.csv", "a.json", "a.jsonl", "a.yaml"] {
+        assert_refused(name, "```\ninput,x\na,b\n```\n", &["line 1", "code fence"]);
+    }
+}

@@ -58,7 +58,6 @@ fn a_broken_table_names_the_line_and_the_cause() {
     assert_refused("a.csv", "input,x,x\na,b,c\n", &["line 1", "two columns are named `x`"]);
     assert_refused("a.csv", "input,category,Category\na,b,c\n", &["`Category`"]);
     assert_refused("a.csv", "input,x\na,b\ninput,x\n", &["line 3", "repeats the header"]);
-    assert_refused("a.csv", "```csv\ninput,x\na,b\n```\n", &["code fence"]);
 }
 
 #[test]

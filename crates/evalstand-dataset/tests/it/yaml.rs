@@ -41,6 +41,7 @@ fn broken_yaml_names_the_line() {
     assert_refused("a.yaml", "- input: a\n---\n- input: b\n", &["line 3", "second YAML document"]);
     assert_refused("a.yaml", "- input: !important thing\n", &["line 1", "`!important`"]);
     assert_refused("a.yaml", "- input: {{ name }}\n", &["line 1", "quotes"]);
+    assert_refused("a.yaml", "- id:\u{a0}a\n  input: b\n", &["line 2", "no-break space"]);
     assert_refused("a.yaml", "- &a {input: *a}\n", &["line 1", "alias"]);
     assert_refused("a.yaml", "- input: a\n- input:\n", &["line 2", "no input"]);
 }
