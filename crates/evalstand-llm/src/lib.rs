@@ -1,1 +1,56 @@
-//! Model calls.
+//! Model calls for evalstand: providers, retries, rate limits, cache, prices, budget and secrets.
+//!
+//! ```no_run
+//! use evalstand_llm::{Client, Purpose, Request};
+//!
+//! # async fn example() -> Result<(), evalstand_llm::Error> {
+//! let request = Request::new("gpt-4o-mini").user("How long may I return shoes?");
+//! let reply = Client::shared().call(&request, &Purpose::default()).await?;
+//! println!("{} (${:?})", reply.text, reply.cost_usd);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! A call is routed (`route`), translated (`encode`), offered to the cache (`outgoing`), and then sent
+//! (`call`) through an [`Exchange`], which paces, reads (`decode`), prices and stores it. A request that
+//! a provider's SDK sends joins that way at the cache, through [`Client::intercept`].
+
+#![warn(missing_docs)]
+
+mod cache;
+mod cache_key;
+mod call;
+mod client;
+mod decode;
+mod encode;
+mod error;
+mod exchange;
+mod http;
+mod intercept;
+mod limits;
+mod options;
+mod outgoing;
+mod prices;
+mod providers;
+mod purpose;
+mod quirks;
+mod reply;
+mod request;
+mod route;
+mod runtime;
+mod secrets;
+mod status;
+mod wire;
+
+pub use call::Stream;
+pub use client::Client;
+pub use error::{Error, ErrorKind, Halt, HaltKind};
+pub use exchange::Exchange;
+pub use intercept::{CachedResponse, Intercept, recognise};
+pub use options::{CacheMode, Env, Options, Price};
+pub use providers::{base_url_variables, key_variables};
+pub use purpose::{Occurrences, Purpose};
+pub use reply::{Embeddings, Reply, ToolCall};
+pub use request::{InvalidKeyword, Request};
+pub use runtime::runtime;
+pub use secrets::{REDACTED, Redactor};

@@ -1,0 +1,109 @@
+//! Anthropic's Messages.
+
+use std::collections::BTreeMap;
+
+use evalstand_core::value::{Object, Value};
+
+use super::{Answer, Fold, Progress, Tokens, append, count, overlay, take};
+use crate::ToolCall;
+use crate::wire::{filled, text};
+
+pub(super) fn read(body: &Value) -> Option<Answer> {
+    let mut answer = Answer { tokens: tokens(&body["usage"]), ..Answer::default() };
+    for block in body["content"].as_array()? {
+        match text(&block["type"]) {
+            "text" => answer.text.push_str(text(&block["text"])),
+            "tool_use" => {
+                answer.tool_calls.push(ToolCall::new(&block["id"], &block["name"], &block["input"]))
+            }
+            _ => {}
+        }
+    }
+    let reason = filled(&body["stop_reason"]).map(|reason| match reason {
+        "end_turn" | "stop_sequence" => "stop",
+        "max_tokens" | "model_context_window_exceeded" => "length",
+        "tool_use" => "tool_calls",
+        "refusal" => "content_filter",
+        reason => reason,
+    });
+    if reason == Some("content_filter") {
+        answer.refusal = Some(filled(&body["stop_details"]["explanation"]).unwrap_or("refusal").into());
+    }
+    Some(Answer { finish_reason: reason.map(Into::into), ..answer })
+}
+
+fn tokens(usage: &Value) -> Tokens {
+    let cache_read = count(&usage["cache_read_input_tokens"]);
+    let cache_write = count(&usage["cache_creation_input_tokens"]);
+    Tokens {
+        input: count(&usage["input_tokens"])
+            .map(|fresh| fresh + cache_read.unwrap_or(0) + cache_write.unwrap_or(0)),
+        output: count(&usage["output_tokens"]),
+        cache_read,
+        cache_write,
+        cache_write_1h: count(&usage["cache_creation"]["ephemeral_1h_input_tokens"]),
+        reasoning: count(&usage["output_tokens_details"]["thinking_tokens"]),
+        web_searches: count(&usage["server_tool_use"]["web_search_requests"]),
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Stream {
+    message: Object,
+    usage: Object,
+    /// Each block, and the JSON of its tool input so far.
+    blocks: BTreeMap<u64, (Object, String)>,
+}
+
+impl Fold for Stream {
+    fn add(&mut self, mut event: Value, progress: &mut Progress) {
+        let index = event["index"].as_u64().unwrap_or(0);
+        match text(&event["type"]) {
+            "message_start" => {
+                let mut message = take(&mut event, "message");
+                overlay(&mut self.usage, take(&mut message, "usage"));
+                overlay(&mut self.message, message);
+            }
+            "content_block_start" => {
+                progress.say(text(&event["content_block"]["text"]));
+                overlay(&mut self.blocks.entry(index).or_default().0, take(&mut event, "content_block"));
+            }
+            "content_block_delta" => {
+                let (delta, (block, input)) = (&event["delta"], self.blocks.entry(index).or_default());
+                progress.began = true;
+                progress.say(text(&delta["text"]));
+                input.push_str(text(&delta["partial_json"]));
+                for field in ["text", "thinking", "signature"] {
+                    if let Some(more) = delta[field].as_str() {
+                        block.entry("type").or_insert_with(|| field.into());
+                        append(block, field, more);
+                    }
+                }
+            }
+            "message_delta" => {
+                // The counts are running totals, not increments.
+                overlay(&mut self.usage, take(&mut event, "usage"));
+                overlay(&mut self.message, take(&mut event, "delta"));
+            }
+            "message_stop" => progress.closed = true,
+            _ => {}
+        }
+    }
+
+    fn body(&self, _: &Progress) -> Value {
+        let whole = |(block, input): &(Object, String)| {
+            let mut block = block.clone();
+            if !input.is_empty() {
+                block.insert(
+                    "input".into(),
+                    serde_json::from_str(input).unwrap_or_else(|_| input.as_str().into()),
+                );
+            }
+            Value::from(block)
+        };
+        let mut body = self.message.clone();
+        body.insert("content".into(), self.blocks.values().map(whole).collect());
+        body.insert("usage".into(), self.usage.clone().into());
+        body.into()
+    }
+}

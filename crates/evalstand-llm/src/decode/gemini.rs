@@ -1,0 +1,107 @@
+//! Gemini's `generateContent`.
+
+use evalstand_core::value::{Object, Value};
+use serde_json::json;
+
+use super::{Answer, Fold, Progress, Tokens, append, count, overlay, take};
+use crate::ToolCall;
+use crate::wire::{filled, items, text};
+
+const REFUSALS: [&str; 6] =
+    ["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"];
+
+pub(super) fn read(body: &Value) -> Option<Answer> {
+    let mut answer = Answer { tokens: tokens(&body["usageMetadata"]), ..Answer::default() };
+    if let Some(reason) = filled(&body["promptFeedback"]["blockReason"]) {
+        return Some(Answer {
+            finish_reason: Some("content_filter".into()),
+            refusal: Some(reason.into()),
+            ..answer
+        });
+    }
+    let candidate = items(&body["candidates"]).first()?;
+    let (parts, reason) = (items(&candidate["content"]["parts"]), filled(&candidate["finishReason"]));
+    if parts.is_empty() && reason.is_none() {
+        return None;
+    }
+    for part in parts {
+        answer.text.push_str(spoken(part));
+        if let call @ Value::Object(_) = &part["functionCall"] {
+            let id =
+                filled(&call["id"]).map_or_else(|| format!("call_{}", answer.tool_calls.len()), Into::into);
+            let signature = filled(&part["thoughtSignature"]).map(Into::into);
+            answer
+                .tool_calls
+                .push(ToolCall { signature, ..ToolCall::new(&id.into(), &call["name"], &call["args"]) });
+        }
+    }
+    answer.refusal =
+        reason.filter(|reason| REFUSALS.contains(&reason.trim_start_matches("IMAGE_"))).map(Into::into);
+    answer.finish_reason = reason.map(|reason| match reason {
+        _ if answer.refusal.is_some() => "content_filter".into(),
+        "STOP" if !answer.tool_calls.is_empty() => "tool_calls".into(),
+        "MAX_TOKENS" => "length".into(),
+        reason => reason.to_ascii_lowercase(),
+    });
+    Some(answer)
+}
+
+/// A part's text, unless it is a thought.
+fn spoken(part: &Value) -> &str {
+    if part["thought"] == true { "" } else { text(&part["text"]) }
+}
+
+fn tokens(usage: &Value) -> Tokens {
+    let (prompt, said) = (count(&usage["promptTokenCount"]), count(&usage["candidatesTokenCount"]));
+    let reasoning = count(&usage["thoughtsTokenCount"]);
+    Tokens {
+        input: prompt.map(|prompt| prompt + count(&usage["toolUsePromptTokenCount"]).unwrap_or(0)),
+        // Gemini leaves out a count of zero.
+        output: said.or(prompt.map(|_| 0)).map(|said| said + reasoning.unwrap_or(0)),
+        cache_read: count(&usage["cachedContentTokenCount"]),
+        reasoning,
+        ..Tokens::default()
+    }
+}
+
+/// The first candidate of a stream.
+#[derive(Default)]
+pub(super) struct Stream {
+    envelope: Object,
+    candidate: Object,
+    parts: Vec<Value>,
+}
+
+impl Fold for Stream {
+    fn add(&mut self, mut event: Value, progress: &mut Progress) {
+        let candidates = take(&mut event, "candidates");
+        progress.stopped |= filled(&event["promptFeedback"]["blockReason"]).is_some();
+        overlay(&mut self.envelope, event);
+        for candidate in
+            items(&candidates).iter().filter(|candidate| candidate["index"].as_u64().unwrap_or(0) == 0)
+        {
+            progress.stopped |= filled(&candidate["finishReason"]).is_some();
+            for part in items(&candidate["content"]["parts"]) {
+                progress.began = true;
+                progress.say(spoken(part));
+                let only_text = |part: &Object| part.len() == 1 && part.contains_key("text");
+                match self.parts.last_mut() {
+                    Some(Value::Object(last))
+                        if only_text(last) && part.as_object().is_some_and(only_text) =>
+                    {
+                        append(last, "text", text(&part["text"]));
+                    }
+                    _ => self.parts.push(part.clone()),
+                }
+            }
+            overlay(&mut self.candidate, candidate.clone());
+        }
+    }
+
+    fn body(&self, _: &Progress) -> Value {
+        let (mut body, mut candidate) = (self.envelope.clone(), self.candidate.clone());
+        candidate.insert("content".into(), json!({"role": "model", "parts": self.parts}));
+        body.insert("candidates".into(), json!([candidate]));
+        body.into()
+    }
+}

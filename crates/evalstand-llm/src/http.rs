@@ -1,0 +1,94 @@
+//! The HTTP pool: system proxies, system certificates, and redirects that stay on their server.
+
+use std::error::Error as _;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use reqwest::redirect::Policy;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{DigitallySignedStruct, SignatureScheme};
+use rustls_platform_verifier::Verifier;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const MAX_REDIRECTS: usize = 5;
+
+pub(crate) fn pool() -> Result<reqwest::Client, String> {
+    let crypto = Arc::new(rustls::crypto::ring::default_provider());
+    let verifier = LazyVerifier { crypto: crypto.clone(), system: OnceLock::new() };
+    let tls = rustls::ClientConfig::builder_with_provider(crypto)
+        .with_safe_default_protocol_versions()
+        .map_err(|error| error.to_string())?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth();
+    // reqwest would strip `Authorization` on the way to another host, but not `x-api-key` and its kin.
+    let same_origin = Policy::custom(|attempt| {
+        let stays = attempt.previous().first().is_some_and(|first| first.origin() == attempt.url().origin());
+        if stays && attempt.previous().len() <= MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }
+    });
+    reqwest::Client::builder()
+        .tls_backend_preconfigured(tls)
+        .redirect(same_origin)
+        .referer(false)
+        .connect_timeout(CONNECT_TIMEOUT)
+        .user_agent(concat!("evalstand/", env!("CARGO_PKG_VERSION")))
+        .build()
+        .map_err(root_cause)
+}
+
+/// The innermost cause, which says the most, and never the URL, which may hold a key.
+pub(crate) fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let innermost = std::iter::successors(error.source(), |cause| (*cause).source()).last();
+    innermost.map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+/// The system's verifier, whose certificates are not read until the first handshake.
+#[derive(Debug)]
+struct LazyVerifier {
+    crypto: Arc<CryptoProvider>,
+    system: OnceLock<Result<Verifier, rustls::Error>>,
+}
+
+impl LazyVerifier {
+    fn system(&self) -> Result<&Verifier, rustls::Error> {
+        self.system.get_or_init(|| Verifier::new(self.crypto.clone())).as_ref().map_err(Clone::clone)
+    }
+}
+
+impl ServerCertVerifier for LazyVerifier {
+    fn verify_server_cert(
+        &self,
+        end_entity: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        server_name: &ServerName<'_>,
+        ocsp_response: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        self.system()?.verify_server_cert(end_entity, intermediates, server_name, ocsp_response, now)
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.system()?.verify_tls12_signature(message, certificate, signature)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.system()?.verify_tls13_signature(message, certificate, signature)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.crypto.signature_verification_algorithms.supported_schemes()
+    }
+}

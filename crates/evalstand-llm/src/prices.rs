@@ -1,0 +1,118 @@
+//! [`Prices`]: what a model's tokens cost, from the user's settings or the bundled table.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Once;
+
+use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
+use parking_lot::RwLock;
+
+use crate::Price;
+use crate::decode::Tokens;
+use crate::providers::provider_of;
+
+/// The model to be priced, and who serves it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Listing {
+    /// The URL without its credentials and query.
+    pub endpoint: String,
+    /// The model's name without its provider.
+    pub name: String,
+    /// Whose prices to try if the server is not a known one, as for a gateway. `None` for a server
+    /// that users run themselves, whose `deepseek-r1` does not cost what DeepSeek's does.
+    pub seller: Option<&'static str>,
+}
+
+pub(crate) struct Prices {
+    given: BTreeMap<String, Price>,
+    /// The table's provider for each listing that has been looked up.
+    sellers: RwLock<HashMap<Listing, Option<String>>>,
+}
+
+impl Prices {
+    pub fn new(mut given: BTreeMap<String, Price>) -> Self {
+        // A negative or NaN price would let a run spend for ever.
+        given.retain(|_, price| {
+            let rates = [price.input, price.output, price.cached_input.unwrap_or_default()];
+            rates.iter().all(|rate| rate.is_finite() && *rate >= 0.0)
+        });
+        Self { given, sellers: RwLock::default() }
+    }
+
+    /// Decodes the table, which takes tens of milliseconds, while the first request is under way.
+    pub fn warm_up(&self, model: &str, listing: &Listing) {
+        static STARTED: Once = Once::new();
+        if !STARTED.is_completed() && listing.seller.is_some() && self.given(model, listing).is_none() {
+            STARTED.call_once(|| drop(std::thread::Builder::new().spawn(Calculator::bundled)));
+        }
+    }
+
+    pub fn knows(&self, model: &str, listing: &Listing) -> bool {
+        self.given(model, listing).is_some() || self.seller(listing).is_some()
+    }
+
+    /// Unknown unless both the model's price and the call's tokens are known.
+    pub fn cost(&self, model: &str, listing: &Listing, tokens: &Tokens, tier: Option<&str>) -> Option<f64> {
+        let (input, output) = (tokens.input?, tokens.output?);
+        let read = tokens.cache_read.unwrap_or(0).min(input);
+        if let Some(price) = self.given(model, listing) {
+            let millionths = (input - read) as f64 * price.input
+                + read as f64 * price.cached_input.unwrap_or(price.input)
+                + output as f64 * price.output;
+            return Some(millionths / 1e6);
+        }
+        let seller = self.seller(listing)?;
+        let written = tokens.cache_write.unwrap_or(0).min(input - read);
+        let counts = [
+            (UsageKey::INPUT_TOKENS, input),
+            (UsageKey::OUTPUT_TOKENS, output),
+            (UsageKey::CACHE_READ_TOKENS, read),
+            (UsageKey::CACHE_WRITE_TOKENS, written),
+            (UsageKey::CACHE_WRITE_1H_TOKENS, tokens.cache_write_1h.unwrap_or(0).min(written)),
+            (UsageKey::WEB_SEARCHES, tokens.web_searches.unwrap_or(0)),
+        ];
+        let mut usage = Usage::new();
+        for (key, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
+            usage.insert(key, count as f64);
+        }
+        let mut request = PriceRequest::new(&listing.name, &usage).with_provider_id(&seller);
+        if let Some(tier) = tier.filter(|tier| *tier != "default") {
+            request = request.with_price_context("service_tier", tier);
+        }
+        Some(genai_prices::calculate(&request).ok()?.total_price)
+    }
+
+    fn given(&self, model: &str, listing: &Listing) -> Option<&Price> {
+        self.given.get(model).or_else(|| self.given.get(&listing.name)).or_else(|| {
+            // An SDK's request has no provider in its name, but the settings may.
+            let same_name = |name: &str| provider_of(name).is_some_and(|(_, name)| name == listing.name);
+            self.given
+                .iter()
+                .find(|(name, _)| model == listing.name && same_name(name))
+                .map(|(_, price)| price)
+        })
+    }
+
+    fn seller(&self, listing: &Listing) -> Option<String> {
+        if let Some(seller) = self.sellers.read().get(listing) {
+            return seller.clone();
+        }
+        let seller = find_seller(listing);
+        self.sellers.write().insert(listing.clone(), seller.clone());
+        seller
+    }
+}
+
+fn find_seller(listing: &Listing) -> Option<String> {
+    let assumed = listing.seller?;
+    let table = Calculator::bundled();
+    let usage = Usage::new();
+    let ask = |provider: Option<&str>| {
+        let mut request = PriceRequest::new(&listing.name, &usage);
+        request.provider_id = provider;
+        table.calculate(&request).ok().map(|price| price.provider_id)
+    };
+    match table.find_provider(None, Some(&listing.endpoint)) {
+        Ok(Some(host)) => ask(Some(host.id())),
+        _ => ask(Some(assumed)).or_else(|| ask(None)),
+    }
+}

@@ -1,0 +1,198 @@
+//! [`Reply`]: what a model answered, in one form for every provider.
+
+use std::sync::Arc;
+
+use evalstand_core::value::Value;
+use evalstand_core::{ModelCall, Trace};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::decode::{Answer, Tokens};
+use crate::wire::{Wire, items};
+
+/// What a model answered. Whatever the provider did not report is `None`, never 0.
+#[derive(Clone, Debug, Serialize)]
+pub struct Reply {
+    /// The answer, without the model's reasoning. Empty if it only called tools or refused.
+    pub text: String,
+    /// The model, as the request named it.
+    pub model: String,
+    /// How long the attempt that succeeded took. A cache hit keeps its original latency.
+    pub latency_ms: f64,
+    /// The wait for the first token of a streamed reply.
+    pub first_token_ms: Option<f64>,
+    /// All tokens of the request, those read from the provider's cache included.
+    pub input_tokens: Option<u64>,
+    /// All tokens of the reply, reasoning included.
+    pub output_tokens: Option<u64>,
+    /// The part of `input_tokens` that the provider read from its cache.
+    pub cached_input_tokens: Option<u64>,
+    /// The part of `output_tokens` spent on reasoning.
+    pub reasoning_tokens: Option<u64>,
+    /// 0 for a cache hit, unknown for an unpriced model.
+    pub cost_usd: Option<f64>,
+    /// True when the reply came from evalstand's cache.
+    pub cached: bool,
+    /// What a cache hit cost when it was first made.
+    pub saved_usd: Option<f64>,
+    /// The tools that the model asked for.
+    pub tool_calls: Vec<ToolCall>,
+    /// `stop`, `length`, `tool_calls` or `content_filter`, else the provider's own word.
+    pub finish_reason: Option<String>,
+    /// Set when the model or the provider's filter refused: its words, or the filter's name.
+    pub refusal: Option<String>,
+    /// True when the reply ran into a token limit.
+    pub cut_off: bool,
+    /// The parameters that were left out because the model does not take them.
+    pub dropped_params: Vec<String>,
+    /// The provider's body. For a stream, the body that its events add up to.
+    pub raw: Value,
+    #[serde(skip)]
+    pub(crate) subject: Arc<Subject>,
+    #[serde(skip)]
+    pub(crate) cache_key: Option<u128>,
+}
+
+/// A model's wish to run a tool.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ToolCall {
+    /// What the tool's result must refer to.
+    pub id: String,
+    /// The tool's name.
+    pub name: String,
+    /// The parsed arguments, or the model's text if that is not JSON.
+    pub arguments: Value,
+    /// Gemini's thought signature, which it wants back with the next turn.
+    #[serde(skip)]
+    pub(crate) signature: Option<String>,
+}
+
+/// The vectors for some texts, in their order.
+#[derive(Clone, Debug)]
+pub struct Embeddings {
+    /// One vector for each text.
+    pub vectors: Vec<Vec<f64>>,
+    /// The call's tokens, cost and trace.
+    pub reply: Reply,
+}
+
+/// What a call was about, as its trace shows it.
+#[derive(Debug)]
+pub(crate) struct Subject {
+    pub wire: Wire,
+    pub model: String,
+    pub input: Value,
+    pub scoring: bool,
+}
+
+impl Subject {
+    pub fn trace(&self) -> Trace {
+        Trace {
+            name: if self.wire.embeds() { "llm.embed" } else { "llm.call" }.into(),
+            input: self.input.clone(),
+            scoring: self.scoring,
+            call: ModelCall { model: Some(self.model.clone()), ..ModelCall::default() },
+            ..Trace::default()
+        }
+    }
+}
+
+impl Reply {
+    /// A reply that has yet to be timed and priced.
+    pub(crate) fn new(subject: Arc<Subject>, answer: Answer, raw: Value) -> Self {
+        let Tokens { input, output, cache_read, reasoning, .. } = answer.tokens;
+        Self {
+            text: answer.text,
+            model: subject.model.clone(),
+            latency_ms: 0.0,
+            first_token_ms: None,
+            input_tokens: input,
+            output_tokens: output,
+            cached_input_tokens: cache_read,
+            reasoning_tokens: reasoning,
+            cost_usd: None,
+            cached: false,
+            saved_usd: None,
+            tool_calls: answer.tool_calls,
+            cut_off: answer.finish_reason.as_deref() == Some("length"),
+            finish_reason: answer.finish_reason,
+            refusal: answer.refusal,
+            dropped_params: Vec::new(),
+            raw,
+            subject,
+            cache_key: None,
+        }
+    }
+
+    /// This call as a trace node. Its id, parent and start are for the caller to set.
+    pub fn trace(&self) -> Trace {
+        let output = match &self.refusal {
+            _ if self.subject.wire.embeds() => Value::Null,
+            Some(refusal) if self.text.is_empty() => refusal.as_str().into(),
+            _ => self.text.as_str().into(),
+        };
+        let call = ModelCall {
+            model: Some(self.model.clone()),
+            input_tokens: self.input_tokens,
+            output_tokens: self.output_tokens,
+            cached_input_tokens: self.cached_input_tokens,
+            reasoning_tokens: self.reasoning_tokens,
+            cost_usd: self.cost_usd,
+            cached: self.cached,
+            saved_usd: self.saved_usd,
+            first_token_ms: self.first_token_ms,
+            finish_reason: self.finish_reason.clone(),
+            tool_calls: self.tool_calls.iter().map(|call| json!(call)).collect(),
+        };
+        Trace { duration_ms: Some(self.latency_ms), output, call, ..self.subject.trace() }
+    }
+
+    /// This reply as the assistant's message of the next request, with its tool calls and with the
+    /// signed reasoning that Anthropic and Gemini want back.
+    pub fn message(&self) -> Value {
+        let mut message = json!({"role": "assistant", "content": self.text});
+        if !self.tool_calls.is_empty() {
+            message["tool_calls"] = self.tool_calls.iter().map(ToolCall::to_openai).collect();
+        }
+        let is_thinking =
+            |block: &&Value| block["type"] == "thinking" || block["type"] == "redacted_thinking";
+        let thinking: Vec<Value> = items(&self.raw["content"]).iter().filter(is_thinking).cloned().collect();
+        if !thinking.is_empty() {
+            message["thinking_blocks"] = thinking.into();
+        }
+        message
+    }
+
+    /// Whether a later run may be given this reply. A cut-off, broken or blank one deserves a new try.
+    pub(crate) fn is_worth_keeping(&self) -> bool {
+        let ended_well =
+            matches!(self.finish_reason.as_deref(), None | Some("stop" | "tool_calls" | "content_filter"));
+        let says_something =
+            !self.text.trim().is_empty() || !self.tool_calls.is_empty() || self.refusal.is_some();
+        ended_well && (says_something || self.subject.wire.embeds())
+    }
+}
+
+impl ToolCall {
+    /// Reads arguments that come as JSON or as JSON in a string.
+    pub(crate) fn new(id: &Value, name: &Value, arguments: &Value) -> Self {
+        let arguments = match arguments {
+            Value::Null => json!({}),
+            Value::String(text) if text.trim().is_empty() => json!({}),
+            Value::String(text) => serde_json::from_str(text).unwrap_or_else(|_| arguments.clone()),
+            _ => arguments.clone(),
+        };
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        Self { id: text(id), name: text(name), arguments, signature: None }
+    }
+
+    fn to_openai(&self) -> Value {
+        let function =
+            json!({"name": self.name, "arguments": evalstand_core::value::display(&self.arguments)});
+        let mut call = json!({"id": self.id, "type": "function", "function": function});
+        if let Some(signature) = &self.signature {
+            call["extra_content"] = json!({"google": {"thought_signature": signature}});
+        }
+        call
+    }
+}

@@ -1,0 +1,207 @@
+//! [`Redactor`]: removes keys from whatever is stored or shown.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use evalstand_core::value::Value;
+use memchr::memmem::Finder;
+use parking_lot::RwLock;
+use reqwest::Url;
+
+use crate::Env;
+
+/// What stands where a key stood.
+pub const REDACTED: &str = "[redacted]";
+
+/// How much of each end of a key is searched for. Providers' masked echoes show about this much.
+const ANCHOR: usize = 4;
+/// An unmasked part this long is more than the prefix that all of a provider's keys share.
+const TELLING_LENGTH: usize = 16;
+const MASKS: [&str; 7] = ["***", "...", "…", "•••", "xxxx", "XXXX", "####"];
+
+/// Removes keys from text and JSON: the values of the providers' key variables, and every key that
+/// its client has seen in a request, whole or partly masked. Clones share what they learn.
+#[derive(Clone, Default)]
+pub struct Redactor(Arc<Known>);
+
+#[derive(Default)]
+struct Known {
+    env: Env,
+    secrets: OnceLock<RwLock<Vec<Secret>>>,
+}
+
+struct Secret {
+    value: String,
+    head: Finder<'static>,
+    tail: Finder<'static>,
+}
+
+impl Redactor {
+    /// A redactor that reads the key variables from `env` when it is first used.
+    pub fn new(env: Env) -> Self {
+        Self(Arc::new(Known { env, secrets: OnceLock::new() }))
+    }
+
+    /// Adds a secret. Short stand-ins such as `unused` and `ollama` are ignored.
+    pub fn learn(&self, secret: &str) {
+        let secret = secret.trim();
+        let secrets = self.secrets();
+        if looks_real(secret) && !secrets.read().iter().any(|known| known.value == secret) {
+            secrets.write().push(Secret::new(secret));
+        }
+    }
+
+    /// `text` without its keys. It is borrowed when it held none.
+    pub fn scrub<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        scrub(&self.secrets().read(), text)
+    }
+
+    /// Scrubs `text` in place.
+    pub fn scrub_string(&self, text: &mut String) {
+        scrub_string(&self.secrets().read(), text);
+    }
+
+    /// Scrubs every string in `value`, the names of fields included.
+    pub fn scrub_value(&self, value: &mut Value) {
+        let secrets = self.secrets().read();
+        if !secrets.is_empty() {
+            scrub_value(&secrets, value);
+        }
+    }
+
+    pub(crate) fn finds_in_bytes(&self, bytes: &[u8]) -> bool {
+        self.secrets().read().iter().any(|secret| secret.spans(bytes).next().is_some())
+    }
+
+    pub(crate) fn finds_in_value(&self, value: &Value) -> bool {
+        match value {
+            Value::String(text) => self.finds_in_bytes(text.as_bytes()),
+            Value::Array(items) => items.iter().any(|item| self.finds_in_value(item)),
+            Value::Object(fields) => fields.values().any(|field| self.finds_in_value(field)),
+            _ => false,
+        }
+    }
+
+    /// Learns the credentials in a request's URL and headers.
+    pub(crate) fn learn_request(&self, url: &Url, headers: &[(&str, &str)]) {
+        for (_, value) in headers.iter().filter(|(name, _)| names_a_secret(name)) {
+            // The last word leaves out a scheme such as `Bearer`.
+            self.learn(value.split_whitespace().next_back().unwrap_or_default());
+        }
+        let as_written = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
+        for (name, value) in
+            url.query_pairs().chain(as_written.map(|(name, value)| (name.into(), value.into())))
+        {
+            if names_a_secret(&name) {
+                self.learn(&value);
+            }
+        }
+        self.learn(url.password().unwrap_or(url.username()));
+    }
+
+    fn secrets(&self) -> &RwLock<Vec<Secret>> {
+        self.0.secrets.get_or_init(|| {
+            let values = crate::key_variables().filter_map(|name| self.0.env.get(name));
+            RwLock::new(values.filter(|value| looks_real(value)).map(|value| Secret::new(&value)).collect())
+        })
+    }
+}
+
+impl fmt::Debug for Redactor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Redactor").finish_non_exhaustive()
+    }
+}
+
+/// Whether a header or query parameter of this name carries a credential.
+pub(crate) fn names_a_secret(name: &str) -> bool {
+    let ends_with = |ending: &str| {
+        let start = name.len().checked_sub(ending.len());
+        start.is_some_and(|start| name.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes()))
+    };
+    // An idempotency key is new for each request, and no secret.
+    ["key", "authorization", "auth", "token", "secret", "password"].into_iter().any(ends_with)
+        && !ends_with("idempotency-key")
+}
+
+/// Scrubbing a stand-in such as `not-needed` would garble replies that use the same words.
+fn looks_real(secret: &str) -> bool {
+    let mixed = secret.bytes().any(|byte| byte.is_ascii_digit()) && secret.bytes().any(|byte| byte > b'9');
+    secret.len() >= if mixed { 8 } else { 12 }
+}
+
+impl Secret {
+    fn new(value: &str) -> Self {
+        let bytes = value.as_bytes();
+        let finder = |part: &[u8]| Finder::new(part).into_owned();
+        Self {
+            value: value.into(),
+            head: finder(&bytes[..ANCHOR]),
+            tail: finder(&bytes[bytes.len() - ANCHOR..]),
+        }
+    }
+
+    /// Where `text` gives this key away: whole, in a long part, or with an end of it next to a mask.
+    fn spans<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
+        let key = self.value.as_bytes();
+        let telling = TELLING_LENGTH.min(key.len());
+        let whole = self.head.find(text).into_iter().flat_map(move |_| memchr::memmem::find_iter(text, key));
+        let from_head = self.head.find_iter(text).filter_map(move |start| {
+            let end = start + text[start..].iter().zip(key).take_while(|(a, b)| a == b).count();
+            let masked = MASKS.iter().any(|mask| text[end..].starts_with(mask.as_bytes()));
+            (masked || end - start >= telling).then_some(start..end)
+        });
+        let from_tail = self.tail.find_iter(text).filter_map(move |found| {
+            let end = found + ANCHOR;
+            let start =
+                end - text[..end].iter().rev().zip(key.iter().rev()).take_while(|(a, b)| a == b).count();
+            let mut leads = MASKS.iter().chain(&["ending in ", "ending with "]);
+            (leads.any(|lead| text[..start].ends_with(lead.as_bytes())) || end - start >= telling)
+                .then_some(start..end)
+        });
+        whole.map(move |start| start..start + key.len()).chain(from_head).chain(from_tail)
+    }
+}
+
+fn scrub<'a>(secrets: &[Secret], text: &'a str) -> Cow<'a, str> {
+    let mut spans: Vec<Range<usize>> =
+        secrets.iter().flat_map(|secret| secret.spans(text.as_bytes())).collect();
+    if spans.is_empty() {
+        return text.into();
+    }
+    spans.sort_by_key(|span| span.start);
+    let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
+    for span in spans {
+        let start = text.floor_char_boundary(span.start);
+        if start >= done {
+            clean.push_str(&text[done..start]);
+            clean.push_str(REDACTED);
+        }
+        done = done.max(text.ceil_char_boundary(span.end));
+    }
+    clean.push_str(&text[done..]);
+    clean.into()
+}
+
+fn scrub_string(secrets: &[Secret], text: &mut String) {
+    if let Cow::Owned(clean) = scrub(secrets, text) {
+        *text = clean;
+    }
+}
+
+fn scrub_value(secrets: &[Secret], value: &mut Value) {
+    match value {
+        Value::String(text) => scrub_string(secrets, text),
+        Value::Array(items) => items.iter_mut().for_each(|item| scrub_value(secrets, item)),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(|field| scrub_value(secrets, field));
+            if fields.keys().any(|name| matches!(scrub(secrets, name), Cow::Owned(_))) {
+                let renamed = |(name, field): (String, Value)| (scrub(secrets, &name).into_owned(), field);
+                *fields = std::mem::take(fields).into_iter().map(renamed).collect();
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,192 @@
+//! What a provider's error means: its kind, whether it may pass, and how long to wait.
+
+use std::time::{Duration, SystemTime};
+
+use evalstand_core::value::Value;
+
+use crate::Redactor;
+use crate::error::{ErrorKind, Fault};
+use crate::limits::LONGEST_WAIT;
+use crate::wire::{Wire, filled, items, text};
+
+const EXCERPT_CHARS: usize = 500;
+const BILLING_MARKS: [&str; 6] = [
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "billing_not_active",
+    "_spend_limit_exceeded",
+    "billing_hard_limit_reached",
+    "billing_error",
+];
+
+/// The status of a response and the few headers that matter.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Head {
+    pub status: u16,
+    pub content_type: String,
+    retry_after: Option<Duration>,
+    should_retry: Option<bool>,
+}
+
+impl Head {
+    pub fn new<'a>(status: u16, headers: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut head = Self { status, ..Self::default() };
+        let mut precise = None;
+        for (name, value) in headers {
+            let (is, value) = (|wanted| name.eq_ignore_ascii_case(wanted), value.trim());
+            if is("content-type") {
+                value.clone_into(&mut head.content_type);
+            } else if is("retry-after-ms") {
+                precise = seconds(value).map(|thousandfold| thousandfold / 1000);
+            } else if is("retry-after") {
+                head.retry_after = seconds(value).or_else(|| {
+                    let date = httpdate::parse_http_date(value).ok()?;
+                    Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+                });
+            } else if is("x-should-retry") {
+                head.should_retry = value.parse().ok();
+            }
+        }
+        head.retry_after = precise.or(head.retry_after);
+        head
+    }
+
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+}
+
+fn seconds(number: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(number.parse().ok()?).ok()
+}
+
+/// The start of `text` on one line. It is scrubbed first, so that no key is cut beyond recognition.
+pub(crate) fn excerpt(text: &str, redactor: &Redactor) -> String {
+    let clean = redactor.scrub(text);
+    let mut chars = clean.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+    let mut line: String = chars.by_ref().take(EXCERPT_CHARS).filter(|char| !char.is_control()).collect();
+    line.extend(chars.next().map(|_| '…'));
+    line
+}
+
+/// Reads the errors of one request.
+pub(crate) struct Diagnosis<'a> {
+    pub wire: Wire,
+    pub server: &'a str,
+    pub key_source: Option<&'a str>,
+    pub redactor: &'a Redactor,
+}
+
+impl Diagnosis<'_> {
+    /// The fault behind an error status.
+    pub fn of_response(&self, head: &Head, body: &[u8]) -> Fault {
+        let parsed: Value = serde_json::from_slice(body).unwrap_or_default();
+        let document = items(&parsed).first().unwrap_or(&parsed);
+        let error = document.get("error").filter(|error| !error.is_null()).unwrap_or(document);
+        self.explain(head, error, &String::from_utf8_lossy(body))
+    }
+
+    /// The fault behind an error in a body or stream that began with status 200.
+    pub fn of_error_object(&self, error: &Value) -> Fault {
+        let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+        let labels = format!("{} {}", text(&error["type"]), text(&error["code"]));
+        let by_label = [
+            ("rate_limit", 429),
+            ("authentication", 401),
+            ("invalid_api_key", 401),
+            ("invalid", 400),
+            ("context_length", 400),
+            ("content_filter", 400),
+            ("overloaded", 529),
+        ];
+        let status = code
+            .filter(|code| (400..600).contains(code))
+            .or_else(|| by_label.iter().find(|(label, _)| labels.contains(label)).map(|(_, status)| *status));
+        let head = Head { status: status.unwrap_or(500), ..Head::default() };
+        Fault { status: None, ..self.explain(&head, error, &error.to_string()) }
+    }
+
+    fn explain(&self, head: &Head, error: &Value, body: &str) -> Fault {
+        let (server, status) = (self.server, head.status);
+        let words = [&error["message"], error, &error["detail"]].into_iter().find_map(filled).unwrap_or(body);
+        let kind = kind_of(status, error, &body.to_ascii_lowercase());
+        let retry_after = head.retry_after.or_else(|| {
+            let delay = items(&error["details"]).iter().find_map(|detail| detail["retryDelay"].as_str())?;
+            seconds(delay.trim_end_matches('s'))
+        });
+        let too_long = retry_after.filter(|wait| *wait > LONGEST_WAIT);
+        let passing = match status {
+            408 | 429 | 500 | 502..=504 | 529 => true,
+            409 | 500.. => !self.wire.is_gemini(),
+            _ => false,
+        };
+        let hopeless = matches!(kind, ErrorKind::Billing | ErrorKind::KeyRefused) || too_long.is_some();
+
+        let (what, next_step) = match (kind, too_long) {
+            (ErrorKind::KeyRefused, _) => (
+                "refused the key",
+                format!("Check {}.", self.key_source.unwrap_or("the key that the code passes")),
+            ),
+            (ErrorKind::Billing, _) => (
+                "reports a billing problem",
+                "Add credit or raise the account's limit, then run again.".into(),
+            ),
+            (_, Some(wait)) => {
+                ("is not serving", format!("It asks for a wait of {} s; run again then.", wait.as_secs()))
+            }
+            (ErrorKind::RateLimited, _) => {
+                ("is limiting requests", "Lower --concurrency, or set --rpm or --tpm.".into())
+            }
+            (ErrorKind::Server | ErrorKind::Timeout, _) => ("failed", "Try again later.".into()),
+            _ if status < 400 => (
+                "redirects the request",
+                "A key is never sent on to another server: set the base URL to the final address.".into(),
+            ),
+            _ if status == 404 => {
+                ("found no such model or path", "Check the model's name and the base URL.".into())
+            }
+            _ => ("rejected the request", "Check its messages and parameters.".into()),
+        };
+        let said = excerpt(words, self.redactor);
+        let said = if said.is_empty() { said } else { format!(": {}", said.trim_end_matches('.')) };
+        let code = filled(&error["code"]).map(|code| format!(", {}", excerpt(code, self.redactor)));
+        Fault {
+            kind,
+            message: format!(
+                "{server} {what} (status {status}{}){said}. {next_step}",
+                code.unwrap_or_default()
+            ),
+            status: Some(status),
+            complaint: format!("{words} {} {}", text(&error["param"]), text(&error["code"]))
+                .to_ascii_lowercase(),
+            retryable: !hopeless && head.should_retry.unwrap_or(passing),
+            retry_after,
+        }
+    }
+}
+
+fn kind_of(status: u16, error: &Value, body: &str) -> ErrorKind {
+    let mentions = |marks: &[&str]| marks.iter().any(|mark| body.contains(mark));
+    // Only the labels count, since a message may quote the prompt.
+    let labels = [&error["code"], &error["type"], &error["details"]["error_code"], error].map(text);
+    let billing = labels.iter().any(|label| BILLING_MARKS.iter().any(|mark| label.contains(mark)));
+    match status {
+        _ if billing => ErrorKind::Billing,
+        402 => ErrorKind::Billing,
+        400 if text(&error["message"]).starts_with("Your credit balance is too low") => ErrorKind::Billing,
+        401 => ErrorKind::KeyRefused,
+        400 if items(&error["details"]).iter().any(|detail| detail["reason"] == "API_KEY_INVALID")
+            || text(&error["message"]).starts_with("API key not valid") =>
+        {
+            ErrorKind::KeyRefused
+        }
+        // Firewalls and moderation also answer 403, but to one prompt only.
+        403 if !error.is_null() && !mentions(&["moderation", "flagged", "guardrail", "content_policy"]) => {
+            ErrorKind::KeyRefused
+        }
+        408 => ErrorKind::Timeout,
+        429 => ErrorKind::RateLimited,
+        409 | 500.. => ErrorKind::Server,
+        _ => ErrorKind::Rejected,
+    }
+}
