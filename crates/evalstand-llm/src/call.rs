@@ -1,9 +1,7 @@
-//! [`Stream`]: one of our own calls in progress, with its retries. A plain call is read the same way.
+//! [`Call`]: one of our own calls in progress, with its retries.
 
-use std::fmt;
 use std::time::Duration;
 
-use evalstand_core::Trace;
 use evalstand_core::value::Value;
 use reqwest::header::HeaderMap;
 use tokio::time::{Instant, sleep, timeout_at};
@@ -15,7 +13,7 @@ use crate::outgoing::{Admission, Outgoing};
 use crate::quirks::Changes;
 use crate::reply::Subject;
 use crate::route::{Action, Route, missing_key};
-use crate::runtime::on_runtime;
+use crate::stream::State;
 use crate::wire::Wire;
 use crate::{Client, Error, Purpose, Reply, Request, encode, http};
 
@@ -24,79 +22,7 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(7 * 86_400);
 /// After a stream's last event, the end of the body is worth this wait: it frees the connection.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
 
-/// A reply that is arriving. Read its text with [`next_text`](Self::next_text), then take the whole
-/// from [`finish`](Self::finish). A failure is retried only while no text has been handed out.
-pub struct Stream {
-    state: State,
-    /// How many bytes of the text have been handed out.
-    given: usize,
-}
-
-enum State {
-    Running(Box<Call>),
-    Ended(Box<Result<Reply, Error>>),
-}
-
-impl Stream {
-    pub(crate) fn open(
-        client: &Client,
-        request: Request,
-        action: Action,
-        purpose: &Purpose,
-    ) -> Result<Self, Error> {
-        Ok(Self { state: Call::prepare(client, request, action, purpose)?, given: 0 })
-    }
-
-    /// The next piece of text, or `None` once the reply is complete.
-    pub async fn next_text(&mut self) -> Result<Option<String>, Error> {
-        loop {
-            let text = match &self.state {
-                State::Running(call) => call.exchange.decoder().text(),
-                State::Ended(outcome) => outcome.as_ref().as_ref().map_err(Clone::clone)?.text.as_str(),
-            };
-            if let Some(fresh) = text.get(self.given..).filter(|fresh| !fresh.is_empty()) {
-                self.given = text.len();
-                return Ok(Some(fresh.to_owned()));
-            }
-            let State::Running(call) = &mut self.state else { return Ok(None) };
-            if let Some(outcome) = on_runtime(call.advance(self.given == 0)).await.transpose() {
-                self.state = State::Ended(Box::new(outcome));
-            }
-        }
-    }
-
-    /// Reads whatever is left, and gives the whole reply.
-    pub async fn finish(self) -> Result<Reply, Error> {
-        let mut call = match self.state {
-            State::Running(call) => call,
-            State::Ended(outcome) => return *outcome,
-        };
-        on_runtime(async {
-            loop {
-                if let Some(reply) = call.advance(self.given == 0).await? {
-                    return Ok(reply);
-                }
-            }
-        })
-        .await
-    }
-
-    /// Stops reading, and gives the trace of what came.
-    pub fn abandon(self) -> Trace {
-        match self.state {
-            State::Running(call) => call.exchange.abandon(),
-            State::Ended(outcome) => outcome.map_or_else(|error| error.trace(), |reply| reply.trace()),
-        }
-    }
-}
-
-impl fmt::Debug for Stream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Stream").field("given", &self.given).finish_non_exhaustive()
-    }
-}
-
-struct Call {
+pub(crate) struct Call {
     client: Client,
     request: Request,
     action: Action,
@@ -105,14 +31,19 @@ struct Call {
     /// The changes came from this call's own errors, so its success is news.
     learnt: bool,
     body: Vec<u8>,
-    exchange: Exchange,
+    pub exchange: Exchange,
     /// The response being read, and when its time is up.
     response: Option<(reqwest::Response, Instant)>,
     retries: u32,
 }
 
 impl Call {
-    fn prepare(client: &Client, request: Request, action: Action, purpose: &Purpose) -> Result<State, Error> {
+    pub fn prepare(
+        client: &Client,
+        request: Request,
+        action: Action,
+        purpose: &Purpose,
+    ) -> Result<State, Error> {
         client.redactor().learn(request.api_key.as_deref().unwrap_or_default());
         let subject = |wire| Subject {
             wire,
@@ -172,7 +103,7 @@ impl Call {
     }
 
     /// Takes one step: sends the request, reads a chunk, or deals with an attempt's end.
-    async fn advance(&mut self, may_retry: bool) -> Result<Option<Reply>, Error> {
+    pub async fn advance(&mut self, may_retry: bool) -> Result<Option<Reply>, Error> {
         let step = if self.response.is_some() {
             self.read().await
         } else {
@@ -215,7 +146,11 @@ impl Call {
                     self.exchange.never_sent();
                 }
                 let cause = http::root_cause(error);
-                Err(Fault { retryable: !cause.contains("certificate"), ..self.exchange.broken(&cause) })
+                Err(if cause.contains("certificate") {
+                    self.distrusted(&cause)
+                } else {
+                    self.exchange.broken(&cause)
+                })
             }
         }
     }
@@ -273,6 +208,15 @@ impl Call {
 
     fn timeout(&self) -> Duration {
         self.request.timeout.unwrap_or(DEFAULT_TIMEOUT).min(LONGEST_TIMEOUT)
+    }
+
+    fn distrusted(&self, cause: &str) -> Fault {
+        let message = format!(
+            "{} is not trusted ({cause}). Add its authority to the system's certificates, or on Linux set \
+             SSL_CERT_FILE.",
+            self.exchange.server.origin
+        );
+        Fault { retryable: false, ..Fault::new(ErrorKind::Connection, message) }
     }
 
     fn timed_out(&self) -> Fault {

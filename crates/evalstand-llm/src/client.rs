@@ -8,13 +8,13 @@ use std::time::Instant;
 use parking_lot::{Mutex, RwLock};
 
 use crate::cache::Cache;
-use crate::call::Stream;
 use crate::error::Fault;
 use crate::limits::Pace;
 use crate::prices::Prices;
 use crate::quirks::Changes;
 use crate::route::Action;
 use crate::runtime::PerProcess;
+use crate::stream::Stream;
 use crate::{CacheMode, Embeddings, Error, Halt, HaltKind, Options, Purpose, Redactor, Reply, Request};
 
 /// Makes model calls. Clones share everything, and nothing is opened or loaded until it is needed.

@@ -15,6 +15,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_REDIRECTS: usize = 5;
 
 pub(crate) fn pool() -> Result<reqwest::Client, String> {
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc takes minutes to build")]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
     let verifier = LazyVerifier { crypto: crypto.clone(), system: OnceLock::new() };
     let tls = rustls::ClientConfig::builder_with_provider(crypto)

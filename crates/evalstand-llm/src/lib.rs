@@ -40,9 +40,9 @@ mod route;
 mod runtime;
 mod secrets;
 mod status;
+mod stream;
 mod wire;
 
-pub use call::Stream;
 pub use client::Client;
 pub use error::{Error, ErrorKind, Halt, HaltKind};
 pub use exchange::Exchange;
@@ -54,3 +54,4 @@ pub use reply::{Embeddings, Reply, ToolCall};
 pub use request::{InvalidKeyword, Request};
 pub use runtime::runtime;
 pub use secrets::{REDACTED, Redactor};
+pub use stream::Stream;

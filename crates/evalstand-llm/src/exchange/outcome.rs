@@ -1,185 +1,19 @@
-//! [`Exchange`]: one request on its way out and back, with no I/O of its own.
-//!
-//! Our own calls and intercepted ones both pass through it, so limits, prices, the budget and the
-//! cache treat them alike.
+//! How an [`Exchange`] ends: as a reply or a fault, and what that means for limits, budget and cache.
 
-use std::fmt;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use evalstand_core::Trace;
 use evalstand_core::value::Value;
 
+use super::Exchange;
 use crate::cache::Entry;
-use crate::client::Server;
-use crate::decode::{Answer, Decoder, Flaw, Tokens, embeddings};
+use crate::decode::{Answer, Flaw, Tokens, embeddings};
 use crate::error::{ErrorKind, Fault};
-use crate::limits::Booking;
-use crate::outgoing::estimate_text_tokens;
+use crate::outgoing::{estimate_text_tokens, estimate_tokens};
 use crate::prices::Listing;
-use crate::purpose::Occurrence;
-use crate::reply::Subject;
-use crate::status::{Diagnosis, Head, excerpt};
-use crate::{Client, Error, Reply};
-
-/// Waits are handed out in pieces, so that a halt is noticed during a long one.
-const LONGEST_NAP: Duration = Duration::from_millis(500);
-
-/// One request that the caller sends itself. Call [`wait`](Self::wait) until it gives `None`, send,
-/// pass on the [`head`](Self::head) and each [`chunk`](Self::chunk), and end with
-/// [`finish`](Self::finish), [`fail`](Self::fail) or [`abandon`](Self::abandon).
-pub struct Exchange {
-    client: Client,
-    subject: Arc<Subject>,
-    pub(crate) server: Arc<Server>,
-    listing: Listing,
-    pub(crate) occurrence: Option<Occurrence>,
-    pub(crate) key_source: Option<&'static str>,
-    pub(crate) estimated_tokens: u64,
-    pub(crate) expected_vectors: Option<usize>,
-    /// Some attempt may have been billed without saying for what.
-    cost_is_unknown: bool,
-    attempt: Attempt,
-}
-
-struct Attempt {
-    booking: Option<Booking>,
-    started: Instant,
-    /// Sent, and not yet accounted for.
-    in_flight: bool,
-    head: Option<Head>,
-    decoder: Decoder,
-    first_token_ms: Option<f64>,
-}
-
-impl Attempt {
-    fn new(subject: &Subject) -> Self {
-        let decoder = Decoder::new(subject.wire);
-        Self {
-            booking: None,
-            started: Instant::now(),
-            in_flight: false,
-            head: None,
-            decoder,
-            first_token_ms: None,
-        }
-    }
-
-    fn elapsed_ms(&self) -> f64 {
-        self.started.elapsed().as_secs_f64() * 1000.0
-    }
-}
+use crate::status::{Diagnosis, excerpt};
+use crate::{Error, Reply};
 
 impl Exchange {
-    pub(crate) fn new(client: Client, subject: Arc<Subject>, server: Arc<Server>, listing: Listing) -> Self {
-        Self {
-            attempt: Attempt::new(&subject),
-            client,
-            subject,
-            server,
-            listing,
-            occurrence: None,
-            key_source: None,
-            estimated_tokens: 0,
-            expected_vectors: None,
-            cost_is_unknown: false,
-        }
-    }
-
-    /// How long to sleep before asking again, or `None` to send now. It never blocks, and fails if
-    /// the server has meanwhile refused the key or the account.
-    pub fn wait(&mut self) -> Result<Option<Duration>, Error> {
-        self.check().map_err(|fault| self.error(&fault))?;
-        let now = Instant::now();
-        let wait = self.server.pace.lock().wait(&mut self.attempt.booking, self.estimated_tokens, now);
-        self.attempt.started = now;
-        if !wait.is_zero() {
-            return Ok(Some(wait.min(LONGEST_NAP)));
-        }
-        self.attempt.in_flight = true;
-        self.client.0.prices.warm_up(&self.subject.model, &self.listing);
-        Ok(None)
-    }
-
-    /// Takes the response's status and headers.
-    pub fn head<'a>(&mut self, status: u16, headers: impl IntoIterator<Item = (&'a str, &'a str)>) {
-        self.attempt.head = Some(Head::new(status, headers));
-    }
-
-    /// Takes the next bytes of the body, after any content encoding has been undone.
-    pub fn chunk(&mut self, bytes: &[u8]) {
-        self.attempt.decoder.push(bytes);
-        if self.attempt.first_token_ms.is_none() && self.attempt.decoder.began() {
-            self.attempt.first_token_ms = Some(self.attempt.elapsed_ms());
-        }
-    }
-
-    /// The body has ended.
-    pub fn finish(self) -> Trace {
-        self.into_trace(None)
-    }
-
-    /// The connection failed, for the reason given.
-    pub fn fail(self, cause: &str) -> Trace {
-        let fault = self.broken(cause);
-        self.into_trace(Some(fault))
-    }
-
-    /// The caller stopped reading. A reply that was complete by then still counts as one, since
-    /// SDKs close a stream at its last event.
-    pub fn abandon(self) -> Trace {
-        let message = "the caller stopped before the reply was complete.";
-        self.into_trace(Some(Fault::new(ErrorKind::Abandoned, message)))
-    }
-
-    fn into_trace(mut self, interruption: Option<Fault>) -> Trace {
-        self.conclude(interruption).map_or_else(|fault| self.error(&fault).trace(), |reply| reply.trace())
-    }
-
-    /// Why nothing may be sent, if that is so.
-    pub(crate) fn check(&self) -> Result<(), Fault> {
-        if let Some(refusal) = self.server.refusal.get() {
-            return Err(refusal.clone());
-        }
-        let shared = &self.client.0;
-        match shared.options.budget_usd {
-            Some(budget) if !shared.prices.knows(&self.subject.model, &self.listing) => {
-                let message = format!(
-                    "this model has no known price, so the budget of ${budget} cannot be held. Give its price \
-                     under `prices` in the settings (0 for a free model), or run without --budget."
-                );
-                Err(Fault::new(ErrorKind::Unpriced, message))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    pub(crate) fn decoder(&self) -> &Decoder {
-        &self.attempt.decoder
-    }
-
-    pub(crate) fn restart(&mut self) {
-        self.attempt = Attempt::new(&self.subject);
-    }
-
-    /// No connection was made, so nothing can have been billed.
-    pub(crate) fn never_sent(&mut self) {
-        self.attempt.in_flight = false;
-    }
-
-    pub(crate) fn broken(&self, cause: &str) -> Fault {
-        let (server, cause) = (&self.server.origin, excerpt(cause, self.client.redactor()));
-        if self.attempt.head.is_some() {
-            let message =
-                format!("the connection to {server} was cut during the reply ({cause}). Try again.");
-            return Fault::new(ErrorKind::Cut, message);
-        }
-        let message = format!(
-            "no answer came from {server} ({cause}). Check that the server is up, and the base URL and any proxy."
-        );
-        Fault::new(ErrorKind::Connection, message)
-    }
-
     /// Ends the attempt: reads the body, and tells the limits, the budget and the cache.
     pub(crate) fn conclude(&mut self, interruption: Option<Fault>) -> Result<Reply, Fault> {
         let latency_ms = self.attempt.elapsed_ms();
@@ -213,8 +47,7 @@ impl Exchange {
             cost_usd,
             ..Reply::new(self.subject.clone(), answer, raw)
         };
-        let arguments =
-            reply.tool_calls.iter().map(|call| crate::outgoing::estimate_tokens(&call.arguments, ""));
+        let arguments = reply.tool_calls.iter().map(|call| estimate_tokens(&call.arguments, ""));
         let input = tokens.input.unwrap_or(self.estimated_tokens);
         let output =
             tokens.output.unwrap_or_else(|| estimate_text_tokens(&reply.text) + arguments.sum::<u64>());
@@ -244,7 +77,7 @@ impl Exchange {
     }
 
     /// Accounts for an attempt that went out and brought no reply.
-    fn write_off(&mut self) {
+    pub(super) fn write_off(&mut self) {
         if std::mem::take(&mut self.attempt.in_flight) {
             self.cost_is_unknown = true;
             let output = estimate_text_tokens(self.attempt.decoder.text());
@@ -328,20 +161,5 @@ impl Exchange {
         let free = !self.cost_is_unknown && shared.prices.knows(&self.subject.model, &self.listing);
         trace.call.cost_usd = free.then_some(0.0);
         Error::new(fault.kind, fault.status, message, trace)
-    }
-}
-
-impl Drop for Exchange {
-    /// A cancelled call may still be billed.
-    fn drop(&mut self) {
-        if self.client.0.options.budget_usd.is_some() {
-            self.write_off();
-        }
-    }
-}
-
-impl fmt::Debug for Exchange {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Exchange").field("model", &self.subject.model).finish_non_exhaustive()
     }
 }
