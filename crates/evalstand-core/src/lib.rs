@@ -4,11 +4,16 @@
 pub mod baseline;
 mod case;
 pub mod compare;
+pub mod event;
+pub mod exit;
+pub mod gate;
+pub mod keyword;
 mod result;
 mod score;
 pub mod scorers;
 pub mod stats;
 pub mod suggest;
+pub mod summary;
 pub mod tally;
 mod trace;
 mod usage;

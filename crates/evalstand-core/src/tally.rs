@@ -72,10 +72,15 @@ pub struct Moments {
 impl Tally {
     /// Counts one result. Results may come in any order.
     pub fn add(&mut self, result: &CaseResult) {
+        self.add_fingerprinted(result, || result.case.fingerprint());
+    }
+
+    /// Counts a result whose case was read without its input and expected value.
+    pub fn add_fingerprinted(&mut self, result: &CaseResult, fingerprint: impl FnOnce() -> u64) {
         let case = self.cases.entry(result.position).or_insert_with(|| CaseTally {
             id: result.case.id.clone(),
             category: result.case.category().map(Into::into),
-            fingerprint: result.case.fingerprint(),
+            fingerprint: fingerprint(),
             counts: Counts::default(),
             scores: Vec::with_capacity(result.scores.len()),
         });

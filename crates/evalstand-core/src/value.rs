@@ -42,6 +42,14 @@ pub fn display(value: &Value) -> Cow<'_, str> {
     }
 }
 
+/// Reads JSON that evalstand wrote. A value at the nesting limit is deeper still inside a result, so
+/// the parser's own limit is off.
+pub fn from_own_json<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    let mut reader = serde_json::Deserializer::from_str(text);
+    reader.disable_recursion_limit();
+    T::deserialize(&mut reader)
+}
+
 /// A hash that ignores the order of keys. Baselines store it, so it must never change.
 pub fn fingerprint(value: &Value, seed: u64) -> u64 {
     let mix = |tag: u64, bytes: &[u8]| xxh3_64_with_seed(bytes, seed.wrapping_add(tag));

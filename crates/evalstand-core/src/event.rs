@@ -1,0 +1,111 @@
+//! [`Event`]: the one stream from which history, screens and exit codes are all made.
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::compare::StoppedEarly;
+use crate::gate::Gate;
+use crate::value::Object;
+use crate::{CaseResult, Failure};
+
+/// Something that happened while evals were collected or run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// A file that is named like an eval file but is not one.
+    Skipped(String),
+    /// Something that the user should know, which does not affect the exit code.
+    Note(String),
+    /// A file or a loader failed. The rest goes on.
+    Problem(Problem),
+    /// Nothing will run, for this reason.
+    Refused(String),
+    /// A run that would be made, with the names of its results.
+    Listed(Box<RunInfo>, Vec<String>),
+    /// This many results are on their way.
+    Planned(u64),
+    /// A run began. Each process that works on it says so.
+    RunStarted(Box<RunInfo>),
+    /// One result is final.
+    Result(RunKey, CaseResult),
+    /// The sequential test found a regression, so the run starts no more cases.
+    StoppedEarly(RunKey, Box<StoppedEarly>),
+    /// No more work is started.
+    Stopped(Stop),
+    /// The last event.
+    Finished,
+}
+
+/// Names a run among those of one command, the same in every process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RunKey(u64);
+
+/// What is known of a run before it begins.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunInfo {
+    /// The eval's name.
+    pub eval: String,
+    /// The variant's name.
+    pub variant: Option<String>,
+    /// Where the eval is declared, from the project's root.
+    pub file: String,
+    /// The eval's own metadata.
+    pub metadata: Object,
+    /// The names of its scorers, made unique.
+    pub scorer_names: Vec<String>,
+    /// How many times each case runs.
+    pub repeat: u32,
+    /// How many results make the run complete.
+    pub planned: u64,
+    /// True when only some of the eval's cases were selected.
+    pub partial: bool,
+    /// The seed of the sample or of the shuffled order, where there is one.
+    pub seed: Option<u64>,
+    /// The rules that the run is held to.
+    pub gate: Gate,
+}
+
+impl RunInfo {
+    /// The key that the run's results carry.
+    pub fn key(&self) -> RunKey {
+        RunKey(xxh3_64(format!("{:?}{:?}", self.eval, self.variant).as_bytes()))
+    }
+
+    /// The eval's name, with the variant's.
+    pub fn title(&self) -> String {
+        match &self.variant {
+            Some(variant) => format!("{} ({variant})", self.eval),
+            None => self.eval.clone(),
+        }
+    }
+}
+
+/// Something that kept results from being measured or stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    /// The file, with its line where that is known.
+    pub place: String,
+    /// What went wrong.
+    #[serde(flatten)]
+    pub failure: Failure,
+}
+
+impl Problem {
+    /// A problem with no frames.
+    pub fn new(place: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { place: place.into(), failure: Failure::new(message) }
+    }
+}
+
+/// Why work ended before every result was in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    /// `-x` met a failure or an error.
+    FirstFailure,
+    /// Ctrl-C or a signal.
+    Interrupted,
+    /// Going on was pointless or unsafe, for this reason.
+    Halted(String),
+}

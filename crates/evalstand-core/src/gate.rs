@@ -1,0 +1,238 @@
+//! [`Gate`]: the rules that a run is held to, and the pure function that applies them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::compare::{self, Comparison, Verdict};
+use crate::exit::Exit;
+use crate::stats::DUST;
+use crate::suggest;
+use crate::summary::{Group, Summary};
+
+/// The key of [`Gate::categories`] that stands for every category.
+pub const EVERY_CATEGORY: &str = "*";
+
+/// The rules that a run is held to. With none that sets a bar, any failed result fails the run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gate {
+    /// The lowest mean, from 0 to 1, that each scorer may have.
+    pub threshold: Option<f64>,
+    /// The lowest mean of a scorer, by its name. It replaces `threshold` for that scorer.
+    pub scorers: BTreeMap<String, f64>,
+    /// The lowest mean of each scorer within a category, by the category's name or `*`.
+    pub categories: BTreeMap<String, f64>,
+    /// The lowest pass rate.
+    pub pass_rate: Option<f64>,
+    /// What to compare with: a baseline file, a run, `last` or `variant:NAME`.
+    pub baseline: Option<String>,
+    /// The largest drop from the baseline that is not a regression.
+    pub tolerance: Option<f64>,
+    /// Whether only a significant gain passes.
+    pub require_improvement: bool,
+    /// Whether an inconclusive comparison passes.
+    pub allow_inconclusive: bool,
+    /// The share of results that may be errors.
+    pub max_error_rate: Option<f64>,
+    /// The most that the run may cost, in dollars.
+    pub max_cost: Option<f64>,
+    /// The highest 95th percentile of the task's latency, in seconds.
+    pub max_p95_latency: Option<f64>,
+}
+
+/// One reason why a command does not exit with 0.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    /// The exit that it calls for.
+    pub exit_code: Exit,
+    /// What was found.
+    pub message: String,
+}
+
+impl Finding {
+    /// Quality fell short.
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self { exit_code: Exit::Failed, message: message.into() }
+    }
+
+    /// Something was not measured.
+    pub fn not_measured(message: impl Into<String>) -> Self {
+        Self { exit_code: Exit::NotMeasured, message: message.into() }
+    }
+}
+
+impl Gate {
+    /// Says which rule is out of range.
+    pub fn validate(&self) -> Result<(), String> {
+        let single = [
+            ("threshold", self.threshold),
+            ("pass_rate", self.pass_rate),
+            ("tolerance", self.tolerance),
+            ("max_error_rate", self.max_error_rate),
+        ];
+        let single = single.into_iter().filter_map(|(name, share)| Some((name, share?)));
+        let named = self.scorers.iter().chain(&self.categories).map(|(name, share)| (name.as_str(), *share));
+        if let Some((name, share)) = single.chain(named).find(|(_, share)| !(0.0..=1.0).contains(share)) {
+            return Err(format!("the gate's `{name}` must be from 0 to 1, not {share}"));
+        }
+        for (name, ceiling) in [("max_cost", self.max_cost), ("max_p95_latency", self.max_p95_latency)] {
+            if let Some(ceiling) = ceiling.filter(|ceiling| !(0.0..f64::INFINITY).contains(ceiling)) {
+                return Err(format!("the gate's `{name}` must be 0 or more, not {ceiling}"));
+            }
+        }
+        Ok(())
+    }
+
+    /// These rules, with each that `flags` sets in its place. Named scorers are left to the caller,
+    /// because a flag may name a scorer that only some evals have.
+    #[must_use]
+    pub fn under(&self, flags: &Self) -> Self {
+        Self {
+            threshold: flags.threshold.or(self.threshold),
+            baseline: flags.baseline.clone().or_else(|| self.baseline.clone()),
+            tolerance: flags.tolerance.or(self.tolerance),
+            require_improvement: flags.require_improvement || self.require_improvement,
+            allow_inconclusive: flags.allow_inconclusive || self.allow_inconclusive,
+            max_error_rate: flags.max_error_rate.or(self.max_error_rate),
+            ..self.clone()
+        }
+    }
+
+    /// The rules of a comparison under this gate.
+    pub fn comparison_options(&self) -> compare::Options {
+        self.tolerance.map(compare::Options::with_tolerance).unwrap_or_default()
+    }
+
+    /// What a complete run falls short in. A `partial` run is not asked for categories it left out.
+    pub fn judge(&self, summary: &Summary, partial: bool) -> Vec<Finding> {
+        let mut findings = self.judge_errors(&summary.overall);
+        findings.extend(self.judge_means(summary, partial));
+        findings.extend(self.judge_ceilings(summary));
+        let Group { total, counts, .. } = summary.overall;
+        if !self.sets_a_bar() && counts.failed > 0 {
+            findings.push(Finding::failed(format!("{} of {total} failed", counts.failed)));
+        }
+        findings
+    }
+
+    /// Whether a run measured too little, whatever its scores.
+    pub fn judge_errors(&self, overall: &Group) -> Vec<Finding> {
+        let (errors, total) = (overall.counts.errors, overall.total);
+        let share = f64::from(errors) / f64::from(total.max(1));
+        if errors > 0 && (errors == total || share > self.max_error_rate.unwrap_or(0.0) + DUST) {
+            let allowed = self.max_error_rate.filter(|_| errors < total);
+            let allowed =
+                allowed.map(|rate| format!(", more than the allowed share of {rate}")).unwrap_or_default();
+            return vec![Finding::not_measured(format!("{errors} of {total} ended in an error{allowed}"))];
+        }
+        let silent = overall.scorers.iter().filter(|(_, scorer)| scorer.estimate.mean.is_none());
+        silent.map(|(name, _)| Finding::not_measured(format!("{name} gave no score"))).collect()
+    }
+
+    /// What a comparison with the baseline comes to.
+    pub fn judge_comparison(&self, comparison: &Comparison) -> Vec<Finding> {
+        let mut findings: Vec<_> = comparison.not_measured.iter().map(Finding::not_measured).collect();
+        findings.extend(match comparison.verdict {
+            Some(Verdict::Regression) => Some(Finding::failed("a regression against the baseline")),
+            Some(Verdict::Pass | Verdict::Inconclusive) if self.require_improvement => {
+                Some(Finding::failed("no significant improvement, which the gate requires"))
+            }
+            Some(Verdict::Inconclusive) if !self.allow_inconclusive => Some(Finding {
+                exit_code: Exit::Inconclusive,
+                message: "a drop that could be noise; add cases or repeats, or pass --allow-inconclusive"
+                    .into(),
+            }),
+            _ => None,
+        });
+        findings
+    }
+
+    fn sets_a_bar(&self) -> bool {
+        [self.threshold, self.pass_rate, self.max_cost, self.max_p95_latency].iter().any(Option::is_some)
+            || self.baseline.is_some()
+            || !self.scorers.is_empty()
+            || !self.categories.is_empty()
+    }
+
+    fn judge_means(&self, summary: &Summary, partial: bool) -> Vec<Finding> {
+        let overall = &summary.overall;
+        let mut findings = Vec::new();
+        for name in self.scorers.keys().filter(|name| !overall.scorers.contains_key(*name)) {
+            let hint = suggest::hint(name, overall.scorers.keys().map(String::as_str));
+            findings.push(Finding::not_measured(format!("no scorer is named `{name}`; {hint}")));
+        }
+        for (name, scorer) in &overall.scorers {
+            let minimum = self.scorers.get(name).copied().or(self.threshold);
+            findings.extend(shortfall(name, scorer.estimate.mean, minimum));
+        }
+        if self.pass_rate.is_some() && overall.pass_rate.is_none() {
+            findings.push(Finding::not_measured("there is no pass rate, because no scorer gave a verdict"));
+        }
+        findings.extend(shortfall("the pass rate", overall.pass_rate, self.pass_rate));
+
+        let is_missing = |name: &&String| match name.as_str() {
+            EVERY_CATEGORY => summary.categories.is_empty(),
+            name => !summary.categories.contains_key(name),
+        };
+        for name in self.categories.keys().filter(is_missing).filter(|_| !partial) {
+            let hint = suggest::hint(name, summary.categories.keys().map(String::as_str));
+            findings.push(Finding::not_measured(format!("no case is in the category `{name}`; {hint}")));
+        }
+        for (category, group) in &summary.categories {
+            let minimum =
+                self.categories.get(category).or_else(|| self.categories.get(EVERY_CATEGORY)).copied();
+            for (name, scorer) in group.scorers.iter().filter(|_| minimum.is_some()) {
+                let subject = format!("{name} in {category}");
+                if scorer.estimate.mean.is_none() && scorer.errors > 0 {
+                    findings.push(Finding::not_measured(format!("{subject} gave no score")));
+                }
+                findings.extend(shortfall(&subject, scorer.estimate.mean, minimum));
+            }
+        }
+        findings
+    }
+
+    fn judge_ceilings(&self, summary: &Summary) -> Vec<Finding> {
+        let usage = &summary.usage;
+        let cost = self.max_cost.and_then(|ceiling| match usage.cost_usd {
+            Some(cost) if cost > ceiling + DUST => Some(Finding::failed(format!(
+                "the run cost ${}, over the ceiling of ${ceiling}",
+                apart(cost, ceiling)
+            ))),
+            _ if usage.calls == 0 => {
+                Some(Finding::not_measured("the cost is unknown: no model call was traced"))
+            }
+            _ if usage.unpriced_calls > 0 => {
+                Some(Finding::not_measured("the cost is unknown: give the model's price in the settings"))
+            }
+            _ => None,
+        });
+        let latency =
+            self.max_p95_latency.and_then(|ceiling| match summary.p95_latency_ms.map(|ms| ms / 1e3) {
+                Some(seconds) => (seconds > ceiling + DUST).then(|| {
+                    Finding::failed(format!(
+                        "p95 latency is {} s, over the ceiling of {ceiling} s",
+                        apart(seconds, ceiling)
+                    ))
+                }),
+                None => Some(Finding::not_measured("the latency is unknown")),
+            });
+        cost.into_iter().chain(latency).collect()
+    }
+}
+
+fn shortfall(subject: &str, mean: Option<f64>, minimum: Option<f64>) -> Option<Finding> {
+    let (mean, minimum) = mean.zip(minimum).filter(|(mean, minimum)| mean + DUST < *minimum)?;
+    Some(Finding::failed(format!("{subject} is {}, below the minimum of {minimum}", apart(mean, minimum))))
+}
+
+/// `value` with as many decimals as it takes to show which side of `bar` it is on.
+fn apart(value: f64, bar: f64) -> String {
+    let keeps_side =
+        |text: &String| text.parse::<f64>().is_ok_and(|shown| shown.total_cmp(&bar) == value.total_cmp(&bar));
+    (3..15)
+        .map(|decimals| format!("{value:.decimals$}"))
+        .find(keeps_side)
+        .unwrap_or_else(|| value.to_string())
+}

@@ -1,0 +1,151 @@
+//! [`Summary`]: the figures of one run. Every screen and report draws this.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::Usage;
+use crate::stats::{self, Estimate};
+use crate::tally::{CaseTally, Counts, Tally};
+
+/// The figures of one run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// All its results.
+    #[serde(flatten)]
+    pub overall: Group,
+    /// The results of each category. Cases with no category are in none.
+    pub categories: BTreeMap<String, Group>,
+    /// Present when cases ran more than once and got verdicts.
+    pub repeats: Option<Repeats>,
+    /// Model calls, tokens and money.
+    pub usage: Usage,
+    /// The median latency of the task.
+    pub p50_latency_ms: Option<f64>,
+    /// The latency that 95% of the tasks stayed within.
+    pub p95_latency_ms: Option<f64>,
+}
+
+/// The figures of some results.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Group {
+    /// How many results.
+    pub total: u32,
+    /// How they ended.
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// The share that passed, of those with a verdict.
+    pub pass_rate: Option<f64>,
+    /// The 95% interval of the pass rate.
+    pub pass_rate_ci95: Option<[f64; 2]>,
+    /// Each scorer's own mean, in the eval's order.
+    pub scorers: IndexMap<String, ScorerSummary>,
+}
+
+/// One scorer's mean, with what it rests on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ScorerSummary {
+    /// The mean, its interval and its denominator.
+    #[serde(flatten)]
+    pub estimate: Estimate,
+    /// Results that are missing from the mean because the task or the scorer raised.
+    pub errors: u32,
+}
+
+/// What running each case several times showed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Repeats {
+    /// By k, the chance that at least one of k tries passes.
+    pub pass_at_k: IndexMap<String, f64>,
+    /// By k, the chance that all of k tries pass.
+    pub pass_hat_k: IndexMap<String, f64>,
+    /// The cases that both passed and failed.
+    pub flaky: Vec<String>,
+}
+
+impl Summary {
+    /// Sums up a run whose eval declared the scorers named in `declared`.
+    pub fn of(tally: &Tally, declared: &[String]) -> Self {
+        let columns = columns(tally, declared);
+        let cases: Vec<&CaseTally> = tally.cases.values().collect();
+        let mut by_category = BTreeMap::<&str, Vec<&CaseTally>>::new();
+        for case in &cases {
+            if let Some(category) = &case.category {
+                by_category.entry(category).or_default().push(case);
+            }
+        }
+        // Latencies are tallied in single precision, which holds microseconds and then noise.
+        let latency = |share| {
+            stats::percentile(&tally.latencies_ms, share).map(|ms| (f64::from(ms) * 1e3).round() / 1e3)
+        };
+        Self {
+            overall: Group::of(&cases, &columns),
+            categories: by_category
+                .into_iter()
+                .map(|(name, cases)| (name.into(), Group::of(&cases, &columns)))
+                .collect(),
+            repeats: Repeats::of(&cases),
+            usage: tally.usage.clone(),
+            p50_latency_ms: latency(0.5),
+            p95_latency_ms: latency(0.95),
+        }
+    }
+}
+
+/// Each name to report and its column in the tally. A scorer that never gave a value has no column,
+/// and is reported all the same.
+fn columns<'a>(tally: &'a Tally, declared: &'a [String]) -> Vec<(&'a str, Option<usize>)> {
+    let scored =
+        tally.scorers.iter().enumerate().map(|(at, column)| (column.scorer, column.name.as_str(), Some(at)));
+    let silent = declared
+        .iter()
+        .enumerate()
+        .filter(|(scorer, _)| tally.scorers.iter().all(|column| column.scorer != *scorer))
+        .map(|(scorer, name)| (scorer, name.as_str(), None));
+    let mut columns: Vec<_> = scored.chain(silent).collect();
+    columns.sort_by_key(|(scorer, ..)| *scorer);
+    columns.into_iter().map(|(_, name, at)| (name, at)).collect()
+}
+
+impl Group {
+    fn of(cases: &[&CaseTally], columns: &[(&str, Option<usize>)]) -> Self {
+        let mut counts = Counts::default();
+        cases.iter().for_each(|case| counts += case.counts);
+        let pass_rate = stats::estimate(cases.iter().map(|case| case.counts.verdicts()));
+        let scorers = columns.iter().map(|(name, column)| {
+            let values = |case: &&CaseTally| column.map(|at| case.values(at)).unwrap_or_default();
+            let lost = |case: &&CaseTally| {
+                case.counts.total().saturating_sub(values(case).n).min(case.counts.errors)
+            };
+            let estimate = stats::estimate(cases.iter().map(values));
+            (name.to_string(), ScorerSummary { estimate, errors: cases.iter().map(lost).sum() })
+        });
+        Self {
+            total: counts.total(),
+            counts,
+            pass_rate: pass_rate.mean,
+            pass_rate_ci95: pass_rate.ci95,
+            scorers: scorers.collect(),
+        }
+    }
+}
+
+impl Repeats {
+    fn of(cases: &[&CaseTally]) -> Option<Self> {
+        let counts = || cases.iter().map(|case| case.counts);
+        let most = counts().map(|counts| counts.verdicts().n).max().filter(|most| *most > 1)?;
+        // Past ten, only round numbers: each k costs a pass over the cases.
+        let tries = || (1..=most).filter(|k| *k <= 10 || *k == most || [25, 50, 100].contains(k));
+        let flaky = cases.iter().filter(|case| case.counts.passed > 0 && case.counts.failed > 0);
+        Some(Self {
+            pass_at_k: tries()
+                .filter_map(|k| Some((k.to_string(), stats::pass_at_k(counts(), k)?)))
+                .collect(),
+            pass_hat_k: tries()
+                .filter_map(|k| Some((k.to_string(), stats::pass_all_k(counts(), k)?)))
+                .collect(),
+            flaky: flaky.map(|case| case.id.clone()).collect(),
+        })
+    }
+}

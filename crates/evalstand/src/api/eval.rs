@@ -1,0 +1,252 @@
+//! [`Eval`]: cases, a task and scorers under a unique name.
+
+use std::panic::Location;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use evalstand_core::gate::Gate;
+use evalstand_core::value::{Object, Value};
+use evalstand_core::{CaseResult, Failure};
+use evalstand_dataset::Dataset;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::host::{self, Code, Column, Task};
+use super::{AnyEval, BoxError, Case, IntoScores, Scorer, run_all};
+use crate::engine::Lane;
+use crate::plan::{Declaration, EvalPlan, TaskPlan};
+use crate::report::Report;
+use crate::runner::Declared;
+use crate::settings::Override;
+
+type Loader<I, E> = Box<dyn FnOnce() -> Result<Vec<Case<I, E>>, BoxError> + Send>;
+
+/// An eval whose task turns an `I` into an `O`, with reference answers of type `E`.
+#[must_use = "an eval does nothing until it is run"]
+pub struct Eval<I, O, E = O> {
+    declaration: Declaration,
+    loaders: Vec<Loader<I, E>>,
+    tasks: Vec<(Option<String>, Task<I, O>)>,
+    scorers: Vec<Scorer<I, O, E>>,
+    columns: Vec<(String, Column)>,
+    repeat: u32,
+    gate: Gate,
+    metadata: Object,
+    overrides: Vec<Override>,
+}
+
+impl<I, O, E> Eval<I, O, E>
+where
+    I: Serialize + Clone + Send + Sync + 'static,
+    O: Serialize + Send + Sync + 'static,
+    E: Serialize + Send + Sync + 'static,
+{
+    /// An eval with nothing in it yet. The name is its key in history.
+    #[track_caller]
+    pub fn new(name: impl Into<String>) -> Self {
+        let caller = Location::caller();
+        Self::declared(Declaration {
+            name: name.into(),
+            file: source_file(caller.file()),
+            line: Some(caller.line()),
+        })
+    }
+
+    pub(crate) fn declared(declaration: Declaration) -> Self {
+        Self {
+            declaration,
+            loaders: Vec::new(),
+            tasks: Vec::new(),
+            scorers: Vec::new(),
+            columns: Vec::new(),
+            repeat: 1,
+            gate: Gate::default(),
+            metadata: Object::new(),
+            overrides: Vec::new(),
+        }
+    }
+
+    /// Adds [`Case`]s, or pairs of an input and its reference answer.
+    pub fn cases(self, cases: impl IntoIterator<Item: Into<Case<I, E>>>) -> Self {
+        let cases = cases.into_iter().map(Into::into).collect();
+        self.load_cases(|| Ok(cases))
+    }
+
+    /// Adds the cases that `load` returns. It is called only when the eval runs.
+    pub fn load_cases(
+        mut self,
+        load: impl FnOnce() -> Result<Vec<Case<I, E>>, BoxError> + Send + 'static,
+    ) -> Self {
+        self.loaders.push(Box::new(load));
+        self
+    }
+
+    /// Adds the cases of a dataset file, which is read only when the eval runs.
+    pub fn dataset(self, dataset: Dataset) -> Self
+    where
+        I: DeserializeOwned,
+        E: DeserializeOwned,
+    {
+        self.load_cases(move || dataset.cases()?.map(|case| Ok(Case::try_from(case?)?)).collect())
+    }
+
+    /// Sets the function under test. It runs on a thread of its own, and may block.
+    pub fn task(self, task: impl Fn(I) -> Result<O, BoxError> + Send + Sync + 'static) -> Self {
+        self.with_task(None, Task::Blocking(Box::new(task)))
+    }
+
+    /// Sets an async function under test. It runs on a tokio runtime.
+    pub fn async_task<F>(self, task: impl Fn(I) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<O, BoxError>> + Send + 'static,
+    {
+        self.with_task(None, Task::Async(Box::new(move |input| Box::pin(task(input)))))
+    }
+
+    /// Adds a named task, which gets its own run on the same cases.
+    pub fn variant(
+        self,
+        name: &str,
+        task: impl Fn(I) -> Result<O, BoxError> + Send + Sync + 'static,
+    ) -> Self {
+        self.with_task(Some(name), Task::Blocking(Box::new(task)))
+    }
+
+    /// Adds a named async task, which gets its own run on the same cases.
+    pub fn async_variant<F>(self, name: &str, task: impl Fn(I) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<O, BoxError>> + Send + 'static,
+    {
+        self.with_task(Some(name), Task::Async(Box::new(move |input| Box::pin(task(input)))))
+    }
+
+    fn with_task(mut self, variant: Option<&str>, task: Task<I, O>) -> Self {
+        self.tasks.push((variant.map(Into::into), task));
+        self
+    }
+
+    /// Adds a built-in scorer, or a [`Scorer`].
+    pub fn scorer(mut self, scorer: impl Into<Scorer<I, O, E>>) -> Self {
+        self.scorers.push(scorer.into());
+        self
+    }
+
+    /// Adds a closure of the output and the case as a scorer.
+    pub fn score_with<R: IntoScores>(
+        self,
+        name: &str,
+        score: impl Fn(&O, &Case<I, E>) -> R + Send + Sync + 'static,
+    ) -> Self {
+        self.scorer(Scorer::new(name, score))
+    }
+
+    /// Adds an async closure of the output and the case as a scorer.
+    pub fn score_with_async<F>(
+        self,
+        name: &str,
+        score: impl Fn(Arc<O>, Arc<Case<I, E>>) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output: IntoScores> + Send + 'static,
+    {
+        self.scorer(Scorer::new_async(name, score))
+    }
+
+    /// Adds a column to every table of results.
+    pub fn column<T: Into<Value>>(
+        mut self,
+        title: &str,
+        cell: impl Fn(&CaseResult) -> T + Send + Sync + 'static,
+    ) -> Self {
+        self.columns.push((title.into(), Box::new(move |result| cell(result).into())));
+        self
+    }
+
+    /// Runs each case this many times. Each repeat keeps its own outcome.
+    pub fn repeat(self, repeat: u32) -> Self {
+        Self { repeat, ..self }
+    }
+
+    /// Sets the rules that the eval's runs are held to.
+    pub fn gate(self, gate: Gate) -> Self {
+        Self { gate, ..self }
+    }
+
+    /// Adds an item of metadata, which history shows with each run.
+    pub fn metadata(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.metadata.insert(key.into(), value.into());
+        self
+    }
+
+    /// Overrides one setting, such as `concurrency` or `timeout`, as a flag would.
+    pub fn set(mut self, setting: &str, value: impl Into<Value>) -> Self {
+        self.overrides.push(Override::new(setting, value));
+        self
+    }
+
+    /// Runs the eval, and blocks until it has ended. Whatever goes wrong is in the report.
+    pub fn run(self) -> Report {
+        run_all([self.into()])
+    }
+
+    /// Runs the eval without blocking the caller's runtime.
+    pub async fn arun(self) -> Report {
+        let running = crate::llm::runtime().spawn_blocking(|| self.run());
+        running.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    }
+
+    /// Loads the cases.
+    pub(crate) fn plan(self) -> Result<EvalPlan, Failure> {
+        let mut cases = Vec::new();
+        for load in self.loaders {
+            cases.extend(host::guarded(load)?.map_err(|error| host::failure_of(&*error))?);
+        }
+        for (position, case) in cases.iter_mut().enumerate().filter(|(_, case)| case.id.trim().is_empty()) {
+            case.id = evalstand_core::Case::numbered_id(position);
+        }
+        let snapshots = cases.iter().map(|case| case.to_json().map(Arc::new)).collect::<Result<_, _>>();
+        let plan_of = |(variant, task): &(Option<String>, Task<I, O>)| TaskPlan {
+            variant: variant.clone(),
+            lane: if matches!(task, Task::Async(_)) { Lane::Async } else { Lane::Blocking },
+        };
+        Ok(EvalPlan {
+            declaration: self.declaration,
+            cases: snapshots.map_err(Failure::new)?,
+            tasks: self.tasks.iter().map(plan_of).collect(),
+            scorers: self.scorers.iter().map(|scorer| scorer.plan.clone()).collect(),
+            has_columns: !self.columns.is_empty(),
+            repeat: self.repeat,
+            gate: self.gate,
+            metadata: self.metadata,
+            host: host::shared(),
+            live: Code {
+                cases: cases.into_iter().map(Arc::new).collect(),
+                tasks: self.tasks.into_iter().map(|(_, task)| task).collect(),
+                scorers: self.scorers,
+                columns: self.columns,
+            }
+            .into_live(),
+        })
+    }
+}
+
+impl<I, O, E> From<Eval<I, O, E>> for AnyEval
+where
+    I: Serialize + Clone + Send + Sync + 'static,
+    O: Serialize + Send + Sync + 'static,
+    E: Serialize + Send + Sync + 'static,
+{
+    fn from(mut eval: Eval<I, O, E>) -> Self {
+        let (overrides, declaration) = (std::mem::take(&mut eval.overrides), eval.declaration.clone());
+        Self { overrides, declared: Declared { declaration, load: Box::new(|| eval.plan()) } }
+    }
+}
+
+/// The compiler names a file from the workspace's root, and tests run in their package's folder.
+fn source_file(name: &str) -> PathBuf {
+    let here = std::env::current_dir().unwrap_or_default();
+    here.ancestors()
+        .map(|folder| folder.join(name))
+        .find(|file| file.is_file())
+        .unwrap_or_else(|| here.join(Path::new(name).file_name().unwrap_or_default()))
+}

@@ -1,0 +1,210 @@
+//! [`ClosureHost`]: runs tasks and scorers that are Rust closures.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::error::Error;
+use std::future::poll_fn;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, LazyLock, Once};
+use std::task::{Poll, Waker};
+use std::thread;
+use std::time::Instant;
+
+use evalstand_core::value::{self, Value};
+use evalstand_core::{CaseResult, Failure};
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use super::scorer::{Closure, Scorer};
+use super::{BoxError, BoxFuture, Case};
+use crate::engine::{Engine, Host, Job, Lane, Live, Output, Reply, Step, Ticket};
+
+pub(super) type Column = Box<dyn Fn(&CaseResult) -> Value + Send + Sync>;
+
+pub(super) enum Task<I, O> {
+    Blocking(Box<dyn Fn(I) -> Result<O, BoxError> + Send + Sync>),
+    Async(Box<dyn Fn(I) -> BoxFuture<Result<O, BoxError>> + Send + Sync>),
+}
+
+/// The typed parts of one eval.
+pub(super) struct Code<I, O, E> {
+    pub cases: Vec<Arc<Case<I, E>>>,
+    pub tasks: Vec<Task<I, O>>,
+    pub scorers: Vec<Scorer<I, O, E>>,
+    pub columns: Vec<(String, Column)>,
+}
+
+/// [`Code`] with its types erased.
+type Caller = Box<dyn Fn(&Job) -> Call + Send + Sync>;
+
+enum Call {
+    Done(Reply),
+    Pending(BoxFuture<Reply>),
+}
+
+impl<I, O, E> Code<I, O, E>
+where
+    I: Clone + Send + Sync + 'static,
+    O: Serialize + Send + Sync + 'static,
+    E: Send + Sync + 'static,
+{
+    pub fn into_live(self) -> Live {
+        Arc::new(Box::new(move |job: &Job| self.call(job).unwrap_or_else(lost)) as Caller)
+    }
+
+    fn call(&self, job: &Job) -> Option<Call> {
+        let case = &self.cases[job.unit().position];
+        Some(match job.step {
+            Step::Task => {
+                let (input, began) = (case.input.clone(), Instant::now());
+                match &self.tasks[job.run().task] {
+                    Task::Blocking(task) => Call::Done(task_reply(task(input), began)),
+                    Task::Async(task) => {
+                        let running = task(input);
+                        Call::Pending(Box::pin(async move { task_reply(running.await, began) }))
+                    }
+                }
+            }
+            Step::Scorer(scorer) => {
+                let output = job.live_output()?.downcast::<O>().ok()?;
+                match self.scorers[scorer].closure.as_ref()? {
+                    Closure::Blocking(score) => Call::Done(Reply::Scores(score(&output, case))),
+                    Closure::Async(score) => {
+                        let scoring = score(output, case.clone());
+                        Call::Pending(Box::pin(async { Reply::Scores(scoring.await) }))
+                    }
+                }
+            }
+            Step::Columns => {
+                let result = job.result()?;
+                let cell = |column: &Column| {
+                    guarded(|| column(&result)).unwrap_or_else(|failure| failure.message.into())
+                };
+                Call::Done(Reply::Columns(
+                    self.columns.iter().map(|(title, column)| (title.clone(), cell(column))).collect(),
+                ))
+            }
+        })
+    }
+}
+
+fn lost() -> Call {
+    Call::Done(Reply::Failed(Failure::new("the job does not belong to a Rust eval")))
+}
+
+fn task_reply<O: Serialize + Send + Sync + 'static>(returned: Result<O, BoxError>, began: Instant) -> Reply {
+    let latency = began.elapsed();
+    match returned {
+        Ok(output) => {
+            let no_json =
+                |error| value::opaque(std::any::type_name::<O>(), &format!("<no JSON form: {error}>"));
+            let value = serde_json::to_value(&output).unwrap_or_else(no_json);
+            Reply::Output(Output { value, live: Some(Arc::new(output)), equal: None, latency })
+        }
+        Err(error) => Reply::Failed(failure_of(&*error)),
+    }
+}
+
+/// An error with its causes.
+pub(super) fn failure_of(error: &(dyn Error + 'static)) -> Failure {
+    let causes = std::iter::successors(error.source(), |cause| (*cause).source());
+    Failure {
+        message: error.to_string(),
+        frames: causes.map(|cause| format!("caused by: {cause}")).collect(),
+    }
+}
+
+thread_local! {
+    static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
+    static LAST_PANIC: RefCell<Option<Failure>> = const { RefCell::new(None) };
+}
+
+/// Runs a user's code. A panic in it becomes a failure with its place, and prints nothing.
+pub(super) fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, Failure> {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_GUARDED.get() {
+                return usual(info);
+            }
+            let message = format!("panicked: {}", info.payload_as_str().unwrap_or("no message"));
+            LAST_PANIC.set(Some(Failure {
+                message,
+                frames: info.location().iter().map(ToString::to_string).collect(),
+            }));
+        }));
+    });
+    let was_guarded = IS_GUARDED.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_GUARDED.set(was_guarded);
+    outcome.map_err(|_| LAST_PANIC.take().unwrap_or_else(|| Failure::new("panicked")))
+}
+
+/// Every Rust and YAML eval has this one host, so that they can share an engine.
+pub(super) fn shared() -> Arc<dyn Host> {
+    static HOST: LazyLock<Arc<ClosureHost>> = LazyLock::new(Arc::default);
+    HOST.clone()
+}
+
+#[derive(Clone, Default)]
+struct ClosureHost {
+    /// The async jobs that are waiting. A job whose entry is gone has been cancelled.
+    waiting: Arc<Mutex<HashMap<Ticket, Waker>>>,
+}
+
+impl Host for ClosureHost {
+    fn add_worker(&self, engine: &Engine, lane: Lane) -> Result<(), String> {
+        let (host, engine) = (self.clone(), engine.clone());
+        if lane == Lane::Async {
+            crate::llm::runtime().spawn(async move {
+                while let Some(job) = engine.take(lane) {
+                    engine.reply(&job, host.answer(&job).await);
+                    tokio::task::consume_budget().await;
+                }
+            });
+            return Ok(());
+        }
+        let work = move || loop {
+            while let Some(job) = engine.take(lane) {
+                engine.reply(&job, pollster::block_on(host.answer(&job)));
+            }
+            if !engine.rest() {
+                break;
+            }
+        };
+        thread::Builder::new()
+            .name("evalstand-task".into())
+            .spawn(work)
+            .map(drop)
+            .map_err(|error| error.to_string())
+    }
+
+    fn cancel(&self, ticket: Ticket) {
+        self.waiting.lock().remove(&ticket).into_iter().for_each(Waker::wake);
+    }
+}
+
+impl ClosureHost {
+    async fn answer(&self, job: &Job) -> Reply {
+        let scope = job.scope();
+        let call = || job.run().eval.live.downcast_ref::<Caller>().map_or_else(lost, |call| call(job));
+        let mut pending = match guarded(|| scope.enter(call)) {
+            Ok(Call::Pending(pending)) => pending,
+            Ok(Call::Done(reply)) => return reply,
+            Err(failure) => return Reply::Failed(failure),
+        };
+        let mut has_waited = false;
+        let reply = poll_fn(|context| {
+            let was_waiting = self.waiting.lock().insert(job.ticket, context.waker().clone()).is_some();
+            if std::mem::replace(&mut has_waited, true) && !was_waiting {
+                return Poll::Ready(Reply::Failed(Failure::new("cancelled")));
+            }
+            guarded(|| scope.enter(|| pending.as_mut().poll(context)))
+                .unwrap_or_else(|failure| Reply::Failed(failure).into())
+        })
+        .await;
+        self.waiting.lock().remove(&job.ticket);
+        reply
+    }
+}

@@ -1,0 +1,20 @@
+//! Evals written in Rust.
+
+mod case;
+mod eval;
+pub mod harness;
+mod host;
+mod scorer;
+mod suite;
+mod trace;
+
+pub use case::Case;
+pub use eval::Eval;
+pub use scorer::{IntoScores, Scorer};
+pub use suite::{AnyEval, run_all};
+pub use trace::{trace, trace_async};
+
+/// Any error, so that `?` works in tasks, scorers and loaders.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+type BoxFuture<T> = std::pin::Pin<Box<dyn Future<Output = T> + Send>>;

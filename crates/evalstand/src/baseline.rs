@@ -1,0 +1,93 @@
+//! [`Reference`]: what a user names to compare against, and how it is found.
+
+use std::path::{Path, PathBuf};
+
+pub use evalstand_core::baseline::Baseline;
+use evalstand_core::event::RunInfo;
+
+use crate::project;
+use crate::settings::Settings;
+use crate::store::{Run, RunStatus, Store};
+
+/// What a user names to compare against.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reference {
+    /// Another variant of the same command.
+    Variant(String),
+    /// The latest complete run.
+    Last,
+    /// A stored run, by its id or the start of it.
+    Run(String),
+    /// A baseline file.
+    File(PathBuf),
+}
+
+impl Reference {
+    /// Reads `variant:NAME`, `last`, a run's id, or a path from `folder`.
+    pub fn parse(text: &str, folder: &Path) -> Self {
+        let path = folder.join(text);
+        match text.strip_prefix("variant:") {
+            Some(name) => Self::Variant(name.into()),
+            None if text == "last" => Self::Last,
+            None if path.is_file() || !text.chars().all(|letter| letter.is_ascii_alphanumeric()) => {
+                Self::File(path)
+            }
+            None => Self::Run(text.into()),
+        }
+    }
+
+    /// The numbers behind the reference, from a file or from the history at `db`.
+    pub fn load(&self, db: &Path) -> Result<Baseline, String> {
+        if let Self::File(path) = self {
+            if !path.exists() {
+                let path = project::shown(path);
+                return Err(format!(
+                    "there is no baseline at {path}; `evalstand baseline save --to {path}` writes one"
+                ));
+            }
+            let text = evalstand_dataset::read_text(path).map_err(|error| error.to_string())?;
+            return Baseline::from_text(&text).map_err(|error| format!("{}: {error}", project::shown(path)));
+        }
+        let store = Store::read(db)?;
+        let run = match self {
+            Self::Run(id) => store.find(id)?,
+            Self::Variant(name) => store
+                .latest(None, |run| run.is_complete() && run.info.variant.as_ref() == Some(name))?
+                .ok_or_else(|| {
+                    format!("no complete run is of a variant `{name}`; see `evalstand history`")
+                })?,
+            _ => store
+                .latest(None, Run::is_complete)?
+                .ok_or("history has no complete run yet; make one with `evalstand run`")?,
+        };
+        baseline_of(&store, &run)
+    }
+}
+
+/// The numbers of a stored run, which must be complete.
+pub fn baseline_of(store: &Store, run: &Run) -> Result<Baseline, String> {
+    if run.status != RunStatus::Completed {
+        return Err(format!(
+            "run {} is incomplete, with {} of {} results, so it cannot be compared or be a baseline; run the eval again",
+            run.id, run.summary.overall.total, run.info.planned
+        ));
+    }
+    Ok(Baseline {
+        eval: run.info.eval.clone(),
+        variant: run.info.variant.clone(),
+        run_id: run.id.clone(),
+        commit: run.checkout.commit.clone(),
+        tally: store.tally(run)?,
+    })
+}
+
+/// The id that `last` stands for as the baseline of `coming`. A run of a few cases never stands in
+/// for a whole one, or most cases would go uncompared.
+pub(crate) fn last_of(coming: &RunInfo, settings: &Settings) -> Result<Option<String>, String> {
+    let fits = |run: &Run| {
+        run.is_complete()
+            && run.info.variant == coming.variant
+            && (!run.info.partial || (coming.partial && run.info.planned >= coming.planned))
+    };
+    Ok(Store::read(&settings.db)?.latest(Some(&coming.eval), fits)?.map(|run| run.id))
+}

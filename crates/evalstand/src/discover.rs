@@ -1,0 +1,104 @@
+//! Finds eval files.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::{fs, path};
+
+use evalstand_core::event::Problem;
+use ignore::{DirEntry, WalkBuilder};
+
+use crate::project;
+
+/// What a search for eval files found. Paths are absolute, and in the order they run.
+#[derive(Debug, Default)]
+pub struct Discovery {
+    /// The eval files.
+    pub files: Vec<PathBuf>,
+    /// Files named like Python evals that never mention evalstand, such as a stray `run_eval.py`.
+    pub skipped: Vec<PathBuf>,
+    /// Folders that could not be searched.
+    pub problems: Vec<Problem>,
+}
+
+/// Whether `file` is Python, as opposed to YAML.
+pub fn is_python(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "py")
+}
+
+/// Finds the eval files in `paths`. A file that is named outright is always taken.
+pub fn discover(paths: &[PathBuf]) -> Result<Discovery, String> {
+    let mut found = Discovery::default();
+    for given in paths {
+        let shown = given.display();
+        let path =
+            absolute(given).map_err(|error| format!("cannot read {shown}: {error}; check the path"))?;
+        if path.is_dir() {
+            walk(&path, &mut found);
+        } else if ["py", "yaml", "yml"].iter().any(|extension| path.extension() == Some(extension.as_ref())) {
+            found.files.push(path);
+        } else {
+            return Err(format!(
+                "{shown} is not an eval file; name a *_eval.py or *_eval.yaml file, or a folder"
+            ));
+        }
+    }
+    let mut seen = HashSet::new();
+    found.files.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
+    found.skipped.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
+    Ok(found)
+}
+
+/// An existing path without `..`. Links are kept, so that imports start beside the link.
+fn absolute(given: &Path) -> std::io::Result<PathBuf> {
+    fs::metadata(given)?;
+    let has_parent_step = given.components().any(|part| part == path::Component::ParentDir);
+    if has_parent_step {
+        given.canonicalize()
+    } else {
+        path::absolute(given).map(|path| path.components().collect())
+    }
+}
+
+fn walk(folder: &Path, found: &mut Discovery) {
+    let mut walk = WalkBuilder::new(folder);
+    // Inside a checkout only its own ignore files count, not those of the folders around it.
+    let in_checkout = project::root_of(folder).join(".git").exists();
+    walk.require_git(in_checkout).parents(in_checkout).git_global(false).ignore(false);
+    walk.sort_by_file_name(Ord::cmp).filter_entry(|entry| !is_installed_code(entry));
+    for entry in walk.build() {
+        match entry {
+            Ok(entry) if is_eval_file(&entry) => {
+                let file = entry.into_path();
+                let list =
+                    if is_python(&file) && is_stray(&file) { &mut found.skipped } else { &mut found.files };
+                list.push(file);
+            }
+            Err(error) if error.is_io() => {
+                let message =
+                    format!("cannot search for evals: {error}; ignore it in git, or name the folders to run");
+                found.problems.push(Problem::new(project::shown(folder), message));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_eval_file(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    ["_eval.py", "_eval.yaml", "_eval.yml"].iter().any(|suffix| name.ends_with(suffix))
+        && !entry.path().is_dir()
+}
+
+/// Virtual environments are told by their contents, since they can have any name.
+fn is_installed_code(entry: &DirEntry) -> bool {
+    entry.file_type().is_some_and(|kind| kind.is_dir())
+        && (["node_modules", "site-packages", "__pycache__"].iter().any(|name| entry.file_name() == *name)
+            || ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"]
+                .iter()
+                .any(|marker| entry.path().join(marker).exists()))
+}
+
+/// A file that cannot be read is no stray: importing it reports the cause.
+fn is_stray(file: &Path) -> bool {
+    evalstand_dataset::read_text(file).is_ok_and(|text| !text.contains("evalstand"))
+}

@@ -1,0 +1,137 @@
+//! [`Attempt`]: one result in the making, and the order of its steps.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use evalstand_core::scorers::Sample;
+use evalstand_core::{CaseResult, Failure, Score, Trace};
+use evalstand_llm::{Client, Purpose};
+use parking_lot::Mutex;
+
+use super::host::{Lane, Live, Reply, Step};
+use crate::plan::{RunPlan, Scoring, Unit};
+
+/// One result in the making.
+pub(super) struct Attempt {
+    pub run: Arc<RunPlan>,
+    pub unit: Unit,
+    pub client: Client,
+    /// Made at the first model call.
+    pub purpose: OnceLock<Purpose>,
+    pub progress: Mutex<Progress>,
+}
+
+pub(super) struct Progress {
+    /// Taken when it is final, so that abandoned code cannot add to it.
+    pub result: Option<CaseResult>,
+    pub began: Instant,
+    pub live: Option<Live>,
+    equal: Option<Result<bool, String>>,
+    /// How many of the eval's scorers have been started, in the order they run in.
+    scorers_started: usize,
+}
+
+/// What an attempt needs next.
+pub(super) enum Next {
+    Job(Lane, Step),
+    Final(CaseResult),
+}
+
+/// Milliseconds, to the microsecond.
+pub(super) fn millis(duration: Duration) -> f64 {
+    duration.as_micros() as f64 / 1000.0
+}
+
+impl Attempt {
+    pub fn new(run: Arc<RunPlan>, unit: Unit, client: Client) -> Self {
+        let result = CaseResult {
+            position: unit.position,
+            repeat: unit.repeat,
+            case: run.eval.cases[unit.position].clone(),
+            scores: Vec::with_capacity(run.eval.scorers.len()),
+            ..CaseResult::default()
+        };
+        let progress = Progress {
+            result: Some(result),
+            began: Instant::now(),
+            live: None,
+            equal: None,
+            scorers_started: 0,
+        };
+        Self { run, unit, client, purpose: OnceLock::new(), progress: Mutex::new(progress) }
+    }
+
+    /// Takes in the reply to `step`, then goes as far as it can without the host.
+    pub fn advance(&self, step: Step, reply: Reply) -> Option<Next> {
+        let progress = &mut *self.progress.lock();
+        let result = progress.result.as_mut()?;
+        match (step, reply) {
+            (_, Reply::Output(output)) => {
+                result.output = output.value;
+                result.latency_ms = task_latency(output.latency, &result.traces);
+                (progress.live, progress.equal) = (output.live, output.equal);
+            }
+            (Step::Scorer(scorer), Reply::Scores(scores)) => self.add_scores(result, scorer, scores),
+            (Step::Scorer(scorer), Reply::Failed(failure)) => {
+                self.add_scores(result, scorer, [failed_score(failure)]);
+            }
+            (_, Reply::Columns(columns)) => result.columns = columns,
+            (Step::Task, Reply::Failed(failure)) => result.error = Some(failure),
+            // A column is decoration: its failure is shown, and costs no measurement.
+            (_, Reply::Failed(failure)) => {
+                drop(result.columns.insert("columns".into(), failure.message.into()))
+            }
+            (_, Reply::Scores(_)) => result.error = Some(Failure::new("the host answered the wrong job")),
+        }
+        if result.error.is_none() && step != Step::Columns {
+            while let Some(&scorer) = self.run.scoring_order.get(progress.scorers_started) {
+                progress.scorers_started += 1;
+                match &self.run.eval.scorers[scorer].scoring {
+                    Scoring::Host(lane) => return Some(Next::Job(*lane, Step::Scorer(scorer))),
+                    Scoring::Rule(rule) => {
+                        let sample = Sample {
+                            equal: progress.equal.as_ref(),
+                            traces: &result.traces,
+                            latency_ms: result.latency_ms,
+                            ..Sample::new(&result.output, &result.case)
+                        };
+                        let score = catch_unwind(AssertUnwindSafe(|| rule.score(&sample)))
+                            .unwrap_or_else(|_| Score::error("", "the scorer could not handle this output"));
+                        self.add_scores(result, scorer, [score]);
+                    }
+                }
+            }
+            result.scores.sort_by_key(|score| score.scorer);
+            self.run.score_names.assign(&mut result.scores);
+            if self.run.eval.has_columns {
+                return Some(Next::Job(self.run.lane(), Step::Columns));
+            }
+        }
+        progress.result.take().map(Next::Final)
+    }
+
+    fn add_scores(&self, result: &mut CaseResult, scorer: usize, scores: impl IntoIterator<Item = Score>) {
+        let before = result.scores.len();
+        let plan = &self.run.eval.scorers[scorer];
+        result.scores.extend(scores.into_iter().map(|score| Score { scorer, ..plan.settle(score) }));
+        if result.scores.len() == before {
+            result.scores.push(Score { scorer, ..Score::error("", "the scorer returned no scores") });
+        }
+    }
+}
+
+/// A cache hit keeps its original latency. Of several hits, nobody knows how far they would have overlapped.
+fn task_latency(measured: Duration, traces: &[Trace]) -> Option<f64> {
+    let mut hits = traces.iter().filter(|trace| trace.call.cached);
+    match (hits.next(), hits.next()) {
+        (None, _) => Some(millis(measured)),
+        (Some(only), None) => only.duration_ms.map(|original| original + millis(measured)),
+        _ => None,
+    }
+}
+
+fn failed_score(failure: Failure) -> Score {
+    let score = Score::error("", failure.message);
+    if failure.frames.is_empty() { score } else { score.with("frames", failure.frames) }
+}

@@ -1,0 +1,214 @@
+//! [`Engine`]: runs planned results on one host, under one concurrency limit.
+
+mod attempt;
+mod host;
+mod queue;
+mod scope;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use evalstand_core::event::{Event, Stop};
+use evalstand_core::{CaseResult, Failure, Status};
+use evalstand_llm::HaltKind;
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use self::attempt::{Attempt, Next};
+pub use self::host::{Host, Job, Lane, Live, Output, Reply, Step, Ticket};
+use self::queue::{Notice, Queue};
+pub use self::scope::Scope;
+use crate::plan::RunPlan;
+use crate::runner::Runner;
+
+/// How often the serving thread looks for an interrupt.
+const POLL: Duration = Duration::from_millis(50);
+/// How long work in flight may take to land after an interrupt.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// Runs planned results on one host. Clones share one engine.
+///
+/// No lock of the engine is held while a user's code runs or a user's object is dropped.
+#[derive(Clone)]
+pub struct Engine(Arc<Shared>);
+
+struct Shared {
+    runner: Runner,
+    queue: Mutex<Queue>,
+    /// Wakes resting workers.
+    work: Condvar,
+    /// Wakes the serving thread.
+    notice: Condvar,
+    /// Wakes the thread that keeps deadlines.
+    closing: Condvar,
+}
+
+impl Engine {
+    /// An engine that has not started yet.
+    pub fn new(runner: &Runner, runs: Vec<Arc<RunPlan>>) -> Self {
+        Self(Arc::new(Shared {
+            runner: runner.clone(),
+            queue: Mutex::new(Queue::new(runs, runner.client().clone())),
+            work: Condvar::new(),
+            notice: Condvar::new(),
+            closing: Condvar::new(),
+        }))
+    }
+
+    /// Runs everything on `host`, and returns when the last result is final or the runner stops.
+    pub fn serve(&self, host: &dyn Host) {
+        if let Err(error) = host.begin() {
+            return self.0.runner.stop(Stop::Halted(error));
+        }
+        std::thread::scope(|threads| {
+            // Deadlines have their own thread, because a host's methods can block, as on Python's lock.
+            if let Some(timeout) = self.0.runner.settings().time_limit() {
+                threads.spawn(move || self.keep_deadlines(timeout));
+            }
+            self.direct(host);
+        });
+        let abandoned = std::mem::take(&mut self.0.queue.lock().taken);
+        abandoned.into_keys().for_each(|ticket| host.cancel(ticket));
+        host.end();
+    }
+
+    /// The next job in `lane`, if one is ready. Its time limit starts now.
+    pub fn take(&self, lane: Lane) -> Option<Job> {
+        let job = self.0.queue.lock().take(lane)?;
+        if job.step == Step::Task {
+            job.attempt.progress.lock().began = job.taken;
+        }
+        Some(job)
+    }
+
+    /// Answers a job. The worker must call [`Engine::take`] afterwards.
+    pub fn reply(&self, job: &Job, reply: Reply) {
+        let wanted = {
+            let mut queue = self.0.queue.lock();
+            queue.expect_worker(job.lane);
+            queue.taken.remove(&job.ticket)
+        };
+        if wanted.is_some() {
+            self.advance(&job.attempt, job.step, reply);
+        }
+    }
+
+    /// Blocks a worker that found no job. True when it should call [`Engine::take`] again.
+    pub fn rest(&self) -> bool {
+        let mut queue = self.0.queue.lock();
+        queue.resting += 1;
+        self.0.work.wait_while(&mut queue, |queue| queue.woken == 0 && !queue.closed);
+        queue.resting -= 1;
+        queue.woken = queue.woken.saturating_sub(1);
+        !queue.closed
+    }
+
+    fn direct(&self, host: &dyn Host) {
+        let runner = &self.0.runner;
+        let mut give_up_at = None;
+        loop {
+            let mut queue = self.0.queue.lock();
+            self.schedule(&mut queue);
+            if queue.notices.is_empty() && !queue.is_done() {
+                self.0.notice.wait_for(&mut queue, POLL);
+            }
+            let notices = std::mem::take(&mut queue.notices);
+            let closed = queue.is_done() || give_up_at.is_some_and(|moment| Instant::now() >= moment);
+            queue.closed = closed;
+            drop(queue);
+            for notice in notices {
+                match notice {
+                    Notice::Cancel(ticket) => host.cancel(ticket),
+                    Notice::AddWorker(_) if closed => {}
+                    Notice::AddWorker(lane) => {
+                        if let Err(error) = host.add_worker(self, lane) {
+                            runner.stop(Stop::Halted(format!(
+                                "cannot start a worker ({error}); lower --concurrency"
+                            )));
+                            give_up_at.get_or_insert(Instant::now() + GRACE);
+                        }
+                    }
+                }
+            }
+            if closed {
+                self.0.work.notify_all();
+                self.0.closing.notify_all();
+                return;
+            }
+            if host.interrupted() {
+                runner.stop(Stop::Interrupted);
+            }
+            if runner.is_interrupted() {
+                give_up_at.get_or_insert(Instant::now() + GRACE);
+            }
+        }
+    }
+
+    fn keep_deadlines(&self, timeout: Duration) {
+        let mut queue = self.0.queue.lock();
+        while !queue.closed {
+            let now = Instant::now();
+            let due = queue.taken.first_key_value().map_or(now, |(_, job)| job.taken) + timeout;
+            if due > now {
+                self.0.closing.wait_until(&mut queue, due);
+            } else if let Some((ticket, job)) = queue.taken.pop_first() {
+                queue.notices.push(Notice::Cancel(ticket));
+                let failure = Failure::new(format!("timed out after {} s", timeout.as_secs_f64()));
+                MutexGuard::unlocked(&mut queue, move || {
+                    self.advance(&job.attempt, job.step, Reply::Failed(failure))
+                });
+            }
+        }
+    }
+
+    fn advance(&self, attempt: &Arc<Attempt>, step: Step, reply: Reply) {
+        let Some(next) = attempt.advance(step, reply) else { return };
+        let mut queue;
+        match next {
+            Next::Job(lane, step) => {
+                queue = self.0.queue.lock();
+                queue.push(lane, attempt.clone(), step);
+            }
+            Next::Final(result) => {
+                self.publish(&attempt.run, result);
+                queue = self.0.queue.lock();
+                queue.release();
+            }
+        }
+        self.schedule(&mut queue);
+    }
+
+    fn publish(&self, run: &RunPlan, result: CaseResult) {
+        let runner = &self.0.runner;
+        if result.status() <= Status::Failed {
+            runner.count_failure();
+        }
+        let regression = run.sequential.as_ref().and_then(|sequential| sequential.observe(&result));
+        runner.emit(Event::Result(run.key, result));
+        if let Some(regression) = regression {
+            runner.emit(Event::StoppedEarly(run.key, Box::new(regression)));
+        }
+    }
+
+    /// Starts what may start, and wakes whoever has something to do.
+    fn schedule(&self, queue: &mut Queue) {
+        let runner = &self.0.runner;
+        // A budget that runs out with the last result has cost no measurement.
+        if let Some(halt) =
+            runner.client().halt().filter(|halt| halt.kind != HaltKind::BudgetSpent || queue.has_unstarted())
+        {
+            runner.stop(Stop::Halted(halt.message));
+        }
+        if runner.is_stopped() {
+            queue.drop_unstarted();
+        }
+        queue.fill(runner.settings().slots(), |run| {
+            runner.emit(Event::RunStarted(Box::new(run.info.clone())))
+        });
+        for _ in 0..queue.staff() {
+            self.0.work.notify_one();
+        }
+        if !queue.notices.is_empty() || queue.is_done() {
+            self.0.notice.notify_one();
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! [`Queue`]: which work starts next, and how many workers it needs.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use evalstand_llm::Client;
+
+use super::attempt::Attempt;
+use super::host::{Job, Lane, Step, Ticket};
+use crate::plan::RunPlan;
+
+/// Under `--stop-early`, how many times the concurrency a run may get ahead of its oldest open case.
+const LOOKAHEAD: usize = 4;
+
+static NEXT_TICKET: AtomicU64 = AtomicU64::new(0);
+
+/// Something that only the host can do.
+pub(super) enum Notice {
+    AddWorker(Lane),
+    Cancel(Ticket),
+}
+
+#[derive(Default)]
+struct LaneQueue {
+    ready: VecDeque<(Arc<Attempt>, Step)>,
+    /// Workers that will call `take` without being asked again.
+    coming: usize,
+}
+
+pub(super) struct Queue {
+    client: Client,
+    /// The runs with results still to start, each with the index of its next unit.
+    waiting: VecDeque<(Arc<RunPlan>, usize)>,
+    /// Results begun and not yet final. The concurrency limit counts these, not threads, so an
+    /// abandoned thread holds no slot.
+    active: usize,
+    lanes: [LaneQueue; 2],
+    /// Jobs that workers hold, oldest first.
+    pub taken: BTreeMap<Ticket, Job>,
+    /// Blocking workers that rest, and how many of them have been told to get up.
+    pub resting: usize,
+    pub woken: usize,
+    pub notices: Vec<Notice>,
+    pub closed: bool,
+}
+
+impl Queue {
+    pub fn new(runs: Vec<Arc<RunPlan>>, client: Client) -> Self {
+        let waiting = runs.into_iter().filter(|run| !run.units.is_empty()).map(|run| (run, 0)).collect();
+        Self {
+            waiting,
+            client,
+            active: 0,
+            lanes: Default::default(),
+            taken: BTreeMap::new(),
+            resting: 0,
+            woken: 0,
+            notices: Vec::new(),
+            closed: false,
+        }
+    }
+
+    /// Begins results until `limit` are active, and tells `announce` of each run that begins.
+    pub fn fill(&mut self, limit: usize, announce: impl Fn(&RunPlan)) {
+        while self.active < limit {
+            let Some((run, next)) = self.waiting.front_mut() else { break };
+            if let Some(sequential) = &run.sequential {
+                if sequential.has_stopped() {
+                    self.waiting.pop_front();
+                    continue;
+                }
+                if *next >= sequential.settled() + LOOKAHEAD * limit.max(run.info.repeat as usize) {
+                    break;
+                }
+            }
+            if *next == 0 {
+                announce(run);
+            }
+            let attempt = Arc::new(Attempt::new(run.clone(), run.units[*next], self.client.clone()));
+            *next += 1;
+            if *next == run.units.len() {
+                self.waiting.pop_front();
+            }
+            self.active += 1;
+            self.push(attempt.run.lane(), attempt, Step::Task);
+        }
+    }
+
+    pub fn push(&mut self, lane: Lane, attempt: Arc<Attempt>, step: Step) {
+        self.lanes[lane as usize].ready.push_back((attempt, step));
+    }
+
+    pub fn take(&mut self, lane: Lane) -> Option<Job> {
+        let queue = &mut self.lanes[lane as usize];
+        queue.coming = queue.coming.saturating_sub(1);
+        let (attempt, step) = queue.ready.pop_front().filter(|_| !self.closed)?;
+        let ticket = NEXT_TICKET.fetch_add(1, Ordering::Relaxed);
+        let job = Job { ticket, step, lane, taken: Instant::now(), attempt };
+        self.taken.insert(ticket, job.clone());
+        Some(job)
+    }
+
+    /// A worker has replied, and will ask for another job.
+    pub fn expect_worker(&mut self, lane: Lane) {
+        self.lanes[lane as usize].coming += 1;
+    }
+
+    /// One result is final.
+    pub fn release(&mut self) {
+        self.active -= 1;
+    }
+
+    /// Forgets every result whose task has not been called.
+    pub fn drop_unstarted(&mut self) {
+        self.waiting.clear();
+        for lane in &mut self.lanes {
+            let before = lane.ready.len();
+            lane.ready.retain(|(_, step)| *step != Step::Task);
+            self.active -= before - lane.ready.len();
+        }
+    }
+
+    /// Finds a worker for every ready job. Returns how many resting workers to wake.
+    pub fn staff(&mut self) -> usize {
+        let mut to_wake = 0;
+        for lane in [Lane::Blocking, Lane::Async] {
+            let queue = &mut self.lanes[lane as usize];
+            while queue.coming < queue.ready.len() {
+                queue.coming += 1;
+                if lane == Lane::Blocking && self.woken < self.resting {
+                    self.woken += 1;
+                    to_wake += 1;
+                } else {
+                    self.notices.push(Notice::AddWorker(lane));
+                }
+            }
+        }
+        to_wake
+    }
+
+    pub fn has_unstarted(&self) -> bool {
+        let mut ready = self.lanes.iter().flat_map(|lane| &lane.ready);
+        !self.waiting.is_empty() || ready.any(|(_, step)| *step == Step::Task)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.active == 0 && self.waiting.is_empty()
+    }
+}

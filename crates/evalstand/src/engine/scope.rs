@@ -1,0 +1,110 @@
+//! [`Scope`]: a place in one result's trace tree, through which running code adds to that result.
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+
+use evalstand_core::Trace;
+use evalstand_llm::{Client, Purpose};
+
+use super::attempt::{Attempt, millis};
+
+/// What one result keeps of the text that its code prints.
+const PRINTED_LIMIT: usize = 1 << 20;
+
+thread_local!(static CURRENT: RefCell<Option<Scope>> = const { RefCell::new(None) });
+
+/// A place in one result's trace tree. Once the result is final, it takes nothing more.
+#[derive(Clone)]
+pub struct Scope {
+    attempt: Arc<Attempt>,
+    /// The index of the enclosing span among the result's traces.
+    span: Option<usize>,
+    scoring: bool,
+}
+
+impl Scope {
+    pub(super) fn new(attempt: Arc<Attempt>, scoring: bool) -> Self {
+        Self { attempt, span: None, scoring }
+    }
+
+    /// The scope that the calling Rust code runs in, if it runs for a result.
+    pub fn current() -> Option<Self> {
+        CURRENT.with_borrow(Clone::clone)
+    }
+
+    /// Runs `work` in this scope. A thread that a task spawns needs this for its spans and calls to count.
+    pub fn enter<T>(&self, work: impl FnOnce() -> T) -> T {
+        struct Restore(Option<Scope>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.set(self.0.take());
+            }
+        }
+        let _restore = Restore(CURRENT.replace(Some(self.clone())));
+        work()
+    }
+
+    /// Runs `future` in this scope, whichever thread polls it.
+    pub async fn enter_async<T>(self, future: impl Future<Output = T>) -> T {
+        let mut future = pin!(future);
+        poll_fn(|context| self.enter(|| future.as_mut().poll(context))).await
+    }
+
+    pub(crate) fn client(&self) -> &Client {
+        &self.attempt.client
+    }
+
+    pub(crate) fn purpose(&self) -> Purpose {
+        let of_task = self.attempt.purpose.get_or_init(|| Purpose::task(self.attempt.unit.repeat));
+        if self.scoring { of_task.for_vote(0) } else { of_task.clone() }
+    }
+
+    /// Adds printed text to the result. False when the result is already final.
+    pub fn print(&self, text: &str) -> bool {
+        let mut progress = self.attempt.progress.lock();
+        let Some(result) = &mut progress.result else { return false };
+        if let Some(room) = PRINTED_LIMIT.checked_sub(result.printed.len()) {
+            result.printed.push_str(&text[..text.floor_char_boundary(room)]);
+            if text.len() > room {
+                result.printed.push_str("\n[cut: more than 1 MB was printed]\n");
+            }
+        }
+        true
+    }
+
+    /// Opens a span here, and returns the scope inside it.
+    pub fn open(&self, name: impl Into<String>) -> Self {
+        self.open_with(name, |_| {})
+    }
+
+    /// Opens a span that `fill` adds to.
+    pub fn open_with(&self, name: impl Into<String>, fill: impl FnOnce(&mut Trace)) -> Self {
+        let mut progress = self.attempt.progress.lock();
+        let start_ms = millis(progress.began.elapsed());
+        let Some(result) = &mut progress.result else { return self.clone() };
+        let index = result.traces.len();
+        result.traces.push(Trace {
+            id: format!("{}.{}.{}", result.position + 1, result.repeat, index + 1),
+            parent_id: self.span.map(|parent| result.traces[parent].id.clone()),
+            name: name.into(),
+            start_ms,
+            scoring: self.scoring,
+            ..Trace::default()
+        });
+        fill(&mut result.traces[index]);
+        Self { span: Some(index), ..self.clone() }
+    }
+
+    /// Ends the span that this scope is inside, after which `fill` may add to it.
+    pub fn close(&self, fill: impl FnOnce(&mut Trace)) {
+        let mut progress = self.attempt.progress.lock();
+        let now = millis(progress.began.elapsed());
+        if let (Some(result), Some(index)) = (&mut progress.result, self.span) {
+            let span = &mut result.traces[index];
+            span.duration_ms = Some(((now - span.start_ms) * 1e3).round() / 1e3);
+            fill(span);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Model calls. Inside an eval they are traced, priced, limited and cached; outside one they just work.
+//!
+//! ```no_run
+//! use evalstand::llm::{self, Request};
+//!
+//! let reply = llm::call(&Request::new("gpt-4o-mini").user("How long may I return shoes?"))?;
+//! println!("{}", reply.text);
+//! # Ok::<(), llm::Error>(())
+//! ```
+
+use evalstand_core::Trace;
+pub use evalstand_llm::{
+    CacheMode, Client, Embeddings, Error, ErrorKind, Price, Purpose, Reply, Request, ToolCall, runtime,
+};
+
+use crate::engine::Scope;
+
+/// Asks a model, and blocks until it has answered. In async code, use [`acall`].
+pub fn call(request: &Request) -> Result<Reply, Error> {
+    pollster::block_on(acall(request))
+}
+
+/// Asks a model.
+pub async fn acall(request: &Request) -> Result<Reply, Error> {
+    Caller::new(Scope::current()).call(request).await
+}
+
+/// Asks a model for its reply piece by piece.
+pub async fn acall_stream(request: &Request) -> Result<Stream, Error> {
+    Caller::new(Scope::current()).stream(request).await
+}
+
+/// Embeds `texts` with the model of `request`, and blocks until that is done.
+pub fn embed(request: &Request, texts: &[impl AsRef<str>]) -> Result<Embeddings, Error> {
+    pollster::block_on(aembed(request, texts))
+}
+
+/// Embeds `texts` with the model of `request`.
+pub async fn aembed(request: &Request, texts: &[impl AsRef<str>]) -> Result<Embeddings, Error> {
+    Caller::new(Scope::current()).embed(request, texts).await
+}
+
+/// Makes model calls on behalf of one result, or of none.
+#[derive(Clone)]
+pub struct Caller {
+    scope: Option<Scope>,
+    /// The client of the run.
+    pub client: Client,
+    /// What the cache must know of the calls.
+    pub purpose: Purpose,
+}
+
+/// A model call's node in the trace tree. One that is never closed stays there as a call of unknown cost.
+pub struct CallSpan(Option<Scope>);
+
+impl Caller {
+    /// A caller whose calls are nodes under `scope`.
+    pub fn new(scope: Option<Scope>) -> Self {
+        let client = scope.as_ref().map_or_else(|| Client::shared(), Scope::client).clone();
+        Self { client, purpose: scope.as_ref().map(Scope::purpose).unwrap_or_default(), scope }
+    }
+
+    /// Opens the node of a call that is about to go out.
+    pub fn open(&self, model: &str) -> CallSpan {
+        CallSpan(
+            self.scope
+                .as_ref()
+                .map(|scope| scope.open_with("llm.call", |span| span.call.model = Some(model.into()))),
+        )
+    }
+
+    /// Asks a model.
+    pub async fn call(&self, request: &Request) -> Result<Reply, Error> {
+        let span = self.open(&request.model);
+        span.settle(self.client.call(request, &self.purpose).await, Reply::trace)
+    }
+
+    /// Embeds `texts`.
+    pub async fn embed(&self, request: &Request, texts: &[impl AsRef<str>]) -> Result<Embeddings, Error> {
+        let span = self.open(&request.model);
+        span.settle(self.client.embed(request, texts, &self.purpose).await, |embeddings| {
+            embeddings.reply.trace()
+        })
+    }
+
+    /// Asks a model for its reply piece by piece.
+    pub async fn stream(&self, request: &Request) -> Result<Stream, Error> {
+        let span = self.open(&request.model);
+        let inner = self
+            .client
+            .stream(request, &self.purpose)
+            .await
+            .inspect_err(|error| span.close(|| error.trace()))?;
+        Ok(Stream { inner: Some(inner), outcome: None, span })
+    }
+}
+
+impl CallSpan {
+    /// Fills the node with what became of the call.
+    pub fn close(&self, trace: impl FnOnce() -> Trace) {
+        let Some(scope) = &self.0 else { return };
+        let trace = trace();
+        scope.close(|span| {
+            let Trace { id, parent_id, start_ms, scoring, duration_ms, .. } = std::mem::take(span);
+            *span = Trace {
+                id,
+                parent_id,
+                start_ms,
+                scoring,
+                duration_ms: trace.duration_ms.or(duration_ms),
+                ..trace
+            };
+        });
+    }
+
+    fn settle<T>(&self, outcome: Result<T, Error>, trace: impl FnOnce(&T) -> Trace) -> Result<T, Error> {
+        self.close(|| outcome.as_ref().map_or_else(Error::trace, trace));
+        outcome
+    }
+}
+
+/// A reply that arrives piece by piece.
+pub struct Stream {
+    inner: Option<evalstand_llm::Stream>,
+    outcome: Option<Result<Reply, Error>>,
+    span: CallSpan,
+}
+
+impl Stream {
+    /// The next piece of text, or `None` at the end.
+    pub async fn next_text(&mut self) -> Result<Option<String>, Error> {
+        if let Some(inner) = &mut self.inner {
+            let outcome = match inner.next_text().await {
+                Ok(Some(text)) => return Ok(Some(text)),
+                Ok(None) => match self.inner.take() {
+                    Some(inner) => inner.finish().await,
+                    None => return Ok(None),
+                },
+                Err(error) => Err(error),
+            };
+            self.inner = None;
+            self.outcome = Some(self.span.settle(outcome, Reply::trace));
+        }
+        self.outcome
+            .as_ref()
+            .and_then(|outcome| outcome.as_ref().err())
+            .map_or(Ok(None), |error| Err(error.clone()))
+    }
+
+    /// The whole reply, once the stream has ended well.
+    pub fn response(&self) -> Option<&Reply> {
+        self.outcome.as_ref()?.as_ref().ok()
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if let Some(inner) = self.inner.take() {
+            let trace = inner.abandon();
+            self.span.close(|| trace);
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! What will run: evals with their cases loaded, and the runs selected from them.
+
+mod eval;
+mod names;
+mod rules;
+mod run;
+mod sequential;
+
+pub use eval::{Declaration, EvalPlan, ScorerPlan, Scoring, TaskPlan};
+pub(crate) use rules::prepare_gates;
+pub(crate) use run::eval_keywords;
+pub use run::{RunPlan, Unit, result_name};
+pub(crate) use sequential::Sequential;

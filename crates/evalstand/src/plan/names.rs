@@ -1,0 +1,78 @@
+//! [`ScoreNames`]: keeps two scorers with one name apart.
+
+use std::collections::HashMap;
+
+use evalstand_core::Score;
+use parking_lot::Mutex;
+
+/// Gives every score of a run a name that no other scorer uses: `judge`, then `judge_2`.
+pub struct ScoreNames {
+    /// Each scorer's own name, and that name made unique.
+    declared: Vec<(String, String)>,
+    /// Names that scorers chose as they ran, by scorer, name and place among that result's namesakes.
+    chosen: Mutex<HashMap<(usize, String, usize), String>>,
+}
+
+impl ScoreNames {
+    pub fn new(names: &[&str]) -> Self {
+        let mut declared: Vec<(String, String)> = Vec::new();
+        for name in names {
+            let taken = |candidate: &str| {
+                declared.iter().any(|(_, unique)| unique == candidate)
+                    || (candidate != *name && names.contains(&candidate))
+            };
+            declared.push((name.to_string(), first_free(name, taken)));
+        }
+        Self { declared, chosen: Mutex::default() }
+    }
+
+    pub fn declared(&self) -> Vec<String> {
+        self.declared.iter().map(|(_, unique)| unique.clone()).collect()
+    }
+
+    /// Renames the scores of one result, which are in the order of their scorers.
+    pub fn assign(&self, scores: &mut [Score]) {
+        for siblings in scores.chunk_by_mut(|a, b| a.scorer == b.scorer) {
+            let scorer = siblings[0].scorer;
+            let (own, unique) = &self.declared[scorer];
+            if let [only] = siblings
+                && (only.name.is_empty() || only.name == *own)
+            {
+                only.name.clone_from(unique);
+                continue;
+            }
+            let mut seen = HashMap::<String, usize>::new();
+            for score in siblings {
+                let name = if score.name.is_empty() { own.clone() } else { std::mem::take(&mut score.name) };
+                let namesakes = *seen.entry(name.clone()).and_modify(|count| *count += 1).or_default();
+                score.name = if name == *own && namesakes == 0 {
+                    unique.clone()
+                } else {
+                    self.chosen((scorer, name, namesakes))
+                };
+            }
+        }
+    }
+
+    fn chosen(&self, key: (usize, String, usize)) -> String {
+        let mut chosen = self.chosen.lock();
+        if let Some(name) = chosen.get(&key) {
+            return name.clone();
+        }
+        let declared = self.declared.iter().map(|(_, unique)| unique);
+        let name = first_free(&key.1, |candidate| {
+            declared.clone().chain(chosen.values()).any(|name| name == candidate)
+        });
+        chosen.insert(key, name.clone());
+        name
+    }
+}
+
+fn first_free(name: &str, taken: impl Fn(&str) -> bool) -> String {
+    let (mut candidate, mut number) = (name.to_string(), 1);
+    while taken(&candidate) {
+        number += 1;
+        candidate = format!("{name}_{number}");
+    }
+    candidate
+}

@@ -1,0 +1,140 @@
+//! [`RunPlan`]: the results that one run will make, after `-k`, `--sample` and `--repeat`.
+
+use std::sync::Arc;
+
+use evalstand_core::event::{RunInfo, RunKey};
+use evalstand_core::keyword::Keyword;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::names::ScoreNames;
+use super::{Declaration, EvalPlan, Sequential};
+use crate::engine::Lane;
+use crate::project;
+use crate::settings::Settings;
+
+/// One result to make: a case, and which of its repeats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Unit {
+    /// The case's position in the eval, from 0.
+    pub position: usize,
+    /// From 1.
+    pub repeat: u32,
+}
+
+/// The results that one run will make.
+#[derive(Clone)]
+pub struct RunPlan {
+    /// The eval.
+    pub eval: Arc<EvalPlan>,
+    /// Which of the eval's tasks runs.
+    pub task: usize,
+    /// The results to make, in the order they start.
+    pub units: Vec<Unit>,
+    /// What is announced when the run starts.
+    pub info: RunInfo,
+    /// The key of the run's events.
+    pub key: RunKey,
+    pub(crate) scoring_order: Vec<usize>,
+    pub(crate) score_names: Arc<ScoreNames>,
+    pub(crate) sequential: Option<Arc<Sequential>>,
+}
+
+/// How a result is named on screens, in pytest and to `-k`: `france`, or `france[repeat=2]`.
+pub fn result_name(case_id: &str, repeat: u32, repeats: u32) -> String {
+    if repeats > 1 { format!("{case_id}[repeat={repeat}]") } else { case_id.into() }
+}
+
+/// The lower-case names by which `-k` finds a whole eval: its own, its file's and its folders'.
+pub(crate) fn eval_keywords(declaration: &Declaration, settings: &Settings) -> Vec<String> {
+    let file = project::relative(&declaration.file, &settings.root);
+    file.split('/').chain([declaration.name.as_str()]).map(str::to_lowercase).collect()
+}
+
+impl RunPlan {
+    /// One run for each variant of `eval`. A run may have no units.
+    pub fn all(eval: EvalPlan, settings: &Settings) -> Vec<Self> {
+        let eval = Arc::new(eval);
+        (0..eval.tasks.len()).map(|task| Self::new(eval.clone(), task, settings)).collect()
+    }
+
+    fn new(eval: Arc<EvalPlan>, task: usize, settings: &Settings) -> Self {
+        let repeat = settings.repeat.unwrap_or(eval.repeat);
+        let score_names =
+            ScoreNames::new(&eval.scorers.iter().map(|scorer| &*scorer.name).collect::<Vec<_>>());
+        let info = RunInfo {
+            eval: eval.declaration.name.clone(),
+            variant: eval.tasks[task].variant.clone(),
+            file: project::relative(&eval.declaration.file, &settings.root),
+            metadata: eval.metadata.clone(),
+            scorer_names: score_names.declared(),
+            repeat,
+            seed: settings.sample.map(|_| settings.seed),
+            gate: eval.gate.under(&settings.gate),
+            ..RunInfo::default()
+        };
+        let mut scoring_order: Vec<usize> = (0..eval.scorers.len()).collect();
+        scoring_order.sort_by_key(|scorer| !eval.scorers[*scorer].is_check());
+        let repeats = |position| (1..=repeat).map(move |repeat| Unit { position, repeat });
+        let mut run = Self {
+            units: (0..eval.cases.len()).flat_map(repeats).collect(),
+            key: info.key(),
+            score_names: Arc::new(score_names),
+            sequential: None,
+            eval,
+            task,
+            info,
+            scoring_order,
+        };
+        if let Some(keyword) = settings.keyword() {
+            run.units = run.matching(&keyword, settings);
+        }
+        if let Some(size) = settings.sample {
+            run.keep_sample(size, settings.seed);
+        }
+        let units = std::mem::take(&mut run.units);
+        run.select(units);
+        run
+    }
+
+    /// Makes `units` the whole of the run.
+    pub fn select(&mut self, units: Vec<Unit>) {
+        self.info.planned = units.len() as u64;
+        self.info.partial = units.len() < self.eval.cases.len() * self.info.repeat as usize;
+        self.units = units;
+    }
+
+    /// The name of one of the run's results.
+    pub fn name_of(&self, unit: Unit) -> String {
+        result_name(&self.eval.cases[unit.position].id, unit.repeat, self.info.repeat)
+    }
+
+    pub(crate) fn lane(&self) -> Lane {
+        self.eval.tasks[self.task].lane
+    }
+
+    /// Puts the cases in a random order that depends only on `seed` and their ids, so that two runs,
+    /// or a run and its baseline, draw the same sample.
+    pub(crate) fn shuffle(&mut self, seed: u64) {
+        let cases = &self.eval.cases;
+        self.units.sort_by_cached_key(|unit| xxh3_64_with_seed(cases[unit.position].id.as_bytes(), seed));
+    }
+
+    fn matching(&self, keyword: &Keyword, settings: &Settings) -> Vec<Unit> {
+        let mut names = eval_keywords(&self.eval.declaration, settings);
+        names.extend(self.info.variant.as_deref().map(str::to_lowercase));
+        let shared = names.len();
+        let is_selected = |unit: &Unit| {
+            names.truncate(shared);
+            names.push(self.name_of(*unit).to_lowercase());
+            keyword.matches(&names)
+        };
+        self.units.iter().copied().filter(is_selected).collect()
+    }
+
+    fn keep_sample(&mut self, cases: usize, seed: u64) {
+        self.shuffle(seed);
+        let kept = self.units.chunk_by(|a, b| a.position == b.position).take(cases).map(<[Unit]>::len).sum();
+        self.units.truncate(kept);
+        self.units.sort_by_key(|unit| (unit.position, unit.repeat));
+    }
+}

@@ -1,0 +1,47 @@
+//! Takes keys out of events, which is the one way that text reaches history, reports and screens.
+
+use std::sync::Arc;
+
+use evalstand_core::event::{Event, Stop};
+use evalstand_core::value::Object;
+use evalstand_core::{CaseResult, Failure};
+use evalstand_llm::Redactor;
+
+pub(crate) fn redact(event: &mut Event, keys: &Redactor) {
+    match event {
+        Event::Result(_, result) => redact_result(result, keys),
+        Event::Problem(problem) => redact_failure(&mut problem.failure, keys),
+        Event::RunStarted(info) | Event::Listed(info, _) => redact_object(&mut info.metadata, keys),
+        Event::Note(text) | Event::Refused(text) | Event::Stopped(Stop::Halted(text)) => {
+            keys.scrub_string(text)
+        }
+        _ => {}
+    }
+}
+
+fn redact_result(result: &mut CaseResult, keys: &Redactor) {
+    let case = Arc::make_mut(&mut result.case);
+    [&mut case.input, &mut case.expected, &mut result.output]
+        .into_iter()
+        .for_each(|value| keys.scrub_value(value));
+    [&mut case.metadata, &mut result.columns].into_iter().for_each(|object| redact_object(object, keys));
+    keys.scrub_string(&mut result.printed);
+    result.error.iter_mut().for_each(|failure| redact_failure(failure, keys));
+    for score in &mut result.scores {
+        score.error.iter_mut().for_each(|error| keys.scrub_string(error));
+        redact_object(&mut score.metadata, keys);
+    }
+    for trace in &mut result.traces {
+        [&mut trace.name].into_iter().chain(&mut trace.error).for_each(|text| keys.scrub_string(text));
+        let values = [&mut trace.input, &mut trace.output].into_iter().chain(&mut trace.call.tool_calls);
+        values.for_each(|value| keys.scrub_value(value));
+    }
+}
+
+fn redact_failure(failure: &mut Failure, keys: &Redactor) {
+    [&mut failure.message].into_iter().chain(&mut failure.frames).for_each(|text| keys.scrub_string(text));
+}
+
+fn redact_object(object: &mut Object, keys: &Redactor) {
+    object.values_mut().for_each(|value| keys.scrub_value(value));
+}

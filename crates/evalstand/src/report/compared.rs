@@ -1,0 +1,130 @@
+//! [`Compared`]: a comparison, with the names of its two sides and the outputs behind its flips.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use evalstand_core::CaseResult;
+use evalstand_core::compare::{self, Comparison, Flip, Options};
+use evalstand_core::tally::Tally;
+use evalstand_core::value::Value;
+use serde::Serialize;
+
+use crate::baseline::Baseline;
+use crate::store::{Run, Store, Which};
+
+/// One run against another.
+#[derive(Clone, Debug, Serialize)]
+pub struct Compared {
+    /// The later run's eval.
+    pub eval: String,
+    /// The later run's variant.
+    pub variant: Option<String>,
+    /// The earlier run's id.
+    pub before_run: String,
+    /// The earlier run's variant.
+    pub before_variant: Option<String>,
+    /// The later run's id.
+    pub after_run: String,
+    /// The verdict in one sentence.
+    pub headline: String,
+    /// The figures.
+    #[serde(flatten)]
+    pub comparison: Comparison,
+    /// What is known of each of the worst flips, in the same order.
+    pub flip_outputs: Vec<FlipOutputs>,
+}
+
+/// The texts of a case that got worse. A baseline file holds none, so they may be unknown.
+#[derive(Clone, Debug, Serialize)]
+pub struct FlipOutputs {
+    /// The case's id.
+    pub case_id: String,
+    /// Its input.
+    pub input: Option<Value>,
+    /// Its best output before.
+    pub before: Option<Value>,
+    /// Its worst output after.
+    pub after: Option<Value>,
+}
+
+/// One side of a comparison.
+pub struct Side<'a> {
+    eval: &'a str,
+    variant: &'a Option<String>,
+    id: &'a str,
+    tally: &'a Tally,
+    /// Where its outputs are, if anywhere.
+    stored: Option<(Cow<'a, Run>, &'a Store)>,
+}
+
+impl<'a> Side<'a> {
+    /// A run in `store`.
+    pub fn of_run(run: &'a Run, tally: &'a Tally, store: &'a Store) -> Self {
+        let stored = Some((Cow::Borrowed(run), store));
+        Self { eval: &run.info.eval, variant: &run.info.variant, id: &run.id, tally, stored }
+    }
+
+    /// A baseline, whose run `history` may still hold.
+    pub fn of_baseline(baseline: &'a Baseline, history: Option<&'a Store>) -> Self {
+        let stored = history.and_then(|store| Some((Cow::Owned(store.find(&baseline.run_id).ok()?), store)));
+        Self {
+            eval: &baseline.eval,
+            variant: &baseline.variant,
+            id: &baseline.run_id,
+            tally: &baseline.tally,
+            stored,
+        }
+    }
+
+    /// The repeats of a flipped case, from the lowest value of the scorer that fell to the highest.
+    fn repeats(&self, flip: &Flip, position: usize) -> Vec<CaseResult> {
+        let read =
+            |(run, store): &(Cow<Run>, &Store)| store.results(run, Which::Case(position), usize::MAX).ok();
+        let value = |result: &CaseResult| result.scores.iter().find(|score| score.name == flip.scorer)?.value;
+        let mut results = self.stored.as_ref().and_then(read).unwrap_or_default();
+        results.retain(|result| result.case.id == flip.case_id && value(result).is_some());
+        results.sort_by(|a, b| value(a).unwrap_or_default().total_cmp(&value(b).unwrap_or_default()));
+        results
+    }
+}
+
+impl Compared {
+    /// Compares two sides. Cases that a partial later run left out were not removed, and are not listed so.
+    pub fn new(before: &Side, after: &Side, options: &Options) -> Self {
+        let mut earlier = Cow::Borrowed(before.tally);
+        if after.stored.as_ref().is_some_and(|(run, _)| run.info.partial) {
+            let selected: HashSet<&str> = after.tally.cases.values().map(|case| case.id.as_str()).collect();
+            earlier.to_mut().cases.retain(|_, case| selected.contains(case.id.as_str()));
+        }
+        let comparison = compare::compare(&earlier, after.tally, options);
+        let outputs = |flip: &Flip| {
+            let worst = after.repeats(flip, flip.after_position).into_iter().next();
+            FlipOutputs {
+                case_id: flip.case_id.clone(),
+                input: worst.as_ref().map(|result| result.case.input.clone()),
+                before: before.repeats(flip, flip.before_position).pop().map(|result| result.output),
+                after: worst.map(|result| result.output),
+            }
+        };
+        Self {
+            eval: after.eval.into(),
+            variant: after.variant.clone(),
+            before_run: before.id.into(),
+            before_variant: before.variant.clone(),
+            after_run: after.id.into(),
+            headline: comparison.headline(),
+            flip_outputs: comparison.flips.worst.iter().map(outputs).collect(),
+            comparison,
+        }
+    }
+
+    /// Which run is set against which.
+    pub fn title(&self) -> String {
+        let name = |id: &str, variant: &Option<String>| {
+            variant.as_ref().map_or(id.into(), |name| format!("{name} ({id})"))
+        };
+        let (after, before) =
+            (name(&self.after_run, &self.variant), name(&self.before_run, &self.before_variant));
+        format!("{}: {after} against {before}", self.eval)
+    }
+}

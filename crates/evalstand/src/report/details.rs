@@ -1,0 +1,237 @@
+//! One result or one flip in words: its fields, its trace tree, and the diff of its outputs.
+
+use std::collections::HashMap;
+use std::io;
+use std::time::Duration;
+
+use evalstand_core::value::{self, Value};
+use evalstand_core::{CaseResult, Failure, Score, Trace};
+use similar::{ChangeTag, TextDiff};
+
+use super::compared::FlipOutputs;
+use super::figures::{decimal, dollars, duration, or_unknown};
+use super::screen::{Screen, Tone, clip};
+
+/// How many lines of one field a summary shows.
+const BRIEF_LINES: usize = 6;
+const LONGEST_LABEL: usize = 24;
+
+/// A label and its text, which may have many lines.
+pub(super) struct Field {
+    pub label: String,
+    pub text: String,
+    pub tone: Tone,
+}
+
+impl Field {
+    pub fn new(label: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { label: label.into(), text: text.into(), tone: Tone::Plain }
+    }
+
+    fn toned(self, tone: Tone) -> Self {
+        Self { tone, ..self }
+    }
+}
+
+/// Why `result` ended as it did, as plain text.
+pub fn explain(result: &CaseResult) -> String {
+    Screen::capture(false, 4 * Screen::DEFAULT_WIDTH, |screen| {
+        draw_fields(screen, &result_fields(result), 0, false)
+    })
+}
+
+/// Text is quoted where its kind or its edges could not be seen otherwise: `"5"` beside `5`.
+pub(super) fn shown(value: &Value) -> String {
+    let could_mislead = |text: &str| {
+        text.is_empty()
+            || text.trim() != text
+            || (text.len() < 64 && serde_json::from_str::<Value>(text).is_ok())
+    };
+    match value {
+        Value::String(text) if could_mislead(text) && !text.trim().contains('\n') => value.to_string(),
+        _ => value::display(value).into(),
+    }
+}
+
+pub(super) fn failure_text(failure: &Failure) -> String {
+    [&failure.message].into_iter().chain(&failure.frames).map(String::as_str).collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn score_text(score: &Score) -> String {
+    match (score.value, score.passed) {
+        (None, _) => "error".into(),
+        (Some(1.0), Some(true)) => "pass".into(),
+        (Some(0.0), Some(false)) => "fail".into(),
+        (Some(value), Some(passed)) => format!("{} {}", decimal(value), if passed { "pass" } else { "fail" }),
+        (Some(value), None) => decimal(value),
+    }
+}
+
+pub(super) fn score_tone(score: &Score) -> Tone {
+    match (score.value, score.passed) {
+        (None, _) => Tone::Warning,
+        (_, Some(false)) => Tone::Bad,
+        _ => Tone::Plain,
+    }
+}
+
+pub(super) fn result_fields(result: &CaseResult) -> Vec<Field> {
+    let mut fields = vec![Field::new("input", shown(&result.case.input))];
+    fields.push(match &result.error {
+        Some(failure) => Field::new("error", failure_text(failure)).toned(Tone::Warning),
+        None => Field::new("output", shown(&result.output)),
+    });
+    if !result.case.expected.is_null() {
+        fields.push(Field::new("expected", shown(&result.case.expected)));
+    }
+    for score in &result.scores {
+        let frames = score.metadata.get("frames").and_then(Value::as_array).into_iter().flatten();
+        let reason =
+            score.error.as_deref().or(score.reason()).map(|reason| format!(": {reason}")).unwrap_or_default();
+        let text =
+            frames.fold(score_text(score) + &reason, |text, frame| text + "\n" + &value::display(frame));
+        fields.push(Field::new(&score.name, text).toned(score_tone(score)));
+    }
+    fields.extend(result.columns.iter().map(|(title, value)| Field::new(title, value::display(value))));
+    if !result.printed.is_empty() {
+        fields.push(Field::new("printed", result.printed.trim_end()).toned(Tone::Dim));
+    }
+    fields
+}
+
+/// The input of a flip, and the lines of its output that changed.
+pub(super) fn flip_fields(flip: &FlipOutputs) -> Vec<Field> {
+    let mut fields: Vec<Field> = flip.input.iter().map(|input| Field::new("input", shown(input))).collect();
+    let text = |output: &Value| match output {
+        Value::Object(_) | Value::Array(_) => format!("{output:#}\n"),
+        _ => shown(output) + "\n",
+    };
+    match (&flip.before, &flip.after) {
+        (Some(before), Some(after)) if before != after => {
+            let (before, after) = (text(before), text(after));
+            let diff = TextDiff::configure().timeout(Duration::from_millis(50)).diff_lines(&before, &after);
+            let lines = |tag| {
+                diff.iter_all_changes().filter(|it| it.tag() == tag).map(|it| it.value()).collect::<String>()
+            };
+            let [removed, added] =
+                without_long_common_start([lines(ChangeTag::Delete), lines(ChangeTag::Insert)]);
+            fields.extend((!removed.is_empty()).then(|| Field::new("- before", removed).toned(Tone::Bad)));
+            fields.extend((!added.is_empty()).then(|| Field::new("+ after", added).toned(Tone::Good)));
+        }
+        (before, Some(after)) => {
+            fields.push(Field::new(if before.is_some() { "same output" } else { "output" }, shown(after)))
+        }
+        (_, None) => {}
+    }
+    fields
+}
+
+/// Otherwise two long lines would be cut to the part in which they are the same.
+fn without_long_common_start(texts: [String; 2]) -> [String; 2] {
+    const CONTEXT: usize = 30;
+    let common = texts[0].bytes().zip(texts[1].bytes()).take_while(|(a, b)| a == b).count();
+    if common <= 2 * CONTEXT {
+        return texts;
+    }
+    texts.map(|text| format!("…{}", &text[text.floor_char_boundary(common - CONTEXT)..]))
+}
+
+/// Draws labels and texts in two columns. Unless `full`, a long text keeps its start and its end.
+pub(super) fn draw_fields(
+    screen: &mut Screen,
+    fields: &[Field],
+    indent: usize,
+    full: bool,
+) -> io::Result<()> {
+    let labels: Vec<String> = fields.iter().map(|field| clip(&field.label, LONGEST_LABEL)).collect();
+    let label_width = labels.iter().map(|label| console::measure_text_width(label)).max().unwrap_or(0) + 2;
+    let room = screen.width.saturating_sub(indent + label_width).max(20);
+    for (field, label) in fields.iter().zip(&labels) {
+        let lines =
+            if full { field.text.lines().map(Into::into).collect() } else { brief(&field.text, room) };
+        let mut label = label.as_str();
+        for line in lines.iter().map(String::as_str).chain(lines.is_empty().then_some("")) {
+            let lead =
+                " ".repeat(indent) + &console::pad_str(label, label_width, console::Alignment::Left, None);
+            screen.line(&[(Tone::Dim, &lead), (field.tone, &line.replace('\t', "    "))])?;
+            label = "";
+        }
+    }
+    Ok(())
+}
+
+/// The first and the last lines of `text`, wrapped. An answer, like an error's own frame, is often last.
+fn brief(text: &str, room: usize) -> Vec<String> {
+    let reach = 4 * room * BRIEF_LINES;
+    let wrap =
+        |part: &str| textwrap::wrap(part.trim_end(), room).into_iter().map(String::from).collect::<Vec<_>>();
+    let mut lines = wrap(&text[..text.floor_char_boundary(reach)]);
+    if lines.len() > BRIEF_LINES + 1 || text.len() > reach {
+        let last = wrap(&text[text.floor_char_boundary(text.len().saturating_sub(reach))..]);
+        lines.truncate(BRIEF_LINES / 2);
+        lines.push("…".into());
+        lines.extend_from_slice(&last[last.len().saturating_sub(BRIEF_LINES / 2)..]);
+    }
+    lines
+}
+
+/// Draws each trace under its parent and, if `full`, what went in and came out.
+pub(super) fn draw_traces(
+    screen: &mut Screen,
+    traces: &[Trace],
+    indent: usize,
+    full: bool,
+) -> io::Result<()> {
+    let mut children = HashMap::<&str, Vec<&Trace>>::new();
+    traces
+        .iter()
+        .for_each(|trace| children.entry(trace.parent_id.as_deref().unwrap_or("")).or_default().push(trace));
+    let below = |parent: &str, lead: &str| -> Vec<(&Trace, String, bool)> {
+        let siblings = children.get(parent).into_iter().flatten().rev();
+        siblings.enumerate().map(|(from_end, trace)| (*trace, lead.to_string(), from_end == 0)).collect()
+    };
+    let mut pending = below("", &" ".repeat(indent));
+    while let Some((trace, lead, is_last)) = pending.pop() {
+        let branch = format!("{lead}{}", if is_last { "└─ " } else { "├─ " });
+        let error = trace
+            .error
+            .as_ref()
+            .map(|error| format!("  {}", clip(error, if full { usize::MAX } else { 80 })));
+        let parts = [(Tone::Dim, &*branch), (Tone::Plain, &trace.name), (Tone::Dim, &trace_facts(trace))];
+        screen.line(&[&parts[..], &[(Tone::Warning, &error.unwrap_or_default())]].concat())?;
+        let lead = format!("{lead}{}", if is_last { "   " } else { "│  " });
+        if full {
+            let tools = Value::Array(trace.call.tool_calls.clone());
+            let texts = [("in", &trace.input), ("out", &trace.output), ("tools", &tools)];
+            let known = texts
+                .iter()
+                .filter(|(_, value)| !value.is_null() && value.as_array().is_none_or(|it| !it.is_empty()));
+            let fields: Vec<Field> =
+                known.map(|(label, value)| Field::new(*label, value::display(value))).collect();
+            draw_fields(screen, &fields, lead.chars().count() + 2, true)?;
+        }
+        pending.extend(below(&trace.id, &lead));
+    }
+    Ok(())
+}
+
+fn trace_facts(trace: &Trace) -> String {
+    let call = &trace.call;
+    let mut facts: Vec<String> = call.model.iter().cloned().collect();
+    facts.push(trace.duration_ms.map_or("never ended".into(), duration));
+    facts.extend(call.first_token_ms.map(|ms| format!("first token {}", duration(ms))));
+    if call.model.is_some() && trace.error.is_none() {
+        let [sent, received] =
+            [call.input_tokens, call.output_tokens].map(|n| or_unknown(n, |n| n.to_string()));
+        facts.extend([
+            format!("{sent} → {received} tokens"),
+            call.cost_usd.map_or("unpriced".into(), dollars),
+        ]);
+    }
+    facts.extend(
+        call.tool_calls.iter().filter_map(|tool| Some(format!("calls {}", tool.get("name")?.as_str()?))),
+    );
+    facts.extend(call.cached.then(|| "cached".into()));
+    facts.extend(trace.scoring.then(|| "scoring".into()));
+    format!("  {}", facts.join(" · "))
+}

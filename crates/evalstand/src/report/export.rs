@@ -1,0 +1,163 @@
+//! Writes a run's results for other programs, as JSON Lines or CSV.
+
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+
+use evalstand_core::value::{self, Object, Value};
+use evalstand_core::{CaseResult, Status, Trace, Usage};
+use serde::Serialize;
+
+use crate::store::{Run, Store, Which};
+
+/// A result in the shape that `export` promises, with every key present.
+#[derive(Serialize)]
+pub struct Exported<'a> {
+    case_id: &'a str,
+    position: usize,
+    repeat: u32,
+    status: Status,
+    input: &'a Value,
+    expected: &'a Value,
+    metadata: &'a Object,
+    output: &'a Value,
+    error: Option<&'a str>,
+    error_frames: &'a [String],
+    latency_ms: Option<f64>,
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    /// Unknown when any call is unpriced.
+    cost_usd: Option<f64>,
+    scores: Vec<ExportedScore<'a>>,
+    traces: &'a [Trace],
+    printed: &'a str,
+    columns: &'a Object,
+}
+
+#[derive(Serialize)]
+struct ExportedScore<'a> {
+    name: &'a str,
+    value: Option<f64>,
+    passed: Option<bool>,
+    error: &'a Option<String>,
+    metadata: &'a Object,
+}
+
+impl<'a> From<&'a CaseResult> for Exported<'a> {
+    fn from(result: &'a CaseResult) -> Self {
+        let mut usage = Usage::default();
+        result.traces.iter().for_each(|trace| usage.add(trace));
+        let scores = result.scores.iter().map(|it| ExportedScore {
+            name: &it.name,
+            value: it.value,
+            passed: it.passed,
+            error: &it.error,
+            metadata: &it.metadata,
+        });
+        Self {
+            case_id: &result.case.id,
+            position: result.position,
+            repeat: result.repeat,
+            status: result.status(),
+            input: &result.case.input,
+            expected: &result.case.expected,
+            metadata: &result.case.metadata,
+            output: &result.output,
+            error: result.error.as_ref().map(|failure| failure.message.as_str()),
+            error_frames: result.error.as_ref().map_or(&[], |failure| &failure.frames),
+            latency_ms: result.latency_ms,
+            input_tokens: usage.input_tokens,
+            output_tokens: usage.output_tokens,
+            cost_usd: usage.cost_usd.filter(|_| usage.unpriced_calls == 0),
+            scores: scores.collect(),
+            traces: &result.traces,
+            printed: &result.printed,
+            columns: &result.columns,
+        }
+    }
+}
+
+fn each_result(
+    store: &Store,
+    run: &Run,
+    mut write: impl FnMut(&CaseResult) -> io::Result<()>,
+) -> io::Result<()> {
+    let visit = |result| write(&result).map_or_else(ControlFlow::Break, ControlFlow::Continue);
+    store.visit(run, Which::All, visit).map_err(io::Error::other)?.map_or(Ok(()), Err)
+}
+
+/// Writes one result a line, in case order.
+pub fn export_jsonl(store: &Store, run: &Run, out: &mut dyn Write) -> io::Result<()> {
+    each_result(store, run, |result| {
+        serde_json::to_writer(&mut *out, &Exported::from(result))?;
+        writeln!(out)
+    })
+}
+
+/// Writes one result a row, in case order, with a column for each scorer and custom column.
+pub fn export_csv(store: &Store, run: &Run, out: &mut dyn Write) -> io::Result<()> {
+    const FIXED: [&str; 11] = [
+        "case_id",
+        "repeat",
+        "status",
+        "category",
+        "input",
+        "expected",
+        "output",
+        "error",
+        "latency_ms",
+        "cost_usd",
+        "metadata",
+    ];
+    let scorers: Vec<&String> = run.summary.overall.scorers.keys().collect();
+    let mut columns = Vec::new();
+    store
+        .visit(run, Which::All, |result| {
+            columns = result.columns.keys().cloned().collect();
+            if result.error.is_some() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })
+        .map_err(io::Error::other)?;
+    let mut header: Vec<String> = FIXED.map(Into::into).into();
+    for (prefix, title) in
+        scorers.iter().map(|name| ("score_", *name)).chain(columns.iter().map(|title| ("column_", title)))
+    {
+        header.push(if header.contains(title) {
+            format!("{prefix}{title}")
+        } else {
+            cell(&title.as_str().into())
+        });
+    }
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(&header)?;
+    each_result(store, run, |result| {
+        let it = Exported::from(result);
+        let score_errors = result
+            .scores
+            .iter()
+            .filter_map(|score| Some(format!("{}: {}", score.name, score.error.as_ref()?)));
+        let errors: Vec<String> = it.error.map(Into::into).into_iter().chain(score_errors).collect();
+        let metadata = if it.metadata.is_empty() { Value::Null } else { it.metadata.clone().into() };
+        let lead =
+            [it.case_id.into(), it.repeat.into(), it.status.as_str().into(), result.case.category().into()];
+        let figures = [errors.join("; ").into(), it.latency_ms.into(), it.cost_usd.into(), metadata];
+        let value_of = |name: &&String| {
+            result.scores.iter().find(|score| score.name == **name).and_then(|score| score.value)
+        };
+        let scores: Vec<Value> = scorers.iter().map(|name| value_of(name).into()).collect();
+        let custom = columns.iter().map(|title| it.columns.get(title).unwrap_or(&Value::Null));
+        let values = lead
+            .iter()
+            .chain([it.input, it.expected, it.output])
+            .chain(&figures)
+            .chain(&scores)
+            .chain(custom);
+        Ok(csv.write_record(values.map(cell))?)
+    })?;
+    csv.flush()
+}
+
+/// A leading apostrophe keeps a spreadsheet from running text as a formula. Numbers need none.
+fn cell(value: &Value) -> String {
+    let text = if value.is_null() { "".into() } else { value::display(value) };
+    let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula && !value.is_number() { format!("'{text}") } else { text.into() }
+}

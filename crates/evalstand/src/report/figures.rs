@@ -1,0 +1,338 @@
+//! The sentences and tables of a report, before they are drawn as terminal text or markdown.
+
+use evalstand_core::compare::{Change, Comparison, Difference, Verdict};
+use evalstand_core::summary::{Group, Repeats, ScorerSummary, Summary};
+use evalstand_core::{Usage, value};
+
+use super::screen::Tone;
+use super::table::{Cell, Table};
+use crate::store::Run;
+
+pub(super) const UNKNOWN: &str = "–";
+/// How many ids a sentence lists before it counts the rest.
+const LISTED: usize = 5;
+
+/// "1 case", "2 cases".
+pub fn count(amount: impl TryInto<u64>, noun: &str) -> String {
+    let amount = amount.try_into().unwrap_or(u64::MAX);
+    format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
+}
+
+/// Three decimals, which never round an imperfect value to 0 or 1.
+pub(super) fn decimal(value: f64) -> String {
+    let is_inside = value > 1e-12 && value < 1.0 - 1e-12;
+    format!("{:.3}", if is_inside { value.clamp(0.001, 0.999) } else { value })
+}
+
+pub(super) fn percent(share: f64) -> String {
+    format!("{:.1}%", decimal(share).parse::<f64>().unwrap_or(share) * 100.0)
+}
+
+pub(super) fn duration(ms: f64) -> String {
+    match ms {
+        ..10.0 => format!("{ms:.2} ms"),
+        ..1000.0 => format!("{ms:.0} ms"),
+        ..120_000.0 => format!("{:.1} s", ms / 1e3),
+        _ => format!("{:.1} min", ms / 6e4),
+    }
+}
+
+/// Dollars, with two figures that are not zero.
+pub(super) fn dollars(amount: f64) -> String {
+    let decimals = if amount > 0.0 { (1.0 - amount.log10().floor()).clamp(2.0, 10.0) as usize } else { 2 };
+    format!("${amount:.decimals$}")
+}
+
+pub(super) fn or_unknown<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
+    value.map_or_else(|| UNKNOWN.into(), show)
+}
+
+fn interval([low, high]: [f64; 2]) -> String {
+    format!("{}–{}", decimal(low), decimal(high))
+}
+
+fn mean_with_interval(scorer: &ScorerSummary) -> String {
+    let range = scorer.estimate.ci95.map(|[low, high]| format!(" ({low:.2}–{high:.2})")).unwrap_or_default();
+    let errors =
+        if scorer.errors > 0 { format!(", {}", count(scorer.errors, "error")) } else { String::new() };
+    format!("{}{range}{errors}", or_unknown(scorer.estimate.mean, decimal))
+}
+
+fn some_of(ids: &[String]) -> String {
+    let rest = if ids.len() > LISTED { format!(" and {} more", ids.len() - LISTED) } else { String::new() };
+    ids[..ids.len().min(LISTED)].join(", ") + &rest
+}
+
+/// How a run's results ended, and its pass rate.
+pub(super) fn outcome(group: &Group) -> String {
+    let counts = group.counts;
+    let named = [(counts.passed, "passed"), (counts.failed, "failed"), (counts.scored, "scored")];
+    let mut parts: Vec<String> =
+        named.iter().filter(|(n, _)| *n > 0).map(|(n, word)| format!("{n} {word}")).collect();
+    parts.extend((counts.errors > 0).then(|| count(counts.errors, "error")));
+    let rate = group.pass_rate.zip(group.pass_rate_ci95).map(|(rate, [low, high])| {
+        format!(" · pass rate {} ({}–{})", percent(rate), percent(low), percent(high))
+    });
+    if parts.is_empty() { "no results".into() } else { parts.join(", ") + &rate.unwrap_or_default() }
+}
+
+/// Which run this is, and how much of the eval it covers.
+pub(super) fn about(run: &Run, is_saved: bool) -> String {
+    let total = run.summary.overall.total;
+    let mut parts = vec![if is_saved { format!("run {}", run.id) } else { "not stored".into() }];
+    parts.push(match run.is_complete() {
+        true => count(total, "result"),
+        false => format!("{}: {total} of {}", run.status.as_str(), count(run.info.planned, "result")),
+    });
+    parts.extend(run.info.partial.then(|| "selected cases only".into()));
+    parts.extend(run.duration_ms.map(|ms| if ms < 10 { format!("{ms} ms") } else { duration(ms as f64) }));
+    parts.join(" · ")
+}
+
+impl Run {
+    /// The short commit, with `+` when the tree was dirty.
+    pub fn commit_text(&self) -> String {
+        let dirty = if self.checkout.dirty == Some(true) { "+" } else { "" };
+        self.checkout.commit.as_ref().map(|commit| format!("{commit:.7}{dirty}")).unwrap_or_default()
+    }
+
+    /// The eval's metadata, as `key=value` pairs.
+    pub fn metadata_text(&self) -> String {
+        let pairs = self.info.metadata.iter().map(|(key, value)| format!("{key}={}", value::display(value)));
+        pairs.collect::<Vec<_>>().join(" ")
+    }
+
+    /// When it began, in local time.
+    pub fn started_text(&self) -> String {
+        jiff::Zoned::new(self.started_at, jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+    }
+}
+
+impl Table {
+    /// One row for each run, as `history` shows them.
+    pub fn of_runs(runs: &[Run]) -> Self {
+        let mut table = Self::new([
+            "run",
+            "started",
+            "eval",
+            "results",
+            "pass rate",
+            "means",
+            "cost",
+            "commit",
+            "metadata",
+        ]);
+        for run in runs {
+            let overall = &run.summary.overall;
+            let means = overall
+                .scorers
+                .iter()
+                .map(|(name, it)| format!("{name} {}", or_unknown(it.estimate.mean, decimal)));
+            let mut results = vec![overall.total.to_string()];
+            results.extend((overall.counts.errors > 0).then(|| count(overall.counts.errors, "error")));
+            results.extend((!run.is_complete()).then(|| run.status.as_str().into()));
+            results.extend(run.info.partial.then(|| "partial".into()));
+            let tone = if results.len() > 1 { Tone::Warning } else { Tone::Plain };
+            table.rows.push(vec![
+                Cell::toned(&run.id, Tone::Strong),
+                run.started_text().into(),
+                run.info.title().into(),
+                Cell::toned(results.join(", "), tone),
+                overall.pass_rate.map(percent).unwrap_or_default().into(),
+                Cell::prose(means.collect::<Vec<_>>().join(", ")),
+                cost(&run.summary.usage).into(),
+                run.commit_text().into(),
+                Cell::prose(run.metadata_text()),
+            ]);
+        }
+        table.trimmed()
+    }
+}
+
+pub(super) fn scorers(group: &Group) -> Table {
+    let mut table = Table::new(["scorer", "mean", "95% interval", "n", "errors"]);
+    for (name, ScorerSummary { estimate, errors }) in &group.scorers {
+        let cases = if estimate.cases < estimate.n {
+            format!(" in {}", count(estimate.cases, "case"))
+        } else {
+            String::new()
+        };
+        table.rows.push(vec![
+            Cell::prose(name),
+            Cell::toned(or_unknown(estimate.mean, decimal), Tone::Strong),
+            or_unknown(estimate.ci95, interval).into(),
+            format!("{}{cases}", estimate.n).into(),
+            Cell::toned(errors.to_string(), if *errors > 0 { Tone::Warning } else { Tone::Dim }),
+        ]);
+    }
+    table
+}
+
+/// One row for each group, and a column for each scorer.
+pub(super) fn groups<'a>(title: &str, groups: impl Iterator<Item = (&'a str, &'a Group)> + Clone) -> Table {
+    let mut names: Vec<&str> = Vec::new();
+    for name in groups.clone().flat_map(|(_, group)| group.scorers.keys()) {
+        if !names.contains(&name.as_str()) {
+            names.push(name);
+        }
+    }
+    let mut table = Table::new([title, "n", "pass rate"].into_iter().chain(names.iter().copied()));
+    for (name, group) in groups {
+        let lead = [
+            Cell::prose(name),
+            group.total.to_string().into(),
+            group.pass_rate.map(percent).unwrap_or_default().into(),
+        ];
+        let means = names.iter().map(|name| or_unknown(group.scorers.get(*name), mean_with_interval).into());
+        table.rows.push(lead.into_iter().chain(means).collect());
+    }
+    table.trimmed()
+}
+
+pub(super) fn categories(summary: &Summary) -> Table {
+    groups("category", summary.categories.iter().map(|(name, group)| (name.as_str(), group)))
+}
+
+/// The variants of one eval side by side; empty for a single run.
+pub(super) fn variants(runs: &[Run]) -> Table {
+    let runs = if runs.len() > 1 { runs } else { &[] };
+    let mut table = groups(
+        "variant",
+        runs.iter().map(|run| (run.info.variant.as_deref().unwrap_or(&run.id), &run.summary.overall)),
+    );
+    table.header.extend(["cost".into(), "median latency".into()]);
+    for (row, run) in table.rows.iter_mut().zip(runs) {
+        row.extend([
+            cost(&run.summary.usage).into(),
+            or_unknown(run.summary.p50_latency_ms, duration).into(),
+        ]);
+    }
+    table.trimmed()
+}
+
+fn cost(usage: &Usage) -> String {
+    match (usage.calls, usage.cost_usd) {
+        (0, _) => String::new(),
+        (_, None) => "unknown".into(),
+        (_, Some(known)) if usage.unpriced_calls > 0 => format!("at least {}", dollars(known)),
+        (_, Some(known)) => dollars(known),
+    }
+}
+
+/// Labelled lines on repeats, model calls and latency, where there is something to say.
+pub(super) fn remarks(summary: &Summary) -> Vec<(&'static str, String)> {
+    let mut lines = summary.repeats.as_ref().map(repeat_remarks).unwrap_or_default();
+    let usage = &summary.usage;
+    if usage.calls > 0 {
+        let [sent, received] =
+            [usage.input_tokens, usage.output_tokens].map(|n| or_unknown(n, |n| n.to_string()));
+        let mut parts = vec![count(usage.calls, "call"), format!("{sent} tokens in, {received} out")];
+        let spent = |amount| or_unknown(amount, dollars);
+        parts.push(match usage.judge_cost_usd {
+            Some(_) => format!(
+                "cost {} (task {}, judges {})",
+                cost(usage),
+                spent(usage.task_cost_usd),
+                spent(usage.judge_cost_usd)
+            ),
+            None => format!("cost {}", cost(usage)),
+        });
+        parts.extend((usage.unpriced_calls > 0).then(|| format!("{} unpriced", usage.unpriced_calls)));
+        let saved =
+            usage.saved_usd.map(|saved| format!(", which saved {}", dollars(saved))).unwrap_or_default();
+        parts.extend((usage.cached_calls > 0).then(|| format!("{} cached{saved}", usage.cached_calls)));
+        lines.push(("models", parts.join(" · ")));
+    }
+    if let (Some(median), Some(p95 @ 1.0..)) = (summary.p50_latency_ms, summary.p95_latency_ms) {
+        lines.push(("latency", format!("median {}, p95 {}", duration(median), duration(p95))));
+    }
+    lines
+}
+
+fn repeat_remarks(repeats: &Repeats) -> Vec<(&'static str, String)> {
+    let by_k = |chances: &mut dyn Iterator<Item = (&String, &f64)>| {
+        chances.map(|(k, chance)| format!("k={k} {}", decimal(*chance))).collect::<Vec<_>>().join(", ")
+    };
+    let mut lines = vec![
+        ("pass@k", by_k(&mut repeats.pass_at_k.iter())),
+        ("pass^k", by_k(&mut repeats.pass_hat_k.iter())),
+    ];
+    lines.extend((!repeats.flaky.is_empty()).then(|| ("flaky", some_of(&repeats.flaky))));
+    lines
+}
+
+fn difference_rows(table: &mut Table, group: &str, differences: Vec<(&str, &Difference)>) {
+    for (name, it) in differences {
+        let p = |p: f64| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") };
+        let verdict = if it.verdict == Verdict::Pass { "" } else { it.verdict.as_str() };
+        table.rows.push(vec![
+            Cell::prose(group),
+            Cell::prose(name),
+            it.pairs.to_string().into(),
+            decimal(it.before).into(),
+            decimal(it.after).into(),
+            Cell::toned(format!("{:+.3}", it.diff + 0.0), Some(it.verdict)),
+            format!("{:+.2} to {:+.2}", it.ci95[0], it.ci95[1]).into(),
+            p(it.p).into(),
+            p(it.p_adjusted).into(),
+            Cell::toned(verdict, Some(it.verdict)),
+        ]);
+    }
+}
+
+/// Each scorer and the pass rate, over all cases and then, if asked, in each category.
+pub(super) fn differences(comparison: &Comparison, overall: bool, categories: bool) -> Table {
+    let mut table = Table::new([
+        "cases",
+        "measure",
+        "n",
+        "before",
+        "after",
+        "change",
+        "95% interval",
+        "p",
+        "adjusted",
+        "",
+    ]);
+    let whole = [("all", &comparison.scorers, &comparison.pass_rate)].into_iter().filter(|_| overall);
+    let parts = comparison.categories.iter().map(|(name, it)| (name.as_str(), &it.scorers, &it.pass_rate));
+    for (group, scorers, pass_rate) in whole.chain(parts.filter(|_| categories)) {
+        // With a single pass-or-fail scorer, the pass rate would only repeat its row.
+        let pass_rate =
+            pass_rate.iter().filter(|rate| scorers.len() > 1 || scorers.values().all(|only| only != *rate));
+        let named = scorers.iter().map(|(name, difference)| (name.as_str(), difference));
+        difference_rows(&mut table, group, named.chain(pass_rate.map(|rate| ("pass rate", rate))).collect());
+    }
+    table.trimmed()
+}
+
+/// Labelled lines on what a comparison left out, and on cost and latency.
+pub(super) fn comparison_remarks(comparison: &Comparison) -> Vec<(&'static str, String)> {
+    let lists = [
+        ("now errors", &comparison.now_errors),
+        ("edited", &comparison.edited),
+        ("added", &comparison.added),
+        ("removed", &comparison.removed),
+        ("judge changed", &comparison.changed_scorers),
+        ("new scorers", &comparison.new_scorers),
+        ("gone scorers", &comparison.gone_scorers),
+    ];
+    let mut lines =
+        vec![("flips", format!("{} worse, {} better", comparison.flips.worse, comparison.flips.better))];
+    lines.extend(
+        lists.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(label, ids)| (label, some_of(ids))),
+    );
+    let change = |it: &Change, show: fn(f64) -> String| {
+        format!("{} → {}", or_unknown(it.before, show), or_unknown(it.after, show))
+    };
+    if comparison.cost_usd != Change::default() {
+        let bound = if comparison.cost_is_partial { ", with unpriced calls left out" } else { "" };
+        let (whole, each) =
+            (change(&comparison.cost_usd, dollars), change(&comparison.cost_per_result_usd, dollars));
+        lines.push(("cost", format!("{whole} ({each} a result){bound}")));
+    }
+    let (median, p95) =
+        (change(&comparison.latency_p50_ms, duration), change(&comparison.latency_p95_ms, duration));
+    lines.push(("latency", format!("median {median}, p95 {p95}")));
+    lines
+}

@@ -1,0 +1,171 @@
+//! Draws a [`Report`] as a pull-request comment: the verdict and the means, with the rest folded.
+
+use std::io;
+
+use evalstand_core::Status;
+
+use super::details::{self, Field};
+use super::figures::{self, count, decimal};
+use super::screen::clip;
+use super::{Compared, Report, Table};
+use crate::plan::result_name;
+use crate::store::{Run, Which};
+
+/// GitHub refuses a comment of more than 65,536 characters.
+const SIZE_LIMIT: usize = 60_000;
+/// With more runs than this, one table stands for them all.
+const RUNS_IN_FULL: usize = 2;
+const MOST_ROWS: usize = 60;
+const MOST_RESULTS: usize = 10;
+const MOST_FINDINGS: usize = 8;
+const LONGEST_TEXT: usize = 300;
+
+impl Report {
+    /// The report as GitHub-flavoured markdown.
+    pub fn write_markdown(&self, out: &mut dyn io::Write) -> io::Result<()> {
+        let mut blocks = vec![match self.exit_code {
+            Some(exit) => format!("### evalstand: {}\n", exit.as_str().to_lowercase()),
+            None => "### evalstand\n".into(),
+        }];
+        let headlines =
+            self.comparisons.iter().map(|it| format!("**{}**: {}", text(&it.eval), text(&it.headline)));
+        let findings = self.findings.iter().map(|finding| text(&finding.message));
+        let problems =
+            self.problems.iter().map(|it| format!("{}: {}", text(&it.place), text(&it.failure.message)));
+        blocks.push(list(
+            headlines.chain(findings).chain(problems).chain(self.notes.iter().map(|it| text(it))),
+            MOST_FINDINGS,
+        ));
+
+        let in_full = self.runs.len() <= RUNS_IN_FULL && self.comparisons.is_empty();
+        if in_full {
+            blocks.extend(self.runs.iter().map(|run| self.means(run)));
+        } else if self.comparisons.len() == 1 && self.runs.len() <= RUNS_IN_FULL {
+            blocks.push(table(&figures::differences(&self.comparisons[0].comparison, true, false)));
+        } else {
+            blocks.push(table(&Table::of_runs(&self.runs)));
+        }
+        blocks.extend(self.comparisons.iter().map(comparison));
+        for run in &self.runs {
+            let means = if in_full { String::new() } else { self.means(run) };
+            blocks.push(folded(&format!("{}: details", run.info.title()), &[means, self.run_details(run)?]));
+        }
+
+        let mut room = SIZE_LIMIT;
+        for block in blocks.iter().filter(|block| !block.is_empty()) {
+            let Some(left) = room.checked_sub(block.len() + 1) else {
+                return writeln!(out, "The rest is left out to fit a comment; `evalstand show` has it.");
+            };
+            room = left;
+            writeln!(out, "{block}")?;
+        }
+        Ok(())
+    }
+
+    fn means(&self, run: &Run) -> String {
+        let (title, outcome) = (text(&run.info.title()), figures::outcome(&run.summary.overall));
+        let about = figures::about(run, self.store.is_saved());
+        format!("**{title}**: {outcome} · {about}\n\n{}", table(&figures::scorers(&run.summary.overall)))
+    }
+
+    fn run_details(&self, run: &Run) -> io::Result<String> {
+        let results = self.store.results(run, Which::Worst, MOST_RESULTS).map_err(io::Error::other)?;
+        let explained = results.iter().filter(|result| result.status() <= Status::Failed).map(|result| {
+            let name = result_name(&result.case.id, result.repeat, run.info.repeat);
+            item(&name, result.status().as_str(), &details::result_fields(result))
+        });
+        let parts = [table(&figures::categories(&run.summary)), remarks(figures::remarks(&run.summary))];
+        Ok(joined(&[&parts[..], &[list(explained, MOST_RESULTS)]].concat()))
+    }
+}
+
+fn comparison(compared: &Compared) -> String {
+    let comparison = &compared.comparison;
+    let flips = comparison.flips.worst.iter().zip(&compared.flip_outputs).map(|(flip, outputs)| {
+        let change = format!("{} {} → {}", flip.scorer, decimal(flip.before), decimal(flip.after));
+        item(&flip.case_id, &change, &details::flip_fields(outputs))
+    });
+    let differences = table(&figures::differences(comparison, true, true));
+    folded(
+        &compared.title(),
+        &[differences, remarks(figures::comparison_remarks(comparison)), list(flips, MOST_RESULTS)],
+    )
+}
+
+fn item(name: &str, outcome: &str, fields: &[Field]) -> String {
+    let lines = fields
+        .iter()
+        .take(12)
+        .map(|field| format!("\n  - {}: {}", text(&field.label), text(field.text.trim_end())));
+    format!("**{}** {}{}", text(name), text(outcome), lines.collect::<String>())
+}
+
+fn remarks(remarks: Vec<(&str, String)>) -> String {
+    list(remarks.iter().map(|(label, remark)| format!("{label}: {}", text(remark))), usize::MAX)
+}
+
+fn list(items: impl Iterator<Item = String>, most: usize) -> String {
+    let mut items: Vec<String> = items.collect();
+    if items.len() > most {
+        let rest = items.split_off(most).len();
+        items.push(format!("and {rest} more"));
+    }
+    items.iter().map(|item| format!("- {item}\n")).collect()
+}
+
+fn joined(parts: &[String]) -> String {
+    parts.iter().filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join("\n")
+}
+
+fn folded(title: &str, parts: &[String]) -> String {
+    match joined(parts) {
+        body if body.is_empty() => body,
+        body => format!("<details><summary>{}</summary>\n\n{body}\n</details>\n", text(title)),
+    }
+}
+
+fn table(table: &Table) -> String {
+    if table.rows.is_empty() {
+        return String::new();
+    }
+    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let mut lines = line(table.header.iter().map(|title| text(title)).collect())
+        + &line(vec!["---".into(); table.header.len()]);
+    lines.extend(
+        table.rows.iter().take(MOST_ROWS).map(|row| line(row.iter().map(|cell| text(&cell.text)).collect())),
+    );
+    if table.rows.len() > MOST_ROWS {
+        lines += &format!("\nand {}\n", count(table.rows.len() - MOST_ROWS, "more row"));
+    }
+    lines
+}
+
+/// A user's text that stays text, in markdown and in HTML alike: no markup, link, mention or emoji code.
+fn text(raw: &str) -> String {
+    const BREAK: &str = "&#8203;";
+    let letters: Vec<char> = clip(raw, LONGEST_TEXT).chars().collect();
+    let is_word =
+        |at: Option<usize>| at.and_then(|at| letters.get(at)).is_some_and(|letter| letter.is_alphanumeric());
+    let mut escaped = String::new();
+    for (at, &letter) in letters.iter().enumerate() {
+        let (before, after) = (is_word(at.checked_sub(1)), is_word(Some(at + 1)));
+        let ends_www = at >= 3 && letters[at - 3..at].iter().all(|letter| letter.eq_ignore_ascii_case(&'w'));
+        match letter {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            '_' if before && after => escaped.push('_'),
+            '@' => escaped += &format!("@{BREAK}"),
+            '#' => escaped += &format!("&#35;{BREAK}"),
+            ':' if after || letters.get(at + 1) == Some(&'/') => escaped += &format!(":{BREAK}"),
+            '.' if ends_www => escaped += &format!("{BREAK}."),
+            '$' if after && letters.iter().filter(|letter| **letter == '$').count() == 1 => escaped.push('$'),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => {
+                escaped += &format!("&#{};", u32::from(letter))
+            }
+            '-' | '+' if at == 0 && !after => escaped += &format!("&#{};", u32::from(letter)),
+            _ => escaped.push(letter),
+        }
+    }
+    escaped
+}

@@ -1,0 +1,117 @@
+//! [`Report`]: what a command found, and each way of drawing it.
+
+mod compared;
+mod details;
+mod export;
+mod figures;
+mod junit;
+mod markdown;
+mod screen;
+mod table;
+mod terminal;
+
+use std::{fmt, io};
+
+use evalstand_core::CaseResult;
+use evalstand_core::event::Problem;
+use evalstand_core::exit::Exit;
+use evalstand_core::gate::Finding;
+use serde::Serialize;
+
+pub use self::compared::{Compared, FlipOutputs, Side};
+pub use self::details::explain;
+pub use self::export::{Exported, export_csv, export_jsonl};
+pub use self::figures::count;
+pub use self::screen::{Screen, Tone, inert};
+pub use self::table::{Cell, Table};
+pub use self::terminal::Detail;
+use crate::store::{Run, Store, StoreError, Which};
+
+/// What a command found. As JSON, it is what `--output json` prints.
+#[derive(Serialize)]
+#[must_use = "a report that is not looked at cannot fail a test; call `assert_passed`"]
+pub struct Report {
+    /// The runs, in the order they began.
+    pub runs: Vec<Run>,
+    /// Each run that was compared with a baseline.
+    pub comparisons: Vec<Compared>,
+    /// Files, loaders and processes that failed.
+    pub problems: Vec<Problem>,
+    /// Files that are named like evals but never mention evalstand.
+    pub skipped: Vec<String>,
+    /// What the user should know, though it decides nothing.
+    pub notes: Vec<String>,
+    /// Why the exit code is not 0, the gravest first.
+    pub findings: Vec<Finding>,
+    /// `None` where no gate was applied, as in `show`.
+    pub exit_code: Option<Exit>,
+    /// Holds the results of `runs`.
+    #[serde(skip)]
+    pub store: Store,
+}
+
+impl Report {
+    /// An empty report, whose runs will be in `store`.
+    pub fn new(store: Store) -> Self {
+        Self {
+            runs: Vec::new(),
+            comparisons: Vec::new(),
+            problems: Vec::new(),
+            skipped: Vec::new(),
+            notes: Vec::new(),
+            findings: Vec::new(),
+            exit_code: None,
+            store,
+        }
+    }
+
+    /// The report of a command that could not begin.
+    pub fn of_finding(finding: Finding) -> Self {
+        let mut report = Self::new(Store::empty());
+        report.decide(vec![finding]);
+        report
+    }
+
+    /// Every result of one of the runs, in case order.
+    pub fn results(&self, run: &Run) -> Result<Vec<CaseResult>, StoreError> {
+        self.store.results(run, Which::All, usize::MAX)
+    }
+
+    /// Sets the findings, and the exit code that the gravest calls for.
+    pub fn decide(&mut self, mut findings: Vec<Finding>) {
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.exit_code));
+        self.exit_code = Some(findings.first().map(|finding| finding.exit_code).unwrap_or_default());
+        self.findings = findings;
+    }
+
+    /// How the command should end.
+    pub fn exit(&self) -> Exit {
+        self.exit_code.unwrap_or_default()
+    }
+
+    /// Panics with the summary unless everything was measured and met its bar.
+    #[track_caller]
+    pub fn assert_passed(&self) {
+        assert!(self.exit() == Exit::Passed, "\n{self}");
+    }
+
+    /// The report as one JSON document.
+    pub fn write_json(&self, out: &mut dyn io::Write) -> io::Result<()> {
+        serde_json::to_writer_pretty(&mut *out, self)?;
+        writeln!(out)
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&Screen::capture(false, Screen::DEFAULT_WIDTH, |screen| {
+            self.draw(screen, Detail::Normal)
+        }))
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}

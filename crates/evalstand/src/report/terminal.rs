@@ -1,0 +1,240 @@
+//! Draws a [`Report`] for a terminal or a log.
+
+use std::collections::HashSet;
+use std::io;
+use std::ops::ControlFlow;
+
+use evalstand_core::exit::Exit;
+use evalstand_core::{CaseResult, Status, value};
+
+use super::details::{self, Field, draw_fields};
+use super::figures::{self, count, decimal, duration, or_unknown};
+use super::{Cell, Compared, Report, Screen, Table, Tone};
+use crate::plan::result_name;
+use crate::store::{Run, Which};
+
+/// How much of each run is drawn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    /// The figures alone.
+    Figures,
+    /// The figures, and the few results that most need attention.
+    Quiet,
+    /// Also a table of the results of a small run.
+    Normal,
+    /// Also where the run came from, more results, and traces.
+    Show,
+    /// Every result, uncut, with what went into and came out of each trace.
+    Full,
+}
+
+impl Detail {
+    /// How many rows the table of results may have, and how many results are explained.
+    fn limits(self) -> (usize, usize) {
+        match self {
+            Self::Figures => (0, 0),
+            Self::Quiet => (0, 3),
+            Self::Normal => (12, 5),
+            Self::Show | Self::Full => (50, 10),
+        }
+    }
+}
+
+impl Report {
+    /// Draws the runs, the comparisons, the problems and the verdict.
+    pub fn draw(&self, screen: &mut Screen, detail: Detail) -> io::Result<()> {
+        for runs in self.runs.chunk_by(|a, b| a.info.eval == b.info.eval) {
+            runs.iter().try_for_each(|run| self.draw_run(screen, run, detail))?;
+            if runs.iter().all(|run| run.info.variant.is_some()) && runs.len() > 1 {
+                screen.line(&[(Tone::Strong, &runs[0].info.eval), (Tone::Dim, "  variants side by side")])?;
+                draw_table(screen, &figures::variants(runs))?;
+            }
+        }
+        self.comparisons.iter().try_for_each(|compared| draw_comparison(screen, compared, detail))?;
+        for problem in &self.problems {
+            screen.line(&[(Tone::Warning, "problem "), (Tone::Strong, &problem.place)])?;
+            details::failure_text(&problem.failure)
+                .lines()
+                .try_for_each(|line| screen.line(&[(Tone::Plain, "  "), (Tone::Plain, line)]))?;
+            screen.gap()?;
+        }
+        for file in &self.skipped {
+            screen.line(&[(Tone::Dim, &format!("skipped {file}: it never mentions evalstand"))])?;
+        }
+        self.notes.iter().try_for_each(|note| screen.line(&[(Tone::Warning, note)]))?;
+        self.draw_verdict(screen)
+    }
+
+    fn draw_verdict(&self, screen: &mut Screen) -> io::Result<()> {
+        let Some(exit) = self.exit_code else { return Ok(()) };
+        let lead = format!("{} (exit {})", exit.as_str(), exit.code());
+        match &self.findings[..] {
+            [] => screen.line(&[
+                (Exit::Passed.into(), "Passed"),
+                (Tone::Plain, ": everything was measured and met its bar"),
+            ]),
+            [only] => screen.line(&[(exit.into(), &lead), (Tone::Plain, ": "), (Tone::Plain, &only.message)]),
+            findings => {
+                screen.line(&[(exit.into(), &lead)])?;
+                findings.iter().try_for_each(|finding| {
+                    screen.line(&[(Tone::Plain, "  "), (Tone::Plain, &finding.message)])
+                })
+            }
+        }
+    }
+
+    fn draw_run(&self, screen: &mut Screen, run: &Run, detail: Detail) -> io::Result<()> {
+        let summary = &run.summary;
+        let about = figures::about(run, self.store.is_saved());
+        screen.line(&[(Tone::Strong, &run.info.title()), (Tone::Plain, "  "), (Tone::Dim, &about)])?;
+        if detail >= Detail::Show {
+            let origin = [run.started_text(), run.info.file.clone(), run.commit_text(), run.metadata_text()];
+            let origin: Vec<String> = origin.into_iter().filter(|part| !part.is_empty()).collect();
+            screen.line(&[(Tone::Plain, "  "), (Tone::Dim, &origin.join(" · "))])?;
+        }
+        screen.line(&[(Tone::Plain, "  "), (Tone::Plain, &figures::outcome(&summary.overall))])?;
+        screen.gap()?;
+        draw_table(screen, &figures::scorers(&summary.overall))?;
+        draw_table(screen, &figures::categories(summary))?;
+        draw_remarks(screen, figures::remarks(summary))?;
+        if detail == Detail::Full {
+            let draw = |result| {
+                draw_result(screen, run, &result, detail)
+                    .map_or_else(ControlFlow::Break, ControlFlow::Continue)
+            };
+            return self.store.visit(run, Which::All, draw).map_err(io::Error::other)?.map_or(Ok(()), Err);
+        }
+        // Where a comparison names the cases that got worse, those are the ones to look at.
+        let detail = match self.comparisons.iter().any(|it| it.before_run == run.id || it.after_run == run.id)
+        {
+            true if summary.overall.counts.errors == 0 => Detail::Figures,
+            _ => detail,
+        };
+        self.draw_results(screen, run, detail)
+    }
+
+    fn draw_results(&self, screen: &mut Screen, run: &Run, detail: Detail) -> io::Result<()> {
+        let (rows, explained) = detail.limits();
+        let read = |which, limit| self.store.results(run, which, limit).map_err(io::Error::other);
+        let total = run.summary.overall.total as usize;
+        if rows > 0 && (total <= rows || detail == Detail::Show) {
+            draw_table(screen, &results_table(run, &read(Which::All, rows)?))?;
+        }
+        if explained == 0 {
+            return Ok(());
+        }
+        let mut results = read(Which::Worst, explained)?;
+        // Values with no verdict need attention only where a bar was missed.
+        let missed_a_bar =
+            self.findings.iter().any(|it| it.exit_code == Exit::Failed) || detail == Detail::Show;
+        let is_imperfect = |result: &CaseResult| result.scores.iter().any(|score| score.value < Some(1.0));
+        results.retain(|result| result.status() <= Status::Failed || (missed_a_bar && is_imperfect(result)));
+        let counts = run.summary.overall.counts;
+        let unexplained = ((counts.failed + counts.errors) as usize).saturating_sub(results.len());
+        if detail == Detail::Show {
+            let shown: HashSet<_> = results.iter().map(|result| (result.position, result.repeat)).collect();
+            results.extend(
+                read(Which::Traced, explained)?
+                    .into_iter()
+                    .filter(|it| !shown.contains(&(it.position, it.repeat))),
+            );
+        }
+        results.iter().try_for_each(|result| draw_result(screen, run, result, detail))?;
+        let everything = format!("`evalstand show {} --full` has every result", run.id);
+        let more = match (unexplained, self.store.is_saved()) {
+            (0, _) if detail == Detail::Show && total > rows => format!("  {everything}"),
+            (0, _) => return Ok(()),
+            (_, true) => format!("  {unexplained} more need attention; {everything}"),
+            (_, false) => format!("  {unexplained} more need attention"),
+        };
+        screen.line(&[(Tone::Dim, &more)])?;
+        screen.gap()
+    }
+}
+
+fn draw_table(screen: &mut Screen, table: &Table) -> io::Result<()> {
+    if table.rows.is_empty() {
+        return Ok(());
+    }
+    table.draw(screen, 2)?;
+    screen.gap()
+}
+
+fn draw_remarks(screen: &mut Screen, remarks: Vec<(&str, String)>) -> io::Result<()> {
+    if remarks.is_empty() {
+        return Ok(());
+    }
+    let fields: Vec<Field> = remarks.into_iter().map(|(label, text)| Field::new(label, text)).collect();
+    draw_fields(screen, &fields, 2, false)?;
+    screen.gap()
+}
+
+fn results_table(run: &Run, results: &[CaseResult]) -> Table {
+    let scorers: Vec<&String> = run.summary.overall.scorers.keys().collect();
+    let columns: Vec<&String> =
+        results.iter().map(|it| it.columns.keys().collect()).max_by_key(Vec::len).unwrap_or_default();
+    let titles = scorers.iter().chain(&columns).map(|title| title.as_str());
+    let mut table =
+        Table::new(["case", "status", "difficulty", "output"].into_iter().chain(titles).chain(["latency"]));
+    let is_timed = results.iter().any(|result| result.latency_ms >= Some(1.0));
+    for result in results {
+        let cell_of =
+            |value: Option<&value::Value>| Cell::prose(value.map(value::display).unwrap_or_default());
+        let mut row = vec![
+            Cell::prose(result_name(&result.case.id, result.repeat, run.info.repeat)),
+            Cell::toned(result.status().as_str(), result.status()),
+            cell_of(result.case.metadata.get("difficulty")),
+            Cell::prose(
+                result.error.as_ref().map_or_else(|| details::shown(&result.output), |it| it.message.clone()),
+            ),
+        ];
+        row.extend(scorers.iter().map(
+            |name| match result.scores.iter().find(|score| score.name == **name) {
+                Some(score) => Cell::toned(details::score_text(score), details::score_tone(score)),
+                None => Cell::toned(figures::UNKNOWN, Tone::Dim),
+            },
+        ));
+        row.extend(columns.iter().map(|title| cell_of(result.columns.get(*title))));
+        row.push(if is_timed { or_unknown(result.latency_ms, duration).into() } else { Cell::default() });
+        table.rows.push(row);
+    }
+    table.trimmed()
+}
+
+fn draw_result(screen: &mut Screen, run: &Run, result: &CaseResult, detail: Detail) -> io::Result<()> {
+    let (status, full) = (result.status(), detail == Detail::Full);
+    let name = result_name(&result.case.id, result.repeat, run.info.repeat);
+    screen.line(&[
+        (Tone::Plain, "  "),
+        (status.into(), status.as_str()),
+        (Tone::Plain, " "),
+        (Tone::Strong, &name),
+    ])?;
+    draw_fields(screen, &details::result_fields(result), 4, full)?;
+    if detail >= Detail::Show {
+        details::draw_traces(screen, &result.traces, 4, full)?;
+    }
+    screen.gap()
+}
+
+fn draw_comparison(screen: &mut Screen, compared: &Compared, detail: Detail) -> io::Result<()> {
+    let comparison = &compared.comparison;
+    screen.line(&[
+        (Tone::Strong, &compared.title()),
+        (Tone::Dim, &format!("  {}", count(comparison.pairs, "paired case"))),
+    ])?;
+    for line in textwrap::wrap(&compared.headline, screen.width - 2) {
+        screen.line(&[(Tone::Plain, "  "), (comparison.verdict.into(), &line)])?;
+    }
+    screen.gap()?;
+    draw_table(screen, &figures::differences(comparison, true, true))?;
+    draw_remarks(screen, figures::comparison_remarks(comparison))?;
+    let shown = if detail == Detail::Full { usize::MAX } else { detail.limits().1.max(5) };
+    for (flip, outputs) in comparison.flips.worst.iter().zip(&compared.flip_outputs).take(shown) {
+        let change = format!("  {} {} → {}", flip.scorer, decimal(flip.before), decimal(flip.after));
+        screen.line(&[(Tone::Bad, "  worse "), (Tone::Strong, &flip.case_id), (Tone::Dim, &change)])?;
+        draw_fields(screen, &details::flip_fields(outputs), 4, detail == Detail::Full)?;
+        screen.gap()?;
+    }
+    Ok(())
+}

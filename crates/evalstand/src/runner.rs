@@ -1,0 +1,181 @@
+//! [`Runner`]: takes declared evals to the engine, and sends everything that happens to a [`Sink`].
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
+use evalstand_core::Failure;
+use evalstand_core::event::{Event, Problem, Stop};
+
+use evalstand_llm::Client;
+
+use crate::engine::Engine;
+use crate::plan::{self, Declaration, EvalPlan, RunPlan};
+use crate::redact::redact;
+use crate::settings::Settings;
+
+/// Where events go. It is called from many threads, and may block to hold a run back.
+pub trait Sink: Send + Sync {
+    /// Takes one event. False when it can take no more, which stops the run.
+    fn send(&self, event: Event) -> bool;
+}
+
+/// An eval whose cases are not loaded yet.
+pub struct Declared {
+    /// Its name and place.
+    pub declaration: Declaration,
+    /// Loads its cases. Not called when `-k` rules the eval out.
+    pub load: Box<dyn FnOnce() -> Result<EvalPlan, Failure> + Send>,
+}
+
+/// What the evals of one command share: settings, the sink, the model client and the order to stop. Clones share it too.
+#[derive(Clone)]
+pub struct Runner(Arc<Shared>);
+
+struct Shared {
+    settings: Settings,
+    sink: Arc<dyn Sink>,
+    client: Client,
+    failures: AtomicU32,
+    had_problem: AtomicBool,
+    stopped: AtomicBool,
+    interrupted: AtomicBool,
+}
+
+impl Runner {
+    /// A runner that reports to `sink`.
+    pub fn new(settings: Settings, sink: Arc<dyn Sink>) -> Self {
+        Self(Arc::new(Shared {
+            client: Client::new(settings.client_options()),
+            settings,
+            sink,
+            failures: AtomicU32::default(),
+            had_problem: AtomicBool::default(),
+            stopped: AtomicBool::default(),
+            interrupted: AtomicBool::default(),
+        }))
+    }
+
+    /// The settings in force.
+    pub fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    /// Makes the model calls of every result, under one budget and one set of limits.
+    pub fn client(&self) -> &Client {
+        &self.0.client
+    }
+
+    /// Loads, selects and runs `evals`.
+    pub fn run(&self, evals: Vec<Declared>) {
+        match self.select(evals).and_then(|runs| self.prepare(runs)) {
+            Ok(runs) => self.execute(&runs),
+            Err(reason) => self.emit(Event::Refused(reason)),
+        }
+    }
+
+    /// Loads and selects `evals`, and reports what would run.
+    pub fn list(&self, evals: Vec<Declared>) {
+        match self.select(evals) {
+            Ok(runs) => runs.into_iter().for_each(|run| {
+                let names = run.units.iter().map(|unit| run.name_of(*unit)).collect();
+                self.emit(Event::Listed(Box::new(run.info), names));
+            }),
+            Err(reason) => self.emit(Event::Refused(reason)),
+        }
+    }
+
+    fn select(&self, evals: Vec<Declared>) -> Result<Vec<RunPlan>, String> {
+        Declaration::check_unique(evals.iter().map(|eval| &eval.declaration))?;
+        let (settings, declared) = (self.settings(), evals.len());
+        let keyword = settings.keyword();
+        let mut runs = Vec::new();
+        for Declared { declaration, load } in evals {
+            let ruled_out = keyword
+                .as_ref()
+                .is_some_and(|it| !it.may_match(&plan::eval_keywords(&declaration, settings)));
+            if ruled_out || self.is_stopped() {
+                continue;
+            }
+            match load().and_then(|eval| eval.validate().map(|()| eval).map_err(Failure::new)) {
+                Ok(eval) => {
+                    runs.extend(RunPlan::all(eval, settings).into_iter().filter(|run| !run.units.is_empty()))
+                }
+                Err(failure) => self.report(Problem { place: declaration.place(), failure }),
+            }
+        }
+        // After a problem, the evals that it hid may be the ones that were asked for.
+        if !runs.is_empty() || self.is_stopped() || self.0.had_problem.load(Ordering::Relaxed) {
+            return Ok(runs);
+        }
+        Err(match &settings.keyword {
+            Some(expression) if declared > 0 => {
+                format!("-k \"{expression}\" selects no case; `evalstand list --cases` shows the names")
+            }
+            _ => "no evals were found; they are declared in files named *_eval.py or *_eval.yaml, \
+                  and `evalstand init` writes an example"
+                .into(),
+        })
+    }
+
+    /// Checks the gates of `runs` and pins their baselines, or says why nothing should run.
+    pub fn prepare(&self, mut runs: Vec<RunPlan>) -> Result<Vec<Arc<RunPlan>>, String> {
+        if !runs.is_empty() {
+            plan::prepare_gates(&mut runs, self.settings())?
+                .into_iter()
+                .for_each(|note| self.emit(Event::Note(note)));
+        }
+        Ok(runs.into_iter().map(Arc::new).collect())
+    }
+
+    /// Runs `runs`. Neighbours with one host overlap, under one concurrency limit.
+    pub fn execute(&self, runs: &[Arc<RunPlan>]) {
+        self.emit(Event::Planned(runs.iter().map(|run| run.units.len() as u64).sum()));
+        for group in runs.chunk_by(|a, b| Arc::ptr_eq(&a.eval.host, &b.eval.host)) {
+            if !self.is_stopped() {
+                Engine::new(self, group.to_vec()).serve(&*group[0].eval.host);
+            }
+        }
+        if let Some(problem) = self.0.client.cache_problem() {
+            self.emit(Event::Note(format!("Calls went on without the cache: {problem}")));
+        }
+    }
+
+    /// Reports something that could not be measured. The rest goes on.
+    pub fn report(&self, problem: Problem) {
+        self.0.had_problem.store(true, Ordering::Relaxed);
+        self.emit(Event::Problem(problem));
+    }
+
+    /// Starts no more work. Work in flight may finish, though not for long after an interrupt.
+    pub fn stop(&self, reason: Stop) {
+        let first_interrupt =
+            reason == Stop::Interrupted && !self.0.interrupted.swap(true, Ordering::Relaxed);
+        if !self.0.stopped.swap(true, Ordering::Relaxed) || first_interrupt {
+            self.emit(Event::Stopped(reason));
+        }
+    }
+
+    /// Sends one event.
+    pub fn emit(&self, mut event: Event) {
+        redact(&mut event, self.0.client.redactor());
+        if !self.0.sink.send(event) {
+            self.0.stopped.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Whether no more work may start.
+    pub fn is_stopped(&self) -> bool {
+        self.0.stopped.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.0.interrupted.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn count_failure(&self) {
+        let failures = self.0.failures.fetch_add(1, Ordering::Relaxed) + 1;
+        if self.settings().max_failures.is_some_and(|most| failures >= most) {
+            self.stop(Stop::FirstFailure);
+        }
+    }
+}

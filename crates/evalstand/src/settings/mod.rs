@@ -1,0 +1,115 @@
+//! [`Settings`]: how evals are run, from flags, variables and files.
+
+mod keys;
+mod sources;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use evalstand_core::gate::Gate;
+use evalstand_core::keyword::Keyword;
+use evalstand_llm::{CacheMode, Env, Options, Price};
+use serde::{Deserialize, Serialize};
+
+pub use self::sources::Override;
+use crate::project::DATA_FOLDER;
+
+/// How evals are run. [`Settings::load`] reads them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Settings {
+    /// The project's root.
+    pub root: PathBuf,
+    /// The history file.
+    pub db: PathBuf,
+    /// Whether results are kept out of history.
+    pub no_store: bool,
+    /// How many results are in the making at once.
+    pub concurrency: usize,
+    /// How long a task or a scorer may take.
+    pub timeout: Option<Duration>,
+    /// Replaces each eval's own repeat.
+    pub repeat: Option<u32>,
+    /// How many cases of each eval to draw.
+    pub sample: Option<usize>,
+    /// Seeds the sample and the order of `stop_early`.
+    pub seed: u64,
+    /// The `-k` expression.
+    pub keyword: Option<String>,
+    /// After this many failures or errors, no more work starts.
+    pub max_failures: Option<u32>,
+    /// Whether errors open a debugger, which makes the run serial and untimed.
+    pub pdb: bool,
+    /// Rules that replace those of each eval's own gate.
+    pub gate: Gate,
+    /// Where a relative `gate.baseline` starts from.
+    pub baseline_folder: PathBuf,
+    /// Whether a run ends once a regression is certain.
+    pub stop_early: bool,
+    /// Which model calls use the cache.
+    pub cache: CacheMode,
+    /// The dollars after which no more work starts.
+    pub budget: Option<f64>,
+    /// Requests a minute to each server.
+    pub rpm: Option<u64>,
+    /// Tokens a minute to each server.
+    pub tpm: Option<u64>,
+    /// How often a model call that failed for a passing reason is sent again.
+    pub max_retries: Option<u32>,
+    /// Dollars per million tokens, by model.
+    pub prices: BTreeMap<String, Price>,
+    /// Whether calls through the providers' Python SDKs are treated like our own.
+    pub trace_sdks: bool,
+    /// The variables of `.env` that the environment does not set.
+    pub dotenv: Vec<(String, String)>,
+}
+
+impl Settings {
+    fn defaults(root: PathBuf) -> Self {
+        Self {
+            db: root.join(DATA_FOLDER).join("history.sqlite"),
+            root,
+            concurrency: 8,
+            cache: CacheMode::Judges,
+            trace_sdks: true,
+            ..Self::default()
+        }
+    }
+
+    /// A variable of the environment or of `.env`.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        variable(&self.dotenv, name)
+    }
+
+    pub(crate) fn client_options(&self) -> Options {
+        let (defaults, dotenv) = (Options::default(), self.dotenv.clone());
+        Options {
+            cache: self.cache,
+            cache_path: Some(self.root.join(DATA_FOLDER).join("cache.sqlite")),
+            rpm: self.rpm,
+            tpm: self.tpm,
+            budget_usd: self.budget,
+            prices: self.prices.clone(),
+            max_retries: self.max_retries.unwrap_or(defaults.max_retries),
+            env: Env::from_fn(move |name| variable(&dotenv, name)),
+            ..defaults
+        }
+    }
+
+    pub(crate) fn keyword(&self) -> Option<Keyword> {
+        Keyword::parse(self.keyword.as_deref()?).ok()
+    }
+
+    pub(crate) fn slots(&self) -> usize {
+        if self.pdb { 1 } else { self.concurrency.max(1) }
+    }
+
+    pub(crate) fn time_limit(&self) -> Option<Duration> {
+        self.timeout.filter(|_| !self.pdb)
+    }
+}
+
+fn variable(dotenv: &[(String, String)], name: &str) -> Option<String> {
+    let in_file = || dotenv.iter().find(|(key, _)| key == name).map(|(_, value)| value.clone());
+    std::env::var(name).ok().or_else(in_file)
+}

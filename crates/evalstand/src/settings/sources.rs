@@ -1,0 +1,106 @@
+//! Reads settings from files, variables and flags, each over the one before.
+
+use std::env;
+use std::path::Path;
+
+use evalstand_core::value::{Object, Value};
+use evalstand_dataset::read_text;
+
+use super::Settings;
+use super::keys::{self, Given, KEYS};
+use crate::project;
+
+/// One setting given by a flag or an argument.
+#[derive(Clone, Debug)]
+pub struct Override {
+    /// The setting's name.
+    pub key: String,
+    /// Its value, or the text of it.
+    pub value: Value,
+    /// How the user spelled it, for messages.
+    pub origin: String,
+}
+
+impl Override {
+    /// A setting that the user gave under its own name.
+    pub fn new(key: &str, value: impl Into<Value>) -> Self {
+        Self { key: key.into(), value: value.into(), origin: key.into() }
+    }
+}
+
+impl Settings {
+    /// The settings of the project around the working folder, with `overrides` on top.
+    pub fn load(overrides: &[Override]) -> Result<Self, String> {
+        let here = env::current_dir().map_err(|error| format!("cannot read the working folder: {error}"))?;
+        let mut settings = Self::defaults(project::root_of(&here));
+        let folders: Vec<&Path> =
+            here.ancestors().take_while(|folder| folder.starts_with(&settings.root)).collect();
+
+        for folder in &folders {
+            if let Some((file, table)) = table_in(folder)? {
+                for (key, value) in &table {
+                    keys::set(&mut settings, key, Given(value, folder))
+                        .map_err(|error| format!("{file}: {key}: {error}"))?;
+                }
+                break;
+            }
+        }
+        for file in folders.iter().map(|folder| folder.join(".env")).filter(|file| file.is_file()) {
+            settings.read_dotenv(&file)?;
+        }
+        for (key, _) in KEYS {
+            let name = format!("EVALSTAND_{}", key.to_uppercase());
+            if let Some(text) = settings.variable(&name).filter(|text| !text.is_empty()) {
+                keys::set(&mut settings, key, Given(&text.into(), &here))
+                    .map_err(|error| format!("{name}: {error}"))?;
+            }
+        }
+        for Override { key, value, origin } in overrides {
+            keys::set(&mut settings, key, Given(value, &here))
+                .map_err(|error| format!("{origin}: {error}"))?;
+        }
+        Ok(settings)
+    }
+
+    /// Adds the variables that nothing nearer has set. Within one file, the last line wins.
+    fn read_dotenv(&mut self, file: &Path) -> Result<(), String> {
+        let text = read_text(file).map_err(|error| error.to_string())?;
+        let pairs: Result<Vec<_>, _> = dotenvy::from_read_iter(text.as_bytes()).collect();
+        let pairs = pairs.map_err(|error| {
+            // The parser's own message quotes the line, which may hold a key.
+            let line = match &error {
+                dotenvy::Error::LineParse(bad, _) => {
+                    bad.lines().next().and_then(|bad| text.lines().position(|line| line.contains(bad)))
+                }
+                _ => None,
+            };
+            let line = line.map(|index| format!(":{}", index + 1)).unwrap_or_default();
+            format!(
+                "{}{line}: expected NAME=value, with quotes around a value that has spaces",
+                project::shown(file)
+            )
+        })?;
+        for (name, value) in pairs.into_iter().rev() {
+            if self.variable(&name).is_none() {
+                self.dotenv.push((name, value));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The settings in `folder`, and the name of their file.
+fn table_in(folder: &Path) -> Result<Option<(String, Object)>, String> {
+    for (name, pointer) in [("evalstand.toml", ""), ("pyproject.toml", "/tool/evalstand")] {
+        let path = folder.join(name);
+        if !path.is_file() {
+            continue;
+        }
+        let (file, text) = (project::shown(&path), read_text(&path).map_err(|error| error.to_string())?);
+        let mut document: Value = toml::from_str(&text).map_err(|error| format!("{file}: {error}"))?;
+        if let Some(Value::Object(table)) = document.pointer_mut(pointer) {
+            return Ok(Some((file, std::mem::take(table))));
+        }
+    }
+    Ok(None)
+}
