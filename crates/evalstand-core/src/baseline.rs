@@ -97,3 +97,8 @@ enum Values {
 fn is_zero(count: &u32) -> bool {
     *count == 0
 }
+
+/// Whether `text` is or was a baseline, even one that a merge has broken.
+pub fn is_baseline(text: &str) -> bool {
+    text.contains(&format!("\"{VERSION_KEY}\""))
+}

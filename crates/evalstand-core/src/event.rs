@@ -11,6 +11,7 @@ use crate::{CaseResult, Failure};
 /// Something that happened while evals were collected or run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "nearly every event is a result")]
 pub enum Event {
     /// A file that is named like an eval file but is not one.
     Skipped(String),

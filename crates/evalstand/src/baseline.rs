@@ -49,18 +49,21 @@ impl Reference {
             return Baseline::from_text(&text).map_err(|error| format!("{}: {error}", project::shown(path)));
         }
         let store = Store::read(db)?;
-        let run = match self {
-            Self::Run(id) => store.find(id)?,
+        baseline_of(&store, &self.find(&store)?)
+    }
+
+    /// The stored run that the reference names. `last` and a variant name only complete ones.
+    pub fn find(&self, store: &Store) -> Result<Run, String> {
+        match self {
+            Self::Run(id) => Ok(store.find(id)?),
+            Self::File(path) => Err(format!("{} is a file, not a run", project::shown(path))),
             Self::Variant(name) => store
                 .latest(None, |run| run.is_complete() && run.info.variant.as_ref() == Some(name))?
-                .ok_or_else(|| {
-                    format!("no complete run is of a variant `{name}`; see `evalstand history`")
-                })?,
-            _ => store
+                .ok_or_else(|| format!("no complete run is of a variant `{name}`; see `evalstand history`")),
+            Self::Last => store
                 .latest(None, Run::is_complete)?
-                .ok_or("history has no complete run yet; make one with `evalstand run`")?,
-        };
-        baseline_of(&store, &run)
+                .ok_or_else(|| "history has no complete run yet; make one with `evalstand run`".into()),
+        }
     }
 }
 

@@ -33,6 +33,10 @@ pub(super) struct Progress {
 }
 
 /// What an attempt needs next.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "it is only ever returned, and boxing would cost each result an allocation"
+)]
 pub(super) enum Next {
     Job(Lane, Step),
     Final(CaseResult),

@@ -104,7 +104,7 @@ impl Run {
 
     /// When it began, in local time.
     pub fn started_text(&self) -> String {
-        jiff::Zoned::new(self.started_at, jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+        self.started_at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
     }
 }
 

@@ -10,7 +10,7 @@ mod screen;
 mod table;
 mod terminal;
 
-use std::{fmt, io};
+use std::fmt;
 
 use evalstand_core::CaseResult;
 use evalstand_core::event::Problem;
@@ -93,12 +93,6 @@ impl Report {
     #[track_caller]
     pub fn assert_passed(&self) {
         assert!(self.exit() == Exit::Passed, "\n{self}");
-    }
-
-    /// The report as one JSON document.
-    pub fn write_json(&self, out: &mut dyn io::Write) -> io::Result<()> {
-        serde_json::to_writer_pretty(&mut *out, self)?;
-        writeln!(out)
     }
 }
 

@@ -16,6 +16,8 @@ use crate::store::{Run, Which};
 /// How much of each run is drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
+    /// Nothing: only the comparisons between runs.
+    Comparisons,
     /// The figures alone.
     Figures,
     /// The figures, and the few results that most need attention.
@@ -32,7 +34,7 @@ impl Detail {
     /// How many rows the table of results may have, and how many results are explained.
     fn limits(self) -> (usize, usize) {
         match self {
-            Self::Figures => (0, 0),
+            Self::Comparisons | Self::Figures => (0, 0),
             Self::Quiet => (0, 3),
             Self::Normal => (12, 5),
             Self::Show | Self::Full => (50, 10),
@@ -43,7 +45,9 @@ impl Detail {
 impl Report {
     /// Draws the runs, the comparisons, the problems and the verdict.
     pub fn draw(&self, screen: &mut Screen, detail: Detail) -> io::Result<()> {
-        for runs in self.runs.chunk_by(|a, b| a.info.eval == b.info.eval) {
+        for runs in
+            self.runs.chunk_by(|a, b| a.info.eval == b.info.eval).filter(|_| detail != Detail::Comparisons)
+        {
             runs.iter().try_for_each(|run| self.draw_run(screen, run, detail))?;
             if runs.iter().all(|run| run.info.variant.is_some()) && runs.len() > 1 {
                 screen.line(&[(Tone::Strong, &runs[0].info.eval), (Tone::Dim, "  variants side by side")])?;
@@ -51,6 +55,11 @@ impl Report {
             }
         }
         self.comparisons.iter().try_for_each(|compared| draw_comparison(screen, compared, detail))?;
+        self.draw_ending(screen)
+    }
+
+    /// Draws the problems and the verdict.
+    pub fn draw_ending(&self, screen: &mut Screen) -> io::Result<()> {
         for problem in &self.problems {
             screen.line(&[(Tone::Warning, "problem "), (Tone::Strong, &problem.place)])?;
             details::failure_text(&problem.failure)

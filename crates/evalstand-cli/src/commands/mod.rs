@@ -1,0 +1,64 @@
+//! The commands, one a file, each with its flags.
+
+mod baseline;
+mod compare;
+mod export;
+mod flags;
+mod history;
+mod init;
+mod list;
+mod run;
+mod show;
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use evalstand::Exit;
+
+use crate::output::{self, PlainFormat, Result};
+
+#[derive(Subcommand)]
+pub enum Command {
+    Run(Box<run::Run>),
+    List(list::List),
+    History(history::History),
+    Show(show::Show),
+    Compare(compare::Compare),
+    Export(export::Export),
+    /// Save a run's scores to a file that CI compares against
+    #[command(subcommand)]
+    Baseline(baseline::Baseline),
+    Init(init::Init),
+    /// Print the version
+    #[command(after_help = "Example:\n  evalstand version")]
+    Version {
+        /// What to print
+        #[arg(long, value_enum, default_value_t, value_name = "FORMAT")]
+        output: PlainFormat,
+    },
+}
+
+impl Command {
+    pub fn execute(self, python: Option<PathBuf>) -> Result {
+        match self {
+            Self::Run(command) => command.execute(python),
+            Self::List(command) => command.execute(python),
+            Self::History(command) => command.execute(),
+            Self::Show(command) => command.execute(),
+            Self::Compare(command) => command.execute(),
+            Self::Export(command) => command.execute(),
+            Self::Baseline(command) => command.execute(),
+            Self::Init(command) => command.execute(),
+            Self::Version { output } => version(output),
+        }
+    }
+}
+
+fn version(format: PlainFormat) -> Result {
+    let version = env!("CARGO_PKG_VERSION");
+    match format {
+        PlainFormat::Terminal => output::print(|out| writeln!(out, "evalstand {version}"))?,
+        PlainFormat::Json => output::print_json(&serde_json::json!({ "version": version }))?,
+    }
+    Ok(Exit::Passed)
+}

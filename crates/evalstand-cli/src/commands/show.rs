@@ -1,0 +1,32 @@
+//! `evalstand show`.
+
+use clap::Args;
+use evalstand::Report;
+use evalstand::report::Detail;
+
+use super::flags::HistoryFlags;
+use crate::output::{ReportFlags, Result};
+
+/// Show a stored run: its figures, its results and their traces
+#[derive(Args)]
+#[command(after_help = "Example:\n  evalstand show last --full")]
+pub struct Show {
+    /// A run's id, the start of one, or `last`
+    #[arg(default_value = "last")]
+    run: String,
+    /// Show every result uncut, with the messages of each model call
+    #[arg(long)]
+    full: bool,
+    #[command(flatten)]
+    history: HistoryFlags,
+    #[command(flatten)]
+    report: ReportFlags,
+}
+
+impl Show {
+    pub fn execute(self) -> Result {
+        let mut report = Report::new(self.history.open()?);
+        report.runs.push(report.store.find(&self.run)?);
+        self.report.deliver(&report, if self.full { Detail::Full } else { Detail::Show })
+    }
+}

@@ -1,0 +1,145 @@
+//! What commands print, and [`Error`]: how one that cannot do its job ends.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use evalstand::report::{Detail, Screen, inert};
+use evalstand::store::StoreError;
+use evalstand::{Exit, Report};
+use serde::Serialize;
+
+/// Why a command could not do its job.
+#[derive(Debug)]
+pub struct Error {
+    pub exit: Exit,
+    pub message: String,
+}
+
+pub type Result<T = Exit> = std::result::Result<T, Error>;
+
+impl Error {
+    pub fn not_measured(message: impl Into<String>) -> Self {
+        Self { exit: Exit::NotMeasured, message: message.into() }
+    }
+
+    pub fn report(&self) -> Exit {
+        say(&format!("error: {}", self.message));
+        self.exit
+    }
+}
+
+/// Most errors are a refusal.
+impl From<String> for Error {
+    fn from(message: String) -> Self {
+        Self { exit: Exit::Refused, message }
+    }
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::NoSuchRun(message) => message.into(),
+            _ => Self::not_measured(error),
+        }
+    }
+}
+
+/// Writes to standard error, which may be closed.
+pub fn say(text: &str) {
+    text.lines().for_each(|line| drop(writeln!(io::stderr(), "{}", inert(line))));
+}
+
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::not_measured(format!("cannot write the output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn draw(draw: impl FnOnce(&mut Screen) -> io::Result<()>) -> Result<()> {
+    print(|out| draw(&mut Screen::for_stdout(out)))
+}
+
+pub fn print_json(document: &impl Serialize) -> Result<()> {
+    print(|out| {
+        serde_json::to_writer_pretty(&mut *out, document)?;
+        writeln!(out)
+    })
+}
+
+/// Replaces `path` only once all of its new content is written.
+pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let target = path.canonicalize().unwrap_or_else(|_| path.into());
+    // A device or a pipe, such as /dev/stdout, can be written but not replaced.
+    let is_special = path.exists() && !path.is_file();
+    let draft = if is_special {
+        path.into()
+    } else {
+        target.with_added_extension(format!("{}.tmp", std::process::id()))
+    };
+    let written = evalstand::project::create_folder_of(path).and_then(|()| {
+        let mut file = BufWriter::new(File::create(&draft)?);
+        write(&mut file).and_then(|()| file.flush())
+    });
+    let written = written.and_then(|()| if is_special { Ok(()) } else { fs::rename(&draft, &target) });
+    written.map_err(|error| {
+        if !is_special {
+            let _ = fs::remove_file(&draft);
+        }
+        Error::not_measured(format!("cannot write {}: {error}; check the path", path.display()))
+    })
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Terminal,
+    Markdown,
+    Json,
+}
+
+/// The formats of commands whose output is not a [`Report`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum PlainFormat {
+    #[default]
+    Terminal,
+    Json,
+}
+
+/// The flags of every command that ends in a [`Report`].
+#[derive(Args, Debug, Default)]
+#[command(next_help_heading = "Reports")]
+pub struct ReportFlags {
+    /// What to print; markdown fits a pull-request comment
+    #[arg(long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub output: Format,
+    /// Also write JUnit XML
+    #[arg(long, value_name = "PATH")]
+    pub junit: Option<PathBuf>,
+}
+
+impl ReportFlags {
+    /// Prints and writes `report`. The exit code does not depend on the format.
+    pub fn deliver(&self, report: &Report, detail: Detail) -> Result {
+        let is_refusal = report.exit() == Exit::Refused;
+        let printed = match self.output {
+            Format::Terminal if is_refusal => Ok(()),
+            Format::Terminal => draw(|screen| report.draw(screen, detail)),
+            Format::Markdown => print(|out| report.write_markdown(out)),
+            Format::Json => print_json(report),
+        };
+        // Whoever reads the log must see why the command failed, wherever its output went.
+        if is_refusal || (self.output != Format::Terminal && report.exit() != Exit::Passed) {
+            let _ = report.draw_ending(&mut Screen::new(&mut io::stderr(), false, Screen::DEFAULT_WIDTH));
+        }
+        let written =
+            self.junit.as_ref().map_or(Ok(()), |path| write_file(path, |out| report.write_junit(out)));
+        Ok(printed.and(written).map_or_else(|error| error.report().max(report.exit()), |()| report.exit()))
+    }
+}

@@ -1,0 +1,197 @@
+//! [`Child`]: the command's end of the Python process that runs the evals.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{self, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use evalstand::runner::Sink;
+use evalstand::settings::Settings;
+use evalstand_core::event::{Event, Problem, Stop};
+use evalstand_core::value;
+
+use super::protocol::{GREETING, RELEASE, Request};
+use crate::interrupt;
+use crate::output::{Result, say};
+
+/// `-c` puts the working folder first on the path, where a user's file could stand in for one of ours.
+const START: &str =
+    "import sys; sys.path[:] = filter(None, sys.path); from evalstand._worker import main; main()";
+const INSTALL: &str = "install the evalstand-rs package in the active environment, or set EVALSTAND_PYTHON";
+const POLL: Duration = Duration::from_millis(250);
+/// How long an interrupted child gets to send what it has.
+const STOP_LIMIT: Duration = Duration::from_secs(2);
+/// How long a finished child gets for the user's exit handlers, which may be flushing telemetry.
+const EXIT_LIMIT: Duration = Duration::from_secs(5);
+
+pub(super) struct Child {
+    process: process::Child,
+    python: PathBuf,
+    is_done: bool,
+}
+
+enum News {
+    /// The child has read its request, so its standard input is free for a debugger.
+    Greeted,
+    Finished,
+    /// The stream ended before its last event.
+    Cut,
+    /// The history failed, so further results would be paid for and lost.
+    Unwanted,
+    Interrupt,
+}
+
+impl Child {
+    /// Starts Python, which then waits for its request.
+    pub fn spawn(python: Option<PathBuf>, settings: &Settings) -> Result<Self> {
+        let python = settings.variable("EVALSTAND_PYTHON").map(PathBuf::from).or(python);
+        let python = python.unwrap_or_else(|| find_python(&settings.root));
+        let mut command = Command::new(&python);
+        command
+            .args(["-c", START])
+            .envs(settings.dotenv.iter().cloned())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        let process = command
+            .spawn()
+            .map_err(|error| format!("cannot start {}: {error}; {INSTALL}", python.display()))?;
+        Ok(Self { process, python, is_done: false })
+    }
+
+    /// Passes the child's events to `sink` until it has finished, died or been stopped.
+    pub fn supervise(&mut self, request: &Request, sink: Arc<dyn Sink>) {
+        let (Some(mut control), Some(events)) = (self.process.stdin.take(), self.process.stdout.take())
+        else {
+            return;
+        };
+        let (reporter, news) = mpsc::channel();
+        let (on_signal, is_debugging) = (reporter.clone(), request.settings.pdb);
+        let _signals = interrupt::handle(move || drop(on_signal.send(News::Interrupt)));
+        let steps = Arc::new(AtomicU64::new(0));
+        let relay = Relay { sink: sink.clone(), reporter, steps: steps.clone() };
+        thread::spawn(move || relay.run(events));
+        // A child that cannot take this has died, which the relay will find.
+        let _ = control.write_all((serde_json::to_string(request).unwrap_or_default() + "\n").as_bytes());
+
+        let (mut control, mut kill_at, mut greeted, mut last_seen) = (Some(control), None, false, None);
+        loop {
+            match news.recv_timeout(POLL) {
+                Ok(News::Greeted) => {
+                    greeted = true;
+                    control.take_if(|_| is_debugging).into_iter().for_each(forward_input);
+                }
+                Ok(News::Finished) => {
+                    // Held until the child is gone, or it would take the end of its input for an interrupt.
+                    (self.process.stdin, self.is_done) = (control, true);
+                    return;
+                }
+                Ok(News::Cut) => break,
+                Ok(News::Interrupt) if kill_at.is_some() => kill_at = Some(Instant::now()),
+                Ok(news @ (News::Interrupt | News::Unwanted)) => {
+                    if matches!(news, News::Interrupt) {
+                        sink.send(Event::Stopped(Stop::Interrupted));
+                    }
+                    control = None;
+                    kill_at.get_or_insert(Instant::now() + STOP_LIMIT);
+                }
+                // A process that the child forked can keep the stream open after the child's death.
+                Err(_) if matches!(self.process.try_wait(), Ok(Some(_))) => {
+                    let step = steps.load(Ordering::Relaxed);
+                    if last_seen.replace(step) == Some(step) && step.is_multiple_of(2) {
+                        break;
+                    }
+                }
+                Err(_) => {}
+            }
+            if kill_at.is_some_and(|moment| Instant::now() >= moment) {
+                let _ = self.process.kill();
+            }
+        }
+        let ending = self.end_within(STOP_LIMIT);
+        if kill_at.is_none() {
+            sink.send(match greeted {
+                true => Event::Problem(Problem::new("python", format!(
+                    "the process that ran the evals died ({ending}); look for a crash or an exit in a task, a scorer or an import"
+                ))),
+                false => Event::Refused(format!("{} cannot run this release's evals; {INSTALL}", self.python.display())),
+            });
+        }
+    }
+
+    /// Waits for the child to end, kills it after `limit`, and says how it ended.
+    fn end_within(&mut self, limit: Duration) -> String {
+        let began = Instant::now();
+        while matches!(self.process.try_wait(), Ok(None)) && began.elapsed() < limit {
+            thread::sleep((began.elapsed() / 10).max(Duration::from_micros(200)));
+        }
+        let _ = self.process.kill();
+        self.process.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.end_within(if self.is_done { EXIT_LIMIT } else { Duration::ZERO });
+    }
+}
+
+struct Relay {
+    sink: Arc<dyn Sink>,
+    reporter: Sender<News>,
+    /// Odd while the sink is being given an event, and even while the stream is being read.
+    steps: Arc<AtomicU64>,
+}
+
+impl Relay {
+    fn run(self, events: ChildStdout) {
+        let ending = self.read(BufReader::with_capacity(1 << 16, events));
+        let _ = self.reporter.send(ending.unwrap_or(News::Cut));
+    }
+
+    fn read(&self, mut events: impl BufRead) -> Option<News> {
+        // Python's start-up can print, as from a sitecustomize module.
+        loop {
+            let line = String::from_utf8_lossy(&events.by_ref().split(b'\n').next()?.ok()?).into_owned();
+            match line.rsplit_once(GREETING) {
+                Some((_, release)) if release.trim() == RELEASE => break,
+                Some(_) => return None,
+                None => say(&line),
+            }
+        }
+        self.reporter.send(News::Greeted).ok()?;
+        let (mut line, mut is_wanted) = (String::new(), true);
+        loop {
+            line.clear();
+            events.read_line(&mut line).ok()?;
+            let event = value::from_own_json(&line).ok()?;
+            if event == Event::Finished {
+                return Some(News::Finished);
+            }
+            self.steps.fetch_add(1, Ordering::Relaxed);
+            if !self.sink.send(event) && std::mem::take(&mut is_wanted) {
+                self.reporter.send(News::Unwanted).ok()?;
+            }
+            self.steps.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+}
+
+fn forward_input(mut control: ChildStdin) {
+    thread::spawn(move || io::copy(&mut io::stdin(), &mut control));
+}
+
+/// The active environment's Python, else that of a `.venv` in the project, else the one on the path.
+fn find_python(root: &Path) -> PathBuf {
+    let (in_environment, on_path) =
+        if cfg!(windows) { ("Scripts/python.exe", "python") } else { ("bin/python", "python3") };
+    let environments =
+        env::var_os("VIRTUAL_ENV").map(PathBuf::from).into_iter().chain([".venv".into(), root.join(".venv")]);
+    environments
+        .map(|folder| folder.join(in_environment))
+        .find(|python| python.is_file())
+        .unwrap_or(on_path.into())
+}

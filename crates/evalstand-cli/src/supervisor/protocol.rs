@@ -1,0 +1,26 @@
+//! What the command and its child say to each other.
+//!
+//! The command writes one [`Request`] to the child's standard input, and closes it to interrupt. The
+//! child writes [`GREETING`] and then one event a line to its standard output, having first moved that
+//! out of reach of whatever the user's code prints.
+
+use std::path::PathBuf;
+
+use evalstand::settings::Settings;
+use serde::{Deserialize, Serialize};
+
+/// Starts the child's first line, which ends in its [`RELEASE`].
+pub const GREETING: &str = "evalstand-worker ";
+/// Both ends must be the same release, so the messages need no compatibility.
+pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+/// What to do.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    /// The settings in force.
+    pub settings: Settings,
+    /// The eval files.
+    pub files: Vec<PathBuf>,
+    /// Whether to list what would run instead of running it.
+    pub list: bool,
+}

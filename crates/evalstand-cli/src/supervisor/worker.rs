@@ -1,0 +1,128 @@
+//! [`Worker`]: the child's end, which takes the request and sends events to the command.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{process, thread};
+
+use evalstand::Exit;
+use evalstand::runner::{Declared, Runner, Sink};
+use evalstand_core::event::{Event, Stop};
+use parking_lot::{Condvar, Mutex};
+
+use super::protocol::{GREETING, RELEASE, Request};
+
+/// Up to this many events in one [`TICK`] are each written at once, so that a crash loses no result that
+/// took any time to make. More than that are written together.
+const WRITTEN_AT_ONCE: usize = 16;
+const TICK: Duration = Duration::from_millis(5);
+const BUFFER_LIMIT: usize = 1 << 15;
+/// How long the child may outlive the command's interest in it.
+const ORPHAN_LIMIT: Duration = Duration::from_millis(1500);
+
+/// The child's end of a supervised run.
+pub struct Worker {
+    /// What the command asked for.
+    pub request: Request,
+    /// Sends its events to the command.
+    pub runner: Runner,
+    outbox: Arc<Outbox>,
+}
+
+impl Worker {
+    /// Reads the request, and takes copies of standard input and output. The caller must then point
+    /// the originals elsewhere.
+    pub fn connect() -> io::Result<Self> {
+        let (mut control, mut events) = (BufReader::new(duplicate(&io::stdin())?), duplicate(&io::stdout())?);
+        let mut line = String::new();
+        control.read_line(&mut line)?;
+        let request: Request = serde_json::from_str(&line)?;
+        writeln!(events, "{GREETING}{RELEASE}")?;
+
+        let pending = Pending { events, buffer: Vec::new(), sent_this_tick: 0 };
+        let outbox =
+            Arc::new(Outbox { pending: Mutex::new(pending), ticking: Condvar::new(), owner: process::id() });
+        let runner = Runner::new(request.settings.clone(), outbox.clone());
+        let ticker = outbox.clone();
+        thread::spawn(move || ticker.keep_ticking());
+        if !request.settings.pdb {
+            let runner = runner.clone();
+            thread::spawn(move || {
+                // The input ends on an interrupt, and when the command is killed.
+                let _ = io::copy(&mut control, &mut io::sink());
+                runner.stop(Stop::Interrupted);
+                thread::sleep(ORPHAN_LIMIT);
+                process::exit(Exit::Interrupted.code().into());
+            });
+        }
+        Ok(Self { request, runner, outbox })
+    }
+
+    /// Runs or lists `evals`, and says that it has finished.
+    pub fn perform(&self, evals: Vec<Declared>) {
+        self.request.perform(&self.runner, evals);
+        self.outbox.send(Event::Finished);
+    }
+}
+
+struct Outbox {
+    pending: Mutex<Pending>,
+    ticking: Condvar,
+    owner: u32,
+}
+
+struct Pending {
+    events: File,
+    buffer: Vec<u8>,
+    sent_this_tick: usize,
+}
+
+impl Pending {
+    fn flush(&mut self, owner: u32) -> bool {
+        // A task that forks and returns twice must not report twice.
+        let written = process::id() == owner && self.events.write_all(&self.buffer).is_ok();
+        self.buffer.clear();
+        written
+    }
+}
+
+impl Outbox {
+    fn keep_ticking(&self) {
+        let mut pending = self.pending.lock();
+        loop {
+            self.ticking.wait_while(&mut pending, |pending| pending.sent_this_tick == 0);
+            self.ticking.wait_for(&mut pending, TICK);
+            pending.flush(self.owner);
+            pending.sent_this_tick = 0;
+        }
+    }
+}
+
+impl Sink for Outbox {
+    fn send(&self, event: Event) -> bool {
+        let mut pending = self.pending.lock();
+        if serde_json::to_writer(&mut pending.buffer, &event).is_err() {
+            return false;
+        }
+        pending.buffer.push(b'\n');
+        pending.sent_this_tick += 1;
+        if pending.sent_this_tick == 1 {
+            self.ticking.notify_one();
+        }
+        let may_wait = matches!(event, Event::Result(..))
+            && pending.sent_this_tick > WRITTEN_AT_ONCE
+            && pending.buffer.len() < BUFFER_LIMIT;
+        may_wait || pending.flush(self.owner)
+    }
+}
+
+#[cfg(unix)]
+fn duplicate(stream: &impl std::os::fd::AsFd) -> io::Result<File> {
+    stream.as_fd().try_clone_to_owned().map(File::from)
+}
+
+#[cfg(windows)]
+fn duplicate(stream: &impl std::os::windows::io::AsHandle) -> io::Result<File> {
+    stream.as_handle().try_clone_to_owned().map(File::from)
+}
