@@ -14,7 +14,7 @@ use crate::summary::{Group, Summary};
 pub const EVERY_CATEGORY: &str = "*";
 
 /// The rules that a run is held to. With none that sets a bar, any failed result fails the run.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gate {
     /// The lowest mean, from 0 to 1, that each scorer may have.

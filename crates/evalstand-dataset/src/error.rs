@@ -51,7 +51,32 @@ impl fmt::Display for Place {
 
 /// A cause and, where it is about a file, its place. The message is complete in itself.
 #[derive(Debug)]
-pub struct Error(Box<(ErrorKind, Option<Place>)>);
+pub struct Error(Box<(ErrorKind, Option<Place>, Interface)>);
+
+/// Where the user named a dataset, which decides how a message shows them to name a column.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Interface {
+    /// `Dataset::open(path).input("...")`
+    #[default]
+    Rust,
+    /// `dataset(path, input="...")`
+    Python,
+    /// `cases: {file: PATH, input: "..."}`
+    Yaml,
+    /// `--input-column "..."`
+    CommandLine,
+}
+
+impl Interface {
+    fn naming(self, role: &str, column: &str) -> String {
+        match self {
+            Self::Rust => format!("Dataset::open(path).{role}({column:?})"),
+            Self::Python => format!("dataset(path, {role}={column:?})"),
+            Self::Yaml => format!("cases: {{file: PATH, {role}: {column:?}}}"),
+            Self::CommandLine => format!("--{role}-column {column:?}"),
+        }
+    }
+}
 
 impl Error {
     /// The cause.
@@ -64,6 +89,13 @@ impl Error {
         self.0.1.as_ref()
     }
 
+    /// The same error, with its advice in the syntax of `interface`.
+    #[must_use]
+    pub fn shown_in(mut self, interface: Interface) -> Self {
+        self.0.2 = interface;
+        self
+    }
+
     pub(crate) fn or_at(mut self, place: &Place) -> Self {
         self.0.1.get_or_insert_with(|| place.clone());
         self
@@ -72,16 +104,22 @@ impl Error {
 
 impl From<ErrorKind> for Error {
     fn from(kind: ErrorKind) -> Self {
-        Self(Box::new((kind, None)))
+        Self(Box::new((kind, None, Interface::default())))
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.place() {
-            Some(place) => write!(f, "{place}: {}", self.kind()),
-            None => self.kind().fmt(f),
+        if let Some(place) = self.place() {
+            write!(f, "{place}: ")?;
         }
+        self.kind().fmt(f)?;
+        let (role, column) = match self.kind() {
+            ErrorKind::NoInputColumn(_) => ("input", None),
+            ErrorKind::AmbiguousColumn { role, candidates, .. } => (*role, candidates.first()),
+            _ => return Ok(()),
+        };
+        write!(f, ": {}", self.0.2.naming(role, column.map_or("...", String::as_str)))
     }
 }
 
@@ -151,13 +189,13 @@ pub enum ErrorKind {
 
     #[error(
         "no column is clearly the input; the columns are {}. \
-         Rename one to `input`, or name it: dataset(path, input=\"...\")",
+         Rename one to `input`, or name it",
         list(.0)
     )]
     NoInputColumn(Vec<String>),
     #[error(
-        "{} could each be `{role}`; the columns are {}. Name the right one: dataset(path, {role}=\"{}\")",
-        list(.candidates), list(.columns), .candidates.first().map_or("...", String::as_str)
+        "{} could each be `{role}`; the columns are {}. Name the right one",
+        list(.candidates), list(.columns)
     )]
     AmbiguousColumn { role: &'static str, candidates: Vec<String>, columns: Vec<String> },
     #[error("there is no column `{name}` to use as `{role}`; {hint}")]

@@ -26,7 +26,7 @@ mod yaml;
 
 pub use cases::Cases;
 pub use dataset::Dataset;
-pub use error::{Error, ErrorKind, Place, Result};
+pub use error::{Error, ErrorKind, Interface, Place, Result};
 pub use fields::{criteria_list, id_text};
 pub use layout::{Columns, Layout, Role};
 pub use read::{Row, Rows};

@@ -118,6 +118,11 @@ impl Client {
         &self.0.redactor
     }
 
+    /// The client's connections, for a task that calls a server of the user's own.
+    pub fn pool(&self) -> Result<&reqwest::Client, String> {
+        self.0.pool.get_or_init(crate::http::pool).as_ref().map_err(Clone::clone)
+    }
+
     /// The first trouble with the cache file. Calls went on without it, so it merits a warning.
     pub fn cache_problem(&self) -> Option<&str> {
         self.0.cache.first_problem()

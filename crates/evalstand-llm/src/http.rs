@@ -40,7 +40,7 @@ pub(crate) fn pool() -> Result<reqwest::Client, String> {
 }
 
 /// The innermost cause, which says the most, and never the URL, which may hold a key.
-pub(crate) fn root_cause(error: reqwest::Error) -> String {
+pub fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let innermost = std::iter::successors(error.source(), |cause| (*cause).source()).last();
     innermost.map_or_else(|| error.to_string(), ToString::to_string)

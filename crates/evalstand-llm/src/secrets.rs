@@ -46,9 +46,16 @@ impl Redactor {
 
     /// Adds a secret. Short stand-ins such as `unused` and `ollama` are ignored.
     pub fn learn(&self, secret: &str) {
+        if looks_real(secret.trim()) {
+            self.learn_even_short(secret);
+        }
+    }
+
+    /// Adds what is known to be a secret, such as a password, however little it looks like a key.
+    pub fn learn_even_short(&self, secret: &str) {
         let secret = secret.trim();
         let secrets = self.secrets();
-        if looks_real(secret) && !secrets.read().iter().any(|known| known.value == secret) {
+        if secret.len() >= ANCHOR && !secrets.read().iter().any(|known| known.value == secret) {
             secrets.write().push(Secret::new(secret));
         }
     }
@@ -85,7 +92,7 @@ impl Redactor {
     }
 
     /// Learns the credentials in a request's URL and headers.
-    pub(crate) fn learn_request(&self, url: &Url, headers: &[(&str, &str)]) {
+    pub fn learn_request(&self, url: &Url, headers: &[(&str, &str)]) {
         for (_, value) in headers.iter().filter(|(name, _)| names_a_secret(name)) {
             // The last word leaves out a scheme such as `Bearer`.
             self.learn(value.split_whitespace().next_back().unwrap_or_default());
@@ -116,7 +123,7 @@ impl fmt::Debug for Redactor {
 }
 
 /// Whether a header or query parameter of this name carries a credential.
-pub(crate) fn names_a_secret(name: &str) -> bool {
+pub fn names_a_secret(name: &str) -> bool {
     let ends_with = |ending: &str| {
         let start = name.len().checked_sub(ending.len());
         start.is_some_and(|start| name.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes()))

@@ -32,6 +32,7 @@ pub mod scorers;
 pub mod session;
 pub mod settings;
 pub mod store;
+pub mod yaml;
 
 pub use api::{AnyEval, BoxError, Case, Eval, IntoScores, Scorer, harness, run_all, trace, trace_async};
 pub use engine::Scope;

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod compare;
+mod dataset;
 mod export;
 mod flags;
 mod history;
@@ -28,7 +29,13 @@ pub enum Command {
     /// Save a run's scores to a file that CI compares against
     #[command(subcommand)]
     Baseline(baseline::Baseline),
+    /// Summarise a file of cases, or add a case to one
+    #[command(subcommand)]
+    Dataset(dataset::Dataset),
     Init(init::Init),
+    /// Print the JSON Schema of *_eval.yaml files, for editors
+    #[command(after_help = "Example:\n  evalstand schema > evalstand.schema.json")]
+    Schema,
     /// Print the version
     #[command(after_help = "Example:\n  evalstand version")]
     Version {
@@ -48,7 +55,9 @@ impl Command {
             Self::Compare(command) => command.execute(),
             Self::Export(command) => command.execute(),
             Self::Baseline(command) => command.execute(),
+            Self::Dataset(command) => command.execute(),
             Self::Init(command) => command.execute(),
+            Self::Schema => output::print_json(&evalstand::yaml::schema()).map(|()| Exit::Passed),
             Self::Version { output } => version(output),
         }
     }

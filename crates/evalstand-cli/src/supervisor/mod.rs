@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use evalstand::discover::{self, is_python};
-use evalstand::project;
 use evalstand::runner::{Declared, Runner, Sink};
 use evalstand::settings::Settings;
+use evalstand::{project, yaml};
 use evalstand_core::event::{Event, Stop};
 
 use self::child::Child;
@@ -61,8 +61,14 @@ impl Work {
 }
 
 impl Request {
-    /// Runs or lists `evals`, which the Python files declared.
-    fn perform(&self, runner: &Runner, evals: Vec<Declared>) {
+    /// Runs or lists `evals`, which the Python files declared, and those of the YAML files.
+    fn perform(&self, runner: &Runner, mut evals: Vec<Declared>) {
+        for file in self.files.iter().filter(|file| !is_python(file)) {
+            match yaml::declare(file, &self.settings) {
+                Ok(eval) => evals.push(eval),
+                Err(problem) => runner.report(problem),
+            }
+        }
         if self.list { runner.list(evals) } else { runner.run(evals) }
     }
 }

@@ -80,6 +80,12 @@ impl Rows {
         Self::new(source, source.format()?, Box::new(file), columns)
     }
 
+    /// The rows of a list inside a larger YAML document.
+    pub(crate) fn from_list(list: &crate::yaml::Node, place: Place) -> Self {
+        let (records, format) = (Box::new(yaml::records(list, &place)), Format::Yaml);
+        Self { records, place, format, header: None, skipped_sheets: Vec::new(), stopped_early: false }
+    }
+
     pub(crate) fn new(source: &Source, format: Format, mut input: Input, columns: &Columns) -> Result<Self> {
         let mut place = source.place();
         let mut skipped_sheets = Vec::new();

@@ -10,10 +10,12 @@ use crate::yaml::{Content, Node, parse};
 
 pub(super) fn document(text: &str, place: &Place) -> Result<impl Iterator<Item = Result<Record>> + use<>> {
     super::refuse_code_fence(text, 1, place)?;
-    let root = parse(text, place)?;
-    let items = find_list(&root, place)?.items().to_vec();
-    let (place, mut names) = (place.clone(), Names::default());
-    Ok(items.into_iter().map(move |item| {
+    Ok(records(find_list(&parse(text, place)?, place)?, place))
+}
+
+pub(super) fn records(list: &Node, place: &Place) -> impl Iterator<Item = Result<Record>> + use<> {
+    let (items, place, mut names) = (list.items().to_vec(), place.clone(), Names::default());
+    items.into_iter().map(move |item| {
         let line = item.line;
         let Content::Map(entries) = &*item.content else {
             return Err(place.at(line).error(ErrorKind::NotAnObject(describe(&item.to_value()))));
@@ -26,7 +28,7 @@ pub(super) fn document(text: &str, place: &Place) -> Result<impl Iterator<Item =
         }
         let values: Vec<Value> = entries.iter().map(|(_, value)| value.to_value()).collect();
         Ok(Record { line, names: names.clone(), values })
-    }))
+    })
 }
 
 /// The list of cases, or the null that stands where it will be.

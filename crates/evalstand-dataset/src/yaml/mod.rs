@@ -9,10 +9,14 @@ mod parser;
 
 use std::path::Path;
 
+use evalstand_core::Case;
 use evalstand_core::value::Value;
 use serde::de::DeserializeOwned;
 
-use crate::error::{ErrorKind, Place, Result};
+use crate::cases::{Cases, CategoryFilter, Mapper};
+use crate::error::{Error, ErrorKind, Place, Result};
+use crate::layout::Columns;
+use crate::read::Rows;
 pub(crate) use node::{Content, Node};
 pub(crate) use parser::parse;
 
@@ -40,10 +44,44 @@ impl Yaml {
         self.place.at(self.node.line)
     }
 
+    /// An error at this part's line.
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        self.place().error(ErrorKind::WrongValue(message.into()))
+    }
+
+    /// The text of a scalar that is not null.
+    pub fn text(&self) -> Option<&str> {
+        let is_text = matches!(*self.node.content, Content::Scalar { .. }) && !self.node.is_null();
+        is_text.then(|| self.node.text())
+    }
+
+    /// Whether this part is a mapping.
+    pub fn is_mapping(&self) -> bool {
+        matches!(*self.node.content, Content::Map(_))
+    }
+
+    /// The keys and values of a mapping; none for anything else.
+    pub fn entries(&self) -> impl Iterator<Item = (Self, Self)> {
+        self.node.entries().iter().map(|(key, value)| (self.part(key), self.part(value)))
+    }
+
+    /// This mapping with `key` set to `value`, both of the same document.
+    #[must_use]
+    pub fn with(&self, key: &Self, value: &Self) -> Self {
+        let others = self.node.entries().iter().filter(|(name, _)| name.text() != key.node.text());
+        let entries = others.cloned().chain([(key.node.clone(), value.node.clone())]).collect();
+        self.part(&Node { content: Content::Map(entries).into(), ..self.node.clone() })
+    }
+
+    /// The items of a list as cases, read as those of a dataset file are.
+    pub fn cases(&self) -> Result<Vec<Case>> {
+        let mapper = Mapper::new(Rows::from_list(&self.node, self.place()), &Columns::default())?;
+        Cases::new(mapper, CategoryFilter::new(None)).collect()
+    }
+
     /// The value of a mapping's `key`.
     pub fn get(&self, key: &str) -> Option<Self> {
-        let Content::Map(entries) = &*self.node.content else { return None };
-        entries.iter().find(|(name, _)| name.text() == key).map(|(_, value)| self.part(value))
+        self.node.entries().iter().find(|(name, _)| name.text() == key).map(|(_, value)| self.part(value))
     }
 
     /// The items of a list; none for anything else.

@@ -46,6 +46,10 @@ impl Node {
         if let Content::List(items) = &*self.content { items } else { &[] }
     }
 
+    pub fn entries(&self) -> &[(Node, Node)] {
+        if let Content::Map(entries) = &*self.content { entries } else { &[] }
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.plain(), Some("" | "~" | "null" | "Null" | "NULL"))
     }

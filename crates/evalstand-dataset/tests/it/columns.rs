@@ -18,15 +18,15 @@ fn two_columns_that_could_be_the_input_are_listed_with_the_way_to_choose() {
     assert_refused(
         "a.csv",
         "input,prompt,x\na,b,c\n",
-        &["line 1", "`input`, `prompt`, `x`", "dataset(path, input="],
+        &["line 1", "`input`, `prompt`, `x`", "(path).input("],
     );
-    assert_refused("a.csv", "input,expected,answer\na,b,c\n", &["dataset(path, expected="]);
+    assert_refused("a.csv", "input,expected,answer\na,b,c\n", &["(path).expected("]);
 }
 
 #[test]
 fn a_file_with_no_input_column_lists_its_columns() {
-    assert_refused("a.csv", "foo,bar\na,b\n", &["`foo`, `bar`", "dataset(path, input="]);
-    assert_refused("a.jsonl", "{\"foo\":1}\n{\"bar\":1}\n", &["`bar`, `foo`", "dataset(path, input="]);
+    assert_refused("a.csv", "foo,bar\na,b\n", &["`foo`, `bar`", "(path).input("]);
+    assert_refused("a.jsonl", "{\"foo\":1}\n{\"bar\":1}\n", &["`bar`, `foo`", "(path).input("]);
 }
 
 #[test]

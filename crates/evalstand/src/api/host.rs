@@ -1,23 +1,26 @@
 //! [`ClosureHost`]: runs tasks and scorers that are Rust closures.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::error::Error;
 use std::future::poll_fn;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, LazyLock, Once};
 use std::task::{Poll, Waker};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use evalstand_core::value::{self, Value};
 use evalstand_core::{CaseResult, Failure};
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use serde::Serialize;
 
 use super::scorer::{Closure, Scorer};
 use super::{BoxError, BoxFuture, Case};
 use crate::engine::{Engine, Host, Job, Lane, Live, Output, Reply, Step, Ticket};
+
+/// How long the end of a run waits for cancelled jobs to be dropped.
+const DROP_LIMIT: Duration = Duration::from_millis(400);
 
 pub(super) type Column = Box<dyn Fn(&CaseResult) -> Value + Send + Sync>;
 
@@ -151,6 +154,9 @@ pub(super) fn shared() -> Arc<dyn Host> {
 struct ClosureHost {
     /// The async jobs that are waiting. A job whose entry is gone has been cancelled.
     waiting: Arc<Mutex<HashMap<Ticket, Waker>>>,
+    /// The cancelled jobs that are not dropped yet.
+    cancelled: Arc<Mutex<HashSet<Ticket>>>,
+    dropped: Arc<Condvar>,
 }
 
 impl Host for ClosureHost {
@@ -181,7 +187,16 @@ impl Host for ClosureHost {
     }
 
     fn cancel(&self, ticket: Ticket) {
-        self.waiting.lock().remove(&ticket).into_iter().for_each(Waker::wake);
+        let mut waiting = self.waiting.lock();
+        if let Some(waker) = waiting.remove(&ticket) {
+            self.cancelled.lock().insert(ticket);
+            waker.wake();
+        }
+    }
+
+    /// The process may exit next, and a job that is never dropped would leave its command running.
+    fn end(&self) {
+        self.dropped.wait_while_for(&mut self.cancelled.lock(), |jobs| !jobs.is_empty(), DROP_LIMIT);
     }
 }
 
@@ -204,7 +219,11 @@ impl ClosureHost {
                 .unwrap_or_else(|failure| Reply::Failed(failure).into())
         })
         .await;
+        drop(pending);
         self.waiting.lock().remove(&job.ticket);
+        if self.cancelled.lock().remove(&job.ticket) {
+            self.dropped.notify_all();
+        }
         reply
     }
 }

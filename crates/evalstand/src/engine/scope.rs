@@ -56,6 +56,10 @@ impl Scope {
         &self.attempt.client
     }
 
+    pub(crate) fn case(&self) -> &evalstand_core::Case {
+        &self.attempt.run.eval.cases[self.attempt.unit.position]
+    }
+
     pub(crate) fn purpose(&self) -> Purpose {
         let of_task = self.attempt.purpose.get_or_init(|| Purpose::task(self.attempt.unit.repeat));
         if self.scoring { of_task.for_vote(0) } else { of_task.clone() }

@@ -1,0 +1,132 @@
+//! [`CommandTask`]: runs a program, which reads the input and prints the output.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use evalstand_core::value::Value;
+use evalstand_dataset::{Result, Yaml};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+
+use super::output::{self, Selector};
+use super::part;
+use super::spec::TaskSpec;
+use super::template::{Template, Variables};
+use crate::engine::Scope;
+
+/// How many of the last lines of standard error go into the message of a failure.
+const LAST_LINES: usize = 20;
+
+pub struct CommandTask {
+    /// The program, then its arguments.
+    pub words: Vec<Template>,
+    stdin: Template,
+    env: Vec<(String, Template)>,
+    output: Option<Selector>,
+    folder: PathBuf,
+    dotenv: Vec<(String, String)>,
+}
+
+impl CommandTask {
+    pub fn new(spec: TaskSpec, task: &Yaml, folder: &Path, dotenv: &[(String, String)]) -> Result<Self> {
+        let command = part(task, "command");
+        let words = spec.command.into_iter().flatten().map(|word| Template::new(word, &command));
+        let words: Vec<Template> = words.collect::<Result<_>>()?;
+        if words.is_empty() {
+            return Err(command.error("`command` needs a program, as in `command: [node, bot.js]`"));
+        }
+        let variable =
+            |(name, value): (String, String)| Ok((name, Template::setting(value, &part(task, "env"))?));
+        Ok(Self {
+            words,
+            stdin: Template::new(spec.stdin.unwrap_or_else(|| "{{ input }}".into()), &part(task, "stdin"))?,
+            env: spec.env.into_iter().flatten().map(variable).collect::<Result<_>>()?,
+            output: spec.output.map(|path| Selector::new(path, &part(task, "output"))).transpose()?,
+            folder: folder.into(),
+            dotenv: dotenv.into(),
+        })
+    }
+
+    pub fn templates(&self) -> Vec<&Template> {
+        [&self.stdin].into_iter().chain(&self.words).chain(self.env.iter().map(|(_, value)| value)).collect()
+    }
+
+    /// The command, and what it will read.
+    pub fn fill(&self, variables: &Variables) -> Result<(Command, String), String> {
+        let words: Vec<String> =
+            self.words.iter().map(|word| word.text(variables)).collect::<Result<_, _>>()?;
+        let program = Path::new(&words[0]);
+        let is_path = program.components().count() > 1;
+        let mut command = Command::new(if is_path { self.folder.join(program) } else { program.into() });
+        command.args(&words[1..]).current_dir(&self.folder).envs(self.dotenv.iter().cloned());
+        for (name, value) in &self.env {
+            command.env(name, value.text(variables)?);
+        }
+        Ok((command, self.stdin.text(variables)?))
+    }
+
+    pub async fn run(&self, variables: &Variables, scope: &Scope) -> Result<Value, String> {
+        let (mut command, input) = self.fill(variables)?;
+        let program = self.words[0].text(variables)?;
+        #[cfg(unix)]
+        command.process_group(0);
+        let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = started.map_err(|error| {
+            format!("cannot start `{program}`: {error}; name a program on the PATH, or a path such as ./bot")
+        })?;
+        let _family = child.id().map(Family);
+        let stdin = child.stdin.take();
+        let feed = async move {
+            if let Some(mut stdin) = stdin {
+                // A program may answer without reading all of its input.
+                let _ = stdin.write_all(input.as_bytes()).await;
+            }
+            Ok(())
+        };
+        let ((), answer, printed) =
+            tokio::try_join!(feed, read_all(child.stdout.take()), read_all(child.stderr.take()))?;
+        let status = child.wait().await.map_err(|error| format!("lost track of `{program}`: {error}"))?;
+
+        let (printed, redactor) = (String::from_utf8_lossy(&printed), scope.client().redactor());
+        scope.print(&redactor.scrub(&printed));
+        if !status.success() {
+            let said = if printed.trim().is_empty() { String::from_utf8_lossy(&answer) } else { printed };
+            let lines: Vec<&str> = said.trim().lines().collect();
+            let last =
+                lines[lines.len().saturating_sub(LAST_LINES)..].iter().filter(|line| !line.trim().is_empty());
+            let last: Vec<String> = last.map(|line| output::excerpt(line, redactor)).collect();
+            return Err(format!("`{program}` failed ({status})\n{}", last.join("\n")).trim_end().into());
+        }
+        let answer = output::decode(answer)?;
+        match &self.output {
+            Some(selector) => selector.select(&answer, redactor),
+            None => Ok(answer.strip_suffix("\r\n").or(answer.strip_suffix('\n')).unwrap_or(&answer).into()),
+        }
+    }
+}
+
+async fn read_all(stream: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    let Some(mut stream) = stream else { return Ok(bytes) };
+    while stream.read_buf(&mut bytes).await.map_err(|error| format!("cannot read the answer: {error}"))? > 0 {
+        output::check_size(&bytes)?;
+    }
+    Ok(bytes)
+}
+
+/// A process and those that it started. They end when this is dropped, as on a timeout or an interrupt.
+struct Family(u32);
+
+impl Drop for Family {
+    #[cfg(unix)]
+    fn drop(&mut self) {
+        use nix::sys::signal::{Signal, killpg};
+        let _ = killpg(nix::unistd::Pid::from_raw(self.0.cast_signed()), Signal::SIGKILL);
+    }
+
+    #[cfg(windows)]
+    fn drop(&mut self) {
+        let _ =
+            std::process::Command::new("taskkill").args(["/F", "/T", "/PID", &self.0.to_string()]).output();
+    }
+}

@@ -1,0 +1,120 @@
+//! Evals declared in `*_eval.yaml` files, whose task is a model, an HTTP endpoint or a command.
+
+mod command;
+mod http;
+mod model;
+mod output;
+mod schema;
+mod scorers;
+mod spec;
+mod task;
+mod template;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use evalstand_core::event::Problem;
+use evalstand_core::value::{Object, Value};
+use evalstand_core::{Case, Failure};
+use evalstand_dataset::{Columns, Dataset, Interface, Result, Yaml, read_text};
+
+pub use self::schema::schema;
+use self::spec::{DatasetSpec, EvalSpec};
+use self::task::Task;
+use crate::plan::Declaration;
+use crate::runner::Declared;
+use crate::settings::Settings;
+use crate::{Eval, project};
+
+/// Reads the eval in `file`, an absolute path. Its cases are loaded only when it is to run.
+pub fn declare(file: &Path, settings: &Settings) -> Result<Declared, Problem> {
+    read(file, settings).map_err(|error| {
+        let (file, line) = error.place().map_or((file, None), |place| (&place.file, place.line));
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        Problem::new(project::shown(file) + &line, error.kind().to_string())
+    })
+}
+
+fn read(file: &Path, settings: &Settings) -> Result<Declared> {
+    let document = Yaml::parse(&read_text(file)?, project::shown(file))?;
+    let (folder, task) = (file.parent().unwrap_or(file), part(&document, "task"));
+    if let Some(command) = task.get("command").filter(|command| command.text().is_some()) {
+        return Err(
+            command.error("no shell splits a command, so write it as a list: `command: [node, bot.js]`")
+        );
+    }
+    let spec: EvalSpec = document.deserialize()?;
+    let line = part(&document, "name").place().line.and_then(|line| line.try_into().ok());
+    let declaration = Declaration { name: spec.name, file: file.into(), line };
+
+    let gate = spec.gate.unwrap_or_default();
+    gate.validate().map_err(|problem| part(&document, "gate").error(problem))?;
+    let mut eval = Eval::<Value, Value, Value>::declared(declaration.clone());
+    eval = eval.repeat(spec.repeat.map_or(1, Into::into)).gate(gate);
+    for (key, value) in part(&document, "metadata").entries().filter(|_| document.get("metadata").is_some()) {
+        eval = eval.metadata(key.text().unwrap_or_default(), value.to_value());
+    }
+    eval = scorers::read(&part(&document, "scorers"))?.into_iter().fold(eval, Eval::scorer);
+
+    let mut tasks = Vec::new();
+    if spec.variants.is_none_or(|variants| variants.is_empty()) {
+        tasks.push((None, Task::new(&task, Object::new(), folder, settings)?));
+    } else {
+        for (name, variant) in part(&document, "variants").entries() {
+            tasks.push((
+                Some(name.deserialize::<String>()?),
+                Task::of_variant(&task, &variant, folder, settings)?,
+            ));
+        }
+    }
+    let load_cases = loader(part(&document, "cases"), folder)?;
+    let load = move || {
+        let cases =
+            load_cases().map_err(|error| Failure::new(error.shown_in(Interface::Yaml).to_string()))?;
+        for (variant, task) in tasks {
+            let in_variant =
+                variant.as_ref().map(|name| format!(" (in the variant `{name}`)")).unwrap_or_default();
+            task.check(&cases).map_err(|problem| Failure::new(problem + &in_variant))?;
+            let task = Arc::new(task);
+            let run = move |_| {
+                let task = task.clone();
+                async move { task.run().await }
+            };
+            eval = match variant {
+                Some(name) => eval.async_variant(&name, run),
+                None => eval.async_task(run),
+            };
+        }
+        eval.cases(cases.into_iter().map(|Case { id, input, expected, metadata }| crate::Case {
+            id,
+            input,
+            expected: Some(expected),
+            metadata,
+        }))
+        .plan()
+    };
+    Ok(Declared { declaration, load: Box::new(load) })
+}
+
+fn loader(cases: Yaml, folder: &Path) -> Result<Box<dyn FnOnce() -> Result<Vec<Case>> + Send>> {
+    let dataset = if let Some(file) = cases.text() {
+        Dataset::open(beside(folder, file))
+    } else if cases.is_mapping() {
+        let DatasetSpec { file, id, input, expected, category } = cases.deserialize()?;
+        let dataset = Dataset::open(beside(folder, &file)).columns(Columns { id, input, expected });
+        category.into_iter().fold(dataset, Dataset::category)
+    } else {
+        return Ok(Box::new(move || cases.cases()));
+    };
+    Ok(Box::new(move || dataset.load()))
+}
+
+/// The value of `key`, or for want of one the mapping itself, which is then the place to blame.
+fn part(mapping: &Yaml, key: &str) -> Yaml {
+    mapping.get(key).unwrap_or_else(|| mapping.clone())
+}
+
+/// A path that the eval file names, as short as a message should show it.
+fn beside(folder: &Path, name: &str) -> PathBuf {
+    project::shown(&folder.join(name)).into()
+}

@@ -1,0 +1,218 @@
+//! [`Task`]: the task of one variant, of whichever kind, with the values that its templates read.
+
+use std::path::Path;
+use std::time::Duration;
+
+use evalstand_core::value::{Object, Value};
+use evalstand_core::{Case, suggest};
+use evalstand_dataset::{Result, Yaml};
+use evalstand_llm::{Redactor, names_a_secret};
+
+use super::command::CommandTask;
+use super::http::HttpTask;
+use super::model::ModelTask;
+use super::part;
+use super::spec::TaskSpec;
+use super::template::{Template, Variables};
+use crate::api::BoxError;
+use crate::engine::Scope;
+use crate::settings::Settings;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+/// The variables that a case gives. Each entry of its metadata is one too.
+const OF_CASE: [&str; 4] = ["input", "id", "expected", "metadata"];
+
+const MODEL_KEYS: &[&str] = &[
+    "model",
+    "system",
+    "prompt",
+    "messages",
+    "temperature",
+    "max_tokens",
+    "api_base",
+    "api_key",
+    "params",
+    "timeout",
+];
+const HTTP_KEYS: &[&str] = &["http", "timeout"];
+const COMMAND_KEYS: &[&str] = &["command", "stdin", "env", "output", "timeout"];
+
+enum Kind {
+    Model(ModelTask),
+    Http(HttpTask),
+    Command(CommandTask),
+}
+
+pub struct Task {
+    kind: Kind,
+    /// The variant's values, and `env`.
+    own: Object,
+    timeout: Duration,
+}
+
+impl Task {
+    pub fn new(task: &Yaml, mut own: Object, folder: &Path, settings: &Settings) -> Result<Self> {
+        let spec: TaskSpec = task.deserialize()?;
+        let keys = keys_of(task);
+        if let Some((key, _)) =
+            task.entries().find(|(key, _)| !keys.contains(&key.text().unwrap_or_default()))
+        {
+            let (name, kind, keys) = (key.text().unwrap_or_default(), keys[0], keys.join(", "));
+            return Err(key.error(format!("`{name}` does not go with `{kind}`; such a task takes: {keys}")));
+        }
+        let timeout = spec.timeout.map_or(Ok(DEFAULT_TIMEOUT), Duration::try_from_secs_f64);
+        let timeout = timeout.ok().filter(|timeout| !timeout.is_zero());
+        let timeout =
+            timeout.ok_or_else(|| part(task, "timeout").error("`timeout` must be over 0 seconds"))?;
+        let kind = match spec.http {
+            Some(http) => Kind::Http(HttpTask::new(http, &part(task, "http"))?),
+            None if spec.command.is_some() => {
+                Kind::Command(CommandTask::new(spec, task, folder, &settings.dotenv)?)
+            }
+            None => Kind::Model(ModelTask::new(spec, task, folder)?),
+        };
+        let names = kind.templates().into_iter().flat_map(Template::environment_names);
+        own.insert("env".into(), names.filter_map(|name| Some((name, settings.variable(name)?))).collect());
+        Ok(Self { kind, own, timeout })
+    }
+
+    /// The task under one variant, whose every value must change something: else a slip of the hand
+    /// would compare a task with itself.
+    pub fn of_variant(task: &Yaml, variant: &Yaml, folder: &Path, settings: &Settings) -> Result<Self> {
+        let base = Self::new(task, Object::new(), folder, settings)?;
+        let (mut merged, mut own, mut variables) = (task.clone(), Object::new(), Vec::new());
+        for (key, value) in variant.entries() {
+            let name = key.text().unwrap_or_default();
+            let replaces = match name {
+                "model" => {
+                    task.get(name).is_none_or(|model| !model.text().unwrap_or_default().contains("{{"))
+                }
+                _ => name == "env" || base.names().all(|read| read != name),
+            };
+            if replaces && keys_of(task).contains(&name) {
+                let inner = task.get(name).filter(|inner| inner.is_mapping() && value.is_mapping());
+                let overlay =
+                    |inner: Yaml| value.entries().fold(inner, |inner, (key, it)| inner.with(&key, &it));
+                merged = merged.with(&key, &inner.map_or(value.clone(), overlay));
+            } else if OF_CASE.contains(&name) || name == "env" {
+                return Err(
+                    key.error(format!("`{name}` is a variable of every template; choose another name"))
+                );
+            } else {
+                variables.push(key.clone());
+            }
+            own.insert(name.into(), value.deserialize()?);
+        }
+        let varied = Self::new(&merged, own, folder, settings)?;
+        for key in variables {
+            let name = key.text().unwrap_or_default();
+            if varied.names().all(|read| read != name) {
+                let known = varied.names().filter(|name| !OF_CASE.contains(name) && *name != "env");
+                let hint = suggest::hint(name, known.chain(keys_of(task).iter().copied()));
+                return Err(key.error(format!(
+                    "`{name}` would change nothing, since no template reads {{{{ {name} }}}} and the task has no such key; {hint}"
+                )));
+            }
+        }
+        Ok(varied)
+    }
+
+    /// Finds the faults that every result would share, before any is made.
+    pub fn check(&self, cases: &[Case]) -> Result<(), String> {
+        let is_of_case = |name: &str| {
+            !self.own.contains_key(name)
+                && (OF_CASE.contains(&name) || cases.iter().any(|case| case.metadata.contains_key(name)))
+        };
+        if let Kind::Command(command) = &self.kind
+            && let Some(word) = command.words.iter().find(|word| word.names().any(is_of_case))
+        {
+            return Err(word.fault(
+                "a case's text cannot be an argument, where it could be read as code or as an option; \
+                 read it from standard input, or from a variable: `env: {QUESTION: \"{{ input }}\"}`",
+            ));
+        }
+        let mut trials = cases.iter().map(|case| self.kind.try_filling(&self.variables(case)));
+        if let Some(Err(first)) = trials.next()
+            && trials.all(|trial| trial.is_err())
+        {
+            return Err(first);
+        }
+        if cases.len() > 1 && !self.names().any(is_of_case) {
+            return Err(self.kind.templates()[0].fault(
+                "the task never reads the case, so every case would ask the same; put {{ input }} in it",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Makes the output of the case that is running.
+    pub async fn run(&self) -> Result<Value, BoxError> {
+        let scope = Scope::current().ok_or("a YAML task was called outside its eval")?;
+        self.hide_secrets(scope.client().redactor());
+        let variables = self.variables(scope.case());
+        let answer = match &self.kind {
+            // The model client keeps its own limit, for each attempt.
+            Kind::Model(model) => return model.run(&variables).await,
+            Kind::Http(http) => {
+                tokio::time::timeout(self.timeout, http.run(&variables, scope.client())).await
+            }
+            Kind::Command(command) => {
+                tokio::time::timeout(self.timeout, command.run(&variables, &scope)).await
+            }
+        };
+        Ok(answer.map_err(|_| format!("timed out after {} s", self.timeout.as_secs_f64()))??)
+    }
+
+    fn hide_secrets(&self, redactor: &Redactor) {
+        let value_of = |name: &str| self.own["env"][name].as_str().unwrap_or_default();
+        let read = self.kind.templates().into_iter().flat_map(Template::environment_names);
+        read.filter(|name| names_a_secret(name)).for_each(|name| redactor.learn_even_short(value_of(name)));
+        let Kind::Http(http) = &self.kind else { return };
+        for (header, template) in &http.headers {
+            let is_credential = names_a_secret(header.as_str()) || header == "cookie";
+            let learn = if is_credential { Redactor::learn_even_short } else { Redactor::learn };
+            template.environment_names().for_each(|name| learn(redactor, value_of(name)));
+        }
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.kind.templates().into_iter().flat_map(Template::names)
+    }
+
+    fn variables(&self, case: &Case) -> Variables {
+        let mut of_case = case.metadata.clone();
+        let parts = [
+            case.input.clone(),
+            case.id.as_str().into(),
+            case.expected.clone(),
+            case.metadata.clone().into(),
+        ];
+        of_case.extend(OF_CASE.map(String::from).into_iter().zip(parts));
+        of_case.retain(|_, value| !value.is_null());
+        Variables::new(&self.own, of_case)
+    }
+}
+
+impl Kind {
+    /// The first is the one that should read the case.
+    fn templates(&self) -> Vec<&Template> {
+        match self {
+            Self::Model(model) => model.templates(),
+            Self::Http(http) => http.templates(),
+            Self::Command(command) => command.templates(),
+        }
+    }
+
+    fn try_filling(&self, variables: &Variables) -> Result<(), String> {
+        match self {
+            Self::Model(model) => model.request(variables).map(drop),
+            Self::Http(http) => http.fill(variables).map(drop),
+            Self::Command(command) => command.fill(variables).map(drop),
+        }
+    }
+}
+
+/// The keys that a task of this kind takes.
+fn keys_of(task: &Yaml) -> &'static [&'static str] {
+    [HTTP_KEYS, COMMAND_KEYS].into_iter().find(|keys| task.get(keys[0]).is_some()).unwrap_or(MODEL_KEYS)
+}

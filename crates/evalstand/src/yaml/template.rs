@@ -1,0 +1,222 @@
+//! [`Template`]: a text, or data with texts in it, that is filled in for each case.
+//!
+//! Only the eval file's own text is ever parsed. A case's text is a value, wherever it lands.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use evalstand_core::suggest;
+use evalstand_core::value::{self, Object, Value};
+use evalstand_dataset::Yaml;
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::{Serde, Value as Variable};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+static FOR_TEXT: LazyLock<Environment> = LazyLock::new(|| environment(false));
+static FOR_URLS: LazyLock<Environment> = LazyLock::new(|| environment(true));
+
+/// What templates can read.
+pub struct Variables {
+    values: Object,
+    context: Variable,
+}
+
+impl Variables {
+    /// `own` are the values that are no case's, and so go into a URL as they are.
+    pub fn new(own: &Object, of_case: Object) -> Self {
+        let untrusted = of_case.iter().map(|(name, value)| (name.as_str(), Variable::from(Serde(value))));
+        let trusted = own.iter().map(|(name, value)| (name.as_str(), trusted(value)));
+        let context = Variable::from_pairs(untrusted.chain(trusted));
+        Self { values: of_case.into_iter().chain(own.clone()).collect(), context }
+    }
+
+    /// Why `path`, such as `input.question`, has no value, if it has none.
+    fn lack(&self, path: &str) -> Option<String> {
+        let mut object = &self.values;
+        for step in path.split('.') {
+            match object.get(step) {
+                Some(Value::Object(inner)) => object = inner,
+                Some(_) => return None,
+                None if path.starts_with("env.") => {
+                    return Some(format!(
+                        "the variable {step} is not set; set it in the environment or in .env"
+                    ));
+                }
+                None => {
+                    let hint = suggest::hint(step, object.keys().map(String::as_str));
+                    return Some(format!("`{path}` is undefined; {hint}"));
+                }
+            }
+        }
+        None
+    }
+}
+
+/// A text, or data with texts in it, that is filled in for each case.
+pub struct Template {
+    source: Value,
+    /// Where it was written.
+    pub origin: Yaml,
+    /// The variables that it reads, such as `input.question` and `env.TOKEN`.
+    pub paths: BTreeSet<String>,
+}
+
+impl Template {
+    pub fn new(source: impl Into<Value>, origin: &Yaml) -> evalstand_dataset::Result<Self> {
+        let (source, mut paths) = (source.into(), BTreeSet::new());
+        map_texts(&source, &mut |text| {
+            paths.extend(FOR_TEXT.template_from_str(text)?.undeclared_variables(true));
+            Ok(Value::Null)
+        })
+        .map_err(|error: Error| {
+            let advice = "put literal braces between {% raw %} and {% endraw %}";
+            origin.error(format!("this is not a valid template: {}; {advice}", cause(&error)))
+        })?;
+        paths.retain(|path| FOR_TEXT.globals().all(|(function, _)| function != path));
+        Ok(Self { source, origin: origin.clone(), paths })
+    }
+
+    /// A setting, in which `${NAME}` and `${NAME:-default}` also read the environment.
+    pub fn setting(source: impl Into<Value>, origin: &Yaml) -> evalstand_dataset::Result<Self> {
+        Self::new(
+            map_texts(&source.into(), &mut |text| evalstand_dataset::Result::<_>::Ok(expand(text).into()))?,
+            origin,
+        )
+    }
+
+    /// The first step of each variable that it reads.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.paths.iter().filter_map(|path| path.split('.').next())
+    }
+
+    /// The variables of the environment that it reads.
+    pub fn environment_names(&self) -> impl Iterator<Item = &str> {
+        self.paths.iter().filter_map(|path| path.strip_prefix("env."))
+    }
+
+    pub fn text(&self, variables: &Variables) -> Result<String, String> {
+        self.render(&FOR_TEXT, &value::display(&self.source), variables)
+    }
+
+    /// As text in which the case's values are percent-encoded.
+    pub fn url(&self, variables: &Variables) -> Result<String, String> {
+        self.render(&FOR_URLS, &value::display(&self.source), variables)
+    }
+
+    /// As data of the same shape, in which every text stays text.
+    pub fn texts(&self, variables: &Variables) -> Result<Value, String> {
+        map_texts(&self.source, &mut |text| self.render(&FOR_TEXT, text, variables).map(Value::from))
+    }
+
+    /// As data in which a text that is one `{{ expression }}` takes that value's own type.
+    pub fn data(&self, variables: &Variables) -> Result<Value, String> {
+        map_texts(&self.source, &mut |text| match lone_expression(text)
+            .and_then(|inner| FOR_TEXT.compile_expression(inner).ok())
+        {
+            Some(expression) => expression
+                .eval(variables.context.clone())
+                .and_then(|value| to_json(&value))
+                .map_err(|error| self.explain(&error, variables)),
+            None => self.render(&FOR_TEXT, text, variables).map(Value::from),
+        })
+    }
+
+    /// `message`, after the place of this template.
+    pub fn fault(&self, message: impl Into<String>) -> String {
+        self.origin.error(message).to_string()
+    }
+
+    fn render(&self, environment: &Environment, text: &str, variables: &Variables) -> Result<String, String> {
+        environment
+            .render_str(text, variables.context.clone())
+            .map_err(|error| self.explain(&error, variables))
+    }
+
+    fn explain(&self, error: &Error, variables: &Variables) -> String {
+        let mut lacks: Vec<String> = self.paths.iter().filter_map(|path| variables.lack(path)).collect();
+        lacks.retain(|_| error.kind() == ErrorKind::UndefinedError);
+        if lacks.is_empty() {
+            let reads = self.paths.iter().map(|path| format!("`{path}`")).collect::<Vec<_>>().join(", ");
+            lacks.push(format!("cannot fill in the template: {}; check its use of {reads}", cause(error)));
+        }
+        self.fault(lacks.join("; "))
+    }
+}
+
+/// The expression of a text that is nothing but `{{ expression }}`.
+pub fn lone_expression(text: &str) -> Option<&str> {
+    text.strip_prefix("{{")?.strip_suffix("}}").filter(|inner| !inner.contains("{{"))
+}
+
+fn cause(error: &Error) -> String {
+    error.detail().map_or_else(|| error.kind().to_string(), |detail| format!("{} ({detail})", error.kind()))
+}
+
+fn map_texts<E>(source: &Value, map: &mut impl FnMut(&str) -> Result<Value, E>) -> Result<Value, E> {
+    match source {
+        Value::String(text) => map(text),
+        Value::Array(items) => items.iter().map(|item| map_texts(item, map)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, field)| Ok((key, map_texts(field, map)?))).collect()
+        }
+        other => Ok(other.clone()),
+    }
+}
+
+/// Rewrites `${NAME}` and `${NAME:-default}` in the templates' own syntax.
+fn expand(text: &str) -> String {
+    let as_expression = |part: &str| {
+        let (inside, rest) = part.split_once('}')?;
+        let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, it)| (name, Some(it)));
+        let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        let default =
+            default.map(|text| format!(" | default({}) | safe", Value::from(text))).unwrap_or_default();
+        is_name.then(|| format!("{{{{ env.{name}{default} }}}}{rest}"))
+    };
+    let mut parts = text.split("${");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |done, part| done + &as_expression(part).unwrap_or_else(|| format!("${{{part}")))
+}
+
+fn trusted(value: &Value) -> Variable {
+    match value {
+        Value::String(text) => Variable::from_safe_string(text.clone()),
+        Value::Object(fields) => {
+            Variable::from_pairs(fields.iter().map(|(key, it)| (key.as_str(), trusted(it))))
+        }
+        other => Serde(other).into(),
+    }
+}
+
+fn to_json(value: &Variable) -> Result<Value, Error> {
+    if value.is_undefined() {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    serde_json::to_value(value).map_err(|error| Error::new(ErrorKind::BadSerialization, error.to_string()))
+}
+
+fn url_encoded(value: &Variable) -> Result<String, Error> {
+    Ok(utf8_percent_encode(&value::display(&to_json(value)?), RESERVED_IN_URLS).to_string())
+}
+
+fn environment(encodes: bool) -> Environment<'static> {
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build().unwrap_or_default());
+    environment.add_filter("tojson", |value: &Variable| to_json(value).map(|json| json.to_string()));
+    environment
+        .add_filter("urlencode", |value: &Variable| url_encoded(value).map(Variable::from_safe_string));
+    environment.set_formatter(move |out, _, value| {
+        let text = match encodes && !value.is_safe() {
+            true => url_encoded(value)?,
+            false => value::display(&to_json(value)?).into_owned(),
+        };
+        Ok(out.write_str(&text)?)
+    });
+    environment
+}
