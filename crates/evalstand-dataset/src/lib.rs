@@ -32,5 +32,5 @@ pub use layout::{Columns, Layout, Role};
 pub use read::{Row, Rows};
 pub use source::Format;
 pub use summary::{Duplicate, Summary};
-pub use text::read_text;
+pub use text::{read_lines, read_text};
 pub use yaml::{Yaml, from_yaml};

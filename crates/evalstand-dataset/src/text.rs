@@ -19,6 +19,11 @@ pub fn read_text(path: impl AsRef<Path>) -> Result<String> {
     decode(Box::new(file), &place)
 }
 
+/// The same with each line ended by LF, for a file whose meaning must not depend on its editor.
+pub fn read_lines(path: impl AsRef<Path>) -> Result<String> {
+    Ok(read_text(path)?.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
 pub(crate) fn decode(input: Input, place: &Place) -> Result<String> {
     let mut lines = Lines::new(input, place)?;
     // A whole JSON document may be one line, so its rows are measured after parsing.

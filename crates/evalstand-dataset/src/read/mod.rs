@@ -162,7 +162,7 @@ impl Iterator for Rows {
 }
 
 /// Names the usual fault of text that was copied from a chat or a README.
-fn refuse_code_fence(text: &str, line: usize, place: &Place) -> Result<()> {
+pub(crate) fn refuse_code_fence(text: &str, line: usize, place: &Place) -> Result<()> {
     if text.starts_with("```") { Err(place.at(line).error(ErrorKind::CodeFence)) } else { Ok(()) }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use evalstand_core::suggest;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
-use serde::de::{self, Deserializer, IntoDeserializer, Visitor};
+use serde::de::{self, Deserializer, Expected, IntoDeserializer, Unexpected, Visitor};
 use serde_json::Number;
 
 use super::{Content, Node};
@@ -19,6 +19,33 @@ pub(crate) struct Mismatch {
 impl de::Error for Mismatch {
     fn custom<T: Display>(message: T) -> Self {
         Self { message: message.to_string(), line: None }
+    }
+
+    fn invalid_type(found: Unexpected, wanted: &dyn Expected) -> Self {
+        Self::invalid_value(found, wanted)
+    }
+
+    /// serde names types as Rust does, and a YAML file's author may know no Rust.
+    fn invalid_value(found: Unexpected, wanted: &dyn Expected) -> Self {
+        let found = match found {
+            Unexpected::Unit => "nothing".into(),
+            Unexpected::Seq => "a list".into(),
+            Unexpected::Map => "a mapping".into(),
+            Unexpected::Str(text) => format!("the text \"{text:.60}\""),
+            other => other.to_string().replace("floating point", "number"),
+        };
+        let wanted = wanted.to_string();
+        let wanted = match wanted.as_str() {
+            "a string" => "text",
+            "a boolean" => "true or false",
+            "a sequence" => "a list",
+            "f64" => "a number",
+            "u32" | "u64" | "usize" => "a whole number, 0 or more",
+            "a nonzero u32" => "a whole number, 1 or more",
+            other if other == "a map" || other.starts_with("struct ") => "a mapping",
+            other => other,
+        };
+        Self::custom(format!("expected {wanted}, but found {found}"))
     }
 
     fn unknown_field(key: &str, known: &'static [&'static str]) -> Self {

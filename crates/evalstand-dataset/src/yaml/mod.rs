@@ -36,6 +36,7 @@ impl Yaml {
     /// Parses one document, within the limits on nesting and aliases. Errors name `file` and the line.
     pub fn parse(text: &str, file: impl AsRef<Path>) -> Result<Self> {
         let place = Place::file(file.as_ref());
+        crate::read::refuse_code_fence(text, 1, &place)?;
         Ok(Self { node: parse(text, &place)?, place })
     }
 

@@ -77,7 +77,7 @@ fn a_wrong_key_or_value_names_its_line_and_the_nearest_name() {
     assert_says(error("name: a\ntreshold: 1\n"), &["e.yaml, line 2", "did you mean `threshold`"]);
     assert_says(error("name: a\ntask:\n  comand: []\n"), &["line 3", "did you mean `command`"]);
     assert_says(error("name: a\n\nthreshold: high\n"), &["line 3", "high"]);
-    assert_says(error("name:\ntask: {params: 1}\n"), &["line 1", "expected a string"]);
+    assert_says(error("name:\ntask: {params: 1}\n"), &["line 1", "expected text, but found nothing"]);
     assert_says(error("name: a\n"), &["`task` is missing"]);
 }
 

@@ -4,7 +4,7 @@ use std::env;
 use std::path::Path;
 
 use evalstand_core::value::{Object, Value};
-use evalstand_dataset::read_text;
+use evalstand_dataset::read_lines;
 
 use super::Settings;
 use super::keys::{self, Given, KEYS};
@@ -64,7 +64,7 @@ impl Settings {
 
     /// Adds the variables that nothing nearer has set. Within one file, the last line wins.
     fn read_dotenv(&mut self, file: &Path) -> Result<(), String> {
-        let text = read_text(file).map_err(|error| error.to_string())?;
+        let text = read_lines(file).map_err(|error| error.to_string())?;
         let pairs: Result<Vec<_>, _> = dotenvy::from_read_iter(text.as_bytes()).collect();
         let pairs = pairs.map_err(|error| {
             // The parser's own message quotes the line, which may hold a key.
@@ -96,7 +96,7 @@ fn table_in(folder: &Path) -> Result<Option<(String, Object)>, String> {
         if !path.is_file() {
             continue;
         }
-        let (file, text) = (project::shown(&path), read_text(&path).map_err(|error| error.to_string())?);
+        let (file, text) = (project::shown(&path), read_lines(&path).map_err(|error| error.to_string())?);
         let mut document: Value = toml::from_str(&text).map_err(|error| format!("{file}: {error}"))?;
         if let Some(Value::Object(table)) = document.pointer_mut(pointer) {
             return Ok(Some((file, std::mem::take(table))));

@@ -14,9 +14,6 @@ use super::spec::TaskSpec;
 use super::template::{Template, Variables};
 use crate::engine::Scope;
 
-/// How many of the last lines of standard error go into the message of a failure.
-const LAST_LINES: usize = 20;
-
 pub struct CommandTask {
     /// The program, then its arguments.
     pub words: Vec<Template>,
@@ -91,11 +88,11 @@ impl CommandTask {
         scope.print(&redactor.scrub(&printed));
         if !status.success() {
             let said = if printed.trim().is_empty() { String::from_utf8_lossy(&answer) } else { printed };
-            let lines: Vec<&str> = said.trim().lines().collect();
-            let last =
-                lines[lines.len().saturating_sub(LAST_LINES)..].iter().filter(|line| !line.trim().is_empty());
-            let last: Vec<String> = last.map(|line| output::excerpt(line, redactor)).collect();
-            return Err(format!("`{program}` failed ({status})\n{}", last.join("\n")).trim_end().into());
+            // A stack trace often follows the line that says most.
+            let telling = said.lines().rfind(|line| line.to_lowercase().contains("error:"));
+            let cause = telling.or(said.trim().lines().last()).map(|line| output::excerpt(line, redactor));
+            let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
+            return Err(format!("`{program}` failed ({status}){cause}"));
         }
         let answer = output::decode(answer)?;
         match &self.output {

@@ -44,8 +44,7 @@ fn read(file: &Path, settings: &Settings) -> Result<Declared> {
         );
     }
     let spec: EvalSpec = document.deserialize()?;
-    let line = part(&document, "name").place().line.and_then(|line| line.try_into().ok());
-    let declaration = Declaration { name: spec.name, file: file.into(), line };
+    let declaration = Declaration { name: spec.name, file: file.into(), line: None };
 
     let gate = spec.gate.unwrap_or_default();
     gate.validate().map_err(|problem| part(&document, "gate").error(problem))?;

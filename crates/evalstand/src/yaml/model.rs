@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use evalstand_core::value::{Object, Value};
-use evalstand_dataset::{Result, Yaml, read_text};
+use evalstand_dataset::{Result, Yaml, read_lines};
 use serde_json::json;
 
 use super::spec::{FileSpec, TaskSpec};
@@ -93,13 +93,13 @@ impl ModelTask {
     }
 }
 
-/// A text, or that of `{file: PATH}`, which reads the same however an editor ended its lines.
+/// A text, or that of `{file: PATH}` without the line end that editors add.
 fn text(given: &Yaml, folder: &Path) -> Result<String> {
     if !given.is_mapping() {
         return given.deserialize();
     }
-    let text = read_text(beside(folder, &given.deserialize::<FileSpec>()?.file))?;
-    Ok(text.replace("\r\n", "\n").trim_end_matches('\n').into())
+    let text = read_lines(beside(folder, &given.deserialize::<FileSpec>()?.file))?;
+    Ok(text.trim_end_matches('\n').into())
 }
 
 fn conversation(mut given: Yaml, folder: &Path) -> Result<Vec<(Template, bool)>> {
