@@ -64,6 +64,12 @@ impl Score {
         ["reason", "reasoning"].iter().find_map(|key| self.metadata.get(*key)?.as_str())
     }
 
+    /// The lowest and the highest rating, if the value is a rating mapped onto 0 to 1.
+    pub fn scale(&self) -> Option<[f64; 2]> {
+        let scale = self.metadata.get("scale").filter(|_| self.metadata.contains_key("rating"))?;
+        Some([scale.get(0)?.as_f64()?, scale.get(1)?.as_f64()?])
+    }
+
     /// Checks a score that a user's code made.
     pub fn validate(&self) -> Result<(), String> {
         match (self.value, &self.error, self.passed) {

@@ -51,6 +51,18 @@ pub struct ScorerSummary {
     pub estimate: Estimate,
     /// Results that are missing from the mean because the task or the scorer raised.
     pub errors: u32,
+    /// The mean on a rubric's own scale.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rating: Option<Rating>,
+}
+
+/// A mean of ratings.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rating {
+    /// The mean.
+    pub mean: f64,
+    /// The lowest and the highest rating.
+    pub scale: [f64; 2],
 }
 
 /// What running each case several times showed.
@@ -80,10 +92,10 @@ impl Summary {
             stats::percentile(&tally.latencies_ms, share).map(|ms| (f64::from(ms) * 1e3).round() / 1e3)
         };
         Self {
-            overall: Group::of(&cases, &columns),
+            overall: Group::of(tally, &cases, &columns),
             categories: by_category
                 .into_iter()
-                .map(|(name, cases)| (name.into(), Group::of(&cases, &columns)))
+                .map(|(name, cases)| (name.into(), Group::of(tally, &cases, &columns)))
                 .collect(),
             repeats: Repeats::of(&cases),
             usage: tally.usage.clone(),
@@ -109,7 +121,7 @@ fn columns<'a>(tally: &'a Tally, declared: &'a [String]) -> Vec<(&'a str, Option
 }
 
 impl Group {
-    fn of(cases: &[&CaseTally], columns: &[(&str, Option<usize>)]) -> Self {
+    fn of(tally: &Tally, cases: &[&CaseTally], columns: &[(&str, Option<usize>)]) -> Self {
         let mut counts = Counts::default();
         cases.iter().for_each(|case| counts += case.counts);
         let pass_rate = stats::estimate(cases.iter().map(|case| case.counts.verdicts()));
@@ -119,7 +131,10 @@ impl Group {
                 case.counts.total().saturating_sub(values(case).n).min(case.counts.errors)
             };
             let estimate = stats::estimate(cases.iter().map(values));
-            (name.to_string(), ScorerSummary { estimate, errors: cases.iter().map(lost).sum() })
+            let rating = column.and_then(|at| tally.scorers[at].scale).zip(estimate.mean);
+            let rating =
+                rating.map(|(scale @ [low, high], mean)| Rating { mean: low + mean * (high - low), scale });
+            (name.to_string(), ScorerSummary { estimate, errors: cases.iter().map(lost).sum(), rating })
         });
         Self {
             total: counts.total(),

@@ -28,6 +28,8 @@ pub struct ScorerColumn {
     pub scorer: usize,
     /// The `fingerprint` in its scores' metadata, by which a judge names its model and rubric.
     pub fingerprint: Option<String>,
+    /// [`crate::Score::scale`].
+    pub scale: Option<[f64; 2]>,
 }
 
 /// All the repeats of one case.
@@ -90,7 +92,8 @@ impl Tally {
             let known = self.scorers.iter().position(|column| column.name == score.name);
             let index = known.unwrap_or_else(|| {
                 let name = score.name.clone();
-                self.scorers.push(ScorerColumn { name, scorer: score.scorer, fingerprint: None });
+                let (scorer, scale) = (score.scorer, score.scale());
+                self.scorers.push(ScorerColumn { name, scorer, fingerprint: None, scale });
                 self.scorers.len() - 1
             });
             let fingerprint = &mut self.scorers[index].fingerprint;

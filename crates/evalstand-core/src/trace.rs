@@ -26,6 +26,9 @@ pub struct Trace {
     pub error: Option<String>,
     /// True when a scorer made it, not the task.
     pub scoring: bool,
+    /// True when it was copied from an earlier run, which paid for it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reused: bool,
     /// Empty for a plain span.
     #[serde(flatten)]
     pub call: ModelCall,

@@ -29,10 +29,10 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// Counts `trace` if it is a model call.
+    /// Counts `trace` if it is a model call of this run.
     pub fn add(&mut self, trace: &Trace) {
         let call = &trace.call;
-        if call.model.is_none() && call.cost_usd.is_none() {
+        if trace.reused || (call.model.is_none() && call.cost_usd.is_none()) {
             return;
         }
         self.calls += 1;

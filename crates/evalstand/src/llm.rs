@@ -60,6 +60,20 @@ impl Caller {
         Self { client, purpose: scope.as_ref().map(Scope::purpose).unwrap_or_default(), scope }
     }
 
+    /// The same caller, for one of a judge's votes.
+    pub(crate) fn for_vote(&self, vote: u32) -> Self {
+        Self { purpose: self.purpose.for_vote(vote), ..self.clone() }
+    }
+
+    /// A caller whose calls are nodes under a new span, until [`Caller::leave`].
+    pub(crate) fn inside(&self, span: &str) -> Self {
+        Self { scope: self.scope.as_ref().map(|scope| scope.open(span)), ..self.clone() }
+    }
+
+    pub(crate) fn leave(self, error: Option<String>) {
+        self.scope.inspect(|scope| scope.close(|span| span.error = error));
+    }
+
     /// Opens the node of a call that is about to go out.
     pub fn open(&self, model: &str) -> CallSpan {
         CallSpan(

@@ -168,7 +168,8 @@ impl Runner {
         self.0.stopped.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn is_interrupted(&self) -> bool {
+    /// Whether the user asked to stop.
+    pub fn is_interrupted(&self) -> bool {
         self.0.interrupted.load(Ordering::Relaxed)
     }
 

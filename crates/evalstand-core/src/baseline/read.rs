@@ -90,6 +90,7 @@ fn read_tally(text: &str, document: &Document<&RawValue>) -> Result<Tally, Basel
         name: line.name.clone(),
         scorer: line.position,
         fingerprint: line.fingerprint.clone(),
+        scale: None,
     });
     Ok(Tally {
         scorers: scorers.collect(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::settings::{Settings, not_negative};
 use super::*;
 use crate::suggest;
-use crate::value::{Object, find_opaque};
+use crate::value::Object;
 
 /// Why a scorer could not be made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -63,20 +63,11 @@ impl Entry {
         Self { required, ..self }
     }
 
-    fn build(&self, mut settings: Object) -> Built {
-        if let Some(key) = settings.keys().find(|key| !self.settings.contains(&key.as_str())) {
-            let hint = suggest::hint(key, self.settings.iter().copied());
-            return Err(format!("there is no setting `{key}`; {hint}"));
-        }
-        if let Some((key, type_name)) =
-            settings.iter().find_map(|(key, value)| Some((key, find_opaque(value)?)))
-        {
-            return Err(format!("`{key}` holds a `{type_name}`; give it as JSON data"));
-        }
-        settings.retain(|_, value| !value.is_null());
-        match self.required.iter().find(|key| !settings.contains_key(**key)) {
+    fn build(&self, settings: Object) -> Built {
+        let settings = Settings::checked(settings, self.settings)?;
+        match self.required.iter().find(|key| !settings.0.contains_key(**key)) {
             Some(key) => Err(format!("the setting `{key}` is required")),
-            None => (self.make)(&Settings(settings)),
+            None => (self.make)(&settings),
         }
     }
 }

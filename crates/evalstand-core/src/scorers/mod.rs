@@ -56,8 +56,14 @@ pub use tool_calls::{Order, ToolCalls, tool_calls};
 pub use valid_json::{ValidJson, valid_json};
 pub use valid_sql::{ValidSql, valid_sql};
 
+/// How scorers read their settings and their sample, for the scorers of other crates.
+pub mod reading {
+    pub use super::settings::Settings;
+    pub use super::text::{as_text, clip, output_text, quote_list, scorable, scorable_expected};
+}
+
 use crate::value::Value;
-use crate::{Case, Score, Trace};
+use crate::{Case, CaseResult, Score, Trace};
 
 /// Everything that a rule may look at.
 #[derive(Clone, Copy, Debug)]
@@ -78,6 +84,12 @@ impl<'a> Sample<'a> {
     /// An output and its case, with nothing else known.
     pub fn new(output: &'a Value, case: &'a Case) -> Self {
         Self { output, case, equal: None, traces: &[], latency_ms: None }
+    }
+
+    /// What `result` holds.
+    pub fn of(result: &'a CaseResult) -> Self {
+        let (traces, latency_ms) = (&*result.traces, result.latency_ms);
+        Self { traces, latency_ms, ..Self::new(&result.output, &result.case) }
     }
 }
 

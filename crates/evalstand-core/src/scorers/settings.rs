@@ -2,12 +2,31 @@
 
 use super::text::clip;
 use crate::suggest;
-use crate::value::{Object, Value};
+use crate::value::{Object, Value, find_opaque};
 
 /// One scorer's settings, with no nulls among them. Each reader gives `None` for an absent one.
-pub(super) struct Settings(pub Object);
+pub struct Settings(pub Object);
 
 impl Settings {
+    /// Refuses settings that are not `known` or have no JSON form, and drops null ones.
+    pub fn checked(mut settings: Object, known: &[&str]) -> Result<Self, String> {
+        if let Some(key) = settings.keys().find(|key| !known.contains(&key.as_str())) {
+            let hint = suggest::hint(key, known.iter().copied());
+            return Err(format!("there is no setting `{key}`; {hint}"));
+        }
+        if let Some((key, type_name)) =
+            settings.iter().find_map(|(key, value)| Some((key, find_opaque(value)?)))
+        {
+            return Err(format!("`{key}` holds a `{type_name}`; give it as JSON data"));
+        }
+        settings.retain(|_, value| !value.is_null());
+        Ok(Self(settings))
+    }
+
+    pub fn mapping(&self, key: &str) -> Result<Option<&Object>, String> {
+        self.read(key, "a mapping", Value::as_object)
+    }
+
     pub fn flag(&self, key: &str) -> Result<Option<bool>, String> {
         self.read(key, "true or false", Value::as_bool)
     }

@@ -13,7 +13,7 @@ const QUOTED_CHARS: usize = 60;
 const LISTED_ITEMS: usize = 5;
 
 /// The output as text, or why it cannot be scored.
-pub(super) fn output_text<'a>(sample: &Sample<'a>) -> Result<Cow<'a, str>, String> {
+pub fn output_text<'a>(sample: &Sample<'a>) -> Result<Cow<'a, str>, String> {
     scorable_output(sample).map(as_text)
 }
 
@@ -28,12 +28,12 @@ pub(super) fn scorable_output<'a>(sample: &Sample<'a>) -> Result<&'a Value, Stri
 }
 
 /// The expected value, unless it holds a value with no JSON form.
-pub(super) fn scorable_expected<'a>(sample: &Sample<'a>) -> Result<&'a Value, String> {
+pub fn scorable_expected<'a>(sample: &Sample<'a>) -> Result<&'a Value, String> {
     scorable(&sample.case.expected, "the expected value", "give it as text or JSON data")
 }
 
 /// `value`, unless it holds a value with no JSON form.
-pub(super) fn scorable<'a>(value: &'a Value, what: &str, remedy: &str) -> Result<&'a Value, String> {
+pub fn scorable<'a>(value: &'a Value, what: &str, remedy: &str) -> Result<&'a Value, String> {
     value::find_opaque(value).map_or(Ok(value), |type_name| {
         Err(format!(
             "{what} holds a `{type_name}`, which has no JSON form; {remedy}, or write a scorer for that type"
@@ -42,7 +42,7 @@ pub(super) fn scorable<'a>(value: &'a Value, what: &str, remedy: &str) -> Result
 }
 
 /// Text as it is, null as nothing, and anything else as JSON with a space after `,` and `:`.
-pub(super) fn as_text(value: &Value) -> Cow<'_, str> {
+pub fn as_text(value: &Value) -> Cow<'_, str> {
     match value {
         Value::String(text) => text.into(),
         Value::Null => "".into(),
@@ -85,7 +85,7 @@ pub(super) fn is_unanswered(output: &str, expected: &str) -> bool {
 }
 
 /// At most `limit` characters of `text`, with an ellipsis where more followed.
-pub(super) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {
         Some((end, _)) => format!("{}…", &text[..end]).into(),
         None => text.into(),
@@ -98,7 +98,7 @@ pub(super) fn quote(text: &str) -> String {
 }
 
 /// The first few `items`, quoted, and a count of the rest.
-pub(super) fn quote_list(items: &[impl AsRef<str>]) -> String {
+pub fn quote_list(items: &[impl AsRef<str>]) -> String {
     let shown: Vec<String> = items.iter().take(LISTED_ITEMS).map(|item| quote(item.as_ref())).collect();
     match items.len() - shown.len() {
         0 => shown.join(", "),

@@ -8,6 +8,7 @@ use evalstand_core::scorers::Rule;
 
 use super::{BoxFuture, Case};
 use crate::engine::Lane;
+use crate::judges::Judge;
 use crate::plan::ScorerPlan;
 
 type Blocking<I, O, E> = dyn Fn(&O, &Case<I, E>) -> Vec<Score> + Send + Sync;
@@ -60,6 +61,12 @@ impl<I, O, E> Scorer<I, O, E> {
 impl<I, O, E> From<ScorerPlan> for Scorer<I, O, E> {
     fn from(plan: ScorerPlan) -> Self {
         Self { plan, closure: None }
+    }
+}
+
+impl<I, O, E> From<Judge> for Scorer<I, O, E> {
+    fn from(judge: Judge) -> Self {
+        ScorerPlan::judge(judge).into()
     }
 }
 

@@ -1,15 +1,15 @@
 //! [`Attempt`]: one result in the making, and the order of its steps.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use evalstand_core::scorers::Sample;
-use evalstand_core::{CaseResult, Failure, Score, Trace};
+use evalstand_core::{CaseResult, Failure, Score, Trace, value};
 use evalstand_llm::{Client, Purpose};
 use parking_lot::Mutex;
 
 use super::host::{Lane, Live, Reply, Step};
+use crate::judges::panel;
 use crate::plan::{RunPlan, Scoring, Unit};
 
 /// One result in the making.
@@ -17,6 +17,8 @@ pub(super) struct Attempt {
     pub run: Arc<RunPlan>,
     pub unit: Unit,
     pub client: Client,
+    /// True when its output was not made by a task of this run.
+    pub is_given: bool,
     /// Made at the first model call.
     pub purpose: OnceLock<Purpose>,
     pub progress: Mutex<Progress>,
@@ -33,12 +35,10 @@ pub(super) struct Progress {
 }
 
 /// What an attempt needs next.
-#[expect(
-    clippy::large_enum_variant,
-    reason = "it is only ever returned, and boxing would cost each result an allocation"
-)]
 pub(super) enum Next {
     Job(Lane, Step),
+    /// The judges must see this copy of the result.
+    Judges(CaseResult),
     Final(CaseResult),
 }
 
@@ -49,13 +49,15 @@ pub(super) fn millis(duration: Duration) -> f64 {
 
 impl Attempt {
     pub fn new(run: Arc<RunPlan>, unit: Unit, client: Client) -> Self {
-        let result = CaseResult {
+        let given = run.given.lock().remove(&unit);
+        let is_given = given.is_some();
+        let result = given.unwrap_or_else(|| CaseResult {
             position: unit.position,
             repeat: unit.repeat,
             case: run.eval.cases[unit.position].clone(),
             scores: Vec::with_capacity(run.eval.scorers.len()),
             ..CaseResult::default()
-        };
+        });
         let progress = Progress {
             result: Some(result),
             began: Instant::now(),
@@ -63,7 +65,7 @@ impl Attempt {
             equal: None,
             scorers_started: 0,
         };
-        Self { run, unit, client, purpose: OnceLock::new(), progress: Mutex::new(progress) }
+        Self { run, unit, client, is_given, purpose: OnceLock::new(), progress: Mutex::new(progress) }
     }
 
     /// Takes in the reply to `step`, then goes as far as it can without the host.
@@ -88,29 +90,58 @@ impl Attempt {
             }
             (_, Reply::Scores(_)) => result.error = Some(Failure::new("the host answered the wrong job")),
         }
-        if result.error.is_none() && step != Step::Columns {
-            while let Some(&scorer) = self.run.scoring_order.get(progress.scorers_started) {
-                progress.scorers_started += 1;
-                match &self.run.eval.scorers[scorer].scoring {
-                    Scoring::Host(lane) => return Some(Next::Job(*lane, Step::Scorer(scorer))),
-                    Scoring::Rule(rule) => {
-                        let sample = Sample {
-                            equal: progress.equal.as_ref(),
-                            traces: &result.traces,
-                            latency_ms: result.latency_ms,
-                            ..Sample::new(&result.output, &result.case)
-                        };
-                        let score = catch_unwind(AssertUnwindSafe(|| rule.score(&sample)))
-                            .unwrap_or_else(|_| Score::error("", "the scorer could not handle this output"));
-                        self.add_scores(result, scorer, [score]);
-                    }
-                }
+        if step == Step::Columns { progress.result.take().map(Next::Final) } else { self.score(progress) }
+    }
+
+    /// Starts on the scorers of a unit that already has its output.
+    pub fn score_given(&self) -> Option<Next> {
+        self.score(&mut self.progress.lock())
+    }
+
+    /// Takes in the scores of all the judges.
+    pub fn judged(&self, scores: Vec<Score>) -> Option<Next> {
+        let progress = &mut *self.progress.lock();
+        progress.result.as_mut()?.scores.extend(scores);
+        self.conclude(progress)
+    }
+
+    fn score(&self, progress: &mut Progress) -> Option<Next> {
+        let (result, scorers) = (progress.result.as_mut()?, &self.run.eval.scorers);
+        if result.error.is_some() {
+            return progress.result.take().map(Next::Final);
+        }
+        // The stand-in for an object that is gone must not be scored as if it were the output.
+        let lost = if self.is_given { value::find_opaque(&result.output) } else { None };
+        if let Some(type_name) = lost {
+            result.error = Some(Failure::new(format!(
+                "the output held a `{type_name}`, of which only the repr was stored; run the task again to score it"
+            )));
+            return progress.result.take().map(Next::Final);
+        }
+        while let Some(&scorer) = self.run.scoring_order.get(progress.scorers_started) {
+            progress.scorers_started += 1;
+            if let Scoring::Host(lane) = scorers[scorer].scoring {
+                return Some(Next::Job(lane, Step::Scorer(scorer)));
             }
-            result.scores.sort_by_key(|score| score.scorer);
-            self.run.score_names.assign(&mut result.scores);
-            if self.run.eval.has_columns {
-                return Some(Next::Job(self.run.lane(), Step::Columns));
-            }
+            let score =
+                scorers[scorer].apply_rule(&Sample { equal: progress.equal.as_ref(), ..Sample::of(result) });
+            self.add_scores(result, scorer, score);
+        }
+        if self.run.scoring_order.len() < scorers.len() {
+            let Some(check) = panel::failed_check(scorers, &result.scores) else {
+                return Some(Next::Judges(result.clone()));
+            };
+            result.scores.extend(panel::skip(scorers, &result.case, &self.run.judge_model, check));
+        }
+        self.conclude(progress)
+    }
+
+    fn conclude(&self, progress: &mut Progress) -> Option<Next> {
+        let result = progress.result.as_mut()?;
+        result.scores.sort_by_key(|score| score.scorer);
+        self.run.score_names.assign(&mut result.scores);
+        if self.run.eval.has_columns {
+            return Some(Next::Job(self.run.lane(), Step::Columns));
         }
         progress.result.take().map(Next::Final)
     }

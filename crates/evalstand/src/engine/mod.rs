@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use evalstand_core::event::{Event, Stop};
+use evalstand_core::scorers::Sample;
 use evalstand_core::{CaseResult, Failure, Status};
 use evalstand_llm::HaltKind;
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -17,6 +18,8 @@ use self::attempt::{Attempt, Next};
 pub use self::host::{Host, Job, Lane, Live, Output, Reply, Step, Ticket};
 use self::queue::{Notice, Queue};
 pub use self::scope::Scope;
+use crate::judges::{Judging, panel};
+use crate::llm::{self, Caller};
 use crate::plan::RunPlan;
 use crate::runner::Runner;
 
@@ -24,6 +27,11 @@ use crate::runner::Runner;
 const POLL: Duration = Duration::from_millis(50);
 /// How long work in flight may take to land after an interrupt.
 const GRACE: Duration = Duration::from_secs(1);
+
+/// The error of a task or a scorer that ran into `--timeout`.
+pub(crate) fn timed_out(limit: Duration) -> String {
+    format!("timed out after {} s", limit.as_secs_f64())
+}
 
 /// Runs planned results on one host. Clones share one engine.
 ///
@@ -33,6 +41,7 @@ pub struct Engine(Arc<Shared>);
 
 struct Shared {
     runner: Runner,
+    time_limit: Option<Duration>,
     queue: Mutex<Queue>,
     /// Wakes resting workers.
     work: Condvar,
@@ -47,6 +56,7 @@ impl Engine {
     pub fn new(runner: &Runner, runs: Vec<Arc<RunPlan>>) -> Self {
         Self(Arc::new(Shared {
             runner: runner.clone(),
+            time_limit: runner.settings().time_limit().or_else(|| runs.first()?.timeout),
             queue: Mutex::new(Queue::new(runs, runner.client().clone())),
             work: Condvar::new(),
             notice: Condvar::new(),
@@ -61,11 +71,12 @@ impl Engine {
         }
         std::thread::scope(|threads| {
             // Deadlines have their own thread, because a host's methods can block, as on Python's lock.
-            if let Some(timeout) = self.0.runner.settings().time_limit() {
+            if let Some(timeout) = self.0.time_limit {
                 threads.spawn(move || self.keep_deadlines(timeout));
             }
             self.direct(host);
         });
+        self.0.queue.lock().judging.abort_all();
         let abandoned = std::mem::take(&mut self.0.queue.lock().taken);
         abandoned.into_keys().for_each(|ticket| host.cancel(ticket));
         host.end();
@@ -118,7 +129,8 @@ impl Engine {
             for notice in notices {
                 match notice {
                     Notice::Cancel(ticket) => host.cancel(ticket),
-                    Notice::AddWorker(_) if closed => {}
+                    Notice::AddWorker(_) | Notice::ScoreGiven(_) if closed => {}
+                    Notice::ScoreGiven(attempt) => self.proceed(&attempt, attempt.score_given()),
                     Notice::AddWorker(lane) => {
                         if let Err(error) = host.add_worker(self, lane) {
                             runner.stop(Stop::Halted(format!(
@@ -152,7 +164,7 @@ impl Engine {
                 self.0.closing.wait_until(&mut queue, due);
             } else if let Some((ticket, job)) = queue.taken.pop_first() {
                 queue.notices.push(Notice::Cancel(ticket));
-                let failure = Failure::new(format!("timed out after {} s", timeout.as_secs_f64()));
+                let failure = Failure::new(timed_out(timeout));
                 MutexGuard::unlocked(&mut queue, move || {
                     self.advance(&job.attempt, job.step, Reply::Failed(failure))
                 });
@@ -161,13 +173,18 @@ impl Engine {
     }
 
     fn advance(&self, attempt: &Arc<Attempt>, step: Step, reply: Reply) {
-        let Some(next) = attempt.advance(step, reply) else { return };
+        self.proceed(attempt, attempt.advance(step, reply));
+    }
+
+    fn proceed(&self, attempt: &Arc<Attempt>, next: Option<Next>) {
+        let Some(next) = next else { return };
         let mut queue;
         match next {
             Next::Job(lane, step) => {
                 queue = self.0.queue.lock();
                 queue.push(lane, attempt.clone(), step);
             }
+            Next::Judges(result) => return self.call_judges(attempt.clone(), result),
             Next::Final(result) => {
                 self.publish(&attempt.run, result);
                 queue = self.0.queue.lock();
@@ -175,6 +192,25 @@ impl Engine {
             }
         }
         self.schedule(&mut queue);
+    }
+
+    /// Judges run on the model client's runtime, while their result keeps its slot.
+    fn call_judges(&self, attempt: Arc<Attempt>, result: CaseResult) {
+        let judging = Judging {
+            caller: Caller::new(Some(Scope::new(attempt.clone(), true))),
+            default_model: attempt.run.judge_model.clone(),
+            timeout: self.0.time_limit,
+        };
+        let engine = self.clone();
+        let work = async move {
+            let scores = panel::convene(&attempt.run.eval.scorers, &Sample::of(&result), &judging).await;
+            engine.proceed(&attempt, attempt.judged(scores));
+        };
+        let mut queue = self.0.queue.lock();
+        while queue.judging.try_join_next().is_some() {}
+        if !queue.closed {
+            queue.judging.spawn_on(work, llm::runtime().handle());
+        }
     }
 
     fn publish(&self, run: &RunPlan, result: CaseResult) {

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use evalstand_llm::Client;
+use tokio::task::JoinSet;
 
 use super::attempt::Attempt;
 use super::host::{Job, Lane, Step, Ticket};
@@ -16,10 +17,11 @@ const LOOKAHEAD: usize = 4;
 
 static NEXT_TICKET: AtomicU64 = AtomicU64::new(0);
 
-/// Something that only the host can do.
+/// Something for the serving thread to do.
 pub(super) enum Notice {
     AddWorker(Lane),
     Cancel(Ticket),
+    ScoreGiven(Arc<Attempt>),
 }
 
 #[derive(Default)]
@@ -43,6 +45,8 @@ pub(super) struct Queue {
     pub resting: usize,
     pub woken: usize,
     pub notices: Vec<Notice>,
+    /// The results that are with their judges.
+    pub judging: JoinSet<()>,
     pub closed: bool,
 }
 
@@ -58,6 +62,7 @@ impl Queue {
             resting: 0,
             woken: 0,
             notices: Vec::new(),
+            judging: JoinSet::new(),
             closed: false,
         }
     }
@@ -84,7 +89,11 @@ impl Queue {
                 self.waiting.pop_front();
             }
             self.active += 1;
-            self.push(attempt.run.lane(), attempt, Step::Task);
+            if attempt.is_given {
+                self.notices.push(Notice::ScoreGiven(attempt));
+            } else {
+                self.push(attempt.run.lane(), attempt, Step::Task);
+            }
         }
     }
 

@@ -60,6 +60,10 @@ impl Scope {
         &self.attempt.run.eval.cases[self.attempt.unit.position]
     }
 
+    pub(crate) fn judge_model(&self) -> &str {
+        &self.attempt.run.judge_model
+    }
+
     pub(crate) fn purpose(&self) -> Purpose {
         let of_task = self.attempt.purpose.get_or_init(|| Purpose::task(self.attempt.unit.repeat));
         if self.scoring { of_task.for_vote(0) } else { of_task.clone() }

@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use evalstand_core::gate::Gate;
-use evalstand_core::scorers::Rule;
+use evalstand_core::scorers::{Rule, Sample};
 use evalstand_core::value::Object;
 use evalstand_core::{Case, Score};
 
 use crate::engine::{Host, Lane, Live};
+use crate::judges::Judge;
 use crate::project;
 
 /// The name of an eval and where it is declared: all that is known before its cases are loaded.
@@ -97,6 +99,8 @@ pub struct ScorerPlan {
 pub enum Scoring {
     /// A built-in deterministic scorer, which the engine calls itself.
     Rule(Arc<dyn Rule>),
+    /// A built-in scorer that asks a model, which the engine runs after all the others.
+    Judge(Arc<Judge>),
     /// The user's own code.
     Host(Lane),
 }
@@ -111,6 +115,23 @@ impl ScorerPlan {
     /// A built-in deterministic scorer.
     pub fn rule(rule: Arc<dyn Rule>) -> Self {
         Self { name: rule.name().into(), scoring: Scoring::Rule(rule), required: None }
+    }
+
+    /// A built-in scorer that asks a model.
+    pub fn judge(judge: Judge) -> Self {
+        Self { name: judge.name().into(), scoring: Scoring::Judge(Arc::new(judge)), required: None }
+    }
+
+    /// The judge, if it is one.
+    pub fn as_judge(&self) -> Option<&Judge> {
+        if let Scoring::Judge(judge) = &self.scoring { Some(judge) } else { None }
+    }
+
+    /// The score of `sample`, not yet settled, if the scorer is a deterministic one.
+    pub fn apply_rule(&self, sample: &Sample) -> Option<Score> {
+        let Scoring::Rule(rule) = &self.scoring else { return None };
+        let score = catch_unwind(AssertUnwindSafe(|| rule.score(sample)));
+        Some(score.unwrap_or_else(|_| Score::error("", "the scorer could not handle this output")))
     }
 
     /// A scorer that the host calls.
@@ -155,9 +176,19 @@ impl EvalPlan {
         } else if self.repeat == 0 {
             "has a repeat of 0; use 1 or more"
         } else {
-            return self.gate.validate().and_then(|()| self.check_names());
+            return self.gate.validate().and_then(|()| self.check_names()).and_then(|()| self.check_judges());
         };
         Err(format!("the eval `{name}` {problem}"))
+    }
+
+    fn check_judges(&self) -> Result<(), String> {
+        for judge in self.scorers.iter().filter_map(ScorerPlan::as_judge) {
+            judge.validate().map_err(|problem| format!("{}: {problem}", judge.name()))?;
+            for case in self.cases.iter().filter(|case| case.metadata.contains_key("criteria")) {
+                judge.score_names(case).map_err(|problem| format!("the case `{}`: {problem}", case.id))?;
+            }
+        }
+        Ok(())
     }
 
     fn check_names(&self) -> Result<(), String> {

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use evalstand_core::suggest;
 
-use super::{RunPlan, Scoring, Sequential};
+use super::{RunPlan, ScorerPlan, Scoring, Sequential};
 use crate::baseline::{self, Reference};
+use crate::judges::Judge;
 use crate::settings::Settings;
 
 /// Returns notes for the user, or why nothing should run.
@@ -40,11 +41,20 @@ pub(crate) fn prepare_gates(runs: &mut [RunPlan], settings: &Settings) -> Result
 /// Only the user's own scorers can choose their names as they run; any other name is a typing error.
 fn check_named_scorers(runs: &[RunPlan], settings: &Settings) -> Result<(), String> {
     let mut scorers = runs.iter().flat_map(|run| &run.eval.scorers);
-    if !scorers.all(|scorer| matches!(scorer.scoring, Scoring::Rule(_))) {
+    if settings.gate.scorers.is_empty() || scorers.any(|scorer| matches!(scorer.scoring, Scoring::Host(_))) {
         return Ok(());
     }
-    let known = || runs.iter().flat_map(|run| &run.info.scorer_names).map(String::as_str);
-    match settings.gate.scorers.keys().find(|name| known().all(|known| known != *name)) {
+    let judges = runs.iter().flat_map(|run| &run.eval.scorers).filter_map(ScorerPlan::as_judge);
+    let criteria: Vec<&String> = judges.flat_map(Judge::rubrics).map(|rubric| &rubric.name).collect();
+    let declared = || runs.iter().flat_map(|run| &run.info.scorer_names);
+    let known = || declared().chain(criteria.iter().copied()).map(String::as_str);
+    // Two judges of one criterion give `accuracy` and `accuracy_2`.
+    let is_namesake = |name: &str| {
+        let (stem, number) = name.rsplit_once('_').unwrap_or_default();
+        number.parse::<u32>().is_ok() && criteria.iter().any(|criterion| *criterion == stem)
+    };
+    match settings.gate.scorers.keys().find(|name| !is_namesake(name) && known().all(|known| known != *name))
+    {
         Some(name) => {
             Err(format!("--threshold: no scorer is named `{name}`; {}", suggest::hint(name, known())))
         }

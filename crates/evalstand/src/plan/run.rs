@@ -1,9 +1,13 @@
 //! [`RunPlan`]: the results that one run will make, after `-k`, `--sample` and `--repeat`.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
+use evalstand_core::CaseResult;
 use evalstand_core::event::{RunInfo, RunKey};
 use evalstand_core::keyword::Keyword;
+use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::names::ScoreNames;
@@ -34,9 +38,15 @@ pub struct RunPlan {
     pub info: RunInfo,
     /// The key of the run's events.
     pub key: RunKey,
+    /// Units that already have their output. The engine takes each out, and scores it without calling the task.
+    pub(crate) given: Arc<Mutex<HashMap<Unit, CaseResult>>>,
+    pub(crate) judge_model: String,
+    /// The scorers other than judges, checks first.
     pub(crate) scoring_order: Vec<usize>,
     pub(crate) score_names: Arc<ScoreNames>,
     pub(crate) sequential: Option<Arc<Sequential>>,
+    /// The time limit where the settings have none.
+    pub(crate) timeout: Option<Duration>,
 }
 
 /// How a result is named on screens, in pytest and to `-k`: `france`, or `france[repeat=2]`.
@@ -72,7 +82,8 @@ impl RunPlan {
             gate: eval.gate.under(&settings.gate),
             ..RunInfo::default()
         };
-        let mut scoring_order: Vec<usize> = (0..eval.scorers.len()).collect();
+        let mut scoring_order: Vec<usize> =
+            (0..eval.scorers.len()).filter(|scorer| eval.scorers[*scorer].as_judge().is_none()).collect();
         scoring_order.sort_by_key(|scorer| !eval.scorers[*scorer].is_check());
         let repeats = |position| (1..=repeat).map(move |repeat| Unit { position, repeat });
         let mut run = Self {
@@ -80,6 +91,9 @@ impl RunPlan {
             key: info.key(),
             score_names: Arc::new(score_names),
             sequential: None,
+            timeout: None,
+            given: Arc::default(),
+            judge_model: settings.judge_model.clone(),
             eval,
             task,
             info,
@@ -101,6 +115,22 @@ impl RunPlan {
         self.info.planned = units.len() as u64;
         self.info.partial = units.len() < self.eval.cases.len() * self.info.repeat as usize;
         self.units = units;
+    }
+
+    /// Gives `unit` its output, so that it is scored without a call to the task. Its result starts as
+    /// `result`, which has no scores yet. The host's scorers find no [`crate::engine::Job::live_output`].
+    pub fn give(&mut self, unit: Unit, result: CaseResult) {
+        self.given.lock().insert(unit, result);
+    }
+
+    /// The share of the run that one process makes, with `timeout` unless the settings have one.
+    #[must_use]
+    pub fn part(&self, is_in_it: impl Fn(&Unit) -> bool, timeout: Option<Duration>) -> Self {
+        let mut part = Self { timeout, ..self.clone() };
+        part.units.retain(is_in_it);
+        // The sequential test would wait for ever for the results of other processes.
+        part.sequential.take_if(|_| part.units.len() < self.units.len());
+        part
     }
 
     /// The name of one of the run's results.

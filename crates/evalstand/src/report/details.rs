@@ -9,7 +9,7 @@ use evalstand_core::{CaseResult, Failure, Score, Trace};
 use similar::{ChangeTag, TextDiff};
 
 use super::compared::FlipOutputs;
-use super::figures::{decimal, dollars, duration, or_unknown};
+use super::figures::{decimal, dollars, duration, or_unknown, out_of};
 use super::screen::{Screen, Tone, clip};
 
 /// How many lines of one field a summary shows.
@@ -58,6 +58,26 @@ pub(super) fn failure_text(failure: &Failure) -> String {
 }
 
 pub(super) fn score_text(score: &Score) -> String {
+    let noted = |key: &str| score.metadata.get(key).filter(|_| score.value.is_some());
+    if noted("skipped").is_some_and(|skipped| skipped == true) {
+        return "skipped".into();
+    }
+    let text = match (noted("rating"), score.scale(), score.passed) {
+        (Some(rating), Some(scale), Some(passed)) => {
+            format!("{rating}{} {}", out_of(scale), if passed { "pass" } else { "fail" })
+        }
+        _ => value_text(score),
+    };
+    match noted("votes").and_then(Value::as_array) {
+        Some(votes) => {
+            let shown = |vote: &Value| vote.as_f64().map(|it| ((it * 100.0).round() / 100.0).to_string());
+            format!("{text} (votes {})", votes.iter().filter_map(shown).collect::<Vec<_>>().join(", "))
+        }
+        None => text,
+    }
+}
+
+fn value_text(score: &Score) -> String {
     match (score.value, score.passed) {
         (None, _) => "error".into(),
         (Some(1.0), Some(true)) => "pass".into(),

@@ -47,6 +47,11 @@ pub(super) fn or_unknown<T>(value: Option<T>, show: impl FnOnce(T) -> String) ->
     value.map_or_else(|| UNKNOWN.into(), show)
 }
 
+/// What follows a rating: "/5".
+pub(super) fn out_of([low, high]: [f64; 2]) -> String {
+    if low < 0.0 { format!(" of {low} to {high}") } else { format!("/{high}") }
+}
+
 fn interval([low, high]: [f64; 2]) -> String {
     format!("{}–{}", decimal(low), decimal(high))
 }
@@ -150,8 +155,8 @@ impl Table {
 }
 
 pub(super) fn scorers(group: &Group) -> Table {
-    let mut table = Table::new(["scorer", "mean", "95% interval", "n", "errors"]);
-    for (name, ScorerSummary { estimate, errors }) in &group.scorers {
+    let mut table = Table::new(["scorer", "mean", "95% interval", "n", "errors", "rating"]);
+    for (name, ScorerSummary { estimate, errors, rating }) in &group.scorers {
         let cases = if estimate.cases < estimate.n {
             format!(" in {}", count(estimate.cases, "case"))
         } else {
@@ -163,9 +168,10 @@ pub(super) fn scorers(group: &Group) -> Table {
             or_unknown(estimate.ci95, interval).into(),
             format!("{}{cases}", estimate.n).into(),
             Cell::toned(errors.to_string(), if *errors > 0 { Tone::Warning } else { Tone::Dim }),
+            rating.map(|it| format!("{:.2}{}", it.mean, out_of(it.scale))).unwrap_or_default().into(),
         ]);
     }
-    table
+    table.trimmed()
 }
 
 /// One row for each group, and a column for each scorer.

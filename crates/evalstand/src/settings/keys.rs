@@ -45,6 +45,7 @@ pub(super) const KEYS: &[(&str, Setter)] = &[
     ("rpm", |it, given| put(&mut it.rpm, given.whole(1..=1_000_000_000).map(Some))),
     ("tpm", |it, given| put(&mut it.tpm, given.whole(1..=1_000_000_000_000).map(Some))),
     ("max_retries", |it, given| put(&mut it.max_retries, given.whole(0..=100).map(Some))),
+    ("judge_model", |it, given| put(&mut it.judge_model, Ok(given.text().trim().into()))),
     ("prices", set_prices),
     ("trace_sdks", |it, given| put(&mut it.trace_sdks, given.flag())),
 ];

@@ -56,6 +56,8 @@ pub struct Settings {
     pub tpm: Option<u64>,
     /// How often a model call that failed for a passing reason is sent again.
     pub max_retries: Option<u32>,
+    /// The model of judges that name none.
+    pub judge_model: String,
     /// Dollars per million tokens, by model.
     pub prices: BTreeMap<String, Price>,
     /// Whether calls through the providers' Python SDKs are treated like our own.
@@ -71,6 +73,7 @@ impl Settings {
             root,
             concurrency: 8,
             cache: CacheMode::Judges,
+            judge_model: crate::judges::DEFAULT_MODEL.into(),
             trace_sdks: true,
             ..Self::default()
         }

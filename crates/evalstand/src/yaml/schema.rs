@@ -6,7 +6,7 @@ use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::json;
 
 use super::spec::{DatasetSpec, EvalSpec, FileSpec};
-use crate::scorers::CATALOG;
+use crate::scorers::descriptions;
 
 /// The JSON Schema of `*_eval.yaml` files.
 pub fn schema() -> Value {
@@ -34,7 +34,7 @@ pub(super) fn number_or_template(_: &mut SchemaGenerator) -> Schema {
 pub(super) fn scorers(generator: &mut SchemaGenerator) -> Schema {
     let scorer = json!({"$ref": "#/definitions/Scorer"});
     let (mut forms, mut configured) = (Vec::new(), Object::new());
-    for entry in CATALOG {
+    for entry in descriptions() {
         if entry.required.is_empty() {
             forms.push(json!({"const": entry.name, "description": entry.summary}));
         }

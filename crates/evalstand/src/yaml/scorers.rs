@@ -41,7 +41,8 @@ fn scorer(item: &Yaml) -> Result<ScorerPlan> {
         );
     }
     let settings = given.as_ref().map(|given| settings(name, given)).transpose()?;
-    scorers::named(name, settings.unwrap_or_default()).map_err(|error| {
+    let file = key.place().file;
+    scorers::named_in(file.parent().unwrap_or(&file), name, settings.unwrap_or_default()).map_err(|error| {
         let message = error.to_string();
         // The setting at fault is the first that the message quotes.
         let quoted = message.split('`').nth(1).filter(|_| !matches!(error, ScorerError::Unknown { .. }));

@@ -1,0 +1,132 @@
+//! [`Criteria`]: which rubrics a judge applies to a case, and the built-in ones.
+
+use std::sync::LazyLock;
+
+use evalstand_core::{Case, suggest};
+use evalstand_dataset::criteria_list;
+
+use super::Rubric;
+
+const USUAL: [&str; 3] = ["relevance", "accuracy", "completeness"];
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Criteria {
+    /// The user's rubrics, which hide built-in ones of the same name.
+    pub own: Vec<Rubric>,
+    /// The criteria of cases that name none.
+    pub named: Vec<String>,
+    /// True when `own` applies to every case.
+    is_fixed: bool,
+}
+
+impl Criteria {
+    pub fn always_apply(&mut self, rubric: Rubric) {
+        self.own.push(rubric);
+        self.is_fixed = true;
+    }
+
+    /// The rubric, if every case gets the same single one.
+    pub fn only(&self) -> Option<&Rubric> {
+        self.own.first().filter(|_| self.is_fixed && self.own.len() == 1)
+    }
+
+    pub fn known(&self) -> Vec<&Rubric> {
+        let is_offered = |it: &&Rubric| !self.is_fixed && self.own.iter().all(|own| own.name != it.name);
+        self.own.iter().chain(BUILT_IN.iter().filter(is_offered)).collect()
+    }
+
+    pub fn validate(&self, threshold: Option<f64>) -> Result<(), String> {
+        for (index, rubric) in self.own.iter().enumerate() {
+            rubric.validate()?;
+            if self.own[..index].iter().any(|earlier| earlier.name == rubric.name) {
+                return Err(format!("two rubrics are named `{}`; rename one", rubric.name));
+            }
+        }
+        if self.is_fixed && !self.named.is_empty() {
+            return Err("`rubric` applies to every case, so `criteria` has no effect; use `rubrics`".into());
+        }
+        self.of(&Case::default(), threshold).map(drop)
+    }
+
+    /// The rubrics for `case`, on each of whose scales `threshold` must lie.
+    pub fn of(&self, case: &Case, threshold: Option<f64>) -> Result<Vec<&Rubric>, String> {
+        let given = case.metadata.get("criteria").filter(|_| !self.is_fixed).map(criteria_list);
+        let given = given.transpose().map_err(|error| error.to_string())?.unwrap_or_default();
+        let names: Vec<&str> = match [&given, &self.named].into_iter().find(|names| !names.is_empty()) {
+            Some(names) => names.iter().map(String::as_str).collect(),
+            None if self.own.is_empty() => USUAL.into(),
+            None => self.own.iter().map(|rubric| rubric.name.as_str()).collect(),
+        };
+        let (known, mut rubrics) = (self.known(), Vec::new());
+        for name in names {
+            let found = known.iter().find(|rubric| rubric.name == name);
+            let found = found.or_else(|| known.iter().find(|rubric| rubric.name.eq_ignore_ascii_case(name)));
+            let rubric = *found.ok_or_else(|| {
+                let hint = suggest::hint(name, known.iter().map(|rubric| rubric.name.as_str()));
+                format!("there is no rubric for the criterion `{name}` (add your own with `rubrics`); {hint}")
+            })?;
+            rubric.check_threshold(threshold)?;
+            if !rubrics.contains(&rubric) {
+                rubrics.push(rubric);
+            }
+        }
+        Ok(rubrics)
+    }
+}
+
+impl Rubric {
+    /// Relevance, accuracy, completeness and helpfulness, in that order.
+    pub fn built_in() -> &'static [Self; 4] {
+        &BUILT_IN
+    }
+}
+
+static BUILT_IN: LazyLock<[Rubric; 4]> = LazyLock::new(|| {
+    let rubric = |name, description, levels: [&str; 5]| Rubric::new(name, description, (1..).zip(levels));
+    [
+        rubric(
+            "relevance",
+            "Does the output answer what was asked? Whether it is right is not the point here.",
+            [
+                "It is about something else, is empty, or declines to answer.",
+                "It is on the topic, but answers another question than the one asked.",
+                "It answers the question only in part or indirectly, or buries the answer in unrelated matter.",
+                "It answers the question directly, with a sentence or two that are beside the point.",
+                "It answers the question directly, and everything in it serves that answer.",
+            ],
+        ),
+        rubric(
+            "accuracy",
+            "Is what the output states true? What it leaves out is not the point here.",
+            [
+                "Its main claim is false or invented, so a reader who acts on it is misled; or it states nothing.",
+                "Its main claim is partly false, or several supporting facts are false.",
+                "Its main claim is true, but one supporting fact that a reader might rely on is false.",
+                "Nothing is false, but a figure or a term is imprecise in a way that changes no decision.",
+                "Every statement is true and precise.",
+            ],
+        ),
+        rubric(
+            "completeness",
+            "How much of what a full answer needs is there? List the needed points first, then count them.",
+            [
+                "It has under a fifth of the needed points.",
+                "It has from a fifth to under half of the needed points.",
+                "It has half or more of the needed points, but lacks an important one.",
+                "It has every important point, and lacks only a minor one.",
+                "It has all of the needed points.",
+            ],
+        ),
+        rubric(
+            "helpfulness",
+            "How far does the output get the person who asked towards their goal?",
+            [
+                "They get nothing to use, or are sent the wrong way.",
+                "They get generalities, and must look elsewhere for the answer.",
+                "They get a usable start, but must ask again or work out a key step themselves.",
+                "They can reach their goal, after a little effort to find or adapt what they need.",
+                "They can act at once: it is specific, clear, and fitted to their situation.",
+            ],
+        ),
+    ]
+});

@@ -1,0 +1,126 @@
+//! Finds a judge's answer in its reply. Packaging is forgiven; doubt about the answer is not.
+//!
+//! Errors here complete the sentence "the judge ...".
+
+use std::fmt;
+
+use evalstand_core::scorers::reading::clip;
+use evalstand_core::value::Value;
+use serde::de::{Deserializer, MapAccess, Visitor};
+
+const THINKING_TAGS: [(&str, &str); 3] =
+    [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<thought>", "</thought>")];
+
+/// The fields of one JSON object, repeated keys included.
+pub(super) type Fields = Vec<(String, Value)>;
+
+/// A reply without its thinking: the JSON objects in it, and the text around them.
+#[derive(Default)]
+pub(super) struct Parts {
+    objects: Vec<Fields>,
+    pub prose: String,
+}
+
+/// What `read` makes of the value under `key`, with the object that holds it; `None` if no object does.
+pub(super) fn answer<T: PartialEq>(
+    text: &str,
+    key: &str,
+    read: impl Fn(&Value) -> Result<T, String>,
+) -> Result<Option<(T, Fields)>, String> {
+    let Parts { objects, prose } = split(text)?;
+    // An object that did parse may be no more than a quotation inside the one that did not.
+    let has_stray =
+        |key| prose.split(&format!("\"{key}\"")).skip(1).any(|rest| rest.trim_start().starts_with(':'));
+    if has_stray(key) || has_stray("reasoning") {
+        return Err("replied with broken JSON".into());
+    }
+    let mut found: Option<(T, &Fields)> = None;
+    for fields in &objects {
+        for (_, value) in fields.iter().filter(|(name, _)| name.eq_ignore_ascii_case(key)) {
+            let reading = read(value)?;
+            if found.is_some_and(|(earlier, _)| earlier != reading) {
+                return Err(format!("was ambiguous: it gave more than one `{key}`"));
+            }
+            found = Some((reading, fields));
+        }
+    }
+    Ok(found.map(|(reading, fields)| (reading, fields.clone())))
+}
+
+/// The `reasoning` among `fields`, as an item of a score's metadata.
+pub(super) fn reasoning(fields: &Fields) -> Option<(String, Value)> {
+    let (_, value) = fields.iter().find(|(name, _)| name.eq_ignore_ascii_case("reasoning"))?;
+    Some(("reasoning".into(), evalstand_core::value::display(value).into()))
+}
+
+/// A value, short enough for a message.
+pub(super) fn brief(value: &Value) -> String {
+    clip(&value.to_string(), 40).into()
+}
+
+pub(super) fn split(mut text: &str) -> Result<Parts, String> {
+    let mut parts = Parts::default();
+    while let Some(at) = text.find(['{', '<']) {
+        parts.prose.push_str(&text[..at]);
+        text = &text[at..];
+        if let Some((_, close)) = THINKING_TAGS.iter().find(|(open, _)| text.starts_with(open)) {
+            (_, text) = text.split_once(close).ok_or("was cut off while it was thinking")?;
+        } else if let Some(rest) = THINKING_TAGS.iter().find_map(|(_, close)| text.strip_prefix(close)) {
+            // Some chat templates open the block themselves.
+            (parts, text) = (Parts::default(), rest);
+        } else if let Some((fields, rest)) = leading_object(text) {
+            parts.objects.push(fields);
+            text = rest;
+        } else {
+            parts.prose.push_str(&text[..1]);
+            text = &text[1..];
+        }
+    }
+    parts.prose.push_str(text);
+    Ok(parts)
+}
+
+/// The object that `text` starts with, and what follows it. Its strings may hold raw control characters
+/// and stray backslashes.
+fn leading_object(text: &str) -> Option<(Fields, &str)> {
+    text.strip_prefix('{')?.trim_start().strip_prefix('"')?;
+    let (mut json, mut depth, mut in_string) = (String::new(), 0_u32, false);
+    let mut chars = text.char_indices().peekable();
+    while let Some((at, next)) = chars.next() {
+        match (in_string, next) {
+            (true, '\\') => {
+                let escaped = chars.next_if(|(_, it)| "\"\\/bfnrtu".contains(*it));
+                json.extend(['\\', escaped.map_or('\\', |(_, it)| it)]);
+                continue;
+            }
+            (true, ..' ') => {
+                json.push_str(&format!("\\u{:04x}", u32::from(next)));
+                continue;
+            }
+            (_, '"') => in_string = !in_string,
+            (false, '{') => depth += 1,
+            (false, '}') => depth -= 1,
+            _ => {}
+        }
+        json.push(next);
+        if depth == 0 {
+            let fields = serde_json::Deserializer::from_str(&json).deserialize_map(EveryField).ok()?;
+            return Some((fields, &text[at + 1..]));
+        }
+    }
+    None
+}
+
+struct EveryField;
+
+impl<'de> Visitor<'de> for EveryField {
+    type Value = Fields;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Fields, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+    }
+}
