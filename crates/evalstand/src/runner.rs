@@ -84,7 +84,7 @@ impl Runner {
         }
     }
 
-    fn select(&self, evals: Vec<Declared>) -> Result<Vec<RunPlan>, String> {
+    pub(crate) fn select(&self, evals: Vec<Declared>) -> Result<Vec<RunPlan>, String> {
         Declaration::check_unique(evals.iter().map(|eval| &eval.declaration))?;
         let (settings, declared) = (self.settings(), evals.len());
         let keyword = settings.keyword();
@@ -104,7 +104,7 @@ impl Runner {
             }
         }
         // After a problem, the evals that it hid may be the ones that were asked for.
-        if !runs.is_empty() || self.is_stopped() || self.0.had_problem.load(Ordering::Relaxed) {
+        if !runs.is_empty() || self.is_stopped() || self.had_problem() {
             return Ok(runs);
         }
         Err(match &settings.keyword {
@@ -135,6 +135,10 @@ impl Runner {
                 Engine::new(self, group.to_vec()).serve(&*group[0].eval.host);
             }
         }
+        self.note_cache_problem();
+    }
+
+    pub(crate) fn note_cache_problem(&self) {
         if let Some(problem) = self.0.client.cache_problem() {
             self.emit(Event::Note(format!("Calls went on without the cache: {problem}")));
         }
@@ -171,6 +175,10 @@ impl Runner {
     /// Whether the user asked to stop.
     pub fn is_interrupted(&self) -> bool {
         self.0.interrupted.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn had_problem(&self) -> bool {
+        self.0.had_problem.load(Ordering::Relaxed)
     }
 
     pub(crate) fn count_failure(&self) {

@@ -1,0 +1,37 @@
+# Everything is installed into .venv; nothing but Rust and Python needs to be there first.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+export PYO3_BUILD_EXTENSION_MODULE := 1
+export PYO3_NO_PYTHON := 1
+
+.PHONY: build demo test lint
+
+$(VENV)/.package: pyproject.toml
+	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.tools: $(VENV)/.package
+	$(BIN)/python -m pip install --quiet --group test --group lint
+	touch $@
+
+build: $(VENV)/.package
+	cargo build --quiet --workspace
+	@$(BIN)/python scripts/place_extension.py
+
+demo: build
+	$(BIN)/evalstand run examples/faq_bot
+
+test: build $(VENV)/.tools
+	cargo test --quiet --workspace
+	$(BIN)/python -m pytest -n 2
+
+lint: build $(VENV)/.tools
+	cargo fmt --all --check
+	cargo clippy --quiet --workspace --all-targets -- -D warnings
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest evalstand._native

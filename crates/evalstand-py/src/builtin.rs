@@ -1,0 +1,134 @@
+//! [`Builtin`]: a built-in scorer as Python lists, configures and calls it.
+
+use std::sync::OnceLock;
+
+use evalstand::plan::{ScorerPlan, Scoring};
+use evalstand::scorers::{self, Sample};
+use evalstand_core::Case;
+use evalstand_core::value::Object;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+
+use crate::cases::case_from_python;
+use crate::convert::{Any, snapshot, snapshot_object, to_dict, value_error};
+use crate::scores::{equality, score_to_python};
+
+/// A built-in scorer. Called with an output, it scores; called with keywords alone, it is configured.
+#[pyclass(frozen, module = "evalstand._native")]
+pub struct Builtin {
+    name: String,
+    settings: Object,
+    /// Built on first use, so that importing the scorers costs nothing.
+    plan: OnceLock<ScorerPlan>,
+}
+
+impl Builtin {
+    pub fn plan(&self) -> PyResult<&ScorerPlan> {
+        if let Some(plan) = self.plan.get() {
+            return Ok(plan);
+        }
+        let plan = scorers::named(&self.name, self.settings.clone()).map_err(value_error)?;
+        Ok(self.plan.get_or_init(|| plan))
+    }
+
+    fn configured(&self, settings: &Bound<PyDict>) -> PyResult<Self> {
+        let mut configured = Self::new(self.name.clone());
+        configured.settings = self.settings.clone();
+        configured.settings.extend(snapshot_object(settings, "the settings")?);
+        configured.plan()?;
+        Ok(configured)
+    }
+
+    fn score<'py>(
+        &self,
+        output: &Any<'py>,
+        expected: Option<&Any<'py>>,
+        case: Option<&Any>,
+    ) -> PyResult<Any<'py>> {
+        let (py, plan) = (output.py(), self.plan()?);
+        let none = py.None().into_bound(py);
+        let case = case.filter(|case| !case.is_none());
+        let of_case = case.filter(|_| expected.is_none()).map(|case| case.getattr("expected")).transpose()?;
+        let expected = expected.or(of_case.as_ref()).unwrap_or(&none);
+        let case = Case {
+            expected: snapshot(expected),
+            ..case.map(case_from_python).transpose()?.unwrap_or_default()
+        };
+        let (value, equal) = (snapshot(output), plan.uses_equality().then(|| equality(output, expected)));
+        match &plan.scoring {
+            Scoring::Rule(rule) => score_to_python(
+                py,
+                &rule.score(&Sample { equal: equal.as_ref(), ..Sample::new(&value, &case) }),
+            ),
+            _ => Err(PyTypeError::new_err(format!("{} cannot be called outside an eval", self.name))),
+        }
+    }
+}
+
+#[pymethods]
+impl Builtin {
+    #[new]
+    fn new(name: String) -> Self {
+        Self { name, settings: Object::new(), plan: OnceLock::new() }
+    }
+
+    #[getter]
+    fn __name__(&self) -> &str {
+        &self.name
+    }
+
+    fn __repr__(&self, py: Python) -> PyResult<String> {
+        let settings = to_dict(py, &self.settings)?;
+        let pairs = settings.iter().map(|(key, value)| Ok(format!("{key}={}", value.repr()?)));
+        Ok(format!("{}({})", self.name, pairs.collect::<PyResult<Vec<_>>>()?.join(", ")))
+    }
+
+    #[pyo3(signature = (*arguments, **settings))]
+    fn __call__<'py>(
+        &self,
+        arguments: &Bound<'py, PyTuple>,
+        settings: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Any<'py>> {
+        let py = arguments.py();
+        if arguments.len() > 3 {
+            return Err(PyTypeError::new_err(format!(
+                "{} takes an output, an expected value and a case",
+                self.name
+            )));
+        }
+        let mut positional = arguments.iter();
+        let mut given = [positional.next(), positional.next(), positional.next()];
+        let settings = settings.map(PyDictMethods::copy).transpose()?;
+        for (argument, name) in given.iter_mut().zip(["output", "expected", "case"]) {
+            if let Some(settings) = &settings
+                && let Some(value) = settings.get_item(name)?.filter(|_| argument.is_none())
+            {
+                *argument = Some(value);
+                settings.del_item(name)?;
+            }
+        }
+        match (given, settings.filter(|settings| !settings.is_empty())) {
+            ([Some(output), expected, case], None) => self.score(&output, expected.as_ref(), case.as_ref()),
+            ([Some(output), expected, case], Some(settings)) => {
+                self.configured(&settings)?.score(&output, expected.as_ref(), case.as_ref())
+            }
+            ([None, None, None], settings) => {
+                Ok(Bound::new(py, self.configured(&settings.unwrap_or_else(|| PyDict::new(py)))?)?.into_any())
+            }
+            _ => Err(PyTypeError::new_err(format!("{} needs an output to score", self.name))),
+        }
+    }
+}
+
+/// The one number in `value`, if there is exactly one.
+#[pyfunction]
+pub fn parse_number(value: &Any) -> Option<f64> {
+    scorers::parse_number(&snapshot(value))
+}
+
+/// `value` as a dict, if it is one or is JSON text of one, fenced or not.
+#[pyfunction]
+pub fn parse_object<'py>(value: &Any<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
+    scorers::parse_object(&snapshot(value)).map(|fields| to_dict(value.py(), &fields)).transpose()
+}

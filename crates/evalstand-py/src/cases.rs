@@ -1,0 +1,173 @@
+//! Python's `Case` objects, dicts and dataset files as cases.
+
+use std::path::PathBuf;
+
+use evalstand_core::Case;
+use evalstand_core::value::Value;
+use evalstand_dataset::{Columns, Dataset, Interface, Layout, Role, id_text};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyList, PyString, PyType};
+
+use crate::convert::{
+    Any, Text, serialize, snapshot, snapshot_object, to_dict, to_python, type_name, value_error,
+};
+
+fn case_type(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
+    static CASE: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    CASE.import(py, "evalstand._models", "Case")
+}
+
+pub fn case_to_python<'py>(py: Python<'py>, case: &Case) -> PyResult<Any<'py>> {
+    let (input, expected) = (to_python(py, &case.input)?, to_python(py, &case.expected)?);
+    case_type(py)?.call1((&case.id, input, expected, to_dict(py, &case.metadata)?))
+}
+
+/// The snapshot of a Python `Case`. One without an id gets an empty one.
+pub fn case_from_python(case: &Any) -> PyResult<Case> {
+    let py = case.py();
+    let id = match snapshot(&case.getattr(intern!(py, "id"))?) {
+        Value::String(id) => id,
+        other => id_text(&other).map_err(value_error)?.unwrap_or_default(),
+    };
+    let metadata = case.getattr(intern!(py, "metadata"))?;
+    let has_metadata = metadata.cast::<PyDict>().map_or(true, |dict| !dict.is_empty());
+    Ok(Case {
+        id,
+        input: snapshot(&case.getattr(intern!(py, "input"))?),
+        expected: snapshot(&case.getattr(intern!(py, "expected"))?),
+        metadata: if has_metadata {
+            snapshot_object(&metadata, "a case's metadata")?
+        } else {
+            Default::default()
+        },
+    })
+}
+
+fn dataset_error(error: evalstand_dataset::Error) -> PyErr {
+    value_error(error.shown_in(Interface::Python))
+}
+
+type ColumnNames = (Option<String>, Option<String>, Option<String>);
+
+fn columns((id, input, expected): ColumnNames) -> Columns {
+    Columns { id, input, expected }
+}
+
+/// `items`, which are `Case`s or dicts, as `Case`s that each have an id.
+#[pyfunction]
+pub fn to_cases<'py>(items: &Any<'py>, names: ColumnNames) -> PyResult<Bound<'py, PyList>> {
+    let py = items.py();
+    let (cases, mut records) = (PyList::empty(py), Records { columns: columns(names), known: None });
+    for (position, item) in items.try_iter()?.enumerate() {
+        let item = item?;
+        let case = match item.cast::<PyDict>() {
+            Ok(record) => records.case(&record.copy()?, position),
+            Err(_) if item.is_instance(case_type(py)?)? => with_id(item, position),
+            Err(_) => Err(value_error(format!("expected a Case or a dict, but got {}", type_name(&item)))),
+        };
+        cases.append(
+            case.map_err(|error| value_error(format!("case {}: {}", position + 1, error.value(py))))?,
+        )?;
+    }
+    Ok(cases)
+}
+
+fn with_id(case: Any, position: usize) -> PyResult<Any> {
+    let py = case.py();
+    let id = case.getattr(intern!(py, "id"))?;
+    if id.cast::<PyString>().is_ok_and(|id| !id.to_string_lossy().trim().is_empty()) {
+        return Ok(case);
+    }
+    // A new object, because the same one may be at another position in another eval.
+    let id = id_text(&snapshot(&id)).map_err(value_error)?.unwrap_or_else(|| Case::numbered_id(position));
+    case_type(py)?.call1((id, case.getattr("input")?, case.getattr("expected")?, case.getattr("metadata")?))
+}
+
+/// Reads dicts by the rules of dataset files, but keeps their values as the objects they are.
+struct Records {
+    columns: Columns,
+    /// The keys of the last dict and their meaning, which the next one nearly always shares.
+    known: Option<(Vec<String>, Layout)>,
+}
+
+impl Records {
+    fn case<'py>(&mut self, record: &Bound<'py, PyDict>, position: usize) -> PyResult<Any<'py>> {
+        let py = record.py();
+        let keys = record
+            .iter()
+            .map(|(key, _)| Ok(key.str()?.extract::<Text>()?.0))
+            .collect::<PyResult<Vec<_>>>()?;
+        let layout = match &mut self.known {
+            Some((known, layout)) if *known == keys => layout,
+            known => {
+                let layout = Layout::resolve(&keys, &self.columns).map_err(dataset_error)?;
+                &mut known.insert((keys, layout)).1
+            }
+        };
+        let (mut input, mut expected, metadata) = (None, None, PyDict::new(py));
+        let mut described = Vec::with_capacity(record.len());
+        for (role, (_, value)) in layout.roles().iter().zip(record) {
+            described.push(if matches!(role, Role::Input | Role::Expected) {
+                Value::Null
+            } else {
+                snapshot(&value)
+            });
+            match (role, value.cast::<PyDict>()) {
+                (Role::Input, _) => input = Some(value),
+                (Role::Expected, _) => expected = Some(value),
+                (Role::Key(key), _) if !value.is_none() => metadata.set_item(key, value)?,
+                (Role::Metadata, Ok(entries)) => metadata.update(entries.as_mapping())?,
+                _ => {}
+            }
+        }
+        let described = layout.case(position, described).map_err(value_error)?;
+        for (key, value) in &described.metadata {
+            if ["category", "difficulty", "criteria"].contains(&key.as_str()) || !metadata.contains(key)? {
+                metadata.set_item(key, to_python(py, value)?)?;
+            }
+        }
+        case_type(py)?.call1((described.id, input, expected, metadata))
+    }
+}
+
+/// A dataset file, which is not read until it is used.
+#[pyclass(frozen, module = "evalstand._native")]
+pub struct DatasetFile(Dataset);
+
+impl DatasetFile {
+    pub fn read(&self, py: Python) -> PyResult<Vec<Case>> {
+        py.detach(|| self.0.load()).map_err(dataset_error)
+    }
+}
+
+#[pymethods]
+impl DatasetFile {
+    #[new]
+    fn new(path: PathBuf, names: ColumnNames, category: Option<String>) -> Self {
+        // Messages then name the file as the user would.
+        let here = std::env::current_dir().unwrap_or_default();
+        let dataset = Dataset::open(path.strip_prefix(here).unwrap_or(&path)).columns(columns(names));
+        Self(category.into_iter().fold(dataset, Dataset::category))
+    }
+
+    fn load<'py>(&self, py: Python<'py>) -> PyResult<Vec<Any<'py>>> {
+        self.read(py)?.into_iter().map(|case| case_to_python(py, &case)).collect()
+    }
+
+    fn summary<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        serialize(py, &py.detach(|| self.0.summary()).map_err(dataset_error)?)
+    }
+
+    fn add(&self, case: &Any) -> PyResult<String> {
+        let added = case_from_python(case)?;
+        let parts = [&added.input, &added.expected].into_iter().chain(added.metadata.values());
+        if let Some(kind) = parts.into_iter().find_map(evalstand_core::value::find_opaque) {
+            return Err(value_error(format!(
+                "a dataset cannot hold a value of type {kind}; convert it to text first"
+            )));
+        }
+        case.py().detach(|| self.0.add(added)).map_err(dataset_error)
+    }
+}

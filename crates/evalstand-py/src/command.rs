@@ -1,0 +1,64 @@
+//! The two ends of the `evalstand` command in Python: the command itself, and its supervised child.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use evalstand::discover::is_python;
+use evalstand_cli::supervisor;
+use evalstand_core::event::{Event, Problem, Stop};
+use pyo3::prelude::*;
+
+use crate::job::FailureParts;
+use crate::plan::{Place, Settings, declared};
+
+/// Runs the command and ends the process, which has nothing of Python's to tidy up.
+#[pyfunction]
+pub fn main(py: Python, arguments: Vec<OsString>, python: PathBuf) {
+    py.detach(|| std::process::exit(evalstand_cli::main(arguments, Some(python)).code().into()));
+}
+
+/// The child's end of a supervised run.
+#[pyclass(frozen, module = "evalstand._native")]
+pub struct Worker(supervisor::Worker);
+
+#[pymethods]
+impl Worker {
+    #[new]
+    fn new() -> PyResult<Self> {
+        evalstand_cli::report_panics_plainly();
+        Ok(Self(supervisor::Worker::connect()?))
+    }
+
+    #[getter]
+    fn settings(&self) -> Settings {
+        Settings(self.0.request.settings.clone())
+    }
+
+    /// The Python files to import.
+    #[getter]
+    fn files(&self) -> Vec<OsString> {
+        self.0.request.files.iter().filter(|file| is_python(file)).map(Into::into).collect()
+    }
+
+    #[getter]
+    fn is_stopped(&self) -> bool {
+        self.0.runner.is_stopped()
+    }
+
+    fn interrupt(&self) {
+        self.0.runner.stop(Stop::Interrupted);
+    }
+
+    fn report_problem(&self, place: String, failure: FailureParts) {
+        self.0.runner.report(Problem { place, failure: failure.into() });
+    }
+
+    fn note(&self, text: String) {
+        self.0.runner.emit(Event::Note(text));
+    }
+
+    fn perform(&self, py: Python, evals: Vec<(Place, Py<PyAny>)>) {
+        let evals = evals.into_iter().map(declared).collect();
+        py.detach(|| self.0.perform(evals));
+    }
+}

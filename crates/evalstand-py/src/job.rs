@@ -1,0 +1,159 @@
+//! [`Job`]: one call of a task, a scorer or the columns, as a Python worker holds it.
+
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use evalstand::engine::{self, Live, Output, Reply, Step};
+use evalstand::report::Exported;
+use evalstand_core::Failure;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+
+use crate::cases::case_to_python;
+use crate::convert::{Any, Text, copy_plain, serialize, snapshot, snapshot_object, to_python, value_error};
+use crate::scope::Scope;
+use crate::scores::{equality, scores_from_python};
+
+/// The Python objects of one eval.
+pub struct Code {
+    /// `None` for a dataset file, whose cases become Python objects only while they run.
+    pub cases: Option<Vec<Py<PyAny>>>,
+    pub tasks: Vec<Py<PyAny>>,
+    /// Each takes the output and the case. Built-in scorers have `None`.
+    pub scorers: Vec<Option<Py<PyAny>>>,
+    /// Takes the result as a dict, and the output.
+    pub columns: Option<Py<PyAny>>,
+    /// Takes (task, position, repeat) and the output, for `Eval.run`.
+    pub keep_output: Option<Py<PyAny>>,
+    pub uses_equality: bool,
+}
+
+/// One call into the user's code. It is also the scope of that call.
+#[pyclass(frozen, extends = Scope, module = "evalstand._native")]
+pub struct Job {
+    engine: engine::Engine,
+    job: engine::Job,
+    called: OnceLock<Instant>,
+}
+
+impl Job {
+    pub fn new(py: Python<'_>, engine: engine::Engine, job: engine::Job) -> PyResult<Bound<'_, Self>> {
+        let scope = PyClassInitializer::from(Scope(job.scope()));
+        Bound::new(py, scope.add_subclass(Self { engine, job, called: OnceLock::new() }))
+    }
+
+    fn code(&self) -> PyResult<&Code> {
+        self.job.run().eval.live.downcast_ref().ok_or_else(|| value_error("the job is not of a Python eval"))
+    }
+
+    fn stored_case(&self) -> &evalstand_core::Case {
+        &self.job.run().eval.cases[self.job.unit().position]
+    }
+
+    fn live_case<'py>(&self, py: Python<'py>) -> PyResult<Option<&Any<'py>>> {
+        Ok(self.code()?.cases.as_ref().map(|cases| cases[self.job.unit().position].bind(py)))
+    }
+
+    /// The task's own object or, where that is gone, its snapshot.
+    fn output<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        match self.job.live_output().and_then(|live| Some(live.downcast_ref::<Py<PyAny>>()?.bind(py).clone()))
+        {
+            Some(output) => Ok(output),
+            None => to_python(py, &self.job.result().unwrap_or_default().output),
+        }
+    }
+
+    /// A task may change its input. Objects of other types, such as clients, are copied only when the
+    /// case runs more than once, since copying them can be slow or impossible.
+    fn own_input<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        static DEEP_COPY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let Some(case) = self.live_case(py)? else { return to_python(py, &self.stored_case().input) };
+        let (input, run) = (case.getattr(intern!(py, "input"))?, self.job.run());
+        match copy_plain(&input, 0) {
+            Some(copy) => Ok(copy),
+            None if run.info.repeat == 1 && run.eval.tasks.len() == 1 => Ok(input),
+            None => DEEP_COPY.import(py, "copy", "deepcopy")?.call1((input,)).map_err(|error| {
+                value_error(format!("each repeat and variant needs its own copy of the input, but it cannot be copied ({error}); let the task build that part"))
+            }),
+        }
+    }
+
+    fn task_reply(&self, output: &Any, latency: Duration) -> PyResult<Reply> {
+        let (py, code, unit) = (output.py(), self.code()?, self.job.unit());
+        let expected = || match self.live_case(py)? {
+            Some(case) => case.getattr(intern!(py, "expected")),
+            None => to_python(py, &self.stored_case().expected),
+        };
+        let equal =
+            code.uses_equality.then(expected).transpose()?.map(|expected| equality(output, &expected));
+        if let Some(keep) = &code.keep_output {
+            keep.call1(py, ((self.job.run().task, unit.position, unit.repeat), output))?;
+        }
+        let is_needed = code.columns.is_some() || code.scorers.iter().any(Option::is_some);
+        let live = is_needed.then(|| Arc::new(output.clone().unbind()) as Live);
+        Ok(Reply::Output(Output { value: snapshot(output), live, equal, latency }))
+    }
+}
+
+#[pymethods]
+impl Job {
+    #[getter]
+    fn ticket(&self) -> u64 {
+        self.job.ticket
+    }
+
+    /// Calls the user's function, and returns what that returns.
+    fn call<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        let code = self.code()?;
+        let function = |slot: &Option<Py<PyAny>>| {
+            slot.as_ref().map(|it| it.bind(py).clone()).ok_or_else(|| value_error("nothing to call"))
+        };
+        match self.job.step {
+            Step::Task => {
+                let input = self.own_input(py)?;
+                self.called.get_or_init(Instant::now);
+                code.tasks[self.job.run().task].bind(py).call1((input,))
+            }
+            Step::Scorer(scorer) => {
+                let case = self
+                    .live_case(py)?
+                    .cloned()
+                    .map_or_else(|| case_to_python(py, self.stored_case()), Ok)?;
+                function(&code.scorers[scorer])?.call1((self.output(py)?, case))
+            }
+            Step::Columns => {
+                let result = serialize(py, &Exported::from(&self.job.result().unwrap_or_default()))?;
+                function(&code.columns)?.call1((result, self.output(py)?))
+            }
+        }
+    }
+
+    /// Answers with what the function returned.
+    fn finish(&self, returned: &Any) {
+        let reply = match self.job.step {
+            Step::Task => {
+                self.task_reply(returned, self.called.get().map(Instant::elapsed).unwrap_or_default())
+            }
+            Step::Scorer(_) => Ok(Reply::Scores(scores_from_python(returned))),
+            Step::Columns => snapshot_object(returned, "the columns").map(Reply::Columns),
+        };
+        self.engine
+            .reply(&self.job, reply.unwrap_or_else(|error| Reply::Failed(Failure::new(error.to_string()))));
+    }
+
+    /// Answers with what the function raised.
+    fn fail(&self, failure: FailureParts) {
+        self.engine.reply(&self.job, Reply::Failed(failure.into()));
+    }
+}
+
+/// A message and frames, as `evalstand._failure` makes them.
+#[derive(FromPyObject)]
+pub struct FailureParts(Text, Vec<Text>);
+
+impl From<FailureParts> for Failure {
+    fn from(FailureParts(message, frames): FailureParts) -> Self {
+        Self { message: message.0, frames: frames.into_iter().map(|frame| frame.0).collect() }
+    }
+}

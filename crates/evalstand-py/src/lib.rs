@@ -1,0 +1,60 @@
+//! `evalstand._native`: conversions between Python and the engine, and the job queue's Python face.
+//!
+//! Rust's threads never call Python. Every call into Python here happens on a thread that came from it.
+
+mod builtin;
+mod cases;
+mod command;
+mod convert;
+mod host;
+mod job;
+mod plan;
+mod report;
+mod scope;
+mod scores;
+mod session;
+mod stats;
+mod yaml;
+
+use pyo3::prelude::*;
+
+pyo3::create_exception!(evalstand, Refusal, pyo3::exceptions::PyValueError, "Why nothing was run.");
+pyo3::create_exception!(
+    evalstand,
+    HistoryError,
+    pyo3::exceptions::PyOSError,
+    "Why the history cannot be used."
+);
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::builtin::{Builtin, parse_number, parse_object};
+    #[pymodule_export]
+    use super::cases::{DatasetFile, to_cases};
+    #[pymodule_export]
+    use super::command::{Worker, main};
+    #[pymodule_export]
+    use super::host::{Engine, Host};
+    #[pymodule_export]
+    use super::job::Job;
+    #[pymodule_export]
+    use super::plan::{EvalPlan, RunPlan, Settings, check_unique, discover};
+    #[pymodule_export]
+    use super::report::Report;
+    #[pymodule_export]
+    use super::scope::Scope;
+    #[pymodule_export]
+    use super::scores::check_score;
+    #[pymodule_export]
+    use super::session::Session;
+    #[pymodule_export]
+    use super::stats::{cohen_kappa, krippendorff_alpha, paired_test};
+    #[pymodule_export]
+    use super::yaml::YamlEval;
+    #[pymodule_export]
+    use super::{HistoryError, Refusal};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

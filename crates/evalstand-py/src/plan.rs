@@ -1,0 +1,213 @@
+//! Settings, evals and runs, from Python's objects.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use evalstand::engine::Lane;
+use evalstand::plan::{self, Declaration, ScorerPlan, TaskPlan};
+use evalstand::runner::Declared;
+use evalstand::settings::{self, Override};
+use evalstand_core::Failure;
+use parking_lot::Mutex;
+use pyo3::prelude::*;
+
+use crate::Refusal;
+use crate::builtin::Builtin;
+use crate::cases::{DatasetFile, case_from_python};
+use crate::convert::{Any, Text, snapshot, snapshot_object, value_error};
+use crate::host::Host;
+use crate::job::{Code, FailureParts};
+
+/// The project's settings.
+#[pyclass(frozen, module = "evalstand._native")]
+pub struct Settings(pub settings::Settings);
+
+#[pymethods]
+impl Settings {
+    /// Each override is a setting's name, its value, and how the user spelled it.
+    #[new]
+    fn new(overrides: Vec<(String, Any, String)>) -> PyResult<Self> {
+        let overrides = overrides.into_iter().map(|(key, value, origin)| Override {
+            key,
+            value: snapshot(&value),
+            origin,
+        });
+        settings::Settings::load(&overrides.collect::<Vec<_>>()).map(Self).map_err(Refusal::new_err)
+    }
+
+    #[getter]
+    fn root(&self) -> std::ffi::OsString {
+        self.0.root.clone().into()
+    }
+
+    #[getter]
+    fn pdb(&self) -> bool {
+        self.0.pdb
+    }
+
+    #[getter]
+    fn trace_sdks(&self) -> bool {
+        self.0.trace_sdks
+    }
+
+    #[getter]
+    fn dotenv(&self) -> Vec<(String, String)> {
+        self.0.dotenv.clone()
+    }
+
+    /// The runs that these settings make of `eval`.
+    fn runs(&self, eval: &EvalPlan) -> PyResult<Vec<RunPlan>> {
+        let eval = eval.take()?;
+        eval.validate().map_err(value_error)?;
+        Ok(plan::RunPlan::all(eval, &self.0).into_iter().map(RunPlan).collect())
+    }
+}
+
+/// The eval files in `paths`, and the strays.
+#[pyfunction]
+pub fn discover(paths: Vec<PathBuf>) -> PyResult<(Vec<PathBuf>, Vec<PathBuf>)> {
+    evalstand::discover::discover(&paths).map(|found| (found.files, found.skipped)).map_err(Refusal::new_err)
+}
+
+/// Any object with an eval's `name`, `file` and `line`.
+#[derive(FromPyObject)]
+pub struct Place {
+    name: Text,
+    file: PathBuf,
+    line: Option<u32>,
+}
+
+impl From<Place> for Declaration {
+    fn from(Place { name, file, line }: Place) -> Self {
+        Self { name: name.0, file, line }
+    }
+}
+
+/// Refuses two evals with one name.
+#[pyfunction]
+pub fn check_unique(evals: Vec<Place>) -> PyResult<()> {
+    Declaration::check_unique(&evals.into_iter().map(Declaration::from).collect::<Vec<_>>())
+        .map_err(Refusal::new_err)
+}
+
+/// An eval, and the function that loads it. That returns an [`EvalPlan`], or the parts of a failure.
+pub fn declared((place, load): (Place, Py<PyAny>)) -> Declared {
+    let load = move |py: Python| -> PyResult<Result<plan::EvalPlan, Failure>> {
+        let loaded = load.into_bound(py).call0()?;
+        match loaded.cast::<EvalPlan>() {
+            Ok(eval) => eval.get().take().map(Ok),
+            Err(_) => Ok(Err(loaded.extract::<FailureParts>()?.into())),
+        }
+    };
+    let load = || Python::attach(|py| load(py).unwrap_or_else(|error| Err(Failure::new(error.to_string()))));
+    Declared { declaration: place.into(), load: Box::new(load) }
+}
+
+/// The fields of `evalstand._plan.Loaded`.
+#[derive(FromPyObject)]
+struct Loaded<'py> {
+    cases: Any<'py>,
+    /// Each variant's name, its task and whether that is async.
+    tasks: Vec<(Option<Text>, Py<PyAny>, bool)>,
+    /// Each scorer's name, its function, whether that is async, and the threshold of `required`.
+    scorers: Vec<(Text, Any<'py>, bool, Option<f64>)>,
+    columns: Option<Py<PyAny>>,
+    keep_output: Option<Py<PyAny>>,
+    repeat: u32,
+    gate: Any<'py>,
+    metadata: Any<'py>,
+}
+
+/// An eval with its cases loaded. It can be used once.
+#[pyclass(frozen, module = "evalstand._native")]
+pub struct EvalPlan(Mutex<Option<plan::EvalPlan>>);
+
+impl From<plan::EvalPlan> for EvalPlan {
+    fn from(plan: plan::EvalPlan) -> Self {
+        Self(Mutex::new(Some(plan)))
+    }
+}
+
+impl EvalPlan {
+    fn take(&self) -> PyResult<plan::EvalPlan> {
+        self.0.lock().take().ok_or_else(|| value_error("the plan has been used"))
+    }
+}
+
+fn lane(is_async: bool) -> Lane {
+    if is_async { Lane::Async } else { Lane::Blocking }
+}
+
+#[pymethods]
+impl EvalPlan {
+    #[new]
+    fn new(py: Python, place: Place, loaded: Loaded, host: &Host) -> PyResult<Self> {
+        let (cases, live_cases) = match loaded.cases.cast::<DatasetFile>() {
+            Ok(file) => (file.get().read(py)?.into_iter().map(Arc::new).collect(), None),
+            Err(_) => {
+                let live: Vec<Py<PyAny>> = loaded.cases.extract()?;
+                (
+                    live.iter()
+                        .map(|case| case_from_python(case.bind(py)).map(Arc::new))
+                        .collect::<PyResult<_>>()?,
+                    Some(live),
+                )
+            }
+        };
+        let (mut scorers, mut live_scorers) = (Vec::new(), Vec::new());
+        for (name, scorer, is_async, required) in loaded.scorers {
+            let builtin =
+                scorer.cast::<Builtin>().ok().map(|builtin| builtin.get().plan().cloned()).transpose()?;
+            live_scorers.push(builtin.is_none().then(|| scorer.unbind()));
+            scorers.push(ScorerPlan {
+                required,
+                ..builtin.unwrap_or_else(|| ScorerPlan::hosted(name.0, lane(is_async)))
+            });
+        }
+        let plan_task = |(variant, task, is_async): (Option<Text>, _, _)| {
+            (TaskPlan { variant: variant.map(|name| name.0), lane: lane(is_async) }, task)
+        };
+        let (tasks, live_tasks) = loaded.tasks.into_iter().map(plan_task).unzip();
+        let gate = serde_json::from_value(snapshot_object(&loaded.gate, "the gate")?.into());
+        Ok(Self::from(plan::EvalPlan {
+            declaration: place.into(),
+            has_columns: loaded.columns.is_some(),
+            repeat: loaded.repeat,
+            gate: gate.map_err(|error| value_error(format!("the gate is not valid: {error}")))?,
+            metadata: snapshot_object(&loaded.metadata, "the eval's metadata")?,
+            host: host.0.clone(),
+            live: Arc::new(Code {
+                cases: live_cases,
+                tasks: live_tasks,
+                scorers: live_scorers,
+                columns: loaded.columns,
+                keep_output: loaded.keep_output,
+                uses_equality: scorers.iter().any(ScorerPlan::uses_equality),
+            }),
+            cases,
+            tasks,
+            scorers,
+        }))
+    }
+}
+
+/// The results that one run could make, from which pytest selects.
+#[pyclass(frozen, module = "evalstand._native")]
+pub struct RunPlan(pub plan::RunPlan);
+
+#[pymethods]
+impl RunPlan {
+    #[getter]
+    fn eval(&self) -> &str {
+        &self.0.info.eval
+    }
+
+    #[getter]
+    fn variant(&self) -> Option<&str> {
+        self.0.info.variant.as_deref()
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.0.units.iter().map(|unit| self.0.name_of(*unit)).collect()
+    }
+}

@@ -1,0 +1,41 @@
+//! [`Scope`]: where Python's prints and spans go.
+
+use pyo3::prelude::*;
+
+use crate::convert::{Any, Text, snapshot, value_error};
+
+/// A place in one result's trace tree.
+#[pyclass(frozen, subclass, module = "evalstand._native")]
+pub struct Scope(pub evalstand::Scope);
+
+#[pymethods]
+impl Scope {
+    fn print(&self, text: Text) -> bool {
+        self.0.print(&text.0)
+    }
+
+    fn open(&self, name: Text, input: &Any) -> Self {
+        let input = snapshot(input);
+        Self(self.0.open_with(name.0, |span| span.input = input))
+    }
+
+    /// `span` is Python's `trace` object, with whatever the user has put on it.
+    fn close(&self, span: &Any, new_input: Option<&Any>, error: Option<Text>) -> PyResult<()> {
+        let (input, output) = (new_input.map(snapshot), snapshot(&span.getattr("output")?));
+        let model = span.getattr("model")?.extract::<Option<Text>>()?.map(|model| model.0);
+        let tokens = (span.getattr("input_tokens")?.extract()?, span.getattr("output_tokens")?.extract()?);
+        let cost_usd: Option<f64> = span.getattr("cost_usd")?.extract()?;
+        if cost_usd.is_some_and(|cost| !(0.0..f64::INFINITY).contains(&cost)) {
+            return Err(value_error(
+                "a trace's cost_usd must be 0 or more; leave it out where it is unknown",
+            ));
+        }
+        self.0.close(|trace| {
+            trace.input = input.unwrap_or(trace.input.take());
+            (trace.output, trace.error) = (output, error.map(|error| error.0));
+            (trace.call.model, trace.call.cost_usd) = (model, cost_usd);
+            (trace.call.input_tokens, trace.call.output_tokens) = tokens;
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,172 @@
+//! [`Session`]: runs evals inside this process, for pytest and for `Eval.run`.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use evalstand::plan::{self, Unit};
+use evalstand::report::explain;
+use evalstand::runner::{Runner, Sink};
+use evalstand::session;
+use evalstand_core::event::{Event, Problem, Stop};
+use evalstand_core::{Status, value};
+use parking_lot::Mutex;
+use pyo3::prelude::*;
+
+use crate::convert::value_error;
+use crate::job::FailureParts;
+use crate::plan::{Place, RunPlan, Settings, declared};
+use crate::report::Report;
+use crate::{HistoryError, Refusal};
+
+/// What a pytest item reports: the status, why if it is not good, the latency in seconds, and what was printed.
+type Outcome = (&'static str, String, Option<f64>, String);
+
+/// Passes events on, and keeps what pytest needs of them.
+struct Relay {
+    /// `None` in an xdist worker, which keeps its events for the controller.
+    store: Option<Arc<dyn Sink>>,
+    unsent: Mutex<String>,
+    outcomes: Mutex<Option<HashMap<Unit, Outcome>>>,
+    stop: Mutex<Option<Stop>>,
+}
+
+impl Sink for Relay {
+    fn send(&self, event: Event) -> bool {
+        match (&event, &mut *self.outcomes.lock()) {
+            (Event::Result(_, result), Some(outcomes)) => {
+                let (status, unit) =
+                    (result.status(), Unit { position: result.position, repeat: result.repeat });
+                let reason = if status <= Status::Failed { explain(result) } else { String::new() };
+                outcomes.insert(
+                    unit,
+                    (status.as_str(), reason, result.latency_ms.map(|ms| ms / 1e3), result.printed.clone()),
+                );
+            }
+            (Event::Stopped(stop), _) => *self.stop.lock() = Some(stop.clone()),
+            _ => {}
+        }
+        match &self.store {
+            Some(store) => store.send(event),
+            None => {
+                serde_json::to_string(&event).map(|line| self.unsent.lock().extend([&line, "\n"])).is_ok()
+            }
+        }
+    }
+}
+
+/// Runs evals in this process.
+#[pyclass(frozen, module = "evalstand._native")]
+pub struct Session {
+    runner: Runner,
+    relay: Arc<Relay>,
+    recording: Mutex<Option<session::Session>>,
+    /// The selected runs, each with all the units that pytest has items for.
+    prepared: Mutex<Vec<(Arc<plan::RunPlan>, Vec<Unit>)>>,
+}
+
+#[pymethods]
+impl Session {
+    #[new]
+    fn new(py: Python, settings: &Settings, stores: bool) -> PyResult<Self> {
+        let recording =
+            py.detach(|| stores.then(|| session::Session::start(&settings.0, |_| {})).transpose());
+        let recording = recording.map_err(|error| HistoryError::new_err(error.to_string()))?;
+        let store = recording.as_ref().map(session::Session::sink);
+        let relay = Arc::new(Relay {
+            store,
+            unsent: Mutex::default(),
+            outcomes: Mutex::default(),
+            stop: Mutex::default(),
+        });
+        let runner = Runner::new(settings.0.clone(), relay.clone());
+        Ok(Self { runner, relay, recording: Mutex::new(recording), prepared: Mutex::default() })
+    }
+
+    /// Loads, selects and runs evals.
+    fn run(&self, py: Python, evals: Vec<(Place, Py<PyAny>)>) {
+        let evals = evals.into_iter().map(declared).collect();
+        py.detach(|| self.runner.run(evals));
+    }
+
+    /// Takes the runs that pytest selected, each with the indices of its selected units.
+    fn prepare(&self, py: Python, selected: Vec<(PyRef<RunPlan>, Vec<usize>)>) -> PyResult<()> {
+        let narrow = |(run, indices): &(PyRef<RunPlan>, Vec<usize>)| {
+            let mut narrowed = run.0.clone();
+            narrowed.select(indices.iter().map(|index| run.0.units[*index]).collect());
+            (narrowed, run.0.units.clone())
+        };
+        let (runs, units): (Vec<_>, Vec<_>) = selected.iter().map(narrow).unzip();
+        let runs = py.detach(|| self.runner.prepare(runs)).map_err(Refusal::new_err)?;
+        *self.prepared.lock() = runs.into_iter().zip(units).collect();
+        Ok(())
+    }
+
+    /// Runs some units of the prepared run at `position`. A unit that was never started has no outcome.
+    fn execute(
+        &self,
+        py: Python,
+        position: usize,
+        indices: Vec<usize>,
+        timeout: Option<f64>,
+    ) -> Vec<Option<Outcome>> {
+        let (run, wanted) = {
+            let (run, units) = &self.prepared.lock()[position];
+            (run.clone(), indices.iter().map(|index| units[*index]).collect::<Vec<_>>())
+        };
+        let is_wanted: HashSet<&Unit> = wanted.iter().collect();
+        let part = run.part(
+            |unit| is_wanted.contains(unit),
+            timeout.and_then(|it| Duration::try_from_secs_f64(it).ok()),
+        );
+        *self.relay.outcomes.lock() = Some(HashMap::new());
+        py.detach(|| self.runner.execute(&[Arc::new(part)]));
+        let mut outcomes = self.relay.outcomes.lock().take().unwrap_or_default();
+        wanted.iter().map(|unit| outcomes.remove(unit)).collect()
+    }
+
+    /// Why no more work starts, if that is so.
+    #[getter]
+    fn stop_reason(&self) -> Option<String> {
+        self.runner.is_stopped().then(|| match &*self.relay.stop.lock() {
+            Some(Stop::Halted(reason)) => reason.clone(),
+            Some(Stop::FirstFailure) => "stopped after a failure".into(),
+            Some(Stop::Interrupted) => "interrupted".into(),
+            None => "the results could not be stored".into(),
+        })
+    }
+
+    #[getter]
+    fn is_interrupted(&self) -> bool {
+        self.runner.is_interrupted()
+    }
+
+    fn interrupt(&self) {
+        self.runner.stop(Stop::Interrupted);
+    }
+
+    fn report_problem(&self, place: String, failure: FailureParts) {
+        self.runner.report(Problem { place, failure: failure.into() });
+    }
+
+    fn report_skipped(&self, file: String) {
+        self.runner.emit(Event::Skipped(file));
+    }
+
+    /// The events that an xdist worker has not yet sent to the controller.
+    fn take_events(&self) -> String {
+        std::mem::take(&mut self.relay.unsent.lock())
+    }
+
+    fn receive_events(&self, lines: &str) -> PyResult<()> {
+        lines
+            .lines()
+            .try_for_each(|line| value::from_own_json(line).map(|event| self.runner.emit(event)))
+            .map_err(value_error)
+    }
+
+    fn finish(&self, py: Python) -> PyResult<Report> {
+        let recording = self.recording.lock().take().ok_or_else(|| value_error("the session has ended"))?;
+        Ok(Report(py.detach(|| recording.finish())))
+    }
+}

@@ -1,0 +1,6 @@
+"""`python -m evalstand`."""
+
+from evalstand._cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+"""Python's side of the engine: workers that pull jobs, call the user's code and reply."""
+
+from __future__ import annotations
+
+import contextvars
+import threading
+
+from evalstand import _native
+from evalstand._scope import CURRENT, HOOKS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+    from collections.abc import Awaitable, Callable
+    from typing import Any
+
+    from evalstand._loop import LoopWorkers
+
+
+def call_in_scope(job: _native.Job) -> Any:
+    CURRENT.set(job)
+    return job.call()
+
+
+class Host:
+    """Runs the Python code of evals that share one import path.
+
+    Sync code runs on daemon threads, so that one that never returns cannot keep the process alive.
+    """
+
+    def __init__(
+        self,
+        settings: _native.Settings,
+        interrupt: Callable[[], None],
+        *,
+        enter_folder: Callable[[], None] = lambda: None,
+        loop: AbstractEventLoop | None = None,
+    ) -> None:
+        self.settings = settings
+        self.interrupt = interrupt
+        self.enter_folder = enter_folder
+        self.native = _native.Host(self)
+        self.context = contextvars.copy_context()
+        self.has_abandoned_work = False
+        self._loop = loop
+        self._loop_workers: LoopWorkers | None = None
+        self._lock = threading.Lock()
+
+    def begin(self) -> None:
+        self.enter_folder()
+        if self._loop is None:
+            # What fixtures and imports have set by now is what each case starts with.
+            self.context = contextvars.copy_context()
+        HOOKS.install(prints=not self.settings.pdb)
+
+    def end(self) -> None:
+        HOOKS.remove()
+
+    def add_worker(self, engine: _native.Engine, is_async: bool) -> None:
+        try:
+            if is_async:
+                self._on_loop().add_worker(engine)
+            else:
+                threading.Thread(target=self._work, args=(engine,), name="evalstand", daemon=True).start()
+        except KeyboardInterrupt:
+            self.interrupt()
+
+    def cancel(self, ticket: int) -> None:
+        self.has_abandoned_work = True
+        if self._loop_workers is not None:
+            self._loop_workers.cancel(ticket)
+
+    def interrupted(self) -> bool:
+        """Running any Python code lets a pending Ctrl-C raise, which the engine takes for a yes."""
+        return False
+
+    def wait_for(self, awaitable: Awaitable[Any]) -> Any:
+        """Awaits on the loop that the tasks use, since a client belongs to the loop that first used it."""
+        return self._on_loop().wait_for(awaitable, self.context.copy(), None)
+
+    def failure(self, error: BaseException) -> tuple[str, list[str]]:
+        from evalstand import _failure
+
+        if self.settings.pdb:
+            _failure.debug(error)
+        return _failure.describe(error)
+
+    def _on_loop(self) -> LoopWorkers:
+        with self._lock:
+            if self._loop_workers is None:
+                from evalstand._loop import LoopWorkers
+
+                self._loop_workers = LoopWorkers(self, self._loop)
+            return self._loop_workers
+
+    def _work(self, engine: _native.Engine) -> None:
+        while True:
+            while (job := engine.take()) is not None:
+                context = self.context.copy()
+                try:
+                    value = context.run(call_in_scope, job)
+                    if type(value) is not str and hasattr(type(value), "__await__"):
+                        value = self._on_loop().wait_for(value, context, job.ticket)
+                except BaseException as error:
+                    job.fail(self.failure(error))
+                else:
+                    job.finish(value)
+            if not engine.rest():
+                return

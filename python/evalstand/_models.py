@@ -1,0 +1,205 @@
+"""Cases, scores, results and traces."""
+
+from __future__ import annotations
+
+from evalstand import _native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from typing_extensions import Self
+
+_MISSING: Any = object()
+
+
+class _Model:
+    """Equality, `repr` and copies by field, as dataclasses have, without the cost of importing those."""
+
+    __slots__ = ()
+
+    def _fields(self) -> dict[str, Any]:
+        names = (name for kind in type(self).__mro__ for name in kind.__dict__.get("__slots__", ()))
+        return {name: getattr(self, name) for name in names}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self._fields() == other._fields()
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in self._fields().items())
+        return f"{type(self).__name__}({fields})"
+
+    def model_dump(self) -> dict[str, Any]:
+        """The fields as a dict."""
+        return self._fields()
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None) -> Self:
+        """A copy, with the fields in `update` replaced."""
+        copy = object.__new__(type(self))
+        for name, value in {**self._fields(), **(update or {})}.items():
+            setattr(copy, name, value)
+        return copy
+
+
+class Case(_Model):
+    """One input of an eval."""
+
+    __slots__ = ("id", "input", "expected", "metadata")  # noqa: RUF023
+
+    id: str
+    """Names the case across runs. Without one, the case is numbered by its position."""
+    input: Any
+    """What the task is given."""
+    expected: Any
+    """The reference answer."""
+    metadata: dict[str, Any]
+    """`category` groups results, `difficulty` is shown, and `criteria` names the rubrics of `judge`."""
+
+    def __init__(
+        self,
+        id: str = "",
+        input: Any = _MISSING,
+        expected: Any = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> None:
+        if input is _MISSING:
+            raise TypeError("a Case needs an input, as in Case(id='france', input='...')")
+        self.id = id
+        self.input = input
+        self.expected = expected
+        self.metadata = {} if metadata is None else metadata
+
+
+class Score(_Model):
+    """What one scorer made of one output: a value or an error, never both."""
+
+    __slots__ = ("scorer_name", "value", "passed", "error", "metadata")  # noqa: RUF023
+
+    scorer_name: str
+    """The name that the score is reported under."""
+    value: float | None
+    """From 0 (worst) to 1 (best)."""
+    passed: bool | None
+    """The verdict, from scorers that give one."""
+    error: str | None
+    """Why there is no value."""
+    metadata: dict[str, Any]
+    """Details. Screens show `reason`."""
+
+    def __init__(
+        self,
+        scorer_name: str,
+        value: float | None = None,
+        passed: bool | None = None,
+        error: str | None = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> None:
+        self.scorer_name = scorer_name
+        self.value, self.passed = _native.check_score(value, passed, error)
+        self.error = error
+        self.metadata = {} if metadata is None else metadata
+
+    @classmethod
+    def from_error(cls, scorer_name: str, error: str) -> Score:
+        """A score that could not be given."""
+        return cls(scorer_name, error=error)
+
+    @classmethod
+    def _unchecked(
+        cls, name: str, value: float | None, passed: bool | None, error: str | None, metadata: dict[str, Any]
+    ) -> Score:
+        score = object.__new__(cls)
+        score.scorer_name = name
+        score.value = value
+        score.passed = passed
+        score.error = error
+        score.metadata = metadata
+        return score
+
+    @property
+    def name(self) -> str:
+        """The same as `scorer_name`."""
+        return self.scorer_name
+
+    @property
+    def counts_towards_mean(self) -> bool:
+        """False for an error."""
+        return self.error is None
+
+    def __bool__(self) -> bool:
+        # Otherwise `assert exact(a, b)` could never fail.
+        if self.passed is None and self.error is None:
+            raise TypeError(f"the score of {self.scorer_name} has no verdict; compare its .value")
+        return bool(self.passed)
+
+
+class Record(dict[str, "Any"]):
+    """A JSON object whose keys are also attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(f"there is no {name!r}; there are {', '.join(self)}") from None
+
+    @staticmethod
+    def nested(value: Any) -> Any:
+        """`value`, with each dict in it made a Record."""
+        if isinstance(value, dict):
+            return Record({key: Record.nested(item) for key, item in value.items()})
+        return [Record.nested(item) for item in value] if isinstance(value, list) else value
+
+
+class Trace(Record):
+    """One span or model call in a result's trace tree. Whatever is unknown is None."""
+
+    id: str
+    parent_id: str | None
+    name: str
+    input: Any
+    output: Any
+    error: str | None
+    start_ms: float
+    duration_ms: float | None
+    model: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+    cached: bool
+    tool_calls: list[dict[str, Any]]
+
+
+class Result(Record):
+    """One execution of one case, with the fields that `evalstand export` prints."""
+
+    case_id: str
+    repeat: int
+    """From 1."""
+    status: str
+    """`passed`, `failed`, `scored` for values without a verdict, or `error`."""
+    input: Any
+    expected: Any
+    metadata: dict[str, Any]
+    output: Any
+    """The task's own object."""
+    error: str | None
+    error_frames: list[str]
+    latency_ms: float | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+    scores: list[Score]
+    traces: list[Trace]
+    printed: str
+    columns: dict[str, Any]
+
+    @classmethod
+    def _from_export(cls, fields: dict[str, Any], output: Any) -> Result:
+        scores = [Score._unchecked(**score) for score in fields["scores"]]
+        return cls(fields, output=output, scores=scores, traces=[Trace(trace) for trace in fields["traces"]])
+
+    @property
+    def repeat_index(self) -> int:
+        """The repeat, from 0."""
+        return self.repeat - 1

@@ -1,0 +1,86 @@
+"""Loads an eval's cases, and hands the eval to the engine."""
+
+from __future__ import annotations
+
+import functools
+import os
+
+from evalstand import _native, _scorer
+from evalstand._callables import is_async
+from evalstand._dataset import Dataset
+from evalstand._models import Result
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from evalstand._eval import Eval
+    from evalstand._host import Host
+    from evalstand._models import Case
+
+    Failure = tuple[str, list[str]]
+
+
+class Loaded:
+    """An eval in the terms that `_native.EvalPlan` reads."""
+
+    def __init__(self, declared: Eval, host: Host, keep_output: Callable[..., None] | None) -> None:
+        task, task_is_async = declared.task, is_async(declared.task)
+        self.cases = _load_cases(declared, host)
+        self.tasks: list[tuple[str | None, Callable[..., Any], bool]] = [
+            (str(name), functools.partial(task, **keywords), task_is_async)
+            for name, keywords in declared.variants.items()
+        ] or [(None, task, task_is_async)]
+        self.scorers = [_scorer.plan(function) for function in declared.scorers]
+        self.columns = functools.partial(_columns, declared.columns) if declared.columns else None
+        self.keep_output = keep_output
+        self.repeat = declared.repeat
+        self.gate = vars(declared.gate)
+        self.metadata = declared.metadata
+
+
+def load(
+    declared: Eval, host: Host, keep_output: Callable[..., None] | None = None
+) -> _native.EvalPlan | Failure:
+    """The plan of `declared`, or why its cases could not be loaded."""
+    try:
+        host.enter_folder()
+        return _native.EvalPlan(declared, Loaded(declared, host, keep_output), host.native)
+    except KeyboardInterrupt:
+        host.interrupt()
+        return "interrupted while its cases were loading", []
+    except BaseException as error:
+        return host.failure(error)
+
+
+def _load_cases(declared: Eval, host: Host) -> list[Case] | _native.DatasetFile:
+    if hasattr(declared.cases, "__next__"):
+        # A generator can be read only once, and an eval can be run again.
+        declared.cases = list(declared.cases)
+    source = declared.cases() if callable(declared.cases) else declared.cases
+    if hasattr(source, "__await__"):
+        source = host.wait_for(source)
+    if hasattr(source, "__aiter__"):
+        source = host.wait_for(_gather(source))
+    cases = source if isinstance(source, Dataset) else Dataset(source, (None, None, None), None)
+    return cases._resolve(os.path.dirname(declared.file))
+
+
+async def _gather(source: Any) -> list[Any]:
+    return [case async for case in source]
+
+
+def _columns(
+    columns: dict[str, Callable[[Result], Any]], fields: dict[str, Any], output: Any
+) -> dict[str, Any]:
+    result = Result._from_export(fields, output)
+    cells = {}
+    for title, column in columns.items():
+        try:
+            cells[title] = column(result)
+        except Exception as error:
+            from evalstand._failure import headline
+
+            cells[title] = f"<{headline(error)}>"
+    return cells

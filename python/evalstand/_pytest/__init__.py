@@ -1,0 +1,1 @@
+"""The pytest plugin: an adapter between pytest's items and the engine."""

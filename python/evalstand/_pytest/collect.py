@@ -1,0 +1,173 @@
+"""Eval files as pytest's collectors, and their results as its items."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from evalstand import _failure, _native, _plan, _registry
+
+if TYPE_CHECKING:
+    from evalstand._pytest.evals import Evals
+
+
+def collectors_of(
+    file: Path, parent: pytest.Collector, others: Sequence[pytest.Collector], evals: Evals
+) -> Sequence[pytest.Collector]:
+    """The collectors of a file that is named like an eval file. `others` are pytest's own."""
+    if not evals.is_eval_file(file):
+        return others
+    kept = [it for it in others if type(it) is not pytest.Module]
+    kind = EvalFile if file.suffix == ".py" else YamlFile
+    return [*kept, kind.from_parent(parent, path=file, evals=evals)]
+
+
+class Broken(pytest.Collector.CollectError):
+    """An eval that cannot be imported or loaded."""
+
+    def __init__(self, place: str, failure: tuple[str, list[str]]) -> None:
+        super().__init__("\n".join([f"{place}: {failure[0]}", *failure[1]]))
+        self.problem = [place, *failure]
+
+
+class EvalFile(pytest.Module):
+    """A module, so that its fixtures and its `pytestmark` apply to its evals."""
+
+    def __init__(self, *, evals: Evals, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.evals = evals
+        self._has_tests = any(fnmatch(self.path.name, it) for it in self.config.getini("python_files"))
+
+    def _getobj(self) -> ModuleType:
+        file = str(self.path)
+        self.evals.importer.enter(str(self.path.parent))
+        try:
+            module: ModuleType = super()._getobj() if self._has_tests else self.evals.importer.module(file)  # type: ignore[no-untyped-call]
+        except (Exception, SystemExit) as error:
+            raise Broken(_failure.place(error, file), _failure.describe(error)) from None
+        return module
+
+    def istestfunction(self, obj: object, name: str) -> bool:
+        """In an eval file, `test_cases` is a loader, and no test."""
+        return self._has_tests and super().istestfunction(obj, name)
+
+    def istestclass(self, obj: object, name: str) -> bool:
+        return self._has_tests and super().istestclass(obj, name)
+
+    def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
+        yield from super().collect()
+        declared = _registry.declared_in(str(self.path))
+        self.evals.declared += declared
+        host = self.evals.host_of(str(self.path.parent))
+        for each in declared:
+            place = f"{_failure.shown(each.file)}:{each.line}"
+            eval_node = EvalNode.from_parent(
+                self, name=each.name, place=place, load=lambda it=each: _plan.load(it, host)
+            )
+            # A file with one plain eval, the usual kind, has its cases directly under it.
+            yield from eval_node.children(self) if len(declared) == 1 else [eval_node]
+
+
+class YamlFile(pytest.File):
+    """An eval in YAML."""
+
+    def __init__(self, *, evals: Evals, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.evals = evals
+
+    def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
+        declared = _native.YamlEval(self.path, self.evals.settings)
+        if declared.fault:
+            raise Broken(declared.fault[0], (declared.fault[1], []))
+        self.evals.declared.append(declared)
+        place = _failure.shown(str(self.path))
+        node = EvalNode.from_parent(self, name=declared.name, place=place, load=lambda: declared.plan)
+        return node.children(self)
+
+
+class EvalNode(pytest.Collector):
+    """One eval of a file that has several."""
+
+    def __init__(self, *, place: str, load: Any, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self._place, self._load = place, load
+
+    def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
+        return self.children(self)
+
+    def children(self, parent: pytest.Collector) -> Iterator[pytest.Item | pytest.Collector]:
+        evals = _evals_above(parent)
+        loaded = self._load()
+        if evals.is_interrupted:
+            raise KeyboardInterrupt
+        if not isinstance(loaded, _native.EvalPlan):
+            raise Broken(self._place, loaded)
+        try:
+            runs = evals.settings.runs(loaded)
+        except ValueError as error:
+            raise Broken(self._place, (str(error), [])) from None
+        parent.extra_keyword_matches.add(self.name)
+        for run in runs:
+            if run.variant is None:
+                yield from _items(parent, run)
+            else:
+                yield VariantNode.from_parent(parent, name=run.variant, run=run)
+
+
+class VariantNode(pytest.Collector):
+    """One variant of an eval."""
+
+    def __init__(self, *, run: _native.RunPlan, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self._run = run
+
+    def collect(self) -> Iterable[pytest.Item]:
+        return _items(self, self._run)
+
+
+def _evals_above(node: Any) -> Evals:
+    evals: Evals = next(it.evals for it in node.listchain() if hasattr(it, "evals"))
+    return evals
+
+
+def _case() -> None:
+    """The function of every item. It asks for no fixture, so only automatic ones are set up."""
+
+
+def _items(parent: pytest.Collector, run: _native.RunPlan) -> Iterator[EvalItem]:
+    evals, fixtures = _evals_above(parent), None
+    for index, name in enumerate(run.names()):
+        item = EvalItem.from_parent(
+            parent, name=name, callobj=_case, fixtureinfo=fixtures, originalname="_case"
+        )
+        item.evals, item.run, item.index, fixtures = evals, run, index, item._fixtureinfo
+        yield item
+
+
+class EvalItem(pytest.Function):
+    """One result. The first item of a run executes all the selected ones, and each reports its own."""
+
+    evals: Evals
+    run: _native.RunPlan
+    index: int
+    latency: float | None = None
+
+    def runtest(self) -> None:
+        status, reason, self.latency, printed = self.evals.outcome_of(self)
+        if printed:
+            self.add_report_section("call", "stdout", printed)
+        if status == "skipped":
+            pytest.skip(reason)
+        if status in ("failed", "error"):
+            pytest.fail(
+                f"{self.run.eval}: {self.name} {'failed' if status == 'failed' else 'was not measured'}\n{reason}",
+                pytrace=False,
+            )
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name

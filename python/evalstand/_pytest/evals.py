@@ -1,0 +1,236 @@
+"""The evals of one pytest run: executes the selected items, and lets the gate decide the exit code."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from evalstand import _failure, _native
+from evalstand._eval import Eval
+from evalstand._host import Host
+from evalstand._importer import Importer
+from evalstand._pytest import plugin, xdist
+from evalstand._pytest.collect import Broken, EvalItem
+from evalstand._run import load_settings
+
+Outcome = tuple[str, str, float | None, str]
+
+_NOT_MEASURED, _INCONCLUSIVE, _INTERRUPTED = 2, 3, 130
+_DECIDED_BY_TESTS = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
+
+
+class Evals:
+    """A pytest plugin that is registered once an eval file has been seen."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.declared: list[Eval | _native.YamlEval] = []
+        self.is_interrupted = False
+        self._stores = not hasattr(config, "workerinput")
+        self._hosts: dict[str, Host] = {}
+        self._session: _native.Session | None = None
+        self._report: _native.Report | None = None
+        self._selected: dict[_native.RunPlan, list[EvalItem]] = {}
+        self._outcomes: dict[tuple[_native.RunPlan, int], Outcome | None] = {}
+        self._timeout: float | None = None
+        self._problems: dict[str, tuple[str, list[str]]] = {}
+        self._broken_collectors = 0
+        self._own_failures = 0
+        self._has_run = False
+
+    @functools.cached_property
+    def settings(self) -> _native.Settings:
+        given = {name: self.config.getoption(f"--eval-{name}") for name in [*plugin.VALUES, *plugin.SWITCHES]}
+        overrides = [
+            (name, value, f"--eval-{name}")
+            for name, values in given.items()
+            for value in (values if isinstance(values, list) else [values] if values else [])
+        ]
+        if most := self.config.getoption("maxfail"):
+            overrides.append(("max_failures", most, "--maxfail"))
+        try:
+            return load_settings(overrides)
+        except _native.Refusal as refusal:
+            pytest.exit(str(refusal), pytest.ExitCode.USAGE_ERROR)
+
+    @functools.cached_property
+    def importer(self) -> Importer:
+        return Importer(self.settings.root)
+
+    @functools.cached_property
+    def _found(self) -> tuple[set[Path], list[Path]]:
+        here = self.config.invocation_params.dir
+        folders = [it for it in (here / arg for arg in self.config.args) if os.path.isdir(it)]
+        files, strays = _native.discover(folders) if folders else ([], [])
+        return {file.resolve() for file in files}, strays
+
+    def is_eval_file(self, file: Path) -> bool:
+        """Whether `evalstand run` would take `file` too. pytest looks at the siblings of a named file."""
+        here = self.config.invocation_params.dir
+        is_named = any(
+            os.path.abspath(here / arg.partition("::")[0]) == str(file) for arg in self.config.args
+        )
+        if is_named and file.suffix == ".py" and b"def test" in (text := file.read_bytes()):
+            return b"evalstand" in text
+        return is_named or file.resolve() in self._found[0]
+
+    def host_of(self, folder: str) -> Host:
+        if folder not in self._hosts:
+            enter_folder = functools.partial(self.importer.enter, folder)
+            self._hosts[folder] = Host(self.settings, self._interrupt, enter_folder=enter_folder)
+        return self._hosts[folder]
+
+    def _interrupt(self) -> None:
+        self.is_interrupted = True
+        if self._session is not None:
+            self._session.interrupt()
+
+    @property
+    def session(self) -> _native.Session:
+        if self._session is None:
+            try:
+                self._session = _native.Session(self.settings, self._stores)
+            except _native.HistoryError as error:
+                pytest.exit(str(error), _NOT_MEASURED)
+        return self._session
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        call = getattr(report, "call", None)
+        if call is not None and call.excinfo is not None and isinstance(call.excinfo.value, Broken):
+            report.__dict__["evalstand_problem"] = call.excinfo.value.problem
+        return report
+
+    def note_collection(self, report: Any) -> None:
+        place, message, frames = report.evalstand_problem
+        self._problems[place] = message, list(frames)
+        self._broken_collectors += 1
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self) -> None:
+        try:
+            _native.check_unique(list(dict.fromkeys(self.declared)))
+        except _native.Refusal as refusal:
+            raise pytest.UsageError(str(refusal)) from None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        # One broken eval file does not keep the others from running.
+        if session.testsfailed <= self._broken_collectors:
+            self.config.option.continue_on_collection_errors = True
+        for item in session.items:
+            if isinstance(item, EvalItem) and not self.config.getoption("collectonly"):
+                self._selected.setdefault(item.run, []).append(item)
+        if self._selected:
+            try:
+                self.session.prepare([(run, _indices(items)) for run, items in self._selected.items()])
+            except _native.Refusal as refusal:
+                raise pytest.UsageError(str(refusal)) from None
+        return (yield)
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_timeout_set_timer(self, item: pytest.Item, settings: Any) -> bool | None:
+        """pytest-timeout's limit is for each case, not for the one item in which all of them run."""
+        if not isinstance(item, EvalItem):
+            return None
+        self._timeout = settings.timeout
+        return True
+
+    def outcome_of(self, item: EvalItem) -> Outcome:
+        """Runs `item` along with all the others of its run that this process is to run."""
+        if (item.run, item.index) not in self._outcomes:
+            items = self._selected[item.run] if self._stores else [item, *xdist.queued_items(item)]
+            indices = _indices(
+                [it for it in items if (it.run, it.index) not in self._outcomes and it.run is item.run]
+            )
+            outcomes = self.session.execute(list(self._selected).index(item.run), indices, self._timeout)
+            self._outcomes.update(
+                {(item.run, index): it for index, it in zip(indices, outcomes, strict=True)}
+            )
+            if self.session.is_interrupted:
+                raise KeyboardInterrupt
+        not_run = (
+            "skipped",
+            f"not run: {self.session.stop_reason or 'a regression was already certain'}",
+            None,
+            "",
+        )
+        return self._outcomes[item.run, item.index] or not_run
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if isinstance(item, EvalItem):
+            report.__dict__["evalstand_events"] = "" if self._stores else self.session.take_events()
+            if report.when == "call":
+                report.duration = item.latency or 0.0
+            elif report.when == "teardown":
+                self._timeout = None
+        return report
+
+    def note_report(self, report: pytest.TestReport) -> None:
+        """Takes in the report of an item in an eval file, from this process or from an xdist worker."""
+        events = getattr(report, "evalstand_events", None)
+        if events:
+            self.session.receive_events(events)
+        if events is not None and report.when == "call":
+            self._has_run = True
+            self._own_failures += report.failed
+        elif report.failed and (report.when == "setup" if events is not None else report.when == "???"):
+            reason = "a fixture failed" if events is not None else "an xdist worker crashed"
+            self._problems[report.nodeid.partition("::")[0]] = (
+                f"{reason}, so some cases were not measured",
+                [],
+            )
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if excinfo.type is KeyboardInterrupt:
+            self._interrupt()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        was_stopped = self._session is not None and self._session.is_interrupted
+        if not self._stores or not (self._has_run or self._problems or was_stopped):
+            return
+        if self.config.getoption("collectonly") or session.exitstatus == pytest.ExitCode.USAGE_ERROR:
+            if session.exitstatus in _DECIDED_BY_TESTS:
+                session.exitstatus = _NOT_MEASURED
+            return
+        for place, failure in self._problems.items():
+            self.session.report_problem(place, failure)
+        for stray in self._found[1]:
+            self.session.report_skipped(_failure.shown(str(stray)))
+        self._report = self.session.finish()
+        code = self._report.exit_code
+        if code in (0, _INCONCLUSIVE) and session.testsfailed > self._own_failures:
+            code = pytest.ExitCode.TESTS_FAILED
+        # xdist reports a stop by -x as an interruption.
+        was_stopped_by_x = code != 0 and self.config.getoption("maxfail")
+        if session.exitstatus in _DECIDED_BY_TESTS or code == _INTERRUPTED or was_stopped_by_x:
+            session.exitstatus = code
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._report is None:
+            return
+        writer = self.config.get_terminal_writer()
+        terminalreporter.section("evalstand")
+        match self.config.getoption("--eval-output"):
+            case "markdown":
+                terminalreporter.write(self._report.markdown())
+            case "json":
+                terminalreporter.write_line(json.dumps(self._report.to_dict()))
+            case _:
+                terminalreporter.write(self._report.text(writer.hasmarkup, writer.fullwidth, True))
+
+
+def _indices(items: list[EvalItem]) -> list[int]:
+    return list(dict.fromkeys(item.index for item in items))

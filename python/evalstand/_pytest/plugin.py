@@ -1,0 +1,127 @@
+"""What every pytest run loads: the flags, and a look at each file's name. The rest waits for an eval file.
+
+PYTEST_DONT_REWRITE
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from evalstand._pytest.evals import Evals
+
+SUFFIXES = ("_eval.py", "_eval.yaml", "_eval.yml")
+
+VALUES = {
+    "concurrency": ("N", "How many cases run at once (default: 8)."),
+    "timeout": ("S", "Give up on a task or a scorer after S seconds."),
+    "repeat": ("N", "Run each case N times."),
+    "sample": ("N", "Only N random cases of each eval."),
+    "seed": ("N", "Draw another sample."),
+    "threshold": ("X|SCORER=X", "The lowest mean, from 0 to 1, of each scorer or of one."),
+    "max-error-rate": ("X", "Tolerate errors in this share of the results."),
+    "baseline": ("REF", "Compare with a baseline file, a run, `last` or `variant:NAME`."),
+    "tolerance": ("X", "The largest drop that is not a regression (default: 0.05)."),
+    "cache": ("MODE", "Which model calls use the cache: judges, all, none or only."),
+    "budget": ("USD", "Start no more cases once this many dollars are spent."),
+    "rpm": ("N", "Send at most N requests a minute to each provider."),
+    "tpm": ("N", "Use at most N tokens a minute at each provider."),
+    "db": ("PATH", "Use this history instead of the project's."),
+}
+SWITCHES = {
+    "no-store": "Keep the results out of history.",
+    "require-improvement": "Exit with 1 unless there is a significant gain.",
+    "allow-inconclusive": "Exit with 0, not 3, when a drop could be noise.",
+    "stop-early": "End a run as soon as a regression is certain.",
+}
+_BARE = (
+    "concurrency",
+    "timeout",
+    "threshold",
+    "output",
+    "html",
+    "no-store",
+    "no-cache",
+    "fail-on-error",
+    "allow-dirty",
+)
+"""The Python evalstand's spellings, which work where no other plugin has them."""
+
+_EVALS = pytest.StashKey["Evals"]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("evalstand")
+    for name, (metavar, text) in VALUES.items():
+        group.addoption(f"--eval-{name}", action="append", metavar=metavar, help=text)
+    for name, text in SWITCHES.items():
+        group.addoption(f"--eval-{name}", action="store_true", help=text)
+    group.addoption(
+        "--eval-no-cache", action="append_const", const="none", dest="eval_cache", help="--eval-cache none."
+    )
+    group.addoption("--eval-fail-on-error", "--eval-allow-dirty", action="store_true", help="Always on.")
+    group.addoption(
+        "--eval-output",
+        choices=("terminal", "markdown", "json"),
+        default="terminal",
+        help="The summary's format.",
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None]:
+    yield
+    bare = [arg for arg in args if arg.startswith("--") and arg[2:].partition("=")[0] in _BARE]
+    if bare:
+        unclaimed = set(bare) & set(parser.parse_known_and_unknown_args(args)[1])
+        args[:] = [f"--eval-{arg[2:]}" if arg in unclaimed else arg for arg in args]
+
+
+def evals_of(config: pytest.Config) -> Evals:
+    """The rest of the plugin, which is registered when it is first needed."""
+    if _EVALS not in config.stash:
+        from evalstand._pytest.evals import Evals
+
+        config.stash[_EVALS] = Evals(config)
+        config.pluginmanager.register(config.stash[_EVALS], "evalstand-evals")
+    return config.stash[_EVALS]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collect_file(
+    file_path: Path, parent: pytest.Collector
+) -> Generator[None, Sequence[pytest.Collector], Sequence[pytest.Collector]]:
+    collectors = yield
+    if not file_path.name.endswith(SUFFIXES):
+        return collectors
+    from evalstand._pytest.collect import collectors_of
+
+    return collectors_of(file_path, parent, collectors, evals_of(parent.config))
+
+
+class _Controller:
+    """The process that stores and gates. Under xdist it collects nothing, and learns of evals from reports."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["evalstand_queue_is_final"] = self._config.getoption("dist") != "worksteal"
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if hasattr(report, "evalstand_problem"):
+            evals_of(self._config).note_collection(report)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.nodeid.partition("::")[0].endswith(SUFFIXES):
+            evals_of(self._config).note_report(report)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(_Controller(config), "evalstand-controller")

@@ -1,0 +1,109 @@
+"""Which result the running code works for, so that its prints, spans and model calls reach that result.
+
+A context variable follows `await` and `gather` by itself. Prints and threads need hooks, which are
+in place only while evals run.
+"""
+
+from __future__ import annotations
+
+import sys
+import threading
+from contextvars import ContextVar
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from typing import Any, TextIO
+
+    from evalstand._native import Scope
+
+CURRENT: ContextVar[Scope | None] = ContextVar("evalstand_scope", default=None)
+
+
+class _Stream:
+    """Stands in for `sys.stdout` or `sys.stderr`."""
+
+    def __init__(self, original: TextIO) -> None:
+        self._original = original
+
+    def write(self, text: str) -> int:
+        scope = CURRENT.get()
+        return len(text) if scope is not None and scope.print(text) else self._original.write(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self.write(line)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._original, name)
+
+
+class _Hooks:
+    """Counts its users, because evals may run inside one another, or side by side."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._users = 0
+        self._replaced: dict[tuple[Any, str], tuple[Any, Any]] = {}
+
+    def install(self, *, prints: bool) -> None:
+        with self._lock:
+            self._users += 1
+            self.replace(threading.Thread, "start", _start_in_scope)
+            self.hook_executors()
+            for name in ("stdout", "stderr") if prints else ():
+                self.replace(sys, name, _Stream)
+
+    def remove(self) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                for (owner, name), (original, hook) in self._replaced.items():
+                    if getattr(owner, name) is hook:
+                        setattr(owner, name, original)
+                self._replaced.clear()
+
+    def replace(self, owner: Any, name: str, wrap: Callable[[Any], Any]) -> None:
+        """Wraps an attribute once, until the last user has gone."""
+        with self._lock:
+            original = getattr(owner, name)
+            if self._users and (owner, name) not in self._replaced and original is not None:
+                self._replaced[owner, name] = original, wrap(original)
+                setattr(owner, name, self._replaced[owner, name][1])
+
+    def hook_executors(self) -> None:
+        """Importing the module would slow every start, and a pool cannot exist without it."""
+        executor = getattr(sys.modules.get("concurrent.futures.thread"), "ThreadPoolExecutor", None)
+        if executor is not None:
+            self.replace(executor, "submit", _submit_in_scope)
+
+
+HOOKS = _Hooks()
+
+
+def _in_scope(scope: Scope | None, function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        token = CURRENT.set(scope)
+        try:
+            return function(*arguments, **keywords)
+        finally:
+            CURRENT.reset(token)
+
+    return call
+
+
+def _start_in_scope(start: Callable[[threading.Thread], None]) -> Callable[[threading.Thread], None]:
+    def hooked(thread: threading.Thread) -> None:
+        HOOKS.hook_executors()
+        if (scope := CURRENT.get()) is not None:
+            thread.run = _in_scope(scope, thread.run)  # type: ignore[method-assign]
+        start(thread)
+
+    return hooked
+
+
+def _submit_in_scope(submit: Callable[..., Any]) -> Callable[..., Any]:
+    def hooked(executor: Any, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        return submit(executor, _in_scope(CURRENT.get(), function), *arguments, **keywords)
+
+    return hooked

@@ -1,0 +1,101 @@
+"""Spans in a result's trace tree."""
+
+from __future__ import annotations
+
+import functools
+
+from evalstand._callables import is_async
+from evalstand._scope import CURRENT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    from evalstand._native import Scope
+
+    Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class trace:
+    """Records a span: as `with`, as `async with`, or as a decorator. Outside an eval it does nothing.
+
+    Any field may also be set inside the block:
+
+        with trace("retrieve", input=question) as span:
+            span.output = search(question)
+
+    Give `model` and the rest only for a model call that evalstand does not see by itself.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        input: Any = None,
+        output: Any = None,
+        model: str | None = None,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        cost_usd: float | None = None,
+    ) -> None:
+        if not isinstance(name, str):
+            raise TypeError("trace needs a name, as in trace('retrieve')")
+        self.name = name
+        self.input = input
+        self.output = output
+        self.model = model
+        self.input_tokens = input_tokens
+        self.output_tokens = output_tokens
+        self.cost_usd = cost_usd
+        self._outer: Scope | None = None
+        self._inner: Scope | None = None
+        self._first_input = input
+
+    def __enter__(self) -> trace:
+        self._outer = CURRENT.get()
+        if self._outer is not None:
+            self._first_input = self.input
+            self._inner = self._outer.open(self.name, self.input)
+            CURRENT.set(self._inner)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, frames: object) -> None:
+        inner, self._inner = self._inner, None
+        if inner is None:
+            return
+        # A generator that is dropped ends its span in whichever context collects it.
+        if CURRENT.get() is inner:
+            CURRENT.set(self._outer)
+        message = None
+        if error is not None and not isinstance(error, GeneratorExit):
+            from evalstand._failure import headline
+
+            message = headline(error)
+        inner.close(self, None if self.input is self._first_input else self.input, message)
+
+    async def __aenter__(self) -> trace:
+        return self.__enter__()
+
+    async def __aexit__(self, kind: object, error: BaseException | None, frames: object) -> None:
+        self.__exit__(kind, error, frames)
+
+    def __call__(self, function: Function) -> Function:
+        """Makes each call of `function` a span, whose output is what it returns."""
+
+        def traced(*arguments: Any, **keywords: Any) -> Any:
+            with self._copy() as span:
+                span.output = function(*arguments, **keywords)
+            return span.output
+
+        async def traced_async(*arguments: Any, **keywords: Any) -> Any:
+            with self._copy() as span:
+                span.output = await function(*arguments, **keywords)
+            return span.output
+
+        return functools.wraps(function)(traced_async if is_async(function) else traced)  # type: ignore[return-value]
+
+    def _copy(self) -> trace:
+        copy = trace(self.name)
+        vars(copy).update(vars(self))
+        return copy

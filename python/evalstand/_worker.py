@@ -1,0 +1,69 @@
+"""The child process of `evalstand run`: imports the eval files and serves the engine."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import os
+import sys
+
+from evalstand import _native, _plan
+from evalstand._host import Host
+from evalstand._importer import Importer
+from evalstand._scope import HOOKS
+
+
+def main() -> None:
+    try:
+        worker = _native.Worker()
+    except (OSError, KeyboardInterrupt):
+        # The command ended before it had anything to ask.
+        return
+    settings = worker.settings
+    _give_up_standard_streams(keep_input=settings.pdb)
+    # Before any import, so that a logging handler made there prints into results too.
+    HOOKS.install(prints=not settings.pdb)
+    importer, hosts, evals = Importer(settings.root), dict[str, Host](), []
+    for file in worker.files:
+        folder = os.path.dirname(file)
+        if folder not in hosts:
+            hosts[folder] = Host(
+                settings, worker.interrupt, enter_folder=functools.partial(importer.enter, folder)
+            )
+        try:
+            declared = [] if worker.is_stopped else importer.evals_in(file)
+        except KeyboardInterrupt:
+            worker.interrupt()
+        except BaseException as error:
+            from evalstand._failure import place
+
+            worker.report_problem(place(error, file), hosts[folder].failure(error))
+        else:
+            evals += [(it, functools.partial(_plan.load, it, hosts[folder])) for it in declared]
+            if not declared and not worker.is_stopped:
+                worker.note(
+                    f"{os.path.relpath(file)} declares no eval: it never calls evaluate() when imported."
+                )
+    try:
+        worker.perform(evals)
+    finally:
+        if any(host.has_abandoned_work for host in hosts.values()):
+            _exit_without_waiting()
+
+
+def _give_up_standard_streams(*, keep_input: bool) -> None:
+    """The worker has its own copies. What the user's code writes outside a result goes to standard error."""
+    os.dup2(2, 1)
+    sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
+    sys.argv[:] = ["evalstand"]
+    if not keep_input:
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), 0)
+
+
+def _exit_without_waiting() -> None:
+    """Python would wait for the threads that an abandoned task started."""
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)

@@ -1,0 +1,96 @@
+"""The built-in scorers.
+
+List one bare (`scorers=[length]`) or configured (`scorers=[length(max=800)]`), or call it directly
+(`exact("a", "a").passed`).
+"""
+
+from __future__ import annotations
+
+from evalstand._native import Builtin, parse_number, parse_object
+from evalstand._scorer import required, scorer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import re
+    from collections.abc import Sequence
+
+__all__ = [
+    "basic_checks",
+    "close_to",
+    "contains",
+    "exact",
+    "has_sections",
+    "json_fields",
+    "length",
+    "levenshtein",
+    "max_cost",
+    "max_latency",
+    "no_invented_links",
+    "no_refusal",
+    "normalised_exact",
+    "parse_number",
+    "parse_object",
+    "ratio",
+    "regex_match",
+    "required",
+    "rouge_l",
+    "scorer",
+    "token_f1",
+    "tool_calls",
+    "valid_json",
+    "valid_sql",
+]
+
+exact = Builtin("exact")
+"""The output equals the expected value, by Python's `==`."""
+normalised_exact = Builtin("normalised_exact")
+"""The texts are equal apart from case, spacing and punctuation."""
+contains = Builtin("contains")
+"""The expected text is in the output, as whole words or numbers."""
+levenshtein = Builtin("levenshtein")
+"""Similarity by edit distance."""
+ratio = Builtin("ratio")
+"""Similarity by insertions and deletions."""
+close_to = Builtin("close_to")
+"""The output's number is near the expected one. Settings: `rel_tol`, `abs_tol`, `pick`."""
+json_fields = Builtin("json_fields")
+"""The share of the expected object's fields that are right. Setting: `require_all`."""
+token_f1 = Builtin("token_f1")
+"""Word overlap, as SQuAD's F1."""
+rouge_l = Builtin("rouge_l")
+"""Word overlap in order, as ROUGE-L."""
+valid_json = Builtin("valid_json")
+"""A check that the output is strict JSON. Setting: `schema`."""
+length = Builtin("length")
+"""A check of the output's length in characters. Settings: `min`, `max`."""
+no_invented_links = Builtin("no_invented_links")
+"""A check that every link comes from the case or its context. Setting: `allow`."""
+no_refusal = Builtin("no_refusal")
+"""A check that the output does not decline to answer."""
+valid_sql = Builtin("valid_sql")
+"""A check that the output parses as SQL. Setting: `dialect`."""
+basic_checks = Builtin("basic_checks")
+"""Length, links and refusal together. Settings: `min`, `max`, `allow`, `json`, `schema`, `sections`."""
+tool_calls = Builtin("tool_calls")
+"""The task's models asked for the expected tools. Settings: `order`, `arguments`."""
+
+
+def regex_match(pattern: str | re.Pattern[str], *, full: bool = False) -> Builtin:
+    """The output matches `pattern` somewhere or, if `full`, as a whole."""
+    text, flags = getattr(pattern, "pattern", pattern), getattr(pattern, "flags", None)
+    return Builtin("regex_match")(pattern=text, flags=flags, full=full)
+
+
+def has_sections(sections: Sequence[str]) -> Builtin:
+    """A check that the output names each of `sections`. Its value is the share found."""
+    return Builtin("has_sections")(sections=sections)
+
+
+def max_latency(seconds: float) -> Builtin:
+    """The task took at most `seconds`."""
+    return Builtin("max_latency")(seconds=seconds)
+
+
+def max_cost(usd: float) -> Builtin:
+    """The task's model calls cost at most `usd` dollars."""
+    return Builtin("max_cost")(usd=usd)

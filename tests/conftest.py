@@ -1,0 +1,127 @@
+"""Throwaway projects in which the tests run the real commands."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import textwrap
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+EVALSTAND = str(Path(sysconfig.get_path("scripts")) / "evalstand")
+PRELUDE = "from evalstand import Case, Gate, Score, evaluate, trace\nfrom evalstand.scorers import *\n"
+OUTSIDE_SETTINGS = (
+    "EVALSTAND_",
+    "OPENAI_",
+    "ANTHROPIC_",
+    "GOOGLE_",
+    "GEMINI_",
+    "AZURE_",
+    "OLLAMA_",
+    "PYTEST_",
+    "GIT_",
+)
+
+
+class Finished:
+    """A process that has ended."""
+
+    def __init__(self, process):
+        self.code, self.out, self.err = process.returncode, process.stdout, process.stderr
+        self.text = self.out + self.err
+        assert "evalstand has a bug" not in self.text, self.text
+        assert "INTERNALERROR" not in self.text, self.text
+
+    def __repr__(self):
+        return f"<exit {self.code}\n{self.text}>"
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def run(self):
+        (run,) = self.json["runs"]
+        return run
+
+
+class Project:
+    """A folder with its own history, and an environment with no keys and no settings."""
+
+    def __init__(self, path):
+        self.path = path
+        self.env = {
+            name: value for name, value in os.environ.items() if not name.startswith(OUTSIDE_SETTINGS)
+        }
+
+    def write(self, name, text):
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(textwrap.dedent(text), encoding="utf-8")
+        return file
+
+    def eval(self, text, name="a_eval.py"):
+        """Writes an eval file. Its first two lines import the usual names."""
+        return self.write(name, PRELUDE + textwrap.dedent(text).lstrip("\n"))
+
+    def call(self, *command, env=None, cwd="", input="", timeout=120):
+        return Finished(
+            subprocess.run(
+                [str(part) for part in command],
+                cwd=self.path / cwd,
+                env={**self.env, **(env or {})},
+                input=input,
+                capture_output=True,
+                encoding="utf-8",
+                timeout=timeout,
+            )
+        )
+
+    def start(self, *arguments, **keywords):
+        """Starts `evalstand` without waiting for it."""
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+        return subprocess.Popen([EVALSTAND, *arguments], cwd=self.path, env=self.env, **{**pipes, **keywords})
+
+    def evalstand(self, *arguments, **keywords):
+        return self.call(EVALSTAND, *arguments, **keywords)
+
+    def run(self, *arguments, **keywords):
+        """`evalstand run`, with JSON output."""
+        return self.evalstand("run", "--output", "json", *arguments, **keywords)
+
+    def pytest(self, *arguments, plugins=(), **keywords):
+        """pytest with our plugin and those named: loading the others takes longer than the test."""
+        chosen = [f"-p{name}" for name in ("evalstand", *plugins)]
+        return self.python("-m", "pytest", "--disable-plugin-autoload", *chosen, *arguments, **keywords)
+
+    def python(self, *arguments, **keywords):
+        return self.call(sys.executable, *arguments, **keywords)
+
+    def git(self, *arguments):
+        done = self.call("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments)
+        assert done.code == 0, done
+        return done.out.strip()
+
+    def history(self, *arguments):
+        return self.evalstand("history", "--output", "json", *arguments).json["runs"]
+
+    def results(self, run="last"):
+        done = self.evalstand("export", run)
+        assert done.code == 0, done
+        return [json.loads(line) for line in done.out.split("\n") if line]
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture
+def public_data():
+    folder = os.environ.get("EVALSTAND_PUBLIC_DATA")
+    if not folder:
+        pytest.skip("EVALSTAND_PUBLIC_DATA does not name a folder of public data")
+    return Path(folder).resolve()
