@@ -9,6 +9,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from mock_provider import Provider
 
 ROOT = Path(__file__).parent.parent
 EVALSTAND = str(Path(sysconfig.get_path("scripts")) / "evalstand")
@@ -117,6 +118,14 @@ class Project:
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture
+def provider(project):
+    """A mock model server, at which the project's environment points every provider."""
+    with Provider() as server:
+        project.env.update(server.env)
+        yield server
 
 
 @pytest.fixture

@@ -6,8 +6,10 @@ mod builtin;
 mod cases;
 mod command;
 mod convert;
+mod future;
 mod host;
 mod job;
+mod judges;
 mod plan;
 mod report;
 mod scope;
@@ -35,9 +37,13 @@ mod _native {
     #[pymodule_export]
     use super::command::{Worker, main};
     #[pymodule_export]
+    use super::future::{Inbox, Pending};
+    #[pymodule_export]
     use super::host::{Engine, Host};
     #[pymodule_export]
     use super::job::Job;
+    #[pymodule_export]
+    use super::judges::{check, check_rubric, read_rubrics};
     #[pymodule_export]
     use super::plan::{EvalPlan, RunPlan, Settings, check_unique, discover};
     #[pymodule_export]
