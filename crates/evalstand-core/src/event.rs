@@ -27,6 +27,10 @@ pub enum Event {
     Planned(u64),
     /// A run began. Each process that works on it says so.
     RunStarted(Box<RunInfo>),
+    /// A run that began with no known size, such as a log's, has this many results in all.
+    Counted(RunKey, u64),
+    /// A task has streamed more text. It is sent only if a viewer asked for it, and may be dropped.
+    Streamed(RunKey, Box<Streamed>),
     /// One result is final.
     Result(RunKey, CaseResult),
     /// The sequential test found a regression, so the run starts no more cases.
@@ -35,6 +39,19 @@ pub enum Event {
     Stopped(Stop),
     /// The last event.
     Finished,
+}
+
+/// The latest text of a result that is not final yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Streamed {
+    /// The case's position in its eval, from 0.
+    pub position: usize,
+    /// Which execution of the case this is, from 1.
+    pub repeat: u32,
+    /// The case's id.
+    pub case_id: String,
+    /// The end of the reply so far, so that no piece depends on the one before.
+    pub text: String,
 }
 
 /// Names a run among those of one command, the same in every process.
@@ -55,9 +72,12 @@ pub struct RunInfo {
     pub metadata: Object,
     /// The names of its scorers, made unique.
     pub scorer_names: Vec<String>,
+    /// The user's own rubrics, so that people can score by what the judges read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rubrics: Vec<crate::value::Value>,
     /// How many times each case runs.
     pub repeat: u32,
-    /// How many results make the run complete.
+    /// How many results make the run complete; 0 while that is unknown.
     pub planned: u64,
     /// True when only some of the eval's cases were selected.
     pub partial: bool,

@@ -11,6 +11,7 @@ pub mod keyword;
 mod result;
 mod score;
 pub mod scorers;
+pub mod standing;
 pub mod stats;
 pub mod suggest;
 pub mod summary;

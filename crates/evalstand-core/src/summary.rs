@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Usage;
+use crate::standing::JudgeSummary;
 use crate::stats::{self, Estimate};
 use crate::tally::{CaseTally, Counts, Tally};
 
@@ -54,6 +55,9 @@ pub struct ScorerSummary {
     /// The mean on a rubric's own scale.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rating: Option<Rating>,
+    /// The judge behind the mean of a whole run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judge: Option<JudgeSummary>,
 }
 
 /// A mean of ratings.
@@ -80,7 +84,8 @@ impl Summary {
     /// Sums up a run whose eval declared the scorers named in `declared`.
     pub fn of(tally: &Tally, declared: &[String]) -> Self {
         let columns = columns(tally, declared);
-        let cases: Vec<&CaseTally> = tally.cases.values().collect();
+        let folded = tally.folded.values().flat_map(|(case, count)| std::iter::repeat_n(case, *count));
+        let cases: Vec<&CaseTally> = tally.cases.values().chain(folded).collect();
         let mut by_category = BTreeMap::<&str, Vec<&CaseTally>>::new();
         for case in &cases {
             if let Some(category) = &case.category {
@@ -91,8 +96,12 @@ impl Summary {
         let latency = |share| {
             stats::percentile(&tally.latencies_ms, share).map(|ms| (f64::from(ms) * 1e3).round() / 1e3)
         };
+        let mut overall = Group::of(tally, &cases, &columns);
+        for column in &tally.scorers {
+            overall.scorers.entry(column.name.clone()).or_default().judge.clone_from(&column.judge);
+        }
         Self {
-            overall: Group::of(tally, &cases, &columns),
+            overall,
             categories: by_category
                 .into_iter()
                 .map(|(name, cases)| (name.into(), Group::of(tally, &cases, &columns)))
@@ -134,7 +143,8 @@ impl Group {
             let rating = column.and_then(|at| tally.scorers[at].scale).zip(estimate.mean);
             let rating =
                 rating.map(|(scale @ [low, high], mean)| Rating { mean: low + mean * (high - low), scale });
-            (name.to_string(), ScorerSummary { estimate, errors: cases.iter().map(lost).sum(), rating })
+            let errors = cases.iter().map(lost).sum();
+            (name.to_string(), ScorerSummary { estimate, errors, rating, judge: None })
         });
         Self {
             total: counts.total(),

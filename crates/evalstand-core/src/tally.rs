@@ -1,9 +1,13 @@
 //! [`Tally`]: a run reduced to its numbers, case by case. Summaries, comparisons and baselines read it.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3Default;
 
+use crate::standing::JudgeSummary;
 use crate::{CaseResult, Status, Usage};
 
 /// A run reduced to its numbers. It holds no inputs or outputs.
@@ -13,6 +17,8 @@ pub struct Tally {
     pub scorers: Vec<ScorerColumn>,
     /// The cases that have a result, by position in the eval.
     pub cases: BTreeMap<usize, CaseTally>,
+    /// One of each kind of case that [`Tally::fold`] took out, and how many were like it.
+    pub folded: BTreeMap<u128, (CaseTally, usize)>,
     /// Model calls of tasks and scorers.
     pub usage: Usage,
     /// The latency of each task that ended.
@@ -30,6 +36,8 @@ pub struct ScorerColumn {
     pub fingerprint: Option<String>,
     /// [`crate::Score::scale`].
     pub scale: Option<[f64; 2]>,
+    /// The judge that gave the values, if one did.
+    pub judge: Option<JudgeSummary>,
 }
 
 /// All the repeats of one case.
@@ -48,7 +56,7 @@ pub struct CaseTally {
 }
 
 /// Results by status.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Counts {
     /// Results that passed.
     pub passed: u32,
@@ -92,8 +100,8 @@ impl Tally {
             let known = self.scorers.iter().position(|column| column.name == score.name);
             let index = known.unwrap_or_else(|| {
                 let name = score.name.clone();
-                let (scorer, scale) = (score.scorer, score.scale());
-                self.scorers.push(ScorerColumn { name, scorer, fingerprint: None, scale });
+                let (scorer, scale, judge) = (score.scorer, score.scale(), JudgeSummary::of(score));
+                self.scorers.push(ScorerColumn { name, scorer, fingerprint: None, scale, judge });
                 self.scorers.len() - 1
             });
             let fingerprint = &mut self.scorers[index].fingerprint;
@@ -109,6 +117,22 @@ impl Tally {
         result.traces.iter().for_each(|trace| self.usage.add(trace));
         self.latencies_ms.extend(result.latency_ms.map(|latency| latency as f32));
     }
+
+    /// Forgets which case is at `position`, once all its `repeats` are in. The summary stays the same and
+    /// memory stops growing, but the tally can no longer be compared.
+    pub fn fold(&mut self, position: usize, repeats: u32) {
+        let Entry::Occupied(entry) = self.cases.entry(position) else { return };
+        let counts = entry.get().counts;
+        // A summary names the flaky cases.
+        if counts.total() < repeats || (counts.passed > 0 && counts.failed > 0) {
+            return;
+        }
+        let case = entry.remove();
+        let mut kind = Xxh3Default::new();
+        (&case.category, counts).hash(&mut kind);
+        case.scores.iter().for_each(|values| (values.n, values.sum.to_bits()).hash(&mut kind));
+        self.folded.entry(kind.digest128()).or_insert((case, 0)).1 += 1;
+    }
 }
 
 impl CaseTally {
@@ -121,12 +145,17 @@ impl CaseTally {
 impl Counts {
     /// Counts one result.
     pub fn add(&mut self, status: Status) {
-        *match status {
+        *self.of_mut(status) += 1;
+    }
+
+    /// The count of one status.
+    pub fn of_mut(&mut self, status: Status) -> &mut u32 {
+        match status {
             Status::Passed => &mut self.passed,
             Status::Failed => &mut self.failed,
             Status::Scored => &mut self.scored,
             Status::Error => &mut self.errors,
-        } += 1;
+        }
     }
 
     /// All results.

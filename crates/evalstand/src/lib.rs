@@ -20,22 +20,29 @@
 
 mod api;
 pub mod baseline;
+pub mod check;
 pub mod discover;
 pub mod engine;
+pub mod family;
 pub mod judges;
+pub mod labels;
 pub mod llm;
 pub mod plan;
 pub mod project;
 mod redact;
 pub mod report;
+mod rescore;
 pub mod runner;
 pub mod scorers;
 pub mod session;
 pub mod settings;
 pub mod store;
+pub mod traffic;
+pub mod watching;
 pub mod yaml;
 
 pub use api::{AnyEval, BoxError, Case, Eval, IntoScores, Scorer, harness, run_all, trace, trace_async};
+pub use check::{acheck, check};
 pub use engine::Scope;
 pub use evalstand_core::exit::Exit;
 pub use evalstand_core::gate::Gate;

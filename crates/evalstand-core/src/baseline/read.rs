@@ -87,12 +87,14 @@ fn read_tally(text: &str, document: &Document<&RawValue>) -> Result<Tally, Basel
         return Err(at_key("usage", "the cost must be 0 or more"));
     }
     let scorers = document.scorers.iter().map(|line| ScorerColumn {
+        judge: None,
         name: line.name.clone(),
         scorer: line.position,
         fingerprint: line.fingerprint.clone(),
         scale: None,
     });
     Ok(Tally {
+        folded: Default::default(),
         scorers: scorers.collect(),
         cases: positions.into_iter().zip(cases).collect(),
         usage: document.usage.clone(),

@@ -31,6 +31,16 @@ pub enum Level {
     Ratio,
 }
 
+impl Weights {
+    pub(super) fn distance(self, x: f64, y: f64) -> f64 {
+        match self {
+            Self::Plain => f64::from(x != y),
+            Self::Linear => (x - y).abs(),
+            Self::Quadratic => (x - y).powi(2),
+        }
+    }
+}
+
 impl FromStr for Weights {
     type Err = StatsError;
 
@@ -71,11 +81,7 @@ pub fn cohen_kappa(
 ) -> Result<Option<f64>, StatsError> {
     check_pairs(a, b)?;
     let (a, b) = (places_on_scale(a, scale)?, places_on_scale(b, scale)?);
-    let distance = |x: f64, y: f64| match weights {
-        Weights::Plain => f64::from(x != y),
-        Weights::Linear => (x - y).abs(),
-        Weights::Quadratic => (x - y).powi(2),
-    };
+    let distance = |x, y| weights.distance(x, y);
     let observed = accurate_sum(a.iter().zip(&b).map(|(&x, &y)| distance(x, y)));
     let expected = total_distance(&frequencies(&a), &frequencies(&b), distance) / a.len() as f64;
     Ok(beyond_chance(observed, expected))
@@ -141,7 +147,7 @@ fn items_rated_twice(raters: &[Vec<Option<f64>>], level: Level) -> Result<Vec<Ve
 }
 
 /// The ordinal distance between two ratings is the interval distance between their midranks.
-fn replace_by_midranks(items: &mut [Vec<f64>]) {
+pub(super) fn replace_by_midranks(items: &mut [Vec<f64>]) {
     let mut sorted = items.concat();
     sorted.sort_by(f64::total_cmp);
     for rating in items.iter_mut().flatten() {
@@ -152,7 +158,7 @@ fn replace_by_midranks(items: &mut [Vec<f64>]) {
 }
 
 /// Each distinct rating, with how often it was given.
-fn frequencies(ratings: &[f64]) -> Vec<(f64, f64)> {
+pub(super) fn frequencies(ratings: &[f64]) -> Vec<(f64, f64)> {
     let mut sorted = ratings.to_vec();
     sorted.sort_by(f64::total_cmp);
     sorted.chunk_by(|x, y| x == y).map(|same| (same[0], same.len() as f64)).collect()

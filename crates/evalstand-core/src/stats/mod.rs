@@ -2,11 +2,14 @@
 
 mod agreement;
 mod betting;
+mod correlation;
 mod distribution;
 mod error;
 mod estimate;
+mod kappa;
 mod paired;
 mod power;
+mod ppi;
 mod repeats;
 mod sample;
 #[cfg(test)]
@@ -14,10 +17,13 @@ mod tests;
 
 pub use agreement::{Level, Weights, cohen_kappa, krippendorff_alpha};
 pub(crate) use betting::Bet;
+pub use correlation::spearman;
 pub use error::StatsError;
 pub use estimate::{Estimate, estimate};
+pub use kappa::Kappa;
 pub(crate) use paired::paired_test_on_scale;
 pub use paired::{PairedTest, Test, holm, mcnemar_exact, paired_test, sign_test};
 pub use power::Power;
+pub use ppi::{CorrectedMean, corrected_mean};
 pub use repeats::{pass_all_k, pass_at_k};
 pub use sample::{DUST, accurate_sum, percentile};

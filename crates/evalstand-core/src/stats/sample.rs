@@ -53,6 +53,11 @@ impl Sample {
         Some(Self { n, mean, variance: squares / (n - 1.0).max(1.0), skew, min, max })
     }
 
+    /// The variance with n in the denominator.
+    pub fn spread(&self) -> f64 {
+        self.variance * (self.n - 1.0) / self.n
+    }
+
     pub fn standard_error(&self) -> f64 {
         (self.variance / self.n).sqrt()
     }

@@ -203,6 +203,7 @@ impl Measure<'_> {
         };
         let threshold = self.judge.threshold.unwrap_or_else(|| rubric.passing_rating());
         Score { passed: Some(point >= threshold), ..score }
+            .with("criterion", &*rubric.name)
             .with("rating", number(point))
             .with("scale", rubric.scale().to_vec())
             .with("threshold", number(threshold))

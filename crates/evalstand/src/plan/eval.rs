@@ -9,8 +9,9 @@ use std::sync::Arc;
 use evalstand_core::gate::Gate;
 use evalstand_core::scorers::{Rule, Sample};
 use evalstand_core::value::Object;
-use evalstand_core::{Case, Score};
+use evalstand_core::Score;
 
+use super::Cases;
 use crate::engine::{Host, Lane, Live};
 use crate::judges::Judge;
 use crate::project;
@@ -55,7 +56,7 @@ pub struct EvalPlan {
     /// Its name and place.
     pub declaration: Declaration,
     /// Its cases, in their own order.
-    pub cases: Vec<Arc<Case>>,
+    pub cases: Cases,
     /// One for each variant, or a single one with no name.
     pub tasks: Vec<TaskPlan>,
     /// Its scorers, in their own order.
@@ -111,6 +112,18 @@ impl fmt::Debug for ScorerPlan {
     }
 }
 
+impl<R: Rule> From<R> for ScorerPlan {
+    fn from(rule: R) -> Self {
+        Self::rule(Arc::new(rule))
+    }
+}
+
+impl From<Judge> for ScorerPlan {
+    fn from(judge: Judge) -> Self {
+        Self::judge(judge)
+    }
+}
+
 impl ScorerPlan {
     /// A built-in deterministic scorer.
     pub fn rule(rule: Arc<dyn Rule>) -> Self {
@@ -120,6 +133,11 @@ impl ScorerPlan {
     /// A built-in scorer that asks a model.
     pub fn judge(judge: Judge) -> Self {
         Self { name: judge.name().into(), scoring: Scoring::Judge(Arc::new(judge)), required: None }
+    }
+
+    /// Whether it is the user's own code.
+    pub fn is_hosted(&self) -> bool {
+        matches!(self.scoring, Scoring::Host(_))
     }
 
     /// The judge, if it is one.
@@ -181,11 +199,17 @@ impl EvalPlan {
         Err(format!("the eval `{name}` {problem}"))
     }
 
+    /// The rubrics of its judges that are not built in, as JSON.
+    pub(super) fn own_rubrics(&self) -> Vec<crate::Value> {
+        let rubrics = self.scorers.iter().filter_map(ScorerPlan::as_judge).flat_map(Judge::rubrics);
+        rubrics.filter(|it| !crate::Rubric::built_in().contains(it)).map(|it| serde_json::json!(it)).collect()
+    }
+
     fn check_judges(&self) -> Result<(), String> {
         for judge in self.scorers.iter().filter_map(ScorerPlan::as_judge) {
             judge.validate().map_err(|problem| format!("{}: {problem}", judge.name()))?;
             for case in self.cases.iter().filter(|case| case.metadata.contains_key("criteria")) {
-                judge.score_names(case).map_err(|problem| format!("the case `{}`: {problem}", case.id))?;
+                judge.score_names(&case).map_err(|problem| format!("the case `{}`: {problem}", case.id))?;
             }
         }
         Ok(())
@@ -199,11 +223,11 @@ impl EvalPlan {
             }
         }
         let mut seen = HashMap::with_capacity(self.cases.len());
-        for (number, case) in (1_usize..).zip(&self.cases) {
-            if let Some(first) = seen.insert(case.id.as_str(), number) {
+        for number in 1..=self.cases.len() {
+            let id = self.cases.id(number - 1);
+            if let Some(first) = seen.insert(id, number) {
                 return Err(format!(
-                    "the eval `{eval}` has a duplicate case id: cases {first} and {number} are both `{}`; rename one",
-                    case.id
+                    "the eval `{eval}` has a duplicate case id: cases {first} and {number} are both `{id}`; rename one"
                 ));
             }
         }

@@ -40,6 +40,8 @@ pub struct RunPlan {
     pub key: RunKey,
     /// Units that already have their output. The engine takes each out, and scores it without calling the task.
     pub(crate) given: Arc<Mutex<HashMap<Unit, CaseResult>>>,
+    /// Takes streamed text, if someone is there to see it.
+    pub(crate) viewer: Option<crate::runner::Runner>,
     pub(crate) judge_model: String,
     /// The scorers other than judges, checks first.
     pub(crate) scoring_order: Vec<usize>,
@@ -77,6 +79,7 @@ impl RunPlan {
             file: project::relative(&eval.declaration.file, &settings.root),
             metadata: eval.metadata.clone(),
             scorer_names: score_names.declared(),
+            rubrics: eval.own_rubrics(),
             repeat,
             seed: settings.sample.map(|_| settings.seed),
             gate: eval.gate.under(&settings.gate),
@@ -91,6 +94,7 @@ impl RunPlan {
             key: info.key(),
             score_names: Arc::new(score_names),
             sequential: None,
+            viewer: None,
             timeout: None,
             given: Arc::default(),
             judge_model: settings.judge_model.clone(),
@@ -135,7 +139,7 @@ impl RunPlan {
 
     /// The name of one of the run's results.
     pub fn name_of(&self, unit: Unit) -> String {
-        result_name(&self.eval.cases[unit.position].id, unit.repeat, self.info.repeat)
+        result_name(self.eval.cases.id(unit.position), unit.repeat, self.info.repeat)
     }
 
     pub(crate) fn lane(&self) -> Lane {
@@ -146,7 +150,7 @@ impl RunPlan {
     /// or a run and its baseline, draw the same sample.
     pub(crate) fn shuffle(&mut self, seed: u64) {
         let cases = &self.eval.cases;
-        self.units.sort_by_cached_key(|unit| xxh3_64_with_seed(cases[unit.position].id.as_bytes(), seed));
+        self.units.sort_by_cached_key(|unit| xxh3_64_with_seed(cases.id(unit.position).as_bytes(), seed));
     }
 
     fn matching(&self, keyword: &Keyword, settings: &Settings) -> Vec<Unit> {

@@ -87,6 +87,7 @@ pub(super) fn about(run: &Run, is_saved: bool) -> String {
     let mut parts = vec![if is_saved { format!("run {}", run.id) } else { "not stored".into() }];
     parts.push(match run.is_complete() {
         true => count(total, "result"),
+        false if run.info.planned == 0 => format!("{}: {}", run.status.as_str(), count(total, "result")),
         false => format!("{}: {total} of {}", run.status.as_str(), count(run.info.planned, "result")),
     });
     parts.extend(run.info.partial.then(|| "selected cases only".into()));
@@ -156,7 +157,7 @@ impl Table {
 
 pub(super) fn scorers(group: &Group) -> Table {
     let mut table = Table::new(["scorer", "mean", "95% interval", "n", "errors", "rating"]);
-    for (name, ScorerSummary { estimate, errors, rating }) in &group.scorers {
+    for (name, ScorerSummary { estimate, errors, rating, .. }) in &group.scorers {
         let cases = if estimate.cases < estimate.n {
             format!(" in {}", count(estimate.cases, "case"))
         } else {
@@ -216,7 +217,7 @@ pub(super) fn variants(runs: &[Run]) -> Table {
     table.trimmed()
 }
 
-fn cost(usage: &Usage) -> String {
+pub(super) fn cost(usage: &Usage) -> String {
     match (usage.calls, usage.cost_usd) {
         (0, _) => String::new(),
         (_, None) => "unknown".into(),

@@ -29,6 +29,7 @@ pub(super) const KEYS: &[(&str, Setter)] = &[
     ("max_failures", |it, given| put(&mut it.max_failures, given.whole(1..=1_000_000_000).map(Some))),
     ("pdb", |it, given| put(&mut it.pdb, given.flag())),
     ("db", |it, given| put(&mut it.db, Ok(given.1.join(given.text())))),
+    ("labels", |it, given| put(&mut it.labels, Ok(given.1.join(given.text())))),
     ("no_store", |it, given| put(&mut it.no_store, given.flag())),
     ("threshold", set_threshold),
     ("max_error_rate", |it, given| put(&mut it.gate.max_error_rate, given.share().map(Some))),

@@ -22,6 +22,8 @@ pub struct Settings {
     pub root: PathBuf,
     /// The history file.
     pub db: PathBuf,
+    /// The labels file.
+    pub labels: PathBuf,
     /// Whether results are kept out of history.
     pub no_store: bool,
     /// How many results are in the making at once.
@@ -62,6 +64,8 @@ pub struct Settings {
     pub prices: BTreeMap<String, Price>,
     /// Whether calls through the providers' Python SDKs are treated like our own.
     pub trace_sdks: bool,
+    /// Set for the passes of `evalstand watch`.
+    pub watching: Option<std::sync::Arc<crate::watching::Watching>>,
     /// The variables of `.env` that the environment does not set.
     pub dotenv: Vec<(String, String)>,
 }
@@ -70,6 +74,7 @@ impl Settings {
     fn defaults(root: PathBuf) -> Self {
         Self {
             db: root.join(DATA_FOLDER).join("history.sqlite"),
+            labels: root.join("annotations.jsonl"),
             root,
             concurrency: 8,
             cache: CacheMode::Judges,

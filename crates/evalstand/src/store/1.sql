@@ -45,3 +45,9 @@ CREATE TABLE results (
 ) STRICT;
 
 CREATE INDEX results_by_need ON results (run, status, lowest, position, repeat) WHERE status < 3;
+
+CREATE TABLE calibrations (
+    key    INTEGER PRIMARY KEY,
+    -- The calibration as JSON.
+    record TEXT NOT NULL
+) STRICT;

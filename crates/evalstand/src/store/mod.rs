@@ -1,5 +1,7 @@
 //! [`Store`]: the history of runs, in one SQLite file that several processes may share.
 
+pub mod browse;
+mod calibrations;
 mod error;
 mod read;
 mod run;

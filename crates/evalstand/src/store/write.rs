@@ -77,6 +77,6 @@ fn case_key(case: &Case, add: &mut Statement, find: &mut Statement) -> rusqlite:
     find.query_row(params![case.id, digest], |row| row.get(0))
 }
 
-fn json(value: &impl Serialize) -> rusqlite::Result<String> {
+pub(super) fn json(value: &impl Serialize) -> rusqlite::Result<String> {
     serde_json::to_string(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
 }

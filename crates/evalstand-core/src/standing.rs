@@ -1,0 +1,61 @@
+//! [`JudgeSummary`]: which judge is behind a mean, and how far it can be trusted.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Score;
+use crate::stats::CorrectedMean;
+
+/// The judge behind a mean.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JudgeSummary {
+    /// The model that it asked.
+    pub model: String,
+    /// The name of its rubric, if it rates by one.
+    pub criterion: Option<String>,
+    /// Changes with the model and the rubric.
+    pub fingerprint: String,
+    /// Filled in when a report is made.
+    pub standing: Option<Standing>,
+    /// Filled in when a report is made, if people labelled a random sample of the run.
+    pub corrected: Option<CorrectedMean>,
+}
+
+/// What the calibrations say of a judge today.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    /// In a word.
+    pub status: Trust,
+    /// As screens show it.
+    pub text: String,
+    /// How many labelled items the calibration had.
+    pub items: Option<usize>,
+    /// Its mean absolute error, in rating points.
+    pub mae: Option<f64>,
+    /// Its agreement with people.
+    pub kappa_quadratic: Option<f64>,
+    /// When it was made, in RFC 3339.
+    pub calibrated_at: Option<String>,
+}
+
+/// How far a judge can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trust {
+    /// It was never set against people.
+    NeverCalibrated,
+    /// It was close to people, lately.
+    Calibrated,
+    /// It was too far from people.
+    Drifted,
+    /// Its rubric or model has changed, or the calibration is old.
+    Stale,
+}
+
+impl JudgeSummary {
+    /// The judge that gave `score`, if one did.
+    pub fn of(score: &Score) -> Option<Self> {
+        let text = |key: &str| score.metadata.get(key)?.as_str().map(String::from);
+        let (model, fingerprint) = (text("judge_model")?, text("fingerprint")?);
+        Some(Self { model, fingerprint, criterion: text("criterion"), standing: None, corrected: None })
+    }
+}
