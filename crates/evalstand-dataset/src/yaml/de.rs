@@ -96,7 +96,11 @@ impl<'de> Deserializer<'de> for &'de Node {
             Content::Scalar { .. } if self.is_null() => visitor.visit_unit(),
             Content::Scalar { text, .. } => match (self.as_bool(), self.setting_number()) {
                 (Some(flag), _) => visitor.visit_bool(flag),
-                (_, Some(number)) => number.deserialize_any(visitor).map_err(de::Error::custom),
+                (_, Some(number)) => match (number.as_u64(), number.as_i64()) {
+                    (Some(whole), _) => visitor.visit_u64(whole),
+                    (_, Some(whole)) => visitor.visit_i64(whole),
+                    _ => visitor.visit_f64(number.as_f64().unwrap_or(f64::NAN)),
+                },
                 _ => visitor.visit_borrowed_str(text),
             },
         })

@@ -47,11 +47,13 @@ pub struct Task {
     kind: Kind,
     /// The variant's values, and `env`.
     own: Object,
+    /// The variant's values that are templates themselves.
+    derived: Vec<(String, Template)>,
     timeout: Duration,
 }
 
 impl Task {
-    pub fn new(task: &Yaml, mut own: Object, folder: &Path, settings: &Settings) -> Result<Self> {
+    pub fn new(task: &Yaml, own: Object, folder: &Path, settings: &Settings) -> Result<Self> {
         let spec: TaskSpec = task.deserialize()?;
         let keys = keys_of(task);
         if let Some((key, _)) =
@@ -71,9 +73,14 @@ impl Task {
             }
             None => Kind::Model(ModelTask::new(spec, task, folder)?),
         };
-        let names = kind.templates().into_iter().flat_map(Template::environment_names);
-        own.insert("env".into(), names.filter_map(|name| Some((name, settings.variable(name)?))).collect());
-        Ok(Self { kind, own, timeout })
+        Ok(Self { kind, own, derived: Vec::new(), timeout }.with_environment(settings))
+    }
+
+    fn with_environment(mut self, settings: &Settings) -> Self {
+        let values = self.environment_names().filter_map(|name| Some((name, settings.variable(name)?)));
+        let values: Value = values.collect();
+        self.own.insert("env".into(), values);
+        self
     }
 
     /// The task under one variant, whose every value must change something: else a slip of the hand
@@ -99,12 +106,19 @@ impl Task {
                     key.error(format!("`{name}` is a variable of every template; choose another name"))
                 );
             } else {
-                variables.push(key.clone());
+                variables.push((key.clone(), value.clone()));
             }
             own.insert(name.into(), value.deserialize()?);
         }
-        let varied = Self::new(&merged, own, folder, settings)?;
-        for key in variables {
+        let mut varied = Self::new(&merged, own, folder, settings)?;
+        for (key, value) in &variables {
+            if let Some(text) = value.text().filter(|text| text.contains("{{") || text.contains("{%")) {
+                let name = key.text().unwrap_or_default();
+                varied.own.remove(name);
+                varied.derived.push((name.into(), Template::new(text, value)?));
+            }
+        }
+        for (key, _) in variables {
             let name = key.text().unwrap_or_default();
             if varied.names().all(|read| read != name) {
                 let known = varied.names().filter(|name| !OF_CASE.contains(name) && *name != "env");
@@ -114,24 +128,27 @@ impl Task {
                 )));
             }
         }
-        Ok(varied)
+        Ok(varied.with_environment(settings))
     }
 
     /// Finds the faults that every result would share, before any is made.
-    pub fn check(&self, cases: &[Case]) -> Result<(), String> {
+    pub fn check(&self, cases: &crate::plan::Cases) -> Result<(), String> {
         let is_of_case = |name: &str| {
             !self.own.contains_key(name)
                 && (OF_CASE.contains(&name) || cases.iter().any(|case| case.metadata.contains_key(name)))
         };
+        let may_hold_case = |name: &str| {
+            is_of_case(name) || self.derived.iter().any(|(it, value)| it == name && !self.is_fixed(value))
+        };
         if let Kind::Command(command) = &self.kind
-            && let Some(word) = command.words.iter().find(|word| word.names().any(is_of_case))
+            && let Some(word) = command.words.iter().find(|word| word.names().any(may_hold_case))
         {
             return Err(word.fault(
                 "a case's text cannot be an argument, where it could be read as code or as an option; \
                  read it from standard input, or from a variable: `env: {QUESTION: \"{{ input }}\"}`",
             ));
         }
-        let mut trials = cases.iter().map(|case| self.kind.try_filling(&self.variables(case)));
+        let mut trials = cases.iter().map(|case| self.kind.try_filling(&self.variables(&case)?));
         if let Some(Err(first)) = trials.next()
             && trials.all(|trial| trial.is_err())
         {
@@ -145,11 +162,20 @@ impl Task {
         Ok(())
     }
 
+    /// What the task is made of, by file: what is `written` in `file` with its prompts, and a command's script.
+    pub fn sources(&self, file: &str, written: &Value, root: &Path) -> Vec<(String, Vec<u8>)> {
+        let templates = self.kind.templates().into_iter().map(|template| &template.source);
+        let text: String = templates.chain([written]).map(Value::to_string).collect();
+        let script = if let Kind::Command(command) = &self.kind { command.script() } else { None };
+        let script = script.map(|it| (crate::project::relative(&it, root), std::fs::read(it).unwrap_or_default()));
+        [(file.into(), text.into_bytes())].into_iter().chain(script).collect()
+    }
+
     /// Makes the output of the case that is running.
     pub async fn run(&self) -> Result<Value, BoxError> {
         let scope = Scope::current().ok_or("a YAML task was called outside its eval")?;
         self.hide_secrets(scope.client().redactor());
-        let variables = self.variables(scope.case());
+        let variables = self.variables(scope.case())?;
         let answer = match &self.kind {
             // The model client keeps its own limit, for each attempt.
             Kind::Model(model) => return model.run(&variables).await,
@@ -165,21 +191,37 @@ impl Task {
 
     fn hide_secrets(&self, redactor: &Redactor) {
         let value_of = |name: &str| self.own["env"][name].as_str().unwrap_or_default();
-        let read = self.kind.templates().into_iter().flat_map(Template::environment_names);
-        read.filter(|name| names_a_secret(name)).for_each(|name| redactor.learn_even_short(value_of(name)));
+        self.environment_names()
+            .filter(|name| names_a_secret(name))
+            .for_each(|name| redactor.learn_even_short(value_of(name)));
         let Kind::Http(http) = &self.kind else { return };
         for (header, template) in &http.headers {
             let is_credential = names_a_secret(header.as_str()) || header == "cookie";
             let learn = if is_credential { Redactor::learn_even_short } else { Redactor::learn };
-            template.environment_names().for_each(|name| learn(redactor, value_of(name)));
+            let through = self.derived.iter().filter(|(name, _)| template.names().any(|read| read == name));
+            let templates = through.map(|(_, value)| value).chain([template]);
+            templates.flat_map(Template::environment_names).for_each(|name| learn(redactor, value_of(name)));
         }
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        self.kind.templates().into_iter().flat_map(Template::names)
+        self.templates().flat_map(Template::names)
     }
 
-    fn variables(&self, case: &Case) -> Variables {
+    fn environment_names(&self) -> impl Iterator<Item = &str> {
+        self.templates().flat_map(Template::environment_names)
+    }
+
+    fn templates(&self) -> impl Iterator<Item = &Template> {
+        self.kind.templates().into_iter().chain(self.derived.iter().map(|(_, value)| value))
+    }
+
+    /// Whether `template` reads nothing of a case.
+    fn is_fixed(&self, template: &Template) -> bool {
+        template.names().all(|name| self.own.contains_key(name))
+    }
+
+    fn variables(&self, case: &Case) -> Result<Variables, String> {
         let mut of_case = case.metadata.clone();
         let parts = [
             case.input.clone(),
@@ -189,7 +231,12 @@ impl Task {
         ];
         of_case.extend(OF_CASE.map(String::from).into_iter().zip(parts));
         of_case.retain(|_, value| !value.is_null());
-        Variables::new(&self.own, of_case)
+        let mut own = self.own.clone();
+        for (name, value) in &self.derived {
+            let filled = value.data(&Variables::new(&own, of_case.clone()))?;
+            if self.is_fixed(value) { &mut own } else { &mut of_case }.insert(name.clone(), filled);
+        }
+        Ok(Variables::new(&own, of_case))
     }
 }
 

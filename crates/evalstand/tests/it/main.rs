@@ -1,0 +1,7 @@
+//! Evals written in Rust, through the library's public names.
+
+mod datasets;
+mod evals;
+mod llm;
+mod public_data;
+mod server;
