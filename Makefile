@@ -5,7 +5,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 export PYO3_BUILD_EXTENSION_MODULE := 1
 export PYO3_NO_PYTHON := 1
 
-.PHONY: build demo test lint
+.PHONY: test-local-model build demo test lint
 
 $(VENV)/.package: pyproject.toml
 	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
@@ -27,6 +27,16 @@ demo: build
 test: build $(VENV)/.tools
 	cargo test --quiet --workspace
 	$(BIN)/python -m pytest -n 2
+
+LOCAL_MODEL := target/local-model/smollm2.gguf
+
+$(LOCAL_MODEL):
+	$(PYTHON) -m venv $(@D)/$(VENV)
+	$(@D)/$(BIN)/python -m pip install --quiet gguf huggingface_hub numpy
+	$(@D)/$(BIN)/python scripts/make_gguf.py $@
+
+test-local-model: build $(VENV)/.tools $(LOCAL_MODEL)
+	$(BIN)/python scripts/with_local_model.py $(LOCAL_MODEL) $(BIN)/python -m pytest -k local_model
 
 lint: build $(VENV)/.tools
 	cargo fmt --all --check

@@ -154,6 +154,8 @@ def _render(request, reply):
         plain = getattr(mock_formats, request.format)(request.model, reply, vectors)
     else:
         plain, events = getattr(mock_formats, request.format)(request.model, reply)
+        if request.format == "chat" and not request.body.get("stream_options", {}).get("include_usage"):
+            events = [it for it in events if isinstance(it, str) or "usage" not in it]
         if request.streamed:
             return "text/event-stream", [mock_formats.event(it).encode() for it in events]
     return "application/json", [json.dumps(plain).encode()]

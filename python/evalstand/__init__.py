@@ -6,9 +6,11 @@ from __future__ import annotations
 # together they would take longer than a small run does.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from evalstand import scorers, stats
+    from evalstand import llm, scorers, stats
+    from evalstand._check import Checked, acheck, check
     from evalstand._dataset import Dataset, dataset
     from evalstand._eval import Eval, Gate, evaluate
+    from evalstand._judges import Rubric
     from evalstand._models import Case, Result, Score, Trace
     from evalstand._run import Run
     from evalstand._scorer import scorer
@@ -18,15 +20,20 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Case",
+    "Checked",
     "Dataset",
     "Eval",
     "Gate",
     "Result",
+    "Rubric",
     "Run",
     "Score",
     "Trace",
+    "acheck",
+    "check",
     "dataset",
     "evaluate",
+    "llm",
     "scorer",
     "scorers",
     "stats",
@@ -35,13 +42,17 @@ __all__ = [
 
 _HOMES = {
     "Case": "_models",
+    "Checked": "_check",
     "Dataset": "_dataset",
     "Eval": "_eval",
     "Gate": "_eval",
     "Result": "_models",
+    "Rubric": "_judges",
     "Run": "_run",
     "Score": "_models",
     "Trace": "_models",
+    "acheck": "_check",
+    "check": "_check",
     "dataset": "_dataset",
     "evaluate": "_eval",
     "scorer": "_scorer",

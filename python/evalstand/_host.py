@@ -51,7 +51,7 @@ class Host:
         if self._loop is None:
             # What fixtures and imports have set by now is what each case starts with.
             self.context = contextvars.copy_context()
-        HOOKS.install(prints=not self.settings.pdb)
+        HOOKS.install(self.settings)
 
     def end(self) -> None:
         HOOKS.remove()
@@ -73,6 +73,13 @@ class Host:
     def interrupted(self) -> bool:
         """Running any Python code lets a pending Ctrl-C raise, which the engine takes for a yes."""
         return False
+
+    def probe(self, beat: Callable[[], None]) -> None:
+        """That this runs shows that Python's lock is free. The loop must show for itself that it turns."""
+        if self._loop_workers is None:
+            beat()
+        else:
+            self._loop_workers.call_soon(beat)
 
     def wait_for(self, awaitable: Awaitable[Any]) -> Any:
         """Awaits on the loop that the tasks use, since a client belongs to the loop that first used it."""

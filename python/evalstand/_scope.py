@@ -1,23 +1,29 @@
 """Which result the running code works for, so that its prints, spans and model calls reach that result.
 
-A context variable follows `await` and `gather` by itself. Prints and threads need hooks, which are
-in place only while evals run.
+A context variable follows `await` and `gather` by itself. Prints, threads and SDKs need hooks, which
+are in place only while evals run.
 """
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from contextvars import ContextVar
+
+from evalstand._native import scrub
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any, TextIO
 
-    from evalstand._native import Scope
+    from evalstand._native import Scope, Settings
 
 CURRENT: ContextVar[Scope | None] = ContextVar("evalstand_scope", default=None)
+
+_SDK_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY")
+_STAND_IN = "cache-only"
 
 
 class _Stream:
@@ -28,7 +34,9 @@ class _Stream:
 
     def write(self, text: str) -> int:
         scope = CURRENT.get()
-        return len(text) if scope is not None and scope.print(text) else self._original.write(text)
+        if scope is None or not scope.print(text):
+            self._original.write(scrub(text) or text)
+        return len(text)
 
     def writelines(self, lines: Iterable[str]) -> None:
         for line in lines:
@@ -45,14 +53,25 @@ class _Hooks:
         self._lock = threading.RLock()
         self._users = 0
         self._replaced: dict[tuple[Any, str], tuple[Any, Any]] = {}
+        self._finders: list[Any] = []
+        self._stand_ins: set[str] = set()
 
-    def install(self, *, prints: bool) -> None:
+    def install(self, settings: Settings) -> None:
         with self._lock:
             self._users += 1
             self.replace(threading.Thread, "start", _start_in_scope)
             self.hook_executors()
-            for name in ("stdout", "stderr") if prints else ():
+            for name in () if settings.pdb else ("stdout", "stderr"):
                 self.replace(sys, name, _Stream)
+            if settings.trace_sdks and settings.is_cache_only:
+                # An SDK wants a key even if nothing is ever sent.
+                azure = ("AZURE_OPENAI_API_KEY",) if os.environ.get("AZURE_OPENAI_ENDPOINT") else ()
+                self._stand_ins.update(name for name in _SDK_KEYS + azure if not os.environ.get(name))
+                os.environ.update(dict.fromkeys(self._stand_ins, _STAND_IN))
+        if settings.trace_sdks:
+            from evalstand import _sdks
+
+            _sdks.install()
 
     def remove(self) -> None:
         with self._lock:
@@ -62,6 +81,18 @@ class _Hooks:
                     if getattr(owner, name) is hook:
                         setattr(owner, name, original)
                 self._replaced.clear()
+                sys.meta_path[:] = [it for it in sys.meta_path if it not in self._finders]
+                self._finders.clear()
+                while self._stand_ins:
+                    if os.environ.get(name := self._stand_ins.pop()) == _STAND_IN:
+                        del os.environ[name]
+
+    def add_finder(self, finder: Any) -> None:
+        """Puts an import hook first, until the last user has gone."""
+        with self._lock:
+            if finder not in sys.meta_path:
+                self._finders.append(finder)
+                sys.meta_path.insert(0, finder)
 
     def replace(self, owner: Any, name: str, wrap: Callable[[Any], Any]) -> None:
         """Wraps an attribute once, until the last user has gone."""

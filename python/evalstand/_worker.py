@@ -21,8 +21,12 @@ def main() -> None:
         return
     settings = worker.settings
     _give_up_standard_streams(keep_input=settings.pdb)
+    if ledger := os.environ.pop("EVALSTAND_WRITES_LEDGER", None):
+        from evalstand._writes import note_in
+
+        note_in(ledger)
     # Before any import, so that a logging handler made there prints into results too.
-    HOOKS.install(prints=not settings.pdb)
+    HOOKS.install(settings)
     importer, hosts, evals = Importer(settings.root), dict[str, Host](), []
     for file in worker.files:
         folder = os.path.dirname(file)
@@ -30,6 +34,7 @@ def main() -> None:
             hosts[folder] = Host(
                 settings, worker.interrupt, enter_folder=functools.partial(importer.enter, folder)
             )
+        worker.importing(file)
         try:
             declared = [] if worker.is_stopped else importer.evals_in(file)
         except KeyboardInterrupt:
@@ -39,11 +44,12 @@ def main() -> None:
 
             worker.report_problem(place(error, file), hosts[folder].failure(error))
         else:
-            evals += [(it, functools.partial(_plan.load, it, hosts[folder])) for it in declared]
+            evals += [(it, functools.partial(_plan.load, it, hosts[folder], supervised=True)) for it in declared]
             if not declared and not worker.is_stopped:
                 worker.note(
                     f"{os.path.relpath(file)} declares no eval: it never calls evaluate() when imported."
                 )
+    worker.importing(None)
     try:
         worker.perform(evals)
     finally:

@@ -18,6 +18,9 @@ pub struct CaseResult {
     pub case: Arc<Case>,
     /// What the task returned; null after an error.
     pub output: Value,
+    /// True when `output` is only the JSON form of another kind of object, such as a dataclass.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub converted: bool,
     /// Why the task gave no output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,
@@ -80,6 +83,12 @@ impl Status {
 }
 
 impl CaseResult {
+    /// Whether the task or a scorer ended in an error that says `message`.
+    pub fn errs_with(&self, message: &str) -> bool {
+        let of_scores = self.scores.iter().filter_map(|score| score.error.as_ref());
+        self.error.iter().map(|failure| &failure.message).chain(of_scores).any(|it| it.contains(message))
+    }
+
     /// The outcome. An error outranks any verdict, and a result with no score is an error.
     pub fn status(&self) -> Status {
         let any = |test: fn(&Score) -> bool| self.scores.iter().any(test);

@@ -103,6 +103,11 @@ impl Client {
         Ok(Embeddings { vectors: crate::decode::embeddings::vectors(&reply.raw).unwrap_or_default(), reply })
     }
 
+    /// Which calls use the cache.
+    pub fn cache_mode(&self) -> CacheMode {
+        self.0.options.cache
+    }
+
     /// The first reason, if any, why the run should start no more cases.
     pub fn halt(&self) -> Option<Halt> {
         self.0.halt.get().cloned()
@@ -163,6 +168,7 @@ impl Shared {
     pub fn uses_cache(&self, purpose: &Purpose) -> bool {
         match self.options.cache {
             CacheMode::Only => true,
+            _ if purpose.uncached => false,
             CacheMode::None => false,
             CacheMode::All => self.options.cache_path.is_some(),
             CacheMode::Judges => self.options.cache_path.is_some() && purpose.judge,

@@ -48,9 +48,21 @@ pub enum ErrorKind {
     Abandoned,
 }
 
+impl ErrorKind {
+    /// Whether the fault lies in how the run was set up, and says nothing of the system under test.
+    pub fn is_of_the_setup(self) -> bool {
+        matches!(self, Self::MissingKey | Self::KeyRefused | Self::Billing | Self::Unpriced | Self::CacheMiss)
+    }
+}
+
 impl Error {
     pub(crate) fn new(kind: ErrorKind, status: Option<u16>, message: String, trace: Trace) -> Self {
         Self { kind, status, trace: Box::new(Trace { error: Some(message), ..trace }) }
+    }
+
+    /// A call that could not be made at all, for the reason given.
+    pub fn invalid(message: String) -> Self {
+        Self::new(ErrorKind::InvalidRequest, None, message, Trace::default())
     }
 
     /// Why the call failed.

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::outgoing::{Admission, Outgoing};
 use crate::reply::Subject;
 use crate::wire::{Wire, filled, items};
-use crate::{Client, Error, Exchange, Purpose};
+use crate::{Client, Error, ErrorKind, Exchange, Purpose};
 
 /// How the path of a model call ends, its format, and the fields of which its body has one.
 const ENDPOINTS: [(&str, Wire, &[&str]); 11] = [
@@ -56,6 +56,12 @@ pub fn recognise(method: &str, url: &str) -> bool {
     method.eq_ignore_ascii_case("POST") && endpoint(url).is_some()
 }
 
+/// Whether a `User-Agent` is that of a provider's own SDK.
+pub fn is_from_sdk(user_agent: &str) -> bool {
+    let product = user_agent.split('/').next().unwrap_or_default();
+    ["OpenAI", "Anthropic", "google-genai-sdk"].iter().any(|name| product.contains(name))
+}
+
 fn endpoint(url: &str) -> Option<(Wire, &'static [&'static str])> {
     let path = url.split(['?', '#']).next()?.trim_end_matches('/');
     ENDPOINTS.iter().find(|(ending, ..)| path.ends_with(ending)).map(|(_, wire, fields)| (*wire, *fields))
@@ -72,6 +78,16 @@ impl Client {
         purpose: &Purpose,
     ) -> Intercept {
         self.examine(url, headers, body, purpose).unwrap_or(Intercept::Pass)
+    }
+
+    /// The error of `--cache only` for an SDK's request that is no model call, and so is never cached.
+    pub fn never_cached(&self, url: &str, headers: &[(&str, &str)]) -> Error {
+        let url = Url::parse(url).inspect(|url| self.redactor().learn_request(url, headers));
+        let path = url.as_ref().map_or("this address", Url::path);
+        let message = format!(
+            "a request to {path} cannot be cached, and `--cache only` never calls out. Use `--cache all`."
+        );
+        Error::new(ErrorKind::CacheMiss, None, message, Trace { name: "request".into(), ..Trace::default() })
     }
 
     fn examine(

@@ -187,6 +187,12 @@ pub(crate) fn provider_of(model: &str) -> Option<(&'static Provider, &str)> {
     })
 }
 
+/// Whether two models' names lead to one provider. A name that leads to none is taken to be OpenAI's.
+pub fn is_same_provider(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|model| provider_of(model).map_or(OPENAI, |(provider, _)| provider).prefixes);
+    a == b
+}
+
 /// The names of every variable that may hold a provider's key.
 pub fn key_variables() -> impl Iterator<Item = &'static str> {
     PROVIDERS.iter().flat_map(|provider| provider.key_variables).copied()

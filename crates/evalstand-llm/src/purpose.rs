@@ -14,6 +14,8 @@ pub struct Purpose {
     pub vote: u32,
     /// True for a scorer's call, which the `judges` cache mode keeps.
     pub judge: bool,
+    /// True for a call that the cache must neither answer nor keep. `only` overrules it.
+    pub uncached: bool,
     /// Shared by clones, so that identical calls within one result each get their own answer.
     pub occurrences: Occurrences,
 }

@@ -19,6 +19,7 @@ pub const REDACTED: &str = "[redacted]";
 const ANCHOR: usize = 4;
 /// An unmasked part this long is more than the prefix that all of a provider's keys share.
 const TELLING_LENGTH: usize = 16;
+const KEY_PREFIXES: [&str; 6] = ["sk-", "AIza", "xai-", "gsk_", "pplx-", "csk-"];
 const MASKS: [&str; 7] = ["***", "...", "…", "•••", "xxxx", "XXXX", "####"];
 
 /// Removes keys from text and JSON: the values of the providers' key variables, and every key that
@@ -68,6 +69,24 @@ impl Redactor {
     /// Scrubs `text` in place.
     pub fn scrub_string(&self, text: &mut String) {
         scrub_string(&self.secrets().read(), text);
+    }
+
+    /// Learns the key variables anew, since code may have set one.
+    pub fn learn_variables(&self) {
+        crate::key_variables().filter_map(|name| self.0.env.get(name)).for_each(|key| self.learn(&key));
+    }
+
+    /// Scrubs printed text or an error, which may show a key that no request has carried yet. So
+    /// whatever has the shape of a provider's key goes too, which would be too bold for a case's data.
+    pub fn scrub_diagnostic(&self, text: &mut String) {
+        if text.len() < 2 * ANCHOR {
+            return;
+        }
+        self.learn_variables();
+        self.scrub_string(text);
+        let words = text.split(|char: char| !char.is_ascii_alphanumeric() && !"-_".contains(char));
+        let shaped: Vec<Secret> = words.filter(|word| has_key_shape(word)).map(Secret::new).collect();
+        scrub_string(&shaped, text);
     }
 
     /// Scrubs every string in `value`, the names of fields included.
@@ -131,6 +150,12 @@ pub fn names_a_secret(name: &str) -> bool {
     // An idempotency key is new for each request, and no secret.
     ["key", "authorization", "auth", "token", "secret", "password"].into_iter().any(ends_with)
         && !ends_with("idempotency-key")
+}
+
+fn has_key_shape(word: &str) -> bool {
+    word.len() >= 24
+        && KEY_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+        && word.bytes().any(|byte| byte.is_ascii_digit())
 }
 
 /// Scrubbing a stand-in such as `not-needed` would garble replies that use the same words.

@@ -50,6 +50,14 @@ impl Stream {
         }
     }
 
+    /// The text that has come so far.
+    pub fn text(&self) -> &str {
+        match &self.state {
+            State::Running(call) => call.exchange.text(),
+            State::Ended(outcome) => outcome.as_ref().as_ref().map_or("", |reply| &reply.text),
+        }
+    }
+
     /// Reads whatever is left, and gives the whole reply.
     pub async fn finish(self) -> Result<Reply, Error> {
         let mut call = match self.state {
@@ -69,7 +77,7 @@ impl Stream {
     /// Stops reading, and gives the trace of what came.
     pub fn abandon(self) -> Trace {
         match self.state {
-            State::Running(call) => call.exchange.abandon(),
+            State::Running(call) => call.exchange.abandon().unwrap_or_else(|error| error.trace()),
             State::Ended(outcome) => outcome.map_or_else(|error| error.trace(), |reply| reply.trace()),
         }
     }

@@ -26,7 +26,10 @@ impl Worker {
     #[new]
     fn new() -> PyResult<Self> {
         evalstand_cli::report_panics_plainly();
-        Ok(Self(supervisor::Worker::connect()?))
+        let worker = supervisor::Worker::connect()?;
+        // For the life of the process, exit handlers included.
+        std::mem::forget(evalstand::llm::Serving::new(worker.runner.client().clone()));
+        Ok(Self(worker))
     }
 
     #[getter]
@@ -51,6 +54,11 @@ impl Worker {
 
     fn report_problem(&self, place: String, failure: FailureParts) {
         self.0.runner.report(Problem { place, failure: failure.into() });
+    }
+
+    /// Names the file to blame, should the process die now.
+    fn importing(&self, file: Option<PathBuf>) {
+        self.0.runner.emit(Event::Importing(file));
     }
 
     fn note(&self, text: String) {

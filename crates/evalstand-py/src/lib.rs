@@ -10,10 +10,13 @@ mod future;
 mod host;
 mod job;
 mod judges;
+mod llm;
 mod plan;
 mod report;
+mod review;
 mod scope;
 mod scores;
+mod sdk;
 mod session;
 mod stats;
 mod yaml;
@@ -45,6 +48,10 @@ mod _native {
     #[pymodule_export]
     use super::judges::{check, check_rubric, read_rubrics};
     #[pymodule_export]
+    use super::review::ask_person;
+    #[pymodule_export]
+    use super::llm::{ModelRequest, ModelStream, Serving, scrub};
+    #[pymodule_export]
     use super::plan::{EvalPlan, RunPlan, Settings, check_unique, discover};
     #[pymodule_export]
     use super::report::Report;
@@ -52,6 +59,8 @@ mod _native {
     use super::scope::Scope;
     #[pymodule_export]
     use super::scores::check_score;
+    #[pymodule_export]
+    use super::sdk::{SdkCall, intercept, watches};
     #[pymodule_export]
     use super::session::Session;
     #[pymodule_export]

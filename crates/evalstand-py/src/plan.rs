@@ -8,12 +8,13 @@ use evalstand::plan::{self, Declaration, ScorerPlan, TaskPlan};
 use evalstand::runner::Declared;
 use evalstand::settings::{self, Override};
 use evalstand_core::Failure;
+use evalstand_core::origin::Sources;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 use crate::Refusal;
 use crate::builtin::Builtin;
-use crate::cases::{DatasetFile, case_from_python};
+use crate::cases::load_cases;
 use crate::convert::{Any, Text, snapshot, snapshot_object, value_error};
 use crate::host::Host;
 use crate::job::{Code, FailureParts};
@@ -48,6 +49,11 @@ impl Settings {
     #[getter]
     fn trace_sdks(&self) -> bool {
         self.0.trace_sdks
+    }
+
+    #[getter]
+    fn is_cache_only(&self) -> bool {
+        self.0.cache == evalstand::llm::CacheMode::Only
     }
 
     #[getter]
@@ -116,6 +122,8 @@ struct Loaded<'py> {
     repeat: u32,
     gate: Any<'py>,
     metadata: Any<'py>,
+    /// The code of the task and that of the scorers, as each file's name and text.
+    sources: [Vec<(Text, Text)>; 2],
 }
 
 /// An eval with its cases loaded. It can be used once.
@@ -141,19 +149,8 @@ fn lane(is_async: bool) -> Lane {
 #[pymethods]
 impl EvalPlan {
     #[new]
-    fn new(py: Python, place: Place, loaded: Loaded, host: &Host) -> PyResult<Self> {
-        let (cases, live_cases) = match loaded.cases.cast::<DatasetFile>() {
-            Ok(file) => (file.get().read(py)?.into_iter().map(Arc::new).collect(), None),
-            Err(_) => {
-                let live: Vec<Py<PyAny>> = loaded.cases.extract()?;
-                (
-                    live.iter()
-                        .map(|case| case_from_python(case.bind(py)).map(Arc::new))
-                        .collect::<PyResult<_>>()?,
-                    Some(live),
-                )
-            }
-        };
+    fn new(place: Place, loaded: Loaded, host: &Host) -> PyResult<Self> {
+        let (cases, live_cases) = load_cases(&loaded.cases)?;
         let (mut scorers, mut live_scorers) = (Vec::new(), Vec::new());
         for (name, scorer, is_async, required) in loaded.scorers {
             let builtin =
@@ -164,8 +161,11 @@ impl EvalPlan {
                 ..builtin.unwrap_or_else(|| ScorerPlan::hosted(name.0, lane(is_async)))
             });
         }
+        let [task, scoring] =
+            loaded.sources.map(|texts| Sources::hash(texts.into_iter().map(|(file, text)| (file.0, text.0))));
+        let sources = Sources { task, scorers: scoring };
         let plan_task = |(variant, task, is_async): (Option<Text>, _, _)| {
-            (TaskPlan { variant: variant.map(|name| name.0), lane: lane(is_async) }, task)
+            (TaskPlan { variant: variant.map(|name| name.0), lane: lane(is_async), sources: sources.clone() }, task)
         };
         let (tasks, live_tasks) = loaded.tasks.into_iter().map(plan_task).unzip();
         let gate = serde_json::from_value(snapshot_object(&loaded.gate, "the gate")?.into());

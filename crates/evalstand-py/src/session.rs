@@ -1,15 +1,17 @@
 //! [`Session`]: runs evals inside this process, for pytest and for `Eval.run`.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use evalstand::llm::{Client, Serving};
 use evalstand::plan::{self, Unit};
 use evalstand::report::explain;
 use evalstand::runner::{Runner, Sink};
 use evalstand::session;
 use evalstand_core::event::{Event, Problem, Stop};
-use evalstand_core::{Status, value};
+use evalstand_core::{CaseResult, Status, value};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
@@ -29,6 +31,19 @@ struct Relay {
     unsent: Mutex<String>,
     outcomes: Mutex<Option<HashMap<Unit, Outcome>>>,
     stop: Mutex<Option<Stop>>,
+    client: OnceLock<Client>,
+    has_explained_halt: AtomicBool,
+}
+
+impl Relay {
+    /// Of the results that met one refused key, only the first explains it.
+    fn reason(&self, result: &CaseResult) -> String {
+        let halt = self.client.get().and_then(Client::halt).filter(|halt| result.errs_with(&halt.message));
+        if halt.is_some() && self.has_explained_halt.swap(true, Ordering::Relaxed) {
+            return "the run was stopped, and its summary says why".into();
+        }
+        explain(result)
+    }
 }
 
 impl Sink for Relay {
@@ -37,7 +52,7 @@ impl Sink for Relay {
             (Event::Result(_, result), Some(outcomes)) => {
                 let (status, unit) =
                     (result.status(), Unit { position: result.position, repeat: result.repeat });
-                let reason = if status <= Status::Failed { explain(result) } else { String::new() };
+                let reason = if status <= Status::Failed { self.reason(result) } else { String::new() };
                 outcomes.insert(
                     unit,
                     (status.as_str(), reason, result.latency_ms.map(|ms| ms / 1e3), result.printed.clone()),
@@ -78,14 +93,18 @@ impl Session {
             unsent: Mutex::default(),
             outcomes: Mutex::default(),
             stop: Mutex::default(),
+            client: OnceLock::new(),
+            has_explained_halt: AtomicBool::new(false),
         });
         let runner = Runner::new(settings.0.clone(), relay.clone());
+        relay.client.get_or_init(|| runner.client().clone());
         Ok(Self { runner, relay, recording: Mutex::new(recording), prepared: Mutex::default() })
     }
 
     /// Loads, selects and runs evals.
     fn run(&self, py: Python, evals: Vec<(Place, Py<PyAny>)>) {
         let evals = evals.into_iter().map(declared).collect();
+        let _serving = Serving::new(self.runner.client().clone());
         py.detach(|| self.runner.run(evals));
     }
 
@@ -120,6 +139,7 @@ impl Session {
             timeout.and_then(|it| Duration::try_from_secs_f64(it).ok()),
         );
         *self.relay.outcomes.lock() = Some(HashMap::new());
+        let _serving = Serving::new(self.runner.client().clone());
         py.detach(|| self.runner.execute(&[Arc::new(part)]));
         let mut outcomes = self.relay.outcomes.lock().take().unwrap_or_default();
         wanted.iter().map(|unit| outcomes.remove(unit)).collect()

@@ -8,11 +8,16 @@
 //! # Ok::<(), llm::Error>(())
 //! ```
 
+mod outside;
+mod sdk;
+
 use evalstand_core::Trace;
 pub use evalstand_llm::{
     CacheMode, Client, Embeddings, Error, ErrorKind, Price, Purpose, Reply, Request, ToolCall, runtime,
 };
 
+pub use self::outside::Serving;
+pub use self::sdk::{Answer, SdkCall, Verdict};
 use crate::engine::Scope;
 
 /// Asks a model, and blocks until it has answered. In async code, use [`acall`].
@@ -22,12 +27,12 @@ pub fn call(request: &Request) -> Result<Reply, Error> {
 
 /// Asks a model.
 pub async fn acall(request: &Request) -> Result<Reply, Error> {
-    Caller::new(Scope::current()).call(request).await
+    Caller::of(Scope::current())?.call(request).await
 }
 
 /// Asks a model for its reply piece by piece.
 pub async fn acall_stream(request: &Request) -> Result<Stream, Error> {
-    Caller::new(Scope::current()).stream(request).await
+    Caller::of(Scope::current())?.stream(request).await
 }
 
 /// Embeds `texts` with the model of `request`, and blocks until that is done.
@@ -37,7 +42,7 @@ pub fn embed(request: &Request, texts: &[impl AsRef<str>]) -> Result<Embeddings,
 
 /// Embeds `texts` with the model of `request`.
 pub async fn aembed(request: &Request, texts: &[impl AsRef<str>]) -> Result<Embeddings, Error> {
-    Caller::new(Scope::current()).embed(request, texts).await
+    Caller::of(Scope::current())?.embed(request, texts).await
 }
 
 /// Makes model calls on behalf of one result, or of none.
@@ -55,9 +60,20 @@ pub struct CallSpan(Option<Scope>);
 
 impl Caller {
     /// A caller whose calls are nodes under `scope`.
-    pub fn new(scope: Option<Scope>) -> Self {
-        let client = scope.as_ref().map_or_else(|| Client::shared(), Scope::client).clone();
-        Self { client, purpose: scope.as_ref().map(Scope::purpose).unwrap_or_default(), scope }
+    pub fn new(scope: Scope) -> Self {
+        Self { client: scope.client().clone(), purpose: scope.purpose(), scope: Some(scope) }
+    }
+
+    /// The caller of `scope`, else that of the run that is being served, if there is one.
+    pub fn in_run(scope: Option<Scope>) -> Option<Self> {
+        let served = || outside::served().map(|(client, purpose)| Self { scope: None, client, purpose });
+        scope.map(Self::new).or_else(served)
+    }
+
+    /// The caller for code inside or outside a run. It fails if the project's settings cannot be read.
+    pub fn of(scope: Option<Scope>) -> Result<Self, Error> {
+        let alone = |client| Self { scope: None, client, purpose: Purpose::default() };
+        Self::in_run(scope).map_or_else(|| outside::standalone().map(alone).map_err(Error::invalid), Ok)
     }
 
     /// The same caller, for one of a judge's votes.
@@ -100,11 +116,7 @@ impl Caller {
     /// Asks a model for its reply piece by piece.
     pub async fn stream(&self, request: &Request) -> Result<Stream, Error> {
         let span = self.open(&request.model);
-        let inner = self
-            .client
-            .stream(request, &self.purpose)
-            .await
-            .inspect_err(|error| span.close(|| error.trace()))?;
+        let inner = self.client.stream(request, &self.purpose).await.inspect_err(|error| span.fail(error))?;
         Ok(Stream { inner: Some(inner), outcome: None, span })
     }
 }
@@ -127,9 +139,19 @@ impl CallSpan {
         });
     }
 
+    fn show_streamed(&self, so_far: &str) {
+        self.0.iter().for_each(|scope| scope.show_streamed(so_far));
+    }
+
     fn settle<T>(&self, outcome: Result<T, Error>, trace: impl FnOnce(&T) -> Trace) -> Result<T, Error> {
-        self.close(|| outcome.as_ref().map_or_else(Error::trace, trace));
-        outcome
+        outcome.inspect(|value| self.close(|| trace(value))).inspect_err(|error| self.fail(error))
+    }
+
+    fn fail(&self, error: &Error) {
+        self.close(|| error.trace());
+        if let Some(scope) = self.0.as_ref().filter(|_| error.kind().is_of_the_setup()) {
+            scope.spoil(error.to_string());
+        }
     }
 }
 
@@ -145,7 +167,10 @@ impl Stream {
     pub async fn next_text(&mut self) -> Result<Option<String>, Error> {
         if let Some(inner) = &mut self.inner {
             let outcome = match inner.next_text().await {
-                Ok(Some(text)) => return Ok(Some(text)),
+                Ok(Some(text)) => {
+                    self.span.show_streamed(inner.text());
+                    return Ok(Some(text));
+                }
                 Ok(None) => match self.inner.take() {
                     Some(inner) => inner.finish().await,
                     None => return Ok(None),

@@ -3,15 +3,20 @@
 use std::sync::Arc;
 
 use evalstand_core::event::{Event, Stop};
-use evalstand_core::value::Object;
+use evalstand_core::value::{Object, Value};
 use evalstand_core::{CaseResult, Failure};
 use evalstand_llm::Redactor;
 
 pub(crate) fn redact(event: &mut Event, keys: &Redactor) {
     match event {
-        Event::Result(_, result) => redact_result(result, keys),
+        Event::Result(_, result) | Event::Output(_, result) | Event::Alone(_, result) => {
+            redact_result(result, keys)
+        }
         Event::Problem(problem) => redact_failure(&mut problem.failure, keys),
-        Event::RunStarted(info) | Event::Listed(info, _) => redact_object(&mut info.metadata, keys),
+        Event::RunStarted(info) | Event::Listed(info, _) => {
+            keys.learn_variables();
+            redact_object(&mut info.metadata, keys);
+        }
         Event::Note(text) | Event::Refused(text) | Event::Stopped(Stop::Halted(text)) => {
             keys.scrub_string(text)
         }
@@ -20,26 +25,37 @@ pub(crate) fn redact(event: &mut Event, keys: &Redactor) {
 }
 
 fn redact_result(result: &mut CaseResult, keys: &Redactor) {
+    keys.scrub_diagnostic(&mut result.printed);
+    result.error.iter_mut().for_each(|failure| redact_failure(failure, keys));
     let case = Arc::make_mut(&mut result.case);
     [&mut case.input, &mut case.expected, &mut result.output]
         .into_iter()
         .for_each(|value| keys.scrub_value(value));
     [&mut case.metadata, &mut result.columns].into_iter().for_each(|object| redact_object(object, keys));
-    keys.scrub_string(&mut result.printed);
-    result.error.iter_mut().for_each(|failure| redact_failure(failure, keys));
     for score in &mut result.scores {
-        score.error.iter_mut().for_each(|error| keys.scrub_string(error));
+        score.error.iter_mut().for_each(|error| keys.scrub_diagnostic(error));
+        if let Some(Value::Array(frames)) = score.metadata.get_mut("frames") {
+            for frame in frames {
+                if let Value::String(frame) = frame {
+                    keys.scrub_diagnostic(frame);
+                }
+            }
+        }
         redact_object(&mut score.metadata, keys);
     }
     for trace in &mut result.traces {
-        [&mut trace.name].into_iter().chain(&mut trace.error).for_each(|text| keys.scrub_string(text));
+        keys.scrub_string(&mut trace.name);
+        trace.error.iter_mut().for_each(|error| keys.scrub_diagnostic(error));
         let values = [&mut trace.input, &mut trace.output].into_iter().chain(&mut trace.call.tool_calls);
         values.for_each(|value| keys.scrub_value(value));
     }
 }
 
 fn redact_failure(failure: &mut Failure, keys: &Redactor) {
-    [&mut failure.message].into_iter().chain(&mut failure.frames).for_each(|text| keys.scrub_string(text));
+    [&mut failure.message]
+        .into_iter()
+        .chain(&mut failure.frames)
+        .for_each(|text| keys.scrub_diagnostic(text));
 }
 
 fn redact_object(object: &mut Object, keys: &Redactor) {

@@ -22,7 +22,10 @@ def collectors_of(
     """The collectors of a file that is named like an eval file. `others` are pytest's own."""
     if not evals.is_eval_file(file):
         return others
+    evals.has_eval_files = True
     kept = [it for it in others if type(it) is not pytest.Module]
+    if evals.refusal:
+        return kept
     kind = EvalFile if file.suffix == ".py" else YamlFile
     return [*kept, kind.from_parent(parent, path=file, evals=evals)]
 
@@ -60,7 +63,9 @@ class EvalFile(pytest.Module):
         return self._has_tests and super().istestclass(obj, name)
 
     def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
-        yield from super().collect()
+        with self.evals.hooked():
+            tests = list(super().collect())
+        yield from tests
         declared = _registry.declared_in(str(self.path))
         self.evals.declared += declared
         host = self.evals.host_of(str(self.path.parent))
@@ -102,7 +107,8 @@ class EvalNode(pytest.Collector):
 
     def children(self, parent: pytest.Collector) -> Iterator[pytest.Item | pytest.Collector]:
         evals = _evals_above(parent)
-        loaded = self._load()
+        with evals.hooked():
+            loaded = self._load()
         if evals.is_interrupted:
             raise KeyboardInterrupt
         if not isinstance(loaded, _native.EvalPlan):
@@ -143,7 +149,7 @@ def _items(parent: pytest.Collector, run: _native.RunPlan) -> Iterator[EvalItem]
     evals, fixtures = _evals_above(parent), None
     for index, name in enumerate(run.names()):
         item = EvalItem.from_parent(
-            parent, name=name, callobj=_case, fixtureinfo=fixtures, originalname="_case"
+            parent, name=name, callobj=_case, fixtureinfo=fixtures
         )
         item.evals, item.run, item.index, fixtures = evals, run, index, item._fixtureinfo
         yield item

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import os
+import sys
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from evalstand._importer import Importer
 from evalstand._pytest import plugin, xdist
 from evalstand._pytest.collect import Broken, EvalItem
 from evalstand._run import load_settings
+from evalstand._scope import HOOKS
 
 Outcome = tuple[str, str, float | None, str]
 
@@ -32,6 +35,7 @@ class Evals:
         self.config = config
         self.declared: list[Eval | _native.YamlEval] = []
         self.is_interrupted = False
+        self.has_eval_files = False
         self._stores = not hasattr(config, "workerinput")
         self._hosts: dict[str, Host] = {}
         self._session: _native.Session | None = None
@@ -54,10 +58,16 @@ class Evals:
         ]
         if most := self.config.getoption("maxfail"):
             overrides.append(("max_failures", most, "--maxfail"))
+        return load_settings(overrides)
+
+    @functools.cached_property
+    def refusal(self) -> str | None:
+        """What is wrong with the settings. Raised during collection, it would pass for a fault of one file."""
         try:
-            return load_settings(overrides)
+            _ = self.settings
         except _native.Refusal as refusal:
-            pytest.exit(str(refusal), pytest.ExitCode.USAGE_ERROR)
+            return str(refusal)
+        return None
 
     @functools.cached_property
     def importer(self) -> Importer:
@@ -85,6 +95,17 @@ class Evals:
             enter_folder = functools.partial(self.importer.enter, folder)
             self._hosts[folder] = Host(self.settings, self._interrupt, enter_folder=enter_folder)
         return self._hosts[folder]
+
+    @contextlib.contextmanager
+    def hooked(self) -> Generator[None]:
+        """An import or a case loader may call a model too, which `--eval-cache only` must keep in."""
+        serving = _native.Serving(self.settings)
+        HOOKS.install(self.settings)
+        try:
+            yield
+        finally:
+            HOOKS.remove()
+            del serving
 
     def _interrupt(self) -> None:
         self.is_interrupted = True
@@ -119,6 +140,11 @@ class Evals:
             _native.check_unique(list(dict.fromkeys(self.declared)))
         except _native.Refusal as refusal:
             raise pytest.UsageError(str(refusal)) from None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self) -> None:
+        if self.has_eval_files and self.refusal:
+            raise pytest.UsageError(self.refusal)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -211,6 +237,12 @@ class Evals:
             self.session.report_skipped(_failure.shown(str(stray)))
         self._report = self.session.finish()
         code = self._report.exit_code
+        if html := self.config.getoption("--eval-html"):
+            try:
+                self._report.write_html(str(self.config.invocation_params.dir / html))
+            except OSError as error:
+                print(f"\nerror: {error}", file=sys.stderr)
+                code = code if code == _INTERRUPTED else _NOT_MEASURED
         if code in (0, _INCONCLUSIVE) and session.testsfailed > self._own_failures:
             code = pytest.ExitCode.TESTS_FAILED
         # xdist reports a stop by -x as an interruption.

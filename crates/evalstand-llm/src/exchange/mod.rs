@@ -100,6 +100,16 @@ impl Exchange {
         Ok(None)
     }
 
+    /// The call's node as it stands before any reply.
+    pub fn opening(&self) -> Trace {
+        self.subject.trace()
+    }
+
+    /// Whether the request never reached the server or got an error status, and so cost nothing.
+    pub fn was_turned_away(&self) -> bool {
+        self.attempt.head.as_ref().map_or(!self.attempt.in_flight, |head| !head.is_success())
+    }
+
     /// Takes the response's status and headers.
     pub fn head<'a>(&mut self, status: u16, headers: impl IntoIterator<Item = (&'a str, &'a str)>) {
         self.attempt.in_flight = true;
@@ -114,26 +124,31 @@ impl Exchange {
         }
     }
 
+    /// The text that a streamed reply has brought so far.
+    pub fn text(&self) -> &str {
+        self.attempt.decoder.text()
+    }
+
     /// The body has ended.
-    pub fn finish(self) -> Trace {
+    pub fn finish(self) -> Result<Trace, Error> {
         self.into_trace(None)
     }
 
     /// The connection failed, for the reason given.
-    pub fn fail(self, cause: &str) -> Trace {
+    pub fn fail(self, cause: &str) -> Result<Trace, Error> {
         let fault = self.broken(cause);
         self.into_trace(Some(fault))
     }
 
     /// The caller stopped reading. A reply that was complete by then still counts as one, since
     /// SDKs close a stream at its last event.
-    pub fn abandon(self) -> Trace {
+    pub fn abandon(self) -> Result<Trace, Error> {
         let message = "the caller stopped before the reply was complete.";
         self.into_trace(Some(Fault::new(ErrorKind::Abandoned, message)))
     }
 
-    fn into_trace(mut self, interruption: Option<Fault>) -> Trace {
-        self.conclude(interruption).map_or_else(|fault| self.error(&fault).trace(), |reply| reply.trace())
+    fn into_trace(mut self, interruption: Option<Fault>) -> Result<Trace, Error> {
+        self.conclude(interruption).map(|reply| reply.trace()).map_err(|fault| self.error(&fault))
     }
 
     /// Why nothing may be sent, if that is so.
@@ -163,7 +178,7 @@ impl Exchange {
     }
 
     /// No connection was made, so nothing can have been billed.
-    pub(crate) fn never_sent(&mut self) {
+    pub fn never_sent(&mut self) {
         self.attempt.in_flight = false;
     }
 

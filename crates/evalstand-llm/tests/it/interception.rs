@@ -42,7 +42,7 @@ fn answer(mut exchange: Exchange, status: u16, body: impl ToString) -> Trace {
     assert_eq!(exchange.wait().unwrap(), None);
     exchange.head(status, [("Content-Type", "text/event-stream"), ("Retry-After", "30")]);
     exchange.chunk(body.to_string().as_bytes());
-    exchange.finish()
+    exchange.finish().unwrap_or_else(|error| error.trace())
 }
 
 fn mock() -> Mock {
@@ -124,7 +124,7 @@ fn closing_a_stream_is_an_error_only_before_its_last_event() {
         let mut exchange = exchange(&client, CHAT, &request("gpt-4o"));
         exchange.head(200, []);
         exchange.chunk(&streamed.as_bytes()[..length]);
-        let trace = exchange.abandon();
+        let trace = exchange.abandon().unwrap_or_else(|error| error.trace());
         assert_eq!((trace.error.is_none(), trace.call.cost_usd.is_some()), (complete, complete));
     }
 }
@@ -137,7 +137,10 @@ fn the_sdks_retry_is_kept_where_the_next_run_looks_first() {
         Intercept::Send(exchange) => *exchange,
         other => panic!("{other:?}"),
     };
-    assert_says(send().fail(&format!("reset {KEY}")).error.unwrap(), &["reset [redacted]"]);
+    assert_says(
+        send().fail(&format!("reset {KEY}")).unwrap_or_else(|error| error.trace()).error.unwrap(),
+        &["reset [redacted]"],
+    );
     answer(send(), 500, "");
     answer(send(), 200, says("Hi"));
     assert!(matches!(intercept(&client, CHAT, &request, &Purpose::task(1)), Intercept::Cached(_)));
@@ -153,7 +156,10 @@ fn a_429_makes_the_next_request_wait_and_a_refusal_ends_the_wait() {
 
     in_flight.head(401, []);
     in_flight.chunk(error("invalid_api_key", KEY).to_string().as_bytes());
-    assert_says(in_flight.finish().error.unwrap(), &["[redacted]", "Check OPENAI_API_KEY"]);
+    assert_says(
+        in_flight.finish().unwrap_or_else(|error| error.trace()).error.unwrap(),
+        &["[redacted]", "Check OPENAI_API_KEY"],
+    );
     assert_eq!(waiting.wait().unwrap_err().kind(), ErrorKind::KeyRefused);
     assert_eq!(client.halt().unwrap().kind, HaltKind::KeyRefused);
     assert!(matches!(

@@ -19,7 +19,7 @@ fn read(client: &Client, format: &Format, mut body: &[u8], rng: &mut Rng) -> Tra
         exchange.chunk(chunk);
         body = rest;
     }
-    let mut trace = exchange.finish();
+    let mut trace = exchange.finish().unwrap_or_else(|error| error.trace());
     (trace.duration_ms, trace.call.first_token_ms) = (None, None);
     trace
 }

@@ -16,6 +16,7 @@ use crate::plan::{RunPlan, Scoring, Unit};
 pub(super) struct Attempt {
     pub run: Arc<RunPlan>,
     pub unit: Unit,
+    pub case: Arc<evalstand_core::Case>,
     pub client: Client,
     /// True when its output was not made by a task of this run.
     pub is_given: bool,
@@ -29,6 +30,12 @@ pub(super) struct Progress {
     pub result: Option<CaseResult>,
     pub began: Instant,
     pub live: Option<Live>,
+    /// Whether its output has been sent ahead of its scores.
+    pub is_held: bool,
+    /// Why the present step measured nothing, whatever its code makes of the error.
+    pub spoiled: Option<String>,
+    /// The requests that an SDK may send again, each with the index of its node.
+    pub turned_away: Vec<(u64, usize)>,
     equal: Option<Result<bool, String>>,
     /// How many of the eval's scorers have been started, in the order they run in.
     scorers_started: usize,
@@ -49,12 +56,13 @@ pub(super) fn millis(duration: Duration) -> f64 {
 
 impl Attempt {
     pub fn new(run: Arc<RunPlan>, unit: Unit, client: Client) -> Self {
+        let case = run.eval.cases.get(unit.position);
         let given = run.given.lock().remove(&unit);
         let is_given = given.is_some();
         let result = given.unwrap_or_else(|| CaseResult {
             position: unit.position,
             repeat: unit.repeat,
-            case: run.eval.cases[unit.position].clone(),
+            case: case.clone(),
             scores: Vec::with_capacity(run.eval.scorers.len()),
             ..CaseResult::default()
         });
@@ -62,19 +70,27 @@ impl Attempt {
             result: Some(result),
             began: Instant::now(),
             live: None,
+            is_held: false,
+            spoiled: None,
+            turned_away: Vec::new(),
             equal: None,
             scorers_started: 0,
         };
-        Self { run, unit, client, is_given, purpose: OnceLock::new(), progress: Mutex::new(progress) }
+        Self { run, unit, case, client, is_given, purpose: OnceLock::new(), progress: Mutex::new(progress) }
     }
 
     /// Takes in the reply to `step`, then goes as far as it can without the host.
     pub fn advance(&self, step: Step, reply: Reply) -> Option<Next> {
         let progress = &mut *self.progress.lock();
         let result = progress.result.as_mut()?;
+        let reply = match (progress.spoiled.take(), reply) {
+            (None, reply) => reply,
+            (Some(message), Reply::Failed(failure)) => Reply::Failed(Failure { message, ..failure }),
+            (Some(message), _) => Reply::Failed(Failure::new(message)),
+        };
         match (step, reply) {
             (_, Reply::Output(output)) => {
-                result.output = output.value;
+                (result.output, result.converted) = (output.value, output.converted);
                 result.latency_ms = task_latency(output.latency, &result.traces);
                 (progress.live, progress.equal) = (output.live, output.equal);
             }
@@ -101,6 +117,8 @@ impl Attempt {
     /// Takes in the scores of all the judges.
     pub fn judged(&self, scores: Vec<Score>) -> Option<Next> {
         let progress = &mut *self.progress.lock();
+        // A judge reports its own failures.
+        progress.spoiled = None;
         progress.result.as_mut()?.scores.extend(scores);
         self.conclude(progress)
     }

@@ -4,6 +4,7 @@ mod attempt;
 mod host;
 mod queue;
 mod scope;
+mod supervision;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -18,6 +19,8 @@ use self::attempt::{Attempt, Next};
 pub use self::host::{Host, Job, Lane, Live, Output, Reply, Step, Ticket};
 use self::queue::{Notice, Queue};
 pub use self::scope::Scope;
+pub use self::supervision::Pulse;
+pub(crate) use self::supervision::Supervision;
 use crate::judges::{Judging, panel};
 use crate::llm::{self, Caller};
 use crate::plan::RunPlan;
@@ -42,6 +45,8 @@ pub struct Engine(Arc<Shared>);
 struct Shared {
     runner: Runner,
     time_limit: Option<Duration>,
+    /// Kept where a stalled process can be replaced.
+    pulse: Option<Pulse>,
     queue: Mutex<Queue>,
     /// Wakes resting workers.
     work: Condvar,
@@ -55,6 +60,7 @@ impl Engine {
     /// An engine that has not started yet.
     pub fn new(runner: &Runner, runs: Vec<Arc<RunPlan>>) -> Self {
         Self(Arc::new(Shared {
+            pulse: runner.supervision().and(runner.settings().time_limit()).map(Pulse::new),
             runner: runner.clone(),
             time_limit: runner.settings().time_limit().or_else(|| runs.first()?.timeout),
             queue: Mutex::new(Queue::new(runs, runner.client().clone())),
@@ -69,6 +75,7 @@ impl Engine {
         if let Err(error) = host.begin() {
             return self.0.runner.stop(Stop::Halted(error));
         }
+        self.0.pulse.iter().for_each(Pulse::beat);
         std::thread::scope(|threads| {
             // Deadlines have their own thread, because a host's methods can block, as on Python's lock.
             if let Some(timeout) = self.0.time_limit {
@@ -88,6 +95,7 @@ impl Engine {
         if job.step == Step::Task {
             job.attempt.progress.lock().began = job.taken;
         }
+        self.announce(&job);
         Some(job)
     }
 
@@ -115,7 +123,7 @@ impl Engine {
 
     fn direct(&self, host: &dyn Host) {
         let runner = &self.0.runner;
-        let mut give_up_at = None;
+        let (mut give_up_at, mut polled) = (None, Instant::now());
         loop {
             let mut queue = self.0.queue.lock();
             self.schedule(&mut queue);
@@ -123,7 +131,7 @@ impl Engine {
                 self.0.notice.wait_for(&mut queue, POLL);
             }
             let notices = std::mem::take(&mut queue.notices);
-            let closed = queue.is_done() || give_up_at.is_some_and(|moment| Instant::now() >= moment);
+            let closed = queue.is_done() || runner.is_impatient() || give_up_at.is_some_and(|moment| Instant::now() >= moment);
             queue.closed = closed;
             drop(queue);
             for notice in notices {
@@ -146,11 +154,18 @@ impl Engine {
                 self.0.closing.notify_all();
                 return;
             }
+            if polled.elapsed() >= POLL / 2 {
+                polled = Instant::now();
+                self.hold_outputs_of_slow_scorers();
+            }
+            self.0.pulse.iter().for_each(|pulse| host.probe(pulse));
             if host.interrupted() {
                 runner.stop(Stop::Interrupted);
             }
             if runner.is_interrupted() {
-                give_up_at.get_or_insert(Instant::now() + GRACE);
+                // Under `watch`, the next pass is waiting.
+                let grace = if runner.settings().watching.is_some() { Duration::ZERO } else { GRACE };
+                give_up_at.get_or_insert(Instant::now() + grace);
             }
         }
     }
@@ -160,14 +175,23 @@ impl Engine {
         while !queue.closed {
             let now = Instant::now();
             let due = queue.taken.first_key_value().map_or(now, |(_, job)| job.taken) + timeout;
+            let mut is_stalled = false;
             if due > now {
                 self.0.closing.wait_until(&mut queue, due);
+                is_stalled = !queue.closed && queue.taken.is_empty() && self.is_silent_for(timeout);
             } else if let Some((ticket, job)) = queue.taken.pop_first() {
                 queue.notices.push(Notice::Cancel(ticket));
-                let failure = Failure::new(timed_out(timeout));
-                MutexGuard::unlocked(&mut queue, move || {
-                    self.advance(&job.attempt, job.step, Reply::Failed(failure))
+                MutexGuard::unlocked(&mut queue, || {
+                    // Moved in here, so that it is not dropped under the lock.
+                    let job = job;
+                    is_stalled = !self.can_blame(&job, due);
+                    if !is_stalled {
+                        self.advance(&job.attempt, job.step, Reply::Failed(Failure::new(timed_out(timeout))));
+                    }
                 });
+            }
+            if is_stalled {
+                return self.0.runner.emit(Event::Stalled);
             }
         }
     }
@@ -181,12 +205,18 @@ impl Engine {
         let mut queue;
         match next {
             Next::Job(lane, step) => {
+                self.hold_output(attempt, false);
                 queue = self.0.queue.lock();
                 queue.push(lane, attempt.clone(), step);
             }
-            Next::Judges(result) => return self.call_judges(attempt.clone(), result),
-            Next::Final(result) => {
+            Next::Judges(result) => {
+                self.hold_output(attempt, true);
+                return self.call_judges(attempt.clone(), result);
+            }
+            Next::Final(mut result) => {
+                attempt.run.add_earlier_calls(&mut result);
                 self.publish(&attempt.run, result);
+                self.acquit(attempt);
                 queue = self.0.queue.lock();
                 queue.release();
             }
@@ -197,7 +227,7 @@ impl Engine {
     /// Judges run on the model client's runtime, while their result keeps its slot.
     fn call_judges(&self, attempt: Arc<Attempt>, result: CaseResult) {
         let judging = Judging {
-            caller: Caller::new(Some(Scope::new(attempt.clone(), true))),
+            caller: Caller::new(Scope::new(attempt.clone(), true)),
             default_model: attempt.run.judge_model.clone(),
             timeout: self.0.time_limit,
         };
@@ -237,7 +267,7 @@ impl Engine {
         if runner.is_stopped() {
             queue.drop_unstarted();
         }
-        queue.fill(runner.settings().slots(), |run| {
+        queue.fill(self.slots(), |run| {
             runner.emit(Event::RunStarted(Box::new(run.info.clone())))
         });
         for _ in 0..queue.staff() {

@@ -6,12 +6,15 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use evalstand_core::Trace;
+use evalstand_core::event::{Event, Streamed};
 use evalstand_llm::{Client, Purpose};
 
 use super::attempt::{Attempt, millis};
 
 /// What one result keeps of the text that its code prints.
 const PRINTED_LIMIT: usize = 1 << 20;
+/// How much of the end of a streamed reply a viewer is sent.
+const STREAMED_LIMIT: usize = 4096;
 
 thread_local!(static CURRENT: RefCell<Option<Scope>> = const { RefCell::new(None) });
 
@@ -57,7 +60,7 @@ impl Scope {
     }
 
     pub(crate) fn case(&self) -> &evalstand_core::Case {
-        &self.attempt.run.eval.cases[self.attempt.unit.position]
+        &self.attempt.case
     }
 
     pub(crate) fn judge_model(&self) -> &str {
@@ -82,6 +85,18 @@ impl Scope {
         true
     }
 
+    /// Shows a viewer, if there is one, what a task's model has said `so_far`.
+    pub(crate) fn show_streamed(&self, so_far: &str) {
+        let (run, unit) = (&self.attempt.run, self.attempt.unit);
+        let Some(viewer) = run.viewer.as_ref().filter(|_| !self.scoring && !so_far.is_empty()) else { return };
+        // Keys go before the cut, which could otherwise leave half of one.
+        let so_far = self.client().redactor().scrub(so_far);
+        let text = so_far[so_far.floor_char_boundary(so_far.len().saturating_sub(STREAMED_LIMIT))..].into();
+        let case_id = self.case().id.clone();
+        let streamed = Streamed { position: unit.position, repeat: unit.repeat, case_id, text };
+        viewer.emit(Event::Streamed(run.key, Box::new(streamed)));
+    }
+
     /// Opens a span here, and returns the scope inside it.
     pub fn open(&self, name: impl Into<String>) -> Self {
         self.open_with(name, |_| {})
@@ -94,7 +109,7 @@ impl Scope {
         let Some(result) = &mut progress.result else { return self.clone() };
         let index = result.traces.len();
         result.traces.push(Trace {
-            id: format!("{}.{}.{}", result.position + 1, result.repeat, index + 1),
+            id: Trace::id_of(result.position, result.repeat, index),
             parent_id: self.span.map(|parent| result.traces[parent].id.clone()),
             name: name.into(),
             start_ms,
@@ -103,6 +118,27 @@ impl Scope {
         });
         fill(&mut result.traces[index]);
         Self { span: Some(index), ..self.clone() }
+    }
+
+    /// Makes the present step an error. An application that catches a refused key or a cache miss
+    /// answers with its fallback, which must not be scored.
+    pub(crate) fn spoil(&self, message: String) {
+        self.attempt.progress.lock().spoiled.get_or_insert(message);
+    }
+
+    /// Lets the next attempt at `request` take over the span that this scope is inside.
+    pub(crate) fn expect_retry(&self, request: u64) {
+        self.attempt.progress.lock().turned_away.extend(self.span.map(|span| (request, span)));
+    }
+
+    /// The scope inside the span of an earlier attempt at `request`, which is open again.
+    pub(crate) fn reopen(&self, request: u64) -> Option<Self> {
+        let mut progress = self.attempt.progress.lock();
+        let position = progress.turned_away.iter().position(|(earlier, _)| *earlier == request)?;
+        let (_, index) = progress.turned_away.swap_remove(position);
+        let span = &mut progress.result.as_mut()?.traces[index];
+        (span.error, span.duration_ms, span.call.cost_usd) = (None, None, None);
+        Some(Self { span: Some(index), ..self.clone() })
     }
 
     /// Ends the span that this scope is inside, after which `fill` may add to it.

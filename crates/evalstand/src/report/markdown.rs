@@ -70,7 +70,8 @@ impl Report {
 
     fn run_details(&self, run: &Run) -> io::Result<String> {
         let results = self.store.results(run, Which::Worst, MOST_RESULTS).map_err(io::Error::other)?;
-        let explained = results.iter().filter(|result| result.status() <= Status::Failed).map(|result| {
+        let news = results.iter().filter(|result| self.is_news(result));
+        let explained = news.filter(|result| result.status() <= Status::Failed).map(|result| {
             let name = result_name(&result.case.id, result.repeat, run.info.repeat);
             item(&name, result.status().as_str(), &details::result_fields(result))
         });

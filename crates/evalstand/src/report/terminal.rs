@@ -55,6 +55,9 @@ impl Report {
             }
         }
         self.comparisons.iter().try_for_each(|compared| draw_comparison(screen, compared, detail))?;
+        if let Some(run) = self.runs.last().filter(|_| detail == Detail::Comparisons) {
+            draw_remarks(screen, figures::standings(&run.summary.overall))?;
+        }
         self.draw_ending(screen)
     }
 
@@ -122,17 +125,28 @@ impl Report {
         self.draw_results(screen, run, detail)
     }
 
+    /// What stopped the run, such as a refused key, is said once: in the verdict.
+    pub(super) fn is_news(&self, result: &CaseResult) -> bool {
+        !self.findings.iter().any(|finding| result.errs_with(&finding.message))
+    }
+
     fn draw_results(&self, screen: &mut Screen, run: &Run, detail: Detail) -> io::Result<()> {
         let (rows, explained) = detail.limits();
         let read = |which, limit| self.store.results(run, which, limit).map_err(io::Error::other);
         let total = run.summary.overall.total as usize;
+        let is_news = |result: &CaseResult| self.is_news(result);
         if rows > 0 && (total <= rows || detail == Detail::Show) {
-            draw_table(screen, &results_table(run, &read(Which::All, rows)?))?;
+            let listed: Vec<_> = read(Which::All, rows)?.into_iter().filter(is_news).collect();
+            draw_table(screen, &results_table(run, &listed))?;
         }
         if explained == 0 {
             return Ok(());
         }
-        let mut results = read(Which::Worst, explained)?;
+        let (mut results, stopped): (Vec<_>, Vec<_>) =
+            read(Which::Worst, explained)?.into_iter().partition(is_news);
+        if results.is_empty() && !stopped.is_empty() && run.summary.overall.counts.failed == 0 {
+            return Ok(());
+        }
         // Values with no verdict need attention only where a bar was missed.
         let missed_a_bar =
             self.findings.iter().any(|it| it.exit_code == Exit::Failed) || detail == Detail::Show;
@@ -161,7 +175,7 @@ impl Report {
     }
 }
 
-fn draw_table(screen: &mut Screen, table: &Table) -> io::Result<()> {
+pub(super) fn draw_table(screen: &mut Screen, table: &Table) -> io::Result<()> {
     if table.rows.is_empty() {
         return Ok(());
     }
@@ -169,7 +183,7 @@ fn draw_table(screen: &mut Screen, table: &Table) -> io::Result<()> {
     screen.gap()
 }
 
-fn draw_remarks(screen: &mut Screen, remarks: Vec<(&str, String)>) -> io::Result<()> {
+pub(super) fn draw_remarks(screen: &mut Screen, remarks: Vec<(&str, String)>) -> io::Result<()> {
     if remarks.is_empty() {
         return Ok(());
     }
@@ -197,12 +211,8 @@ fn results_table(run: &Run, results: &[CaseResult]) -> Table {
                 result.error.as_ref().map_or_else(|| details::shown(&result.output), |it| it.message.clone()),
             ),
         ];
-        row.extend(scorers.iter().map(
-            |name| match result.scores.iter().find(|score| score.name == **name) {
-                Some(score) => Cell::toned(details::score_text(score), details::score_tone(score)),
-                None => Cell::toned(figures::UNKNOWN, Tone::Dim),
-            },
-        ));
+        let score = |name: &&String| result.scores.iter().find(|score| score.name == **name);
+        row.extend(scorers.iter().map(score).map(Cell::of_score));
         row.extend(columns.iter().map(|title| cell_of(result.columns.get(*title))));
         row.push(if is_timed { or_unknown(result.latency_ms, duration).into() } else { Cell::default() });
         table.rows.push(row);

@@ -1,0 +1,154 @@
+//! [`Caller::intercept`]: makes a request of a provider's SDK a call of the result that sent it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use evalstand_core::Trace;
+use evalstand_llm::{CacheMode, Error, ErrorKind, Exchange, Intercept, is_from_sdk, recognise};
+use serde_json::json;
+
+use super::{CallSpan, Caller};
+
+/// What to do with a request that an SDK is about to send.
+pub enum Verdict {
+    /// It is no model call: send it untouched.
+    Pass,
+    /// Send nothing, and give the SDK this.
+    Answer(Answer),
+    /// Send it, and tell the call how that goes.
+    Send(SdkCall),
+}
+
+/// A response that never crossed the network: a cache hit, or a refusal.
+pub struct Answer {
+    /// The HTTP status.
+    pub status: u16,
+    /// The HTTP headers.
+    pub headers: Vec<(&'static str, String)>,
+    /// The whole body.
+    pub body: Vec<u8>,
+}
+
+impl Answer {
+    /// An SDK would retry an exception, and blame the connection. This it raises at once, with our words.
+    fn refusal(error: &Error) -> Self {
+        let status = if error.kind() == ErrorKind::KeyRefused { 401 } else { 400 };
+        let headers = vec![("content-type", "application/json".into()), ("x-should-retry", "false".into())];
+        let body = json!({"error": {"message": error.to_string(), "code": error.kind()}});
+        Self { status, headers, body: body.to_string().into() }
+    }
+}
+
+impl Caller {
+    /// Whether [`Caller::intercept`] must see a request, so that its body is worth reading.
+    pub fn watches(&self, method: &str, url: &str, user_agent: &str) -> bool {
+        recognise(method, url) || self.keeps_in(user_agent)
+    }
+
+    /// `--cache only` also stops an SDK's requests for images, files and the like.
+    fn keeps_in(&self, user_agent: &str) -> bool {
+        self.client.cache_mode() == CacheMode::Only && is_from_sdk(user_agent)
+    }
+
+    /// Decides on a request that [`Caller::watches`].
+    pub fn intercept(&self, url: &str, headers: &[(&str, &str)], body: &[u8]) -> Verdict {
+        let mut hasher = DefaultHasher::new();
+        (url, body).hash(&mut hasher);
+        let request = hasher.finish();
+        let open = |trace: Trace| {
+            let scope = self.scope.as_ref();
+            CallSpan(scope.map(|scope| {
+                scope.reopen(request).unwrap_or_else(|| {
+                    scope.open_with(trace.name, |span| (span.input, span.call) = (trace.input, trace.call))
+                })
+            }))
+        };
+        match self.client.intercept(url, headers, body, &self.purpose) {
+            Intercept::Pass => {
+                let agent = headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("user-agent"));
+                if !agent.is_some_and(|(_, agent)| self.keeps_in(agent)) {
+                    return Verdict::Pass;
+                }
+                let error = self.client.never_cached(url, headers);
+                open(Trace::default()).fail(&error);
+                Verdict::Answer(Answer::refusal(&error))
+            }
+            Intercept::Cached(hit) => {
+                let hit = *hit;
+                open(Trace::default()).close(|| hit.trace);
+                let headers = vec![("content-type", hit.content_type)];
+                Verdict::Answer(Answer { status: hit.status, headers, body: hit.body })
+            }
+            Intercept::Refused(error) => {
+                open(Trace::default()).fail(&error);
+                Verdict::Answer(Answer::refusal(&error))
+            }
+            Intercept::Send(exchange) => {
+                Verdict::Send(SdkCall { span: open(exchange.opening()), exchange: Some(exchange), request })
+            }
+        }
+    }
+}
+
+/// One attempt of an SDK. Only its first ending counts, and dropping it is one.
+pub struct SdkCall {
+    exchange: Option<Box<Exchange>>,
+    span: CallSpan,
+    request: u64,
+}
+
+impl SdkCall {
+    /// How long to sleep before asking again, `None` to send now, or what to answer instead.
+    pub fn wait(&mut self) -> Result<Option<Duration>, Answer> {
+        self.exchange.as_mut().map_or(Ok(None), |exchange| exchange.wait()).map_err(|error| {
+            self.exchange = None;
+            self.span.fail(&error);
+            Answer::refusal(&error)
+        })
+    }
+
+    /// Takes the response's status and headers.
+    pub fn head(&mut self, status: u16, headers: &[(&str, &str)]) {
+        self.exchange.iter_mut().for_each(|exchange| exchange.head(status, headers.iter().copied()));
+    }
+
+    /// Takes the next bytes of the decoded body.
+    pub fn chunk(&mut self, bytes: &[u8]) {
+        self.exchange.iter_mut().for_each(|exchange| exchange.chunk(bytes));
+    }
+
+    /// The body has ended.
+    pub fn finish(&mut self) {
+        self.end(Exchange::finish);
+    }
+
+    /// The connection failed, or with `connected` false, was never made.
+    pub fn fail(&mut self, cause: &str, connected: bool) {
+        self.exchange.iter_mut().filter(|_| !connected).for_each(|exchange| exchange.never_sent());
+        self.end(|exchange| exchange.fail(cause));
+    }
+
+    /// The caller stopped reading.
+    pub fn abandon(&mut self) {
+        self.end(Exchange::abandon);
+    }
+
+    fn end(&mut self, conclude: impl FnOnce(Exchange) -> Result<Trace, Error>) {
+        let Some(exchange) = self.exchange.take() else { return };
+        let is_free = exchange.was_turned_away();
+        match conclude(*exchange) {
+            Ok(trace) => self.span.close(|| trace),
+            Err(error) => self.span.fail(&error),
+        }
+        // As with our own calls, a retry is the same call. An attempt that may be billed keeps its node.
+        if let Some(scope) = self.span.0.as_ref().filter(|_| is_free) {
+            scope.expect_retry(self.request);
+        }
+    }
+}
+
+impl Drop for SdkCall {
+    fn drop(&mut self) {
+        self.abandon();
+    }
+}
