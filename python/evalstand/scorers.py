@@ -15,12 +15,20 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 __all__ = [
+    "accuracy",
     "basic_checks",
     "close_to",
+    "completeness",
     "contains",
+    "context_precision",
+    "context_recall",
     "exact",
+    "factuality",
+    "faithfulness",
     "has_sections",
+    "helpfulness",
     "json_fields",
+    "judge",
     "length",
     "levenshtein",
     "max_cost",
@@ -30,11 +38,14 @@ __all__ = [
     "normalised_exact",
     "parse_number",
     "parse_object",
+    "prefers",
     "ratio",
     "regex_match",
+    "relevance",
     "required",
     "rouge_l",
     "scorer",
+    "semantic_similarity",
     "token_f1",
     "tool_calls",
     "valid_json",
@@ -73,6 +84,32 @@ basic_checks = Builtin("basic_checks")
 """Length, links and refusal together. Settings: `min`, `max`, `allow`, `json`, `schema`, `sections`."""
 tool_calls = Builtin("tool_calls")
 """The task's models asked for the expected tools. Settings: `order`, `arguments`."""
+
+judge = Builtin("judge")
+"""A model rates the case's `criteria`. Settings: `rubric`, `rubrics`, `criteria`, `choices`, `name`.
+
+Every judge also takes `model`, `votes`, `threshold`, and parameters for the model.
+"""
+relevance = Builtin("relevance")
+"""A model rates from 1 to 5 whether the output answers what was asked."""
+accuracy = Builtin("accuracy")
+"""A model rates from 1 to 5 whether what the output states is true."""
+completeness = Builtin("completeness")
+"""A model rates from 1 to 5 how much of a full answer is there."""
+helpfulness = Builtin("helpfulness")
+"""A model rates from 1 to 5 how far the output gets the person who asked."""
+factuality = Builtin("factuality")
+"""0 if a model finds that the output contradicts the expected value, and otherwise 1."""
+prefers = Builtin("prefers")
+"""A model compares the output with the expected value, in both orders: 1, 0.5 for a tie, or 0."""
+faithfulness = Builtin("faithfulness")
+"""The share of the output's claims that the context supports. Setting: `span`."""
+context_precision = Builtin("context_precision")
+"""How near the top of the context its useful passages are. Setting: `span`."""
+context_recall = Builtin("context_recall")
+"""The share of the expected value's claims that the context supports. Setting: `span`."""
+semantic_similarity = Builtin("semantic_similarity")
+"""The cosine of the embeddings of the output and the expected value. Setting: `model`."""
 
 
 def regex_match(pattern: str | re.Pattern[str], *, full: bool = False) -> Builtin:

@@ -21,7 +21,7 @@ pub(crate) struct Mapper {
     layouts: HashMap<Names, Arc<Layout>>,
     /// How the file first spells the column of each role.
     pub spellings: HashMap<Role, String>,
-    position: usize,
+    pub position: usize,
 }
 
 impl Mapper {

@@ -204,6 +204,8 @@ pub enum ErrorKind {
     ColumnNamedTwice(String),
     #[error("this row has no input; fill it in, or delete the row")]
     NoInput,
+    #[error("this row has no `{0}`; if the responses are in another column, name it with --response-column")]
+    NoResponse(String),
     #[error("an id must be text or a number, but this is {0}; put it in quotes")]
     BadId(&'static str),
     #[error("`criteria` must be a list of names, such as \"accuracy, relevance\", but holds {0}")]

@@ -1,5 +1,6 @@
 //! [`Builtin`]: a built-in scorer as Python lists, configures and calls it.
 
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use evalstand::plan::{ScorerPlan, Scoring};
@@ -12,6 +13,7 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::cases::case_from_python;
 use crate::convert::{Any, snapshot, snapshot_object, to_dict, value_error};
+use crate::judges;
 use crate::scores::{equality, score_to_python};
 
 /// A built-in scorer. Called with an output, it scores; called with keywords alone, it is configured.
@@ -19,6 +21,8 @@ use crate::scores::{equality, score_to_python};
 pub struct Builtin {
     name: String,
     settings: Object,
+    /// Where the paths of rubric files start from.
+    folder: PathBuf,
     /// Built on first use, so that importing the scorers costs nothing.
     plan: OnceLock<ScorerPlan>,
 }
@@ -28,7 +32,7 @@ impl Builtin {
         if let Some(plan) = self.plan.get() {
             return Ok(plan);
         }
-        let plan = scorers::named(&self.name, self.settings.clone()).map_err(value_error)?;
+        let plan = scorers::named_in(&self.folder, &self.name, self.settings.clone()).map_err(value_error)?;
         Ok(self.plan.get_or_init(|| plan))
     }
 
@@ -36,6 +40,9 @@ impl Builtin {
         let mut configured = Self::new(self.name.clone());
         configured.settings = self.settings.clone();
         configured.settings.extend(snapshot_object(settings, "the settings")?);
+        let names_rubrics = settings.contains("rubric")? || settings.contains("rubrics")?;
+        configured.folder =
+            if names_rubrics { judges::callers_folder(settings.py())? } else { self.folder.clone() };
         configured.plan()?;
         Ok(configured)
     }
@@ -61,7 +68,8 @@ impl Builtin {
                 py,
                 &rule.score(&Sample { equal: equal.as_ref(), ..Sample::new(&value, &case) }),
             ),
-            _ => Err(PyTypeError::new_err(format!("{} cannot be called outside an eval", self.name))),
+            Scoring::Judge(judge) => judges::call(py, judge.clone(), case, value),
+            Scoring::Host(_) => Err(PyTypeError::new_err(format!("{} is not built in", self.name))),
         }
     }
 }
@@ -70,7 +78,7 @@ impl Builtin {
 impl Builtin {
     #[new]
     fn new(name: String) -> Self {
-        Self { name, settings: Object::new(), plan: OnceLock::new() }
+        Self { name, settings: Object::new(), folder: PathBuf::new(), plan: OnceLock::new() }
     }
 
     #[getter]

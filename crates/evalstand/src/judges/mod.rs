@@ -86,7 +86,11 @@ impl Judging {
             Some(scope) => scope.judge_model().into(),
             None => Settings::load(&[])?.judge_model,
         };
-        Ok(Self { caller: Caller::of(scope).map_err(|error| error.to_string())?, default_model, timeout: None })
+        Ok(Self {
+            caller: Caller::of(scope).map_err(|error| error.to_string())?,
+            default_model,
+            timeout: None,
+        })
     }
 }
 
@@ -195,7 +199,8 @@ impl Judge {
 
     /// The same judge, for `rubric` alone and with `model` in place of `own_model`.
     pub(crate) fn narrowed(&self, rubric: &Rubric, own_model: &str, model: &str) -> Self {
-        let mut judge = Self { name: None, threshold: None, kind: Kind::Rubrics(Criteria::default()), ..self.clone() };
+        let mut judge =
+            Self { name: None, threshold: None, kind: Kind::Rubrics(Criteria::default()), ..self.clone() };
         // One provider's key and address are never used for another.
         if !evalstand_llm::is_same_provider(own_model, model) {
             judge.template = Request { params: judge.template.params, ..Request::default() };

@@ -91,7 +91,7 @@ mod tests {
     }
 
     #[test]
-    fn llmbar_replies_are_read_as_its_authors_read_them() {
+    fn llmbar_replies_are_read_as_they_were_meant() {
         let Some(folder) = std::env::var_os("EVALSTAND_PUBLIC_DATA") else { return };
         let lines =
             std::fs::read_to_string(std::path::Path::new(&folder).join("llmbar/replies.jsonl")).unwrap();
@@ -107,12 +107,18 @@ mod tests {
                 _ if winner == row["upstream_winner"].as_str() => same += 1,
                 None => unread += 1,
                 Some(_) => {
-                    println!("{row}");
+                    // Their parser takes any line that starts with "Output (a)" for a verdict.
+                    let reply = row["reply"].as_str().unwrap();
+                    assert!(
+                        reply.contains("Output (b) is better") && !reply.contains("(a) is better"),
+                        "{reply}"
+                    );
+                    assert_eq!(read(reply).unwrap().0, 1);
                     other += 1;
                 }
             }
         }
         println!("the same: {same}, not read: {unread}, read otherwise: {other}");
-        assert!(same >= 2350 && other <= 5);
+        assert!(same >= 2375 && unread <= 4);
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use evalstand_core::suggest;
 
-use super::{RunPlan, ScorerPlan, Scoring, Sequential};
+use super::{RunPlan, ScorerPlan, Sequential};
 use crate::baseline::{self, Reference};
 use crate::judges::Judge;
 use crate::settings::Settings;
@@ -41,7 +41,7 @@ pub(crate) fn prepare_gates(runs: &mut [RunPlan], settings: &Settings) -> Result
 /// Only the user's own scorers can choose their names as they run; any other name is a typing error.
 fn check_named_scorers(runs: &[RunPlan], settings: &Settings) -> Result<(), String> {
     let mut scorers = runs.iter().flat_map(|run| &run.eval.scorers);
-    if settings.gate.scorers.is_empty() || scorers.any(|scorer| matches!(scorer.scoring, Scoring::Host(_))) {
+    if settings.gate.scorers.is_empty() || scorers.any(ScorerPlan::is_hosted) {
         return Ok(());
     }
     let judges = runs.iter().flat_map(|run| &run.eval.scorers).filter_map(ScorerPlan::as_judge);

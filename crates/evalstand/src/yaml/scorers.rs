@@ -24,7 +24,7 @@ pub fn read(list: &Yaml) -> Result<Vec<ScorerPlan>> {
     Ok(scorers)
 }
 
-fn scorer(item: &Yaml) -> Result<ScorerPlan> {
+pub fn scorer(item: &Yaml) -> Result<ScorerPlan> {
     let (key, given) = match &item.entries().collect::<Vec<_>>()[..] {
         [] if item.text().is_some() => (item.clone(), None),
         [(key, given)] => (key.clone(), Some(given.clone())),

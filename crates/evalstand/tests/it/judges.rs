@@ -17,7 +17,10 @@ fn always(rating: u8) -> Judge {
 #[test]
 fn a_rust_eval_is_judged_except_where_a_check_failed() {
     let report = Eval::<String, String>::new("judged")
-        .cases([("good", "It is Paris."), ("bad", "I cannot help.")].map(|(id, text)| Case::new(id, text.to_owned())))
+        .cases(
+            [("good", "It is Paris."), ("bad", "I cannot help.")]
+                .map(|(id, text)| Case::new(id, text.to_owned())),
+        )
         .task(Ok)
         .scorer(always(4).votes(3))
         .scorer(no_refusal())

@@ -1,0 +1,79 @@
+//! `evalstand rescore`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use evalstand::Report;
+use evalstand::report::Detail;
+use serde::Serialize;
+
+use super::flags::{self, ExecutionFlags, GateFlags, ModelFlags};
+use crate::output::{ReportFlags, Result};
+use crate::supervisor::Work;
+
+/// Apply an eval's present scorers to the outputs of a stored run, without calling the task
+#[derive(Args, Serialize)]
+#[command(
+    allow_negative_numbers = true,
+    after_help = "\
+Examples:
+  evalstand rescore last
+  evalstand rescore k3f9a2 --judge-model anthropic/claude-haiku-4-5"
+)]
+pub struct Rescore {
+    /// An id, the start of one, or `last`
+    #[serde(skip)]
+    run: String,
+    /// Where the eval is declared now [default: where it was then]
+    #[serde(skip)]
+    path: Option<PathBuf>,
+    /// Only cases whose id matches, as in pytest: "refund and not slow"
+    #[arg(short = 'k', value_name = "EXPR")]
+    keyword: Option<String>,
+    /// Show no progress, and a shorter summary
+    #[arg(short, long)]
+    #[serde(skip)]
+    quiet: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    execution: ExecutionFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    gate: GateFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    models: ModelFlags,
+    #[command(flatten)]
+    #[serde(skip)]
+    report: ReportFlags,
+}
+
+impl Rescore {
+    pub fn execute(self, python: Option<PathBuf>) -> Result {
+        let detail = if self.quiet { Detail::Quiet } else { Detail::Normal };
+        match self.rescore(python) {
+            Ok((report, _work)) => self.report.deliver(&report, detail),
+            Err(error) => self.report.deliver(&error.into(), detail),
+        }
+    }
+
+    fn rescore(&self, python: Option<PathBuf>) -> Result<(Report, Work)> {
+        let mut settings = flags::settings(self)?;
+        let stored = self.execution.history.open_with(&settings)?.find(&self.run)?;
+        // The stored run has made these choices.
+        (settings.repeat, settings.sample) = (Some(stored.info.repeat), None);
+        let declared_in = settings.root.join(&stored.info.file);
+        let is_eval_file = [".py", ".yaml", ".yml"].iter().any(|end| stored.info.file.ends_with(end));
+        if self.path.is_none() && !(is_eval_file && declared_in.is_file()) {
+            return Err(format!(
+                "run {} came from {}, which is not a Python or YAML eval file here; \
+                 name the eval's file, or for a log use `evalstand score`",
+                stored.id, stored.info.file
+            )
+            .into());
+        }
+        let mut work = Work::find(&[self.path.clone().unwrap_or(declared_in)], settings, false, python)?;
+        work.rescore(stored.id);
+        Ok((work.record(!self.quiet)?, work))
+    }
+}

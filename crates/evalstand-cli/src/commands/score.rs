@@ -1,0 +1,143 @@
+//! `evalstand score`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use evalstand::report::Detail;
+use evalstand::runner::Runner;
+use evalstand::session::Session;
+use evalstand::traffic::Traffic;
+use evalstand::{Report, yaml};
+use evalstand_core::event::Stop;
+use evalstand_dataset::{Columns, Format, Interface, Log, Rows};
+use serde::Serialize;
+
+use super::flags::{self, ExecutionFlags, GateFlags, ModelFlags};
+use crate::output::{ReportFlags, Result};
+use crate::{interrupt, progress};
+
+/// Score recorded questions and responses, as a stored run
+#[derive(Args, Serialize)]
+#[command(
+    allow_negative_numbers = true,
+    mut_arg("stop_early", |flag| flag.hide(true)),
+    after_help = "\
+Examples:
+  evalstand score traffic.jsonl
+  evalstand score traffic.jsonl --scorer 'basic_checks: {max: 800}' --scorer helpfulness --sample 200"
+)]
+pub struct Score {
+    /// JSON Lines, CSV or another dataset format; `-` reads JSON Lines from standard input
+    #[serde(skip)]
+    logfile: PathBuf,
+    /// A built-in scorer, written as in a YAML eval; may be repeated
+    #[arg(long, value_name = "NAME", default_value = "basic_checks")]
+    #[serde(skip)]
+    scorer: Vec<String>,
+    /// The run's name in history [default: the file's]
+    #[arg(long)]
+    #[serde(skip)]
+    name: Option<String>,
+    /// Judges see only N random lines, the same ones each time; other scorers see every line
+    #[arg(long, value_name = "N")]
+    sample: Option<String>,
+    /// Draw another sample [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<String>,
+    /// Show no progress, and a shorter summary
+    #[arg(short, long)]
+    #[serde(skip)]
+    quiet: bool,
+    #[command(flatten)]
+    #[serde(skip)]
+    columns: ColumnFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    execution: ExecutionFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    gate: GateFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    models: ModelFlags,
+    #[command(flatten)]
+    #[serde(skip)]
+    report: ReportFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Columns")]
+pub struct ColumnFlags {
+    /// The column of questions [default: question, input, prompt, ...]
+    #[arg(long, value_name = "NAME")]
+    input_column: Option<String>,
+    /// The column of responses [default: response, output, completion, ...]
+    #[arg(long, value_name = "NAME")]
+    response_column: Option<String>,
+    /// The column of reference answers
+    #[arg(long, value_name = "NAME")]
+    expected_column: Option<String>,
+    /// The column of ids
+    #[arg(long, value_name = "NAME")]
+    id_column: Option<String>,
+}
+
+impl ColumnFlags {
+    /// The log in `file`, or under that name on standard input.
+    pub fn read(&self, file: &Path, is_stdin: bool) -> Result<Log> {
+        let Self { input_column, response_column, expected_column, id_column } = self;
+        let columns =
+            Columns { id: id_column.clone(), input: input_column.clone(), expected: expected_column.clone() };
+        let rows = match is_stdin {
+            true => Rows::from_reader(file, Format::JsonLines, std::io::stdin(), &columns),
+            false => Rows::open_with(file, &columns),
+        };
+        let log = rows.and_then(|rows| Log::new(rows, &columns, response_column.clone()));
+        Ok(log.map_err(|error| error.shown_in(Interface::CommandLine).to_string())?)
+    }
+}
+
+impl Score {
+    pub fn execute(self) -> Result {
+        let detail = if self.quiet { Detail::Quiet } else { Detail::Normal };
+        self.report.deliver(&self.score().unwrap_or_else(Report::from), detail)
+    }
+
+    fn score(&self) -> Result<Report> {
+        if self.gate.stop_early {
+            return Err(
+                String::from("--stop-early needs cases in a random order, which a log's are not").into()
+            );
+        }
+        let mut settings = flags::settings(self)?;
+        settings.stop_early = false;
+        let traffic = self.traffic()?;
+        if self.sample.is_some() && traffic.scorers.iter().all(|scorer| scorer.as_judge().is_none()) {
+            let problem = "--sample picks the lines that judges see; add one, such as --scorer helpfulness";
+            return Err(String::from(problem).into());
+        }
+        let session = Session::start(&settings, progress::counter(!self.quiet))?;
+        let runner = Runner::new(settings, session.sink());
+        let interrupted = runner.clone();
+        let _signals = interrupt::handle(move || interrupted.stop(Stop::Interrupted));
+        runner.score_traffic(traffic);
+        Ok(session.finish())
+    }
+
+    fn traffic(&self) -> Result<Traffic> {
+        let scorers = self.scorer.iter().map(|text| yaml::scorer(text, "--scorer"));
+        let scorers = scorers.collect::<std::result::Result<_, _>>()?;
+        let is_live = self.logfile == Path::new("-");
+        let file = if is_live { Path::new("stdin") } else { &self.logfile };
+        Ok(Traffic {
+            name: self
+                .name
+                .clone()
+                .unwrap_or_else(|| file.file_stem().unwrap_or_default().display().to_string()),
+            file: std::path::absolute(file).unwrap_or_else(|_| file.into()),
+            log: self.columns.read(file, is_live)?,
+            is_live,
+            scorers,
+        })
+    }
+}

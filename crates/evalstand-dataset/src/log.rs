@@ -1,0 +1,81 @@
+//! [`Log`]: recorded questions with their responses, one at a time.
+
+use evalstand_core::Case;
+use evalstand_core::value::Value;
+
+use crate::cases::Mapper;
+use crate::error::{ErrorKind, Result};
+use crate::layout::{Columns, Role, normalise};
+use crate::read::Rows;
+
+/// In order of preference. `answer` is not among them: in a dataset it names the reference answer.
+const RESPONSE_NAMES: &[&str] = &["response", "output", "completion", "reply", "actual", "actualoutput"];
+
+/// The rows of a log, each as a case and its response. A row that cannot be read is an error, and the next
+/// one follows. Ids may repeat.
+pub struct Log {
+    mapper: Mapper,
+    named: Option<String>,
+    /// The role that the layout gives to the column of responses, once a row has had it.
+    response: Option<Role>,
+    rows: usize,
+}
+
+impl Log {
+    /// Reads `rows`. `response` names the column of responses, where it has none of the usual names.
+    pub fn new(rows: Rows, columns: &Columns, response: Option<String>) -> Result<Self> {
+        Ok(Self { mapper: Mapper::new(rows, columns)?, named: response, response: None, rows: 0 })
+    }
+
+    /// Whether an error left the rest of the file unread.
+    pub fn stopped_early(&self) -> bool {
+        self.mapper.rows.stopped_early()
+    }
+
+    fn advance(&mut self) -> Result<Option<(Case, Value)>> {
+        self.mapper.position = self.rows;
+        self.rows += 1;
+        let Some((mut case, line)) = self.mapper.next()? else { return Ok(None) };
+        if self.response.is_none() {
+            self.response = self.find_response();
+        }
+        let response = match &self.response {
+            Some(Role::Key(key)) => case.metadata.shift_remove(key),
+            Some(_) => Some(case.expected.take()).filter(|response| !response.is_null()),
+            None => None,
+        };
+        // In a table, an empty cell is an empty response.
+        let is_table = self.response.is_some() && self.mapper.rows.columns().is_some();
+        let fault = match response.or_else(|| is_table.then(|| "".into())) {
+            _ if case.input.is_null() => {
+                self.mapper.require_columns()?;
+                ErrorKind::NoInput
+            }
+            Some(response) => return Ok(Some((case, response))),
+            None => ErrorKind::NoResponse(self.named.clone().unwrap_or_else(|| RESPONSE_NAMES[0].into())),
+        };
+        Err(self.mapper.rows.place().at(line).error(fault))
+    }
+
+    fn find_response(&self) -> Option<Role> {
+        let role_of = |wanted: &str| {
+            let mut columns = self.mapper.spellings.iter();
+            let found = columns.find(|(role, name)| {
+                matches!(role, Role::Key(_) | Role::Expected) && normalise(name) == wanted
+            });
+            found.map(|(role, _)| role.clone())
+        };
+        match &self.named {
+            Some(name) => role_of(&normalise(name)),
+            None => RESPONSE_NAMES.iter().find_map(|name| role_of(name)),
+        }
+    }
+}
+
+impl Iterator for Log {
+    type Item = Result<(Case, Value)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.advance().transpose()
+    }
+}

@@ -1,0 +1,87 @@
+//! Judges outside the engine: a direct call of one, `check`, and rubrics.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use evalstand::Rubric;
+use evalstand::check::Check;
+use evalstand::judges::{Judge, Judging};
+use evalstand::plan::ScorerPlan;
+use evalstand::scorers::Sample;
+use evalstand_core::Case;
+use evalstand_core::value::Value;
+use pyo3::prelude::*;
+
+use crate::builtin::Builtin;
+use crate::cases::case_from_python;
+use crate::convert::{Any, serialize, snapshot, value_error};
+use crate::future::Pending;
+use crate::scope::Scope;
+use crate::scores::score_to_python;
+
+/// The score of `output`, or a list of them, as `evalstand._judges.deliver` hands them over.
+pub fn call<'py>(py: Python<'py>, judge: Arc<Judge>, case: Case, output: Value) -> PyResult<Any<'py>> {
+    let count = judge.score_names(&case).map_err(value_error)?.len();
+    let judging = Judging::around(current_scope(py)?).map_err(value_error)?;
+    let scoring = async move { judge.score(&Sample::new(&output, &case), &judging).await };
+    let pending = Pending::new(scoring, |py, scores| scores_to_python(py, &scores));
+    py.import("evalstand._judges")?.call_method1("deliver", (pending, count))
+}
+
+/// The folder of the user's Python file that is calling, which its relative paths start from.
+pub fn callers_folder<'py>(py: Python<'py>) -> PyResult<PathBuf> {
+    let mut frame = py.import("sys")?.call_method0("_getframe")?;
+    let global = |frame: &Any<'py>, name| frame.getattr("f_globals")?.call_method1("get", (name,));
+    while global(&frame, "__package__")?.eq("evalstand")? && !frame.getattr("f_back")?.is_none() {
+        frame = frame.getattr("f_back")?;
+    }
+    let file: Option<PathBuf> = global(&frame, "__file__")?.extract()?;
+    Ok(file.and_then(|file| Some(file.parent()?.into())).unwrap_or_default())
+}
+
+/// The status, the layer and the scores of one response. Each scorer comes with its `required` threshold.
+#[pyfunction]
+pub fn check(
+    case: &Any,
+    response: &Any,
+    scorers: Vec<(Bound<Builtin>, Option<f64>)>,
+    human: bool,
+) -> PyResult<Pending> {
+    let plan = |(scorer, required): &(Bound<Builtin>, _)| {
+        Ok(ScorerPlan { required: *required, ..scorer.get().plan()?.clone() })
+    };
+    let scorers = scorers.iter().map(plan).collect::<PyResult<Vec<_>>>()?;
+    let mut check = Check::new((), snapshot(response)).scorers(scorers).within(current_scope(case.py())?);
+    check.case = case_from_python(case)?;
+    if human {
+        // This leaves it for review: Python then asks the person, on a thread of its own.
+        check = check.reviewer(Arc::new(|_, _| Ok(None)));
+    }
+    check.validate().map_err(value_error)?;
+    Ok(Pending::new(check.arun(), |py, checked| {
+        let (status, layer) = (serialize(py, &checked.status)?, serialize(py, &checked.layer)?);
+        Ok((status.unbind(), layer.unbind(), scores_to_python(py, &checked.scores)?))
+    }))
+}
+
+/// Raises unless `rubric` can be used.
+#[pyfunction]
+pub fn check_rubric(rubric: &Any) -> PyResult<()> {
+    Rubric::from_value(snapshot(rubric)).map(drop).map_err(value_error)
+}
+
+/// The rubrics in a file, or without one the built-in rubrics.
+#[pyfunction]
+pub fn read_rubrics(py: Python, path: Option<PathBuf>) -> PyResult<Any> {
+    let rubrics = path.map_or_else(|| Ok(Rubric::built_in().to_vec()), Rubric::load);
+    serialize(py, &rubrics.map_err(value_error)?)
+}
+
+pub fn scores_to_python(py: Python, scores: &[evalstand_core::Score]) -> PyResult<Vec<Py<PyAny>>> {
+    scores.iter().map(|score| Ok(score_to_python(py, score)?.unbind())).collect()
+}
+
+fn current_scope(py: Python) -> PyResult<Option<evalstand::Scope>> {
+    let scope = py.import("evalstand._scope")?.getattr("CURRENT")?.call_method0("get")?;
+    Ok(scope.cast::<Scope>().ok().map(|scope| scope.get().0.clone()))
+}

@@ -1,0 +1,214 @@
+//! [`Check`]: one live response through the three layers, outside any eval.
+
+use std::sync::Arc;
+
+use evalstand_core::scorers::{Sample, basic_checks};
+use evalstand_core::value::Value;
+use evalstand_core::{Case, CaseResult, Score, Status};
+use serde::Serialize;
+
+use crate::engine::Scope;
+use crate::judges::{Judging, panel};
+use crate::plan::ScorerPlan;
+use crate::scorers::judge;
+use crate::{labels, llm};
+
+/// Asks a person about a response, and may block. `None` when nobody gave a label.
+pub type Reviewer = Arc<dyn Fn(&Case, &Value) -> Result<Option<Score>, String> + Send + Sync>;
+
+/// Puts a response through `basic_checks` and then `judge`, and blocks until that is done.
+pub fn check(question: impl Into<Value>, response: impl Into<Value>) -> Checked {
+    Check::new(question, response).run()
+}
+
+/// Puts a response through `basic_checks` and then `judge`.
+pub async fn acheck(question: impl Into<Value>, response: impl Into<Value>) -> Checked {
+    Check::new(question, response).arun().await
+}
+
+/// One response, and the layers to put it through. Nothing is stored.
+///
+/// ```
+/// use evalstand::check::{Check, CheckStatus, Layer};
+///
+/// let checked = Check::new("How do I reset it?", "I cannot help with that.").criteria(["helpfulness"]).run();
+/// assert_eq!((checked.status, checked.layer), (CheckStatus::Fail, Layer::Deterministic));
+/// ```
+#[must_use = "a check does nothing until it is run"]
+pub struct Check {
+    /// The question, with what else is known of it.
+    pub case: Case,
+    response: Value,
+    scorers: Vec<ScorerPlan>,
+    reviewer: Option<Reviewer>,
+    scope: Option<Scope>,
+}
+
+/// What became of a [`Check`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Checked {
+    /// The outcome.
+    pub status: CheckStatus,
+    /// The layer that decided: the first that did not pass, or else the last.
+    pub layer: Layer,
+    /// The scores of every layer that was reached.
+    pub scores: Vec<Score>,
+}
+
+/// The outcome of a [`Check`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum CheckStatus {
+    /// Every layer passed it.
+    Pass,
+    /// A check failed, or a criterion fell short of its threshold.
+    Fail,
+    /// A person was to approve it, and has not.
+    Review,
+    /// Something could not be measured.
+    Error,
+}
+
+/// The layers, from cheap to dear.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Layer {
+    /// Rules.
+    Deterministic,
+    /// Models.
+    LlmJudge,
+    /// A person.
+    Human,
+}
+
+impl Check {
+    /// A check by `basic_checks`, then by `judge`.
+    pub fn new(question: impl Into<Value>, response: impl Into<Value>) -> Self {
+        Self {
+            case: Case { input: question.into(), ..Case::default() },
+            response: response.into(),
+            scorers: vec![basic_checks().into(), judge().into()],
+            reviewer: None,
+            scope: Scope::current(),
+        }
+    }
+
+    /// Sets the reference answer.
+    pub fn expected(mut self, expected: impl Into<Value>) -> Self {
+        self.case.expected = expected.into();
+        self
+    }
+
+    /// Names the rubrics that `judge` applies, as a case's `criteria` do.
+    pub fn criteria(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.metadata("criteria", names.into_iter().map(Into::into).collect::<Vec<String>>())
+    }
+
+    /// Adds an item of the case's metadata, such as `context`.
+    pub fn metadata(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.case.metadata.insert(key.into(), value.into());
+        self
+    }
+
+    /// Replaces the scorers of the first two layers, as in `[length().into(), accuracy().into()]`.
+    pub fn scorers(self, scorers: impl IntoIterator<Item = ScorerPlan>) -> Self {
+        Self { scorers: scorers.into_iter().collect(), ..self }
+    }
+
+    /// Adds the third layer. A response passes it only with a score that passed.
+    pub fn reviewer(self, reviewer: Reviewer) -> Self {
+        Self { reviewer: Some(reviewer), ..self }
+    }
+
+    /// Adds the third layer: a person at the terminal scores the response, as in `evalstand review`.
+    pub fn human(self) -> Self {
+        self.reviewer(Arc::new(|case, response| {
+            let rubric = labels::find_rubric(labels::DEFAULT_CRITERION, [])?;
+            labels::ask_about(case, response, rubric, &mut labels::Stdin(std::io::stderr()))
+        }))
+    }
+
+    /// Counts the judges' calls towards the result that `scope` belongs to.
+    pub fn within(self, scope: Option<Scope>) -> Self {
+        Self { scope, ..self }
+    }
+
+    /// Says why the check cannot be made.
+    pub fn validate(&self) -> Result<(), String> {
+        if self.scorers.is_empty() {
+            return Err("a check with no scorers would measure nothing; add one".into());
+        }
+        for scorer in &self.scorers {
+            if scorer.is_hosted() {
+                return Err(format!("`{}` is not a built-in scorer; call it yourself", scorer.name));
+            }
+            if let Some(judge) = scorer.as_judge() {
+                judge.validate().and_then(|()| judge.score_names(&self.case))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the layers, and blocks until one has decided.
+    pub fn run(self) -> Checked {
+        pollster::block_on(self.arun())
+    }
+
+    /// Runs the layers, and stops at the first that does not pass.
+    pub async fn arun(self) -> Checked {
+        let mut checked =
+            Checked { status: CheckStatus::Pass, layer: Layer::Deterministic, scores: Vec::new() };
+        let sample = Sample::new(&self.response, &self.case);
+        let by_rule = |plan: &ScorerPlan| plan.apply_rule(&sample).map(|score| plan.settle(score));
+        let scores = self.validate().map(|()| self.scorers.iter().filter_map(by_rule).collect());
+        checked.add(Layer::Deterministic, scores);
+
+        if checked.passed() && self.scorers.iter().any(|plan| plan.as_judge().is_some()) {
+            let scores = match Judging::around(self.scope) {
+                Ok(judging) => Ok(panel::convene(&self.scorers, &sample, &judging).await),
+                Err(problem) => Err(problem),
+            };
+            checked.add(Layer::LlmJudge, scores);
+        }
+        if let Some(reviewer) = self.reviewer.filter(|_| checked.passed()) {
+            let asking = llm::runtime().spawn_blocking(move || reviewer(&self.case, &self.response));
+            let label = asking.await.unwrap_or_else(|error| Err(error.to_string()));
+            let Checked { status, layer, scores } = Checked::by_person(label);
+            checked = Checked { status, layer, scores: [checked.scores, scores].concat() };
+        } else if checked.passed() && checked.scores.iter().all(|score| score.passed.is_none()) {
+            let problem = "no scorer gave a verdict; give one a `threshold`, or make it `required`";
+            checked.add(checked.layer, Err(problem.into()));
+        }
+        checked
+    }
+}
+
+impl Checked {
+    /// Whether the status is [`CheckStatus::Pass`].
+    pub fn passed(&self) -> bool {
+        self.status == CheckStatus::Pass
+    }
+
+    /// The human layer by itself, given what a [`Reviewer`] returned.
+    pub fn by_person(label: Result<Option<Score>, String>) -> Self {
+        let is_approved = matches!(label, Ok(Some(Score { passed: Some(true), .. })));
+        let mut checked = Self { status: CheckStatus::Pass, layer: Layer::Human, scores: Vec::new() };
+        checked.add(Layer::Human, label.map(Vec::from_iter));
+        if !is_approved && checked.status != CheckStatus::Error {
+            checked.status = CheckStatus::Review;
+        }
+        checked
+    }
+
+    fn add(&mut self, layer: Layer, scores: Result<Vec<Score>, String>) {
+        let scores = scores.unwrap_or_else(|problem| vec![Score::error("check", problem)]);
+        let result = CaseResult { scores, ..CaseResult::default() };
+        self.layer = layer;
+        self.status = match result.status() {
+            Status::Error if !result.scores.is_empty() => CheckStatus::Error,
+            Status::Failed => CheckStatus::Fail,
+            _ => CheckStatus::Pass,
+        };
+        self.scores.extend(result.scores);
+    }
+}
