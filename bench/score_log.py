@@ -81,7 +81,7 @@ def time_calls():
         timers = [
             timeit.Timer("check(output)", globals={"check": it, "output": output}) for it in (ours, plain)
         ]
-        print(f"  {name:18}", *(f"{min(timer.repeat(5, 100)) * 1e4:9.1f}" for timer in timers))
+        print(f"  {name:18}", *(f"{min(timer.repeat(5, 100)) * 1e4:9.2f}" for timer in timers))
 
 
 if __name__ == "__main__":

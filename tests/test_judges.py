@@ -10,7 +10,7 @@ from judging import criterion, rated, scores, sections
 from mock_provider import Reply
 
 ONE = '[Case("one", "What is the capital of France?", "Paris")]'
-TONE = "name: tone\ndescription: How polite it is.\nlevels: {0: Rude., 10: Courteous.}\n"
+TONE = "name: tone\ndescription: How polite it is.\nlevels: {0: Rude., 10: Courteous.}\nthreshold: 6.50\n"
 
 
 def declare(project, scorers, cases=ONE, task='lambda question: "It is Paris, of course."', name="a_eval.py"):
@@ -207,6 +207,23 @@ def test_a_rubric_file_is_found_beside_its_eval_in_python_and_yaml(project, prov
     assert [run["scorers"]["tone"]["rating"] for run in done.json["runs"]] == [
         {"mean": 7, "scale": [0, 10]}
     ] * 2
+
+
+def test_yaml_takes_a_rubric_and_choices_in_place(project, provider):
+    project.write(
+        "a_eval.yaml",
+        """
+        name: a
+        cases: [{input: Hello}]
+        task: {model: gpt-4o, prompt: "{{ input }}"}
+        scorers:
+          - judge: {rubric: {name: tone, description: Manners., levels: {1: Rude., 3: Kind.}}}
+          - judge: {rubric: "Is it polite?", choices: {yes: 1, no: 0.25}}
+        """,
+    )
+    provider.answer = {"score": 2, "choice": "no"}
+    means = {name: it["mean"] for name, it in project.run().run["scorers"].items()}
+    assert means == {"tone": 0.5, "judge": 0.25}
 
 
 def test_choices_and_factuality_are_worth_what_their_labels_are(project, provider):

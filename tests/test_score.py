@@ -41,9 +41,7 @@ def test_a_bad_line_is_an_error_that_names_its_place_and_the_rest_goes_on(projec
 def test_a_table_has_named_columns_and_scorers_have_settings(project):
     project.write("log.csv", "ask,answer,category,latency_ms\nQ1,Yes,a,900\nQ2,,b,2500\n")
     columns = ("--input-column", "ask", "--response-column", "answer")
-    run = score(
-        project, "log.csv", *columns, "--scorer", "length: {min: 1}", "--scorer", "max_latency: 2"
-    ).run
+    run = score(project, "log.csv", *columns, "--scorer", "length: {min: 1}", "max_latency: 2").run
     assert [run["categories"][name]["passed"] for name in "ab"] == [1, 0]
     assert [it["mean"] for it in run["scorers"].values()] == [0.5, 0.5]
 

@@ -60,7 +60,9 @@ def check(
     `criteria` are the judge's, and `[]` skips it. Further keywords, such as `model` and `votes`, go to the
     judge too. `scorers` replaces the first two layers with other built-in scorers.
     """
-    checked = Checked(*_start(question, response, expected, criteria, human, context, scorers, settings).wait())
+    checked = Checked(
+        *_start(question, response, expected, criteria, human, context, scorers, settings).wait()
+    )
     return _ask_person(checked, question, response, expected, criteria)
 
 
@@ -76,7 +78,9 @@ async def acheck(
     **settings: Any,
 ) -> Checked:
     """`check`, for async code."""
-    checked = Checked(*await _start(question, response, expected, criteria, human, context, scorers, settings))
+    checked = Checked(
+        *await _start(question, response, expected, criteria, human, context, scorers, settings)
+    )
     if checked.status != "REVIEW":
         return checked
     import asyncio

@@ -34,6 +34,10 @@ pub struct Score {
     #[arg(long, value_name = "NAME", default_value = "basic_checks")]
     #[serde(skip)]
     scorer: Vec<String>,
+    /// So that `--scorer a b` works, without that flag swallowing a LOGFILE that follows it
+    #[arg(hide = true, requires = "scorer")]
+    #[serde(skip)]
+    more_scorers: Vec<String>,
     /// The run's name in history [default: the file's]
     #[arg(long)]
     #[serde(skip)]
@@ -125,7 +129,7 @@ impl Score {
     }
 
     fn traffic(&self) -> Result<Traffic> {
-        let scorers = self.scorer.iter().map(|text| yaml::scorer(text, "--scorer"));
+        let scorers = self.scorer.iter().chain(&self.more_scorers).map(|text| yaml::scorer(text, "--scorer"));
         let scorers = scorers.collect::<std::result::Result<_, _>>()?;
         let is_live = self.logfile == Path::new("-");
         let file = if is_live { Path::new("stdin") } else { &self.logfile };

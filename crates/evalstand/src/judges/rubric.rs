@@ -50,8 +50,10 @@ impl Rubric {
         if parts.is_empty() {
             parts.push(document);
         }
-        let read =
-            |part: &Yaml| Self::from_value(part.to_value()).map_err(|it| format!("{}: {it}", part.place()));
+        let read = |part: &Yaml| {
+            let fields = part.deserialize().map_err(|error| error.to_string())?;
+            Self::from_value(fields).map_err(|problem| format!("{}: {problem}", part.place()))
+        };
         parts.iter().map(read).collect()
     }
 

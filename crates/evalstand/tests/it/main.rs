@@ -2,6 +2,7 @@
 
 mod datasets;
 mod evals;
+mod judges;
 mod llm;
 mod public_data;
 mod server;
