@@ -8,7 +8,7 @@ import functools
 import os
 import threading
 import types
-from collections.abc import Awaitable, Generator
+from collections.abc import Awaitable, Callable, Generator
 from contextvars import Context
 from time import perf_counter
 from typing import Any
@@ -70,6 +70,9 @@ class LoopWorkers:
 
     def add_worker(self, engine: _native.Engine) -> None:
         self._loop.call_soon_threadsafe(self._start, engine)
+
+    def call_soon(self, function: Callable[[], None]) -> None:
+        self._loop.call_soon_threadsafe(function)
 
     def cancel(self, ticket: int) -> None:
         def cancel() -> None:

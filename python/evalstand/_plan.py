@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import os
 
 from evalstand import _native, _scorer
@@ -12,7 +13,7 @@ from evalstand._models import Result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable, Iterator
     from typing import Any
 
     from evalstand._eval import Eval
@@ -25,9 +26,9 @@ if TYPE_CHECKING:
 class Loaded:
     """An eval in the terms that `_native.EvalPlan` reads."""
 
-    def __init__(self, declared: Eval, host: Host, keep_output: Callable[..., None] | None) -> None:
+    def __init__(self, declared: Eval, host: Host, keep_output: Callable[..., None] | None, sources: list[list[tuple[str, str]]]) -> None:
         task, task_is_async = declared.task, is_async(declared.task)
-        self.cases = _load_cases(declared, host)
+        self.cases = _load_cases(declared, host, may_run_again=keep_output is not None)
         self.tasks: list[tuple[str | None, Callable[..., Any], bool]] = [
             (str(name), functools.partial(task, **keywords), task_is_async)
             for name, keywords in declared.variants.items()
@@ -38,15 +39,21 @@ class Loaded:
         self.repeat = declared.repeat
         self.gate = vars(declared.gate)
         self.metadata = declared.metadata
+        self.sources = sources
 
 
 def load(
-    declared: Eval, host: Host, keep_output: Callable[..., None] | None = None
+    declared: Eval, host: Host, keep_output: Callable[..., None] | None = None, *, supervised: bool = False
 ) -> _native.EvalPlan | Failure:
     """The plan of `declared`, or why its cases could not be loaded."""
     try:
         host.enter_folder()
-        return _native.EvalPlan(declared, Loaded(declared, host, keep_output), host.native)
+        found: list[list[tuple[str, str]]] = [[], []]
+        if supervised:
+            from evalstand._sources import sources
+
+            found = [list(texts.items()) for texts in sources(declared, host.settings.root)]
+        return _native.EvalPlan(declared, Loaded(declared, host, keep_output, found), host.native)
     except KeyboardInterrupt:
         host.interrupt()
         return "interrupted while its cases were loading", []
@@ -54,17 +61,26 @@ def load(
         return host.failure(error)
 
 
-def _load_cases(declared: Eval, host: Host) -> list[Case] | _native.DatasetFile:
-    if hasattr(declared.cases, "__next__"):
-        # A generator can be read only once, and an eval can be run again.
+def _load_cases(declared: Eval, host: Host, *, may_run_again: bool) -> Iterable[Case] | _native.DatasetFile:
+    if may_run_again and hasattr(declared.cases, "__next__"):
+        # A generator can be read only once.
         declared.cases = list(declared.cases)
     source = declared.cases() if callable(declared.cases) else declared.cases
     if hasattr(source, "__await__"):
         source = host.wait_for(source)
     if hasattr(source, "__aiter__"):
         source = host.wait_for(_gather(source))
+    if hasattr(source, "__next__"):
+        return _streamed(source)
     cases = source if isinstance(source, Dataset) else Dataset(source, (None, None, None), None)
     return cases._resolve(os.path.dirname(declared.file))
+
+
+def _streamed(items: Iterator[Any]) -> Iterator[Case]:
+    position = 0
+    while cases := _native.to_cases(itertools.islice(items, 1000), (None, None, None), position):
+        position += len(cases)
+        yield from cases
 
 
 async def _gather(source: Any) -> list[Any]:

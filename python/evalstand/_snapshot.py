@@ -8,6 +8,7 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 _LONGEST_REPR = 100_000
+_MOST_DECIMAL_BITS = 300_000
 _SHOWN_AS_TEXT = (("decimal", "Decimal"), ("uuid", "UUID"), ("pathlib", "PurePath"))
 
 
@@ -22,7 +23,12 @@ def simplify(value: Any) -> Any:
     kind = type(value)
     if _is_a(value, "enum", "Enum"):
         return value.value
-    if isinstance(value, int) or any(_is_a(value, *known) for known in _SHOWN_AS_TEXT):
+    if isinstance(value, int):
+        from decimal import Decimal
+
+        # `str` refuses thousands of digits, and any way to write millions takes minutes.
+        return str(Decimal(value)) if value.bit_length() < _MOST_DECIMAL_BITS else hex(value)
+    if any(_is_a(value, *known) for known in _SHOWN_AS_TEXT):
         return str(value)
     if _is_a(value, "datetime", "date", "time"):
         return value.isoformat()

@@ -5,6 +5,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::compare::StoppedEarly;
 use crate::gate::Gate;
+use crate::origin::{Launch, Origin};
 use crate::value::Object;
 use crate::{CaseResult, Failure};
 
@@ -23,6 +24,10 @@ pub enum Event {
     Refused(String),
     /// A run that would be made, with the names of its results.
     Listed(Box<RunInfo>, Vec<String>),
+    /// The eval file that is being imported, if any is.
+    Importing(Option<std::path::PathBuf>),
+    /// What the command has set out to do.
+    Launched(Box<Launch>),
     /// This many results are on their way.
     Planned(u64),
     /// A run began. Each process that works on it says so.
@@ -31,6 +36,13 @@ pub enum Event {
     Counted(RunKey, u64),
     /// A task has streamed more text. It is sent only if a viewer asked for it, and may be dropped.
     Streamed(RunKey, Box<Streamed>),
+    /// A task has returned, and its output is on its way to the scorers.
+    Output(RunKey, CaseResult),
+    /// One call runs with no other beside it. Should the process end in it, this is its result, with an
+    /// error that names the call and lacks only what became of it.
+    Alone(RunKey, CaseResult),
+    /// A user's code has blocked the process, which must be killed.
+    Stalled,
     /// One result is final.
     Result(RunKey, CaseResult),
     /// The sequential test found a regression, so the run starts no more cases.
@@ -85,6 +97,9 @@ pub struct RunInfo {
     pub seed: Option<u64>,
     /// The rules that the run is held to.
     pub gate: Gate,
+    /// What the run is made from, if it can be resumed. History keeps this apart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
 }
 
 impl RunInfo {

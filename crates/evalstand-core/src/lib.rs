@@ -6,8 +6,11 @@ mod case;
 pub mod compare;
 pub mod event;
 pub mod exit;
+#[cfg(test)]
+mod fuzz;
 pub mod gate;
 pub mod keyword;
+pub mod origin;
 mod result;
 mod score;
 pub mod scorers;

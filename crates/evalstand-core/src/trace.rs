@@ -29,9 +29,24 @@ pub struct Trace {
     /// True when it was copied from an earlier run, which paid for it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reused: bool,
+    /// True for a model call of an attempt that `--resume` replaced. This run paid for it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub earlier: bool,
     /// Empty for a plain span.
     #[serde(flatten)]
     pub call: ModelCall,
+}
+
+impl Trace {
+    /// Whether it is a model call, not a plain span.
+    pub fn is_call(&self) -> bool {
+        self.call.model.is_some() || self.call.cost_usd.is_some()
+    }
+
+    /// The id of the node at `index` among the traces of one result.
+    pub fn id_of(position: usize, repeat: u32, index: usize) -> String {
+        format!("{}.{repeat}.{}", position + 1, index + 1)
+    }
 }
 
 /// The facts of a model call. Whatever the provider did not report is `None`, never 0.

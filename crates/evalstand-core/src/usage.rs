@@ -32,7 +32,7 @@ impl Usage {
     /// Counts `trace` if it is a model call of this run.
     pub fn add(&mut self, trace: &Trace) {
         let call = &trace.call;
-        if trace.reused || (call.model.is_none() && call.cost_usd.is_none()) {
+        if trace.reused || !trace.is_call() {
             return;
         }
         self.calls += 1;

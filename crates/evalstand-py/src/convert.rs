@@ -37,7 +37,23 @@ pub fn type_name(object: &Any) -> String {
 
 /// `object` as JSON. It never fails: a part with no JSON form becomes a marked `repr`.
 pub fn snapshot(object: &Any) -> Value {
-    Snapshot { path: Vec::new(), values_left: MOST_VALUES }.take(object)
+    snapshot_output(object).0
+}
+
+/// The same, and whether the JSON would read back as another kind of object.
+pub fn snapshot_output(object: &Any) -> (Value, bool) {
+    let mut snapshot = Snapshot { path: Vec::new(), values_left: MOST_VALUES, converted: false };
+    (snapshot.take(object), snapshot.converted)
+}
+
+fn is_json_type(object: &Any) -> bool {
+    object.cast_exact::<PyString>().is_ok_and(|text| text.to_cow().is_ok())
+        || object.is_exact_instance_of::<PyInt>()
+        || object.is_exact_instance_of::<PyFloat>()
+        || object.is_exact_instance_of::<PyBool>()
+        || object.is_exact_instance_of::<PyList>()
+        || object.is_exact_instance_of::<PyDict>()
+        || object.is_none()
 }
 
 /// A mapping as a JSON object; `None` is an empty one.
@@ -53,11 +69,13 @@ struct Snapshot {
     /// The addresses of the containers around the present value.
     path: Vec<usize>,
     values_left: usize,
+    converted: bool,
 }
 
 impl Snapshot {
     fn take(&mut self, object: &Any) -> Value {
         self.values_left = self.values_left.saturating_sub(1);
+        self.converted = self.converted || !is_json_type(object);
         if let Ok(text) = object.cast::<PyString>() {
             return text.to_string_lossy().into();
         } else if object.is_none() {
@@ -94,6 +112,7 @@ impl Snapshot {
             let dict = dict.copy().ok()?;
             let mut fields = Object::with_capacity(dict.len());
             for (key, item) in dict {
+                self.converted |= !key.is_instance_of::<PyString>();
                 let key = match self.take(&key) {
                     Value::String(text) => text,
                     other => value::display(&other).into(),
@@ -108,6 +127,7 @@ impl Snapshot {
                 .ok()?
                 .call1((object,))
                 .ok()?;
+            self.converted = true;
             Some(self.take(&simpler))
         }
     }

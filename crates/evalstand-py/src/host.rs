@@ -45,8 +45,23 @@ impl engine::Host for PythonHost {
         })
     }
 
+    fn probe(&self, pulse: &engine::Pulse) {
+        Python::attach(|py| drop(self.0.call_method1(py, "probe", (Beat(pulse.clone()),))));
+    }
+
     fn end(&self) {
         Python::attach(|py| drop(self.0.call_method0(py, "end")));
+    }
+}
+
+/// Tells the engine that Python can run code.
+#[pyclass(frozen, module = "evalstand._native")]
+struct Beat(engine::Pulse);
+
+#[pymethods]
+impl Beat {
+    fn __call__(&self) {
+        self.0.beat();
     }
 }
 

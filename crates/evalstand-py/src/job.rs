@@ -11,14 +11,14 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
 use crate::cases::case_to_python;
-use crate::convert::{Any, Text, copy_plain, serialize, snapshot, snapshot_object, to_python, value_error};
+use crate::convert::{Any, Text, copy_plain, serialize, snapshot_object, snapshot_output, to_python, value_error};
 use crate::scope::Scope;
 use crate::scores::{equality, scores_from_python};
 
 /// The Python objects of one eval.
 pub struct Code {
-    /// `None` for a dataset file, whose cases become Python objects only while they run.
-    pub cases: Option<Vec<Py<PyAny>>>,
+    /// The user's own objects. A case that has none here is made from its JSON while it runs.
+    pub cases: Vec<Option<Py<PyAny>>>,
     pub tasks: Vec<Py<PyAny>>,
     /// Each takes the output and the case. Built-in scorers have `None`.
     pub scorers: Vec<Option<Py<PyAny>>>,
@@ -47,12 +47,8 @@ impl Job {
         self.job.run().eval.live.downcast_ref().ok_or_else(|| value_error("the job is not of a Python eval"))
     }
 
-    fn stored_case(&self) -> &evalstand_core::Case {
-        &self.job.run().eval.cases[self.job.unit().position]
-    }
-
     fn live_case<'py>(&self, py: Python<'py>) -> PyResult<Option<&Any<'py>>> {
-        Ok(self.code()?.cases.as_ref().map(|cases| cases[self.job.unit().position].bind(py)))
+        Ok(self.code()?.cases.get(self.job.unit().position).and_then(Option::as_ref).map(|case| case.bind(py)))
     }
 
     /// The task's own object or, where that is gone, its snapshot.
@@ -68,7 +64,7 @@ impl Job {
     /// case runs more than once, since copying them can be slow or impossible.
     fn own_input<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
         static DEEP_COPY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let Some(case) = self.live_case(py)? else { return to_python(py, &self.stored_case().input) };
+        let Some(case) = self.live_case(py)? else { return to_python(py, &self.job.case().input) };
         let (input, run) = (case.getattr(intern!(py, "input"))?, self.job.run());
         match copy_plain(&input, 0) {
             Some(copy) => Ok(copy),
@@ -83,7 +79,7 @@ impl Job {
         let (py, code, unit) = (output.py(), self.code()?, self.job.unit());
         let expected = || match self.live_case(py)? {
             Some(case) => case.getattr(intern!(py, "expected")),
-            None => to_python(py, &self.stored_case().expected),
+            None => to_python(py, &self.job.case().expected),
         };
         let equal =
             code.uses_equality.then(expected).transpose()?.map(|expected| equality(output, &expected));
@@ -92,7 +88,8 @@ impl Job {
         }
         let is_needed = code.columns.is_some() || code.scorers.iter().any(Option::is_some);
         let live = is_needed.then(|| Arc::new(output.clone().unbind()) as Live);
-        Ok(Reply::Output(Output { value: snapshot(output), live, equal, latency }))
+        let (value, converted) = snapshot_output(output);
+        Ok(Reply::Output(Output { value, converted, live, equal, latency }))
     }
 }
 
@@ -119,7 +116,7 @@ impl Job {
                 let case = self
                     .live_case(py)?
                     .cloned()
-                    .map_or_else(|| case_to_python(py, self.stored_case()), Ok)?;
+                    .map_or_else(|| case_to_python(py, self.job.case()), Ok)?;
                 function(&code.scorers[scorer])?.call1((self.output(py)?, case))
             }
             Step::Columns => {

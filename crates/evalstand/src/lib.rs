@@ -21,6 +21,7 @@
 mod api;
 pub mod baseline;
 pub mod check;
+mod cut;
 pub mod discover;
 pub mod engine;
 pub mod family;
@@ -32,6 +33,7 @@ pub mod project;
 mod redact;
 pub mod report;
 mod rescore;
+pub mod resume;
 pub mod runner;
 pub mod scorers;
 pub mod session;

@@ -1,6 +1,6 @@
 //! [`Runner`]: takes declared evals to the engine, and sends everything that happens to a [`Sink`].
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use evalstand_core::Failure;
@@ -8,9 +8,10 @@ use evalstand_core::event::{Event, Problem, Stop};
 
 use evalstand_llm::Client;
 
-use crate::engine::Engine;
+use crate::engine::{Engine, Supervision};
 use crate::plan::{self, Declaration, EvalPlan, RunPlan};
 use crate::redact::redact;
+use crate::resume::Recovery;
 use crate::settings::Settings;
 
 /// Where events go. It is called from many threads, and may block to hold a run back.
@@ -39,6 +40,8 @@ struct Shared {
     had_problem: AtomicBool,
     stopped: AtomicBool,
     interrupted: AtomicBool,
+    impatient: AtomicBool,
+    supervision: OnceLock<Supervision>,
 }
 
 impl Runner {
@@ -52,7 +55,30 @@ impl Runner {
             had_problem: AtomicBool::default(),
             stopped: AtomicBool::default(),
             interrupted: AtomicBool::default(),
+            impatient: AtomicBool::default(),
+            supervision: OnceLock::new(),
         }))
+    }
+
+    /// Says that this process will be replaced if it dies or stalls, and what those before it have done.
+    pub fn supervise(&self, recovery: Option<Recovery>) {
+        // What killed an earlier process may have been all that there was to run.
+        self.0.had_problem.fetch_or(recovery.is_some(), Ordering::Relaxed);
+        self.0.supervision.get_or_init(|| Supervision::new(recovery, self.settings().slots()));
+    }
+
+    pub(crate) fn supervision(&self) -> Option<&Supervision> {
+        self.0.supervision.get()
+    }
+
+    /// Takes a Ctrl-C. After a second one, work in flight is not waited for.
+    pub fn interrupt(&self) {
+        self.0.impatient.store(self.is_interrupted(), Ordering::Relaxed);
+        self.stop(Stop::Interrupted);
+    }
+
+    pub(crate) fn is_impatient(&self) -> bool {
+        self.0.impatient.load(Ordering::Relaxed)
     }
 
     /// The settings in force.
@@ -84,9 +110,10 @@ impl Runner {
         }
     }
 
-    pub(crate) fn select(&self, evals: Vec<Declared>) -> Result<Vec<RunPlan>, String> {
+    pub(crate) fn select(&self, mut evals: Vec<Declared>) -> Result<Vec<RunPlan>, String> {
         Declaration::check_unique(evals.iter().map(|eval| &eval.declaration))?;
         let (settings, declared) = (self.settings(), evals.len());
+        settings.watching.iter().try_for_each(|watching| watching.choose(&mut evals, self))?;
         let keyword = settings.keyword();
         let mut runs = Vec::new();
         for Declared { declaration, load } in evals {
@@ -102,6 +129,9 @@ impl Runner {
                 }
                 Err(failure) => self.report(Problem { place: declaration.place(), failure }),
             }
+        }
+        if let Some(watching) = &settings.watching {
+            runs.iter_mut().for_each(|run| watching.arrange(run, self));
         }
         // After a problem, the evals that it hid may be the ones that were asked for.
         if !runs.is_empty() || self.is_stopped() || self.had_problem() {
@@ -129,6 +159,12 @@ impl Runner {
 
     /// Runs `runs`. Neighbours with one host overlap, under one concurrency limit.
     pub fn execute(&self, runs: &[Arc<RunPlan>]) {
+        let recovery = self.supervision().and_then(|it| it.recovery.as_ref());
+        let rest = runs.iter().map(|run| recovery.map_or_else(|| Ok(run.clone()), |it| it.remainder(run)));
+        let runs = match rest.collect::<Result<Vec<_>, _>>() {
+            Ok(runs) => runs,
+            Err(reason) => return self.stop(Stop::Halted(reason)),
+        };
         self.emit(Event::Planned(runs.iter().map(|run| run.units.len() as u64).sum()));
         for group in runs.chunk_by(|a, b| Arc::ptr_eq(&a.eval.host, &b.eval.host)) {
             if !self.is_stopped() {
@@ -162,6 +198,10 @@ impl Runner {
     /// Sends one event.
     pub fn emit(&self, mut event: Event) {
         redact(&mut event, self.0.client.redactor());
+        // After the keys are out, so that none is cut in two and missed.
+        if let Event::Result(_, result) | Event::Output(_, result) | Event::Alone(_, result) = &mut event {
+            crate::cut::cut(result);
+        }
         if !self.0.sink.send(event) {
             self.0.stopped.store(true, Ordering::Relaxed);
         }

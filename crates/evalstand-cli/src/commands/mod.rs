@@ -1,6 +1,8 @@
 //! The commands, one a file, each with its flags.
 
+mod agreement;
 mod baseline;
+mod calibrate;
 mod compare;
 mod dataset;
 mod export;
@@ -8,8 +10,15 @@ mod flags;
 mod history;
 mod init;
 mod list;
+mod prune;
+mod rescore;
+mod resume;
+mod review;
 mod run;
+mod score;
+mod serve;
 mod show;
+mod watch;
 
 use std::path::PathBuf;
 
@@ -21,17 +30,25 @@ use crate::output::{self, PlainFormat, Result};
 #[derive(Subcommand)]
 pub enum Command {
     Run(Box<run::Run>),
+    Watch(Box<watch::Watch>),
+    Rescore(Box<rescore::Rescore>),
+    Score(Box<score::Score>),
     List(list::List),
     History(history::History),
     Show(show::Show),
     Compare(compare::Compare),
     Export(export::Export),
+    Review(Box<review::Review>),
+    Agreement(agreement::Agreement),
+    Calibrate(Box<calibrate::Calibrate>),
+    Serve(serve::Serve),
     /// Save a run's scores to a file that CI compares against
     #[command(subcommand)]
     Baseline(baseline::Baseline),
     /// Summarise a file of cases, or add a case to one
     #[command(subcommand)]
     Dataset(dataset::Dataset),
+    Prune(prune::Prune),
     Init(init::Init),
     /// Print the JSON Schema of *_eval.yaml files, for editors
     #[command(after_help = "Example:\n  evalstand schema > evalstand.schema.json")]
@@ -49,13 +66,21 @@ impl Command {
     pub fn execute(self, python: Option<PathBuf>) -> Result {
         match self {
             Self::Run(command) => command.execute(python),
+            Self::Watch(command) => command.execute(python),
+            Self::Rescore(command) => command.execute(python),
+            Self::Score(command) => command.execute(),
             Self::List(command) => command.execute(python),
             Self::History(command) => command.execute(),
             Self::Show(command) => command.execute(),
             Self::Compare(command) => command.execute(),
+            Self::Serve(command) => command.execute(),
             Self::Export(command) => command.execute(),
+            Self::Review(command) => command.execute(python),
+            Self::Agreement(command) => command.execute(),
+            Self::Calibrate(command) => command.execute(python),
             Self::Baseline(command) => command.execute(),
             Self::Dataset(command) => command.execute(),
+            Self::Prune(command) => command.execute(),
             Self::Init(command) => command.execute(),
             Self::Schema => output::print_json(&evalstand::yaml::schema()).map(|()| Exit::Passed),
             Self::Version { output } => version(output),

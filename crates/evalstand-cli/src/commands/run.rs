@@ -5,14 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 use evalstand::Report;
 use evalstand::report::Detail;
-use evalstand::session::Session;
-use evalstand_core::gate::Finding;
 use serde::Serialize;
 
 use super::flags::{self, ExecutionFlags, GateFlags, ModelFlags, SelectionFlags};
-use crate::output::{Error, ReportFlags, Result};
+use crate::output::{ReportFlags, Result};
 use crate::supervisor::Work;
-use crate::{interrupt, progress};
 
 /// Run evals, store their results and apply the gate
 #[derive(Args, Serialize)]
@@ -22,19 +19,28 @@ use crate::{interrupt, progress};
     after_help = "\
 Examples:
   evalstand run evals -k refunds --threshold 0.8
+  evalstand run --resume
   evalstand run --baseline baseline.json --output markdown"
 )]
 pub struct Run {
     /// Eval files, or folders to search [default: the working folder]
     #[serde(skip)]
-    paths: Vec<PathBuf>,
+    pub(super) paths: Vec<PathBuf>,
     /// Show no progress, and a shorter summary
     #[arg(short, long)]
     #[serde(skip)]
-    quiet: bool,
+    pub(super) quiet: bool,
+    /// The same as `evalstand watch`
+    #[arg(long, conflicts_with = "resume")]
+    #[serde(skip)]
+    watch: bool,
     /// Open Python's debugger where a task or a scorer raises; cases then run one by one, untimed
     #[arg(long)]
     pdb: bool,
+    /// Make only the missing and the errored results of RUN [default: the latest unfinished run of each eval]
+    #[arg(long, value_name = "RUN")]
+    #[serde(skip)]
+    pub(super) resume: Option<Option<String>>,
     #[command(flatten)]
     #[serde(flatten)]
     selection: SelectionFlags,
@@ -49,7 +55,7 @@ pub struct Run {
     models: ModelFlags,
     #[command(flatten)]
     #[serde(skip)]
-    report: ReportFlags,
+    pub(super) report: ReportFlags,
     /// Flags of the Python evalstand that name what is done anyway
     #[arg(long = "fail-on-error", alias = "allow-dirty", hide = true, action = clap::ArgAction::Count)]
     #[serde(skip)]
@@ -58,23 +64,26 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self, python: Option<PathBuf>) -> Result {
+        if self.watch {
+            return super::watch::Watch::of(self).execute(python);
+        }
+        let _room = crate::progress::make_room(!self.quiet && !self.pdb);
         let detail = if self.quiet { Detail::Quiet } else { Detail::Normal };
         match self.run(python) {
             // The child is dropped after the report is out, since it may be slow to exit.
             Ok((report, _work)) => self.report.deliver(&report, detail),
-            Err(Error { exit, message }) => {
-                self.report.deliver(&Report::of_finding(Finding { exit_code: exit, message }), detail)
-            }
+            Err(error) => self.report.deliver(&error.into(), detail),
         }
     }
 
     fn run(&self, python: Option<PathBuf>) -> Result<(Report, Work)> {
         let settings = flags::settings(self)?;
-        let mut work = Work::find(&self.paths, settings.clone(), false, python)?;
-        let session = Session::start(&settings, progress::observer(!self.quiet && !settings.pdb))?;
-        work.perform(session.sink());
-        // What has been paid for is stored, however impatient the user is.
-        let _signals = interrupt::handle(|| {});
-        Ok((session.finish(), work))
+        let mut work = match &self.resume {
+            Some(run) => super::resume::work(run.as_deref(), &self.paths, settings, python)?,
+            None => Work::find(&self.paths, settings, false, python)?,
+        };
+        let mut report = work.record(!self.quiet)?;
+        super::resume::add_hint(&mut report, self);
+        Ok((report, work))
     }
 }

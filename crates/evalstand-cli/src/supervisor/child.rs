@@ -9,9 +9,11 @@ use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use evalstand::family::Family;
+use evalstand::resume::Ending;
 use evalstand::runner::Sink;
 use evalstand::settings::Settings;
-use evalstand_core::event::{Event, Problem, Stop};
+use evalstand_core::event::{Event, Stop};
 use evalstand_core::value;
 
 use super::protocol::{GREETING, RELEASE, Request};
@@ -30,7 +32,9 @@ const EXIT_LIMIT: Duration = Duration::from_secs(5);
 
 pub(super) struct Child {
     process: process::Child,
-    python: PathBuf,
+    /// What the user's code starts ends with the child. A debugger needs the terminal, and so has none.
+    family: Option<Family>,
+    pub python: PathBuf,
     is_done: bool,
 }
 
@@ -40,6 +44,7 @@ enum News {
     Finished,
     /// The stream ended before its last event.
     Cut,
+    Stalled,
     /// The history failed, so further results would be paid for and lost.
     Unwanted,
     Interrupt,
@@ -54,20 +59,21 @@ impl Child {
         command
             .args(["-c", START])
             .envs(settings.dotenv.iter().cloned())
+            .stderr(crate::aside::for_child())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
+        if !settings.pdb {
+            Family::prepare(&mut command);
+        }
         let process = command
             .spawn()
             .map_err(|error| format!("cannot start {}: {error}; {INSTALL}", python.display()))?;
-        Ok(Self { process, python, is_done: false })
+        Ok(Self { family: (!settings.pdb).then(|| Family::of(process.id())), process, python, is_done: false })
     }
 
-    /// Passes the child's events to `sink` until it has finished, died or been stopped.
-    pub fn supervise(&mut self, request: &Request, sink: Arc<dyn Sink>) {
-        let (Some(mut control), Some(events)) = (self.process.stdin.take(), self.process.stdout.take())
-        else {
-            return;
-        };
+    /// Passes the child's events to `sink` until it has finished or been stopped, or says how else it ended.
+    pub fn supervise(&mut self, request: &Request, sink: Arc<dyn Sink>) -> Option<Ending> {
+        let (mut control, events) = (self.process.stdin.take()?, self.process.stdout.take()?);
         let (reporter, news) = mpsc::channel();
         let (on_signal, is_debugging) = (reporter.clone(), request.settings.pdb);
         let _signals = interrupt::handle(move || drop(on_signal.send(News::Interrupt)));
@@ -78,6 +84,7 @@ impl Child {
         let _ = control.write_all((serde_json::to_string(request).unwrap_or_default() + "\n").as_bytes());
 
         let (mut control, mut kill_at, mut greeted, mut last_seen) = (Some(control), None, false, None);
+        let mut is_stalled = false;
         loop {
             match news.recv_timeout(POLL) {
                 Ok(News::Greeted) => {
@@ -87,9 +94,10 @@ impl Child {
                 Ok(News::Finished) => {
                     // Held until the child is gone, or it would take the end of its input for an interrupt.
                     (self.process.stdin, self.is_done) = (control, true);
-                    return;
+                    return None;
                 }
                 Ok(News::Cut) => break,
+                Ok(News::Stalled) => is_stalled = true,
                 Ok(News::Interrupt) if kill_at.is_some() => kill_at = Some(Instant::now()),
                 Ok(news @ (News::Interrupt | News::Unwanted)) => {
                     if matches!(news, News::Interrupt) {
@@ -107,19 +115,20 @@ impl Child {
                 }
                 Err(_) => {}
             }
-            if kill_at.is_some_and(|moment| Instant::now() >= moment) {
-                let _ = self.process.kill();
+            if is_stalled || kill_at.is_some_and(|moment| Instant::now() >= moment) {
+                self.kill();
             }
         }
         let ending = self.end_within(STOP_LIMIT);
-        if kill_at.is_none() {
-            sink.send(match greeted {
-                true => Event::Problem(Problem::new("python", format!(
-                    "the process that ran the evals died ({ending}); look for a crash or an exit in a task, a scorer or an import"
-                ))),
-                false => Event::Refused(format!("{} cannot run this release's evals; {INSTALL}", self.python.display())),
-            });
+        if kill_at.is_none() && !greeted {
+            sink.send(Event::Refused(format!("{} cannot run this release's evals; {INSTALL}", self.python.display())));
         }
+        (kill_at.is_none() && greeted).then_some(if is_stalled { Ending::Stalled } else { Ending::Died(ending) })
+    }
+
+    fn kill(&mut self) {
+        self.family = None;
+        let _ = self.process.kill();
     }
 
     /// Waits for the child to end, kills it after `limit`, and says how it ended.
@@ -128,7 +137,7 @@ impl Child {
         while matches!(self.process.try_wait(), Ok(None)) && began.elapsed() < limit {
             thread::sleep((began.elapsed() / 10).max(Duration::from_micros(200)));
         }
-        let _ = self.process.kill();
+        self.kill();
         self.process.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
     }
 }
@@ -170,6 +179,11 @@ impl Relay {
             let event = value::from_own_json(&line).ok()?;
             if event == Event::Finished {
                 return Some(News::Finished);
+            }
+            if event == Event::Stalled {
+                // Whatever it sends before it is dead may have been spoiled by the stall.
+                self.reporter.send(News::Stalled).ok()?;
+                return None;
             }
             self.steps.fetch_add(1, Ordering::Relaxed);
             if !self.sink.send(event) && std::mem::take(&mut is_wanted) {

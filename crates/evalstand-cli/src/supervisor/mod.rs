@@ -2,22 +2,25 @@
 
 mod child;
 mod protocol;
+mod restart;
 mod worker;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use evalstand::discover::{self, is_python};
+use evalstand::resume::Resumption;
 use evalstand::runner::{Declared, Runner, Sink};
+use evalstand::session::Session;
 use evalstand::settings::Settings;
-use evalstand::{project, yaml};
-use evalstand_core::event::{Event, Stop};
+use evalstand::{Report, project, yaml};
+use evalstand_core::event::Event;
 
 use self::child::Child;
 pub use self::protocol::Request;
 pub use self::worker::Worker;
-use crate::interrupt;
 use crate::output::Result;
+use crate::{interrupt, progress};
 
 /// The eval files of one command, with a child that is already starting if any of them needs one.
 pub(crate) struct Work {
@@ -40,7 +43,32 @@ impl Work {
             .transpose()?;
         let skipped = found.skipped.iter().map(|file| Event::Skipped(project::shown(file)));
         let events = skipped.chain(found.problems.into_iter().map(Event::Problem)).collect();
-        Ok(Self { request: Request { settings, files: found.files, list }, found: events, child })
+        Ok(Self { request: Request { settings, files: found.files, list, rescore: None, calibrate: None, launch: evalstand::store::new_id(), resume: Vec::new(), recovery: None }, found: events, child })
+    }
+
+    /// Makes the work the scoring of the stored `run`'s outputs.
+    pub fn rescore(&mut self, run: String) {
+        self.request.rescore = Some(run);
+    }
+
+    /// Makes the work what is left of `resumptions`.
+    pub fn resume(&mut self, resumptions: Vec<Resumption>) {
+        self.request.resume = resumptions;
+    }
+
+    /// Makes the work the judging of `trial`'s labelled items.
+    pub fn calibrate(&mut self, trial: evalstand::labels::Trial) {
+        self.request.calibrate = Some(trial);
+    }
+
+    /// Does the work, stores its results and applies the gate.
+    pub fn record(&mut self, show_progress: bool) -> Result<Report> {
+        let settings = &self.request.settings;
+        let session = Session::start(settings, progress::observer(show_progress && !settings.pdb))?;
+        self.perform(session.sink());
+        // What has been paid for is stored, however impatient the user is.
+        let _signals = interrupt::handle(|| {});
+        Ok(session.finish())
     }
 
     /// Does the work, and returns when its last event is in `sink`.
@@ -49,11 +77,11 @@ impl Work {
             sink.send(event);
         }
         match &mut self.child {
-            Some(child) => child.supervise(&self.request, sink),
+            Some(child) => child.see_through(&self.request, sink),
             None => {
                 let runner = Runner::new(self.request.settings.clone(), sink);
                 let interrupted = runner.clone();
-                let _signals = interrupt::handle(move || interrupted.stop(Stop::Interrupted));
+                let _signals = interrupt::handle(move || interrupted.interrupt());
                 self.request.perform(&runner, Vec::new());
             }
         }
@@ -69,6 +97,14 @@ impl Request {
                 Err(problem) => runner.report(problem),
             }
         }
-        if self.list { runner.list(evals) } else { runner.run(evals) }
+        if let Some(trial) = &self.calibrate {
+            return runner.calibrate(evals, trial);
+        }
+        match &self.rescore {
+            Some(run) => runner.rescore(evals, run),
+            None if self.list => runner.list(evals),
+            None if self.resume.is_empty() => runner.launch(evals, &self.launch),
+            None => runner.resume(evals, &self.resume),
+        }
     }
 }

@@ -6,6 +6,7 @@
 
 use std::path::PathBuf;
 
+use evalstand::resume::{Recovery, Resumption};
 use evalstand::settings::Settings;
 use serde::{Deserialize, Serialize};
 
@@ -23,4 +24,14 @@ pub struct Request {
     pub files: Vec<PathBuf>,
     /// Whether to list what would run instead of running it.
     pub list: bool,
+    /// The stored run whose outputs are scored again, in place of any task.
+    pub rescore: Option<String>,
+    /// The labels that the evals' judges rate, in place of any task.
+    pub calibrate: Option<evalstand::labels::Trial>,
+    /// The id under which history can resume this work.
+    pub launch: String,
+    /// The stored work to go on with, in place of a new launch.
+    pub resume: Vec<Resumption>,
+    /// What the command's earlier processes did before they died.
+    pub recovery: Option<Recovery>,
 }

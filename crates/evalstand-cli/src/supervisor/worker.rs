@@ -7,6 +7,7 @@ use std::time::Duration;
 use std::{process, thread};
 
 use evalstand::Exit;
+use evalstand::family::Family;
 use evalstand::runner::{Declared, Runner, Sink};
 use evalstand_core::event::{Event, Stop};
 use parking_lot::{Condvar, Mutex};
@@ -37,22 +38,27 @@ impl Worker {
         let (mut control, mut events) = (BufReader::new(duplicate(&io::stdin())?), duplicate(&io::stdout())?);
         let mut line = String::new();
         control.read_line(&mut line)?;
-        let request: Request = serde_json::from_str(&line)?;
+        let mut request: Request = serde_json::from_str(&line)?;
         writeln!(events, "{GREETING}{RELEASE}")?;
 
-        let pending = Pending { events, buffer: Vec::new(), sent_this_tick: 0 };
+        let pending = Pending { events, buffer: Vec::new(), sent_this_tick: 0, has_begun: false };
         let outbox =
             Arc::new(Outbox { pending: Mutex::new(pending), ticking: Condvar::new(), owner: process::id() });
         let runner = Runner::new(request.settings.clone(), outbox.clone());
+        runner.supervise(request.recovery.take());
         let ticker = outbox.clone();
         thread::spawn(move || ticker.keep_ticking());
         if !request.settings.pdb {
-            let runner = runner.clone();
+            let (runner, outbox) = (runner.clone(), outbox.clone());
             thread::spawn(move || {
                 // The input ends on an interrupt, and when the command is killed.
                 let _ = io::copy(&mut control, &mut io::sink());
                 runner.stop(Stop::Interrupted);
-                thread::sleep(ORPHAN_LIMIT);
+                // Only work in flight is worth a wait, and only while the command is there to store it.
+                if outbox.send(Event::Stopped(Stop::Interrupted)) && outbox.pending.lock().has_begun {
+                    thread::sleep(ORPHAN_LIMIT);
+                }
+                drop(Family::of(process::id()));
                 process::exit(Exit::Interrupted.code().into());
             });
         }
@@ -76,6 +82,8 @@ struct Pending {
     events: File,
     buffer: Vec<u8>,
     sent_this_tick: usize,
+    /// Whether the imports and the loaders are behind it.
+    has_begun: bool,
 }
 
 impl Pending {
@@ -107,6 +115,7 @@ impl Sink for Outbox {
         }
         pending.buffer.push(b'\n');
         pending.sent_this_tick += 1;
+        pending.has_begun |= matches!(event, Event::Planned(_));
         if pending.sent_this_tick == 1 {
             self.ticking.notify_one();
         }

@@ -11,15 +11,16 @@ use evalstand_dataset::Dataset;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::host::{self, Code, Column, Task};
+use super::host::{self, Code, Column, Task, Typed};
 use super::{AnyEval, BoxError, Case, IntoScores, Scorer, run_all};
 use crate::engine::Lane;
-use crate::plan::{Declaration, EvalPlan, TaskPlan};
+use crate::plan::{Cases, CasesBuilder, Declaration, EvalPlan, TaskPlan};
 use crate::report::Report;
 use crate::runner::Declared;
 use crate::settings::Override;
 
-type Loader<I, E> = Box<dyn FnOnce() -> Result<Vec<Case<I, E>>, BoxError> + Send>;
+/// Adds cases as JSON, and each one's typed form unless that is read from the JSON when it runs.
+type Loader<I, E> = Box<dyn FnOnce(&mut CasesBuilder, &mut Vec<Typed<I, E>>) -> Result<(), BoxError> + Send>;
 
 /// An eval whose task turns an `I` into an `O`, with reference answers of type `E`.
 #[must_use = "an eval does nothing until it is run"]
@@ -77,17 +78,35 @@ where
         mut self,
         load: impl FnOnce() -> Result<Vec<Case<I, E>>, BoxError> + Send + 'static,
     ) -> Self {
-        self.loaders.push(Box::new(load));
+        self.loaders.push(Box::new(|cases, typed| {
+            for mut case in load()? {
+                if case.id.trim().is_empty() {
+                    case.id = evalstand_core::Case::numbered_id(cases.count());
+                }
+                cases.push(case.to_json()?)?;
+                typed.push(Typed::Kept(Arc::new(case)));
+            }
+            Ok(())
+        }));
         self
     }
 
     /// Adds the cases of a dataset file, which is read only when the eval runs.
-    pub fn dataset(self, dataset: Dataset) -> Self
+    pub fn dataset(mut self, dataset: Dataset) -> Self
     where
         I: DeserializeOwned,
         E: DeserializeOwned,
     {
-        self.load_cases(move || dataset.cases()?.map(|case| Ok(Case::try_from(case?)?)).collect())
+        self.loaders.push(Box::new(move |cases, typed| {
+            for case in dataset.cases()? {
+                let case = case?;
+                Case::<I, E>::try_from(&case)?;
+                cases.push(case)?;
+                typed.push(Typed::Read(|case| Case::try_from(case)));
+            }
+            Ok(())
+        }));
+        self
     }
 
     /// Sets the function under test. It runs on a thread of its own, and may block.
@@ -196,22 +215,33 @@ where
     }
 
     /// Loads the cases.
-    pub(crate) fn plan(self) -> Result<EvalPlan, Failure> {
-        let mut cases = Vec::new();
-        for load in self.loaders {
-            cases.extend(host::guarded(load)?.map_err(|error| host::failure_of(&*error))?);
+    fn plan(mut self) -> Result<EvalPlan, Failure> {
+        let (mut cases, mut typed) = (CasesBuilder::default(), Vec::new());
+        for load in std::mem::take(&mut self.loaders) {
+            host::guarded(|| load(&mut cases, &mut typed))?.map_err(|error| host::failure_of(&*error))?;
         }
-        for (position, case) in cases.iter_mut().enumerate().filter(|(_, case)| case.id.trim().is_empty()) {
-            case.id = evalstand_core::Case::numbered_id(position);
-        }
-        let snapshots = cases.iter().map(|case| case.to_json().map(Arc::new)).collect::<Result<_, _>>();
+        Ok(self.plan_with(cases.finish().map_err(Failure::new)?, typed))
+    }
+
+    /// The plan for `cases` that are already loaded, in place of the eval's own.
+    pub(crate) fn plan_for(self, cases: Cases) -> EvalPlan
+    where
+        I: DeserializeOwned,
+        E: DeserializeOwned,
+    {
+        let typed = (0..cases.len()).map(|_| Typed::Read(|case| Case::try_from(case))).collect();
+        self.plan_with(cases, typed)
+    }
+
+    fn plan_with(self, cases: Cases, typed: Vec<Typed<I, E>>) -> EvalPlan {
         let plan_of = |(variant, task): &(Option<String>, Task<I, O>)| TaskPlan {
             variant: variant.clone(),
+            sources: Default::default(),
             lane: if matches!(task, Task::Async(_)) { Lane::Async } else { Lane::Blocking },
         };
-        Ok(EvalPlan {
+        EvalPlan {
             declaration: self.declaration,
-            cases: snapshots.map_err(Failure::new)?,
+            cases,
             tasks: self.tasks.iter().map(plan_of).collect(),
             scorers: self.scorers.iter().map(|scorer| scorer.plan.clone()).collect(),
             has_columns: !self.columns.is_empty(),
@@ -220,13 +250,13 @@ where
             metadata: self.metadata,
             host: host::shared(),
             live: Code {
-                cases: cases.into_iter().map(Arc::new).collect(),
+                cases: typed,
                 tasks: self.tasks.into_iter().map(|(_, task)| task).collect(),
                 scorers: self.scorers,
                 columns: self.columns,
             }
             .into_live(),
-        })
+        }
     }
 }
 

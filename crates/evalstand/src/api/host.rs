@@ -29,9 +29,16 @@ pub(super) enum Task<I, O> {
     Async(Box<dyn Fn(I) -> BoxFuture<Result<O, BoxError>> + Send + Sync>),
 }
 
+/// A case in the user's own types.
+pub(super) enum Typed<I, E> {
+    Kept(Arc<Case<I, E>>),
+    /// Made from its JSON while it runs, so that a large file is never all in memory.
+    Read(fn(&evalstand_core::Case) -> Result<Case<I, E>, String>),
+}
+
 /// The typed parts of one eval.
 pub(super) struct Code<I, O, E> {
-    pub cases: Vec<Arc<Case<I, E>>>,
+    pub cases: Vec<Typed<I, E>>,
     pub tasks: Vec<Task<I, O>>,
     pub scorers: Vec<Scorer<I, O, E>>,
     pub columns: Vec<(String, Column)>,
@@ -56,7 +63,10 @@ where
     }
 
     fn call(&self, job: &Job) -> Option<Call> {
-        let case = &self.cases[job.unit().position];
+        let case = &match &self.cases[job.unit().position] {
+            Typed::Kept(case) => case.clone(),
+            Typed::Read(read) => Arc::new(read(job.case()).ok()?),
+        };
         Some(match job.step {
             Step::Task => {
                 let (input, began) = (case.input.clone(), Instant::now());
@@ -102,7 +112,7 @@ fn task_reply<O: Serialize + Send + Sync + 'static>(returned: Result<O, BoxError
             let no_json =
                 |error| value::opaque(std::any::type_name::<O>(), &format!("<no JSON form: {error}>"));
             let value = serde_json::to_value(&output).unwrap_or_else(no_json);
-            Reply::Output(Output { value, live: Some(Arc::new(output)), equal: None, latency })
+            Reply::Output(Output { value, live: Some(Arc::new(output)), equal: None, converted: false, latency })
         }
         Err(error) => Reply::Failed(failure_of(&*error)),
     }

@@ -138,6 +138,12 @@ impl Attempt {
         }
         while let Some(&scorer) = self.run.scoring_order.get(progress.scorers_started) {
             progress.scorers_started += 1;
+            if self.is_given && result.converted && scorers[scorer].needs_object() {
+                let problem = "this scorer needs the task's own object, and only its JSON form was stored; \
+                               run the task again, or have it return plain JSON data";
+                self.add_scores(result, scorer, [Score::error("", problem)]);
+                continue;
+            }
             if let Scoring::Host(lane) = scorers[scorer].scoring {
                 return Some(Next::Job(lane, Step::Scorer(scorer)));
             }

@@ -12,7 +12,7 @@ use evalstand_core::{CaseResult, Failure, Score};
 use serde::{Deserialize, Serialize};
 
 use super::attempt::Attempt;
-use super::{Engine, Scope};
+use super::{Engine, Pulse, Scope};
 use crate::plan::{RunPlan, Unit};
 
 /// Runs users' tasks and scorers. The engine calls it only from the thread that is in [`Engine::serve`].
@@ -32,6 +32,11 @@ pub trait Host: Send + Sync {
     /// Whether the user asked to stop. Polled many times a second.
     fn interrupted(&self) -> bool {
         false
+    }
+
+    /// Calls [`Pulse::beat`] as soon as each kind of worker could run. Polled while there is a time limit.
+    fn probe(&self, pulse: &Pulse) {
+        pulse.beat();
     }
 
     /// Called once no more jobs will come.
@@ -92,6 +97,8 @@ pub enum Reply {
 pub struct Output {
     /// Its JSON snapshot.
     pub value: Value,
+    /// Whether the snapshot would read back as another kind of object.
+    pub converted: bool,
     /// The object itself, if later steps of the host need it.
     pub live: Option<Live>,
     /// Whether it equals the expected value in the host's language, if a rule asks.
@@ -109,6 +116,11 @@ impl Job {
     /// The case and the repeat.
     pub fn unit(&self) -> Unit {
         self.attempt.unit
+    }
+
+    /// The case, as JSON.
+    pub fn case(&self) -> &evalstand_core::Case {
+        &self.attempt.case
     }
 
     /// The task's own object, in the steps after the task.

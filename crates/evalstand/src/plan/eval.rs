@@ -82,6 +82,8 @@ pub struct TaskPlan {
     pub variant: Option<String>,
     /// Where the task runs.
     pub lane: Lane,
+    /// Hashes of its code and of the scorers', where the run may be resumed.
+    pub sources: evalstand_core::origin::Sources,
 }
 
 /// One scorer of an eval.
@@ -138,6 +140,11 @@ impl ScorerPlan {
     /// Whether it is the user's own code.
     pub fn is_hosted(&self) -> bool {
         matches!(self.scoring, Scoring::Host(_))
+    }
+
+    /// Whether it reads the task's own object, for which a snapshot of another type cannot stand in.
+    pub fn needs_object(&self) -> bool {
+        self.is_hosted() || self.uses_equality()
     }
 
     /// The judge, if it is one.

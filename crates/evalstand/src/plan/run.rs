@@ -42,6 +42,8 @@ pub struct RunPlan {
     pub(crate) given: Arc<Mutex<HashMap<Unit, CaseResult>>>,
     /// Takes streamed text, if someone is there to see it.
     pub(crate) viewer: Option<crate::runner::Runner>,
+    /// The model calls of attempts that are being replaced.
+    pub(crate) earlier: Arc<HashMap<Unit, Vec<evalstand_core::Trace>>>,
     pub(crate) judge_model: String,
     /// The scorers other than judges, checks first.
     pub(crate) scoring_order: Vec<usize>,
@@ -69,7 +71,7 @@ impl RunPlan {
         (0..eval.tasks.len()).map(|task| Self::new(eval.clone(), task, settings)).collect()
     }
 
-    fn new(eval: Arc<EvalPlan>, task: usize, settings: &Settings) -> Self {
+    pub(crate) fn new(eval: Arc<EvalPlan>, task: usize, settings: &Settings) -> Self {
         let repeat = settings.repeat.unwrap_or(eval.repeat);
         let score_names =
             ScoreNames::new(&eval.scorers.iter().map(|scorer| &*scorer.name).collect::<Vec<_>>());
@@ -97,6 +99,7 @@ impl RunPlan {
             viewer: None,
             timeout: None,
             given: Arc::default(),
+            earlier: Arc::default(),
             judge_model: settings.judge_model.clone(),
             eval,
             task,

@@ -1,6 +1,6 @@
 //! [`Recorder`]: the one reducer of events, which keeps history and figures in step.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::time::Instant;
 
@@ -14,12 +14,17 @@ use crate::project::Checkout;
 use crate::report::Report;
 use crate::store::{Run, RunStatus, Store, StoreError};
 
+/// Past this many results, a run that will not be compared keeps only what its summary needs.
+const UNFOLDED: u64 = 20_000;
+
 pub(super) struct Recorder {
     /// Everything but the runs and the verdict.
     pub report: Report,
     pub runs: Vec<Recorded>,
     pub stops: Vec<Stop>,
     pub refusal: Option<String>,
+    /// Each `--threshold SCORER=X` that a launch began with.
+    pub named_thresholds: BTreeMap<String, f64>,
     index: HashMap<RunKey, usize>,
     checkout: Checkout,
 }
@@ -29,6 +34,10 @@ pub(super) struct Recorded {
     pub tally: Tally,
     pub stopped_early: Option<StoppedEarly>,
     stored: u64,
+    /// Whether history holds outputs of it that await their scores.
+    has_held: bool,
+    /// How long it had run before it was resumed, if that is known.
+    earlier_ms: Option<u64>,
     began: Instant,
     lock: Option<File>,
 }
@@ -36,7 +45,7 @@ pub(super) struct Recorded {
 impl Recorder {
     pub fn new(store: Store, checkout: Checkout) -> Self {
         let report = Report::new(store);
-        Self { report, runs: Vec::new(), stops: Vec::new(), refusal: None, index: HashMap::new(), checkout }
+        Self { report, runs: Vec::new(), stops: Vec::new(), named_thresholds: BTreeMap::new(), refusal: None, index: HashMap::new(), checkout }
     }
 
     /// Takes in `events`, with one commit for their results. False once the history has failed.
@@ -63,10 +72,21 @@ impl Recorder {
 
     fn try_record(&mut self, events: Vec<Event>) -> Result<(), StoreError> {
         let mut results: Vec<(usize, CaseResult)> = Vec::with_capacity(events.len());
+        let mut outputs: Vec<(usize, CaseResult)> = Vec::new();
         for event in events {
             match event {
+                Event::Output(key, output) => outputs.extend(self.index.get(&key).map(|run| (*run, output))),
+                Event::Launched(launch) => {
+                    self.report.store.add_launch(&launch)?;
+                    self.named_thresholds.extend(launch.gate.scorers);
+                }
                 Event::Result(key, result) => results.extend(self.index.get(&key).map(|run| (*run, result))),
                 Event::RunStarted(info) => self.begin(*info)?,
+                Event::Counted(key, results) => {
+                    if let Some(run) = self.index.get(&key) {
+                        self.runs[*run].run.info.planned = results;
+                    }
+                }
                 Event::StoppedEarly(key, found) => {
                     if let Some(run) = self.index.get(&key) {
                         self.runs[*run].stopped_early = Some(*found);
@@ -80,16 +100,24 @@ impl Recorder {
                 Event::Note(_)
                 | Event::Stopped(_)
                 | Event::Listed(..)
+                | Event::Streamed(..)
                 | Event::Planned(_)
+                | Event::Importing(_)
+                | Event::Alone(..)
+                | Event::Stalled
                 | Event::Finished => {}
             }
         }
         if !results.is_empty() {
             self.report.store.add(results.iter().map(|(run, result)| (&self.runs[*run].run, result)))?;
         }
+        self.hold(&outputs, &results)?;
         for (run, result) in results {
             let recorded = &mut self.runs[run];
             recorded.tally.add(&result);
+            if recorded.stored > UNFOLDED && recorded.run.info.gate.baseline.is_none() {
+                recorded.tally.fold(result.position, recorded.run.info.repeat);
+            }
             recorded.stored += 1;
             if recorded.stored == recorded.run.info.planned {
                 recorded.end(&self.report.store)?;
@@ -98,26 +126,58 @@ impl Recorder {
         Ok(())
     }
 
-    fn begin(&mut self, info: RunInfo) -> Result<(), StoreError> {
-        let key = info.key();
-        if !self.index.contains_key(&key) {
-            let mut run = Run::new(info, self.checkout.clone());
-            let lock = self.report.store.begin(&mut run)?;
-            self.index.insert(key, self.runs.len());
-            let (tally, began) = (Tally::default(), Instant::now());
-            self.runs.push(Recorded { run, tally, stopped_early: None, stored: 0, began, lock });
+    /// Stores the `outputs` that await their scores, and lets go of those that `results` have replaced.
+    fn hold(&mut self, outputs: &[(usize, CaseResult)], results: &[(usize, CaseResult)]) -> Result<(), StoreError> {
+        outputs.iter().for_each(|(run, _)| self.runs[*run].has_held = true);
+        let [unscored, scored] = [outputs, results].map(|all| {
+            let of_holders = all.iter().filter(|(run, _)| self.runs[*run].has_held);
+            of_holders.map(|(run, result)| (&self.runs[*run].run, result)).collect::<Vec<_>>()
+        });
+        if unscored.is_empty() && scored.is_empty() { Ok(()) } else { self.report.store.hold(&unscored, &scored) }
+    }
+
+    fn begin(&mut self, mut info: RunInfo) -> Result<(), StoreError> {
+        let (key, store) = (info.key(), &self.report.store);
+        if self.index.contains_key(&key) {
+            return Ok(());
         }
+        let mut origin = info.origin.take();
+        let resumes = origin.as_mut().and_then(|origin| origin.resumes.take());
+        let mut recorded = if let Some((resumed, origin)) = resumes.zip(origin.as_ref()) {
+            let (mut run, lock) = store.reopen(&resumed, origin)?;
+            let (tally, earlier_ms) = (store.tally(&run)?, run.duration_ms);
+            run.info = info;
+            Recorded { tally, earlier_ms, stored: resumed.kept, has_held: true, ..Recorded::new(run, lock) }
+        } else {
+            let mut run = Run::new(info, self.checkout.clone());
+            let lock = store.begin(&mut run)?;
+            origin.map_or(Ok(()), |origin| store.set_origin(&run, &origin))?;
+            Recorded::new(run, lock)
+        };
+        if recorded.stored > 0 && recorded.stored == recorded.run.info.planned {
+            recorded.end(store)?;
+        }
+        self.index.insert(key, self.runs.len());
+        self.runs.push(recorded);
         Ok(())
     }
 }
 
 impl Recorded {
+    fn new(run: Run, lock: Option<File>) -> Self {
+        let (tally, began) = (Tally::default(), Instant::now());
+        Self { run, tally, stopped_early: None, stored: 0, has_held: false, earlier_ms: Some(0), began, lock }
+    }
+
     fn end(&mut self, store: &Store) -> Result<(), StoreError> {
         let run = &mut self.run;
-        run.status =
-            if self.stored == run.info.planned { RunStatus::Completed } else { RunStatus::Incomplete };
-        run.duration_ms = Some(self.began.elapsed().as_millis() as u64);
+        let is_complete = self.stored > 0 && self.stored == run.info.planned;
+        run.status = if is_complete { RunStatus::Completed } else { RunStatus::Incomplete };
+        run.duration_ms = self.earlier_ms.map(|earlier| earlier + self.began.elapsed().as_millis() as u64);
         run.summary = Summary::of(&self.tally, &run.info.scorer_names);
+        if self.has_held && !is_complete {
+            store.add_held_usage(run)?;
+        }
         store.end(run, self.lock.take())
     }
 }

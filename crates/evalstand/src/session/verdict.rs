@@ -1,5 +1,7 @@
 //! Turns what was recorded into a [`Report`]: comparisons, findings and the exit code.
 
+use std::collections::BTreeMap;
+
 use evalstand_core::event::Stop;
 use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
@@ -13,14 +15,14 @@ use crate::store::Store;
 
 pub(super) fn conclude(mut recorder: Recorder, settings: &Settings) -> Report {
     recorder.close();
-    let Recorder { mut report, mut runs, stops, refusal, .. } = recorder;
+    let Recorder { mut report, mut runs, stops, refusal, named_thresholds, .. } = recorder;
     let mut findings: Vec<Finding> = stops.iter().map(finding_of_stop).collect();
     findings.extend(refusal.map(|message| Finding { exit_code: Exit::Refused, message }));
     if !report.problems.is_empty() {
         findings
             .push(Finding::not_measured(format!("{}, shown above", count(report.problems.len(), "problem"))));
     }
-    let unmatched = share_named_thresholds(&mut runs, settings);
+    let unmatched = share_named_thresholds(&mut runs, &settings.gate.scorers.clone().into_iter().chain(named_thresholds).collect());
     if findings.is_empty() {
         findings.extend(unmatched);
     }
@@ -47,6 +49,7 @@ pub(super) fn conclude(mut recorder: Recorder, settings: &Settings) -> Report {
         findings.push(Finding::not_measured("no result was made"));
     }
     report.runs = runs.into_iter().map(|recorded| recorded.run).collect();
+    report.appraise_judges(settings);
     report.decide(findings);
     report
 }
@@ -62,9 +65,9 @@ fn finding_of_stop(stop: &Stop) -> Finding {
 }
 
 /// Adds each `--threshold SCORER=X` to the runs that have that scorer, and reports those that none has.
-fn share_named_thresholds(runs: &mut [Recorded], settings: &Settings) -> Vec<Finding> {
+fn share_named_thresholds(runs: &mut [Recorded], named: &BTreeMap<String, f64>) -> Vec<Finding> {
     let mut unmatched = Vec::new();
-    for (name, minimum) in &settings.gate.scorers {
+    for (name, minimum) in named {
         let having = runs
             .iter_mut()
             .map(|it| &mut it.run)

@@ -84,6 +84,11 @@ impl Settings {
         }
     }
 
+    /// The file of cached replies.
+    pub fn cache_path(&self) -> PathBuf {
+        self.root.join(DATA_FOLDER).join("cache.sqlite")
+    }
+
     /// A variable of the environment or of `.env`.
     pub fn variable(&self, name: &str) -> Option<String> {
         variable(&self.dotenv, name)
@@ -93,7 +98,7 @@ impl Settings {
         let (defaults, dotenv) = (Options::default(), self.dotenv.clone());
         Options {
             cache: self.cache,
-            cache_path: Some(self.root.join(DATA_FOLDER).join("cache.sqlite")),
+            cache_path: Some(self.cache_path()),
             rpm: self.rpm,
             tpm: self.tpm,
             budget_usd: self.budget,

@@ -41,10 +41,37 @@ CREATE TABLE results (
     output     TEXT NOT NULL,
     printed    TEXT,
     columns    TEXT,
+    -- 1 when the output is only the JSON form of the task's object.
+    converted  INTEGER NOT NULL,
     UNIQUE (run, position, repeat)
 ) STRICT;
 
 CREATE INDEX results_by_need ON results (run, status, lowest, position, repeat) WHERE status < 3;
+
+-- What each `evalstand run` set out to do, as JSON.
+CREATE TABLE launches (
+    key    INTEGER PRIMARY KEY,
+    id     TEXT NOT NULL UNIQUE,
+    record TEXT NOT NULL
+) STRICT;
+
+-- Hashes of the cases and the code behind a run, as JSON.
+CREATE TABLE origins (
+    run    INTEGER PRIMARY KEY,
+    launch TEXT NOT NULL,
+    record TEXT NOT NULL
+) STRICT;
+
+CREATE INDEX origins_by_launch ON origins (launch);
+
+-- Paid for, but no result yet: an output without its scores, or an error that is being tried again.
+CREATE TABLE held (
+    run      INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    repeat   INTEGER NOT NULL,
+    record   TEXT NOT NULL,
+    UNIQUE (run, position, repeat)
+) STRICT;
 
 CREATE TABLE calibrations (
     key    INTEGER PRIMARY KEY,

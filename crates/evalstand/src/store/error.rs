@@ -28,6 +28,9 @@ pub enum StoreError {
     /// The file has a format from the future.
     #[error("the history at {0} was written by a newer evalstand, and was left alone; upgrade, {ELSEWHERE}")]
     Newer(String),
+    /// Two commands tried to resume one run.
+    #[error("another command has resumed run {0}; wait for it to end")]
+    Taken(String),
     /// No run, or more than one, has this name.
     #[error("{0}")]
     NoSuchRun(String),

@@ -3,7 +3,9 @@
 pub mod browse;
 mod calibrations;
 mod error;
+mod prune;
 mod read;
+mod resume;
 mod run;
 mod write;
 
@@ -17,7 +19,7 @@ use rusqlite_migration::{M, Migrations};
 
 pub use self::error::StoreError;
 pub use self::read::Which;
-pub use self::run::{Run, RunStatus};
+pub use self::run::{Run, RunStatus, new_id};
 use crate::project;
 
 /// Every format there has been, oldest first. A released one is never edited.
@@ -38,7 +40,10 @@ impl Store {
     /// Opens the history at `path` for writing, and creates or migrates it.
     pub fn create(path: &Path) -> Result<Self> {
         project::create_folder_of(path).map_err(|error| StoreError::io(path, &error))?;
-        Self::connect(path, OpenFlags::default())
+        let store = Self::connect(path, OpenFlags::default())?;
+        // SQLite opens a file that it may not write for reading, and says nothing until the first write.
+        store.with(|it| it.execute("DELETE FROM held WHERE false", []))?;
+        Ok(store)
     }
 
     /// Opens the history at `path`. Where there is none, it is empty, and nothing is created.

@@ -14,6 +14,9 @@ use serde::de::DeserializeOwned;
 
 use super::{Result, Run, RunStatus, Store, StoreError};
 
+/// The further columns that [`read_whole`] reads.
+pub(super) const WHOLE: &str = "input, expected, metadata, output, printed, columns, converted";
+
 /// Which results of a run to read.
 #[derive(Clone, Copy, Debug)]
 pub enum Which {
@@ -25,6 +28,8 @@ pub enum Which {
     Traced,
     /// The repeats of the case at this position.
     Case(usize),
+    /// The result at this position and repeat.
+    One(usize, u32),
 }
 
 impl Store {
@@ -81,9 +86,9 @@ impl Store {
             Which::Worst => "AND status < 3 ORDER BY status, lowest, position, repeat".into(),
             Which::Traced => format!("AND traces IS NOT NULL {IN_ORDER}"),
             Which::Case(position) => format!("AND position = {position} {IN_ORDER}"),
+            Which::One(position, repeat) => format!("AND position = {position} AND repeat = {repeat}"),
         };
-        let columns = "input, expected, metadata, output, printed, columns";
-        self.select(run, columns, &selection, read_whole, visit)
+        self.select(run, WHOLE, &selection, read_whole, visit)
     }
 
     /// The first `limit` results.
@@ -120,7 +125,7 @@ impl Store {
         Ok(tally)
     }
 
-    fn select<T, B>(
+    pub(super) fn select<T, B>(
         &self,
         run: &Run,
         more_columns: &str,
@@ -154,8 +159,16 @@ impl Store {
         runs.into_iter().map(|run| self.brought_up_to_date(run)).collect()
     }
 
+    fn brought_up_to_date(&self, run: Run) -> Result<Run> {
+        self.brought_up_to_date_by(run, |run| Ok(Summary::of(&self.tally(run)?, &run.info.scorer_names)))
+    }
+
     /// A run that never ended has no stored figures, and is running only if a process holds its lock.
-    fn brought_up_to_date(&self, mut run: Run) -> Result<Run> {
+    pub(super) fn brought_up_to_date_by(
+        &self,
+        mut run: Run,
+        summary: impl FnOnce(&Run) -> Result<Summary>,
+    ) -> Result<Run> {
         if run.status == RunStatus::Running {
             let lock = self.lock_path(&run.id).and_then(|path| File::open(path).ok());
             if !lock.is_some_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock))) {
@@ -168,13 +181,16 @@ impl Store {
                 }
                 run.status = RunStatus::Incomplete;
             }
-            run.summary = Summary::of(&self.tally(&run)?, &run.info.scorer_names);
+            run.summary = summary(&run)?;
+            if run.status == RunStatus::Incomplete {
+                self.add_held_usage(&mut run)?;
+            }
         }
         Ok(run)
     }
 }
 
-fn read_run(row: &Row) -> rusqlite::Result<Run> {
+pub(super) fn read_run(row: &Row) -> rusqlite::Result<Run> {
     let run: Option<Run> = json(row, 1)?;
     Ok(Run { key: row.get(0)?, ..run.ok_or(FromSqlError::InvalidType)? })
 }
@@ -192,13 +208,14 @@ fn read_scores(row: &Row, case: Case) -> rusqlite::Result<CaseResult> {
     })
 }
 
-fn read_whole(row: &Row) -> rusqlite::Result<CaseResult> {
+pub(super) fn read_whole(row: &Row) -> rusqlite::Result<CaseResult> {
     let case =
         Case { id: row.get(6)?, input: json(row, 7)?, expected: json(row, 8)?, metadata: json(row, 9)? };
     Ok(CaseResult {
         output: json(row, 10)?,
         printed: row.get::<_, Option<String>>(11)?.unwrap_or_default(),
         columns: json(row, 12)?,
+        converted: row.get(13)?,
         ..read_scores(row, case)?
     })
 }

@@ -80,7 +80,7 @@ impl Run {
 
 /// Letters and digits that are not mistaken for one another. The first is a letter, so that no
 /// spreadsheet takes an id for a number.
-fn new_id() -> String {
+pub fn new_id() -> String {
     const ALPHABET: &[u8; 32] = b"abcdefghjkmnpqrstuvwxyz023456789";
     let random = RandomState::new().hash_one(Timestamp::now());
     (0..8)

@@ -31,7 +31,7 @@ impl Store {
                 let mut find_case =
                     commit.prepare_cached("SELECT key FROM cases WHERE id = ? AND digest = ?")?;
                 let mut add_result = commit
-                    .prepare_cached("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+                    .prepare_cached("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
                 for (run, result) in results {
                     let case_key = case_key(&result.case, &mut add_case, &mut find_case)?;
                     add_result.execute(params![
@@ -48,6 +48,7 @@ impl Store {
                         json(&result.output)?,
                         Some(&result.printed).filter(|printed| !printed.is_empty()),
                         (!result.columns.is_empty()).then(|| json(&result.columns)).transpose()?,
+                        result.converted,
                     ])?;
                 }
             }

@@ -13,6 +13,7 @@ use super::part;
 use super::spec::TaskSpec;
 use super::template::{Template, Variables};
 use crate::engine::Scope;
+use crate::family::Family;
 
 pub struct CommandTask {
     /// The program, then its arguments.
@@ -48,6 +49,12 @@ impl CommandTask {
         [&self.stdin].into_iter().chain(&self.words).chain(self.env.iter().map(|(_, value)| value)).collect()
     }
 
+    /// The first word that names a file beside the eval. Later ones may name what the program writes.
+    pub fn script(&self) -> Option<PathBuf> {
+        let words = self.words.iter().filter_map(|word| word.source.as_str().map(Path::new));
+        words.filter(|word| word.is_relative()).map(|word| self.folder.join(word)).find(|path| path.is_file())
+    }
+
     /// The command, and what it will read.
     pub fn fill(&self, variables: &Variables) -> Result<(Command, String), String> {
         let words: Vec<String> =
@@ -65,13 +72,12 @@ impl CommandTask {
     pub async fn run(&self, variables: &Variables, scope: &Scope) -> Result<Value, String> {
         let (mut command, input) = self.fill(variables)?;
         let program = self.words[0].text(variables)?;
-        #[cfg(unix)]
-        command.process_group(0);
+        Family::prepare(command.as_std_mut());
         let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = started.map_err(|error| {
             format!("cannot start `{program}`: {error}; name a program on the PATH, or a path such as ./bot")
         })?;
-        let _family = child.id().map(Family);
+        let _family = child.id().map(Family::of);
         let stdin = child.stdin.take();
         let feed = async move {
             if let Some(mut stdin) = stdin {
@@ -109,21 +115,4 @@ async fn read_all(stream: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>, Str
         output::check_size(&bytes)?;
     }
     Ok(bytes)
-}
-
-/// A process and those that it started. They end when this is dropped, as on a timeout or an interrupt.
-struct Family(u32);
-
-impl Drop for Family {
-    #[cfg(unix)]
-    fn drop(&mut self) {
-        use nix::sys::signal::{Signal, killpg};
-        let _ = killpg(nix::unistd::Pid::from_raw(self.0.cast_signed()), Signal::SIGKILL);
-    }
-
-    #[cfg(windows)]
-    fn drop(&mut self) {
-        let _ =
-            std::process::Command::new("taskkill").args(["/F", "/T", "/PID", &self.0.to_string()]).output();
-    }
 }

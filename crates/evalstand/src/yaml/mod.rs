@@ -14,14 +14,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use evalstand_core::event::Problem;
+use evalstand_core::origin::Sources;
 use evalstand_core::value::{Object, Value};
-use evalstand_core::{Case, Failure};
+use evalstand_core::Failure;
 use evalstand_dataset::{Columns, Dataset, Interface, Result, Yaml, read_text};
 
 pub use self::schema::schema;
 use self::spec::{DatasetSpec, EvalSpec};
 use self::task::Task;
-use crate::plan::Declaration;
+use crate::plan::{Cases, Declaration, ScorerPlan};
 use crate::runner::Declared;
 use crate::settings::Settings;
 use crate::{Eval, project};
@@ -33,6 +34,12 @@ pub fn declare(file: &Path, settings: &Settings) -> Result<Declared, Problem> {
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
         Problem::new(project::shown(file) + &line, error.kind().to_string())
     })
+}
+
+/// A built-in scorer, from the `text` that would list it in a file. Errors name `origin`.
+pub fn scorer(text: &str, origin: &str) -> Result<ScorerPlan, String> {
+    let scorer = Yaml::parse(text, origin).and_then(|item| scorers::scorer(&item));
+    scorer.map_err(|error| format!("{origin}: {}", error.kind()))
 }
 
 fn read(file: &Path, settings: &Settings) -> Result<Declared> {
@@ -67,9 +74,16 @@ fn read(file: &Path, settings: &Settings) -> Result<Declared> {
         }
     }
     let load_cases = loader(part(&document, "cases"), folder)?;
+    let (name, scorers) = (project::relative(file, &settings.root), part(&document, "scorers").to_value());
+    let written = serde_json::json!([task.to_value(), document.get("variants").map(|it| it.to_value())]);
+    let root = settings.root.clone();
     let load = move || {
-        let cases =
-            load_cases().map_err(|error| Failure::new(error.shown_in(Interface::Yaml).to_string()))?;
+        let sources_of = |(_, task): &(_, Task)| Sources {
+            task: Sources::hash(task.sources(&name, &written, &root)),
+            scorers: Sources::hash([(name.clone(), scorers.to_string())]),
+        };
+        let sources: Vec<Sources> = tasks.iter().map(sources_of).collect();
+        let cases = load_cases().map_err(Failure::new)?;
         for (variant, task) in tasks {
             let in_variant =
                 variant.as_ref().map(|name| format!(" (in the variant `{name}`)")).unwrap_or_default();
@@ -84,18 +98,16 @@ fn read(file: &Path, settings: &Settings) -> Result<Declared> {
                 None => eval.async_task(run),
             };
         }
-        eval.cases(cases.into_iter().map(|Case { id, input, expected, metadata }| crate::Case {
-            id,
-            input,
-            expected: Some(expected),
-            metadata,
-        }))
-        .plan()
+        let mut plan = eval.plan_for(cases);
+        plan.tasks.iter_mut().zip(sources).for_each(|(task, sources)| task.sources = sources);
+        Ok(plan)
     };
     Ok(Declared { declaration, load: Box::new(load) })
 }
 
-fn loader(cases: Yaml, folder: &Path) -> Result<Box<dyn FnOnce() -> Result<Vec<Case>> + Send>> {
+type Loader = Box<dyn FnOnce() -> std::result::Result<Cases, String> + Send>;
+
+fn loader(cases: Yaml, folder: &Path) -> Result<Loader> {
     let dataset = if let Some(file) = cases.text() {
         Dataset::open(beside(folder, file))
     } else if cases.is_mapping() {
@@ -103,9 +115,15 @@ fn loader(cases: Yaml, folder: &Path) -> Result<Box<dyn FnOnce() -> Result<Vec<C
         let dataset = Dataset::open(beside(folder, &file)).columns(Columns { id, input, expected });
         category.into_iter().fold(dataset, Dataset::category)
     } else {
-        return Ok(Box::new(move || cases.cases()));
+        return Ok(Box::new(move || {
+            Cases::collect(cases.cases().map_err(worded)?.into_iter().map(Ok::<_, String>))
+        }));
     };
-    Ok(Box::new(move || dataset.load()))
+    Ok(Box::new(move || Cases::collect(dataset.cases().map_err(worded)?.map(|case| case.map_err(worded)))))
+}
+
+fn worded(error: evalstand_dataset::Error) -> String {
+    error.shown_in(Interface::Yaml).to_string()
 }
 
 /// The value of `key`, or for want of one the mapping itself, which is then the place to blame.

@@ -57,7 +57,8 @@ impl Variables {
 
 /// A text, or data with texts in it, that is filled in for each case.
 pub struct Template {
-    source: Value,
+    /// As it was written, in the eval file or in one of its own.
+    pub source: Value,
     /// Where it was written.
     pub origin: Yaml,
     /// The variables that it reads, such as `input.question` and `env.TOKEN`.

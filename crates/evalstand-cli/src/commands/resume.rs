@@ -1,0 +1,73 @@
+//! `evalstand run --resume`: finds what is left to do, and tells how to ask for it.
+
+use std::path::{Path, PathBuf};
+
+use evalstand::resume::Resumption;
+use evalstand::settings::Settings;
+use evalstand::store::Store;
+use evalstand::{Exit, Report};
+use evalstand_core::value::{self, Value};
+use serde::Serialize;
+
+use crate::output::Result;
+use crate::supervisor::Work;
+
+/// The flags that a resumed run does not inherit, since they may be why it stopped.
+const REPEATED: [&str; 7] = ["db", "concurrency", "timeout", "cache", "budget", "rpm", "tpm"];
+
+/// The work that is left of the run called `run`, or else of the evals in `paths`.
+pub fn work(
+    run: Option<&str>,
+    paths: &[PathBuf],
+    settings: Settings,
+    python: Option<PathBuf>,
+) -> Result<Work> {
+    if settings.no_store {
+        return Err(String::from("--resume adds to a stored run, so it cannot go with --no-store").into());
+    }
+    // In `--resume evals/`, the flag has taken a path for its value.
+    let path = run.map(Path::new).filter(|path| path.exists());
+    let (run, mut paths) = (run.filter(|_| path.is_none()), paths.to_vec());
+    paths.extend(path.map(Into::into));
+    if paths.is_empty() && run.is_none() {
+        paths.push(".".into());
+    }
+    let real = |path: &PathBuf| path.canonicalize().map_err(|error| format!("{}: {error}", path.display()));
+    let paths = paths.iter().map(real).collect::<std::result::Result<Vec<_>, _>>()?;
+    let is_wanted = |file: &str| {
+        let file = settings.root.join(file).canonicalize();
+        file.is_ok_and(|file| paths.is_empty() || paths.iter().any(|path| file.starts_with(path)))
+    };
+    let store = Store::read(&settings.db)?;
+    let resumptions = match run {
+        Some(name) => vec![Resumption::of_run(&store, name, is_wanted)?],
+        None => Resumption::latest(&store, is_wanted)?,
+    };
+    let planned = resumptions.iter().flat_map(|it| &it.launch.runs);
+    let files: Vec<PathBuf> = planned.map(|planned| settings.root.join(&planned.file)).collect();
+    let mut work = Work::find(&files, settings, false, python)?;
+    work.resume(resumptions);
+    Ok(work)
+}
+
+/// Adds the command that goes on from `report`, if that was cut short. `flags` are this command's.
+pub fn add_hint(report: &mut Report, flags: &impl Serialize) {
+    let is_cut = report.exit() == Exit::Interrupted
+        || (report.exit() == Exit::NotMeasured && report.runs.iter().any(|run| !run.is_complete()));
+    let run = report.runs.iter().find(|run| !run.is_complete()).or(report.runs.last());
+    let Some(run) = run.filter(|_| is_cut && report.store.is_saved()) else { return };
+    let (mut command, flags) =
+        (format!("evalstand run --resume {}", run.id), serde_json::to_value(flags).unwrap_or(Value::Null));
+    for name in REPEATED.into_iter().filter(|name| !flags[name].is_null()) {
+        command += &format!(" --{name} {}", quoted(&value::display(&flags[name])));
+    }
+    report.notes.push(format!("To go on: {command}"));
+}
+
+fn quoted(word: &str) -> String {
+    match word.chars().all(|letter| letter.is_alphanumeric() || "._-/".contains(letter)) {
+        true => word.into(),
+        false if cfg!(windows) => format!("\"{word}\""),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}

@@ -1,0 +1,42 @@
+//! Replaces a child that has died or stalled, for as long as that gets the work further.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use evalstand::resume::{Ledger, Restart};
+use evalstand::runner::Sink;
+use evalstand_core::event::{Event, Stop};
+
+use super::child::Child;
+use super::protocol::Request;
+use crate::interrupt;
+
+impl Child {
+    /// Has `request` done, by this child or by those that take its place.
+    pub fn see_through(&mut self, request: &Request, sink: Arc<dyn Sink>) {
+        let ledger = Arc::new(Ledger::new(request.settings.clone(), sink));
+        let interrupted = Arc::new(AtomicBool::new(false));
+        let between_children = interrupted.clone();
+        let _signals = interrupt::handle(move || between_children.store(true, Ordering::Relaxed));
+        let mut request = request.clone();
+        while let Some(ending) = self.supervise(&request, ledger.clone()) {
+            let Some(Restart { settings, without, recovery }) = ledger.restart(&ending) else { break };
+            request.files.retain(|file| Some(file) != without.as_ref());
+            (request.settings, request.recovery) = (settings, Some(recovery));
+            // A debugger has taken the standard input, which a second child could not have.
+            if request.settings.pdb {
+                break;
+            }
+            match Self::spawn(Some(self.python.clone()), &request.settings) {
+                Ok(child) if !interrupted.load(Ordering::Relaxed) => *self = child,
+                outcome => {
+                    ledger.send(Event::Stopped(
+                        outcome.map_or_else(|it| Stop::Halted(it.message), |_| Stop::Interrupted),
+                    ));
+                    break;
+                }
+            }
+        }
+        ledger.close();
+    }
+}

@@ -1,0 +1,74 @@
+//! [`Resumption`]: which stored work `--resume` takes up.
+
+use std::collections::HashSet;
+
+use evalstand_core::origin::{Launch, PlannedRun};
+use serde::{Deserialize, Serialize};
+
+use crate::store::{Run, RunStatus, Store};
+
+/// A launch to go on with, narrowed to the evals that were asked for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Resumption {
+    /// What was planned.
+    pub launch: Launch,
+    /// The evals that have a missing or errored result.
+    pub unfinished: Vec<String>,
+}
+
+impl Resumption {
+    /// The launch of the run called `name`, with those of its evals whose file `is_wanted`.
+    pub fn of_run(store: &Store, name: &str, is_wanted: impl Fn(&str) -> bool) -> Result<Self, String> {
+        let run = store.find(name)?;
+        let id = &run.id;
+        let mut launch = store.launch_of(&run)?.ok_or_else(|| {
+            format!("run {id} cannot be resumed, since `evalstand run` did not make it; run the eval again")
+        })?;
+        launch.runs.retain(|planned| is_wanted(&planned.file));
+        if launch.runs.is_empty() {
+            return Err(format!(
+                "run {id} came from {}, which is gone or not among the paths",
+                run.info.file
+            ));
+        }
+        let runs = store.runs_of(&launch)?;
+        if let Some(running) = runs.iter().find(|run| run.status == RunStatus::Running) {
+            return Err(format!("run {} is still running; wait for it, or stop it first", running.id));
+        }
+        Self::new(launch, &runs)
+            .ok_or_else(|| format!("nothing to resume: run {id} is complete, with no errors"))
+    }
+
+    /// The latest launch with something left to do of each eval whose file `is_wanted`.
+    pub fn latest(store: &Store, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Self>, String> {
+        let (mut chosen, mut taken) = (Vec::new(), HashSet::new());
+        for mut launch in store.launches()? {
+            launch.runs.retain(|planned| !taken.contains(&planned.eval) && is_wanted(&planned.file));
+            let runs = if launch.runs.is_empty() { Vec::new() } else { store.runs_of(&launch)? };
+            if runs.iter().all(|run| run.status != RunStatus::Running)
+                && let Some(resumption) = Self::new(launch, &runs)
+            {
+                taken.extend(resumption.launch.runs.iter().map(|planned| planned.eval.clone()));
+                chosen.push(resumption);
+            }
+        }
+        if chosen.is_empty() {
+            return Err("nothing to resume: no stopped run of these evals has a missing or errored result; \
+                        `evalstand history` lists the runs"
+                .into());
+        }
+        Ok(chosen)
+    }
+
+    fn new(launch: Launch, runs: &[Run]) -> Option<Self> {
+        let is_finished = |planned: &PlannedRun| {
+            let is_it = |run: &&Run| run.info.eval == planned.eval && run.info.variant == planned.variant;
+            runs.iter()
+                .find(is_it)
+                .is_some_and(|run| run.is_complete() && run.summary.overall.counts.errors == 0)
+        };
+        let unfinished: Vec<String> =
+            launch.runs.iter().filter(|planned| !is_finished(planned)).map(|it| it.eval.clone()).collect();
+        (!unfinished.is_empty()).then_some(Self { launch, unfinished })
+    }
+}

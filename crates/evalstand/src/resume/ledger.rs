@@ -1,0 +1,257 @@
+//! [`Ledger`]: what the processes of one command have done, so that another can take over from one that died.
+//!
+//! The cases that were in flight are the first missing ones. The next process runs those one at a time
+//! and announces each call, so a second death has a culprit.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use evalstand_core::event::{Event, Problem, RunKey, Stop};
+use evalstand_core::origin::Origin;
+use evalstand_core::{CaseResult, Status};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::remainder::Done;
+use crate::engine::timed_out;
+use crate::plan::{RunPlan, Unit};
+use crate::project;
+use crate::runner::Sink;
+use crate::settings::Settings;
+
+/// After this many processes in a row have made no result of their own, the fault is not in the cases.
+const MOST_BARREN: u32 = 20;
+
+/// Passes events on, and remembers what a new process would have to know.
+pub struct Ledger {
+    sink: Arc<dyn Sink>,
+    settings: Settings,
+    state: Mutex<State>,
+}
+
+/// How a process ended before its work did.
+pub enum Ending {
+    /// It died, in this way.
+    Died(String),
+    /// It said that a task or a scorer had blocked it.
+    Stalled,
+}
+
+/// What the next process is to do.
+pub struct Restart {
+    /// The command's settings, less what has been spent.
+    pub settings: Settings,
+    /// An eval file that must not be imported again.
+    pub without: Option<PathBuf>,
+    /// What is done.
+    pub recovery: Recovery,
+}
+
+/// What earlier processes of the command have done.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Recovery(Vec<Progress>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Progress {
+    key: RunKey,
+    origin: Option<Origin>,
+    done: Done,
+    /// Outputs that await their scores.
+    held: Vec<CaseResult>,
+    /// The scores so far, under `--stop-early`.
+    scored: Vec<CaseResult>,
+    has_stopped: bool,
+}
+
+#[derive(Default)]
+struct State {
+    runs: Vec<Progress>,
+    problems: Vec<Problem>,
+    importing: Option<PathBuf>,
+    /// Whether the present process has got as far as running cases, and whether any has.
+    is_running: bool,
+    has_run: bool,
+    is_stopped: bool,
+    /// The one call that is under way, with the result that it gets if the process ends in it.
+    alone: Option<(RunKey, CaseResult)>,
+    /// The deaths that no case has been blamed for.
+    unexplained: Vec<String>,
+    barren: u32,
+    failures: u32,
+    spent_usd: f64,
+}
+
+impl Sink for Ledger {
+    fn send(&self, event: Event) -> bool {
+        let event = self.state.lock().note(event, self.settings.stop_early);
+        event.is_none_or(|event| self.sink.send(event))
+    }
+}
+
+impl Ledger {
+    /// A ledger of the command with `settings`, whose events go on to `sink`.
+    pub fn new(settings: Settings, sink: Arc<dyn Sink>) -> Self {
+        Self { sink, settings, state: Mutex::default() }
+    }
+
+    /// Reports what `ending` is known to have come from, and says how to go on, if that has a point.
+    pub fn restart(&self, ending: &Ending) -> Option<Restart> {
+        let mut state = self.state.lock();
+        let (without, alone) = (state.importing.take(), state.alone.take());
+        let was_running = std::mem::take(&mut state.is_running);
+        let (barren, is_stopped) = (state.barren + 1, state.is_stopped);
+        let fate = match ending {
+            Ending::Died(how) => format!("killed the Python process ({how})"),
+            Ending::Stalled => {
+                format!(
+                    "{}, and blocked all other Python code",
+                    timed_out(self.settings.timeout.unwrap_or_default())
+                )
+            }
+        };
+        match ending {
+            // The suspects come first in each new process, so the culprit accounts for the death before.
+            _ if alone.is_some() => drop(state.unexplained.pop()),
+            Ending::Died(how) if was_running => state.unexplained.push(how.clone()),
+            _ => {}
+        }
+        drop(state);
+        if let Some(file) = &without {
+            self.send(Event::Problem(Problem::new(project::shown(file), format!("importing it {fate}"))));
+        } else if !was_running {
+            self.send(Event::Problem(Problem::new("python", format!("loading the cases {fate}"))));
+            return None;
+        } else if let Some((key, mut result)) = alone {
+            let scores = result.scores.iter_mut().flat_map(|score| &mut score.error);
+            for culprit in result.error.iter_mut().map(|failure| &mut failure.message).chain(scores) {
+                *culprit = format!("{culprit} {fate}");
+            }
+            self.send(Event::Result(key, result));
+        } else if matches!(ending, Ending::Stalled) {
+            self.send(Event::Note(
+                "Python was blocked when a deadline passed, so the cases in flight were run again, one at a time. \
+                 An `async def` task must not make blocking calls."
+                    .into(),
+            ));
+        }
+        let mut settings = self.settings.clone();
+        let (recovery, failures) = {
+            let mut state = self.state.lock();
+            state.barren = if was_running { barren } else { state.barren };
+            settings.budget = settings.budget.map(|budget| (budget - state.spent_usd).max(0.0));
+            (Recovery(state.runs.clone()), state.failures)
+        };
+        settings.max_failures = settings.max_failures.map(|most| most.saturating_sub(failures));
+        if settings.max_failures == Some(0) {
+            self.send(Event::Stopped(Stop::FirstFailure));
+        } else if barren > MOST_BARREN {
+            let reason = format!("gave up after {barren} Python processes in a row made no result");
+            self.send(Event::Stopped(Stop::Halted(reason)));
+        } else if !is_stopped {
+            return Some(Restart { settings, without, recovery });
+        }
+        None
+    }
+
+    /// Reports the deaths that no case was blamed for. Every result may be in, but the code is not sound.
+    pub fn close(&self) {
+        let deaths = std::mem::take(&mut self.state.lock().unexplained);
+        for how in deaths {
+            self.send(Event::Problem(Problem::new(
+                "python",
+                format!(
+                    "the process that ran the evals died ({how}), and no case did that when run alone; \
+                 look for a lack of memory, or for code that is not safe on several threads"
+                ),
+            )));
+        }
+    }
+}
+
+impl State {
+    /// Returns the event to pass on, unless an earlier process has said the same.
+    fn note(&mut self, event: Event, keeps_scores: bool) -> Option<Event> {
+        match &event {
+            Event::Result(key, result) => {
+                (self.alone, self.barren) = (None, 0);
+                self.failures += u32::from(result.status() <= Status::Failed);
+                let calls = result.traces.iter().filter(|trace| !trace.earlier && !trace.reused);
+                self.spent_usd += calls.filter_map(|trace| trace.call.cost_usd).sum::<f64>();
+                let (run, unit) = (self.run(*key)?, Unit::of(result));
+                run.done.add(unit);
+                run.held.retain(|held| Unit::of(held) != unit);
+                if keeps_scores {
+                    run.scored.push(CaseResult {
+                        traces: Vec::new(),
+                        output: Default::default(),
+                        ..result.clone()
+                    });
+                }
+            }
+            Event::Output(key, result) => {
+                let run = self.run(*key)?;
+                // An output that is slow to be scored is sent by another thread than its result.
+                if run.done.has(Unit::of(result)) {
+                    return None;
+                }
+                run.held.push(result.clone());
+            }
+            Event::Alone(key, result) => self.alone = Some((*key, result.clone())),
+            Event::Importing(file) => self.importing.clone_from(file),
+            Event::RunStarted(info) if self.run(info.key()).is_some() => return None,
+            Event::RunStarted(info) => self.runs.push(Progress {
+                key: info.key(),
+                origin: info.origin.clone(),
+                done: Done::new(info.repeat),
+                held: Vec::new(),
+                scored: Vec::new(),
+                has_stopped: false,
+            }),
+            Event::StoppedEarly(key, _) => self.run(*key)?.has_stopped = true,
+            Event::Planned(_) => {
+                self.is_running = true;
+                return (!std::mem::replace(&mut self.has_run, true)).then_some(event);
+            }
+            Event::Problem(problem) if self.problems.contains(problem) => return None,
+            Event::Problem(problem) => self.problems.push(problem.clone()),
+            // A refusal would say that nothing has run.
+            Event::Refused(reason) if self.has_run => {
+                return Some(Event::Stopped(Stop::Halted(reason.clone())));
+            }
+            Event::Stopped(_) => self.is_stopped = true,
+            _ => {}
+        }
+        Some(event)
+    }
+
+    fn run(&mut self, key: RunKey) -> Option<&mut Progress> {
+        self.runs.iter_mut().rfind(|run| run.key == key)
+    }
+}
+
+impl Recovery {
+    /// Whether any run had begun, and so may have had cases in flight.
+    pub(crate) fn has_suspects(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    /// What is left of `run`, or why it cannot go on.
+    pub(crate) fn remainder(&self, run: &Arc<RunPlan>) -> Result<Arc<RunPlan>, String> {
+        let Some(progress) = self.0.iter().find(|it| it.key == run.key) else { return Ok(run.clone()) };
+        let origins = run.info.origin.as_ref().zip(progress.origin.as_ref());
+        let change = origins.and_then(|(now, then)| {
+            let scorers = now.sources.scorers != then.sources.scorers;
+            now.change_since(then).or(scorers.then(|| "its scorers have changed".into()))
+        });
+        if let Some(change) = change {
+            return Err(format!("`{}` cannot go on in a new process: {change}", run.info.title()));
+        }
+        let mut rest = RunPlan::clone(run);
+        rest.units.retain(|unit| !progress.has_stopped && !progress.done.has(*unit));
+        progress.held.iter().for_each(|held| rest.take_up(held.clone()));
+        for result in &progress.scored {
+            rest.sequential.take_if(|test| test.observe(result).is_some());
+        }
+        Ok(Arc::new(rest))
+    }
+}

@@ -1,0 +1,198 @@
+//! Goes on with work that was cut short: by `--resume` from history, and after a crash from a [`Ledger`].
+
+mod choose;
+mod ledger;
+mod remainder;
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use evalstand_core::Status;
+use evalstand_core::event::Event;
+use evalstand_core::origin::{Launch, Origin, PlannedRun, Resumed, Sources};
+
+pub use self::choose::Resumption;
+pub use self::ledger::{Ending, Ledger, Recovery, Restart};
+use self::remainder::Done;
+use crate::judges::DEFAULT_MODEL;
+use crate::plan::{self, RunPlan, Unit};
+use crate::runner::{Declared, Runner};
+use crate::settings::Settings;
+use crate::store::{Run, Store, Which};
+
+impl Runner {
+    /// Runs `evals` as the launch `id`, which history can resume.
+    pub fn launch(&self, evals: Vec<Declared>, id: &str) {
+        let planned = self.select(evals).and_then(|mut runs| {
+            runs.iter_mut().for_each(|run| run.info.origin = Some(origin_of(run, id)));
+            self.prepare(runs)
+        });
+        match planned {
+            Ok(runs) => {
+                self.emit(Event::Launched(Box::new(launch_of(id, &runs, self.settings()))));
+                self.execute(&runs);
+            }
+            Err(reason) => self.emit(Event::Refused(reason)),
+        }
+    }
+
+    /// Makes the missing and the errored results of `resumptions`, whose evals are among `evals`.
+    pub fn resume(&self, evals: Vec<Declared>, resumptions: &[Resumption]) {
+        match self.plan_resumptions(evals, resumptions) {
+            Ok(runs) => {
+                // These have nothing to run, but the verdict is on the whole command.
+                let finished = runs.iter().filter(|run| run.units.is_empty());
+                finished.for_each(|run| self.emit(Event::RunStarted(Box::new(run.info.clone()))));
+                self.execute(&runs.into_iter().map(Arc::new).collect::<Vec<_>>());
+            }
+            Err(reason) => self.emit(Event::Refused(reason)),
+        }
+    }
+
+    fn plan_resumptions(&self, mut evals: Vec<Declared>, all: &[Resumption]) -> Result<Vec<RunPlan>, String> {
+        let is_declared = |name: &&String| evals.iter().any(|eval| eval.declaration.name == **name);
+        if let Some(gone) = all.iter().flat_map(|it| &it.unfinished).find(|name| !is_declared(name))
+            && !(self.had_problem() || self.is_stopped() || self.settings().keyword.is_some())
+        {
+            return Err(format!("cannot resume `{gone}`: its file no longer declares it"));
+        }
+        evals.retain(|eval| {
+            all.iter().flat_map(|it| &it.launch.runs).any(|it| it.eval == eval.declaration.name)
+        });
+        let (selected, store) = (self.select(evals)?, Store::read(&self.settings().db)?);
+        let mut runs = Vec::new();
+        for resumption in all {
+            runs.extend(self.plan_resumption(resumption, &selected, &store)?);
+        }
+        Ok(runs)
+    }
+
+    fn plan_resumption(
+        &self,
+        of: &Resumption,
+        selected: &[RunPlan],
+        store: &Store,
+    ) -> Result<Vec<RunPlan>, String> {
+        let (settings, stored) = (settings_of(&of.launch, self.settings())?, store.runs_of(&of.launch)?);
+        let (mut runs, mut earlier) = (Vec::new(), Vec::new());
+        for PlannedRun { eval: name, variant, .. } in &of.launch.runs {
+            let Some(eval) = selected.iter().map(|run| &run.eval).find(|it| it.declaration.name == *name)
+            else {
+                continue;
+            };
+            let Some(task) = eval.tasks.iter().position(|task| task.variant == *variant) else {
+                return Err(format!("cannot resume `{name}`: its variants have changed; run it afresh"));
+            };
+            let mut run = RunPlan::new(eval.clone(), task, &settings);
+            run.info.origin = Some(origin_of(&run, &of.launch.id));
+            let old = stored.iter().find(|old| old.info.key() == run.key);
+            if let Some(kept) = old.map(|old| &old.info.gate) {
+                let asked = &self.settings().gate;
+                run.info.gate = kept.under(&asked.under(kept));
+                let bar =
+                    |gate: &evalstand_core::gate::Gate| (gate.threshold, gate.tolerance, gate.max_error_rate);
+                if bar(&kept.under(asked)) != bar(&run.info.gate) {
+                    self.emit(Event::Note("A resumed run keeps the gate that it began with.".into()));
+                }
+            }
+            runs.push(run);
+            earlier.push(old);
+        }
+        if !runs.is_empty() {
+            let notes = plan::prepare_gates(&mut runs, &settings)?;
+            notes.into_iter().for_each(|note| self.emit(Event::Note(note)));
+        }
+        for (run, old) in runs.iter_mut().zip(earlier) {
+            let Some(old) = old else { continue };
+            if of.unfinished.contains(&old.info.eval) {
+                self.take_up_run(run, old, store)?;
+            } else {
+                let resumes = Some(Resumed { id: old.id.clone(), kept: old.info.planned });
+                (run.info, run.units) = (old.info.clone(), Vec::new());
+                run.info.origin = store.origin(old)?.map(|origin| Origin { resumes, ..origin });
+            }
+        }
+        if !runs.is_empty() {
+            self.emit(Event::Launched(Box::new(of.launch.clone())));
+        }
+        Ok(runs)
+    }
+
+    fn take_up_run(&self, run: &mut RunPlan, old: &Run, store: &Store) -> Result<(), String> {
+        let (mut now, then) =
+            (run.info.origin.take().unwrap_or_default(), store.origin(old)?.unwrap_or_default());
+        let repeat = (run.info.repeat != old.info.repeat).then(|| "its repeat has changed".into());
+        let selection = || (run.info.planned != old.info.planned).then(|| "other cases are selected".into());
+        if let Some(change) = now.change_since(&then).or(repeat).or_else(selection) {
+            let (id, title) = (&old.id, old.info.title());
+            return Err(format!(
+                "cannot resume run {id} of `{title}`: {change}; undo that, or run it afresh"
+            ));
+        }
+        let rescores = now.sources.scorers != then.sources.scorers;
+        if rescores {
+            let note =
+                format!("The scorers of `{}` have changed, so every output is scored again.", old.info.eval);
+            self.emit(Event::Note(note));
+        }
+        let (mut done, mut kept) = (Done::new(run.info.repeat), 0);
+        store.visit(old, Which::All, |result| {
+            if rescores || result.status() == Status::Error {
+                run.take_up(result);
+            } else {
+                done.add(Unit::of(&result));
+                kept += 1;
+                // Whoever resumes a run that had stopped early wants all of it.
+                run.sequential.take_if(|test| test.observe(&result).is_some());
+            }
+            ControlFlow::<()>::Continue(())
+        })?;
+        store.held(old)?.into_iter().for_each(|result| run.take_up(result));
+        run.units.retain(|unit| !done.has(*unit));
+        now.resumes = Some(Resumed { id: old.id.clone(), kept });
+        (run.info.origin, run.info.metadata) = (Some(now), old.info.metadata.clone());
+        Ok(())
+    }
+}
+
+fn origin_of(run: &RunPlan, launch: &str) -> Origin {
+    let mut sources = run.eval.tasks[run.task].sources.clone();
+    if run.eval.scorers.iter().any(|scorer| scorer.as_judge().is_some()) {
+        sources.scorers.extend(Sources::hash([("judge_model".into(), &run.judge_model)]));
+    }
+    Origin { launch: launch.into(), cases: run.eval.cases.digest(), sources, resumes: None }
+}
+
+fn launch_of(id: &str, runs: &[Arc<RunPlan>], settings: &Settings) -> Launch {
+    let Settings { keyword, sample, seed, repeat, stop_early, gate, baseline_folder, judge_model, .. } =
+        settings.clone();
+    let planned = |run: &Arc<RunPlan>| PlannedRun {
+        eval: run.info.eval.clone(),
+        variant: run.info.variant.clone(),
+        file: run.info.file.clone(),
+    };
+    let (id, runs) = (id.into(), runs.iter().map(planned).collect());
+    Launch { id, runs, keyword, sample, seed, repeat, stop_early, gate, baseline_folder, judge_model }
+}
+
+/// What is measured, and against which bar, is the launch's. How it is run is for `now` to say.
+fn settings_of(launch: &Launch, now: &Settings) -> Result<Settings, String> {
+    let Launch { keyword, sample, seed, repeat, stop_early, gate, baseline_folder, judge_model, .. } =
+        launch.clone();
+    if now.sample.or(sample) != sample || now.repeat.or(repeat) != repeat {
+        return Err(
+            "a resumed run keeps its selection; leave out --sample and --repeat, or run afresh".into()
+        );
+    }
+    Ok(Settings {
+        baseline_folder: if gate.baseline.is_some() { baseline_folder } else { now.baseline_folder.clone() },
+        judge_model: if now.judge_model == DEFAULT_MODEL { judge_model } else { now.judge_model.clone() },
+        gate: now.gate.under(&gate),
+        keyword,
+        sample,
+        seed,
+        repeat,
+        stop_early,
+        ..now.clone()
+    })
+}

@@ -1,0 +1,130 @@
+//! What history keeps so that a run can be resumed: launches, origins, and outputs that await their scores.
+
+use std::fs::File;
+use std::ops::ControlFlow;
+
+use evalstand_core::origin::{Launch, Origin, Resumed};
+use evalstand_core::{CaseResult, Status};
+use rusqlite::types::FromSqlError;
+use rusqlite::{Connection, Params, Row, TransactionBehavior, params};
+use serde::de::DeserializeOwned;
+
+use super::write::json;
+use super::{Result, Run, RunStatus, Store, StoreError, Which};
+
+const HOLD: &str = "REPLACE INTO held VALUES (?, ?, ?, ?)";
+const SET_ORIGIN: &str = "REPLACE INTO origins VALUES (?, ?, ?)";
+
+impl Store {
+    /// Every launch, the newest first.
+    pub(crate) fn launches(&self) -> Result<Vec<Launch>> {
+        self.records("SELECT record FROM launches ORDER BY key DESC", [])
+    }
+
+    /// The launch that made `run`, if one did.
+    pub(crate) fn launch_of(&self, run: &Run) -> Result<Option<Launch>> {
+        let query = "SELECT record FROM launches WHERE id = (SELECT launch FROM origins WHERE run = ?)";
+        Ok(self.records(query, [run.key])?.pop())
+    }
+
+    /// The runs of `launch` that began.
+    pub(crate) fn runs_of(&self, launch: &Launch) -> Result<Vec<Run>> {
+        let query = "SELECT json_quote(id) FROM origins JOIN runs ON key = run WHERE launch = ?";
+        self.records::<String>(query, [&launch.id])?.iter().map(|id| self.find(id)).collect()
+    }
+
+    /// What `run` was made from. Only runs of `evalstand run` have this.
+    pub(crate) fn origin(&self, run: &Run) -> Result<Option<Origin>> {
+        Ok(self.records("SELECT record FROM origins WHERE run = ?", [run.key])?.pop())
+    }
+
+    /// What is paid for in `run` but has no result: outputs without scores, and errors to be tried again.
+    pub(crate) fn held(&self, run: &Run) -> Result<Vec<CaseResult>> {
+        let query = "SELECT record FROM held WHERE run = ? AND NOT EXISTS (SELECT 1 FROM results
+                     WHERE (run, position, repeat) = (held.run, held.position, held.repeat))";
+        self.records(query, [run.key])
+    }
+
+    /// Adds what the held outputs cost to the summary of a run that lacks results.
+    pub(crate) fn add_held_usage(&self, run: &mut Run) -> Result<()> {
+        let held = self.held(run)?;
+        held.iter().flat_map(|result| &result.traces).for_each(|trace| run.summary.usage.add(trace));
+        Ok(())
+    }
+
+    pub(crate) fn add_launch(&self, launch: &Launch) -> Result<()> {
+        let insert = "INSERT OR IGNORE INTO launches VALUES (NULL, ?, ?)";
+        self.with(|it| it.execute(insert, params![launch.id, json(launch)?]).map(drop))
+    }
+
+    pub(crate) fn set_origin(&self, run: &Run, origin: &Origin) -> Result<()> {
+        self.with(|it| it.execute(SET_ORIGIN, params![run.key, origin.launch, json(origin)?]).map(drop))
+    }
+
+    /// Holds the outputs in `unscored`, then lets go of those whose results are stored.
+    pub(crate) fn hold(
+        &self,
+        unscored: &[(&Run, &CaseResult)],
+        scored: &[(&Run, &CaseResult)],
+    ) -> Result<()> {
+        self.with(|connection| {
+            let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            unscored.iter().try_for_each(|(run, result)| hold(&commit, run, result))?;
+            scored.iter().try_for_each(|(run, result)| remove(&commit, "held", run, result))?;
+            commit.commit()
+        })
+    }
+
+    /// Makes a stored run a running one again. The results that are to be replaced become held ones, in
+    /// one commit with the run's new `origin`, so that two sets of scorers are never mixed.
+    pub(crate) fn reopen(&self, resumed: &Resumed, origin: &Origin) -> Result<(Run, Option<File>)> {
+        let taken = || StoreError::Taken(resumed.id.clone());
+        let mut run = self.find(&resumed.id)?;
+        if run.status == RunStatus::Running {
+            return Err(taken());
+        }
+        let lock = self.lock(&run.id)?;
+        let (mut replaced, mut kept) = (Vec::new(), 0);
+        self.visit(&run, Which::All, |result| {
+            match resumed.kept == 0 || result.status() == Status::Error {
+                true => replaced.push(result),
+                false => kept += 1,
+            }
+            ControlFlow::<()>::Continue(())
+        })?;
+        if kept != resumed.kept {
+            return Err(taken());
+        }
+        let earlier_ms = run.duration_ms.take();
+        run.status = RunStatus::Running;
+        self.with(|connection| {
+            let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            for result in &replaced {
+                hold(&commit, &run, result)?;
+                remove(&commit, "results", &run, result)?;
+            }
+            commit.execute(SET_ORIGIN, params![run.key, origin.launch, json(origin)?])?;
+            commit.execute("UPDATE runs SET record = ? WHERE key = ?", params![json(&run)?, run.key])?;
+            commit.commit()
+        })?;
+        Ok((Run { duration_ms: earlier_ms, ..run }, lock))
+    }
+
+    fn records<T: DeserializeOwned>(&self, query: &str, values: impl Params) -> Result<Vec<T>> {
+        let read = |row: &Row| {
+            Ok(evalstand_core::value::from_own_json(row.get_ref(0)?.as_str()?)
+                .map_err(FromSqlError::other)?)
+        };
+        self.with(|connection| connection.prepare_cached(query)?.query_map(values, read)?.collect())
+    }
+}
+
+fn hold(commit: &Connection, run: &Run, result: &CaseResult) -> rusqlite::Result<()> {
+    let row = params![run.key, result.position as i64, result.repeat, json(result)?];
+    commit.prepare_cached(HOLD)?.execute(row).map(drop)
+}
+
+fn remove(commit: &Connection, table: &str, run: &Run, result: &CaseResult) -> rusqlite::Result<()> {
+    let delete = format!("DELETE FROM {table} WHERE run = ? AND position = ? AND repeat = ?");
+    commit.prepare_cached(&delete)?.execute(params![run.key, result.position as i64, result.repeat]).map(drop)
+}

@@ -1,0 +1,161 @@
+"""One bad case costs only that case."""
+
+import signal
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from faults import calls, ended, wait_until, write_eval
+
+SEGFAULT = "__import__('ctypes').string_at(0)"
+HOLD_THE_GIL = "__import__('re').match('(a+)+$', 'a' * 99 + '!')"
+
+
+def errors(project):
+    return {it["case_id"]: it["error"] or it["scores"][0]["error"] for it in project.results() if it["status"] == "error"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault", "said"),
+    [
+        ("", "__import__('sys').exit(0)", "SystemExit"),
+        ("", "os._exit(0)", "the task killed the Python process"),
+        ("", SEGFAULT, "the task killed the Python process"),
+        ("", "time.sleep(60)", "timed out after 1 s"),
+        ("", HOLD_THE_GIL, "timed out after 1 s, and blocked"),
+        ("async", "os._exit(3)", "the task killed the Python process"),
+        ("async", "time.sleep(60)", "timed out after 1 s"),
+        ("async", "time.sleep(1.05)", "timed out after 1 s"),
+    ],
+)
+def test_a_bad_case_is_named_and_the_others_are_measured(project, kind, fault, said):
+    write_eval(
+        project,
+        f"""
+        import asyncio
+        {kind + " " if kind else ""}def task(n):
+            {"await asyncio" if kind else "time"}.sleep(0.01 if n == 3 else 0.05)
+            if n == 3:
+                {fault}
+            return n
+        evaluate(name="a", cases=numbers(20), task=task, scorers=[exact])
+        """,
+    )
+    began = time.monotonic()
+    done = project.run("--timeout", "1")
+    assert time.monotonic() - began < 15
+    assert (done.code, done.run["status"], done.run["passed"], done.json["problems"]) == (2, "completed", 19, [])
+    assert list(errors(project)) == ["c3"]
+    assert said in errors(project)["c3"]
+
+
+@pytest.mark.parametrize("stored", [[], ["--no-store"]])
+def test_culprits_are_found_among_thousands_of_quick_cases_in_several_evals(project, stored):
+    write_eval(
+        project,
+        """
+        def task(n):
+            return os._exit(1) if n in (700, 701, 2900) else n
+        evaluate(name="a", cases=numbers(3000), task=task, scorers=[exact])
+        evaluate(name="b", cases=numbers(800), task=task, scorers=[exact], repeat=2)
+        """,
+    )
+    done = project.run(*stored)
+    assert [(it["passed"], it["errors"]) for it in done.json["runs"]] == [(2997, 3), (1596, 4)]
+    assert (done.code, done.json["problems"]) == (2, [])
+
+
+def test_a_scorer_that_crashes_is_blamed_and_its_output_is_kept(project):
+    write_eval(
+        project,
+        """
+        def task(n):
+            called(n)
+            time.sleep(0.01)
+            return n
+        def brittle(output):
+            return os._exit(1) if output == 2 and not exists("mended") else True
+        evaluate(name="a", cases=numbers(5), task=task, scorers=[brittle])
+        """,
+    )
+    assert project.run().code == 2
+    assert errors(project) == {"c2": "the scorer killed the Python process (exit status: 1)".replace("status", "code" if sys.platform == "win32" else "status")}
+    project.write("mended", "")
+    assert (project.run("--resume").run["passed"], calls(project)["2"]) == (5, 1)
+
+
+def test_a_crash_that_does_not_recur_still_fails_the_command(project):
+    write_eval(
+        project,
+        """
+        def task(n):
+            called(n)
+            return os._exit(9) if n == 2 and open("calls").read().split().count("2") == 1 else n
+        evaluate(name="a", cases=numbers(5), task=task, scorers=[exact])
+        """,
+    )
+    done = project.run()
+    assert (done.code, done.run["passed"]) == (2, 5)
+    assert "no case did that when run alone" in done.err
+
+
+def test_a_crash_at_import_costs_only_its_file(project):
+    write_eval(project, f"called('import')\n{SEGFAULT}")
+    assert (project.run().code, calls(project)) == (2, {"import": 1})
+    write_eval(project, "evaluate(name='b', cases=numbers(2), task=abs, scorers=[exact])", "b_eval.py")
+    done = project.run()
+    assert (done.code, done.run["passed"], calls(project)) == (2, 2, {"import": 2})
+    assert [it["place"] for it in done.json["problems"]] == ["a_eval.py"]
+
+
+def test_a_crash_in_a_loader_is_not_retried(project):
+    write_eval(project, "evaluate(name='a', cases=lambda: called(0) or os._exit(0), task=abs, scorers=[exact])")
+    assert (project.run().code, calls(project)) == (2, {"0": 1})
+
+
+def test_a_task_that_always_crashes_is_given_up_on(project):
+    write_eval(project, "evaluate(name='a', cases=numbers(500), task=os._exit, scorers=[exact])")
+    done = project.run()
+    assert (done.code, done.run["status"], "gave up" in done.err) == (2, "incomplete", True)
+    assert project.run("-x").run["total"] == 1
+
+
+def test_cases_that_differ_in_a_new_process_are_never_mixed(project):
+    write_eval(
+        project,
+        """
+        cases = [Case(id=str(n), input=[n, os.getpid()]) for n in range(3)]
+        evaluate(name="a", cases=cases, task=lambda it: it[0] == 1 and os._exit(1), scorers=[lambda output: True])
+        """,
+    )
+    done = project.run("--concurrency", "1")
+    assert (done.code, done.run["total"], "its cases have changed" in done.err) == (2, 1, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("ending", ["timeout", "crash", "SIGINT", "SIGKILL"])
+def test_no_process_is_left_running(project, ending):
+    def is_running(pid):
+        try:
+            return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+        except OSError:
+            return False
+
+    write_eval(
+        project,
+        f"""
+        import subprocess
+        def task(n):
+            called(os.getpid())
+            called(subprocess.Popen(["sleep", "40"]).pid)
+            {"os._exit(1)" if ending == "crash" else HOLD_THE_GIL}
+        evaluate(name="a", cases=numbers(1), task=task, scorers=[exact])
+        """,
+    )
+    process = project.start("run", *(["--timeout", "0.5"] if ending == "timeout" else []))
+    wait_until(lambda: len(calls(project)) >= 2)
+    if ending.startswith("SIG"):
+        process.send_signal(getattr(signal, ending))
+    assert ended(process).code != 0
+    wait_until(lambda: not any(map(is_running, calls(project))), seconds=3)
