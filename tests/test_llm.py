@@ -228,6 +228,7 @@ def test_a_cache_miss_is_an_error_even_if_the_task_catches_it(project, provider)
     """)
     done = project.run("--cache", "only")
     assert (done.code, done.run["errors"], provider.requests) == (2, 1, []), done
+    assert "went on without" not in done.text
 
 
 def test_a_spent_budget_stops_the_run_and_an_unpriced_model_spends_nothing(project, provider):

@@ -18,10 +18,11 @@ MESSAGE = dict(model="smollm2", messages=ASK, max_tokens=40, extra_body={"temper
 RESPONSE = dict(model="smollm2", input=ASK, max_output_tokens=40, temperature=0)
 SCHEMA = {"type": "object", "properties": {"city": {"enum": ["Paris"]}}, "required": ["city"]}
 
+# Its cap differs from the SDKs', or they would answer one another from the cache.
 async def ours(model, streamed):
     if not streamed:
-        return (await llm.acall(model, ASK, max_tokens=40, temperature=0)).text
-    return "".join([text async for text in llm.acall_stream(model, ASK, max_tokens=40, temperature=0)])
+        return (await llm.acall(model, ASK, max_tokens=41, temperature=0)).text
+    return "".join([text async for text in llm.acall_stream(model, ASK, max_tokens=41, temperature=0)])
 
 def structured(streamed):
     shape = {"type": "json_schema", "json_schema": {"name": "answer", "schema": SCHEMA}}

@@ -52,7 +52,7 @@ class Dataset:
         """Adds `case` to the file, in the file's own format, and returns its id."""
         if isinstance(case, dict):
             # An id that was not given is the file's to number.
-            first, second = _native.to_cases([case, case], self._names)
+            first, second = _native.to_cases([case, case], self._names, 0)
             case = first if first.id == second.id else first.model_copy(update={"id": ""})
         return self._file("").add(case)
 
@@ -72,7 +72,7 @@ class Dataset:
             return self._file(folder)
         if hasattr(self._source, "__next__"):
             self._source = list(self._source)
-        cases = _native.to_cases(_records(self._source), self._names)
+        cases = _native.to_cases(_records(self._source), self._names, 0)
         if self._category is None:
             return cases
         categories = [str(case.metadata.get("category", "")) for case in cases]
@@ -86,6 +86,9 @@ def _records(source: Any) -> Any:
     if hasattr(source, "notna") and hasattr(source, "columns"):
         if not source.columns.is_unique:
             raise ValueError("two columns of the DataFrame have one name; rename one")
+        if all(name is not None and name not in source.columns for name in source.index.names):
+            # A named index, as after set_index("id"), is a column too.
+            source = source.reset_index()
         return source.astype(object).where(source.notna(), None).to_dict("records")
     for method in ("to_dicts", "to_pylist"):
         if hasattr(source, method):

@@ -1,10 +1,14 @@
 //! The `evalstand` command, as a library, so that the binary and the Python package share it.
 
+mod aside;
 mod commands;
 mod interrupt;
 mod output;
 mod progress;
 pub mod supervisor;
+mod terminal;
+mod watch;
+mod web;
 
 use std::ffi::OsString;
 use std::panic;
@@ -14,6 +18,7 @@ use clap::Parser;
 use evalstand::Exit;
 
 use crate::commands::Command;
+pub use crate::web::write_html;
 
 /// Test LLM applications as easily as you run unit tests.
 #[derive(Parser)]
@@ -52,6 +57,8 @@ pub fn main(arguments: Vec<OsString>, python: Option<PathBuf>) -> Exit {
 /// Replaces Rust's panic message by one that says whose fault it is.
 pub fn report_panics_plainly() {
     panic::set_hook(Box::new(|info| {
+        terminal::restore();
+        aside::end();
         let place = info.location().map(ToString::to_string).unwrap_or_default();
         let cause = info.payload_as_str().unwrap_or_default();
         output::say(&format!("evalstand has a bug, at {place}: {cause}. Please report it."));

@@ -8,6 +8,7 @@ use clap::{Args, ValueEnum};
 use evalstand::report::{Detail, Screen, inert};
 use evalstand::store::StoreError;
 use evalstand::{Exit, Report};
+use evalstand_core::gate::Finding;
 use serde::Serialize;
 
 /// Why a command could not do its job.
@@ -37,6 +38,12 @@ impl From<String> for Error {
     }
 }
 
+impl From<Error> for Report {
+    fn from(Error { exit, message }: Error) -> Self {
+        Self::of_finding(Finding { exit_code: exit, message })
+    }
+}
+
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         match error {
@@ -48,7 +55,7 @@ impl From<StoreError> for Error {
 
 /// Writes to standard error, which may be closed.
 pub fn say(text: &str) {
-    text.lines().for_each(|line| drop(writeln!(io::stderr(), "{}", inert(line))));
+    text.lines().for_each(|line| crate::aside::write(&format!("{}\n", inert(line))));
 }
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
@@ -122,6 +129,9 @@ pub struct ReportFlags {
     /// Also write JUnit XML
     #[arg(long, value_name = "PATH")]
     pub junit: Option<PathBuf>,
+    /// Also write one HTML file, which opens from disk
+    #[arg(long, value_name = "PATH")]
+    pub html: Option<PathBuf>,
 }
 
 impl ReportFlags {
@@ -138,8 +148,20 @@ impl ReportFlags {
         if is_refusal || (self.output != Format::Terminal && report.exit() != Exit::Passed) {
             let _ = report.draw_ending(&mut Screen::new(&mut io::stderr(), false, Screen::DEFAULT_WIDTH));
         }
+        let written = self.write_files(report);
+        Ok(printed.and(written).map_or_else(|error| error.report().max(report.exit()), |()| report.exit()))
+    }
+
+    /// The files that a report goes to.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.junit.iter().chain(&self.html)
+    }
+
+    /// Writes `report` to each of [`Self::files`].
+    pub fn write_files(&self, report: &Report) -> Result<()> {
         let written =
             self.junit.as_ref().map_or(Ok(()), |path| write_file(path, |out| report.write_junit(out)));
-        Ok(printed.and(written).map_or_else(|error| error.report().max(report.exit()), |()| report.exit()))
+        let page = self.html.as_ref().map_or(Ok(()), |path| crate::write_html(report, path));
+        written.and(page.map_err(Error::not_measured))
     }
 }

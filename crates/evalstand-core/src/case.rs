@@ -29,8 +29,17 @@ impl Case {
 
     /// The group that the case's results are reported in.
     pub fn category(&self) -> Option<Cow<'_, str>> {
-        let category = self.metadata.get("category").filter(|category| !category.is_null())?;
-        Some(value::display(category)).filter(|name| !name.is_empty())
+        self.named("category")
+    }
+
+    /// How hard the case is said to be.
+    pub fn difficulty(&self) -> Option<Cow<'_, str>> {
+        self.named("difficulty")
+    }
+
+    fn named(&self, key: &str) -> Option<Cow<'_, str>> {
+        let name = self.metadata.get(key).filter(|name| !name.is_null())?;
+        Some(value::display(name)).filter(|name| !name.is_empty())
     }
 
     /// Changes when the input or the expected value does, which makes it another case to compare.

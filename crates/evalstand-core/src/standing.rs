@@ -51,6 +51,18 @@ pub enum Trust {
     Stale,
 }
 
+impl Trust {
+    /// The words on screens.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::NeverCalibrated => "never calibrated",
+            Self::Calibrated => "calibrated",
+            Self::Drifted => "drifted",
+            Self::Stale => "stale",
+        }
+    }
+}
+
 impl JudgeSummary {
     /// The judge that gave `score`, if one did.
     pub fn of(score: &Score) -> Option<Self> {

@@ -130,7 +130,8 @@ impl Client {
 
     /// The first trouble with the cache file. Calls went on without it, so it merits a warning.
     pub fn cache_problem(&self) -> Option<&str> {
-        self.0.cache.first_problem()
+        // Under `only` no call went on, and each has said why.
+        self.0.cache.first_problem().filter(|_| self.cache_mode() != CacheMode::Only)
     }
 
     /// Removes a reply that proved useless, such as a verdict without a rating, from the cache.

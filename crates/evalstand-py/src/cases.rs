@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
+use evalstand::plan::{Cases, CasesBuilder};
 use evalstand_core::Case;
 use evalstand_core::value::Value;
-use evalstand_dataset::{Columns, Dataset, Interface, Layout, Role, id_text};
+use evalstand_dataset::{Columns, Dataset, ErrorKind, Interface, Layout, Role, id_text};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyList, PyString, PyType};
+use pyo3::types::{PyDict, PyFloat, PyList, PyString, PyType};
 
 use crate::convert::{
-    Any, Text, serialize, snapshot, snapshot_object, to_dict, to_python, type_name, value_error,
+    Any, Text, copy_plain, serialize, snapshot, snapshot_object, to_dict, to_python, type_name, value_error,
 };
 
 fn case_type(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
@@ -49,18 +50,49 @@ fn dataset_error(error: evalstand_dataset::Error) -> PyErr {
     value_error(error.shown_in(Interface::Python))
 }
 
+/// The cases in a [`DatasetFile`] or in an iterable of `Case`s, and those of the objects that must be kept.
+pub fn load_cases(source: &Any) -> PyResult<(Cases, Vec<Option<Py<PyAny>>>)> {
+    let (mut cases, mut objects) = (CasesBuilder::default(), Vec::new());
+    if let Ok(file) = source.cast::<DatasetFile>() {
+        let dataset = &file.get().0;
+        source.py().detach(|| {
+            let mut read = dataset.cases().map_err(dataset_error)?;
+            read.try_for_each(|case| cases.push(case.map_err(dataset_error)?).map_err(value_error))
+        })?;
+    } else {
+        for object in source.try_iter()? {
+            let object = object?;
+            let case = case_from_python(&object)?;
+            let is_dropped = cases.is_spilling() && can_be_made_again(&object, &case)?;
+            objects.push((!is_dropped).then(|| object.unbind()));
+            cases.push(case).map_err(value_error)?;
+        }
+    }
+    Ok((cases.finish().map_err(value_error)?, objects))
+}
+
+fn can_be_made_again(object: &Any, case: &Case) -> PyResult<bool> {
+    let (py, again) = (object.py(), case_to_python(object.py(), case)?);
+    let is_same = |field| {
+        let value = object.getattr(field)?;
+        Ok::<_, PyErr>(copy_plain(&value, 0).is_some() && value.eq(again.getattr(field)?)?)
+    };
+    let fields = [intern!(py, "input"), intern!(py, "expected"), intern!(py, "metadata")];
+    Ok(object.get_type().is(again.get_type()) && fields.into_iter().all(|field| is_same(field).unwrap_or(false)))
+}
+
 type ColumnNames = (Option<String>, Option<String>, Option<String>);
 
 fn columns((id, input, expected): ColumnNames) -> Columns {
     Columns { id, input, expected }
 }
 
-/// `items`, which are `Case`s or dicts, as `Case`s that each have an id.
+/// `items`, which are `Case`s or dicts, as `Case`s that each have an id. The first is at position `start`.
 #[pyfunction]
-pub fn to_cases<'py>(items: &Any<'py>, names: ColumnNames) -> PyResult<Bound<'py, PyList>> {
+pub fn to_cases<'py>(items: &Any<'py>, names: ColumnNames, start: usize) -> PyResult<Bound<'py, PyList>> {
     let py = items.py();
     let (cases, mut records) = (PyList::empty(py), Records { columns: columns(names), known: None });
-    for (position, item) in items.try_iter()?.enumerate() {
+    for (position, item) in (start..).zip(items.try_iter()?) {
         let item = item?;
         let case = match item.cast::<PyDict>() {
             Ok(record) => records.case(&record.copy()?, position),
@@ -109,6 +141,9 @@ impl Records {
         let (mut input, mut expected, metadata) = (None, None, PyDict::new(py));
         let mut described = Vec::with_capacity(record.len());
         for (role, (_, value)) in layout.roles().iter().zip(record) {
+            // It is how a DataFrame's records spell an empty cell.
+            let is_nan = value.cast::<PyFloat>().is_ok_and(|number| number.value().is_nan());
+            let value = if is_nan { py.None().into_bound(py) } else { value };
             described.push(if matches!(role, Role::Input | Role::Expected) {
                 Value::Null
             } else {
@@ -122,6 +157,7 @@ impl Records {
                 _ => {}
             }
         }
+        let input = input.filter(|input| !input.is_none()).ok_or_else(|| value_error(ErrorKind::NoInput))?;
         let described = layout.case(position, described).map_err(value_error)?;
         for (key, value) in &described.metadata {
             if ["category", "difficulty", "criteria"].contains(&key.as_str()) || !metadata.contains(key)? {
@@ -136,12 +172,6 @@ impl Records {
 #[pyclass(frozen, module = "evalstand._native")]
 pub struct DatasetFile(Dataset);
 
-impl DatasetFile {
-    pub fn read(&self, py: Python) -> PyResult<Vec<Case>> {
-        py.detach(|| self.0.load()).map_err(dataset_error)
-    }
-}
-
 #[pymethods]
 impl DatasetFile {
     #[new]
@@ -153,7 +183,7 @@ impl DatasetFile {
     }
 
     fn load<'py>(&self, py: Python<'py>) -> PyResult<Vec<Any<'py>>> {
-        self.read(py)?.into_iter().map(|case| case_to_python(py, &case)).collect()
+        py.detach(|| self.0.load()).map_err(dataset_error)?.into_iter().map(|case| case_to_python(py, &case)).collect()
     }
 
     fn summary<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {

@@ -1,6 +1,9 @@
 //! [`Report`]: what a session found, for Python.
 
+use std::path::PathBuf;
+
 use evalstand::report::{Detail, Exported, Screen};
+use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 
 use crate::HistoryError;
@@ -33,6 +36,11 @@ impl Report {
         Screen::capture(colour, width, |screen| {
             self.0.draw(screen, if brief { Detail::Figures } else { Detail::Normal })
         })
+    }
+
+    /// Writes the report as one HTML file.
+    fn write_html(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        py.detach(|| evalstand_cli::write_html(&self.0, &path)).map_err(PyOSError::new_err)
     }
 
     fn markdown(&self) -> PyResult<String> {

@@ -67,14 +67,20 @@ impl Reference {
     }
 }
 
-/// The numbers of a stored run, which must be complete.
-pub fn baseline_of(store: &Store, run: &Run) -> Result<Baseline, String> {
+/// Says why `run` cannot be compared, unless it is complete.
+pub fn require_complete(run: &Run) -> Result<(), String> {
     if run.status != RunStatus::Completed {
         return Err(format!(
             "run {} is incomplete, with {} of {} results, so it cannot be compared or be a baseline; run the eval again",
             run.id, run.summary.overall.total, run.info.planned
         ));
     }
+    Ok(())
+}
+
+/// The numbers of a stored run, which must be complete.
+pub fn baseline_of(store: &Store, run: &Run) -> Result<Baseline, String> {
+    require_complete(run)?;
     Ok(Baseline {
         eval: run.info.eval.clone(),
         variant: run.info.variant.clone(),

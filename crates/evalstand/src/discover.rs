@@ -49,7 +49,7 @@ pub fn discover(paths: &[PathBuf]) -> Result<Discovery, String> {
 }
 
 /// An existing path without `..`. Links are kept, so that imports start beside the link.
-fn absolute(given: &Path) -> std::io::Result<PathBuf> {
+pub fn absolute(given: &Path) -> std::io::Result<PathBuf> {
     fs::metadata(given)?;
     let has_parent_step = given.components().any(|part| part == path::Component::ParentDir);
     if has_parent_step {
@@ -59,15 +59,21 @@ fn absolute(given: &Path) -> std::io::Result<PathBuf> {
     }
 }
 
-fn walk(folder: &Path, found: &mut Discovery) {
+/// A walk of `folder` that leaves out what the project tells git to ignore.
+pub fn walker(folder: &Path) -> WalkBuilder {
     let mut walk = WalkBuilder::new(folder);
     // Inside a checkout only its own ignore files count, not those of the folders around it.
     let in_checkout = project::root_of(folder).join(".git").exists();
     walk.require_git(in_checkout).parents(in_checkout).git_global(false).ignore(false);
+    walk
+}
+
+fn walk(folder: &Path, found: &mut Discovery) {
+    let mut walk = walker(folder);
     walk.sort_by_file_name(Ord::cmp).filter_entry(|entry| !is_installed_code(entry));
     for entry in walk.build() {
         match entry {
-            Ok(entry) if is_eval_file(&entry) => {
+            Ok(entry) if is_named_as_eval(entry.path()) && !entry.path().is_dir() => {
                 let file = entry.into_path();
                 let list =
                     if is_python(&file) && is_stray(&file) { &mut found.skipped } else { &mut found.files };
@@ -83,14 +89,14 @@ fn walk(folder: &Path, found: &mut Discovery) {
     }
 }
 
-fn is_eval_file(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy();
+/// Whether `file` has the name of an eval file.
+pub fn is_named_as_eval(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
     ["_eval.py", "_eval.yaml", "_eval.yml"].iter().any(|suffix| name.ends_with(suffix))
-        && !entry.path().is_dir()
 }
 
 /// Virtual environments are told by their contents, since they can have any name.
-fn is_installed_code(entry: &DirEntry) -> bool {
+pub fn is_installed_code(entry: &DirEntry) -> bool {
     entry.file_type().is_some_and(|kind| kind.is_dir())
         && (["node_modules", "site-packages", "__pycache__"].iter().any(|name| entry.file_name() == *name)
             || ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"]

@@ -64,6 +64,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--eval-no-cache", action="append_const", const="none", dest="eval_cache", help="--eval-cache none."
     )
     group.addoption("--eval-fail-on-error", "--eval-allow-dirty", action="store_true", help="Always on.")
+    group.addoption("--eval-html", metavar="PATH", help="Also write one HTML file, which opens from disk.")
     group.addoption(
         "--eval-output",
         choices=("terminal", "markdown", "json"),

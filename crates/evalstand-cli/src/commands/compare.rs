@@ -68,6 +68,7 @@ impl Compare {
         });
         report.comparisons.push(compared);
         report.runs.extend([before, after].into_iter().filter_map(Source::into_run));
+        report.appraise_judges(&settings);
         report.decide(findings);
         self.report.deliver(&report, Detail::Comparisons)
     }

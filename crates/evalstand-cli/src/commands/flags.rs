@@ -11,6 +11,11 @@ use crate::output::Result;
 
 /// The settings of the project, under `flags`, whose fields are named as the settings are.
 pub fn settings(flags: &impl Serialize) -> Result<Settings> {
+    Ok(Settings::load(&overrides(flags)?)?)
+}
+
+/// The settings that `flags` give.
+pub fn overrides(flags: &impl Serialize) -> Result<Vec<Override>> {
     let fields: Object =
         serde_json::to_value(flags).and_then(serde_json::from_value).map_err(|error| error.to_string())?;
     let given = fields.into_iter().filter(|(_, value)| !matches!(value, Value::Null | Value::Bool(false)));
@@ -18,7 +23,7 @@ pub fn settings(flags: &impl Serialize) -> Result<Settings> {
         let origin = if key == "keyword" { "-k".into() } else { format!("--{}", key.replace('_', "-")) };
         Override { key, value, origin }
     });
-    Ok(Settings::load(&overrides.collect::<Vec<_>>())?)
+    Ok(overrides.collect())
 }
 
 #[derive(Args, Debug, Default, Serialize)]

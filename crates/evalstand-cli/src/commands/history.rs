@@ -5,7 +5,7 @@ use evalstand::report::{Table, Tone};
 use evalstand::{Exit, Report};
 use evalstand_core::suggest;
 
-use super::flags::HistoryFlags;
+use super::flags::{self, HistoryFlags};
 use crate::output::{self, PlainFormat, Result};
 
 /// List stored runs, the newest first
@@ -26,8 +26,10 @@ pub struct History {
 
 impl History {
     pub fn execute(self) -> Result {
-        let mut report = Report::new(self.history.open()?);
+        let settings = flags::settings(&self.history)?;
+        let mut report = Report::new(self.history.open_with(&settings)?);
         report.runs = report.store.runs(self.name.as_deref(), self.limit)?;
+        report.appraise_judges(&settings);
         if report.runs.is_empty() {
             let evals = report.store.evals()?;
             report.notes.push(match self.name.filter(|_| !evals.is_empty()) {
@@ -39,7 +41,7 @@ impl History {
         }
         match self.output {
             PlainFormat::Json => output::print_json(&report)?,
-            PlainFormat::Terminal => output::draw(|screen| match report.notes.first() {
+            PlainFormat::Terminal => output::draw(|screen| match report.notes.first().filter(|_| report.runs.is_empty()) {
                 Some(note) => screen.line(&[(Tone::Plain, note)]),
                 None => Table::of_runs(&report.runs).draw(screen, 0),
             })?,

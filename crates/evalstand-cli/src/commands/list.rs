@@ -36,7 +36,7 @@ pub struct List {
 }
 
 #[derive(Default)]
-struct Events(Mutex<Vec<Event>>);
+pub struct Events(pub Mutex<Vec<Event>>);
 
 impl Sink for Events {
     fn send(&self, event: Event) -> bool {

@@ -4,7 +4,7 @@ use clap::Args;
 use evalstand::Report;
 use evalstand::report::Detail;
 
-use super::flags::HistoryFlags;
+use super::flags::{self, HistoryFlags};
 use crate::output::{ReportFlags, Result};
 
 /// Show a stored run: its figures, its results and their traces
@@ -25,8 +25,10 @@ pub struct Show {
 
 impl Show {
     pub fn execute(self) -> Result {
-        let mut report = Report::new(self.history.open()?);
+        let settings = flags::settings(&self.history)?;
+        let mut report = Report::new(self.history.open_with(&settings)?);
         report.runs.push(report.store.find(&self.run)?);
+        report.appraise_judges(&settings);
         self.report.deliver(&report, if self.full { Detail::Full } else { Detail::Show })
     }
 }

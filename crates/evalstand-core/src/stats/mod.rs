@@ -10,6 +10,8 @@ mod kappa;
 mod paired;
 mod power;
 mod ppi;
+#[cfg(test)]
+mod public_data;
 mod repeats;
 mod sample;
 #[cfg(test)]

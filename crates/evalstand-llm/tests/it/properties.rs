@@ -98,6 +98,28 @@ fn damaged_bodies_never_panic_and_read_the_same_in_any_pieces() {
     }
 }
 
+#[test]
+fn fuzzed_streams_with_lost_doubled_or_moved_bytes_read_the_same_in_any_pieces() {
+    let (client, mut rng) = (Mock::new([ok("")]).client(), Rng::with_seed(10));
+    let (formats, rounds) = (formats(), std::env::var("PROPTEST_CASES").map_or(500, |it| it.parse().unwrap()));
+    for round in 0..rounds {
+        let format = &formats[round % formats.len()];
+        let mut body = format.streamed.clone().into_bytes();
+        for _ in 0..rng.usize(1..4) {
+            let mut span = || {
+                let from = rng.usize(..body.len());
+                from..body.len().min(from + rng.usize(..200))
+            };
+            let (lost, copied) = (span(), span());
+            let odd: [&[u8]; 6] = [b"\r", b"\n\n", b"\ndata:", b"\xff\0", b"data: [DONE]\n\n", &body[copied]];
+            let patch = odd[rng.usize(..12).min(5)].to_vec();
+            body.splice(lost, patch);
+        }
+        let [one, other] = [(); 2].map(|()| read(&client, format, &body, &mut rng));
+        assert_eq!(one, other, "{}", String::from_utf8_lossy(&body));
+    }
+}
+
 #[tokio::test]
 async fn malformed_requests_are_translated_or_refused_but_never_panic() {
     let (client, mut rng) = (Mock::new([ok("")]).client(), Rng::with_seed(4));

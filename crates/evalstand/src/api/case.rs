@@ -63,16 +63,16 @@ impl<I: Serialize, E: Serialize> Case<I, E> {
     }
 }
 
-impl<I: DeserializeOwned, E: DeserializeOwned> TryFrom<evalstand_core::Case> for Case<I, E> {
+impl<I: DeserializeOwned, E: DeserializeOwned> TryFrom<&evalstand_core::Case> for Case<I, E> {
     type Error = String;
 
-    fn try_from(case: evalstand_core::Case) -> Result<Self, String> {
+    fn try_from(case: &evalstand_core::Case) -> Result<Self, String> {
         let problem =
             |part, error| format!("the {part} of the case `{}` does not fit its type: {error}", case.id);
         let input = typed(&case.input).map_err(|error| problem("input", error))?;
         let expected = (!case.expected.is_null()).then(|| typed(&case.expected)).transpose();
         let expected = expected.map_err(|error| problem("expected value", error))?;
-        Ok(Self { id: case.id, input, expected, metadata: case.metadata })
+        Ok(Self { id: case.id.clone(), input, expected, metadata: case.metadata.clone() })
     }
 }
 

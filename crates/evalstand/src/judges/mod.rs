@@ -8,6 +8,8 @@ pub(crate) mod catalog;
 mod choice;
 mod context;
 mod criteria;
+#[cfg(test)]
+mod fuzz;
 mod measure;
 pub(crate) mod panel;
 mod prefers;

@@ -8,6 +8,7 @@ use evalstand_core::scorers::reading::clip;
 use evalstand_core::value::Value;
 use serde::de::{Deserializer, MapAccess, Visitor};
 
+const DEEPEST: u32 = 32;
 const THINKING_TAGS: [(&str, &str); 3] =
     [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<thought>", "</thought>")];
 
@@ -98,6 +99,8 @@ fn leading_object(text: &str) -> Option<(Fields, &str)> {
                 continue;
             }
             (_, '"') => in_string = !in_string,
+            // No deeper object is read, and a model stuck on `{"` would have each one scanned to the end.
+            (false, '{') if depth == DEEPEST => return None,
             (false, '{') => depth += 1,
             (false, '}') => depth -= 1,
             _ => {}

@@ -73,10 +73,12 @@ fn corrected(
     let Some((name, scorer)) = run.summary.overall.scorers.get_index(at) else { return Ok(None) };
     let criterion = scorer.judge.as_ref().and_then(|judge| judge.criterion.as_deref());
     let Some((criterion, scale)) = criterion.zip(scorer.rating.map(|it| it.scale)) else { return Ok(None) };
-    let mut reviewed = BTreeMap::<u64, HashSet<u64>>::new();
+    let mut reviewed = BTreeMap::<u64, Reviewed>::new();
     for label in labels.all().filter(|it| it.is_of(criterion) && it.origin.run.as_ref() == Some(&run.id)) {
         if let (Some(Pick::Random), Some(seed)) = (label.origin.pick, label.origin.seed) {
-            reviewed.entry(seed).or_default().insert(label.item.key());
+            let Reviewed { keys, sample } = reviewed.entry(seed).or_default();
+            keys.insert(label.item.key());
+            *sample = label.origin.sample.unwrap_or_default().max(*sample);
         }
     }
     if reviewed.is_empty() {
@@ -91,10 +93,10 @@ fn corrected(
         }
         ControlFlow::<()>::Continue(())
     })?;
-    let ends: Vec<Option<u64>> =
-        reviewed.values().enumerate().map(|(seed, keys)| last_draw(&results, seed, keys)).collect();
     let rated = labels.criterion(criterion, Some(scale.map(|end| end as i32))).items;
     let people: HashMap<u64, f64> = rated.iter().map(|it| (it.item.key(), it.mean())).collect();
+    let end = |(seed, reviewed): (usize, &Reviewed)| reviewed.last_draw(&results, seed, &people);
+    let ends: Vec<Option<u64>> = reviewed.values().enumerate().map(end).collect();
     let label_of = |result: &Judged| {
         let is_drawn = result.draws.iter().zip(&ends).any(|(draw, end)| Some(*draw) <= *end);
         Some((*people.get(&result.key).filter(|_| is_drawn)?, result.rating))
@@ -113,12 +115,27 @@ fn corrected(
     Ok(stats::corrected_mean(&labelled, &others, scale))
 }
 
-/// How far into the order of the seed at index `seed` the review of `keys` came.
-fn last_draw(results: &[Judged], seed: usize, keys: &HashSet<u64>) -> Option<u64> {
-    let mut first = HashMap::new();
-    for result in results.iter().filter(|result| keys.contains(&result.key)) {
-        let draw = result.draws[seed];
-        first.entry(result.key).and_modify(|known| *known = draw.min(*known)).or_insert(draw);
+/// The random reviews of a run under one seed.
+#[derive(Default)]
+struct Reviewed {
+    /// The items that they labelled.
+    keys: HashSet<u64>,
+    /// The size of the largest.
+    sample: usize,
+}
+
+impl Reviewed {
+    /// How far they came into the order of the seed at index `seed`.
+    fn last_draw(&self, results: &[Judged], seed: usize, labelled: &HashMap<u64, f64>) -> Option<u64> {
+        let mut order: Vec<(u64, u64)> =
+            results.iter().map(|result| (result.draws[seed], result.key)).collect();
+        order.sort_unstable();
+        let mut seen = HashSet::new();
+        order.retain(|(_, key)| seen.insert(*key));
+        let last = order.iter().rposition(|(_, key)| self.keys.contains(key))?;
+        // The sample may end in items that had their labels already.
+        let rest = order.get(last..self.sample.min(order.len())).unwrap_or_default();
+        let end = rest.last().filter(|_| rest.iter().all(|(_, key)| labelled.contains_key(key)));
+        Some(end.unwrap_or(&order[last]).0)
     }
-    first.into_values().max()
 }

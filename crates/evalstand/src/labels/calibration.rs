@@ -158,7 +158,7 @@ pub fn standing(judge: &JudgeSummary, calibrations: &[Calibration], now: Timesta
         format!("on {}: error {:.2}{kappa}", count(it.items, "label"), it.mae)
     };
     let (status, text) = match nearest {
-        None => (Trust::NeverCalibrated, "never calibrated".into()),
+        None => (Trust::NeverCalibrated, Trust::NeverCalibrated.as_str().into()),
         Some(it) if it.model != judge.model => {
             (Trust::Stale, format!("stale: the model changed from {}", it.model))
         }

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use evalstand_core::Case;
 use evalstand_core::value::{self, Value};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -68,6 +68,9 @@ pub struct Origin {
     /// The seed of the sample.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
+    /// The size of the sample.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sample: Option<usize>,
 }
 
 /// How items are chosen for review.
@@ -112,6 +115,13 @@ impl Label {
     pub fn is_of(&self, criterion: &str) -> bool {
         self.criterion.eq_ignore_ascii_case(criterion)
     }
+}
+
+/// The time of a new label: now, unless the one that it replaces came from a clock that runs fast.
+pub(super) fn time_after(replaced: Option<&Label>) -> Timestamp {
+    let after =
+        replaced.and_then(|label| label.labelled_at?.checked_add(SignedDuration::from_millis(1)).ok());
+    after.map_or_else(Timestamp::now, |after| after.max(Timestamp::now()))
 }
 
 /// git's `user.name` in `folder`, or else the login name.

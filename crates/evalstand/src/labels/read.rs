@@ -205,6 +205,7 @@ fn label_of(fields: Object, is_table: bool) -> Result<Option<Label>, String> {
             source: text(&["source"]),
             case_id: text(&["case_id"]),
             pick: text(&["pick"]).and_then(|text| serde_json::from_value(Value::String(text)).ok()),
+            sample: text(&["sample"]).and_then(|text| text.parse().ok()),
             seed: text(&["seed"]).and_then(|text| text.parse().ok()),
         },
     }))

@@ -8,10 +8,10 @@ use evalstand_core::event::RunInfo;
 use evalstand_core::scorers::{Rule, Sample, basic_checks};
 use evalstand_core::value::Value;
 use evalstand_core::{Case, CaseResult, suggest};
-use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::calibration::rating_of;
+use super::label::time_after;
 use super::queue::{Entry, Queue};
 use super::{DEFAULT_CRITERION, Item, Label, Labels, Origin, Pick, file};
 use crate::judges::Rubric;
@@ -170,13 +170,24 @@ impl Review {
             rated.iter().filter_map(|it| it.labels.get(&*options.annotator)).filter(|label| settles(label));
         let done: std::collections::HashSet<u64> = own.map(|label| label.item.key()).collect();
         let open = (0..entries.len()).filter(|at| !done.contains(&entries[*at].key)).collect();
-        let origin = Origin { pick: Some(options.pick), seed: Some(options.seed), ..origin };
+        let origin = Origin {
+            pick: Some(options.pick),
+            seed: Some(options.seed),
+            sample: Some(entries.len()),
+            ..origin
+        };
         Ok(Self { rubric, options, file: file.into(), earlier, origin, entries, open, steps: Vec::new() })
     }
 
     /// Deals out the whole sample, though the person has labelled some of it before.
     pub fn relabel(&mut self) {
         (self.open, self.steps) = ((0..self.entries.len()).collect(), Vec::new());
+    }
+
+    /// For a response that comes by itself: it is always asked about, and is no part of a sample.
+    pub(super) fn stand_alone(&mut self) {
+        self.origin = Origin { source: self.origin.source.take(), ..Origin::default() };
+        self.relabel();
     }
 
     /// The item to score; `None` at the end.
@@ -200,9 +211,7 @@ impl Review {
         let rated = self.earlier.criterion(&self.rubric.name, Some(scale)).items;
         let mut labels =
             rated.into_iter().find(|it| it.item.key() == entry.key).map(|it| it.labels).unwrap_or_default();
-        // The new label must be the later one, even if the old one came from a clock that runs fast.
-        let replaced = labels.remove(&*self.options.annotator).and_then(|label| label.labelled_at);
-        let after = replaced.and_then(|time| time.checked_add(SignedDuration::from_millis(1)).ok());
+        let replaced = labels.remove(&*self.options.annotator);
         let label = Label {
             item: entry.item.clone(),
             criterion: self.rubric.name.clone(),
@@ -210,7 +219,7 @@ impl Review {
             score,
             scale: Some(scale),
             notes: notes.trim().into(),
-            labelled_at: after.max(Some(Timestamp::now())),
+            labelled_at: Some(time_after(replaced)),
             origin: Origin {
                 case_id: Some(entry.case_id.clone()).filter(|id| !id.is_empty()),
                 ..self.origin.clone()

@@ -114,7 +114,10 @@ impl SdkCall {
 
     /// Takes the next bytes of the decoded body.
     pub fn chunk(&mut self, bytes: &[u8]) {
-        self.exchange.iter_mut().for_each(|exchange| exchange.chunk(bytes));
+        if let Some(exchange) = &mut self.exchange {
+            exchange.chunk(bytes);
+            self.span.show_streamed(exchange.text());
+        }
     }
 
     /// The body has ended.

@@ -1,11 +1,13 @@
 //! What will run: evals with their cases loaded, and the runs selected from them.
 
+mod cases;
 mod eval;
 mod names;
 mod rules;
 mod run;
 mod sequential;
 
+pub use cases::{Cases, CasesBuilder};
 pub use eval::{Declaration, EvalPlan, ScorerPlan, Scoring, TaskPlan};
 pub(crate) use rules::prepare_gates;
 pub(crate) use run::eval_keywords;

@@ -26,7 +26,7 @@ impl Sequential {
     /// Watches `run`, whose units are already shuffled.
     pub fn new(run: &RunPlan, baseline: &Tally) -> Self {
         let cases = || run.units.chunk_by(|a, b| a.position == b.position);
-        let ids = cases().map(|units| &run.eval.cases[units[0].position].id);
+        let ids = cases().map(|units| run.eval.cases.id(units[0].position));
         Self(Mutex::new(Watch {
             test: EarlyStop::new(baseline, &run.info.gate.comparison_options(), ids),
             tally: Tally::default(),

@@ -53,6 +53,14 @@ pub(super) fn shown(value: &Value) -> String {
     }
 }
 
+/// A value with room to read it: a list or an object has a line for each item.
+pub fn laid_out(value: &Value) -> String {
+    match value {
+        Value::Object(_) | Value::Array(_) if value::as_opaque(value).is_none() => format!("{value:#}"),
+        _ => shown(value),
+    }
+}
+
 pub(super) fn failure_text(failure: &Failure) -> String {
     [&failure.message].into_iter().chain(&failure.frames).map(String::as_str).collect::<Vec<_>>().join("\n")
 }
@@ -66,7 +74,10 @@ pub(super) fn score_text(score: &Score) -> String {
         (Some(rating), Some(scale), Some(passed)) => {
             format!("{rating}{} {}", out_of(scale), if passed { "pass" } else { "fail" })
         }
-        _ => value_text(score),
+        _ => match noted("choice").and_then(Value::as_str) {
+            Some(choice) => format!("{} ({choice})", value_text(score)),
+            None => value_text(score),
+        },
     };
     match noted("votes").and_then(Value::as_array) {
         Some(votes) => {
@@ -104,14 +115,7 @@ pub(super) fn result_fields(result: &CaseResult) -> Vec<Field> {
     if !result.case.expected.is_null() {
         fields.push(Field::new("expected", shown(&result.case.expected)));
     }
-    for score in &result.scores {
-        let frames = score.metadata.get("frames").and_then(Value::as_array).into_iter().flatten();
-        let reason =
-            score.error.as_deref().or(score.reason()).map(|reason| format!(": {reason}")).unwrap_or_default();
-        let text =
-            frames.fold(score_text(score) + &reason, |text, frame| text + "\n" + &value::display(frame));
-        fields.push(Field::new(&score.name, text).toned(score_tone(score)));
-    }
+    fields.extend(result.scores.iter().map(score_field));
     fields.extend(result.columns.iter().map(|(title, value)| Field::new(title, value::display(value))));
     if !result.printed.is_empty() {
         fields.push(Field::new("printed", result.printed.trim_end()).toned(Tone::Dim));
@@ -119,13 +123,19 @@ pub(super) fn result_fields(result: &CaseResult) -> Vec<Field> {
     fields
 }
 
+/// A score with its reasoning, or its error.
+pub(super) fn score_field(score: &Score) -> Field {
+    let frames = score.metadata.get("frames").and_then(Value::as_array).into_iter().flatten();
+    let reason =
+        score.error.as_deref().or(score.reason()).map(|reason| format!(": {reason}")).unwrap_or_default();
+    let text = frames.fold(score_text(score) + &reason, |text, frame| text + "\n" + &value::display(frame));
+    Field::new(&score.name, text).toned(score_tone(score))
+}
+
 /// The input of a flip, and the lines of its output that changed.
 pub(super) fn flip_fields(flip: &FlipOutputs) -> Vec<Field> {
     let mut fields: Vec<Field> = flip.input.iter().map(|input| Field::new("input", shown(input))).collect();
-    let text = |output: &Value| match output {
-        Value::Object(_) | Value::Array(_) => format!("{output:#}\n"),
-        _ => shown(output) + "\n",
-    };
+    let text = |output: &Value| laid_out(output) + "\n";
     match (&flip.before, &flip.after) {
         (Some(before), Some(after)) if before != after => {
             let (before, after) = (text(before), text(after));
@@ -195,13 +205,8 @@ fn brief(text: &str, room: usize) -> Vec<String> {
     lines
 }
 
-/// Draws each trace under its parent and, if `full`, what went in and came out.
-pub(super) fn draw_traces(
-    screen: &mut Screen,
-    traces: &[Trace],
-    indent: usize,
-    full: bool,
-) -> io::Result<()> {
+/// Each trace after its parent, with what is drawn before its name and before the lines under it.
+pub(super) fn tree(traces: &[Trace], indent: usize) -> Vec<(&Trace, String, String)> {
     let mut children = HashMap::<&str, Vec<&Trace>>::new();
     traces
         .iter()
@@ -210,16 +215,30 @@ pub(super) fn draw_traces(
         let siblings = children.get(parent).into_iter().flatten().rev();
         siblings.enumerate().map(|(from_end, trace)| (*trace, lead.to_string(), from_end == 0)).collect()
     };
-    let mut pending = below("", &" ".repeat(indent));
+    let (mut pending, mut nodes) = (below("", &" ".repeat(indent)), Vec::new());
     while let Some((trace, lead, is_last)) = pending.pop() {
         let branch = format!("{lead}{}", if is_last { "└─ " } else { "├─ " });
+        let lead = format!("{lead}{}", if is_last { "   " } else { "│  " });
+        pending.extend(below(&trace.id, &lead));
+        nodes.push((trace, branch, lead));
+    }
+    nodes
+}
+
+/// Draws each trace under its parent and, if `full`, what went in and came out.
+pub(super) fn draw_traces(
+    screen: &mut Screen,
+    traces: &[Trace],
+    indent: usize,
+    full: bool,
+) -> io::Result<()> {
+    for (trace, branch, lead) in tree(traces, indent) {
         let error = trace
             .error
             .as_ref()
             .map(|error| format!("  {}", clip(error, if full { usize::MAX } else { 80 })));
         let parts = [(Tone::Dim, &*branch), (Tone::Plain, &trace.name), (Tone::Dim, &trace_facts(trace))];
         screen.line(&[&parts[..], &[(Tone::Warning, &error.unwrap_or_default())]].concat())?;
-        let lead = format!("{lead}{}", if is_last { "   " } else { "│  " });
         if full {
             let tools = Value::Array(trace.call.tool_calls.clone());
             let texts = [("in", &trace.input), ("out", &trace.output), ("tools", &tools)];
@@ -230,12 +249,11 @@ pub(super) fn draw_traces(
                 known.map(|(label, value)| Field::new(*label, value::display(value))).collect();
             draw_fields(screen, &fields, lead.chars().count() + 2, true)?;
         }
-        pending.extend(below(&trace.id, &lead));
     }
     Ok(())
 }
 
-fn trace_facts(trace: &Trace) -> String {
+pub(super) fn trace_facts(trace: &Trace) -> String {
     let call = &trace.call;
     let mut facts: Vec<String> = call.model.iter().cloned().collect();
     facts.push(trace.duration_ms.map_or("never ended".into(), duration));
@@ -253,5 +271,6 @@ fn trace_facts(trace: &Trace) -> String {
     );
     facts.extend(call.cached.then(|| "cached".into()));
     facts.extend(trace.scoring.then(|| "scoring".into()));
+    facts.extend(trace.reused.then(|| "from an earlier run".into()));
     format!("  {}", facts.join(" · "))
 }

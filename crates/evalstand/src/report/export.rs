@@ -26,7 +26,7 @@ pub struct Exported<'a> {
     input_tokens: Option<u64>,
     output_tokens: Option<u64>,
     /// Unknown when any call is unpriced.
-    cost_usd: Option<f64>,
+    pub(crate) cost_usd: Option<f64>,
     scores: Vec<ExportedScore<'a>>,
     traces: &'a [Trace],
     printed: &'a str,

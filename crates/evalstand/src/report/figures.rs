@@ -1,6 +1,8 @@
 //! The sentences and tables of a report, before they are drawn as terminal text or markdown.
 
 use evalstand_core::compare::{Change, Comparison, Difference, Verdict};
+use evalstand_core::standing::{Standing, Trust};
+use evalstand_core::stats::CorrectedMean;
 use evalstand_core::summary::{Group, Repeats, ScorerSummary, Summary};
 use evalstand_core::{Usage, value};
 
@@ -110,8 +112,12 @@ impl Run {
 
     /// When it began, in local time.
     pub fn started_text(&self) -> String {
-        self.started_at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+        local_time(self.started_at)
     }
+}
+
+pub(super) fn local_time(time: jiff::Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
 impl Table {
@@ -130,10 +136,10 @@ impl Table {
         ]);
         for run in runs {
             let overall = &run.summary.overall;
-            let means = overall
-                .scorers
-                .iter()
-                .map(|(name, it)| format!("{name} {}", or_unknown(it.estimate.mean, decimal)));
+            let means = overall.scorers.iter().map(|(name, it)| {
+                let trust = standing(it).map(|it| format!(" ({})", it.status.as_str())).unwrap_or_default();
+                format!("{name} {}{trust}", or_unknown(it.estimate.mean, decimal))
+            });
             let mut results = vec![overall.total.to_string()];
             results.extend((overall.counts.errors > 0).then(|| count(overall.counts.errors, "error")));
             results.extend((!run.is_complete()).then(|| run.status.as_str().into()));
@@ -156,8 +162,8 @@ impl Table {
 }
 
 pub(super) fn scorers(group: &Group) -> Table {
-    let mut table = Table::new(["scorer", "mean", "95% interval", "n", "errors", "rating"]);
-    for (name, ScorerSummary { estimate, errors, rating, .. }) in &group.scorers {
+    let mut table = Table::new(["scorer", "mean", "95% interval", "n", "errors", "rating", "judge"]);
+    for (name, scorer @ ScorerSummary { estimate, errors, rating, judge }) in &group.scorers {
         let cases = if estimate.cases < estimate.n {
             format!(" in {}", count(estimate.cases, "case"))
         } else {
@@ -170,9 +176,39 @@ pub(super) fn scorers(group: &Group) -> Table {
             format!("{}{cases}", estimate.n).into(),
             Cell::toned(errors.to_string(), if *errors > 0 { Tone::Warning } else { Tone::Dim }),
             rating.map(|it| format!("{:.2}{}", it.mean, out_of(it.scale))).unwrap_or_default().into(),
+            standing(scorer).map(standing_cell).unwrap_or_default(),
         ]);
+        let corrected = judge.as_ref().and_then(|judge| judge.corrected).zip(*rating);
+        table.rows.extend(corrected.map(|(corrected, rating)| corrected_row(&corrected, rating.scale)));
     }
     table.trimmed()
+}
+
+fn standing(scorer: &ScorerSummary) -> Option<&Standing> {
+    scorer.judge.as_ref()?.standing.as_ref()
+}
+
+fn standing_cell(standing: &Standing) -> Cell {
+    let tone = if standing.status == Trust::Calibrated { Tone::Dim } else { Tone::Warning };
+    Cell { tone, ..Cell::prose(&standing.text) }
+}
+
+/// Each judge's standing, as a labelled line.
+pub(super) fn standings(group: &Group) -> Vec<(&str, String)> {
+    group.scorers.iter().filter_map(|(name, it)| Some((&**name, standing(it)?.text.clone()))).collect()
+}
+
+fn corrected_row(corrected: &CorrectedMean, scale @ [low, high]: [f64; 2]) -> Vec<Cell> {
+    let (share, [least, most]) = (|rating: f64| (rating - low) / (high - low), corrected.ci95);
+    vec![
+        "  human-corrected".into(),
+        Cell::toned(decimal(share(corrected.rating)), Tone::Strong),
+        interval(corrected.ci95.map(share)).into(),
+        corrected.labelled.to_string().into(),
+        Cell::default(),
+        format!("{:.2}{} ({least:.2}–{most:.2})", corrected.rating, out_of(scale)).into(),
+        Cell::default(),
+    ]
 }
 
 /// One row for each group, and a column for each scorer.

@@ -1,11 +1,15 @@
 //! [`Report`]: what a command found, and each way of drawing it.
 
+mod agreement;
 mod compared;
 mod details;
 mod export;
 mod figures;
 mod junit;
+mod live;
 mod markdown;
+mod page;
+mod review;
 mod screen;
 mod table;
 mod terminal;
@@ -19,10 +23,12 @@ use evalstand_core::gate::Finding;
 use serde::Serialize;
 
 pub use self::compared::{Compared, FlipOutputs, Side};
-pub use self::details::explain;
+pub use self::details::{explain, laid_out};
 pub use self::export::{Exported, export_csv, export_jsonl};
 pub use self::figures::count;
-pub use self::screen::{Screen, Tone, inert};
+pub use self::live::{Running, progress, spend};
+pub use self::page::{CasePage, width_of, wrap};
+pub use self::screen::{Line, clip, Screen, Tone, inert};
 pub use self::table::{Cell, Table};
 pub use self::terminal::Detail;
 use crate::store::{Run, Store, StoreError, Which};

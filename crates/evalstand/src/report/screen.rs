@@ -75,7 +75,7 @@ pub fn inert(text: &str) -> Cow<'_, str> {
 }
 
 /// `text` made inert, and cut to `width` columns.
-pub(super) fn clip(text: &str, width: usize) -> String {
+pub fn clip(text: &str, width: usize) -> String {
     // A megabyte of output is not measured to show one line of it.
     let start = &text[..text.floor_char_boundary(width.saturating_mul(16))];
     let line = inert(start);
@@ -85,10 +85,15 @@ pub(super) fn clip(text: &str, width: usize) -> String {
     format!("{}…", console::truncate_str(&line, width.saturating_sub(1), ""))
 }
 
+/// One line of a screen, in parts that each have a tone.
+pub type Line = Vec<(Tone, String)>;
+
 /// A place to write lines.
 pub struct Screen<'a> {
     out: &'a mut dyn Write,
     colour: bool,
+    /// Takes the lines in place of `out`.
+    kept: Option<Vec<Line>>,
     /// The columns that a line may fill.
     pub width: usize,
 }
@@ -99,7 +104,7 @@ impl<'a> Screen<'a> {
 
     /// A screen that writes to `out`.
     pub fn new(out: &'a mut dyn Write, colour: bool, width: usize) -> Self {
-        Self { out, colour, width: width.max(40) }
+        Self { out, colour, kept: None, width: width.max(40) }
     }
 
     /// A screen for `out`, which leads to standard output.
@@ -117,8 +122,25 @@ impl<'a> Screen<'a> {
             + &error.map(|error| error.to_string()).unwrap_or_default()
     }
 
+    /// The lines that `draw` writes, followed by its error if it has one.
+    pub fn lines(width: usize, draw: impl FnOnce(&mut Screen) -> io::Result<()>) -> Vec<Line> {
+        let mut nowhere = io::sink();
+        let mut screen = Screen { kept: Some(Vec::new()), ..Screen::new(&mut nowhere, false, width) };
+        let _ = draw(&mut screen).or_else(|error| screen.line(&[(Tone::Warning, &error.to_string())]));
+        screen.kept.unwrap_or_default()
+    }
+
+    /// Writes one line that was built beforehand.
+    pub fn put(&mut self, line: &Line) -> io::Result<()> {
+        self.line(&line.iter().map(|(tone, text)| (*tone, text.as_str())).collect::<Vec<_>>())
+    }
+
     /// Writes one line made of `parts`.
     pub fn line(&mut self, parts: &[(Tone, &str)]) -> io::Result<()> {
+        if let Some(kept) = &mut self.kept {
+            kept.push(parts.iter().map(|(tone, text)| (*tone, inert(text).into())).collect());
+            return Ok(());
+        }
         for (tone, text) in parts {
             let style = Style::new().force_styling(self.colour);
             let style = match tone {

@@ -55,9 +55,16 @@ impl Table {
 
     /// The table without the columns that no row fills.
     #[must_use]
-    pub fn trimmed(mut self) -> Self {
+    pub fn trimmed(self) -> Self {
+        self.without(&[])
+    }
+
+    /// The same, and without the columns that have one of `titles`.
+    #[must_use]
+    pub fn without(mut self, titles: &[&str]) -> Self {
         for column in (0..self.header.len()).rev() {
-            if self.rows.iter().all(|row| row[column].text.is_empty()) {
+            let is_empty = self.rows.iter().all(|row| row[column].text.is_empty());
+            if is_empty || titles.contains(&self.header[column].as_str()) {
                 self.header.remove(column);
                 self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
             }
@@ -79,7 +86,7 @@ impl Table {
                 parts.extend([(Tone::Plain, " ".repeat(space)), (cell.tone, text)]);
                 space = width.saturating_sub(used) + 2;
             }
-            screen.line(&parts.iter().map(|(tone, text)| (*tone, text.as_str())).collect::<Vec<_>>())?;
+            screen.put(&parts)?;
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::io;
 use std::ops::ControlFlow;
 
 use evalstand_core::exit::Exit;
+use evalstand_core::summary::Group;
 use evalstand_core::{CaseResult, Status, value};
 
 use super::details::{self, Field, draw_fields};
@@ -106,7 +107,7 @@ impl Report {
         }
         screen.line(&[(Tone::Plain, "  "), (Tone::Plain, &figures::outcome(&summary.overall))])?;
         screen.gap()?;
-        draw_table(screen, &figures::scorers(&summary.overall))?;
+        draw_scorers(screen, &summary.overall)?;
         draw_table(screen, &figures::categories(summary))?;
         draw_remarks(screen, figures::remarks(summary))?;
         if detail == Detail::Full {
@@ -173,6 +174,18 @@ impl Report {
         screen.line(&[(Tone::Dim, &more)])?;
         screen.gap()
     }
+}
+
+/// On a narrow screen the judges' standings go under the table, where they are not cut.
+fn draw_scorers(screen: &mut Screen, group: &Group) -> io::Result<()> {
+    let (mut table, mut standings) = (figures::scorers(group), figures::standings(group));
+    if screen.width >= Screen::DEFAULT_WIDTH {
+        standings.clear();
+    } else if !standings.is_empty() {
+        table.rows.iter_mut().flat_map(|row| row.last_mut()).for_each(|standing| standing.text.clear());
+    }
+    draw_table(screen, &table.trimmed())?;
+    draw_remarks(screen, standings)
 }
 
 pub(super) fn draw_table(screen: &mut Screen, table: &Table) -> io::Result<()> {
@@ -246,7 +259,9 @@ fn draw_comparison(screen: &mut Screen, compared: &Compared, detail: Detail) -> 
         screen.line(&[(Tone::Plain, "  "), (comparison.verdict.into(), &line)])?;
     }
     screen.gap()?;
-    draw_table(screen, &figures::differences(comparison, true, true))?;
+    // On a narrow screen, the verdicts matter more than the figures behind them.
+    let spared: &[&str] = if screen.width < 96 { &["p", "adjusted"] } else { &[] };
+    draw_table(screen, &figures::differences(comparison, true, true).without(spared))?;
     draw_remarks(screen, figures::comparison_remarks(comparison))?;
     let shown = if detail == Detail::Full { usize::MAX } else { detail.limits().1.max(5) };
     for (flip, outputs) in comparison.flips.worst.iter().zip(&compared.flip_outputs).take(shown) {

@@ -31,8 +31,14 @@ impl Override {
 impl Settings {
     /// The settings of the project around the working folder, with `overrides` on top.
     pub fn load(overrides: &[Override]) -> Result<Self, String> {
+        Self::load_over(|_| {}, overrides)
+    }
+
+    /// The same, over defaults that `adjust` has changed.
+    pub fn load_over(adjust: impl FnOnce(&mut Self), overrides: &[Override]) -> Result<Self, String> {
         let here = env::current_dir().map_err(|error| format!("cannot read the working folder: {error}"))?;
         let mut settings = Self::defaults(project::root_of(&here));
+        adjust(&mut settings);
         let folders: Vec<&Path> =
             here.ancestors().take_while(|folder| folder.starts_with(&settings.root)).collect();
 

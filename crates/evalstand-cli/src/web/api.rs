@@ -1,0 +1,229 @@
+//! The JSON API, which docs/web.md describes.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, Query, State};
+use axum::http::Uri;
+use axum::routing::{MethodRouter, get, post};
+use axum::{Json, Router};
+use evalstand::store::{RunStatus, Store, Which, browse};
+use evalstand::{Run, Value};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::error::{Refusal, Result};
+use super::history::History;
+use super::{results, review};
+
+const PAGE: usize = 50;
+const LONGEST_PAGE: usize = 1_000;
+const MOST_COLUMNS: usize = 16;
+
+pub fn routes() -> Router<Arc<History>> {
+    Router::new()
+        .route("/health", reading(|_| Ok(json!({ "status": "ok", "version": env!("CARGO_PKG_VERSION") }))))
+        .route("/evals", reading(evals))
+        .route("/runs", reading(runs))
+        .route("/runs/{id}", reading(run))
+        .route("/runs/{id}/breakdown", reading(breakdown))
+        .route("/runs/{id}/results", reading(page_of_results))
+        .route("/runs/{id}/results/{position}/{repeat}", reading(result))
+        .route("/compare", reading(compare))
+        .route("/runs/{id}/judges", reading(review::judges))
+        .route("/reviews", reading(review::defaults).post(review::start))
+        .route("/reviews/{id}", post(review::step))
+        .route("/agreement", reading(review::agreement))
+        .route("/calibrations", reading(review::calibrations))
+        .fallback(async || Refusal::missing("the API has no such path; docs/web.md lists them"))
+}
+
+/// One request.
+pub struct Asked<'a> {
+    pub history: &'a History,
+    pub store: Store,
+    uri: Uri,
+    path: Vec<String>,
+}
+
+/// Runs `work` on a thread that may wait for the disk.
+pub async fn answer(work: impl FnOnce() -> Result<Value> + Send + 'static) -> Result<Json<Value>> {
+    tokio::task::spawn_blocking(work).await.map_err(Refusal::internal)?.map(Json)
+}
+
+pub fn reading(handler: fn(&Asked) -> Result<Value>) -> MethodRouter<Arc<History>> {
+    get(move |State(history): State<Arc<History>>, Path(path): Path<Vec<String>>, uri: Uri| {
+        answer(move || handler(&Asked { store: history.open()?, history: &history, uri, path }))
+    })
+}
+
+impl Asked<'_> {
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
+        Ok(Query::try_from_uri(&self.uri).map_err(|error| error.body_text())?.0)
+    }
+
+    pub fn find(&self, name: &str) -> Result<Arc<Run>> {
+        Ok(self.history.browser.find(&self.store, name)?)
+    }
+
+    pub fn run(&self) -> Result<Arc<Run>> {
+        self.find(&self.path[0])
+    }
+
+    fn records(&self) -> Result<Vec<Arc<Run>>> {
+        Ok(self.history.browser.records(&self.store)?)
+    }
+
+    fn current(&self, record: &Arc<Run>) -> Result<Arc<Run>> {
+        Ok(self.history.browser.current(&self.store, record)?)
+    }
+
+    pub fn paging(&self) -> Result<Paging> {
+        let paging: Paging = self.query()?;
+        if paging.limit > LONGEST_PAGE {
+            return Err(format!("`limit` may be at most {LONGEST_PAGE}; ask for the rest with `offset`").into());
+        }
+        Ok(paging)
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(default)]
+pub struct Paging {
+    offset: usize,
+    limit: usize,
+}
+
+impl Default for Paging {
+    fn default() -> Self {
+        Self { offset: 0, limit: PAGE }
+    }
+}
+
+impl Paging {
+    /// The page of `all`, each as `show` gives it.
+    pub fn of<T>(self, name: &str, all: &[T], show: impl Fn(&T) -> Result<Value>) -> Result<Value> {
+        let items = all.iter().skip(self.offset).take(self.limit).map(show).collect::<Result<_>>()?;
+        Ok(self.page(name, items, all.len()))
+    }
+
+    fn page(self, name: &str, items: Vec<Value>, total: usize) -> Value {
+        let mut page = json!({ "total": total, "offset": self.offset, "limit": self.limit });
+        page[name] = items.into();
+        page
+    }
+}
+
+#[derive(Deserialize)]
+struct Selection {
+    eval: Option<String>,
+    /// How many runs each trend holds.
+    points: Option<usize>,
+}
+
+impl Selection {
+    fn runs(&self, asked: &Asked) -> Result<Vec<Arc<Run>>> {
+        let mut runs = asked.records()?;
+        runs.retain(|run| self.eval.as_ref().is_none_or(|name| run.info.eval == *name));
+        Ok(runs)
+    }
+}
+
+fn evals(asked: &Asked) -> Result<Value> {
+    let selection: Selection = asked.query()?;
+    let mut evals: Vec<Vec<Arc<Run>>> = Vec::new();
+    for run in selection.runs(asked)? {
+        match evals.iter_mut().find(|runs| runs[0].info.eval == run.info.eval) {
+            Some(runs) => runs.push(run),
+            None => evals.push(vec![run]),
+        }
+    }
+    asked.paging()?.of("evals", &evals, |runs| {
+        // A few selected cases beside whole runs would look like a change in quality.
+        let has_whole = runs.iter().any(|run| run.is_complete() && !run.info.partial);
+        let comparable = runs.iter().filter(|run| run.is_complete() && !(has_whole && run.info.partial));
+        let trend: Vec<_> = comparable.take(selection.points.unwrap_or(PAGE)).collect();
+        Ok(json!({
+            "name": runs[0].info.eval,
+            "runs": runs.len(),
+            "latest": asked.current(&runs[0])?,
+            "trend": trend.into_iter().rev().map(|run| point(run)).collect::<Vec<_>>(),
+        }))
+    })
+}
+
+fn point(run: &Run) -> Value {
+    let (info, overall) = (&run.info, &run.summary.overall);
+    json!({
+        "id": run.id, "variant": info.variant, "started_at": run.started_at, "partial": info.partial,
+        "commit": run.checkout.commit, "branch": run.checkout.branch, "dirty": run.checkout.dirty,
+        "metadata": info.metadata, "total": overall.total, "errors": overall.counts.errors,
+        "pass_rate": overall.pass_rate, "pass_rate_ci95": overall.pass_rate_ci95,
+        "scorers": overall.scorers, "usage": run.summary.usage,
+    })
+}
+
+fn runs(asked: &Asked) -> Result<Value> {
+    let runs = asked.query::<Selection>()?.runs(asked)?;
+    asked.paging()?.of("runs", &runs, |record| Ok(json!(asked.current(record)?)))
+}
+
+fn run(asked: &Asked) -> Result<Value> {
+    let (run, records) = (asked.run()?, asked.records()?);
+    let earlier = records.iter().skip_while(|it| it.id != run.id).skip(1);
+    let mut earlier = earlier.filter(|it| it.status == RunStatus::Completed && it.info.eval == run.info.eval);
+    let previous = earlier.find(|it| it.info.variant == run.info.variant && (run.info.partial || !it.info.partial));
+    let mut shown = results::run_with_findings(&run);
+    shown["previous"] = json!(previous.map(|it| &it.id));
+    Ok(shown)
+}
+
+fn breakdown(asked: &Asked) -> Result<Value> {
+    Ok(results::breakdown(&*asked.history.browser.index(&asked.store, &*asked.run()?)?))
+}
+
+fn page_of_results(asked: &Asked) -> Result<Value> {
+    let (run, paging, query) = (asked.run()?, asked.paging()?, asked.query::<browse::Query>()?);
+    query.validate(&run)?;
+    let index = asked.history.browser.index(&asked.store, &run)?;
+    let found = index.find(&asked.store, &run, &query, paging.offset, paging.limit)?;
+    let mut rows = Vec::new();
+    for (position, repeat) in found.places {
+        rows.extend(asked.store.results(&run, Which::One(position, repeat), 1)?.iter().map(results::row));
+    }
+    Ok(paging.page("results", rows, found.total))
+}
+
+fn result(asked: &Asked) -> Result<Value> {
+    let (run, [position, repeat]) = (asked.run()?, [&asked.path[1], &asked.path[2]]);
+    let missing = || Refusal::missing(format!("run {} has no result at position {position}, repeat {repeat}", run.id));
+    let position: u32 = position.parse().map_err(|_| missing())?;
+    let repeats = asked.store.results(&run, Which::Case(position as usize), usize::MAX)?;
+    let result = repeats.iter().find(|it| Ok(it.repeat) == repeat.parse()).ok_or_else(missing)?;
+    Ok(results::whole(result, &repeats))
+}
+
+#[derive(Deserialize)]
+struct Sides {
+    before: String,
+    /// Separated by commas.
+    after: String,
+    tolerance: Option<f64>,
+    flips: Option<usize>,
+}
+
+fn compare(asked: &Asked) -> Result<Value> {
+    let sides: Sides = asked.query()?;
+    let gate = &asked.history.settings.gate;
+    let mut options = gate.comparison_options();
+    options.tolerance = sides.tolerance.unwrap_or(options.tolerance);
+    options.max_flips = sides.flips.unwrap_or(options.max_flips).min(LONGEST_PAGE);
+    options.validate()?;
+    let names: Vec<&str> = [sides.before.as_str()].into_iter().chain(sides.after.split(',')).collect();
+    if names.len() > MOST_COLUMNS {
+        return Err(format!("at most {MOST_COLUMNS} runs can be compared at once; choose fewer").into());
+    }
+    let runs = names.into_iter().map(|name| asked.find(name)).collect::<Result<Vec<_>>>()?;
+    let comparisons = runs[1..].iter().map(|after| asked.history.compare(&asked.store, [&runs[0], after], &options));
+    Ok(json!({ "runs": runs, "comparisons": comparisons.collect::<Result<Vec<_>>>()? }))
+}

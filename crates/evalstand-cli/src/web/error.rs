@@ -1,0 +1,44 @@
+//! [`Refusal`]: why a request got no answer, as `{"error": "..."}`.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use evalstand::store::StoreError;
+use serde_json::json;
+
+#[derive(Debug)]
+pub struct Refusal(pub StatusCode, pub String);
+
+pub type Result<T> = std::result::Result<T, Refusal>;
+
+impl Refusal {
+    pub fn missing(message: impl Into<String>) -> Self {
+        Self(StatusCode::NOT_FOUND, message.into())
+    }
+
+    pub fn internal(cause: impl ToString) -> Self {
+        Self(StatusCode::INTERNAL_SERVER_ERROR, cause.to_string())
+    }
+}
+
+/// Most refusals are of a bad request.
+impl From<String> for Refusal {
+    fn from(message: String) -> Self {
+        Self(StatusCode::BAD_REQUEST, message)
+    }
+}
+
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::NoSuchRun(message) => Self::missing(message),
+            _ => Self::internal(error),
+        }
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.0, Json(json!({ "error": self.1 }))).into_response()
+    }
+}

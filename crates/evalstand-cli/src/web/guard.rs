@@ -1,0 +1,113 @@
+//! [`Guard`]: who may read history and write labels. History holds every prompt.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::header::{self, AsHeaderName};
+use axum::http::uri::Authority;
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use subtle::ConstantTimeEq;
+
+use super::error::{Refusal, Result};
+
+const HEADERS: [(&str, &str); 5] = [
+    ("cache-control", "no-store"),
+    ("cross-origin-opener-policy", "same-origin"),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("referrer-policy", "same-origin"),
+    ("x-content-type-options", "nosniff"),
+];
+/// For everything but a page, which has a policy of its own.
+const NOTHING_RUNS: &str = "default-src 'none'; frame-ancestors 'none'";
+
+/// Who may read history and write labels.
+pub struct Guard {
+    /// `None` on 127.0.0.1, which only this machine reaches.
+    token: Option<String>,
+    /// Browsers share cookies between the ports of a host, so the name holds the port.
+    cookie: String,
+}
+
+/// 128 random bits, as text.
+pub(super) fn secret() -> io::Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+}
+
+impl Guard {
+    /// The guard of a server that listens on `address`.
+    pub fn new(address: SocketAddr) -> io::Result<Self> {
+        let token = (address.ip() != Ipv4Addr::LOCALHOST).then(secret).transpose()?;
+        Ok(Self { token, cookie: format!("evalstand-{}=", address.port()) })
+    }
+
+    /// What every request must carry, if anything.
+    pub fn token(&self) -> Option<&str> {
+        self.token.as_deref()
+    }
+
+    fn is_token(&self, given: &str) -> bool {
+        self.token().is_some_and(|token| token.as_bytes().ct_eq(given.trim().as_bytes()).into())
+    }
+
+    fn has_token_in_link(&self, request: &Request) -> bool {
+        let pairs = request.uri().query().unwrap_or_default().split('&');
+        pairs.filter_map(|pair| pair.strip_prefix("token=")).any(|given| self.is_token(given))
+    }
+
+    fn admit(&self, request: &Request) -> Result<()> {
+        let forbidden = |message: &str| Err(Refusal(StatusCode::FORBIDDEN, message.into()));
+        let host = text_of(request, header::HOST).unwrap_or_default();
+        if self.token.is_some() {
+            // Whatever name leads here, a site that points its own name at us has no token.
+            let cookies = text_of(request, header::COOKIE).unwrap_or_default().split(';');
+            let cookies = cookies.filter_map(|pair| pair.trim().strip_prefix(&self.cookie));
+            let bearer = text_of(request, header::AUTHORIZATION).and_then(|text| text.strip_prefix("Bearer "));
+            if !self.has_token_in_link(request) && !cookies.chain(bearer).any(|given| self.is_token(given)) {
+                let message = "this server needs its token; open the link that `evalstand serve` printed";
+                return Err(Refusal(StatusCode::UNAUTHORIZED, message.into()));
+            }
+        } else if !is_local(host) {
+            return forbidden("this server answers only to 127.0.0.1 and localhost; share it with `evalstand serve --host`");
+        }
+        let is_ours = |origin: &str| origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host));
+        let is_foreign = text_of(request, header::ORIGIN).is_some_and(|origin| !is_ours(origin))
+            || text_of(request, "sec-fetch-site").is_some_and(|site| site != "same-origin");
+        if is_foreign && !request.method().is_safe() {
+            return forbidden("only this server's own pages may write");
+        }
+        Ok(())
+    }
+}
+
+/// A header that is not text reads as empty, so it is never taken for absent.
+fn text_of(request: &Request, name: impl AsHeaderName) -> Option<&str> {
+    request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+/// Any port will do, since a tunnel may change it.
+fn is_local(host: &str) -> bool {
+    let is_named = |it: Authority| ["127.0.0.1", "localhost", "[::1]"].iter().any(|name| it.host().eq_ignore_ascii_case(name));
+    !host.contains('@') && host.parse().is_ok_and(is_named)
+}
+
+pub(super) async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+    let cookie = guard.token().filter(|_| guard.has_token_in_link(&request));
+    let cookie = cookie.map(|token| format!("{}{token}; HttpOnly; SameSite=Lax; Path=/", guard.cookie));
+    let mut response = match guard.admit(&request) {
+        Ok(()) => next.run(request).await,
+        Err(refusal) => refusal.into_response(),
+    };
+    let headers = response.headers_mut();
+    for (name, value) in HEADERS {
+        headers.insert(name, HeaderValue::from_static(value));
+    }
+    headers.entry(header::CONTENT_SECURITY_POLICY).or_insert(HeaderValue::from_static(NOTHING_RUNS));
+    headers.extend(cookie.and_then(|cookie| cookie.parse().ok()).map(|cookie| (header::SET_COOKIE, cookie)));
+    response
+}

@@ -1,0 +1,92 @@
+//! [`History`]: what the server knows between requests.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use evalstand::baseline::require_complete;
+use evalstand::report::{Compared, Side};
+use evalstand::settings::Settings;
+use evalstand::store::browse::Browser;
+use evalstand::store::{RunStatus, Store};
+use evalstand::{Run, Value, compare};
+use parking_lot::Mutex;
+
+use super::error::Result;
+use super::review::Reviews;
+
+/// A smaller run is indexed in a few milliseconds, when it is asked for.
+const LARGE: u32 = 5_000;
+/// How many results of the newest large runs are indexed before anyone asks.
+const READY: u64 = 500_000;
+const KEPT_ANSWERS: usize = 64;
+
+/// What the server knows between requests.
+pub struct History {
+    pub(super) settings: Settings,
+    pub(super) browser: Browser,
+    pub(super) reviews: Reviews,
+    answers: Mutex<HashMap<String, Value>>,
+}
+
+impl History {
+    /// The history and the labels that `settings` name.
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, browser: Browser::default(), reviews: Reviews::default(), answers: Mutex::default() }
+    }
+
+    /// Each request has its own connection, so none waits for another, and the file may come or go.
+    pub(super) fn open(&self) -> Result<Store> {
+        Ok(Store::read(&self.settings.db)?)
+    }
+
+    /// Indexes large runs ahead of the first request for them, for ever.
+    pub(super) fn keep_large_runs_ready(&self) {
+        let mut done = HashSet::new();
+        loop {
+            // A request that meets the same fault reports it.
+            let _ = self.index_large_runs(&mut done);
+            thread::sleep(Duration::from_secs(1));
+        }
+    }
+
+    fn index_large_runs(&self, done: &mut HashSet<String>) -> Result<()> {
+        let (store, mut results) = (self.open()?, 0);
+        for record in self.browser.records(&store)? {
+            let size = record.info.planned.max(record.summary.overall.total.into());
+            let is_large = size >= LARGE.into() || (size == 0 && record.status == RunStatus::Running);
+            if is_large && results < READY && !done.contains(&record.id) {
+                let run = self.browser.current(&store, &record)?;
+                self.browser.index(&store, &run)?;
+                done.extend((run.status != RunStatus::Running).then(|| run.id.clone()));
+            }
+            results += if is_large { size } else { 0 };
+        }
+        Ok(())
+    }
+
+    /// `after` against `before`, as `evalstand compare` finds it.
+    pub(super) fn compare(&self, store: &Store, runs: [&Arc<Run>; 2], options: &compare::Options) -> Result<Value> {
+        runs.into_iter().try_for_each(|run| require_complete(run))?;
+        self.remembered(format!("{:?} {options:?}", runs.map(|run| (&run.id, run.duration_ms))), || {
+            let [before, after] = runs.map(|run| self.browser.index(store, run));
+            let (before, after) = (before?, after?);
+            let sides = [Side::of_run(runs[0], before.tally(), store), Side::of_run(runs[1], after.tally(), store)];
+            Ok(super::compare::shown(&Compared::new(&sides[0], &sides[1], options)))
+        })
+    }
+
+    /// The answer that `work` gives, which `key` must name with everything that it depends on.
+    pub(super) fn remembered(&self, key: String, work: impl FnOnce() -> Result<Value>) -> Result<Value> {
+        if let Some(known) = self.answers.lock().get(&key) {
+            return Ok(known.clone());
+        }
+        let (answer, mut answers) = (work()?, self.answers.lock());
+        if answers.len() >= KEPT_ANSWERS {
+            answers.clear();
+        }
+        answers.insert(key, answer.clone());
+        Ok(answer)
+    }
+}

@@ -1,0 +1,66 @@
+//! `--html`: a report as one file, made of the same pages and the answers that they would ask for.
+
+use std::io;
+use std::path::Path;
+
+use evalstand::store::browse::{Query, RunIndex};
+use evalstand::store::{Store, StoreError, Which};
+use evalstand::{Report, Run, Status, Value};
+use serde_json::json;
+
+use super::{compare, page, results};
+use crate::output;
+
+/// A run with more results keeps only this many, of those that need attention.
+const MOST_RESULTS: usize = 2_000;
+/// What the results of all runs may add to the file.
+const MOST_BYTES: usize = 20 << 20;
+
+/// Writes `report` to `path` as one page that opens from disk.
+pub fn write_html(report: &Report, path: &Path) -> Result<(), String> {
+    let write = |out: &mut dyn io::Write| {
+        out.write_all(page::self_contained(&contents(report).map_err(io::Error::other)?)?.as_bytes())
+    };
+    output::write_file(path, write).map_err(|error| error.message)
+}
+
+fn contents(report: &Report) -> Result<Value, StoreError> {
+    let room = MOST_BYTES / report.runs.len().max(1);
+    let runs = report.runs.iter().map(|run| run_with_results(&report.store, run, room));
+    Ok(json!({
+        "runs": runs.collect::<Result<Vec<_>, _>>()?,
+        "comparisons": report.comparisons.iter().map(compare::shown).collect::<Vec<_>>(),
+        "problems": report.problems,
+        "notes": report.notes,
+        "findings": report.findings,
+        "exit_code": report.exit_code,
+    }))
+}
+
+/// The results come in the order in which they need attention, so a cut takes the best ones.
+fn run_with_results(store: &Store, run: &Run, mut room: usize) -> Result<Value, StoreError> {
+    let index = RunIndex::of(store, run)?;
+    let found = index.find(store, run, &Query::default(), 0, MOST_RESULTS)?;
+    let (mut kept, mut repeats) = (Vec::new(), Vec::<evalstand::CaseResult>::new());
+    let mut left_out = run.summary.overall.counts;
+    for (position, repeat) in found.places {
+        if repeats.first().is_none_or(|first| first.position != position) {
+            repeats = store.results(run, Which::Case(position), usize::MAX)?;
+        }
+        let Some(result) = repeats.iter().find(|it| it.repeat == repeat) else { continue };
+        if found.total > MOST_RESULTS && result.status() == Status::Passed {
+            break;
+        }
+        let shown = results::without(results::whole(result, &repeats), &["input", "expected", "output"]);
+        // One huge result must not keep out those after it.
+        let Some(rest) = room.checked_sub(shown.to_string().len()) else { continue };
+        room = rest;
+        kept.push(shown);
+        let count = left_out.of_mut(result.status());
+        *count = count.saturating_sub(1);
+    }
+    let mut shown = results::run_with_findings(run);
+    shown["left_out"] = json!((left_out.total() > 0).then_some(left_out));
+    shown["stored"] = store.is_saved().into();
+    Ok(json!({ "run": shown, "breakdown": results::breakdown(&index), "results": kept }))
+}

@@ -1,0 +1,102 @@
+//! The one HTML document, as the server sends it and as a report holds it.
+//!
+//! The front end is in `web/`. A debug build reads it from there, and a release build holds it.
+
+use std::io;
+
+use axum::extract::Path;
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::response::{Html, IntoResponse};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use evalstand::{Object, Value};
+use rust_embed::Embed;
+use serde_json::json;
+
+use super::error::{Refusal, Result};
+use super::guard::secret;
+
+#[derive(Embed)]
+#[folder = "web/"]
+struct Assets;
+
+const LIBRARIES: [(&str, &str); 4] = [
+    ("preact", "vendor/preact.js"),
+    ("preact/hooks", "vendor/hooks.js"),
+    ("htm", "vendor/htm.js"),
+    ("uplot", "vendor/uplot.js"),
+];
+
+fn text_of(file: &str) -> String {
+    Assets::get(file).map(|file| String::from_utf8_lossy(&file.data).into()).unwrap_or_default()
+}
+
+/// Only elements that carry `nonce` may run or style anything, and no text may become markup.
+fn policy(nonce: &str, connect: &str) -> String {
+    format!(
+        "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; img-src data:; \
+         connect-src '{connect}'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+}
+
+/// JSON in which nothing can end the script element that holds it.
+fn script_json(value: &Value) -> String {
+    value.to_string().replace('<', "\\u003c")
+}
+
+/// Modules import each other by name, so `address` alone decides whether they are fetched or inline.
+fn document(nonce: &str, head: &str, address: impl Fn(&str) -> String) -> String {
+    let own = Assets::iter().filter(|file| file.ends_with(".js") && !file.starts_with("vendor/"));
+    let own = own.map(|file| (format!("app/{file}"), address(&file).into()));
+    let imports: Object = LIBRARIES.map(|(name, file)| (name.into(), address(file).into())).into_iter().chain(own).collect();
+    let mut styles: Vec<_> = Assets::iter().filter(|file| file.ends_with(".css")).collect();
+    styles.sort_by_key(|file| (!file.starts_with("vendor/"), file.clone()));
+    format!(
+        r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+{head}
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>evalstand</title>
+<link rel="icon" href="data:image/svg+xml;base64,{icon}">
+<style nonce="{nonce}">{styles}</style>
+<script type="importmap" nonce="{nonce}">{imports}</script>
+<script type="module" nonce="{nonce}">import "app/main.js";</script>
+<body><noscript>This page needs JavaScript. <code>evalstand show</code> prints a run in a terminal.</noscript></body>
+</html>
+"#,
+        icon = BASE64_STANDARD.encode(text_of("icon.svg")),
+        styles = styles.iter().map(|file| text_of(file)).collect::<String>(),
+        imports = script_json(&json!({ "imports": imports })),
+    )
+}
+
+/// The document with every module and `data` inside it. It can reach no server.
+pub fn self_contained(data: &Value) -> io::Result<String> {
+    let nonce = secret()?;
+    let head = format!(
+        "<meta http-equiv=\"Content-Security-Policy\" content=\"{}\">\n<!--\n{}-->\n\
+         <script type=\"application/json\" id=\"report\">{}</script>",
+        policy(&nonce, "none"),
+        text_of("vendor/NOTICE"),
+        script_json(data),
+    );
+    Ok(document(&nonce, &head, |file| format!("data:text/javascript;base64,{}", BASE64_STANDARD.encode(text_of(file)))))
+}
+
+pub async fn shell() -> Result<impl IntoResponse> {
+    let nonce = secret().map_err(Refusal::internal)?;
+    let policy = policy(&nonce, "self") + "; frame-ancestors 'none'";
+    Ok(([(CONTENT_SECURITY_POLICY, policy)], Html(document(&nonce, "", |file| format!("/assets/{file}")))))
+}
+
+pub async fn missing() -> impl IntoResponse {
+    (StatusCode::NOT_FOUND, shell().await)
+}
+
+pub async fn asset(Path(file): Path<String>) -> Result<impl IntoResponse> {
+    if !file.ends_with(".js") || !Assets::iter().any(|known| known == file) {
+        return Err(Refusal::missing(format!("there is no module `{file}`")));
+    }
+    Ok(([(CONTENT_TYPE, "text/javascript; charset=utf-8")], text_of(&file)))
+}

@@ -1,0 +1,57 @@
+//! A run and its results as the API and the offline report give them.
+
+use evalstand::report::{Exported, laid_out};
+use evalstand::store::browse::RunIndex;
+use evalstand::{CaseResult, Run, Value};
+use serde_json::json;
+
+use super::texts::{diff, preview};
+
+/// A run, with what it falls short in by its own gate. A comparison with a baseline is not part of that.
+pub fn run_with_findings(run: &Run) -> Value {
+    let mut shown = json!(run);
+    shown["findings"] = json!(match run.is_complete() {
+        true => run.info.gate.judge(&run.summary, run.info.partial),
+        false => Vec::new(),
+    });
+    shown
+}
+
+pub fn breakdown(index: &RunIndex) -> Value {
+    json!({ "histograms": index.histograms(), "difficulties": index.difficulties() })
+}
+
+/// A result as `export` prints it, with its values as text too: a browser would round their numbers.
+fn with_texts(result: &CaseResult, cut: fn(&str) -> String) -> Value {
+    let mut shown = json!(Exported::from(result));
+    let text = |value: &Value| cut(&laid_out(value));
+    shown["category"] = json!(result.case.category());
+    shown["difficulty"] = json!(result.case.difficulty());
+    shown["texts"] = json!({
+        "input": text(&result.case.input),
+        "expected": (!result.case.expected.is_null()).then(|| text(&result.case.expected)),
+        "output": result.error.is_none().then(|| text(&result.output)),
+    });
+    shown
+}
+
+/// Drops the keys of an object that are named in `keys`.
+pub fn without(mut object: Value, keys: &[&str]) -> Value {
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| !keys.contains(&key.as_str())));
+    object
+}
+
+/// What a table shows of a result.
+pub fn row(result: &CaseResult) -> Value {
+    let long = ["input", "expected", "output", "metadata", "error_frames", "traces", "printed"];
+    without(with_texts(result, preview), &long)
+}
+
+/// All of a result, and how each of the `repeats` of its case ended.
+pub fn whole(result: &CaseResult, repeats: &[CaseResult]) -> Value {
+    let mut shown = with_texts(result, str::to_owned);
+    let is_comparable = result.error.is_none() && !result.case.expected.is_null();
+    shown["diff"] = json!(is_comparable.then(|| diff(&result.case.expected, &result.output)));
+    shown["repeats"] = repeats.iter().map(|it| json!({ "repeat": it.repeat, "status": it.status() })).collect();
+    shown
+}

@@ -1,0 +1,160 @@
+//! The API of labels: reviews in progress, agreement, and the judges' calibrations.
+
+use std::sync::Arc;
+use std::{fs, mem};
+
+use axum::Json;
+use axum::extract::rejection::JsonRejection;
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use evalstand::labels::{Agreement, Labels, Review, ReviewOptions, default_annotator};
+use evalstand::report::laid_out;
+use evalstand::{Object, Run, Value, project};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::api::{Asked, answer};
+use super::error::{Refusal, Result};
+use super::guard::secret;
+use super::history::History;
+
+/// Past this many, the review that was used longest ago is closed. Its labels are in the file already.
+const MOST_OPEN: usize = 100;
+
+/// The reviews in progress, the one used last at the end.
+pub type Reviews = Mutex<Vec<OpenReview>>;
+
+pub struct OpenReview {
+    id: String,
+    review: Review,
+    /// Counts the steps, so that one that is sent twice cannot label an item that nobody saw.
+    turn: u64,
+}
+
+#[derive(Deserialize)]
+pub struct Start {
+    run: String,
+    #[serde(flatten)]
+    options: ReviewOptions,
+}
+
+#[derive(Deserialize)]
+pub struct Step {
+    turn: u64,
+    #[serde(flatten)]
+    action: Action,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "lowercase")]
+enum Action {
+    Score {
+        score: i32,
+        #[serde(default)]
+        notes: String,
+    },
+    Skip,
+    Undo,
+}
+
+type Body<T> = std::result::Result<Json<T>, JsonRejection>;
+
+fn read<T>(body: Body<T>) -> Result<T> {
+    body.map(|Json(body)| body).map_err(|error| Refusal(error.status(), error.body_text()))
+}
+
+impl OpenReview {
+    /// Blind: it holds no score of the current item.
+    fn state(&self) -> Value {
+        let item = self.review.current().map(|item| {
+            let expected = (!item.expected.is_null()).then(|| laid_out(&item.expected));
+            json!({ "question": laid_out(&item.question), "response": laid_out(&item.response), "expected": expected })
+        });
+        let Review { rubric, options, file, .. } = &self.review;
+        json!({
+            "id": self.id, "turn": self.turn, "rubric": rubric, "options": options, "file": project::shown(file),
+            "progress": self.review.progress(), "item": item,
+        })
+    }
+}
+
+/// What the form that starts a review is filled with.
+pub fn defaults(asked: &Asked) -> Result<Value> {
+    let settings = &asked.history.settings;
+    let annotator = default_annotator(&settings.root).unwrap_or_default();
+    Ok(json!({
+        "options": ReviewOptions { annotator, ..ReviewOptions::default() },
+        "file": project::shown(&settings.labels),
+        "criteria": evalstand::Rubric::built_in().iter().map(|rubric| &rubric.name).collect::<Vec<_>>(),
+    }))
+}
+
+pub async fn start(State(history): State<Arc<History>>, body: Body<Start>) -> Result<Json<Value>> {
+    let Start { run, options } = read(body)?;
+    answer(move || {
+        let store = history.open()?;
+        let run = history.browser.find(&store, &run)?;
+        let review = Review::of_run(&store, &run, options, &history.settings.labels)?;
+        let open = OpenReview { id: secret().map_err(Refusal::internal)?, review, turn: 0 };
+        let (state, mut reviews) = (open.state(), history.reviews.lock());
+        if reviews.len() >= MOST_OPEN {
+            reviews.remove(0);
+        }
+        reviews.push(open);
+        Ok(state)
+    })
+    .await
+}
+
+pub async fn step(State(history): State<Arc<History>>, Path(id): Path<String>, body: Body<Step>) -> Result<Json<Value>> {
+    let Step { turn, action } = read(body)?;
+    answer(move || {
+        let mut reviews = history.reviews.lock();
+        let at = reviews.iter().position(|open| open.id == id);
+        let at = at.ok_or_else(|| Refusal::missing("this review was closed, and its labels are saved; reload to go on"))?;
+        reviews[at..].rotate_left(1);
+        let last = reviews.len() - 1;
+        let open = &mut reviews[last];
+        if turn != open.turn {
+            return Err(Refusal(StatusCode::CONFLICT, "that item has had its turn; reload to go on".into()));
+        }
+        let (key, outcome) = match action {
+            Action::Score { score, notes } => ("reveal", json!(open.review.score(score, &notes)?)),
+            Action::Undo => ("notes", json!(open.review.undo()?)),
+            Action::Skip => {
+                open.review.skip();
+                ("reveal", Value::Null)
+            }
+        };
+        open.turn += 1;
+        let mut state = open.state();
+        state[key] = outcome;
+        Ok(state)
+    })
+    .await
+}
+
+pub fn agreement(asked: &Asked) -> Result<Value> {
+    let labels = Labels::read_or_none(&asked.history.settings.labels)?;
+    Ok(json!(Agreement::of(&labels, None)))
+}
+
+pub fn calibrations(asked: &Asked) -> Result<Value> {
+    asked.paging()?.of("calibrations", &asked.store.calibrations()?, |calibration| Ok(json!(calibration)))
+}
+
+/// Each judge's standing and human-corrected mean, by scorer. Correcting reads the whole run, so it is kept.
+pub fn judges(asked: &Asked) -> Result<Value> {
+    let (run, settings) = (asked.run()?, &asked.history.settings);
+    let labels = fs::metadata(&settings.labels).ok().map(|file| (file.len(), file.modified().ok()));
+    let standing = asked.store.calibrations()?.len();
+    let today = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / 86_400;
+    let key = format!("judges {:?}", (&run.id, run.duration_ms, run.summary.overall.total, labels, standing, today));
+    asked.history.remembered(key, || {
+        let mut runs = [Run::clone(&run)];
+        Run::appraise_judges(&mut runs, &asked.store, settings)?;
+        let scorers = mem::take(&mut runs[0].summary.overall.scorers).into_iter();
+        Ok(json!({ "judges": scorers.filter_map(|(name, it)| Some((name, json!(it.judge?)))).collect::<Object>() }))
+    })
+}

@@ -1,0 +1,50 @@
+// Answers the pages' requests from the data inside a report file.
+
+import { parse } from "app/json.js";
+
+const embedded = document.getElementById("report");
+
+/** The report that this file holds; `null` on a server. */
+export const report = embedded && parse(embedded.textContent);
+
+const scoreOf = (result, name) => result.scores.find((score) => score.name === name)?.value ?? null;
+
+function mentions(result, text) {
+  const reasons = result.scores.map(({ error, metadata }) => error ?? metadata.reason ?? metadata.reasoning);
+  const parts = [result.case_id, ...Object.values(result.texts), ...reasons, result.error];
+  return parts.some((part) => typeof part === "string" && part.toLowerCase().includes(text.toLowerCase()));
+}
+
+function matches(result, query) {
+  const value = scoreOf(result, query.scorer);
+  return (
+    ["status", "category", "difficulty"].every((key) => !query[key] || result[key] === query[key]) &&
+    (!query.scorer || (value !== null && value >= Number(query.from ?? 0) && value < Number(query.below ?? 2))) &&
+    (!query.q || mentions(result, query.q))
+  );
+}
+
+function pageOf(results, query) {
+  const { sort = "attention", order, offset = 0, limit = 50 } = query;
+  const keyOf = (result, at) => {
+    const keys = { attention: at, case: result.position, latency: result.latency_ms, cost: result.cost_usd };
+    return sort.startsWith("score:") ? scoreOf(result, sort.slice(6)) : keys[sort];
+  };
+  const found = results.filter((result) => matches(result, query)).map((result, at) => [keyOf(result, at), result]);
+  found.sort(([a], [b]) => (a === null) - (b === null) || (order === "desc" ? b - a : a - b));
+  const page = found.slice(Number(offset), Number(offset) + Number(limit)).map(([, result]) => result);
+  return { total: found.length, offset: Number(offset), limit: Number(limit), results: page };
+}
+
+export function answer(request) {
+  const url = new URL(request, "file:///");
+  const [, , id, part, position, repeat] = url.pathname.split("/");
+  const held = report.runs.find(({ run }) => run.id === id);
+  if (!held) throw new Error(`this report does not hold run ${id}`);
+  if (!part) return held.run;
+  if (part === "breakdown") return held.breakdown;
+  if (!position) return pageOf(held.results, Object.fromEntries(url.searchParams));
+  const result = held.results.find((it) => it.position === Number(position) && it.repeat === Number(repeat));
+  if (!result) throw new Error("this result was left out of the report; `evalstand serve` shows them all");
+  return result;
+}

@@ -1,0 +1,123 @@
+// Runs set against a baseline: the verdict, the runs as columns, the differences and the flips.
+
+import { cost, count, duration, measuresOf, own, unitOf, whole } from "app/format.js";
+import { html } from "app/html.js";
+import { report } from "app/offline.js";
+import { differenceOf, Forest } from "app/pages/forest.js";
+import { RunState } from "app/pages/runs.js";
+import { Badge, Card, Field, Marked, Notices, Origin } from "app/parts.js";
+import { amend, Link } from "app/router.js";
+
+const LEFT_OUT = {
+  now_errors: "Now errors",
+  edited: "Edited, so not compared",
+  added: "Added",
+  removed: "Removed",
+  changed_scorers: "Judge or rubric changed",
+  new_scorers: "New scorers",
+  gone_scorers: "Scorers that are gone",
+};
+const LISTED = 8;
+const MOST_FLIPS = 1000;
+
+const verdictOf = (comparison) => comparison.verdict ?? "error";
+const Verdict = ({ of }) => html`<${Badge} kind=${verdictOf(of)}>${of.verdict ?? "not measured"}<//>`;
+const nameOf = (id, variant) => (variant ? `${variant} (${id})` : id);
+
+/** `comparisons` holds those of the runs that were compared with a baseline. */
+export function Columns({ runs, comparisons }) {
+  const comparisonOf = (run) => comparisons.find((it) => it.after_run === run.id);
+  const isBaseline = (run) => comparisons.some((it) => it.before_run === run.id);
+  const row = (name, cell) => html`<tr><th scope="row">${name}</th>${runs.map((run) => html`<td>${cell(run)}</td>`)}</tr>`;
+  const measure = ({ name, scorer, unit, of }) =>
+    row(name, (run) => {
+      const difference = comparisonOf(run) && differenceOf(comparisonOf(run), scorer);
+      return html`<div class="meta plain">
+        <strong>${unit.value(of(run)?.mean)}${unit.suffix}</strong><span class="muted">${unit.range(of(run)?.ci95)}</span>
+        ${difference && html`<span class="score ${difference.verdict}" title="On the ${count(difference.pairs, "case")} in both runs">${unit.change(difference.diff)}</span>`}
+      </div>`;
+    });
+  const heading = (run) => html`<th>
+    <div class="meta">
+      <${Link} to="/runs/${run.id}" class="strong">${nameOf(run.id, run.variant)}<//>
+      ${comparisonOf(run) ? html`<${Verdict} of=${comparisonOf(run)} />` : isBaseline(run) && html`<${Badge} kind="scored">baseline<//>`}
+      <${RunState} run=${run} />
+    </div>
+    <div class="meta"><${Origin} run=${run} /></div>
+  </th>`;
+  return html`<${Card}><div class="scroll"><table class="compact columns">
+    <thead><tr><td />${runs.map(heading)}</tr></thead>
+    <tbody>
+      ${measuresOf(runs).map(measure)}
+      ${runs.some((run) => run.usage.calls > 0) && row("Cost", (run) => html`${cost(run.usage)} <span class="muted">for ${count(run.total, "result")}</span>`)}
+      ${row("Latency", (run) => html`${duration(run.p50_latency_ms)} <span class="muted">p95 ${duration(run.p95_latency_ms)}</span>`)}
+    </tbody>
+  </table></div><//>`;
+}
+
+function Flips({ comparison, run, runs }) {
+  const { worse, better, worst } = comparison.flips;
+  const flip = (it, at) => {
+    const [texts, unit] = [comparison.flip_outputs[at], unitOf(own(run?.scorers, it.scorer))];
+    const side = (label, id, position, text, marks) => {
+      const link = runs.some((run) => run.id === id) && html`<${Link} to="/runs/${id}/results/${position}/1">${label}<//>`;
+      return html`<${Field} label=${link || label}>
+        ${text === null ? html`<p class="muted">This output is not in the history.</p>` : html`<${Marked} text=${text} diff=${texts.diff} side=${marks} />`}
+      <//>`;
+    };
+    return html`<article class="flip">
+      <div class="meta plain">
+        <strong>${it.case_id}</strong><span class="clamped">${texts.input?.slice(0, 500)}</span>
+        <span class="score failed">${it.scorer} ${unit.value(it.before)} → ${unit.value(it.after)}</span>
+      </div>
+      <div class="fields">
+        ${side("Before", comparison.before_run, it.before_position, texts.before, "removed")}
+        ${side("After", comparison.after_run, it.after_position, texts.after, "added")}
+      </div>
+    </article>`;
+  };
+  const showMore = () => amend({ flips: Math.min(MOST_FLIPS, 5 * worst.length) }, { replace: true });
+  return html`<${Card} title="Cases that got worse" aside=${html`<span class="muted">${whole(worse)} worse, ${whole(better)} better</span>`}>
+    ${worse === 0 ? html`<p class="padded muted">No case got worse.</p>` : worst.map(flip)}
+    ${
+      worst.length < worse &&
+      html`<div class="pager">
+        <span>The ${whole(worst.length)} largest falls of ${whole(worse)}</span>
+        ${!report && worst.length < MOST_FLIPS && html`<button onClick=${showMore}>Show more</button>`}
+      </div>`
+    }
+  <//>`;
+}
+
+export function Headline({ comparison: it }) {
+  const leftOut = Object.entries(LEFT_OUT).filter(([key]) => it[key].length > 0);
+  const list = ([key, label]) => {
+    const rest = (it.counts[key] ?? it[key].length) - LISTED;
+    return html`<p class="note"><strong>${label}:</strong> ${it[key].slice(0, LISTED).join(", ")}${rest > 0 && ` and ${whole(rest)} more`}</p>`;
+  };
+  return html`<section class="verdict ${verdictOf(it)}">
+      <h2>${it.verdict ?? "not measured"}</h2>
+      <div>
+        <p>${it.headline}</p>
+        <p class="note">
+          ${it.eval}: ${nameOf(it.after_run, it.variant)} against ${nameOf(it.before_run, it.before_variant)}, on ${count(it.pairs, "case")}
+        </p>
+        ${leftOut.map(list)}
+      </div>
+    </section>
+    <${Notices} kind="error" texts=${it.not_measured.filter((text) => !it.headline.includes(text))} />`;
+}
+
+/** `children` go between the verdict and the details. The address says which comparison is shown. */
+export function Comparisons({ runs, comparisons, query, children }) {
+  const shown = comparisons.find((it) => it.after_run === query.show) ?? comparisons[0];
+  const run = runs.find(({ id }) => id === shown.after_run);
+  const tab = (it) => html`<button aria-pressed=${it === shown} onClick=${() => amend({ show: it.after_run }, { replace: true })}>
+    ${it.eval === shown.eval ? "" : `${it.eval} `}${it.variant ?? it.after_run} <${Verdict} of=${it} />
+  </button>`;
+  return html`${comparisons.length > 1 && html`<div class="tabs">${comparisons.map(tab)}</div>`}
+    <${Headline} comparison=${shown} />
+    ${children}
+    <${Forest} key="${shown.before_run} ${shown.after_run}" comparison=${shown} run=${run} />
+    <${Flips} comparison=${shown} run=${run} runs=${runs} />`;
+}

@@ -1,0 +1,103 @@
+// The table of a run's results. Its filters and its order are part of the address.
+
+import { STATUSES } from "app/charts.js";
+import { useData } from "app/data.js";
+import { asText, count, dollars, duration, own, scoreStatus, scoreText, UNKNOWN, unitOf, whole } from "app/format.js";
+import { html } from "app/html.js";
+import { useKeys } from "app/keys.js";
+import { Badge, Card, Loaded, openRow, Pager, Select } from "app/parts.js";
+import { address, amend, Link } from "app/router.js";
+import { useRef } from "preact/hooks";
+
+const FILTERS = ["q", "status", "category", "difficulty", "scorer", "from", "below"];
+const NO_FILTERS = Object.fromEntries(FILTERS.map((key) => [key, null]));
+/** A report file holds whole texts, and a cell shows only two lines. */
+const CELL_LENGTH = 300;
+
+export const filter = (changes, options) => amend({ ...changes, offset: null }, options);
+export const resultPath = (run, { position, repeat }) => `/runs/${run}/results/${position}/${repeat}`;
+export const ScoreBadge = ({ score }) => html`<span class="score ${scoreStatus(score)}">${scoreText(score)}</span>`;
+
+function Filters({ run, query, difficulties }) {
+  const search = useRef();
+  useKeys({ "/": () => search.current.focus() });
+  const tab = (status, label, amount) =>
+    html`<button aria-pressed=${(query.status ?? null) === status} onClick=${() => filter({ status })}>
+      ${label} <span class="muted">${whole(amount)}</span>
+    </button>`;
+  const choice = (key, all, names) =>
+    names.length > 0 &&
+    html`<${Select} label=${key} value=${query[key]} onPick=${(value) => filter({ [key]: value })}
+      options=${[["", all], ...names.map((name) => [name, name])]} />`;
+  const range = () => unitOf(own(run.scorers, query.scorer)).range([Number(query.from ?? 0), Number(query.below ?? 1)]);
+  return html`<div class="filters">
+    <div class="tabs">
+      ${tab(null, "all", run.total)}${STATUSES.map(([status, key]) => run[key] > 0 && tab(status, key, run[key]))}
+    </div>
+    ${choice("category", "All categories", Object.keys(run.categories))}
+    ${choice("difficulty", "Any difficulty", difficulties)}
+    ${query.scorer && html`<span class="tag"><span>${query.scorer}</span> ${range()}</span>`}
+    ${FILTERS.some((key) => query[key]) && html`<button class="link" onClick=${() => filter(NO_FILTERS)}>Clear</button>`}
+    <input ref=${search} type="search" aria-label="Search" placeholder="Search inputs, outputs and reasons" value=${query.q ?? ""}
+      onInput=${(event) => filter({ q: event.target.value }, { replace: true })}
+      onKeyDown=${(event) => event.key === "Enter" && event.target.blur()} />
+  </div>`;
+}
+
+function Heading({ query, sort, first = "asc", children, ...attributes }) {
+  const order = (query.sort ?? "attention") === sort ? (query.order ?? "asc") : null;
+  const next = order ? { asc: "desc", desc: "asc" }[order] : first;
+  return html`<th aria-sort=${order && `${order}ending`} ...${attributes}>
+    <button class="sort" onClick=${() => filter({ sort, order: next })}>${children}</button>
+  </th>`;
+}
+
+const Clamped = ({ text, kind = "" }) => html`<div class="clamped ${kind}">${text.slice(0, CELL_LENGTH)}</div>`;
+
+function Table({ run, query, page }) {
+  const scorers = Object.keys(run.scorers);
+  const columns = [...new Set(page.results.flatMap((result) => Object.keys(result.columns)))];
+  const hasCost = run.usage.calls > 0;
+  const { offset: _, ...view } = query;
+  const row = (result, at) => {
+    const score = (name) => result.scores.find((it) => it.name === name);
+    return html`<tr key="${result.position} ${result.repeat}" onClick=${openRow}>
+      <td><${Badge} kind=${result.status} /></td>
+      <td class="case">
+        <${Link} class="row-link" to=${address(resultPath(run.id, result), { ...view, at: page.offset + at })}>${result.case_id}<//>
+        ${run.repeat > 1 && html` <span class="muted">#${result.repeat}</span>`}
+        <div class="note">${[result.category, result.difficulty].filter(Boolean).join(" · ")}</div>
+      </td>
+      <td class="prose"><${Clamped} text=${result.texts.input} /></td>
+      <td class="prose wide"><${Clamped} text=${result.error ?? result.texts.output} kind=${result.error === null ? "" : "toned error"} /></td>
+      ${scorers.map((name) => html`<td class="number">${score(name) ? html`<${ScoreBadge} score=${score(name)} />` : UNKNOWN}</td>`)}
+      ${columns.map((title) => html`<td><${Clamped} text=${asText(own(result.columns, title) ?? UNKNOWN)} /></td>`)}
+      <td class="number muted">${duration(result.latency_ms)}</td>
+      ${hasCost && html`<td class="number muted">${dollars(result.cost_usd)}</td>`}
+    </tr>`;
+  };
+  return html`<div class="scroll"><table class="rows results">
+    <thead><tr>
+      <${Heading} query=${query} sort="attention">Status<//>
+      <${Heading} query=${query} sort="case">Case<//>
+      <th>Input</th><th>Output</th>
+      ${scorers.map((name) => html`<${Heading} query=${query} sort="score:${name}" class="number">${name}<//>`)}
+      ${columns.map((title) => html`<th>${title}</th>`)}
+      <${Heading} query=${query} sort="latency" first="desc" class="number">Latency<//>
+      ${hasCost && html`<${Heading} query=${query} sort="cost" first="desc" class="number">Cost<//>`}
+    </tr></thead>
+    <tbody>${page.results.map(row)}</tbody>
+  </table></div>`;
+}
+
+export function Results({ run, query, version, difficulties }) {
+  const results = useData(address(`/runs/${run.id}/results`, query), { version });
+  const none = run.total > 0 ? "No result matches." : run.status === "running" ? "Waiting for the first result…" : "No result came in.";
+  const draw = (page) =>
+    html`${page.total === 0 ? html`<p class="padded muted">${none}</p>` : html`<${Table} run=${run} query=${query} page=${page} />`}
+      <${Pager} page=${page} />`;
+  return html`<${Card} title=${results.data ? count(results.data.total, "result") : "Results"}
+    aside=${html`<${Filters} run=${run} query=${query} difficulties=${difficulties} />`}>
+    <div aria-busy=${results.isStale}><${Loaded} from=${results}>${draw}<//></div>
+  <//>`;
+}

@@ -1,0 +1,72 @@
+// A result's spans and model calls as a waterfall, beside the messages of the chosen one.
+
+import { dollars, duration, whole } from "app/format.js";
+import { html, percentOf } from "app/html.js";
+import { Card, Field, Tags, Text } from "app/parts.js";
+import { useState } from "preact/hooks";
+
+/** Each span under its parent, with its depth. */
+function inTreeOrder(traces) {
+  const ids = new Set(traces.map(({ id }) => id));
+  const children = Map.groupBy(traces, (span) => (ids.has(span.parent_id) ? span.parent_id : null));
+  const below = (id, depth) => (children.get(id) ?? []).flatMap((span) => [{ span, depth }, ...below(span.id, depth + 1)]);
+  return below(null, 0);
+}
+
+function Message({ role, content, parts, ...rest }) {
+  const pieces = [content ?? parts ?? []].flat().map((piece) => piece?.text ?? piece);
+  return html`<${Field} label=${role}>
+    ${pieces.map((piece) => html`<${Text} value=${piece} />`)}
+    ${Object.keys(rest).length > 0 && html`<${Text} value=${rest} />`}
+  <//>`;
+}
+
+function Details({ span }) {
+  const isChat = Array.isArray(span.input) && span.input.length > 0 && span.input.every((it) => typeof it?.role === "string");
+  const facts = {
+    model: span.model,
+    tokens: span.model && `${whole(span.input_tokens)} in, ${whole(span.output_tokens)} out`,
+    "cached tokens": span.cached_input_tokens,
+    "reasoning tokens": span.reasoning_tokens,
+    cost: span.model && (span.cached ? "cached" : span.cost_usd === null ? "unknown" : dollars(span.cost_usd)),
+    "first token": span.first_token_ms && duration(span.first_token_ms),
+    finish: span.finish_reason,
+    from: span.reused && "an earlier run",
+  };
+  const field = (label, value) => value !== null && value !== "" && html`<${Field} label=${label}><${Text} value=${value} /><//>`;
+  // A message is data, so its keys must not become the properties of an element.
+  return html`<div class="span-details">
+    <p class="meta"><strong>${span.name}</strong><${Tags} of=${Object.fromEntries(Object.entries(facts).filter(([, it]) => it))} /></p>
+    ${isChat ? span.input.map((message) => Message(message)) : field("Input", span.input)}
+    ${field(span.model ? "Reply" : "Output", span.output)}
+    ${span.tool_calls.map((call) => field(`Calls ${call?.name ?? "a tool"}`, call?.arguments ?? call))}
+    ${span.error && html`<${Field} label="Error"><div class="text code toned error">${span.error}</div><//>`}
+  </div>`;
+}
+
+export function Waterfall({ traces }) {
+  const [chosen, choose] = useState(traces.find((it) => it.error) ?? traces.find((it) => it.model) ?? traces[0]);
+  if (traces.length === 0) {
+    return html`<${Card} title="Trace"><p class="padded muted">
+      Nothing was traced. Model calls appear here, and so does each <code>with trace("name")</code> of the task.
+    </p><//>`;
+  }
+  const end = traces.reduce((latest, span) => Math.max(latest, span.start_ms + (span.duration_ms ?? 0)), 0.001);
+  const row = ({ span, depth }) => {
+    const kind = span.error ? "error" : span.scoring ? "scoring" : span.model ? "call" : "step";
+    const place = { left: percentOf(span.start_ms / end), width: percentOf((span.duration_ms ?? end - span.start_ms) / end) };
+    return html`<button class="span ${kind}" aria-pressed=${span === chosen} onClick=${() => choose(span)}>
+      <span class="name" style=${{ paddingLeft: `${Math.min(depth, 10) * 14}px` }}>${span.name} <span class="muted">${span.model}</span></span>
+      <span class="lane"><i style=${place} /></span>
+      <span class="number muted">${span.duration_ms === null ? "never ended" : duration(span.duration_ms)}</span>
+    </button>`;
+  };
+  const legend = html`<span class="key step">span</span><span class="key call">model call</span><span class="key scoring">scoring</span>`;
+  return html`<${Card} title="Trace" aside=${legend}><div class="waterfall">
+    <div class="spans">
+      <div class="span axis"><span /><span class="ticks"><span>0</span><span>${duration(end)}</span></span></div>
+      ${inTreeOrder(traces).map(row)}
+    </div>
+    <${Details} key=${chosen.id} span=${chosen} />
+  </div><//>`;
+}

@@ -1,0 +1,98 @@
+// The small pieces that every page is made of.
+
+import { asText, commit, moment, whole } from "app/format.js";
+import { html } from "app/html.js";
+import { amend } from "app/router.js";
+import { useState } from "preact/hooks";
+
+/** Laying out more than this at once stalls a browser. */
+const LONG_TEXT = 20_000;
+
+export const Badge = ({ kind, children }) => html`<span class="badge ${kind}">${children ?? kind}</span>`;
+
+export function Card({ title, aside, children, class: kind = "" }) {
+  const heading = title && html`<header><h2>${title}</h2>${aside && html`<div class="aside">${aside}</div>`}</header>`;
+  return html`<section class="card ${kind}">${heading}${children}</section>`;
+}
+
+/** One of our own sentences, in which backticks mark a command or a name. */
+export const Sentence = ({ text }) => text.split("`").map((part, at) => (at % 2 ? html`<code>${part}</code>` : part));
+
+export function Notice({ kind = "scored", text, children }) {
+  const role = kind === "error" ? "alert" : null;
+  return html`<div class="notice ${kind}" role=${role}>${text && html`<${Sentence} text=${text} />`}${children}</div>`;
+}
+
+export const Notices = ({ kind, texts }) => texts.map((text) => html`<${Notice} kind=${kind} text=${text} />`);
+
+export function Empty({ title, command, children }) {
+  return html`<div class="empty"><h2>${title}</h2><p>${children}</p>${command && html`<code>${command}</code>`}</div>`;
+}
+
+/** Draws `children(data)` once it is there, under the error if there is one. */
+export function Loaded({ from: { data, error }, children }) {
+  const waiting = !error && html`<p class="loading" role="status">Loading…</p>`;
+  return html`${error && html`<${Notice} kind="error" text=${error} />`}${data ? children(data) : waiting}`;
+}
+
+export function Pager({ page: { offset, limit, total } }) {
+  if (total <= limit && offset === 0) return null;
+  const turn = (to) => () => amend({ offset: to > 0 ? to : null });
+  return html`<nav class="pager" aria-label="Pages">
+    <span>${whole(Math.min(total, offset + 1))}–${whole(Math.min(total, offset + limit))} of ${whole(total)}</span>
+    <button disabled=${offset === 0} onClick=${turn(offset - limit)}>Previous</button>
+    <button disabled=${offset + limit >= total} onClick=${turn(offset + limit)}>Next</button>
+  </nav>`;
+}
+
+export function Text({ value }) {
+  const [isWhole, setWhole] = useState(false);
+  const text = asText(value, 2);
+  const rest = isWhole ? 0 : text.length - LONG_TEXT;
+  const more = html`<button onClick=${() => setWhole(true)}>Show ${whole(rest)} more characters</button>`;
+  const kind = /^[[{]\n/.test(text) ? "text code" : "text";
+  return html`<div class=${kind}>${rest > 0 ? [text.slice(0, LONG_TEXT), "… ", more] : text}</div>`;
+}
+
+/** One side of a diff: `removed` marks what only the first text has, and `added` the second. */
+export function Marked({ text, diff, side }) {
+  if (!diff) return html`<${Text} value=${text} />`;
+  const Mark = side === "added" ? "ins" : "del";
+  const pieces = diff.filter(({ kind }) => kind === "same" || kind === side);
+  const marked = pieces.map((it) => (it.kind === "same" ? it.text : html`<${Mark}>${it.text}<//>`));
+  return html`<div class=${/^[[{]\n/.test(text) ? "text code" : "text"}>${marked}</div>`;
+}
+
+export const Field = ({ label, children }) => html`<div class="field"><h3>${label}</h3>${children}</div>`;
+
+export function Tags({ of }) {
+  const tag = ([key, value]) => html`<span class="tag"><span>${key}</span> ${asText(value)}</span>`;
+  return Object.entries(of).map(tag);
+}
+
+/** When a run was made, and from which code and settings. */
+export function Origin({ run }) {
+  const code = run.commit && html`<span class="tag"><span>${run.branch ?? "commit"}</span> <code>${commit(run)}</code></span>`;
+  return html`<span>${moment(run.started_at)}</span>${code}<${Tags} of=${run.metadata} />`;
+}
+
+/** `options` are pairs of a value and its label. */
+export function Select({ label, value, options, onPick }) {
+  return html`<select aria-label=${label} value=${value ?? ""} onChange=${(event) => onPick(event.target.value)}>
+    ${options.map(([option, text]) => html`<option value=${option}>${text}</option>`)}
+  </select>`;
+}
+
+export function Stat({ label, value, suffix, children }) {
+  return html`<div class="stat">
+    <h3 title=${label}>${label}</h3>
+    <p class="figure">${value}<small>${suffix}</small></p>
+    ${children}
+  </div>`;
+}
+
+/** Makes a whole row follow its link, unless the click was on a control or selected text. */
+export function openRow(event) {
+  if (event.target.closest("a, input, label") || !getSelection().isCollapsed) return;
+  event.currentTarget.querySelector("a.row-link").click();
+}

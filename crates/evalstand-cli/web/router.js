@@ -1,0 +1,59 @@
+// Each view has an address: a path on the server, and what follows `#` in a file.
+
+import { html } from "app/html.js";
+import { report } from "app/offline.js";
+import { useEffect, useState } from "preact/hooks";
+
+/** `path` with the parameters that have a value. */
+export function address(path, parameters = {}) {
+  const given = Object.entries(parameters).filter(([, value]) => (value ?? "") !== "");
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+const href = (to) => (report ? `#${to}` : to);
+
+function here() {
+  const text = report ? location.hash.slice(1) || "/" : location.pathname + location.search;
+  const [path, ...search] = text.split("?");
+  return { path, query: Object.fromEntries(new URLSearchParams(search.join("?"))) };
+}
+
+export function go(to, { replace = false } = {}) {
+  const from = here().path;
+  history[replace ? "replaceState" : "pushState"](null, "", href(to));
+  if (here().path !== from) scrollTo(0, 0);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** Changes some parameters of the current address. */
+export function amend(changes, options) {
+  const { path, query } = here();
+  go(address(path, { ...query, ...changes }), options);
+}
+
+export function useAddress() {
+  const [current, setCurrent] = useState(here);
+  useEffect(() => {
+    const update = () => setCurrent(here());
+    addEventListener("popstate", update);
+    // The server has put the token in a cookie, and a copied link should not give it away.
+    if (here().query.token) amend({ token: null }, { replace: true });
+    return () => removeEventListener("popstate", update);
+  }, []);
+  return current;
+}
+
+export function useTitle(title) {
+  useEffect(() => {
+    document.title = `${title} · evalstand`;
+  }, [title]);
+}
+
+export function Link({ to, children, ...attributes }) {
+  const follow = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    go(to);
+  };
+  return html`<a href=${href(to)} onClick=${follow} ...${attributes}>${children}</a>`;
+}

@@ -1,0 +1,97 @@
+"""`evalstand agreement`, against reference values."""
+
+import csv
+import json
+import random
+
+import pytest
+from labelling import labels_of, write_lines
+
+A, B = [5, 4, 3, 4, 5, 2, 3, 4, 5, 4], [5, 4, 4, 4, 5, 3, 3, 4, 5, 3]
+
+
+def agreement(project, labels, *flags):
+    write_lines(project, "annotations.jsonl", labels)
+    return project.evalstand("agreement", *flags), project.evalstand("agreement", "--output", "json", *flags)
+
+
+def test_the_reference_pair_is_moderate_and_needs_sharper_levels(project):
+    shown, done = agreement(project, labels_of("a", A) + labels_of("b", B))
+    criterion = done.json["criteria"]["helpfulness"]
+    (pair,) = criterion["pairs"]
+    assert (done.code, criterion["items"], pair["annotators"]) == (0, 10, ["a", "b"])
+    assert [pair["kappa"], pair["kappa_quadratic"], pair["exact"]] == pytest.approx([13 / 23, 0.8, 0.7])
+    assert pair["confusion"]["counts"][2] == [0, 0, 1, 1, 0]
+    assert [it["question"] for it in criterion["disagreements"]] == ["question 2", "question 5", "question 9"]
+    assert all(text in shown.out for text in ("0.565", "moderate", "sharper", "question 5"))
+    assert "sharper" not in agreement(project, labels_of("a", A) + labels_of("b", A))[0].out
+
+
+def test_weights_use_the_whole_scale(project):
+    _, done = agreement(project, labels_of("a", [1, 2, 5, 5, 2, 1]) + labels_of("b", [2, 5, 5, 2, 2, 1]))
+    assert done.json["criteria"]["helpfulness"]["pairs"][0]["kappa_quadratic"] == pytest.approx(
+        0.41237113402061865
+    )
+
+
+def test_the_intervals_are_those_of_statsmodels(project):
+    from statsmodels.stats.inter_rater import cohens_kappa
+
+    draw = random.Random(1)
+    a = draw.choices(range(1, 6), k=60)
+    b = [min(5, max(1, it + draw.choice([-1, 0, 0, 1, 2]))) for it in a]
+    _, done = agreement(project, labels_of("a", a) + labels_of("b", b))
+    (pair,) = done.json["criteria"]["helpfulness"]["pairs"]
+    for key, weights in [("kappa_ci95", None), ("kappa_quadratic_ci95", "quadratic")]:
+        wanted = cohens_kappa(pair["confusion"]["counts"], wt=weights)
+        assert pair[key] == pytest.approx([wanted.kappa_low, wanted.kappa_upp], abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("labels", "code", "message"),
+    [
+        (labels_of("a", A), 2, "Only one annotator"),
+        (labels_of("a", A)[:5] + labels_of("b", B)[5:], 2, "do not overlap"),
+        (labels_of("a", [4] * 5) + labels_of("b", [4] * 5), 0, "kappa is undefined"),
+        (labels_of("a", [4] * 5) + labels_of("b", [4, 4, 4, 4, 5]), 0, "one of them gave every item"),
+        (labels_of("a", [4]) + labels_of("b", [5]), 0, "too few"),
+        (labels_of("a", A) + labels_of("b", [*A[:9], 7]), 2, "line 20: the score 7 is off the scale"),
+        (labels_of("a", A) + labels_of("b", [*A[:9], "NaN"]), 2, "not a whole number"),
+        (labels_of("a", A) + labels_of("b", [*A[:9], True]), 2, "not a whole number"),
+        ([{"question": "q", "response": "r", "score": 1}], 4, "no `annotator`"),
+        ([], 4, "no label"),
+    ],
+)
+def test_bad_input_gets_a_plain_message_and_no_wrong_word(project, labels, code, message):
+    shown, done = agreement(project, labels)
+    assert (shown.code, done.code) == (code, code)
+    assert message in " ".join(shown.text.split()), shown
+    assert "poor" not in shown.text + done.text and "NaN" not in shown.text.replace("`NaN`", "")
+
+
+def test_criteria_stay_apart_and_a_later_label_replaces_the_earlier(project):
+    first = labels_of("b", [1] * 10) + labels_of("a", A) + labels_of("b", A)
+    _, done = agreement(
+        project, first + labels_of("a", A, criterion="tone") + labels_of("b", B, criterion="Tone")
+    )
+    assert {name.lower(): it["pairs"][0]["exact"] for name, it in done.json["criteria"].items()} == {
+        "helpfulness": 1,
+        "tone": 0.7,
+    }
+
+
+def test_on_hanna_it_matches_the_reference_and_warns(project, public_data):
+    with open(public_data / "hanna/ratings.csv", encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["rater_kind"] == "human"]
+    lines = ["{item_id},story,{criterion},{rater},{score}\n".format(**row) for row in rows]
+    project.write("hanna.csv", "question,response,criterion,annotator,score\n" + "".join(lines))
+    found = project.evalstand("agreement", "hanna.csv", "--output", "json").json["criteria"]
+    reference = json.loads((public_data / "hanna/reference.json").read_text())["criteria"]
+    assert set(found) == set(reference)
+    for name, wanted in reference.items():
+        assert found[name]["alpha"] == pytest.approx(wanted["alpha"]["ordinal"], abs=1e-9)
+        kappas = [it[key] for it in found[name]["pairs"] for key in ("kappa", "kappa_quadratic")]
+        assert kappas == pytest.approx(
+            [it[key] for it in wanted["cohen"].values() for key in ("unweighted", "quadratic")], abs=1e-9
+        )
+    assert project.evalstand("agreement", "hanna.csv").out.count("The people do not agree") == 6

@@ -1,0 +1,103 @@
+"""Which files are eval files, and what they can import."""
+
+import pytest
+
+CHECK = 'evaluate(name="{0}", cases=[Case("a", 1, "{0}")], task={1}, scorers=[exact])\n'
+
+
+@pytest.fixture(params=["command", "pytest"])
+def passing(request, project):
+    """Runs everything, and returns the names of the evals, all of which must pass."""
+
+    def run(*paths, cwd=""):
+        done = (project.run if request.param == "command" else project.pytest)(*paths, cwd=cwd)
+        assert done.code == 0, done
+        return sorted(it["eval"] for it in project.history())
+
+    return run
+
+
+def test_folders_with_the_same_file_names_each_get_their_own_modules(project, passing):
+    for name in "one", "two":
+        project.write(f"{name}/helpers.py", f"NAME = '{name}'")
+        project.write(f"{name}/prompts/late.py", f"NAME = '{name}'")
+        late = "lambda _: helpers.NAME == __import__('prompts.late').late.NAME and __import__('helpers').NAME"
+        project.eval("import helpers\n" + CHECK.format(name, late), f"{name}/qa_eval.py")
+    assert passing() == ["one", "two"]
+
+
+def test_a_package_at_the_root_and_relative_imports_work_from_any_folder(project, passing):
+    project.git("init")
+    project.write("app/__init__.py", "NAME = 'root'")
+    project.write("app/checks/__init__.py", "")
+    project.write("app/checks/json.py", "NAME = 'relative'")
+    project.eval("import app\n" + CHECK.format("root", "lambda _: app.NAME"), "evals/deep/a_eval.py")
+    project.eval(
+        "import json\nfrom . import json as own\n"
+        + CHECK.format("relative", "lambda _: json.dumps and own.NAME"),
+        "app/checks/b_eval.py",
+    )
+    assert passing("../..", cwd="evals/deep") == ["relative", "root"]
+
+
+def test_conftest_runs_first_and_once_and_can_be_imported(project, passing):
+    project.write("lib/tool.py", "NAME = 'tool'")
+    project.write(
+        "conftest.py", "import sys; sys.path.insert(0, 'lib'); SHARED = 'shared'; open('ran', 'a').write('x')"
+    )
+    project.eval("import tool\n" + CHECK.format("tool", "lambda _: tool.NAME"), "evals/a_eval.py")
+    project.eval(
+        "from conftest import SHARED\n" + CHECK.format("shared", "lambda _: SHARED"), "evals/b_eval.py"
+    )
+    assert passing() == ["shared", "tool"]
+    assert (project.path / "ran").read_text() == "x"
+
+
+def test_an_eval_file_that_another_imports_declares_its_evals_once(project, passing):
+    project.eval("import b_eval\n" + CHECK.format("a", "lambda _: 'a'"))
+    project.eval(CHECK.format("b", "lambda _: 'b'"), "b_eval.py")
+    project.eval("import b_eval\n" + CHECK.format("c", "lambda _: 'c'"), "c_eval.py")
+    assert passing() == ["a", "b", "c"]
+
+
+def test_ignored_files_environments_and_strays_are_not_imported(project, passing):
+    project.eval(CHECK.format("a", "lambda _: 'a'"))
+    project.write(".gitignore", "scratch/\n")
+    project.write("any_name/pyvenv.cfg", "")
+    for name in "scratch/x_eval.py", "any_name/y_eval.py":
+        project.eval("raise SystemExit('imported')", name)
+    project.write("run_eval.py", "raise SystemExit('imported')")
+    assert passing() == ["a"]
+    assert project.run().json["skipped"] == ["run_eval.py"]
+    assert "skipped run_eval.py" in project.evalstand("list").out
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("def broken(:", "SyntaxError"),
+        ("import no_such_module", "No module named 'no_such_module'"),
+        ("raise SystemExit(0)", "SystemExit"),
+        ("evaluate(name='x', cases=[], task=str, scorers=[])", "no scorers"),
+        ("evaluate(name='x', cases=[], task=str, scorers=[close_to(rel_tols=1)])", "did you mean `rel_tol`"),
+        ("evaluate(name='x', cases=[], task=str, scorers=[lambda a, b, c, d: 1])", "needs `d`"),
+        ("evaluate(name='x', cases=[], task=str, scorers=[exact]).run()", "must run nothing"),
+    ],
+)
+def test_a_broken_file_is_reported_with_its_place_and_the_others_still_run(project, code, message):
+    project.eval(code)
+    project.eval(CHECK.format("b", "lambda _: 'b'"), "b_eval.py")
+    for done in project.evalstand("run"), project.pytest():
+        assert done.code == 2, done
+        assert "a_eval.py:3" in done.out and message in done.out
+        assert "Traceback" not in done.text and "_importer" not in done.text
+    assert [it["passed"] for it in project.history()] == [1, 1]
+
+
+def test_a_second_edit_within_a_second_is_seen(project):
+    project.eval("import bot\n" + CHECK.format("b", "lambda _: bot.NAME"))
+    codes = []
+    for name in "abab":
+        project.write("bot.py", f"NAME = '{name}'")
+        codes.append(project.run().code)
+    assert codes == [1, 0, 1, 0]

@@ -1,0 +1,172 @@
+"""Comparisons, baselines, gates and reports, through the real command."""
+
+import csv
+import io
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from evalstand import stats
+
+# Four categories of ten cases. PASSING says how many of each pass.
+STORY = """
+    import json, os
+    PASSING = json.loads(os.environ["PASSING"])
+
+    def task(given):
+        category, n = given
+        return "yes" if n < PASSING[category] else "no"
+
+    cases = [Case(f"{name}{n}", [name, n], "yes", {"category": name}) for name in PASSING for n in range(10)]
+    evaluate(name="support", cases=cases, task=task, scorers=[exact], gate=GATE)
+"""
+
+
+@pytest.fixture
+def story(project):
+    def run(*flags, gate="None", refunds=10, others=6, command=project.run):
+        project.eval(STORY.replace("GATE", gate))
+        passing = {"refunds": refunds, "billing": others, "login": others, "shipping": others}
+        return command(*flags, env={"PASSING": json.dumps(passing)})
+
+    return run
+
+
+def test_a_broken_category_is_a_regression_though_the_mean_is_flat(project, story):
+    story()
+    done = story("--baseline", "last", refunds=1, others=9)
+    (comparison,) = done.json["comparisons"]
+    assert (done.code, comparison["verdict"], comparison["scorers"]["exact"]["diff"]) == (1, "regression", 0)
+    assert comparison["categories"]["refunds"]["verdict"] == "regression"
+    assert (
+        comparison["headline"]
+        == "Regression: refunds fell from 100% to 10% (10 cases, p = 0.004); overall unchanged."
+    )
+    assert project.evalstand("compare", "--output", "json").json["comparisons"] == [comparison]
+    shown = project.evalstand("compare")
+    assert shown.code == 1 and re.search(r"- before +yes\n +\+ after +no", shown.out)
+
+
+@pytest.mark.parametrize(
+    ("after", "flags", "verdict", "code"),
+    [
+        ({}, "", "pass", 0),
+        ({}, "--require-improvement", "pass", 1),
+        ({"refunds": 8}, "", "pass", 0),
+        ({"refunds": 7}, "", "inconclusive", 3),
+        ({"refunds": 7}, "--allow-inconclusive", "inconclusive", 0),
+        ({"refunds": 7}, "--tolerance 0.075", "pass", 0),
+        ({"others": 10}, "--require-improvement", "improvement", 0),
+        ({"others": 0}, "--threshold 0.1", "regression", 1),
+    ],
+)
+def test_each_verdict_has_its_exit_code(story, after, flags, verdict, code):
+    story()
+    done = story("--baseline", "last", *flags.split(), **after)
+    assert (done.json["comparisons"][0]["verdict"], done.code) == (verdict, code)
+
+
+def test_a_fresh_clone_gates_against_a_baseline_file_under_the_command_and_pytest(project, story):
+    story()
+    assert project.evalstand("baseline", "save", "--to", "evals/baseline.json").code == 0
+    fresh = ["--db", "fresh.sqlite", "--baseline", "evals/baseline.json"]
+    assert (story(*fresh).code, story(*fresh, others=0).code) == (0, 1)
+    gate = "Gate(baseline='evals/baseline.json')"
+    codes = [story("--eval-no-store", gate=gate, command=project.pytest, refunds=n).code for n in (10, 7, 0)]
+    assert codes == [0, 3, 1]
+
+
+def test_a_baseline_is_never_an_incomplete_run_and_never_replaces_another_file(project, story):
+    whole = story().run["id"]
+    story("-x")
+    assert project.evalstand("baseline", "save", "--to", "b.json").code == 4
+    assert project.evalstand("compare", whole, project.history()[0]["id"]).code == 2
+    story("-k", "refunds1")
+    assert story("--baseline", "last").json["comparisons"][0]["before_run"] == whole
+    golden = project.write("golden.json", "[1]")
+    assert project.evalstand("baseline", "save", "--to", "golden.json").code == 4
+    assert golden.read_text() == "[1]" and not (project.path / "b.json").exists()
+
+
+def test_edited_added_removed_and_erroring_cases_are_listed_apart(project):
+    template = "evaluate(name='e', cases=[Case(*it) for it in {}], task=lambda n: 1 // n, scorers={})"
+    project.eval(template.format([("same", 1, 1), ("edited", 1, 1), ("removed", 1, 1)], "[exact, close_to]"))
+    project.run()
+    project.evalstand("baseline", "save", "--to", "b.json")
+    project.eval(template.format([("same", 1, 1), ("edited", 2, 1), ("added", 2, 1)], "[exact, close_to]"))
+    (found,) = project.run("--baseline", "b.json").json["comparisons"]
+    assert [found[key] for key in ("pairs", "edited", "added", "removed")] == [
+        1,
+        ["edited"],
+        ["added"],
+        ["removed"],
+    ]
+    assert found["flips"]["worse"] == 0
+    for cases, scorers in ([("same", 1, 1)], "[exact]"), ([("other", 1, 1)], "[exact, close_to]"):
+        project.eval(template.format(cases, scorers))
+        done = project.run("--baseline", "b.json")
+        assert (done.code, done.json["comparisons"][0]["verdict"]) == (2, None)
+
+
+@pytest.mark.parametrize(
+    ("gate", "code"),
+    [
+        ("threshold=0.7", 0), ("scorers={'exact': 0.71}", 1), ("scorers={'exakt': 0.1}", 2),
+        ("categories={'refunds': 1}", 0), ("categories={'*': 0.7}", 1), ("categories={'refund': 0}", 2),
+        ("pass_rate=0.7", 0), ("pass_rate=0.8", 1), ("max_p95_latency=60", 0), ("max_cost=1", 2),
+        ("threshold=70", 2), ("", 1),
+    ],
+)  # fmt: skip
+def test_a_gate_sets_policy_and_what_it_cannot_measure_is_no_pass(story, gate, code):
+    assert story(gate=f"Gate({gate})").code == code
+
+
+def test_the_reference_ratings_give_the_reference_test(project):
+    before, after = ([int(it) for it in text] for text in ("34354344354343453443", "44455345454444554454"))
+    project.eval(f"""
+        evaluate(name="e", cases=[Case(input=n) for n in range(20)], task=lambda n, ratings: ratings[n],
+                 scorers=[lambda rating: (rating - 1) / 4], variants={{"a": {{"ratings": {before}}}, "b": {{"ratings": {after}}}}})
+    """)
+    found = project.run("--baseline", "variant:a").json["comparisons"][0]["scorers"]["scorer"]
+    interval = [0.31111712307711625, 0.7888828769228838]
+    assert (found["test"], found["p"]) == ("paired_t", pytest.approx(0.0001192753771977957, rel=1e-9))
+    assert [end * 4 for end in found["ci95"]] == pytest.approx(interval, abs=1e-9)
+    direct = stats.paired_test(before, after)
+    assert (direct.diff, *direct.ci95, direct.p) == pytest.approx((0.55, *interval, found["p"]), abs=1e-9)
+
+
+def test_agreement_has_the_reference_values_and_is_none_where_undefined():
+    a, b = [5, 4, 3, 4, 5, 2, 3, 4, 5, 4], [5, 4, 4, 4, 5, 3, 3, 4, 5, 3]
+    assert [stats.cohen_kappa(a, b, it) for it in (None, "quadratic")] == pytest.approx([13 / 23, 0.8])
+    assert stats.cohen_kappa([1, 2, 5, 5, 2, 1], [2, 5, 5, 2, 2, 1], "quadratic", (1, 5)) == pytest.approx(
+        0.41237113402
+    )
+    assert stats.cohen_kappa([3, 3], [3, 3]) is stats.krippendorff_alpha([[3, 3], [3, None]]) is None
+
+
+def test_users_text_stays_text_in_every_report_and_the_exit_code_is_the_same(project):
+    project.eval(r"""
+        TEXT = "=1+1 \x1b[2J\x00 <img src=x> @octocat [a](http://b.example) | ]]> `x`"
+        cases = [Case(TEXT + str(n), TEXT * 500, "x", {"category": f"{TEXT}{n}"}) for n in range(300)]
+        evaluate(name=TEXT, cases=cases, task=str, scorers=[exact])
+    """)
+    shown = {
+        it: project.evalstand("run", "--output", it, "--junit", "out.xml")
+        for it in ("terminal", "markdown", "json")
+    }
+    assert [it.code for it in shown.values()] == [1, 1, 1]
+    assert not any(letter in it.text for it in shown.values() for letter in "\x1b\x00")
+    markdown = shown["markdown"].out
+    assert not any(it in markdown for it in ("<img", "@octocat", "](", "http://", "`x`"))
+    assert len(markdown) < 65_536 and len(markdown.split("<details>")[0].splitlines()) <= 20
+    assert len(ElementTree.parse(project.path / "out.xml").findall("*/testcase/failure")) == 301
+    table = project.evalstand("export", "last", "--format", "csv").out.replace("\x00", "")
+    rows = list(csv.reader(io.StringIO(table)))
+    assert len(rows) == 301 and not any(cell.startswith("=") for row in rows for cell in row)
+
+
+def test_the_demo_ends_in_a_verdict_between_two_variants(project, request):
+    done = project.evalstand("run", request.config.rootpath / "examples" / "faq_bot")
+    assert done.code == 0 and "Improvement: contains rose" in done.out

@@ -1,0 +1,353 @@
+"""`evalstand watch` in a real terminal: files are edited, and the screen is read."""
+
+import os
+import py_compile
+import signal
+import sys
+import time
+
+import pytest
+from mock_provider import Reply
+from terminal import Terminal, needs_tmux
+
+pytestmark = needs_tmux
+
+# Each call of a task is logged, which is also a file that must not start another pass.
+LOGGED = """
+import time
+def task(name):
+    with open("calls.txt", "a") as log:
+        print(name, file=log)
+    return {answer}
+evaluate(name={name!r}, cases=[Case(it, it, it) for it in {ids!r}], task=task, scorers=[exact])
+"""
+PROMPTED = """
+import pathlib
+evaluate(name="a", cases=[Case("one", 1, "right")], scorers=[exact],
+         task=lambda _: pathlib.Path("prompts/p.txt").read_text())
+"""
+SLOW = """
+import os, pathlib, subprocess, time
+def task(_):
+    text = pathlib.Path("prompt.txt").read_text()
+    if text != "quick":
+        helper = subprocess.Popen(["sleep", "600"])
+        pathlib.Path("pids").write_text(f"{os.getpid()} {helper.pid} {text}")
+        time.sleep(600)
+    return text
+evaluate(name="a", cases=[Case("one", 1, "quick")], task=task, scorers=[exact])
+"""
+
+
+def logged(project, name, ids, answer="name"):
+    project.eval(LOGGED.format(name=name, ids=ids, answer=answer), f"{name}_eval.py")
+
+
+def calls(project):
+    return (project.path / "calls.txt").read_text().split()
+
+
+def until(condition):
+    deadline = time.monotonic() + 30
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
+def slow_pids(project, prompt="slow"):
+    file = project.path / "pids"
+    until(lambda: file.exists() and file.read_text().endswith(prompt))
+    return file.read_text().split()[:2]
+
+
+def are_gone(project, pids):
+    states = project.call("ps", "-o", "stat=", "-p", ",".join(pids)).out.split()
+    return all(state.startswith("Z") for state in states)
+
+
+def stays_at(terminal, text):
+    terminal.wait(text)
+    time.sleep(1)
+    assert text in terminal.screen()
+
+
+def test_a_saved_prompt_brings_new_results_and_marks_what_changed(project):
+    project.eval(PROMPTED)
+    project.write("prompts/p.txt", "wrong")
+    with Terminal(project, "watch") as terminal:
+        terminal.wait("pass 1", "Failed", "wrong")
+        project.write("prompts/p.txt", "right")
+        terminal.wait("pass 2 · prompts/p.txt changed", "Passed", "▲ one", "exact 1.000 ▲1.00")
+        project.write("prompts/.p.tmp", "worse").rename(project.path / "prompts/p.txt")
+        terminal.wait("pass 3", "Failed", "▼ one", "worse")
+        terminal.press("q")
+        assert terminal.wait_for_exit() == 0
+        assert "Failed (exit 1)" in terminal.screen()
+    assert project.history() == []
+
+
+def test_only_the_evals_of_a_changed_eval_file_run_again_and_the_verdict_covers_all(project):
+    logged(project, "a", ["a1"])
+    logged(project, "b", ["b1"], answer="'no'")
+    with Terminal(project, "watch") as terminal:
+        terminal.wait("Failed: b:")
+        logged(project, "a", ["a1", "a2"])
+        terminal.wait("pass 2", "Failed: b:", "+ a2", "b1", without=["stale"])
+        assert sorted(calls(project)) == ["a1", "a1", "a2", "b1"]
+        project.write("helper.py", "")
+        terminal.wait("pass 3", "Failed: b:")
+        assert calls(project).count("b1") == 2
+        (project.path / "b_eval.py").unlink()
+        terminal.wait("pass 4", "Passed", without=["b1"])
+
+
+def test_an_eval_file_that_another_imports_runs_both(project):
+    project.eval("WORD = 'old'\nevaluate(name='a', cases=[Case('x', 1, 1)], task=int, scorers=[exact])")
+    project.eval(
+        "from a_eval import WORD\n"
+        "evaluate(name='b', cases=[Case('y', 1, 'new')], task=lambda _: WORD, scorers=[exact])",
+        "b_eval.py",
+    )
+    with Terminal(project, "watch") as terminal:
+        terminal.wait("Failed")
+        project.write("a_eval.py", (project.path / "a_eval.py").read_text().replace("old", "new"))
+        terminal.wait("pass 2", "Passed")
+
+
+def test_a_name_that_another_file_has_is_refused_though_only_one_file_changed(project):
+    logged(project, "a", ["a1"])
+    logged(project, "b", ["b1"])
+    with Terminal(project, "watch") as terminal:
+        terminal.wait("Passed")
+        project.eval(LOGGED.format(name="a", ids=["b1"], answer="name"), "b_eval.py")
+        terminal.wait("Refused", "stale")
+
+
+def test_ignored_files_start_no_pass_but_dotenv_and_new_folders_do(project):
+    project.git("init", "-q")
+    project.write(".gitignore", ".env\nbuild/\n*.out\n")
+    project.write("build/old.txt", "")
+    project.eval(
+        "import os\n"
+        "evaluate(name='a', cases=[Case('x', 1, 'b')], task=lambda _: os.getenv('WORD'), scorers=[exact])"
+    )
+    with Terminal(project, "watch", "--store", "--junit", "report.xml") as terminal:
+        terminal.wait("pass 1", "Failed")
+        for name in ("build/old.txt", "x.out", ".a_eval.py.swp", ".git/note"):
+            project.write(name, "text")
+        stays_at(terminal, "pass 1")
+        project.write(".env", "WORD=b")
+        terminal.wait("pass 2 · .env changed", "Passed")
+        time.sleep(0.3)
+        project.write("new/deep/data.csv", "one")
+        terminal.wait("pass 3 · new/deep/data.csv changed", "Passed")
+        project.write("new/deep/data.csv", "two")
+        terminal.wait("pass 4", "Passed")
+    assert len(project.history()) == 4
+    assert "testsuite" in (project.path / "report.xml").read_text()
+
+
+def test_what_python_tasks_write_starts_no_pass(project):
+    project.write("out.txt", "old")
+    project.eval("""
+        import atexit, os, pathlib, time, uuid
+        def task(_):
+            pathlib.Path("draft").write_text(str(time.time()))
+            os.replace("draft", "out.txt")
+            pathlib.Path(f"made_{uuid.uuid4().hex}.py").write_text("")
+            time.sleep(0.2)
+            return 1
+        atexit.register(lambda: pathlib.Path("last.py").write_text(""))
+        evaluate(name="a", cases=[Case("x", 1, 1)], task=task, scorers=[exact])
+    """)
+    with Terminal(project, "watch") as terminal:
+        terminal.wait("Passed")
+        stays_at(terminal, "pass 1\n")
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_what_another_program_writes_in_each_pass_starts_no_loop(project, exists):
+    if exists:
+        project.write("out.txt", "old")
+    project.write(
+        "a_eval.yaml",
+        """
+        name: a
+        cases: [{input: x, expected: x}]
+        task: {command: [sh, -c, "date +%N >> out.txt; sleep 0.2; cat"]}
+        scorers: [exact]
+        """,
+    )
+    with Terminal(project, "watch") as terminal:
+        title = terminal.wait("Passed", "own output (if not, press r): out.txt").splitlines()[0]
+        stays_at(terminal, title)
+        assert exists or title.endswith("pass 1")
+        project.write("out.txt", "mine")
+        terminal.wait("out.txt changed", without=[title])
+
+
+def test_bytecode_from_before_an_edit_of_the_same_length_and_time_is_not_used(project):
+    helper = project.write("helper.py", "WORD = 'aaa'")
+    os.utime(helper, (1e9, 1e9))
+    py_compile.compile(str(helper))
+    project.eval(
+        "from helper import WORD\n"
+        "evaluate(name='a', cases=[Case('x', 1, 'ccc')], task=lambda _: WORD, scorers=[exact])"
+    )
+    with Terminal(project, "watch") as terminal:
+        terminal.wait("aaa", "Failed")
+        for word in ("bbb", "ccc"):
+            os.utime(project.write("helper.py", f"WORD = '{word}'"), (1e9, 1e9))
+            terminal.wait(word)
+
+
+def test_each_edit_cancels_the_pass_in_flight_and_its_children(project):
+    project.eval(SLOW)
+    project.write("prompt.txt", "slow")
+    with Terminal(project, "watch") as terminal:
+        first = slow_pids(project)
+        project.write("prompt.txt", "slower")
+        second = slow_pids(project, "slower")
+        time.sleep(1)
+        project.write("prompt.txt", "quick")
+        terminal.wait("pass 3", "Passed", timeout=10)
+        until(lambda: are_gone(project, first + second))
+
+
+@pytest.mark.parametrize("ending", ["q", "C-c", "SIGTERM", "SIGHUP", "SIGINT"])
+def test_any_exit_restores_the_terminal_and_leaves_no_child(project, ending):
+    project.eval(SLOW)
+    project.write("prompt.txt", "slow")
+    with Terminal(project, "watch") as terminal:
+        pids = slow_pids(project)
+        terminal.wait("0/1")
+        if ending.startswith("SIG"):
+            os.kill(terminal.pid, getattr(signal, ending))
+        else:
+            terminal.press(ending)
+        assert terminal.wait_for_exit() == (0 if ending == "q" else 130)
+        until(lambda: are_gone(project, pids))
+
+
+def test_cases_that_failed_go_first(project):
+    logged(project, "a", ["a1", "a2"])
+    logged(project, "b", ["b1", "b2", "b3"], answer="name.replace('3', '')")
+    with Terminal(project, "watch", "--concurrency", "1") as terminal:
+        terminal.wait("Failed")
+        terminal.press("r")
+        terminal.wait("pass 2", "Failed")
+    assert calls(project) == ["a1", "a2", "b1", "b2", "b3", "b3", "b1", "b2", "a1", "a2"]
+
+
+def test_a_file_that_no_longer_imports_shows_its_error_and_its_results_as_stale(project):
+    logged(project, "a", ["a1"])
+    logged(project, "b", ["b1"])
+    with Terminal(project, "watch") as terminal:
+        terminal.wait("Passed")
+        project.eval("print('about to \\x1b[2Jfail')\nmissing_name")
+        screen = terminal.wait("Not measured", "a_eval.py:4", "NameError", "stale, from pass 1")
+        assert "a1    stale" in screen and "b1    passed" in screen
+        logged(project, "b", ["b1", "b2"])
+        terminal.wait("pass 3", "b2", "Not measured", "NameError", "a1    stale")
+        terminal.press("p")
+        terminal.wait(r"about to \u{1b}[2Jfail")
+        terminal.press("Escape")
+        logged(project, "a", ["a1"])
+        terminal.wait("pass 4", "Passed", without=["stale", "NameError"])
+
+
+def test_only_calls_that_changed_are_paid_for(project, provider):
+    source = """
+        from evalstand import llm
+        evaluate(name="a", cases=[Case("x", "first", "Paris"), Case("y", {!r}, "Paris")], scorers=[exact],
+                 task=lambda text: llm.call("gpt-4o-mini", [dict(role="user", content=text)]).text)
+    """
+    project.eval(source.format("second"))
+    with Terminal(project, "watch") as terminal:
+        terminal.wait("Passed")
+        project.eval(source.format("edited"))
+        terminal.wait("pass 2", "Passed", "1/2 cached")
+    assert sorted(request.prompt for request in provider.requests) == ["edited", "first", "second"]
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        "async for piece in llm.acall_stream('gpt-4o-mini', messages)",
+        "async for chunk in await openai.AsyncOpenAI().chat.completions.create("
+        "model='gpt-4o-mini', messages=messages, stream=True) "
+        "for piece in [it.delta.content or '' for it in chunk.choices]",
+    ],
+    ids=["ours", "sdk"],
+)
+def test_streamed_text_appears_as_it_arrives(project, provider, pieces):
+    if "openai" in pieces:
+        pytest.importorskip("openai")
+    provider.script(Reply("alpha beta gamma delta epsilon zeta omega", pause=0.3))
+    project.eval(f"""
+        from evalstand import llm
+        {"import openai" if "openai" in pieces else ""}
+        async def task(_):
+            messages = [dict(role="user", content="go")]
+            return "".join([piece {pieces}])
+        evaluate(name="a", cases=[Case("x", 1, "omega")], task=task, scorers=[contains])
+    """)
+    with Terminal(project, "watch") as terminal:
+        terminal.wait("live", "alpha", without=["omega"])
+        terminal.press("Enter")
+        terminal.wait("reply so far", without=["omega"])
+        terminal.wait("Passed", "expected", "omega")
+
+
+def test_once_on_a_terminal_watches_nothing_and_exits_with_the_gates_code(project):
+    logged(project, "a", ["a1"], answer="'no'")
+    with Terminal(project, "watch", "--once") as terminal:
+        terminal.wait("Failed")
+        logged(project, "a", ["a1"])
+        stays_at(terminal, "pass 1")
+        terminal.press("q")
+        assert terminal.wait_for_exit() == 1
+
+
+def test_once_without_a_terminal_is_a_run_that_is_not_stored(project):
+    logged(project, "a", ["a1"])
+    logged(project, "ab", ["b1"], answer="'no'")
+    assert project.evalstand("watch", "--once").code == 1
+    assert project.history() == []
+    done = project.evalstand("watch", "--once", "--eval", "a", "--store", "--output", "json")
+    assert (done.code, done.run["eval"], len(project.history())) == (0, "a", 1)
+    for arguments, text in [
+        (["--eval", "abb"], "no eval is named `abb`"),
+        (["--pdb"], "--pdb needs the terminal"),
+        (["--resume"], "--resume"),
+        (["nowhere"], "cannot read nowhere"),
+    ]:
+        done = project.evalstand("watch", "--once", *arguments)
+        assert done.code == 4 and text in done.err, done
+
+
+def test_without_a_terminal_each_pass_prints_its_report(project):
+    project.eval(PROMPTED)
+    project.write("prompts/p.txt", "wrong")
+    with project.start("run", "--watch") as process:
+        try:
+            assert any(line.startswith("Failed") for line in process.stdout)
+            project.write("prompts/p.txt", "right")
+            assert any(line.startswith("Passed") for line in process.stdout)
+        finally:
+            process.terminate()
+        assert process.wait() == 130
+        assert "pass 2 · prompts/p.txt changed" in process.stderr.read()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_an_idle_screen_never_wakes(project):
+    logged(project, "a", ["a1"])
+    with Terminal(project, "watch") as terminal:
+        terminal.wait("Passed")
+        time.sleep(1)
+        switches = ("sh", "-c", f"grep -h ctxt_switches /proc/{terminal.pid}/task/*/status")
+        before = project.call(*switches).out
+        time.sleep(1)
+        assert before and project.call(*switches).out == before
