@@ -161,7 +161,8 @@ import asyncio
 from evalstand import Rubric, acheck, check
 tone = Rubric("tone", "How polite it is.", {1: "Rude words.", 5: "Kind words."})
 pair = "question 1", "a response that is long enough"
-for checked in check(*pair, human=True), asyncio.run(acheck(*pair, human=True, criteria=tone)), check(*pair, human=True):
+first, second = check(*pair, human=True), asyncio.run(acheck(*pair, human=True, criteria=tone))
+for checked in first, second, check(*pair, human=True):
     print("=>", checked.status, checked.layer, checked.scores[-1].name)
 """
 
