@@ -37,11 +37,10 @@ pub fn run(review: &mut Review) -> Result {
         match event::read().map_err(|error| Error::not_measured(format!("cannot read a key: {error}")))? {
             Event::Key(key) if key.kind == KeyEventKind::Release => {}
             // Windows reports AltGr as Ctrl with Alt, and that types a letter.
-            Event::Key(key) if key.modifiers == KeyModifiers::CONTROL => {
-                if key.code == KeyCode::Char('c') {
-                    return Ok(Exit::Interrupted);
-                }
-            }
+            Event::Key(key) if key.modifiers == KeyModifiers::CONTROL => match key.code {
+                KeyCode::Char('c') => return Ok(Exit::Interrupted),
+                _ => continue,
+            },
             Event::Key(key) if view.is_noting => view.note(key.code),
             Event::Key(key) if key.code == KeyCode::Char('q') => return Ok(Exit::Passed),
             Event::Key(key) => view.press(key.code).map_err(Error::not_measured)?,
