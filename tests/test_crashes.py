@@ -13,7 +13,11 @@ HOLD_THE_GIL = "__import__('re').match('(a+)+$', 'a' * 99 + '!')"
 
 
 def errors(project):
-    return {it["case_id"]: it["error"] or it["scores"][0]["error"] for it in project.results() if it["status"] == "error"}
+    return {
+        it["case_id"]: it["error"] or it["scores"][0]["error"]
+        for it in project.results()
+        if it["status"] == "error"
+    }
 
 
 @pytest.mark.parametrize(
@@ -45,7 +49,12 @@ def test_a_bad_case_is_named_and_the_others_are_measured(project, kind, fault, s
     began = time.monotonic()
     done = project.run("--timeout", "1")
     assert time.monotonic() - began < 15
-    assert (done.code, done.run["status"], done.run["passed"], done.json["problems"]) == (2, "completed", 19, [])
+    assert (done.code, done.run["status"], done.run["passed"], done.json["problems"]) == (
+        2,
+        "completed",
+        19,
+        [],
+    )
     assert list(errors(project)) == ["c3"]
     assert said in errors(project)["c3"]
 
@@ -80,7 +89,11 @@ def test_a_scorer_that_crashes_is_blamed_and_its_output_is_kept(project):
         """,
     )
     assert project.run().code == 2
-    assert errors(project) == {"c2": "the scorer killed the Python process (exit status: 1)".replace("status", "code" if sys.platform == "win32" else "status")}
+    assert errors(project) == {
+        "c2": "the scorer killed the Python process (exit status: 1)".replace(
+            "status", "code" if sys.platform == "win32" else "status"
+        )
+    }
     project.write("mended", "")
     assert (project.run("--resume").run["passed"], calls(project)["2"]) == (5, 1)
 
@@ -110,7 +123,9 @@ def test_a_crash_at_import_costs_only_its_file(project):
 
 
 def test_a_crash_in_a_loader_is_not_retried(project):
-    write_eval(project, "evaluate(name='a', cases=lambda: called(0) or os._exit(0), task=abs, scorers=[exact])")
+    write_eval(
+        project, "evaluate(name='a', cases=lambda: called(0) or os._exit(0), task=abs, scorers=[exact])"
+    )
     assert (project.run().code, calls(project)) == (2, {"0": 1})
 
 
@@ -159,3 +174,52 @@ def test_no_process_is_left_running(project, ending):
         process.send_signal(getattr(signal, ending))
     assert ended(process).code != 0
     wait_until(lambda: not any(map(is_running, calls(project))), seconds=3)
+
+
+def test_a_resumed_run_outlives_a_crash_and_a_prompt_with_the_time_in_it(project):
+    write_eval(
+        project,
+        """
+        PROMPT = f"It is {time.time()}."
+        def task(n):
+            called(n)
+            assert PROMPT and (n < 2 or (exists("mended") and n != 3))
+            return os._exit(1) if n == 5 else n
+        evaluate(name="a", cases=numbers(8), task=task, scorers=[exact])
+        """,
+    )
+    first = project.run().run
+    project.write("mended", "")
+    done = project.run("--resume", "--concurrency", "1")
+    assert (done.run["id"], done.run["passed"], list(errors(project))) == (first["id"], 6, ["c3", "c5"])
+    assert calls(project) == {"0": 1, "1": 1, "2": 2, "3": 2, "4": 2, "5": 3, "6": 2, "7": 2}
+
+
+def test_a_new_process_gets_only_what_is_left_of_the_budget(project, provider):
+    write_eval(
+        project,
+        """
+        from evalstand import llm
+        def task(n):
+            time.sleep(0.01)
+            return os._exit(1) if n == 4 else llm.call("gpt-4o-mini", [{"role": "user", "content": "hi"}]).text
+        evaluate(name="a", cases=numbers(20), task=task, scorers=[bool])
+        """,
+    )
+    each = project.run("-k", "c0").run["usage"]["cost_usd"]
+    done = project.run("--concurrency", "1", "--budget", each * 5.5)
+    assert (done.code, done.run["usage"]["calls"]) == (2, 6)
+
+
+def test_under_pytest_an_exit_and_a_sleep_are_survived_and_a_crash_keeps_what_was_done(project):
+    write_eval(
+        project,
+        """
+        import sys
+        faults = {1: sys.exit, 2: lambda: time.sleep(60), 4: lambda: time.sleep(0.3) or os._exit(7)}
+        evaluate(name="a", cases=numbers(6), task=lambda n: faults.get(n, int)() or n, scorers=[exact])
+        """,
+    )
+    assert project.pytest("a_eval.py", "--eval-timeout", "1", "--eval-concurrency", "1").code == 7
+    (run,) = project.history()
+    assert (run["status"], run["passed"], run["errors"]) == ("incomplete", 2, 2)

@@ -258,7 +258,9 @@ def test_changed_cases_or_task_code_are_refused_with_the_reason(errored, file, o
         ("app/bot.py", "return True", "half = 0.5\n    return half", "kind", 0.5),
     ],
 )
-def test_other_edits_do_not_block_and_a_mended_scorer_scores_every_output(errored, file, old, new, scorer, mean):
+def test_other_edits_do_not_block_and_a_mended_scorer_scores_every_output(
+    errored, file, old, new, scorer, mean
+):
     edit(errored.path / file, old, new)
     done = errored.run("--resume", "--budget", "3")
     assert (done.code, done.run["scorers"][scorer]["mean"]) == (0, mean), done
@@ -266,7 +268,9 @@ def test_other_edits_do_not_block_and_a_mended_scorer_scores_every_output(errore
 
 
 def test_a_yaml_eval_is_resumed_unless_its_script_changed(project):
-    script = project.write("bot.py", "import os\nn = input()\nassert n != 'b' or os.path.exists('mended')\nprint(n)")
+    script = project.write(
+        "bot.py", "import os\nn = input()\nassert n != 'b' or os.path.exists('mended')\nprint(n)"
+    )
     project.write(
         "a_eval.yaml",
         f"""
@@ -341,7 +345,10 @@ def test_a_run_that_is_killed_at_random_moments_ends_as_an_undisturbed_one(proje
                 process.kill()
             # The pipes close when the child has gone too.
             done = ended(process)
-            if done.code == 4 and len(project.history("--db", db) if (project.path / db).exists() else []) < 2:
+            if (
+                done.code == 4
+                and len(project.history("--db", db) if (project.path / db).exists() else []) < 2
+            ):
                 assert "nothing to resume" in done.err
                 resume = []
             elif done.code == -signal.SIGKILL:
@@ -351,7 +358,9 @@ def test_a_run_that_is_killed_at_random_moments_ends_as_an_undisturbed_one(proje
         kills += len(moments)
         assert outcome(db) == expected
         repeated = {unit for unit, count in calls(project, "began").items() if count > 1}
-        returns = sorted((float(at), unit) for unit, at in (it.split("@") for it in calls(project, "returned")))
+        returns = sorted(
+            (float(at), unit) for unit, at in (it.split("@") for it in calls(project, "returned"))
+        )
         for unit in repeated:
             for at in [at for at, it in returns if it == unit][:-1]:
                 assert any(-1 < moment - at < SLACK for moment in moments), f"{unit} was not in flight"

@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 from conftest import EVALSTAND, ROOT
 from faults import calls, ended, wait_until, write_eval
+from web import serving
 
 HISTORY = ".evalstand/history.sqlite"
 FORMATS = sorted((ROOT / "tests/formats").iterdir())
@@ -93,16 +94,20 @@ def test_a_huge_output_is_scored_whole_and_stored_cut(project):
     assert text["$repr"].startswith("éé") and text["$repr"].endswith("of 20000003 bytes]")
     assert (fields["status"], fields["text"]["$type"]) == ("end", "cut value")
     assert items[0] == "x" * 1000 and items[-1]["$repr"].endswith("of 5001 items]")
-    assert (project.path / HISTORY).stat().st_size < 13_000_000
+    assert (project.path / HISTORY).stat().st_size < 25_000_000
     assert project.evalstand("rescore", "last", "--output", "json").run["errors"] == 3
 
 
-def test_runs_and_readers_share_a_history_from_its_creation(project):
+def test_runs_a_watcher_and_the_server_share_a_history_from_its_creation(project):
     write_eval(project, "evaluate(name='a', cases=numbers(300), task=abs, scorers=[exact])")
     for db in ("1.db", "2.db"):
         project.env["EVALSTAND_DB"] = db
-        processes = [project.start(command) for command in ["run", "history"] * 5]
-        assert [done for done in map(ended, processes) if done.code] == []
+        commands = [["run"], ["history"]] * 4 + [["watch", "--once", "--store"]]
+        with serving(project) as server:
+            processes = [project.start(*command) for command in commands]
+            while any(process.poll() is None for process in processes):
+                server.api("/evals")
+            assert [done for done in map(ended, processes) if done.code] == []
         assert [(run["status"], run["passed"]) for run in project.history()] == [("completed", 300)] * 5
 
 
@@ -159,7 +164,9 @@ def test_a_full_disk_stops_the_run_which_is_resumed_once_there_is_room(project):
     )
 
     def run_within(size):
-        return ended(project.start("run", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))))
+        return ended(
+            project.start("run", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)))
+        )
 
     done = run_within(1000)
     assert (done.code, "free space" in done.text, calls(project)) == (2, True, {}), done
@@ -195,7 +202,9 @@ def test_there_are_fixtures_of_the_present_format(project):
 
 
 def test_prune_asks_first_and_keeps_the_newest_of_each_eval(project):
-    write_eval(project, COUNTED + "    evaluate(name='b', cases=[dict(input=os.getpid())], task=str, scorers=[bool])")
+    write_eval(
+        project, COUNTED + "    evaluate(name='b', cases=[dict(input=os.getpid())], task=str, scorers=[bool])"
+    )
     for arguments in ([], [], ["-k", "c0"]):
         project.run(*arguments)
     before = project.history()

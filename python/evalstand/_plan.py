@@ -26,7 +26,13 @@ if TYPE_CHECKING:
 class Loaded:
     """An eval in the terms that `_native.EvalPlan` reads."""
 
-    def __init__(self, declared: Eval, host: Host, keep_output: Callable[..., None] | None, sources: list[list[tuple[str, str]]]) -> None:
+    def __init__(
+        self,
+        declared: Eval,
+        host: Host,
+        keep_output: Callable[..., None] | None,
+        sources: list[list[tuple[str, str]]],
+    ) -> None:
         task, task_is_async = declared.task, is_async(declared.task)
         self.cases = _load_cases(declared, host, may_run_again=keep_output is not None)
         self.tasks: list[tuple[str | None, Callable[..., Any], bool]] = [

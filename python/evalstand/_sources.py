@@ -36,7 +36,10 @@ def sources(declared: Eval, root: str) -> tuple[Texts, Texts]:
     task_files = project.closure([*task.imports, *unused], declared.file, _home(declared.task))
     scorer_files = project.closure(scorers.imports, declared.file, *map(_home, declared.scorers))
     task_texts = {it: _without(declared.scorers, it) for it in task_files}
-    task_texts[declared.file] = task.text() + _prompts(declared, task.names)
+    task_texts[declared.file] = task.text()
+    # Only then, since other text that varies while the code does not, such as today's date, is no edit.
+    if any("'read" in text or ".read" in text for text in task_texts.values()):
+        task_texts[declared.file] += _prompts(declared, task.names)
     scorer_texts = {**{it: _read(it) for it in scorer_files}, declared.file: scorers.text()}
 
     def shown(texts: Texts) -> Texts:
@@ -54,15 +57,30 @@ def _read(path: str) -> str:
         return ""
 
 
+def _parse(text: str) -> list[Any]:
+    # An odd escape has had its warning, when the file was imported.
+    if "\\" in text:
+        import warnings
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return _statements(text)
+    return _statements(text)
+
+
+def _statements(text: str) -> list[Any]:
+    try:
+        tree: Any = compile(text, "<string>", "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError):
+        return []
+    return list(tree.body)
+
+
 class _File:
     """The top-level statements of an eval file, by the names that they bind."""
 
     def __init__(self, path: str) -> None:
-        try:
-            tree: Any = compile(_read(path), "<string>", "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-        except (SyntaxError, ValueError):
-            tree = None
-        self.statements: list[Any] = tree.body if tree else []
+        self.statements = _parse(_read(path))
         self.binding: dict[str, list[Any]] = {}
         self.imports: dict[str, list[str]] = {}
         self.effects: list[Any] = []
@@ -186,11 +204,7 @@ def _imports_in(file: str) -> list[str]:
         if "import " in line and (line := line.partition("#")[0].strip()).startswith(("import ", "from ")):
             while ("(" in line and ")" not in line) or line.endswith("\\"):
                 line = line.removesuffix("\\") + " " + next(lines, ")").partition("#")[0].strip()
-            try:
-                statements = compile(line, file, "exec", _ast.PyCF_ONLY_AST).body  # type: ignore[attr-defined]
-            except (SyntaxError, ValueError):
-                continue
-            modules += [name for it in statements if isinstance(it, _IMPORTS) for _, name in _imported(it)]
+            modules += [name for it in _parse(line) if isinstance(it, _IMPORTS) for _, name in _imported(it)]
     return modules
 
 

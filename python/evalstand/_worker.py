@@ -63,6 +63,12 @@ def _give_up_standard_streams(*, keep_input: bool) -> None:
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
     sys.argv[:] = ["evalstand"]
     if not keep_input:
+        if sys.platform != "win32":
+            import _signal  # type: ignore[import-not-found, unused-ignore]
+
+            # Outside the terminal's process group, a password prompt would stop the process unseen. Now it fails.
+            for number in (_signal.SIGTTIN, _signal.SIGTTOU):
+                _signal.signal(number, _signal.SIG_IGN)
         with open(os.devnull) as nothing:
             os.dup2(nothing.fileno(), 0)
 

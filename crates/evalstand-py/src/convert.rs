@@ -27,8 +27,17 @@ impl FromPyObject<'_, '_> for Text {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        Ok(Self(object.cast::<PyString>()?.to_string_lossy().into()))
+        Ok(Self(text_of(&*object.cast::<PyString>()?)))
     }
+}
+
+/// PyO3's lossy conversion would make three characters of each lone surrogate.
+fn text_of(text: &Bound<PyString>) -> String {
+    text.to_cow().map(Into::into).unwrap_or_else(|_| {
+        let units = text.call_method1("encode", ("utf-16-le", "surrogatepass"));
+        let mended = units.and_then(|units| units.call_method1("decode", ("utf-16-le", "replace"))?.extract());
+        mended.unwrap_or_else(|_| text.to_string_lossy().into())
+    })
 }
 
 pub fn type_name(object: &Any) -> String {
@@ -77,7 +86,7 @@ impl Snapshot {
         self.values_left = self.values_left.saturating_sub(1);
         self.converted = self.converted || !is_json_type(object);
         if let Ok(text) = object.cast::<PyString>() {
-            return text.to_string_lossy().into();
+            return text_of(text).into();
         } else if object.is_none() {
             return Value::Null;
         } else if let Ok(flag) = object.cast::<PyBool>() {

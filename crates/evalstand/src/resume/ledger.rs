@@ -235,6 +235,11 @@ impl Recovery {
         !self.0.is_empty()
     }
 
+    /// Whether one of those processes made `unit` of the run `key`.
+    pub(super) fn has_made(&self, key: RunKey, unit: Unit) -> bool {
+        self.0.iter().any(|run| run.key == key && run.done.has(unit))
+    }
+
     /// What is left of `run`, or why it cannot go on.
     pub(crate) fn remainder(&self, run: &Arc<RunPlan>) -> Result<Arc<RunPlan>, String> {
         let Some(progress) = self.0.iter().find(|it| it.key == run.key) else { return Ok(run.clone()) };

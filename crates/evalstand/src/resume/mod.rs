@@ -136,8 +136,11 @@ impl Runner {
             self.emit(Event::Note(note));
         }
         let (mut done, mut kept) = (Done::new(run.info.repeat), 0);
+        let recovery = self.supervision().and_then(|it| it.recovery.as_ref());
         store.visit(old, Which::All, |result| {
-            if rescores || result.status() == Status::Error {
+            if recovery.is_some_and(|it| it.has_made(run.key, Unit::of(&result))) {
+                // This command made it before a crash, and its recovery accounts for it.
+            } else if rescores || result.status() == Status::Error {
                 run.take_up(result);
             } else {
                 done.add(Unit::of(&result));
