@@ -5,7 +5,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 export PYO3_BUILD_EXTENSION_MODULE := 1
 export PYO3_NO_PYTHON := 1
 
-.PHONY: test-local-model build demo test lint
+.PHONY: bench build demo lint lint-workflows test test-local-model
 
 $(VENV)/.package: pyproject.toml
 	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
@@ -43,5 +43,19 @@ lint: build $(VENV)/.tools
 	cargo clippy --quiet --workspace --all-targets -- -D warnings
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
+	cd crates/evalstand-cli && npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest evalstand._native
+
+lint-workflows:
+	actionlint
+	sed -n '/^# .github\/workflows/,/^```/p' docs/comparing.md | sed '$$d' | actionlint -
+
+BENCH := target/bench/$(BIN)
+# Loopback alone, where the system allows it.
+OFFLINE = $(shell unshare -rn ip link 2>/dev/null >&2 && echo "unshare -rn sh -c 'ip link set lo up && exec \"\$$@\"' sh")
+
+bench:
+	$(PYTHON) -m venv target/bench/$(VENV)
+	$(BENCH)/python -m pip install --quiet ".[dask,pytest]" braintrust openai pydantic-evals
+	for script in bench/*.py; do PATH="$(abspath $(BENCH)):$$PATH" $(OFFLINE) python $$script || exit; done

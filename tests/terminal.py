@@ -42,7 +42,9 @@ class Terminal:
 
     def tmux(self, *arguments, check=True):
         command = ["tmux", "-u", "-S", str(Path(self._folder.name) / "socket"), *map(str, arguments)]
-        return subprocess.run(command, env=self._env, capture_output=True, encoding="utf-8", check=check).stdout
+        return subprocess.run(
+            command, env=self._env, capture_output=True, encoding="utf-8", check=check
+        ).stdout
 
     def screen(self, *flags):
         """What is on the screen. `-e` adds its colours, and `-S-` the scrollback."""

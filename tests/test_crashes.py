@@ -141,7 +141,7 @@ def test_cases_that_differ_in_a_new_process_are_never_mixed(project):
         project,
         """
         cases = [Case(id=str(n), input=[n, os.getpid()]) for n in range(3)]
-        evaluate(name="a", cases=cases, task=lambda it: it[0] == 1 and os._exit(1), scorers=[lambda output: True])
+        evaluate(name="a", cases=cases, task=lambda it: it[0] == 1 and os._exit(1), scorers=[bool])
         """,
     )
     done = project.run("--concurrency", "1")
@@ -202,7 +202,8 @@ def test_a_new_process_gets_only_what_is_left_of_the_budget(project, provider):
         from evalstand import llm
         def task(n):
             time.sleep(0.01)
-            return os._exit(1) if n == 4 else llm.call("gpt-4o-mini", [{"role": "user", "content": "hi"}]).text
+            n == 4 and os._exit(1)
+            return llm.call("gpt-4o-mini", [{"role": "user", "content": "hi"}]).text
         evaluate(name="a", cases=numbers(20), task=task, scorers=[bool])
         """,
     )

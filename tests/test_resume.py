@@ -190,7 +190,16 @@ def test_a_scorer_never_gets_json_in_place_of_the_tasks_object(project):
 
 APPLICATION = {
     "app/__init__.py": "",
-    "app/bot.py": "from . import (\n    words,\n)\ndef answer(n):\n    import lazy\n    return n\ndef kind(output):\n    return True\n",
+    "app/bot.py": """
+        from . import (
+            words,
+        )
+        def answer(n):
+            import lazy
+            return n
+        def kind(output):
+            return True
+    """,
     "app/words.py": "WORD = 1\n",
     "lazy.py": "LAZY = 1\n",
     "marks.py": "def mark(output):\n    return 1.0\n",
@@ -211,7 +220,8 @@ USES_APPLICATION = """
         return helper(n)
     def own(output):
         return BAR
-    evaluate(name="a", cases=numbers(4), task=task, scorers=[exact, own, mark, kind], gate=Gate(threshold=0.1))
+    scorers = [exact, own, mark, kind]
+    evaluate(name="a", cases=numbers(4), task=task, scorers=scorers, gate=Gate(threshold=0.1))
 """
 
 

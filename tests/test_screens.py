@@ -36,7 +36,10 @@ evaluate(name="refunds", task=task, scorers=[contains, brevity], cases=[
 ], columns={"words": lambda result: len(result.output.split())})
 evaluate(name="sums", cases=[Case("two", 1, 2)], task=lambda n: n + 1, scorers=[exact])
 """
-FIRST = '{"How long?": "Return it within 30 days of delivery", "In cash?": "Cash is fine", "A gift?": "store credit"}'
+FIRST = (
+    '{"How long?": "Return it within 30 days of delivery", "In cash?": "Cash is fine", '
+    '"A gift?": "store credit"}'
+)
 SECOND = (
     '{"How long?": "Return it within 14 days of delivery", "In cash?": "original payment", '
     '"A gift?": "Store credit"}'
@@ -51,7 +54,8 @@ OUTPUTS = {
     "unbroken": "x" * 3_000_000,
     "id\x1b[5m": "two\nlines",
 }
-evaluate(name="odd\x1b[1m", cases=[Case(it, it, "lorem") for it in OUTPUTS], task=OUTPUTS.get, scorers=[exact])
+evaluate(name="odd\x1b[1m", cases=[Case(it, it, "lorem") for it in OUTPUTS],
+         task=OUTPUTS.get, scorers=[exact])
 """
 
 
@@ -129,7 +133,9 @@ def test_columns_that_do_not_fit_scroll_and_no_size_breaks_the_screen(shop):
 
 
 def test_keys_and_the_wheel_move_through_many_rows_and_y_copies_the_id(project):
-    project.eval("evaluate(name='a', cases=[Case(f'n{n}', n, n) for n in range(500)], task=int, scorers=[exact])")
+    project.eval(
+        "evaluate(name='a', cases=[Case(f'n{n}', n, n) for n in range(500)], task=int, scorers=[exact])"
+    )
     with Terminal(project, "watch") as terminal:
         terminal.tmux("set", "-g", "set-clipboard", "on")
         terminal.wait("Passed", "›  n0 ")
@@ -175,12 +181,12 @@ def test_run_shows_rows_under_a_progress_bar_and_leaves_only_the_summary(project
     project.eval(GATED)
     with Terminal(project, "run", env={"CI": "", **({"NO_COLOR": "1"} if no_colour else {})}) as terminal:
         screen = terminal.wait("3/4", "s left", "a: 1 passed, 2 failed · exact 0.333", "stray")
-        assert re.search(r"^a stray warning\n━.*\n.*\n(.*\n)*  passed  c1 +answer 1", screen)
+        assert re.search(r"^a stray warning\n█.*\n.*\n(.*\n)*  passed  c1 +answer 1", screen)
         assert bool(re.search(GREEN, terminal.screen("-e"))) != bool(no_colour)
         project.write("go", "")
         assert terminal.wait_for_exit() == 1
         scrollback = terminal.screen("-S-")
-        assert scrollback.startswith("a stray warning\na  run ") and "━" not in scrollback
+        assert scrollback.startswith("a stray warning\na  run ") and "█" not in scrollback
 
 
 def test_a_quiet_run_draws_nothing_while_it_works(project):
@@ -195,8 +201,8 @@ def test_a_quiet_run_draws_nothing_while_it_works(project):
 
 def test_in_a_pipe_a_long_run_logs_plain_lines_apart_from_its_document(project):
     project.eval(
-        "import time\n"
-        "evaluate(name='a', cases=[Case('x', 2.1, 'None')], task=lambda s: str(time.sleep(s)), scorers=[exact])"
+        "import time\nnap = lambda seconds: time.sleep(seconds) or 'x'\n"
+        "evaluate(name='a', cases=[Case('x', 2.1, 'x')], task=nap, scorers=[exact])"
     )
     done = project.run()
     assert done.run["passed"] == 1

@@ -75,7 +75,7 @@ def test_any_output_is_stored_with_its_structure(project):
     )
     assert project.run().code == 0
     *stored, deep = (it["output"] for it in project.results())
-    assert dict(zip(outputs, stored)) == outputs
+    assert dict(zip(outputs, stored, strict=True)) == outputs
     assert "too deep" in json.dumps(deep)
     assert project.evalstand("show", "last", "--full").code == 0
 
@@ -86,7 +86,8 @@ def test_a_huge_output_is_scored_whole_and_stored_cut(project):
         """
         text = "é" * 10_000_000 + "end"
         outputs = [text, {"text": text, "status": "end"}, ["x" * 1000] * 5000 + ["end"]]
-        evaluate(name="a", cases=numbers(3), task=outputs.__getitem__, scorers=[lambda it: "end" in str(it)[-9:]])
+        is_whole = lambda it: "end" in str(it)[-9:]
+        evaluate(name="a", cases=numbers(3), task=outputs.__getitem__, scorers=[is_whole])
         """,
     )
     assert project.run().run["passed"] == 3

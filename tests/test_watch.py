@@ -92,8 +92,8 @@ def test_only_the_evals_of_a_changed_eval_file_run_again_and_the_verdict_covers_
     logged(project, "b", ["b1"], answer="'no'")
     with Terminal(project, "watch") as terminal:
         terminal.wait("Failed: b:")
-        logged(project, "a", ["a1", "a2"])
-        terminal.wait("pass 2", "Failed: b:", "+ a2", "b1", without=["stale"])
+        logged(project, "a", ["a2", "a1"])
+        terminal.wait("pass 2", "Failed: b:", "+ a2", "   a1", "b1", without=["stale"])
         assert sorted(calls(project)) == ["a1", "a1", "a2", "b1"]
         project.write("helper.py", "")
         terminal.wait("pass 3", "Failed: b:")
@@ -284,7 +284,7 @@ def test_only_calls_that_changed_are_paid_for(project, provider):
 def test_streamed_text_appears_as_it_arrives(project, provider, pieces):
     if "openai" in pieces:
         pytest.importorskip("openai")
-    provider.script(Reply("alpha beta gamma delta epsilon zeta omega", pause=0.3))
+    provider.script(Reply(f"alpha {provider.key} gamma delta epsilon zeta omega", pause=0.3))
     project.eval(f"""
         from evalstand import llm
         {"import openai" if "openai" in pieces else ""}
@@ -294,7 +294,7 @@ def test_streamed_text_appears_as_it_arrives(project, provider, pieces):
         evaluate(name="a", cases=[Case("x", 1, "omega")], task=task, scorers=[contains])
     """)
     with Terminal(project, "watch") as terminal:
-        terminal.wait("live", "alpha", without=["omega"])
+        terminal.wait("live", "alpha [redacted]", without=["omega"])
         terminal.press("Enter")
         terminal.wait("reply so far", without=["omega"])
         terminal.wait("Passed", "expected", "omega")

@@ -44,7 +44,9 @@ def main() -> None:
 
             worker.report_problem(place(error, file), hosts[folder].failure(error))
         else:
-            evals += [(it, functools.partial(_plan.load, it, hosts[folder], supervised=True)) for it in declared]
+            evals += [
+                (it, functools.partial(_plan.load, it, hosts[folder], supervised=True)) for it in declared
+            ]
             if not declared and not worker.is_stopped:
                 worker.note(
                     f"{os.path.relpath(file)} declares no eval: it never calls evaluate() when imported."
@@ -66,7 +68,7 @@ def _give_up_standard_streams(*, keep_input: bool) -> None:
         if sys.platform != "win32":
             import _signal  # type: ignore[import-not-found, unused-ignore]
 
-            # Outside the terminal's process group, a password prompt would stop the process unseen. Now it fails.
+            # Outside the terminal's process group, a password prompt must fail, or it would hang unseen.
             for number in (_signal.SIGTTIN, _signal.SIGTTOU):
                 _signal.signal(number, _signal.SIG_IGN)
         with open(os.devnull) as nothing:

@@ -26,8 +26,7 @@ _PATHS: dict[str, dict[int, int | None]] = {
 
 def note_in(ledger: str) -> None:
     """Appends each path to `ledger` before the file is touched, with a NUL after it."""
-    descriptor = os.open(ledger, os.O_WRONLY | os.O_APPEND)
-    noted: set[bytes] = set()
+    noted = {os.path.abspath(os.fsencode(ledger))}
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _PATHS or (event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR)):
@@ -40,7 +39,8 @@ def note_in(ledger: str) -> None:
                 # A folder stands for all that is in it, which is true only of one that is moved or removed.
                 if path not in noted and (event in ("os.rename", "shutil.rmtree") or not os.path.isdir(path)):
                     noted.add(path)
-                    os.write(descriptor, os.path.realpath(path) + b"\0")
+                    with open(ledger, "ab", buffering=0) as file:
+                        file.write(os.path.realpath(path) + b"\0")
             except (OSError, TypeError, ValueError):
                 # An error here would fail the user's own call.
                 continue

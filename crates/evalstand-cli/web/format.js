@@ -7,12 +7,21 @@ const known = (show) => (value, more) => (value === null || value === undefined 
 /** An imperfect value never rounds to 0 or 1. */
 const inside = (value) => (value > 1e-12 && value < 1 - 1e-12 ? Math.min(0.999, Math.max(0.001, value)) : value);
 
+/** Rounds an exact half to the even digit, as the terminal does, so that both show the same figure. */
+function rounded(value, digits) {
+  const isHalf = Math.abs(value * 2 ** (digits + 1)) % 2 === 1;
+  return (isHalf ? (2 * Math.round((value * 10 ** digits) / 2)) / 10 ** digits : value).toFixed(digits);
+}
+
 export const whole = known((value) => value.toLocaleString("en"));
 export const count = (amount, noun) => `${whole(amount)} ${noun}${amount === 1 ? "" : "s"}`;
-export const fixed = known((value) => value.toFixed(2).replace("-", "−"));
-export const decimal = known((value) => inside(value).toFixed(3));
-export const percent = known((share) => `${(100 * inside(share)).toFixed(1)}%`);
-export const signed = (value, digits) => `${value > 0 ? "+" : value < 0 ? "−" : ""}${Math.abs(value).toFixed(digits)}`;
+export const fixed = known((value) => rounded(value, 2).replace("-", "−"));
+export const decimal = known((value) => rounded(inside(value), 3));
+export const percent = known((share) => `${(100 * decimal(share)).toFixed(1)}%`);
+export function signed(value, digits) {
+  const size = rounded(Math.abs(value), digits);
+  return Number(size) === 0 ? size : `${value > 0 ? "+" : "−"}${size}`;
+}
 export const pValue = (p) => (p < 0.001 ? "<0.001" : p.toFixed(3));
 
 export const duration = known((ms) => {
@@ -42,7 +51,8 @@ export const commit = (run) => (run.commit ? run.commit.slice(0, 7) + (run.dirty
 export const asText = (value, indent) => (typeof value === "string" ? value : JSON.stringify(value, null, indent));
 export const outOf = ([low, high]) => (low < 0 ? ` of ${low} to ${high}` : `/${high}`);
 
-const unit = (value, change, suffix = "") => ({
+const unit = (value, change, suffix = "", scale = [0, 1]) => ({
+  scale,
   value,
   change,
   suffix,
@@ -57,7 +67,7 @@ export function unitOf(scorer) {
   if (!scorer?.rating) return PLAIN;
   const [low, high] = scorer.rating.scale;
   const rating = known((value) => fixed(low + value * (high - low)));
-  return unit(rating, (diff) => signed(diff * (high - low), 2), outOf([low, high]));
+  return unit(rating, (diff) => signed(diff * (high - low), 2), outOf([low, high]), [low, high]);
 }
 
 /** The pass rate and each scorer of some runs or groups, each with a way to read it from one of them. */

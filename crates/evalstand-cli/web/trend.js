@@ -14,12 +14,16 @@ function axes(times, show) {
   const stamp = day(times[0]) === day(times.at(-1)) ? clock : day;
   const label = (at) => (times[at] ? stamp(times[at]) : "");
   const labels = (_, places) => places.map((at, nth) => (nth && label(at) === label(places[nth - 1]) ? "" : label(at)));
-  const size = (_, values) => 14 + 6.5 * Math.max(3, ...(values ?? []).map((text) => text.length));
+  const size = (_, values) => 14 + 7 * Math.max(3, ...(values ?? []).map((text) => text.length));
   const grid = { stroke: () => colour("line"), width: 1 };
   return [
     { ...style, grid: { show: false }, size: 24, space: 64, incrs: [1, 2, 5, 10, 20, 50, 100, 200], values: labels },
-    { ...style, grid, size, space: 30, values: (_, values) => values.map(show) },
+    { ...style, grid, size, space: 24, values: (_, values) => values.map(show) },
   ];
+}
+
+function snap(plot, left, top) {
+  return [left < 0 ? left : plot.valToPos(plot.posToIdx(left), "x"), top];
 }
 
 /** Each line is three series: its mean, and the two ends of its band. */
@@ -31,9 +35,9 @@ function seriesOf(at, isSparse) {
 
 /**
  * `lines` hold a `{ mean, ci95 }` or nothing for each of `times`. `explain(at)` draws the tip of one time.
- * `ceiling` is the highest value that there can be.
+ * `bounds` are the ends of a scale; without them the axis starts at 0.
  */
-export function Trend({ label, times, lines, show, explain, onPick, ceiling = Infinity, height = 140 }) {
+export function Trend({ label, times, lines, show, explain, onPick, bounds, height = 140 }) {
   const [box, latest] = [useRef(), useRef()];
   const [hovered, setHovered] = useState(null);
   const columns = lines.flatMap((line) =>
@@ -42,14 +46,14 @@ export function Trend({ label, times, lines, show, explain, onPick, ceiling = In
   useLayoutEffect(() => {
     const range = (_, low, high) => {
       const margin = 0.1 * (high - low || high || 1);
-      return [ceiling === Infinity ? 0 : Math.max(0, low - margin), Math.min(ceiling, high + margin)];
+      return bounds ? [Math.max(bounds[0], low - margin), Math.min(bounds[1], high + margin)] : [0, 1.15 * high || 1];
     };
     const options = {
       width: box.current.clientWidth,
       height,
       padding: [10, 16, 0, 0],
       legend: { show: false },
-      cursor: { y: false, drag: { x: false, setScale: false }, points: { show: false } },
+      cursor: { move: snap, y: false, drag: { x: false, setScale: false }, points: { show: false } },
       scales: { x: { time: false, range: [-0.25, times.length - 0.75] }, y: { range } },
       axes: axes(times, show),
       series: [{}, ...lines.flatMap((_, at) => seriesOf(at, times.length <= 60))],

@@ -54,3 +54,7 @@ pub use evalstand_dataset::Dataset;
 pub use judges::Rubric;
 pub use report::Report;
 pub use store::Run;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;

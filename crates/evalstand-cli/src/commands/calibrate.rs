@@ -71,6 +71,7 @@ pub struct Calibrate {
 
 impl Calibrate {
     pub fn execute(self, python: Option<PathBuf>) -> Result {
+        let _room = crate::progress::make_room(true);
         let settings = flags::settings(&self)?;
         if self.history {
             return self.list(&settings);

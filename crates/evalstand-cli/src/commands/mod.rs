@@ -4,6 +4,7 @@ mod agreement;
 mod baseline;
 mod calibrate;
 mod compare;
+mod completions;
 mod dataset;
 mod export;
 mod flags;
@@ -43,16 +44,17 @@ pub enum Command {
     Calibrate(Box<calibrate::Calibrate>),
     Serve(serve::Serve),
     /// Save a run's scores to a file that CI compares against
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  evalstand baseline save --to baseline.json")]
     Baseline(baseline::Baseline),
     /// Summarise a file of cases, or add a case to one
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  evalstand dataset summary golden.csv")]
     Dataset(dataset::Dataset),
     Prune(prune::Prune),
     Init(init::Init),
     /// Print the JSON Schema of *_eval.yaml files, for editors
     #[command(after_help = "Example:\n  evalstand schema > evalstand.schema.json")]
     Schema,
+    Completions(completions::Completions),
     /// Print the version
     #[command(after_help = "Example:\n  evalstand version")]
     Version {
@@ -83,6 +85,7 @@ impl Command {
             Self::Prune(command) => command.execute(),
             Self::Init(command) => command.execute(),
             Self::Schema => output::print_json(&evalstand::yaml::schema()).map(|()| Exit::Passed),
+            Self::Completions(command) => command.execute(),
             Self::Version { output } => version(output),
         }
     }

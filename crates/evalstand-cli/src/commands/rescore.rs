@@ -50,6 +50,7 @@ pub struct Rescore {
 
 impl Rescore {
     pub fn execute(self, python: Option<PathBuf>) -> Result {
+        let _room = crate::progress::make_room(!self.quiet);
         let detail = if self.quiet { Detail::Quiet } else { Detail::Normal };
         match self.rescore(python) {
             Ok((report, _work)) => self.report.deliver(&report, detail),

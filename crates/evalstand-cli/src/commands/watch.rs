@@ -16,6 +16,7 @@ use crate::watch::{self, Options};
 #[derive(Args)]
 #[command(
     mut_arg("watch", |flag| flag.hide(true)),
+    mut_arg("pdb", |flag| flag.hide(true)),
     mut_arg("resume", |flag| flag.hide(true)),
     mut_arg("cache", |flag| flag.help(CACHE_HELP)),
     after_help = "\

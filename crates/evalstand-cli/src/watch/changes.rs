@@ -47,7 +47,7 @@ pub(super) fn watch(settings: &Settings, options: &Options, sender: Sender<Messa
             let message = match tree.update(touched) {
                 Ok(changes) if changes.is_empty() => continue,
                 Ok(changes) => Message::Changed(changes),
-                Err(reason) => Message::Blind(reason),
+                Err(reason) => Message::Broken(reason),
             };
             if sender.send(message).is_err() {
                 break;

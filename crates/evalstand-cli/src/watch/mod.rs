@@ -51,8 +51,8 @@ pub struct Options {
 #[expect(clippy::large_enum_variant, reason = "nearly every message is a result")]
 enum Message {
     Changed(Vec<Change>),
-    /// Changes can no longer be seen, for this reason.
-    Blind(String),
+    /// Watching cannot go on, for this reason.
+    Broken(String),
     /// The pass runs only these eval files, or for `None` all of them.
     Began(Option<Vec<PathBuf>>),
     Event(Event),

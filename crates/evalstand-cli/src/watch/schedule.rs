@@ -1,6 +1,7 @@
 //! [`Schedule`]: decides when a pass starts, what it covers, and when it is cancelled.
 
 use std::collections::BTreeSet;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
@@ -92,7 +93,7 @@ impl Schedule {
     pub fn take(&mut self, message: Message) -> Result<()> {
         match message {
             Message::Changed(changes) => self.consider(changes),
-            Message::Blind(reason) => return Err(Error::not_measured(reason)),
+            Message::Broken(reason) => return Err(Error::not_measured(reason)),
             Message::Began(files) => self.board.cover(files),
             Message::Event(event) => self.board.take(event),
             Message::Printed(text) => self.board.add_printed(&text),
@@ -192,9 +193,12 @@ impl Schedule {
         self.latest = Latest { number, cause, due, began, switch: Some(switch.clone()), ..Latest::default() };
         self.board.begin(number);
         self.threads.retain(|thread| !thread.is_finished());
+        let sender = self.sender.clone();
         self.threads.push(thread::spawn(move || {
             switch.govern_this_thread();
-            pass.run();
+            if panic::catch_unwind(AssertUnwindSafe(|| pass.run())).is_err() {
+                let _ = sender.send(Message::Broken("the pass could not be finished".into()));
+            }
         }));
     }
 }

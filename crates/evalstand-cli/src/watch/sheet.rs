@@ -1,6 +1,6 @@
 //! [`Sheet`]: the rows of one eval, which each pass replaces one by one.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -41,7 +41,22 @@ pub struct Previous {
     pub pass: u32,
     pub run: Recorded,
     pub running: Running,
-    results: HashMap<(String, u32), Arc<CaseResult>>,
+    /// In the order of their places.
+    results: Vec<Arc<CaseResult>>,
+    /// Their indexes, which are needed only once a case has moved.
+    by_id: OnceCell<HashMap<(String, u32), usize>>,
+}
+
+impl Previous {
+    fn result_like(&self, later: &CaseResult) -> Option<Arc<CaseResult>> {
+        let name = |result: &CaseResult| (result.case.id.clone(), result.repeat);
+        let index_all = || self.results.iter().map(|result| name(result)).zip(0..).collect();
+        let place = (later.position, later.repeat);
+        let index = self.results.binary_search_by_key(&place, |result| (result.position, result.repeat)).ok();
+        let index = index.filter(|index| self.results[*index].case.id == later.case.id);
+        let index = index.or_else(|| self.by_id.get_or_init(index_all).get(&name(later)).copied())?;
+        Some(self.results[index].clone())
+    }
 }
 
 pub struct Row {
@@ -95,11 +110,11 @@ impl Sheet {
         }
         let running = std::mem::take(&mut self.running);
         if let Some(run) = self.run.take() {
-            let results = self
-                .rows
-                .values()
-                .map(|row| ((row.result.case.id.clone(), row.result.repeat), row.result.clone()));
-            self.previous = Some(Previous { pass: self.reached, run, running, results: results.collect() });
+            let results = self.rows.values().map(|row| row.result.clone()).collect();
+            let previous = Previous { pass: self.reached, run, running, results, by_id: OnceCell::new() };
+            // Freeing 100,000 results would hold up a key.
+            let older = self.previous.replace(previous);
+            std::thread::spawn(move || drop(older));
         }
         (self.info, self.file, self.reached, self.wanted) = (info, file, pass, pass);
         self.columns.clear();
@@ -134,7 +149,7 @@ impl Sheet {
         let (place, status) = ((result.position, result.repeat), result.status());
         let mut row = Row::new(result, Some(status), self.reached);
         if let Some(previous) = &self.previous {
-            row.before = previous.results.get(&(row.result.case.id.clone(), row.result.repeat)).cloned();
+            row.before = previous.result_like(&row.result);
             row.mark =
                 row.before.as_ref().map_or(Some(Mark::New), |before| Mark::between(before, &row.result));
         }

@@ -195,7 +195,8 @@ fn cells(sheet: &Sheet, row: &Row, scores: &[&str]) -> Vec<Cell> {
 /// As much of the end of `text` as fits in `width` columns.
 fn end_of(text: &str, width: usize) -> String {
     let text = evalstand::report::inert(text);
-    let mut used = 1;
+    // An ellipsis takes one column, if there is to be one.
+    let mut used = usize::from(measure_text_width(&text) > width);
     let mut fits = |letter: char| {
         used += measure_text_width(letter.encode_utf8(&mut [0; 4]));
         used <= width

@@ -95,7 +95,8 @@ pub async fn start(State(history): State<Arc<History>>, body: Body<Start>) -> Re
     answer(move || {
         let store = history.open()?;
         let run = history.browser.find(&store, &run)?;
-        let review = Review::of_run(&store, &run, options, &history.settings.labels)?;
+        let index = history.browser.index(&store, &run)?;
+        let review = Review::of_indexed_run(&store, &run, &index, options, &history.settings.labels)?;
         let open = OpenReview { id: secret().map_err(Refusal::internal)?, review, turn: 0 };
         let (state, mut reviews) = (open.state(), history.reviews.lock());
         if reviews.len() >= MOST_OPEN {

@@ -59,7 +59,7 @@ export function Agreement() {
   return html`<${ReviewHeading} path="/review/agreement" /><${Loaded} from=${useData("/agreement", { every: () => 5000 })}>${draw}<//>`;
 }
 
-/** `history` holds the calibrations of one criterion, oldest first. */
+/** `history` holds the calibrations of one criterion and model, oldest first. */
 function Judge({ history }) {
   const it = history.at(-1);
   const explain = (at) => {
@@ -96,7 +96,7 @@ function Judge({ history }) {
 export function Calibration() {
   const draw = ({ calibrations }) =>
     calibrations.length
-      ? [...Map.groupBy(calibrations, (it) => it.criterion)].map(([name, all]) => html`<${Judge} key=${name} history=${all.toReversed()} />`)
+      ? [...Map.groupBy(calibrations, (it) => `${it.criterion} ${it.model}`)].map(([name, all]) => html`<${Judge} key=${name} history=${all.toReversed()} />`)
       : html`<${Empty} title="No judge is calibrated yet" command="evalstand calibrate">Label a sample, then set the judge against those labels.<//>`;
   const calibrations = useData("/calibrations?limit=500", { every: () => 5000 });
   return html`<${ReviewHeading} path="/review/calibration" /><${Loaded} from=${calibrations}>${draw}<//>`;

@@ -89,7 +89,7 @@ function Flips({ comparison, run, runs }) {
   <//>`;
 }
 
-export function Headline({ comparison: it }) {
+export function Headline({ comparison: it, hasRatings }) {
   const leftOut = Object.entries(LEFT_OUT).filter(([key]) => it[key].length > 0);
   const list = ([key, label]) => {
     const rest = (it.counts[key] ?? it[key].length) - LISTED;
@@ -98,9 +98,9 @@ export function Headline({ comparison: it }) {
   return html`<section class="verdict ${verdictOf(it)}">
       <h2>${it.verdict ?? "not measured"}</h2>
       <div>
-        <p>${it.headline}</p>
+        <p>${it.headline.replace(new RegExp(`^${it.verdict ?? "not measured"}: `, "i"), "")}</p>
         <p class="note">
-          ${it.eval}: ${nameOf(it.after_run, it.variant)} against ${nameOf(it.before_run, it.before_variant)}, on ${count(it.pairs, "case")}
+          ${it.eval}: ${nameOf(it.after_run, it.variant)} against ${nameOf(it.before_run, it.before_variant)}, on ${count(it.pairs, "case")}${hasRatings && "; ratings count from 0 to 1 here"}
         </p>
         ${leftOut.map(list)}
       </div>
@@ -116,7 +116,7 @@ export function Comparisons({ runs, comparisons, query, children }) {
     ${it.eval === shown.eval ? "" : `${it.eval} `}${it.variant ?? it.after_run} <${Verdict} of=${it} />
   </button>`;
   return html`${comparisons.length > 1 && html`<div class="tabs">${comparisons.map(tab)}</div>`}
-    <${Headline} comparison=${shown} />
+    <${Headline} comparison=${shown} hasRatings=${Object.values(run?.scorers ?? {}).some((it) => it.rating)} />
     ${children}
     <${Forest} key="${shown.before_run} ${shown.after_run}" comparison=${shown} run=${run} />
     <${Flips} comparison=${shown} run=${run} runs=${runs} />`;

@@ -2,7 +2,7 @@
 
 import { Outcomes } from "app/charts.js";
 import { useData } from "app/data.js";
-import { cost, count, dollars, measuresOf, moment } from "app/format.js";
+import { cost, count, measuresOf, moment, RATE } from "app/format.js";
 import { html } from "app/html.js";
 import { NoRuns, RunState, RunTable } from "app/pages/runs.js";
 import { Loaded, Origin, Pager, Stat } from "app/parts.js";
@@ -48,9 +48,12 @@ function Panels({ trend, variants, height }) {
   const score = ({ name, unit, of }) => {
     const headline = (run) => unit.value(of(run)?.mean);
     const describe = (run) => `${headline(run)}${unit.suffix} (95%: ${unit.range(of(run)?.ci95)})`;
-    const tick = (value) => unit.value(value).replace(/(\.\d*?)0+(%?)$/, "$1$2").replace(/\.(%?)$/, "$1");
-    return html`<${Panel} ...${shared} name=${name} read=${of} headline=${headline} describe=${describe}
-      suffix=${unit.suffix + ofLast} show=${tick} ceiling=${1} />`;
+    const [low, high] = unit.scale;
+    const onScale = (value) => low + value * (high - low);
+    const read = (run) => of(run)?.ci95 && { mean: onScale(of(run).mean), ci95: of(run).ci95.map(onScale) };
+    const tick = (value) => (unit === RATE ? `${Number((100 * value).toFixed(1))}%` : String(Number(value.toFixed(3))));
+    return html`<${Panel} ...${shared} name=${name} read=${read} headline=${headline} describe=${describe}
+      suffix=${unit.suffix + ofLast} show=${tick} bounds=${unit.scale} />`;
   };
   const spent = (run) => cost(run.usage);
   return html`<div class="panels">
@@ -58,7 +61,7 @@ function Panels({ trend, variants, height }) {
     ${
       trend.some((run) => run.usage.cost_usd !== null) &&
       html`<${Panel} ...${shared} name="Cost of a run" read=${(run) => ({ mean: run.usage.cost_usd })}
-        headline=${spent} describe=${spent} suffix=${ofLast} show=${dollars} />`
+        headline=${spent} describe=${spent} suffix=${ofLast} show=${(amount) => `$${Number(amount.toPrecision(3))}`} />`
     }
   </div>`;
 }

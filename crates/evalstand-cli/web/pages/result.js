@@ -42,7 +42,8 @@ function Texts({ result }) {
 
 function Score({ score }) {
   const { reason, reasoning, frames } = score.metadata;
-  const details = Object.entries(score.metadata).filter(([key]) => !SHOWN_ELSEWHERE.includes(key));
+  const brief = (value) => (typeof value === "number" && value % 1 && Math.abs(value) < 1 ? Number(value.toPrecision(4)) : value);
+  const details = Object.entries(score.metadata).filter(([key]) => !SHOWN_ELSEWHERE.includes(key)).map(([key, value]) => [key, brief(value)]);
   const why = score.error ?? reason ?? reasoning;
   return html`<li>
     <h3>${score.name}<${ScoreBadge} score=${score} /></h3>

@@ -50,7 +50,7 @@ function Setup({ query, defaults: { options, criteria, file }, runs, annotator, 
 
 function Reveal({ reveal: { score, judge, reasoning, others } }) {
   const ratings = Object.fromEntries([["you", score], ...(judge === null ? [] : [["judge", Number(judge.toFixed(2))]])]);
-  return html`<${Card} title="Saved"><div class="padded stack" role="status">
+  return html`<${Card} title="The previous item is saved"><div class="padded stack" role="status">
     <p class="meta"><${Tags} of=${ratings} /><${Tags} of=${Object.fromEntries(others)} /></p>
     ${reasoning && html`<p class="muted">${reasoning}</p>`}
   </div><//>`;
@@ -100,6 +100,7 @@ function Queue({ query, annotator, onLeave }) {
       ${leave}
     </div>
     <div class="split">
+      <div class="stack">
       ${
         item
           ? html`<${Card} key=${state.turn} class="item">
@@ -109,6 +110,8 @@ function Queue({ query, annotator, onLeave }) {
             <//>`
           : html`<${Done} state=${state} />`
       }
+      ${reveal && html`<${Reveal} reveal=${reveal} />`}
+      </div>
       <div class="stack">
         <${Card} title=${rubric.name}><div class="padded stack">
           <p class="muted">${rubric.description}</p>
@@ -122,7 +125,6 @@ function Queue({ query, annotator, onLeave }) {
             <button onClick=${act("undo")}>Undo <kbd>u</kbd></button>
           </div>
         </div><//>
-        ${reveal && html`<${Reveal} reveal=${reveal} />`}
       </div>
     </div>`;
   if (error && !state) return html`<${Notice} kind="error" text=${error}> ${leave}<//>`;

@@ -40,7 +40,7 @@ function Facts({ run }) {
 
 function Judge({ judge: { model, standing, corrected } }) {
   return html`<p class="note">${model}${standing && html` · <span class="toned ${TRUST[standing.status]}">${standing.text}</span>`}</p>
-    ${corrected && html`<p class="note">Corrected by people's labels: <strong>${fixed(corrected.mean)}</strong> (${corrected.ci95.map(fixed).join(" – ")})</p>`}`;
+    ${corrected && html`<p class="note">Corrected by ${count(corrected.labelled, "label")}: <strong>${fixed(corrected.rating)}</strong> (${corrected.ci95.map(fixed).join(" – ")})</p>`}`;
 }
 
 function Measure({ run, measure: { name, scorer, unit, of }, bins, judge, query }) {

@@ -33,7 +33,7 @@ function Row({ run, isChosen, onChoose }) {
         disabled=${run.status !== "completed"} /></td>`
     }
     <td class="tight"><${Link} to="/runs/${run.id}" class="row-link"><code>${run.id}</code><//></td>
-    <td><div class="meta strong"><span><${RunName} run=${run} /></span><${RunState} run=${run} /></div></td>
+    <td><div class="meta strong"><span class="name"><${RunName} run=${run} /></span><${RunState} run=${run} /></div></td>
     <td class="tight muted">${moment(run.started_at)}</td>
     <td class="number">${whole(run.total)}</td>
     <td><${Outcomes} group=${run} /></td>

@@ -14,6 +14,7 @@ mod label;
 mod queue;
 mod read;
 mod review;
+mod shortlist;
 mod trial;
 
 pub use self::agreement::{Agreement, CriterionAgreement, Pair};
@@ -25,3 +26,4 @@ pub use self::label::{DEFAULT_CRITERION, Item, Label, Origin, Pick, default_anno
 pub use self::read::{Criterion, Labels, RatedItem};
 pub use self::review::{Progress, Reveal, Review, ReviewOptions, find_rubric};
 pub use self::trial::{Calibrated, Ranking, Trial};
+pub(crate) use self::shortlist::Tickets;

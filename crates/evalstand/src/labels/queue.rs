@@ -33,7 +33,11 @@ pub(super) struct Queue<'a> {
 
 /// A result's place in the random order of `seed`, the same on every machine.
 pub(super) fn draw(result: &CaseResult, key: u64, seed: u64) -> u64 {
-    let parts = [&key.to_le_bytes()[..], &result.repeat.to_le_bytes(), result.case.id.as_bytes()];
+    draw_of(key, result.repeat, &result.case.id, seed)
+}
+
+pub(super) fn draw_of(key: u64, repeat: u32, case_id: &str, seed: u64) -> u64 {
+    let parts = [&key.to_le_bytes()[..], &repeat.to_le_bytes(), case_id.as_bytes()];
     xxh3_64_with_seed(&parts.concat(), seed)
 }
 
@@ -96,7 +100,7 @@ impl<'a> Queue<'a> {
 }
 
 /// Where no scorer gives a verdict, a value in the lower half is the nearest thing to a failure.
-fn has_failed(result: &CaseResult) -> bool {
+pub(super) fn has_failed(result: &CaseResult) -> bool {
     let is_scored = result.status() == Status::Scored;
     result.scores.iter().any(|score| score.passed == Some(false) || (is_scored && score.value < Some(0.5)))
 }

@@ -15,6 +15,7 @@ use super::label::time_after;
 use super::queue::{Entry, Queue};
 use super::{DEFAULT_CRITERION, Item, Label, Labels, Origin, Pick, file};
 use crate::judges::Rubric;
+use crate::store::browse::RunIndex;
 use crate::store::{Run, Store, Which};
 
 /// Who reviews, and which items.
@@ -95,6 +96,31 @@ pub fn find_rubric<'a>(name: &str, runs: impl IntoIterator<Item = &'a RunInfo>) 
 impl Review {
     /// A review of a stored run, whose labels go to `file`.
     pub fn of_run(store: &Store, run: &Run, options: ReviewOptions, file: &Path) -> Result<Self, String> {
+        Self::of_results(store, run, &[Which::All], options, file)
+    }
+
+    /// The same review, for which the run's `index` spares reading most results.
+    pub fn of_indexed_run(
+        store: &Store,
+        run: &Run,
+        index: &RunIndex,
+        options: ReviewOptions,
+        file: &Path,
+    ) -> Result<Self, String> {
+        let which = match index.tickets.shortlist(&options) {
+            Some(places) => places.into_iter().map(|(position, repeat)| Which::One(position, repeat)).collect(),
+            None => vec![Which::All],
+        };
+        Self::of_results(store, run, &which, options, file)
+    }
+
+    fn of_results(
+        store: &Store,
+        run: &Run,
+        which: &[Which],
+        options: ReviewOptions,
+        file: &Path,
+    ) -> Result<Self, String> {
         let scorers = run.summary.overall.scorers.values();
         let judged: Vec<&str> = scorers.filter_map(|it| it.judge.as_ref()?.criterion.as_deref()).collect();
         let usual =
@@ -103,11 +129,11 @@ impl Review {
         let origin =
             Origin { run: Some(run.id.clone()), source: Some(run.info.title()), ..Origin::default() };
         Self::new(rubric, options, file, origin, |queue| {
-            let offer = |result| {
+            let mut offer = |result| {
                 queue.offer(&result);
                 ControlFlow::<()>::Continue(())
             };
-            store.visit(run, Which::All, offer).map(drop).map_err(|error| error.to_string())
+            Ok(which.iter().try_for_each(|which| store.visit(run, *which, &mut offer).map(drop))?)
         })
     }
 

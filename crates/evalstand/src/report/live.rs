@@ -104,8 +104,8 @@ pub fn spend(usage: &Usage) -> String {
 pub fn progress(done: u64, planned: u64, elapsed: Duration, width: usize) -> Line {
     let filled = (done * width as u64 / planned.max(done).max(1)) as usize;
     let mut line = vec![
-        (Tone::Good, "━".repeat(filled)),
-        (Tone::Dim, "─".repeat(width - filled)),
+        (Tone::Good, "█".repeat(filled)),
+        (Tone::Dim, "░".repeat(width - filled)),
         (Tone::Strong, format!("{}{done}/{planned}", if width > 0 { " " } else { "" })),
     ];
     if done > 0 && !elapsed.is_zero() {

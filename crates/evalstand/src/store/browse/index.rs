@@ -8,12 +8,13 @@ use evalstand_core::tally::Tally;
 use evalstand_core::{CaseResult, Status, value};
 use rusqlite::Row;
 
+use crate::labels::Tickets;
 use crate::report::Exported;
 use crate::store::read::{WHOLE, read_whole};
 use crate::store::{Result, Run, RunStatus, Store};
 
 /// About what a result takes here and in the tally, without its text.
-const BYTES_PER_RESULT: usize = 320;
+const BYTES_PER_RESULT: usize = 400;
 
 /// What the results of one run are filtered, searched and sorted by.
 #[derive(Clone, Default)]
@@ -25,6 +26,8 @@ pub struct RunIndex {
     pub(super) difficulties: Vec<String>,
     /// The [`searchable`] text of the first entries.
     pub(super) texts: Vec<Box<str>>,
+    pub(crate) tickets: Tickets,
+    last_row: i64,
     text_bytes: usize,
     text_budget: usize,
     /// The stored figures and duration of the ended run that this was last found to hold in full.
@@ -34,7 +37,6 @@ pub struct RunIndex {
 
 #[derive(Clone)]
 pub(super) struct Entry {
-    pub row: i64,
     pub position: usize,
     pub repeat: u32,
     pub status: Status,
@@ -93,10 +95,10 @@ impl RunIndex {
             let query = "SELECT count(*), coalesce(max(rowid), 0) FROM results WHERE run = ?";
             connection.query_row(query, [run.key], |row| row.try_into())
         })?;
-        let holds_all = |it: &Self| it.entries.len() as i64 == count && it.last_row() == last;
+        let holds_all = |it: &Self| it.entries.len() as i64 == count && it.last_row == last;
         // A run that had ended and changed since was resumed, which may put new results in the rows of old ones.
         let was_resumed = this.ended.is_some();
-        if !was_resumed && last > this.last_row() {
+        if !was_resumed && last > this.last_row {
             Arc::make_mut(this).read_up_to(last, store, run)?;
         }
         let has_other_counts = ended.is_some() && this.summary(run).overall.counts != run.summary.overall.counts;
@@ -110,17 +112,15 @@ impl RunIndex {
         Ok(())
     }
 
-    fn last_row(&self) -> i64 {
-        self.entries.last().map_or(0, |entry| entry.row)
-    }
-
     fn read_up_to(&mut self, last: i64, store: &Store, run: &Run) -> Result<()> {
         self.summary.take();
-        store.visit_rows(run, self.last_row(), last, |row, fingerprint, result| self.add(row, fingerprint, &result))
+        store.visit_rows(run, self.last_row, last, |row, fingerprint, result| self.add(row, fingerprint, &result))
     }
 
     fn add(&mut self, row: i64, fingerprint: u64, result: &CaseResult) {
+        self.last_row = row;
         self.tally.add_fingerprinted(result, || fingerprint);
+        self.tickets.add(result);
         if self.text_bytes < self.text_budget {
             let text = searchable(result);
             self.text_bytes += text.len();
@@ -128,7 +128,6 @@ impl RunIndex {
         }
         let value_of = |name: &str| result.scores.iter().find(|score| score.name == name)?.value;
         self.entries.push(Entry {
-            row,
             position: result.position,
             repeat: result.repeat,
             status: result.status(),
@@ -143,7 +142,7 @@ impl RunIndex {
 
 impl Store {
     /// Visits the results in the rows after `first` and up to `last`, with each case's fingerprint.
-    pub(super) fn visit_rows(
+    fn visit_rows(
         &self,
         run: &Run,
         first: i64,

@@ -2,12 +2,13 @@
 
 use std::cmp::Ordering;
 use std::collections::HashSet;
+use std::ops::ControlFlow;
 
 use evalstand_core::{Status, suggest};
 use serde::Deserialize;
 
 use super::index::{Entry, RunIndex, searchable};
-use crate::store::{Result, Run, Store};
+use crate::store::{Result, Run, Store, Which};
 
 /// Which results of a run, in which order. Every condition that is given must hold.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -131,13 +132,14 @@ impl RunIndex {
         let finder = memchr::memmem::Finder::new(&text);
         let holds = |haystack: &str| finder.find(haystack.as_bytes()).is_some();
         let (kept, rest) = self.entries.split_at(self.texts.len());
-        let mut rows = HashSet::new();
-        if let Some((first, last)) = rest.first().zip(rest.last()) {
-            store.visit_rows(run, first.row - 1, last.row, |row, _, result| {
-                rows.extend(holds(&searchable(&result)).then_some(row));
+        let mut places = HashSet::new();
+        if !rest.is_empty() {
+            store.visit(run, Which::All, |result| {
+                places.extend(holds(&searchable(&result)).then_some((result.position, result.repeat)));
+                ControlFlow::<()>::Continue(())
             })?;
         }
         let kept = kept.iter().zip(&self.texts).filter(|(_, text)| holds(text)).map(|(entry, _)| entry);
-        Ok(kept.chain(rest.iter().filter(|entry| rows.contains(&entry.row))).collect())
+        Ok(kept.chain(rest.iter().filter(|entry| places.contains(&(entry.position, entry.repeat)))).collect())
     }
 }
