@@ -215,6 +215,16 @@ def test_each_edit_cancels_the_pass_in_flight_and_its_children(project):
         until(lambda: are_gone(project, first + second))
 
 
+def test_a_bad_setting_is_shown_whole_and_watching_goes_on(project):
+    logged(project, "a", ["a1"])
+    with Terminal(project, "watch") as terminal:
+        terminal.wait("Passed")
+        project.write("evalstand.toml", "concurency = 3")
+        terminal.wait("Refused", "`concurrency`", "stale")
+        project.write("evalstand.toml", "concurrency = 3")
+        terminal.wait("pass 3", "Passed", without=["stale"])
+
+
 @pytest.mark.parametrize("ending", ["q", "C-c", "SIGTERM", "SIGHUP", "SIGINT"])
 def test_any_exit_restores_the_terminal_and_leaves_no_child(project, ending):
     project.eval(SLOW)

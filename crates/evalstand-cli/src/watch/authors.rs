@@ -15,10 +15,11 @@ use super::changes::Change;
 /// How late a change can be noticed.
 pub const LAG: Duration = Duration::from_millis(500);
 const SOURCES: &[&str] = &["py", "yaml", "yml", "toml"];
+const PROMPTS: &[&str] = &["md", "j2", "jinja", "jinja2", "prompt"];
 const DATABASES: &[&str] = &["db", "sqlite", "sqlite3", "duckdb"];
 /// What a change adds to the suspicion of its file, if it comes as long into its pass as the last one did.
 const ON_CUE: u32 = 3;
-/// The suspicion at which a file is taken for output: most files, then code and what the user has edited.
+/// The suspicion at which a file is taken for output: most files, then code, prompts and known edits.
 const CONVINCING: [u32; 2] = [1 + 2 * ON_CUE, 1 + 5 * ON_CUE];
 
 /// Who changed a file.
@@ -89,7 +90,9 @@ impl Authors {
         if places.any(|it| self.reported.get(it).is_some_and(is_recent)) || has_extension(path, DATABASES) {
             return Author::Pass;
         }
-        let is_source = has_extension(path, SOURCES) || path.ends_with(".env") || self.edited.contains(path);
+        let is_code = has_extension(path, SOURCES) || path.ends_with(".env");
+        let is_prompt = has_extension(path, PROMPTS) || evalstand::project::shown(path).contains("prompt");
+        let is_source = is_code || (is_prompt && !change.is_new) || self.edited.contains(path);
         let convincing = CONVINCING[usize::from(is_source)];
         if change.is_new && !is_source {
             self.suspects.insert(path.clone(), (moment, convincing));

@@ -41,7 +41,16 @@ pub(super) fn draw(frame: &mut Frame, view: &mut View, schedule: &Schedule) {
     if matches!(view.mode, Mode::Case(_)) && view.selected(board).is_none() {
         view.mode = Mode::Table;
     }
-    let mut head = vec![title(schedule, width), state(board, width)];
+    let mut head = vec![title(schedule, width)];
+    match board.findings.as_deref() {
+        // Its end says what to do, and there is nothing else to read.
+        Some([only]) if only.exit_code == Exit::Refused => {
+            let parts =
+                [(Tone::Bad, Exit::Refused.as_str()), (Tone::Plain, ": "), (Tone::Plain, &only.message)];
+            head.extend(wrap(&parts, width).into_iter().take(height / 3));
+        }
+        _ => head.push(state(board, width)),
+    }
     if matches!(view.mode, Mode::Table | Mode::Search) {
         head.extend(alerts(schedule, width, height / 3));
     }
