@@ -64,11 +64,12 @@ impl Topic {
 }
 
 type Work = Box<dyn FnOnce() -> Vec<Line> + Send>;
+type Draw = Box<dyn FnOnce(&mut Screen) -> io::Result<()> + Send>;
 
 /// Takes from the board what the page needs. The rest of the work may be slow.
 pub(super) fn prepare(topic: Topic, schedule: &Schedule, width: usize) -> Work {
     let board = &schedule.board;
-    let draw: Box<dyn FnOnce(&mut Screen) -> io::Result<()> + Send> = match topic {
+    let draw: Draw = match topic {
         Topic::Comparison => {
             let pairs = board.sheets.iter().map(|sheet| {
                 let runs = sheet.previous.as_ref().zip(sheet.run.clone());
