@@ -122,6 +122,12 @@ def test_a_crash_at_import_costs_only_its_file(project):
     assert [it["place"] for it in done.json["problems"]] == ["a_eval.py"]
 
 
+def test_a_crash_under_the_debugger_names_its_case_and_ends_the_run(project):
+    write_eval(project, "evaluate(name='a', cases=numbers(3), task=os._exit, scorers=[exact])")
+    done = project.run("--pdb")
+    assert (done.code, done.run["total"], list(errors(project))) == (2, 1, ["c0"])
+
+
 def test_a_crash_in_a_loader_is_not_retried(project):
     write_eval(
         project, "evaluate(name='a', cases=lambda: called(0) or os._exit(0), task=abs, scorers=[exact])"

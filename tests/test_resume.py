@@ -12,6 +12,7 @@ import time
 
 import pytest
 from faults import calls, ended, measured, wait_until, write_eval
+from mock_provider import Reply
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
 
@@ -297,6 +298,54 @@ def test_a_yaml_eval_is_resumed_unless_its_script_changed(project):
     edit(script, "print(n * 1)", "print(n)")
     done = project.run("--resume")
     assert (first["errors"], done.code, done.run["id"], done.run["passed"]) == (1, 0, first["id"], 2)
+
+
+def test_an_eval_that_was_edited_and_run_afresh_does_not_block_another(project):
+    file = write_eval(project, FAILS_AT_TWO + EVALUATE)
+    write_eval(project, FAILS_AT_TWO + EVALUATE.replace('"a"', '"b"'), "b_eval.py")
+    project.run()
+    project.write("mended", "")
+    edit(file, "return n", "return +n")
+    assert project.run("--resume").code == 4
+    assert project.run("a_eval.py").code == 0
+    done = project.run("--resume")
+    assert (done.code, done.run["eval"]) == (0, "b")
+
+
+@pytest.mark.parametrize("flags", [["last"], ["last", "--stop-early"]])
+def test_a_resumed_run_is_compared_with_the_baseline_that_it_began_with(project, flags):
+    write_eval(
+        project,
+        """
+    def task(n):
+        assert n % 2 or not exists("broken")
+        return -n if exists("worse") else n
+    evaluate(name="a", cases=numbers(60), task=task, scorers=[exact])
+    """,
+    )
+    project.run()
+    broken, _ = project.write("broken", ""), project.write("worse", "")
+    first = project.run("--baseline", *flags).run
+    broken.unlink()
+    assert project.run().run["passed"] == 1
+    done = project.run("--resume", first["id"])
+    assert (done.code, done.json["comparisons"][0]["verdict"]) == (1, "regression"), done
+
+
+@posix
+def test_an_output_that_waited_for_its_judge_is_judged_without_its_task(project, provider):
+    write_eval(
+        project,
+        """
+    task = lambda n: called(n) or ("an", "answer")
+    evaluate(name="a", cases=numbers(2), task=task, scorers=[relevance])
+    """,
+    )
+    provider.script(Reply(delay=3))
+    provider.answer = {"reasoning": "apt", "score": 5}
+    stop(project, signal.SIGKILL, "--judge-model", "openai/mine", when=lambda _: provider.requests)
+    assert (project.run("--resume").run["passed"], calls(project)) == (2, {"0": 1, "1": 1})
+    assert {request.model for request in provider.requests} == {"mine"}
 
 
 def test_what_cannot_be_resumed_is_refused(project):

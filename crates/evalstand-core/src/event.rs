@@ -6,13 +6,13 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::compare::StoppedEarly;
 use crate::gate::Gate;
 use crate::origin::{Launch, Origin};
+use crate::shard::{Shard, Split};
 use crate::value::Object;
 use crate::{CaseResult, Failure};
 
 /// Something that happened while evals were collected or run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(clippy::large_enum_variant, reason = "nearly every event is a result")]
 pub enum Event {
     /// A file that is named like an eval file but is not one.
     Skipped(String),
@@ -28,6 +28,8 @@ pub enum Event {
     Importing(Option<std::path::PathBuf>),
     /// What the command has set out to do.
     Launched(Box<Launch>),
+    /// The command makes only one shard of its runs.
+    Split(Box<Split>),
     /// This many results are on their way.
     Planned(u64),
     /// A run began. Each process that works on it says so.
@@ -93,6 +95,9 @@ pub struct RunInfo {
     pub planned: u64,
     /// True when only some of the eval's cases were selected.
     pub partial: bool,
+    /// The shard that the run is of, if it is only one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
     /// The seed of the sample or of the shuffled order, where there is one.
     pub seed: Option<u64>,
     /// The rules that the run is held to.

@@ -85,7 +85,10 @@ impl Cache {
         }
     }
 
-    pub fn with_connection<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, String> {
+    pub fn with_connection<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, String> {
         let path = self.path.as_deref().ok_or("no cache file is set")?;
         let outcome = match self.connection.get_or_init(|| open(path, self.writes).map(Mutex::new)) {
             Ok(connection) => {

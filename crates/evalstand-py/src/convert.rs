@@ -35,7 +35,8 @@ impl FromPyObject<'_, '_> for Text {
 fn text_of(text: &Bound<PyString>) -> String {
     text.to_cow().map(Into::into).unwrap_or_else(|_| {
         let units = text.call_method1("encode", ("utf-16-le", "surrogatepass"));
-        let mended = units.and_then(|units| units.call_method1("decode", ("utf-16-le", "replace"))?.extract());
+        let mended =
+            units.and_then(|units| units.call_method1("decode", ("utf-16-le", "replace"))?.extract());
         mended.unwrap_or_else(|_| text.to_string_lossy().into())
     })
 }

@@ -1,7 +1,7 @@
 //! [`Runner`]: takes declared evals to the engine, and sends everything that happens to a [`Sink`].
 
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use evalstand_core::Failure;
 use evalstand_core::event::{Event, Problem, Stop};
@@ -93,6 +93,12 @@ impl Runner {
 
     /// Loads, selects and runs `evals`.
     pub fn run(&self, evals: Vec<Declared>) {
+        // Each call would replace the file of the one before, and the merge would never miss those evals.
+        if self.settings().shard.is_some() {
+            return self.emit(Event::Refused(
+                "shard: only `evalstand run` and pytest make shards; unset it here".into(),
+            ));
+        }
         match self.select(evals).and_then(|runs| self.prepare(runs)) {
             Ok(runs) => self.execute(&runs),
             Err(reason) => self.emit(Event::Refused(reason)),
@@ -149,7 +155,7 @@ impl Runner {
 
     /// Checks the gates of `runs` and pins their baselines, or says why nothing should run.
     pub fn prepare(&self, mut runs: Vec<RunPlan>) -> Result<Vec<Arc<RunPlan>>, String> {
-        if !runs.is_empty() {
+        if runs.iter().any(|run| run.info.shard.is_none()) {
             plan::prepare_gates(&mut runs, self.settings())?
                 .into_iter()
                 .for_each(|note| self.emit(Event::Note(note)));

@@ -68,7 +68,12 @@ impl Child {
         let process = command
             .spawn()
             .map_err(|error| format!("cannot start {}: {error}; {INSTALL}", python.display()))?;
-        Ok(Self { family: (!settings.pdb).then(|| Family::of(process.id())), process, python, is_done: false })
+        Ok(Self {
+            family: (!settings.pdb).then(|| Family::of(process.id())),
+            process,
+            python,
+            is_done: false,
+        })
     }
 
     /// Passes the child's events to `sink` until it has finished or been stopped, or says how else it ended.
@@ -121,9 +126,16 @@ impl Child {
         }
         let ending = self.end_within(STOP_LIMIT);
         if kill_at.is_none() && !greeted {
-            sink.send(Event::Refused(format!("{} cannot run this release's evals; {INSTALL}", self.python.display())));
+            sink.send(Event::Refused(format!(
+                "{} cannot run this release's evals; {INSTALL}",
+                self.python.display()
+            )));
         }
-        (kill_at.is_none() && greeted).then_some(if is_stalled { Ending::Stalled } else { Ending::Died(ending) })
+        (kill_at.is_none() && greeted).then_some(if is_stalled {
+            Ending::Stalled
+        } else {
+            Ending::Died(ending)
+        })
     }
 
     fn kill(&mut self) {

@@ -101,7 +101,8 @@ fn damaged_bodies_never_panic_and_read_the_same_in_any_pieces() {
 #[test]
 fn fuzzed_streams_with_lost_doubled_or_moved_bytes_read_the_same_in_any_pieces() {
     let (client, mut rng) = (Mock::new([ok("")]).client(), Rng::with_seed(10));
-    let (formats, rounds) = (formats(), std::env::var("PROPTEST_CASES").map_or(500, |it| it.parse().unwrap()));
+    let (formats, rounds) =
+        (formats(), std::env::var("PROPTEST_CASES").map_or(500, |it| it.parse().unwrap()));
     for round in 0..rounds {
         let format = &formats[round % formats.len()];
         let mut body = format.streamed.clone().into_bytes();

@@ -131,7 +131,9 @@ impl Engine {
                 self.0.notice.wait_for(&mut queue, POLL);
             }
             let notices = std::mem::take(&mut queue.notices);
-            let closed = queue.is_done() || runner.is_impatient() || give_up_at.is_some_and(|moment| Instant::now() >= moment);
+            let closed = queue.is_done()
+                || runner.is_impatient()
+                || give_up_at.is_some_and(|moment| Instant::now() >= moment);
             queue.closed = closed;
             drop(queue);
             for notice in notices {
@@ -267,9 +269,7 @@ impl Engine {
         if runner.is_stopped() {
             queue.drop_unstarted();
         }
-        queue.fill(self.slots(), |run| {
-            runner.emit(Event::RunStarted(Box::new(run.info.clone())))
-        });
+        queue.fill(self.slots(), |run| runner.emit(Event::RunStarted(Box::new(run.info.clone()))));
         for _ in 0..queue.staff() {
             self.0.work.notify_one();
         }

@@ -87,7 +87,9 @@ impl Engine {
 
     /// Says which call is about to be the only one in the process, if it is under suspicion.
     pub(super) fn announce(&self, job: &Job) {
-        let Some(result) = self.is_isolating().then(|| job.result()).flatten() else { return };
+        // A debugged process is never replaced, but its calls are alone from the start.
+        let is_alone = self.is_isolating() || self.0.runner.settings().pdb;
+        let Some(result) = is_alone.then(|| job.result()).flatten() else { return };
         let mut result = CaseResult { scores: Vec::new(), ..result };
         match job.step {
             Step::Scorer(scorer) => {

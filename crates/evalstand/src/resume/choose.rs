@@ -1,6 +1,6 @@
 //! [`Resumption`]: which stored work `--resume` takes up.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use evalstand_core::origin::{Launch, PlannedRun};
 use serde::{Deserialize, Serialize};
@@ -41,10 +41,17 @@ impl Resumption {
 
     /// The latest launch with something left to do of each eval whose file `is_wanted`.
     pub fn latest(store: &Store, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Self>, String> {
-        let (mut chosen, mut taken) = (Vec::new(), HashSet::new());
+        let (mut chosen, mut taken, mut newest) = (Vec::new(), HashSet::new(), HashMap::new());
         for mut launch in store.launches()? {
             launch.runs.retain(|planned| !taken.contains(&planned.eval) && is_wanted(&planned.file));
             let runs = if launch.runs.is_empty() { Vec::new() } else { store.runs_of(&launch)? };
+            // An eval that has been edited and run afresh since must not block the others for ever.
+            for run in &runs {
+                let origin = store.origin(run)?.unwrap_or_default();
+                if newest.entry(run.info.key()).or_insert(origin.clone()).change_since(&origin).is_some() {
+                    launch.runs.retain(|planned| planned.eval != run.info.eval);
+                }
+            }
             if runs.iter().all(|run| run.status != RunStatus::Running)
                 && let Some(resumption) = Self::new(launch, &runs)
             {

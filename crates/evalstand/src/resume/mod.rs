@@ -25,11 +25,16 @@ impl Runner {
     pub fn launch(&self, evals: Vec<Declared>, id: &str) {
         let planned = self.select(evals).and_then(|mut runs| {
             runs.iter_mut().for_each(|run| run.info.origin = Some(origin_of(run, id)));
-            self.prepare(runs)
+            let split = self.split(&mut runs)?;
+            runs.retain(|run| !run.units.is_empty());
+            Ok((self.prepare(runs)?, split))
         });
         match planned {
-            Ok(runs) => {
-                self.emit(Event::Launched(Box::new(launch_of(id, &runs, self.settings()))));
+            Ok((runs, split)) => {
+                self.emit(Event::Launched(Box::new(Launch {
+                    split,
+                    ..launch_of(id, &runs, self.settings())
+                })));
                 self.execute(&runs);
             }
             Err(reason) => self.emit(Event::Refused(reason)),
@@ -50,6 +55,7 @@ impl Runner {
     }
 
     fn plan_resumptions(&self, mut evals: Vec<Declared>, all: &[Resumption]) -> Result<Vec<RunPlan>, String> {
+        self.check_resumed_shard(all)?;
         let is_declared = |name: &&String| evals.iter().any(|eval| eval.declaration.name == **name);
         if let Some(gone) = all.iter().flat_map(|it| &it.unfinished).find(|name| !is_declared(name))
             && !(self.had_problem() || self.is_stopped() || self.settings().keyword.is_some())
@@ -98,7 +104,9 @@ impl Runner {
             runs.push(run);
             earlier.push(old);
         }
-        if !runs.is_empty() {
+        if let Some(split) = &of.launch.split {
+            self.enter_shard(split, &mut runs)?;
+        } else if !runs.is_empty() {
             let notes = plan::prepare_gates(&mut runs, &settings)?;
             notes.into_iter().for_each(|note| self.emit(Event::Note(note)));
         }
@@ -175,7 +183,19 @@ fn launch_of(id: &str, runs: &[Arc<RunPlan>], settings: &Settings) -> Launch {
         file: run.info.file.clone(),
     };
     let (id, runs) = (id.into(), runs.iter().map(planned).collect());
-    Launch { id, runs, keyword, sample, seed, repeat, stop_early, gate, baseline_folder, judge_model }
+    Launch {
+        id,
+        runs,
+        keyword,
+        sample,
+        seed,
+        repeat,
+        stop_early,
+        gate,
+        baseline_folder,
+        judge_model,
+        split: None,
+    }
 }
 
 /// What is measured, and against which bar, is the launch's. How it is run is for `now` to say.

@@ -7,10 +7,11 @@ use std::time::Instant;
 use evalstand_core::CaseResult;
 use evalstand_core::compare::StoppedEarly;
 use evalstand_core::event::{Event, Problem, RunInfo, RunKey, Stop};
+use evalstand_core::shard::Split;
 use evalstand_core::summary::Summary;
 use evalstand_core::tally::Tally;
 
-use crate::project::Checkout;
+use super::Provenance;
 use crate::report::Report;
 use crate::store::{Run, RunStatus, Store, StoreError};
 
@@ -26,7 +27,8 @@ pub(super) struct Recorder {
     /// Each `--threshold SCORER=X` that a launch began with.
     pub named_thresholds: BTreeMap<String, f64>,
     index: HashMap<RunKey, usize>,
-    checkout: Checkout,
+    pub provenance: Provenance,
+    pub split: Option<Split>,
 }
 
 pub(super) struct Recorded {
@@ -43,9 +45,18 @@ pub(super) struct Recorded {
 }
 
 impl Recorder {
-    pub fn new(store: Store, checkout: Checkout) -> Self {
+    pub fn new(store: Store, provenance: Provenance) -> Self {
         let report = Report::new(store);
-        Self { report, runs: Vec::new(), stops: Vec::new(), named_thresholds: BTreeMap::new(), refusal: None, index: HashMap::new(), checkout }
+        Self {
+            report,
+            runs: Vec::new(),
+            stops: Vec::new(),
+            named_thresholds: BTreeMap::new(),
+            refusal: None,
+            index: HashMap::new(),
+            provenance,
+            split: None,
+        }
     }
 
     /// Takes in `events`, with one commit for their results. False once the history has failed.
@@ -96,6 +107,7 @@ impl Recorder {
                 Event::Problem(problem) => self.report.problems.push(problem),
                 Event::Skipped(file) => self.report.skipped.push(file),
                 Event::Note(note) if !self.report.notes.contains(&note) => self.report.notes.push(note),
+                Event::Split(split) => self.split = Some(*split),
                 Event::Refused(reason) => self.refusal = Some(reason),
                 Event::Note(_)
                 | Event::Stopped(_)
@@ -127,13 +139,21 @@ impl Recorder {
     }
 
     /// Stores the `outputs` that await their scores, and lets go of those that `results` have replaced.
-    fn hold(&mut self, outputs: &[(usize, CaseResult)], results: &[(usize, CaseResult)]) -> Result<(), StoreError> {
+    fn hold(
+        &mut self,
+        outputs: &[(usize, CaseResult)],
+        results: &[(usize, CaseResult)],
+    ) -> Result<(), StoreError> {
         outputs.iter().for_each(|(run, _)| self.runs[*run].has_held = true);
         let [unscored, scored] = [outputs, results].map(|all| {
             let of_holders = all.iter().filter(|(run, _)| self.runs[*run].has_held);
             of_holders.map(|(run, result)| (&self.runs[*run].run, result)).collect::<Vec<_>>()
         });
-        if unscored.is_empty() && scored.is_empty() { Ok(()) } else { self.report.store.hold(&unscored, &scored) }
+        if unscored.is_empty() && scored.is_empty() {
+            Ok(())
+        } else {
+            self.report.store.hold(&unscored, &scored)
+        }
     }
 
     fn begin(&mut self, mut info: RunInfo) -> Result<(), StoreError> {
@@ -149,10 +169,11 @@ impl Recorder {
             run.info = info;
             Recorded { tally, earlier_ms, stored: resumed.kept, has_held: true, ..Recorded::new(run, lock) }
         } else {
-            let mut run = Run::new(info, self.checkout.clone());
+            let mut run = Run::new(info, self.provenance.checkout.clone());
             let lock = store.begin(&mut run)?;
             origin.map_or(Ok(()), |origin| store.set_origin(&run, &origin))?;
-            Recorded::new(run, lock)
+            let earlier_ms = self.provenance.durations_ms.get(&key).copied().unwrap_or(Some(0));
+            Recorded { earlier_ms, ..Recorded::new(run, lock) }
         };
         if recorded.stored > 0 && recorded.stored == recorded.run.info.planned {
             recorded.end(store)?;

@@ -15,20 +15,36 @@ use crate::store::Store;
 
 pub(super) fn conclude(mut recorder: Recorder, settings: &Settings) -> Report {
     recorder.close();
-    let Recorder { mut report, mut runs, stops, refusal, named_thresholds, .. } = recorder;
+    let Recorder { mut report, mut runs, stops, refusal, named_thresholds, split, provenance, .. } = recorder;
+    if let Some(split) = split.as_ref().filter(|_| refusal.is_none()) {
+        report.runs = runs.iter().map(|recorded| recorded.run.clone()).collect();
+        let saved = crate::shard::save(split, &report, provenance.checkout, &stops);
+        report.shard_file = saved.is_ok().then(|| crate::project::shown(&split.file));
+        report.notes.extend(report.shard_file.iter().map(|file| {
+            format!(
+                "Shard {} is in {file}. `evalstand merge` joins the shards and applies the gate.",
+                split.manifest.shard
+            )
+        }));
+        report.problems.extend(saved.err());
+    }
     let mut findings: Vec<Finding> = stops.iter().map(finding_of_stop).collect();
     findings.extend(refusal.map(|message| Finding { exit_code: Exit::Refused, message }));
     if !report.problems.is_empty() {
         findings
             .push(Finding::not_measured(format!("{}, shown above", count(report.problems.len(), "problem"))));
     }
-    let unmatched = share_named_thresholds(&mut runs, &settings.gate.scorers.clone().into_iter().chain(named_thresholds).collect());
-    if findings.is_empty() {
+    let unmatched = share_named_thresholds(
+        &mut runs,
+        &settings.gate.scorers.clone().into_iter().chain(named_thresholds).collect(),
+    );
+    if findings.is_empty() && split.is_none() {
         findings.extend(unmatched);
     }
     for recorded in &runs {
         let (gate, run) = (&recorded.run.info.gate, &recorded.run);
         let mut own = match run.is_complete() {
+            true if split.is_some() => gate.judge_errors(&run.summary.overall),
             true => gate.judge(&run.summary, run.info.partial),
             false => judge_incomplete(recorded, !stops.is_empty()),
         };
@@ -45,7 +61,7 @@ pub(super) fn conclude(mut recorder: Recorder, settings: &Settings) -> Report {
         let titled = |it: Finding| Finding { message: format!("{}: {}", run.info.title(), it.message), ..it };
         findings.extend(own.into_iter().map(titled));
     }
-    if runs.is_empty() && findings.is_empty() {
+    if runs.is_empty() && findings.is_empty() && split.is_none() {
         findings.push(Finding::not_measured("no result was made"));
     }
     report.runs = runs.into_iter().map(|recorded| recorded.run).collect();

@@ -167,7 +167,8 @@ impl Task {
         let templates = self.kind.templates().into_iter().map(|template| &template.source);
         let text: String = templates.chain([written]).map(Value::to_string).collect();
         let script = if let Kind::Command(command) = &self.kind { command.script() } else { None };
-        let script = script.map(|it| (crate::project::relative(&it, root), std::fs::read(it).unwrap_or_default()));
+        let script =
+            script.map(|it| (crate::project::relative(&it, root), std::fs::read(it).unwrap_or_default()));
         [(file.into(), text.into_bytes())].into_iter().chain(script).collect()
     }
 
