@@ -14,6 +14,7 @@ pub mod origin;
 mod result;
 mod score;
 pub mod scorers;
+pub mod shard;
 pub mod standing;
 pub mod stats;
 pub mod suggest;

@@ -32,6 +32,9 @@ pub struct Launch {
     pub baseline_folder: PathBuf,
     /// The model of judges that name none.
     pub judge_model: String,
+    /// The shard that it is, if it is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub split: Option<crate::shard::Split>,
 }
 
 /// One run of a [`Launch`].

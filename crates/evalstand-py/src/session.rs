@@ -115,7 +115,8 @@ impl Session {
             narrowed.select(indices.iter().map(|index| run.0.units[*index]).collect());
             (narrowed, run.0.units.clone())
         };
-        let (runs, units): (Vec<_>, Vec<_>) = selected.iter().map(narrow).unzip();
+        let (mut runs, units): (Vec<_>, Vec<_>) = selected.iter().map(narrow).unzip();
+        self.runner.split(&mut runs).map_err(Refusal::new_err)?;
         let runs = py.detach(|| self.runner.prepare(runs)).map_err(Refusal::new_err)?;
         *self.prepared.lock() = runs.into_iter().zip(units).collect();
         Ok(())
@@ -142,7 +143,11 @@ impl Session {
         let _serving = Serving::new(self.runner.client().clone());
         py.detach(|| self.runner.execute(&[Arc::new(part)]));
         let mut outcomes = self.relay.outcomes.lock().take().unwrap_or_default();
-        wanted.iter().map(|unit| outcomes.remove(unit)).collect()
+        let elsewhere = |unit: &Unit| {
+            let shard = run.info.shard.filter(|shard| !shard.has(run.eval.cases.id(unit.position)))?;
+            Some(("skipped", format!("not in shard {shard}"), None, String::new()))
+        };
+        wanted.iter().map(|unit| outcomes.remove(unit).or_else(|| elsewhere(unit))).collect()
     }
 
     /// Why no more work starts, if that is so.

@@ -61,7 +61,7 @@ impl Reference {
                 .latest(None, |run| run.is_complete() && run.info.variant.as_ref() == Some(name))?
                 .ok_or_else(|| format!("no complete run is of a variant `{name}`; see `evalstand history`")),
             Self::Last => store
-                .latest(None, Run::is_complete)?
+                .latest(None, |run| run.is_complete() && run.info.shard.is_none())?
                 .ok_or_else(|| "history has no complete run yet; make one with `evalstand run`".into()),
         }
     }
@@ -95,6 +95,7 @@ pub fn baseline_of(store: &Store, run: &Run) -> Result<Baseline, String> {
 pub(crate) fn last_of(coming: &RunInfo, settings: &Settings) -> Result<Option<String>, String> {
     let fits = |run: &Run| {
         run.is_complete()
+            && run.info.shard.is_none()
             && run.info.variant == coming.variant
             && (!run.info.partial || (coming.partial && run.info.planned >= coming.planned))
     };

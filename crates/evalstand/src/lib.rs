@@ -38,6 +38,7 @@ pub mod runner;
 pub mod scorers;
 pub mod session;
 pub mod settings;
+pub mod shard;
 pub mod store;
 pub mod traffic;
 pub mod watching;

@@ -66,6 +66,7 @@ impl Checkout {
             ])
             // Running an eval writes these itself.
             .args([":(exclude,glob)**/__pycache__/**", ":(exclude).evalstand"])
+            .arg(":(exclude,glob)**/evalstand-shard-*.jsonl")
             .current_dir(root)
             .stdin(Stdio::null())
             .output();

@@ -5,6 +5,7 @@ PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,8 @@ VALUES = {
     "repeat": ("N", "Run each case N times."),
     "sample": ("N", "Only N random cases of each eval."),
     "seed": ("N", "Draw another sample."),
+    "shard": ("I/N", "Run only part I of N of the cases, and write a file for `evalstand merge`."),
+    "shard-file": ("PATH", "Where that file goes (default: evalstand-shard-I-of-N.jsonl)."),
     "threshold": ("X|SCORER=X", "The lowest mean, from 0 to 1, of each scorer or of one."),
     "max-error-rate": ("X", "Tolerate errors in this share of the results."),
     "baseline": ("REF", "Compare with a baseline file, a run, `last` or `variant:NAME`."),
@@ -51,6 +54,7 @@ _BARE = (
 )
 """The Python evalstand's spellings, which work where no other plugin has them."""
 
+_GATE_FLAGS = ("--eval-threshold", "--eval-baseline", "--eval-require-improvement")
 _EVALS = pytest.StashKey["Evals"]()
 
 
@@ -121,6 +125,15 @@ class _Controller:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.nodeid.partition("::")[0].endswith(SUFFIXES):
             evals_of(self._config).note_report(report)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """A gate that was asked for on the command line, and met no eval, must not pass."""
+        config = self._config
+        asked = [it for it in map(str, config.invocation_params.args) if it.startswith(_GATE_FLAGS)]
+        has_run = _EVALS in config.stash and config.stash[_EVALS].has_run
+        if asked and not has_run and session.exitstatus == 0 and not config.getoption("collectonly"):
+            print(f"\nerror: {asked[0]} was given, but no eval ran; name the folder of the evals", file=sys.stderr)
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -86,6 +86,17 @@ pub struct ExecutionFlags {
 }
 
 #[derive(Args, Debug, Default, Serialize)]
+#[command(next_help_heading = "Many machines")]
+pub struct ScaleFlags {
+    /// Run only part I of N of the cases, with no quality gate, and write a file for `evalstand merge`
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<String>,
+    /// Where that file goes [default: evalstand-shard-I-of-N.jsonl]
+    #[arg(long, value_name = "PATH")]
+    pub shard_file: Option<String>,
+}
+
+#[derive(Args, Debug, Default, Serialize)]
 #[command(next_help_heading = "Model calls")]
 pub struct ModelFlags {
     /// Which calls use the cache: judges, all, none, or only (a miss is an error) [default: judges]

@@ -11,6 +11,7 @@ mod flags;
 mod history;
 mod init;
 mod list;
+mod merge;
 mod prune;
 mod rescore;
 mod resume;
@@ -34,6 +35,7 @@ pub enum Command {
     Watch(Box<watch::Watch>),
     Rescore(Box<rescore::Rescore>),
     Score(Box<score::Score>),
+    Merge(Box<merge::Merge>),
     List(list::List),
     History(history::History),
     Show(show::Show),
@@ -71,6 +73,7 @@ impl Command {
             Self::Watch(command) => command.execute(python),
             Self::Rescore(command) => command.execute(python),
             Self::Score(command) => command.execute(),
+            Self::Merge(command) => command.execute(),
             Self::List(command) => command.execute(python),
             Self::History(command) => command.execute(),
             Self::Show(command) => command.execute(),

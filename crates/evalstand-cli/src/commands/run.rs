@@ -7,7 +7,7 @@ use evalstand::Report;
 use evalstand::report::Detail;
 use serde::Serialize;
 
-use super::flags::{self, ExecutionFlags, GateFlags, ModelFlags, SelectionFlags};
+use super::flags::{self, ExecutionFlags, GateFlags, ModelFlags, ScaleFlags, SelectionFlags};
 use crate::output::{ReportFlags, Result};
 use crate::supervisor::Work;
 
@@ -53,6 +53,9 @@ pub struct Run {
     #[command(flatten)]
     #[serde(flatten)]
     models: ModelFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    scale: ScaleFlags,
     #[command(flatten)]
     #[serde(skip)]
     pub(super) report: ReportFlags,

@@ -9,7 +9,7 @@ mod sequential;
 
 pub use cases::{Cases, CasesBuilder};
 pub use eval::{Declaration, EvalPlan, ScorerPlan, Scoring, TaskPlan};
-pub(crate) use rules::prepare_gates;
+pub(crate) use rules::{pin_baselines, prepare_gates};
 pub(crate) use run::eval_keywords;
 pub use run::{RunPlan, Unit, result_name};
 pub(crate) use sequential::Sequential;

@@ -1,7 +1,9 @@
 //! Checks the gates of the selected runs, and pins their baselines, before any money is spent.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use evalstand_core::event::RunInfo;
 use evalstand_core::suggest;
 
 use super::{RunPlan, ScorerPlan, Sequential};
@@ -12,6 +14,28 @@ use crate::settings::Settings;
 /// Returns notes for the user, or why nothing should run.
 pub(crate) fn prepare_gates(runs: &mut [RunPlan], settings: &Settings) -> Result<Vec<String>, String> {
     check_named_scorers(runs, settings)?;
+    let mut placed: Vec<_> =
+        runs.iter_mut().map(|run| (run.eval.declaration.file.clone(), &mut run.info)).collect();
+    let notes = pin_baselines(&mut placed, settings)?;
+    for run in runs.iter_mut().filter(|_| settings.stop_early) {
+        let Some(pinned) = &run.info.gate.baseline else { continue };
+        let baseline = match Reference::parse(pinned, &settings.root) {
+            Reference::Variant(_) => continue,
+            stored => stored.load(&settings.db)?,
+        };
+        // Another order than the sample's, whose first cases a user may have tuned on.
+        run.shuffle(settings.seed.wrapping_add(1));
+        run.sequential = Some(Arc::new(Sequential::new(run, &baseline.tally)));
+        run.info.seed = run.info.seed.or(Some(settings.seed));
+    }
+    Ok(notes)
+}
+
+/// A run, after the file that declares its eval.
+type Placed<'a> = (PathBuf, &'a mut RunInfo);
+
+/// Returns notes for the user, or why the baselines of `runs` cannot be used.
+pub(crate) fn pin_baselines(runs: &mut [Placed], settings: &Settings) -> Result<Vec<String>, String> {
     let mut without_baseline = Vec::new();
     for index in 0..runs.len() {
         if let Some(reason) = pin_baseline(runs, index, settings)? {
@@ -19,15 +43,15 @@ pub(crate) fn prepare_gates(runs: &mut [RunPlan], settings: &Settings) -> Result
             if settings.gate.baseline.is_none() {
                 return Err(reason);
             }
-            runs[index].info.gate.baseline = None;
+            runs[index].1.gate.baseline = None;
             without_baseline.push(reason);
         }
     }
-    if runs.iter().all(|run| run.info.gate.baseline.is_none()) {
+    if runs.iter().all(|(_, run)| run.gate.baseline.is_none()) {
         if let Some(reason) = without_baseline.into_iter().next() {
             return Err(reason);
         }
-        if settings.stop_early || runs.iter().any(|run| run.info.gate.require_improvement) {
+        if settings.stop_early || runs.iter().any(|(_, run)| run.gate.require_improvement) {
             return Err(
                 "--stop-early and --require-improvement need something to compare with; add --baseline"
                     .into(),
@@ -64,22 +88,22 @@ fn check_named_scorers(runs: &[RunPlan], settings: &Settings) -> Result<(), Stri
 
 /// Replaces the run's baseline by one that means the same when the run ends. Returns why the
 /// baseline does not apply to this run, if it does not.
-fn pin_baseline(runs: &mut [RunPlan], index: usize, settings: &Settings) -> Result<Option<String>, String> {
-    let run = &runs[index];
-    let Some(text) = &run.info.gate.baseline else { return Ok(None) };
-    let eval = &run.info.eval;
+fn pin_baseline(runs: &mut [Placed], index: usize, settings: &Settings) -> Result<Option<String>, String> {
+    let (file, run) = &runs[index];
+    let Some(text) = &run.gate.baseline else { return Ok(None) };
+    let eval = &run.eval;
     let folder = match settings.gate.baseline {
         Some(_) => &settings.baseline_folder,
-        None => run.eval.declaration.file.parent().unwrap_or(&settings.root),
+        None => file.parent().unwrap_or(&settings.root),
     };
     let reference = match Reference::parse(text, folder) {
         Reference::Variant(name) => {
             let variants = || {
-                runs.iter().filter(|run| run.info.eval == *eval).filter_map(|run| run.info.variant.as_deref())
+                runs.iter().filter(|(_, run)| run.eval == *eval).filter_map(|(_, run)| run.variant.as_deref())
             };
             return match variants().position(|variant| variant == name) {
                 None => Ok(Some(format!(
-                    "`{eval}` runs no variant `{name}`; {}",
+                    "no selected run of `{eval}` is of the variant `{name}`; {}",
                     suggest::hint(&name, variants())
                 ))),
                 Some(_) if variants().count() == 1 => {
@@ -91,9 +115,9 @@ fn pin_baseline(runs: &mut [RunPlan], index: usize, settings: &Settings) -> Resu
                 Some(_) => Ok(None),
             };
         }
-        Reference::Last => match baseline::last_of(&run.info, settings)? {
+        Reference::Last => match baseline::last_of(run, settings)? {
             Some(id) => Reference::Run(id),
-            None => return Ok(Some(format!("`{}` has no complete run in history yet", run.info.title()))),
+            None => return Ok(Some(format!("`{}` has no complete run in history yet", run.title()))),
         },
         other => other,
     };
@@ -101,16 +125,9 @@ fn pin_baseline(runs: &mut [RunPlan], index: usize, settings: &Settings) -> Resu
     if baseline.eval != *eval {
         return Ok(Some(format!("the baseline {text} is of the eval `{}`, not of `{eval}`", baseline.eval)));
     }
-    let run = &mut runs[index];
-    run.info.gate.baseline = Some(match reference {
+    runs[index].1.gate.baseline = Some(match reference {
         Reference::File(path) => path.display().to_string(),
         _ => baseline.run_id,
     });
-    if settings.stop_early {
-        // Another order than the sample's, whose first cases a user may have tuned on.
-        run.shuffle(settings.seed.wrapping_add(1));
-        run.sequential = Some(Arc::new(Sequential::new(run, &baseline.tally)));
-    }
-    run.info.seed = run.info.seed.or(settings.stop_early.then_some(settings.seed));
     Ok(None)
 }

@@ -47,6 +47,9 @@ pub struct Report {
     pub skipped: Vec<String>,
     /// What the user should know, though it decides nothing.
     pub notes: Vec<String>,
+    /// The file that the command wrote, if it was a shard. Its runs then met no quality gate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard_file: Option<String>,
     /// Why the exit code is not 0, the gravest first.
     pub findings: Vec<Finding>,
     /// `None` where no gate was applied, as in `show`.
@@ -65,6 +68,7 @@ impl Report {
             problems: Vec::new(),
             skipped: Vec::new(),
             notes: Vec::new(),
+            shard_file: None,
             findings: Vec::new(),
             exit_code: None,
             store,

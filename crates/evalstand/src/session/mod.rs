@@ -4,14 +4,16 @@
 mod recorder;
 mod verdict;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use evalstand_core::event::Event;
+use evalstand_core::event::{Event, RunKey};
 
 use self::recorder::Recorder;
+use crate::project::Checkout;
 use crate::report::Report;
 use crate::runner::Sink;
 use crate::settings::Settings;
@@ -26,6 +28,13 @@ const COMMIT_GAP: Duration = Duration::from_millis(2);
 pub struct Session {
     inbox: Arc<Inbox>,
     thread: JoinHandle<Report>,
+}
+
+/// The checkout that runs are made from and, if that happened elsewhere, how long each took.
+#[derive(Default)]
+pub(crate) struct Provenance {
+    pub checkout: Checkout,
+    pub durations_ms: HashMap<RunKey, Option<u64>>,
 }
 
 struct Inbox(SyncSender<Event>);
@@ -44,12 +53,25 @@ impl Session {
         observe: impl FnMut(&Event) + Send + 'static,
     ) -> Result<Self, StoreError> {
         let root = settings.root.clone();
-        let checkout = thread::spawn(move || crate::project::Checkout::of(&root));
+        Self::open(settings, move || Provenance { checkout: Checkout::of(&root), ..Provenance::default() }, observe)
+    }
+
+    /// A session for events that were made elsewhere.
+    pub(crate) fn replay(settings: &Settings, provenance: Provenance) -> Result<Self, StoreError> {
+        Self::open(settings, || provenance, |_| {})
+    }
+
+    fn open(
+        settings: &Settings,
+        provenance: impl FnOnce() -> Provenance + Send + 'static,
+        observe: impl FnMut(&Event) + Send + 'static,
+    ) -> Result<Self, StoreError> {
+        let provenance = thread::spawn(provenance);
         let store = if settings.no_store { Store::empty() } else { Store::create(&settings.db)? };
         let (sender, events) = mpsc::sync_channel(BACKLOG);
         let settings = settings.clone();
         let thread = thread::spawn(move || {
-            let recorder = Recorder::new(store, checkout.join().unwrap_or_default());
+            let recorder = Recorder::new(store, provenance.join().unwrap_or_default());
             verdict::conclude(record(recorder, events, observe), &settings)
         });
         Ok(Self { inbox: Arc::new(Inbox(sender)), thread })

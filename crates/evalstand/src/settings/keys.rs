@@ -27,6 +27,8 @@ pub(super) const KEYS: &[(&str, Setter)] = &[
     ("seed", |it, given| put(&mut it.seed, given.whole(0..=u64::MAX))),
     ("keyword", |it, given| put(&mut it.keyword, Keyword::parse(&given.text()).map(|_| Some(given.text())))),
     ("max_failures", |it, given| put(&mut it.max_failures, given.whole(1..=1_000_000_000).map(Some))),
+    ("shard", |it, given| put(&mut it.shard, given.text().parse().map(Some))),
+    ("shard_file", |it, given| put(&mut it.shard_file, Ok(Some(given.1.join(given.text()))))),
     ("pdb", |it, given| put(&mut it.pdb, given.flag())),
     ("db", |it, given| put(&mut it.db, Ok(given.1.join(given.text())))),
     ("labels", |it, given| put(&mut it.labels, Ok(given.1.join(given.text())))),

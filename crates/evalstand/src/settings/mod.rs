@@ -20,6 +20,8 @@ use crate::project::DATA_FOLDER;
 pub struct Settings {
     /// The project's root.
     pub root: PathBuf,
+    /// The working folder when the command began, which a task may leave.
+    pub working_folder: PathBuf,
     /// The history file.
     pub db: PathBuf,
     /// The labels file.
@@ -36,6 +38,10 @@ pub struct Settings {
     pub sample: Option<usize>,
     /// Seeds the sample and the order of `stop_early`.
     pub seed: u64,
+    /// The part of the cases to run.
+    pub shard: Option<evalstand_core::shard::Shard>,
+    /// Where that shard's results go, if not to the default name.
+    pub shard_file: Option<PathBuf>,
     /// The `-k` expression.
     pub keyword: Option<String>,
     /// After this many failures or errors, no more work starts.

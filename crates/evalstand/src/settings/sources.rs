@@ -38,6 +38,7 @@ impl Settings {
     pub fn load_over(adjust: impl FnOnce(&mut Self), overrides: &[Override]) -> Result<Self, String> {
         let here = env::current_dir().map_err(|error| format!("cannot read the working folder: {error}"))?;
         let mut settings = Self::defaults(project::root_of(&here));
+        settings.working_folder.clone_from(&here);
         adjust(&mut settings);
         let folders: Vec<&Path> =
             here.ancestors().take_while(|folder| folder.starts_with(&settings.root)).collect();
@@ -71,6 +72,7 @@ impl Settings {
     /// Adds the variables that nothing nearer has set. Within one file, the last line wins.
     fn read_dotenv(&mut self, file: &Path) -> Result<(), String> {
         let text = read_lines(file).map_err(|error| error.to_string())?;
+        let text = text.lines().map(quote_bare_value).collect::<Vec<_>>().join("\n");
         let pairs: Result<Vec<_>, _> = dotenvy::from_read_iter(text.as_bytes()).collect();
         let pairs = pairs.map_err(|error| {
             // The parser's own message quotes the line, which may hold a key.
@@ -82,7 +84,7 @@ impl Settings {
             };
             let line = line.map(|index| format!(":{}", index + 1)).unwrap_or_default();
             format!(
-                "{}{line}: expected NAME=value, with quotes around a value that has spaces",
+                "{}{line}: expected NAME=value, with any quotes closed",
                 project::shown(file)
             )
         })?;
@@ -109,4 +111,16 @@ fn table_in(folder: &Path) -> Result<Option<(String, Object)>, String> {
         }
     }
     Ok(None)
+}
+
+/// `.env` belongs to the user's application, whose own reader takes `NAME=it's $5` as it stands, unlike a shell.
+fn quote_bare_value(line: &str) -> String {
+    let is_name = |name: &str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_. ".contains(letter));
+    let Some((name, value)) = line.split_once('=').filter(|(name, _)| is_name(name)) else { return line.into() };
+    let value = value.split(" #").next().unwrap_or(value).trim();
+    if value.starts_with(['"', '\'']) || !value.contains([' ', '$', '\'', '\\']) {
+        return line.into();
+    }
+    let escaped = value.replace('\\', r"\\").replace('"', r#"\""#).replace('$', r"\$").replace(r"\${", "${");
+    format!("{name}=\"{escaped}\"")
 }

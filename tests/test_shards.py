@@ -1,0 +1,236 @@
+"""`--shard` and `merge`."""
+
+import re
+import shutil
+
+import pytest
+
+EVAL = """
+import os
+
+def double(n):
+    if str(n) == os.environ.get("BREAK"):
+        raise ValueError("broken")
+    print("doubling", n)
+    with trace("work", input=n):
+        return n * 2 + (n % 4 == 0) + bool(os.environ.get("WORSE"))
+
+evaluate(
+    name="doubling",
+    cases=[Case(f"c{n}", n, n * 2, {"category": "ab"[n % 2]}) for n in range(int(os.environ.get("CASES", 40)))],
+    task=double,
+    scorers=[exact] + [ratio] * ("RATIO" in os.environ),
+    metadata={"model": os.environ.get("MODEL", "small")},
+    %s
+)
+"""
+FIGURES = (
+    "eval",
+    "status",
+    "partial",
+    "total",
+    "passed",
+    "failed",
+    "errors",
+    "scorers",
+    "categories",
+    "repeats",
+)
+
+
+def declare(project, more=""):
+    project.eval(EVAL.replace("%s", more))
+
+
+def name(index, count=2):
+    return f"evalstand-shard-{index}-of-{count}.jsonl"
+
+
+def shards(project, count, *flags, code=0, **keywords):
+    for index in range(1, count + 1):
+        done = project.run("--shard", f"{index}/{count}", *flags, **keywords)
+        assert done.code == code, done
+    return [name(index, count) for index in range(1, count + 1)]
+
+
+def merge(project, *arguments):
+    return project.evalstand("merge", "--output", "json", *arguments)
+
+
+def untimed(results):
+    return [
+        {**it, "latency_ms": None, "traces": [(span["id"], span["input"]) for span in it["traces"]]}
+        for it in results
+    ]
+
+
+def test_merged_shards_equal_an_unsharded_run(project):
+    declare(project, "repeat=2")
+    whole = project.run()
+    expected = untimed(project.results())
+    merged = merge(project, *reversed(shards(project, 3)))
+    assert (merged.code, whole.code) == (1, 1), merged
+    assert [merged.run[it] for it in FIGURES] == [whole.run[it] for it in FIGURES]
+    assert untimed(project.results(merged.run["id"])) == expected
+    sizes = [run["total"] for run in project.history() if "shard" in run]
+    assert sum(sizes) == 80 and len(sizes) == 3
+
+
+def test_a_case_keeps_its_shard_when_others_are_added(project):
+    declare(project)
+    project.run("--shard", "1/3", env={"CASES": "12"})
+    few = [it["case_id"] for it in project.results()]
+    project.run("--shard", "1/3")
+    many = [it["case_id"] for it in project.results()]
+    assert many[: len(few)] == few and 0 < len(few) < len(many) < 40
+
+
+def test_only_the_merge_applies_the_gate_of_the_eval_or_of_either_command(project):
+    declare(project, "gate=Gate(threshold=0.9)")
+    files = shards(project, 2)
+    assert merge(project, *files).code == 1
+    assert merge(project, *files, "--threshold", "0.7").code == 0
+    assert merge(project, *files, "--threshold", "0.7", "--threshold", "exact=0.8").code == 1
+    declare(project, "gate=Gate(threshold=0.1)")
+    assert merge(project, *shards(project, 2, "--threshold", "exact=0.8")).code == 1
+    shard = project.evalstand("run", "--shard", "1/2")
+    assert "no quality gate" in shard.out and name(1) in shard.out and "Passed" not in shard.out
+
+
+def test_a_merge_in_another_checkout_compares_with_the_baseline_there(project, tmp_path_factory):
+    declare(project)
+    project.run()
+    assert project.evalstand("baseline", "save", "--to", "base.json").code == 0
+    declare(project, "gate=Gate(baseline='base.json')")
+    files = shards(project, 2, env={"WORSE": "1"})
+    other = type(project)(tmp_path_factory.mktemp("other"))
+    for file in files:
+        shutil.copy(project.path / file, other.write(f"artifacts/{file[:17]}/{file}", ""))
+    assert "there is no baseline" in merge(other, "artifacts").err
+    shutil.copy(project.path / "base.json", other.path)
+    merged = merge(other, "artifacts")
+    assert (merged.code, merged.json["comparisons"][0]["verdict"]) == (1, "regression"), merged
+
+
+def test_a_shard_is_never_the_last_baseline(project):
+    declare(project)
+    before = project.run("-k", "c1").run["id"]
+    merged = merge(project, *shards(project, 1, "-k", "c1"), "--baseline", "last")
+    assert merged.json["comparisons"][0]["before_run"] == before, merged
+
+
+def test_empty_shards_are_fine(project):
+    declare(project)
+    merged = merge(project, *shards(project, 3, env={"CASES": "1"}))
+    assert (merged.code, merged.run["total"], merged.run["status"]) == (1, 1, "completed"), merged
+
+
+def test_errors_make_a_shard_and_its_merge_exit_with_2_until_it_is_resumed(project):
+    declare(project, "gate=Gate(threshold=0.5)")
+    runs = [project.run("--shard", f"{index}/2", env={"BREAK": "7"}) for index in (1, 2)]
+    assert sorted(it.code for it in runs) == [0, 2]
+    assert merge(project, name(1), name(2)).code == 2
+    assert merge(project, name(1), name(2), "--max-error-rate", "0.1").code == 0
+    assert project.run("--resume").code == 0
+    merged = merge(project, name(1), name(2))
+    assert (merged.code, merged.run["total"], merged.run["errors"]) == (0, 40, 0), merged
+
+
+def test_a_file_that_no_shard_could_import_is_reported_once(project):
+    declare(project, "gate=Gate(threshold=0.5)")
+    project.eval("import nowhere", "b_eval.py")
+    merged = merge(project, *shards(project, 2, code=2))
+    assert (merged.code, len(merged.json["problems"]), merged.run["total"]) == (2, 1, 40), merged
+
+
+def test_missing_doubled_and_damaged_files_are_refused_and_nothing_is_stored(project):
+    declare(project)
+    first, second = shards(project, 2, "--no-store")
+    text = (project.path / second).read_text()
+    lines = text.splitlines(keepends=True)
+    faults = {
+        "cut": (text[: len(text) // 2], "is truncated"),
+        "unended": ("".join(lines[:-1]), "is truncated"),
+        "empty": ("", "is truncated"),
+        "edited": (text.replace('"passed":false', '"passed":true'), "or damaged"),
+        "joined": (text + text, "or damaged"),
+        "foreign": ('{"a": 1}\n', "is not a shard's file"),
+    }
+    for file, (content, reason) in faults.items():
+        (project.path / file).write_text(content)
+        done = merge(project, first, file)
+        assert done.code == 4 and re.search(f"{file} .*{reason}", done.err), done
+    shutil.copy(project.path / first, project.path / "copy")
+    for files, reason in [
+        ([first], f"missing: 2/2; the files given are {first}"),
+        ([first, second, "copy"], f"shard 1/2 is given more than once, in {first}, copy"),
+        ([first, "absent"], "cannot read absent"),
+    ]:
+        done = merge(project, *files)
+        assert done.code == 4 and reason in done.json["findings"][0]["message"], done
+    assert project.history() == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "env", "reason"),
+    [
+        (["--shard", "2/3"], {}, "different splits"),
+        ([], {"CASES": "41"}, "the cases of `doubling`"),
+        ([], {"RATIO": "1"}, "the scorers of"),
+        ([], {"MODEL": "large"}, "the metadata of"),
+        ([], {"CASES": "many"}, "shard 2/2 lacks the eval `doubling`"),
+        (["--repeat", "2"], {}, "the repeat of"),
+        (["--sample", "30"], {}, "the selection"),
+        (["--threshold", "0.1"], {}, "different gate flags"),
+        (["-x", "--concurrency", "1"], {"WORSE": "1"}, "is incomplete: shard 2/2 has 1 of"),
+    ],
+)
+def test_shards_that_do_not_fit_are_refused_by_name(project, flags, env, reason):
+    declare(project)
+    project.run("--shard", "1/2")
+    project.run("--shard", "2/2", "--shard-file", "out/second", *flags, env=env)
+    done = merge(project, name(1), "out/second")
+    (finding,) = done.json["findings"]
+    assert done.code == 4 and reason in finding["message"] and "out/second" in finding["message"], done
+
+
+def test_shards_of_other_commits_or_other_code_are_refused(project):
+    declare(project)
+    project.git("init")
+    project.git("add", ".")
+    project.git("commit", "-m", "first")
+    commit, files = project.git("rev-parse", "HEAD"), shards(project, 2)
+    project.git("commit", "--allow-empty", "-m", "second")
+    merged = merge(project, *files).run
+    assert (merged["commit"], merged["dirty"]) == (commit, False)
+    project.run("--shard", "2/2")
+    assert "different commits" in merge(project, *files).err
+    project.eval(EVAL.replace("%s", "").replace("return n * 2", "return n + n"))
+    project.run("--shard", "1/2")
+    assert "task's code" in merge(project, *files).json["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        *(["--shard", it] for it in ("0/2", "3/2", "1/0", "2", "a/b")),
+        ["--shard-file", "alone"],
+        ["--shard", "1/2", "--shard-file", "a_eval.py"],
+        ["--shard", "1/2", "--shard-file", "a_eval.py/inside"],
+    ],
+)
+def test_bad_shard_flags_are_refused_before_anything_runs(project, flags):
+    declare(project)
+    done = project.run(*flags)
+    assert (done.code, done.json["runs"]) == (4, []) and "--shard" in done.err, done
+    assert "doubling" in (project.path / "a_eval.py").read_text()
+
+
+def test_pytest_makes_shards_that_merge_with_those_of_the_command(project):
+    declare(project)
+    first = project.pytest("--eval-shard", "1/3", "-rs")
+    assert first.code == 0 and "not in shard 1/3" in first.out, first
+    assert project.pytest("--eval-shard", "2/3", "-n2", plugins=["xdist"]).code == 0
+    assert project.run(env={"EVALSTAND_SHARD": "3/3"}).code == 0
+    merged = merge(project, ".")
+    assert (merged.code, merged.run["total"], merged.run["failed"]) == (1, 40, 10), merged
