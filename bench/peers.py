@@ -64,7 +64,9 @@ def main() -> None:
     for kind, count, runs in WORKLOADS:
         figures = []
         for tool in filter(find_spec, TOOLS):
-            seconds, megabytes = map(statistics.median, zip(*(measure(tool, kind, count) for _ in range(runs)), strict=True))
+            seconds, megabytes = map(
+                statistics.median, zip(*(measure(tool, kind, count) for _ in range(runs)), strict=True)
+            )
             figures.append(f"{tool} {seconds:.3f} s, {megabytes:.0f} MB")
         print(f"{count:,} cases, {kind}: " + "; ".join(figures), flush=True)
 

@@ -21,7 +21,12 @@ def medians(folder: str, commands: list[list[str]], rounds: int) -> list[float]:
     for _ in range(rounds):
         for taken, arguments in zip(seconds, commands, strict=True):
             began = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "pytest", "-q", *arguments], cwd=folder, check=True, capture_output=True)
+            subprocess.run(
+                [sys.executable, "-m", "pytest", "-q", *arguments],
+                cwd=folder,
+                check=True,
+                capture_output=True,
+            )
             taken.append(time.perf_counter() - began)
     return [statistics.median(taken) for taken in seconds]
 
@@ -33,7 +38,9 @@ def main() -> None:
         loaded, bare = medians(folder, [["test_one.py"], ["test_one.py", "-pno:evalstand"]], 21)
         print(f"pytest with no evals: {(loaded - bare) * 1000:+.1f} ms with the plugin")
         cases, tests = medians(folder, [["many_eval.py"], ["test_many.py", "-pno:evalstand"]], 3)
-        print(f"pytest, 10,000 cases: {cases:.2f} s, {cases / tests:.2f} times 10,000 empty tests ({tests:.2f} s)")
+        print(
+            f"pytest, 10,000 cases: {cases:.2f} s, {cases / tests:.2f} times 10,000 empty tests ({tests:.2f} s)"
+        )
 
 
 if __name__ == "__main__":

@@ -19,15 +19,16 @@ from evalstand.scorers import exact, levenshtein
 
 def cases(count):
     text = "How long may I return order {}, which came in a damaged box last week?"
-    return [Case(f"q{n}", text.format(n), f"30 days {n}", {"category": f"topic {n % 10}"}) for n in range(count)]
+    for n in range(count):
+        yield Case(f"q{n}", text.format(n), f"30 days {n}", {"category": f"topic {n % 10}"})
 
-def task(question, **variant):
+def task(question):
     n = int(question.split()[6][:-1])
     return f"30 days {n}" if n % 7 else "Please ask our support team about that order."
 
 size = int(os.environ["SIZE"])
 for number in range(int(os.environ["EVALS"])):
-    evaluate(name=f"eval {number}", cases=cases(size), task=task, scorers=[exact, levenshtein])
+    evaluate(name=f"eval {number}", cases=list(cases(size)), task=task, scorers=[exact, levenshtein])
 """
 
 
@@ -56,9 +57,20 @@ def measure(address: str) -> None:
     assert (page["total"], ask(address, "/runs")[1]["total"]) == (100_000, 1_000)
     print(f"the large run was ready {elapsed:.0f} ms after the server began\n\n{'first':>7} {'median':>7}")
     previous, results = ask(address, "/runs/last")[1]["previous"], "/runs/last/results"
-    queries = ["offset=99950", "status=failed&category=topic+3", "q=order+9999", "q=box", "sort=latency&order=desc"]
+    queries = [
+        "offset=99950",
+        "status=failed&category=topic+3",
+        "q=order+9999",
+        "q=box",
+        "sort=latency&order=desc",
+    ]
     queries += ["sort=score:levenshtein&offset=50000", "scorer=levenshtein&below=0.5"]
-    paths = ["/evals?limit=8", "/evals?eval=eval+0&points=500", "/evals?points=0&limit=200", "/runs?offset=950"]
+    paths = [
+        "/evals?limit=8",
+        "/evals?eval=eval+0&points=500",
+        "/evals?points=0&limit=200",
+        "/runs?offset=950",
+    ]
     paths += ["/runs/last", "/runs/last/breakdown", "/runs/last/judges", results, f"{results}/99999/1"]
     paths += [f"{results}?{query}" for query in queries]
     paths += [f"/compare?before={previous}&after=last", "/reviews", "/agreement", "/calibrations"]

@@ -19,7 +19,18 @@ from judging import criterion, rated, sections
 from mock_provider import Provider, Reply
 from web import chromium, serving
 
-ITEMS = ["boots", "headphones", "tent", "blender", "jacket", "desk lamp", "backpack", "kettle", "rug", "watch"]
+ITEMS = [
+    "boots",
+    "headphones",
+    "tent",
+    "blender",
+    "jacket",
+    "desk lamp",
+    "backpack",
+    "kettle",
+    "rug",
+    "watch",
+]
 # By category: the question, the right answer, and a wrong one.
 TOPICS = {
     "returns": (
@@ -52,29 +63,33 @@ CASES = [
         "wrong": wrong.format(item),
     }
     for topic, (question, right, wrong) in TOPICS.items()
-    for n, (opening, item) in enumerate((opening, item) for opening in ("", "Second time asking. ") for item in ITEMS)
+    for n, (opening, item) in enumerate(
+        (opening, item) for opening in ("", "Second time asking. ") for item in ITEMS
+    )
 ]
 EVAL = """
 import json, os, random, time
 from evalstand import llm
 
-def answer(question, model):
+def answer(question):
     with trace("retrieve"):
         with trace("search help centre"):
             time.sleep(0.02)
         with trace("rerank"):
             time.sleep(0.01)
     with trace("generate"):
-        system = f"You are the support agent of an online shop. Answer briefly, from the help centre. ({PROMPT})"
-        return llm.call(model, [{"role": "system", "content": system}, {"role": "user", "content": question}]).text
+        system = f"You are the support agent of an online shop. Answer from the help centre. ({PROMPT})"
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]
+        return llm.call("gpt-4o-mini", messages).text
 
 def route(n):
-    return "billing" if random.Random(f"{n}{PROMPT}").random() < 0.72 + 0.02 * int(PROMPT[1:]) else "other"
+    dice = random.Random(f"{n}{PROMPT}")
+    return "billing" if dice.random() < 0.72 + 0.02 * int(PROMPT[1:]) else dice.choice(["shipping", "bills"])
 
 PROMPT = os.environ["PROMPT"]
 evaluate(name="ticket-routing", cases=[Case(f"t{n}", n, "billing") for n in range(120)], task=route,
-         scorers=[exact], metadata={"prompt": PROMPT})
-evaluate(name="support-bot", cases=json.load(open("cases.json")), task=lambda text: answer(text, "gpt-4o-mini"),
+         scorers=[exact, levenshtein], metadata={"prompt": PROMPT})
+evaluate(name="support-bot", cases=json.load(open("cases.json")), task=answer,
          scorers=[token_f1, accuracy, helpfulness], metadata={"model": "gpt-4o-mini", "prompt": PROMPT})
 """
 RUNS = 9
@@ -86,10 +101,14 @@ def is_right(text):
 
 def reply(request):
     if "support agent" not in request.texts[0]:
-        text = next(text for name, text in sections(request).items() if name in ("response", "answer", "output"))
+        text = next(
+            text for name, text in sections(request).items() if name in ("response", "answer", "output")
+        )
         dice = random.Random(text + criterion(request) + str(reply.judge_seed))
         if is_right(text):
-            return rated(dice.choice([4, 5, 5]), "It answers the question directly, and agrees with the policy.")
+            return rated(
+                dice.choice([4, 5, 5]), "It answers the question directly, and agrees with the policy."
+            )
         why = {
             "accuracy": "It contradicts the reference: the terms that it states are not the shop's policy.",
             "helpfulness": "It is clear and polite, but a customer who acted on it would be misled.",
@@ -137,7 +156,9 @@ def make_history(project):
             keys = [key for (key,) in history.execute(f"SELECT key FROM {table} ORDER BY key DESC")]
             for age, key in enumerate(keys):
                 time = (datetime.now(timezone.utc) - timedelta(hours=step * age)).isoformat()
-                history.execute(f"UPDATE {table} SET record = json_set(record, '$.{field}', ?) WHERE key = ?", (time, key))
+                history.execute(
+                    f"UPDATE {table} SET record = json_set(record, '$.{field}', ?) WHERE key = ?", (time, key)
+                )
 
 
 def take(project, folder):
@@ -159,7 +180,7 @@ def take(project, folder):
         def review():
             page.get_by_label("Your name").fill("dara")
             page.get_by_role("button", name="Start").click()
-            for key in "542":
+            for key in "545":
                 page.wait_for_selector(".item")
                 page.keyboard.press(key)
                 page.wait_for_timeout(300)

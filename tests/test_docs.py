@@ -9,7 +9,9 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").g
 EXAMPLES = [
     pytest.param(code, id=f"{page.name}:{number}")
     for page in PAGES
-    for number, code in enumerate(re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M), 1)
+    for number, code in enumerate(
+        re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M), 1
+    )
 ]
 
 
@@ -28,7 +30,9 @@ def test_every_help_has_an_example_and_every_documented_flag_exists(project):
     assert [command for command, text in found.items() if "Example" not in text] == []
     checked = 0
     for page in PAGES:
-        for words, rest in re.findall(r"evalstand ((?:baseline |dataset )?\w+)([^`|&#\n]*)", page.read_text("utf-8")):
+        for words, rest in re.findall(
+            r"evalstand ((?:baseline |dataset )?\w+)([^`|&#\n]*)", page.read_text("utf-8")
+        ):
             for flag in re.findall(r" (--[a-z-]+)", rest) if tuple(words.split()) in found else []:
                 assert flag in found[tuple(words.split())], f"{page.name}: evalstand {words} {flag}"
                 checked += 1
@@ -42,7 +46,9 @@ def test_every_link_leads_to_a_file_and_a_heading():
             target = page.parent / name if name else page
             assert target.exists(), f"{page.name}: {name}"
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor else [""]
-            assert anchor in [re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings], page.name
+            assert anchor in [re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings], (
+                page.name
+            )
 
 
 @pytest.mark.parametrize("code", EXAMPLES)

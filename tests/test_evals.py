@@ -337,3 +337,41 @@ def test_run_and_arun_work_in_a_script_and_inside_a_running_loop(project):
     )
     assert project.python("script.py").text == "completed 1 0.5 [(1,), (2,)]\n" * 3
     assert len(project.history()) == 2
+
+
+def test_a_wrapped_built_in_scorer_gets_the_expected_value_and_no_scorer_can_change_it(project):
+    project.eval("""
+        import functools
+        logged = functools.wraps(exact)(lambda *given: exact(*given))
+
+        def consuming(output, expected):
+            return expected.pop() == output[0]
+
+        evaluate(name="e", cases=[Case("a", [1], [1])], task=list, repeat=3,
+                 scorers=[consuming, logged, functools.partial(exact)])
+    """)
+    assert project.run("--concurrency", "1").run["passed"] == 3
+
+
+def test_the_python_evalstands_other_import_paths_work(project):
+    project.eval("""
+        from evalstand.api import evaluate
+        from evalstand.models import Case
+        from evalstand.scorers import Scorer
+        from evalstand.scorers.text import exact
+        from evalstand.tracing import trace
+
+        evaluate(name="e", cases=[Case(id="a", input=1, expected=1)], task=int, scorers=[exact],
+                 columns={"mean": lambda result: result.mean_score, "cost": lambda result: result.total_cost_usd})
+    """)
+    assert project.run().code == 0
+    assert project.results()[0]["columns"] == {"mean": 1, "cost": 0}
+
+
+def test_a_blank_does_not_turn_a_dataframes_whole_numbers_into_floats(project):
+    project.eval("""
+        import pandas
+        frame = pandas.DataFrame({"input": [0.5, 1.0], "expected": [7, None]})
+        evaluate(name="e", cases=frame, task=lambda _: "7", scorers=[contains])
+    """)
+    assert project.run("-k", "case_0001").code == 0

@@ -101,3 +101,10 @@ def test_a_second_edit_within_a_second_is_seen(project):
         project.write("bot.py", f"NAME = '{name}'")
         codes.append(project.run().code)
     assert codes == [1, 0, 1, 0]
+
+
+def test_a_linked_folder_is_searched_and_a_broken_link_is_no_problem(project, passing):
+    project.eval(CHECK.format("linked", "lambda _: 'linked'"), ".elsewhere/a_eval.py")
+    (project.path / "evals").symlink_to(".elsewhere")
+    (project.path / "broken").symlink_to("nowhere")
+    assert passing() == ["linked"]

@@ -149,3 +149,18 @@ def test_a_run_without_evals_loads_nothing_more_and_leaves_nothing(project):
     )
     assert project.pytest().code == 0
     assert not (project.path / ".evalstand").exists()
+
+
+def test_a_case_that_a_mark_skips_is_neither_run_nor_counted(project):
+    project.eval(CAPITALS)
+    project.write("conftest.py", "def pytest_collection_modifyitems(items): items[1].add_marker('skip')")
+    assert (project.pytest().code, calls(project)) == (0, ["france", "japan"])
+
+
+def test_a_gate_that_met_no_eval_is_refused_and_one_that_failed_is_in_junit(project):
+    project.write("test_plain.py", "def test_it(): pass")
+    assert project.pytest("--eval-threshold", "0.5").code == 4
+    project.eval("evaluate(name='e', cases=[Case('a', 1)], task=int, scorers=[lambda output: 0.1])")
+    assert project.pytest("--eval-threshold", "0.5", "--junitxml", "out.xml").code == 1
+    (failure,) = ElementTree.parse(project.path / "out.xml").iter("failure")
+    assert "below the minimum" in failure.text

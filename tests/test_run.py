@@ -244,3 +244,18 @@ def test_a_large_runs_summary_equals_one_worked_out_from_its_results(project):
     run = project.run().run
     assert (run["passed"], run["failed"], run["scorers"]["exact"]["n"]) == (20_000, 4_000, 24_000)
     assert [it["pass_rate"] for it in run["categories"].values()] == pytest.approx([2 / 3, 1])
+
+
+def test_dotenv_values_arrive_as_an_applications_own_reader_takes_them(project):
+    project.write(".env", 'A=two words # note\nB=it\'s $5\nC=C:\\dir\nD="x\nabc==\n"\nE=${A}!\n')
+    project.eval(
+        "import os\nevaluate(name='e', cases=[Case(it, it) for it in 'ABCDE'], task=os.getenv, scorers=[bool])"
+    )
+    project.run()
+    assert [it["output"] for it in project.results()] == [
+        "two words",
+        "it's $5",
+        "C:\\dir",
+        "x\nabc==\n",
+        "two words!",
+    ]

@@ -115,7 +115,7 @@ def test_edited_added_removed_and_erroring_cases_are_listed_apart(project):
     [
         ("threshold=0.7", 0), ("scorers={'exact': 0.71}", 1), ("scorers={'exakt': 0.1}", 2),
         ("categories={'refunds': 1}", 0), ("categories={'*': 0.7}", 1), ("categories={'refund': 0}", 2),
-        ("pass_rate=0.7", 0), ("pass_rate=0.8", 1), ("max_p95_latency=60", 0), ("max_cost=1", 2),
+        ("pass_rate=0.7", 0), ("pass_rate=0.8", 1), ("max_p95_latency=60", 1), ("max_p95_latency=60, threshold=0.7", 0), ("max_cost=1", 2),
         ("threshold=70", 2), ("", 1),
     ],
 )  # fmt: skip
@@ -170,3 +170,30 @@ def test_users_text_stays_text_in_every_report_and_the_exit_code_is_the_same(pro
 def test_the_demo_ends_in_a_verdict_between_two_variants(project, request):
     done = project.evalstand("run", request.config.rootpath / "examples" / "faq_bot")
     assert done.code == 0 and "Improvement: contains rose" in done.out
+
+
+def test_a_category_that_the_baseline_lost_to_errors_is_not_measured(project):
+    project.eval("""
+        import os
+        cases = [Case(name, name, name, {"category": name[0]}) for name in ("a1", "a2", "b1")]
+        evaluate(name="e", cases=cases, task=lambda name: 1 / 0 if name == os.getenv("BAD") else name, scorers=[exact])
+    """)
+    for bad, code in ("a1", 0), ("b1", 2):
+        project.run(env={"BAD": bad})
+        done = project.run("--baseline", "last")
+        assert (done.code, done.json["comparisons"][0]["errored_before"]) == (code, [bad])
+
+
+def test_a_wide_table_is_drawn_in_parts_that_fit(project):
+    project.eval("""
+        cases = [Case(name, 1, 1, {"category": name}) for name in "ab"]
+        evaluate(name="e", cases=cases, task=int, scorers=[exact] * 12)
+    """)
+    lines = project.evalstand("run").out.splitlines()
+    assert max(map(len, lines)) <= 120 and sum(line.count("1.000 (") for line in lines) == 24
+
+
+@pytest.mark.parametrize("flag", ["--junit", "--html"])
+def test_a_report_never_replaces_an_eval_file(project, flag):
+    file = project.eval("evaluate(name='e', cases=[Case('a', 1, 1)], task=int, scorers=[exact])")
+    assert project.evalstand("run", flag, file).code == 4 and "evaluate" in file.read_text()

@@ -6,6 +6,7 @@ import time
 
 import pytest
 from conftest import Project
+from labelling import read_labels, review
 from web import GATED, SHOP, serving
 
 
@@ -112,7 +113,7 @@ def test_a_trend_leaves_out_runs_of_selected_cases_and_follows_a_prune(project):
         assert ([it["id"] for it in found["trend"]], found["latest"]["id"]) == ([whole], partial)
         last = project.run(env={"BROKEN": "1"}).run["id"]
         assert cases(server, "q=stock") == ["c59"]
-        assert project.evalstand("prune", "--keep", "1").code == 0
+        assert project.evalstand("prune", "--keep", "1", "--yes").code == 0
         assert server.ask(f"/api/runs/{whole}").status == 404
         assert cases(server, "q=stock", last) == ["c59"]
 
@@ -138,14 +139,37 @@ def test_a_step_of_a_review_that_is_sent_twice_labels_once(project):
     project.eval(SHOP)
     project.run()
     with serving(project) as server:
-        review = server.api("/reviews", {"run": "last", "annotator": "ana"})
-        assert set(review["item"]) == {"question", "response", "expected"}
-        path, step = f"/api/reviews/{review['id']}", {"turn": 0, "action": "score", "score": 4}
+        state = server.api("/reviews", {"run": "last", "annotator": "ana"})
+        assert set(state["item"]) == {"question", "response", "expected"}
+        path, step = f"/api/reviews/{state['id']}", {"turn": 0, "action": "score", "score": 4}
         assert "off the scale" in server.ask(path, {**step, "score": 9}).json["error"]
         assert [server.ask(path, step).status for _ in range(2)] == [200, 409]
         assert server.ask("/api/reviews", {"run": "last", "annotator": " "}).status == 400
     (label,) = map(json.loads, (project.path / "annotations.jsonl").read_text("utf-8").splitlines())
-    assert (label["response"], label["score"]) == (review["item"]["response"], 4)
+    assert (label["response"], label["score"]) == (state["item"]["response"], 4)
+
+
+@pytest.mark.parametrize("pick", ["random", "failures"])
+def test_the_queue_is_that_of_the_review_command(project, pick):
+    project.eval("""
+        def rate(output, expected, case):
+            judged = {"criterion": "helpfulness"} if int(case.id) % 16 == 0 else {}
+            return Score("rate", 0.5, passed=int(case.id) % 3 > 0, metadata=judged)
+        evaluate(name="twins", cases=[Case(str(n), f"q{n % 25}") for n in range(100)], task=str,
+                 scorers=[rate], repeat=2)
+    """)
+    project.run()
+    assert review(project, "--pick", pick, "--sample", 12, "--seed", 5, answers=[3] * 12).code == 0
+    with serving(project) as server:
+        state = server.api(
+            "/reviews", {"run": "last", "annotator": "web", "pick": pick, "sample": 12, "seed": 5}
+        )
+        while state["item"]:
+            state = server.api(
+                f"/reviews/{state['id']}", {"turn": state["turn"], "action": "score", "score": 3}
+            )
+    labels = [(it["question"], it["case_id"]) for it in read_labels(project)]
+    assert labels[:12] == labels[12:] and len(set(labels)) == 12
 
 
 def test_a_foreign_host_is_refused_on_every_path(shop):

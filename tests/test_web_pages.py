@@ -25,8 +25,12 @@ def page(browser):
     """A page that fails its test on a script error, a breach of the policy, or a request to another host."""
     page, faults = browser.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda it: it.type == "error" and "status of 404" not in it.text and faults.append(it.text))
-    page.on("request", lambda it: re.match(r"http://127\.0\.0\.1:|file:|data:", it.url) or faults.append(it.url))
+    page.on(
+        "console", lambda it: it.type == "error" and "status of 404" not in it.text and faults.append(it.text)
+    )
+    page.on(
+        "request", lambda it: re.match(r"http://127\.0\.0\.1:|file:|data:", it.url) or faults.append(it.url)
+    )
     yield page
     assert "This page has a bug" not in page.inner_text("body")
     page.context.close()
@@ -141,7 +145,9 @@ def test_a_comparison_shows_its_verdict_differences_and_flips(page, shop, where,
     expect(page.locator(".verdict.regression")).to_contain_text("Now errors: c59")
     returns = page.locator(".forest tbody", has_text="exact").locator("tr", has_text="returns")
     expect(returns).to_contain_text(re.compile("1.000 → 0.000.*−1.000.*regression"))
-    expect(page.locator(".flip").first.locator(".text")).to_have_text(["the right answer", "the wrong answer"])
+    expect(page.locator(".flip").first.locator(".text")).to_have_text(
+        ["the right answer", "the wrong answer"]
+    )
     page.locator(".flip").first.get_by_role("link", name="After").click()
     expect(page.locator("h1")).to_have_text("c00 failed")
 
@@ -162,6 +168,20 @@ def test_variants_are_columns(page, project, serve):
     expect(page.locator(".flip")).to_have_count(20)
     page.get_by_role("button", name="Show more").click()
     expect(page.locator(".flip")).to_have_count(24)
+
+
+def test_a_report_shows_problems_and_every_variant(page, project):
+    project.eval("""
+        evaluate(name="v", cases=[Case("one", 1, 1)], task=lambda n, add: n + add, scorers=[exact],
+                 variants={"right": {"add": 0}, "wrong": {"add": 1}})
+    """)
+    project.eval("raise RuntimeError('boom')", "b_eval.py")
+    assert project.run("--html", "report.html").code == 2
+    page.goto((project.path / "report.html").as_uri())
+    expect(page.locator(".verdict h2")).to_have_text("not measured")
+    expect(page.get_by_role("alert")).to_contain_text("b_eval.py:3: RuntimeError: boom")
+    page.locator(".columns").get_by_role("link", name="wrong").click()
+    expect(page.locator(".results .badge")).to_have_text("failed")
 
 
 def test_a_run_fills_while_another_process_works_on_it(page, project, serve):
@@ -187,12 +207,15 @@ def test_a_judged_result_is_traced_reviewed_blind_and_calibrated(page, project, 
         def ask(question):
             with trace("generate"):
                 return llm.call("gpt-4o-mini", [{"role": "user", "content": question}]).text
-        evaluate(name="geo", cases=[Case(f"c{n}", f"Capital {n}?") for n in range(3)], task=ask, scorers=[helpfulness])
+        evaluate(name="geo", cases=[Case(f"c{n}", f"Capital {n}?") for n in range(3)], task=ask,
+                 scorers=[helpfulness])
     """)
     project.run()
     page.goto(f"{serve.url}/runs/last/results/0/1")
     expect(page.locator(".scores")).to_contain_text(re.compile("helpfulness2/5Too terse."))
-    expect(page.locator("button.span .name")).to_contain_text(["generate", "llm.call", "helpfulness", "llm.call"])
+    expect(page.locator("button.span .name")).to_contain_text(
+        ["generate", "llm.call", "helpfulness", "llm.call"]
+    )
     expect(page.locator(".span-details .text")).to_have_text(["Capital 0?", "Paris"])
     page.locator("button.span").last.click()
     expect(page.locator(".span-details")).to_contain_text("Too terse.")
@@ -219,7 +242,9 @@ def test_a_judged_result_is_traced_reviewed_blind_and_calibrated(page, project, 
         press("3", 3)
         expect(page.locator(".empty")).to_contain_text("3 labels of yours")
     labels = [json.loads(line) for line in (project.path / "annotations.jsonl").read_text().splitlines()]
-    assert [(it["annotator"], it["score"]) for it in labels] == [(who, n) for who in ("ana", "ben") for n in (5, 4, 3)]
+    assert [(it["annotator"], it["score"]) for it in labels] == [
+        (who, n) for who in ("ana", "ben") for n in (5, 4, 3)
+    ]
     assert labels[0]["notes"] == "sure, 5 stars" and "notes" not in labels[1]
 
     page.get_by_role("link", name="Agreement", exact=True).click()
@@ -244,8 +269,8 @@ def test_markup_stays_text_everywhere(page, project, serve):
             return {{"type": "img", "props": {{"src": M}}, "big": 2**63 - 1}} if FELL else M
         def check(output):
             return Score("constructor", float(not FELL), metadata={{"reason": M, M: M}})
-        evaluate(name="<b id=mine>", cases=[Case("<b id=mine>", M, M, {{"category": M, "big": 2**63 - 1}})], task=task,
-                 scorers=[check], metadata={{M: M}}, columns={{M: lambda result: M}})
+        evaluate(name="<b id=mine>", cases=[Case("<b id=mine>", M, M, {{"category": M, "big": 2**63 - 1}})],
+                 task=task, scorers=[check], metadata={{M: M}}, columns={{M: lambda result: M}})
     """)
     project.run()
     run = project.run("--baseline", "last", "--html", "report.html", env={"FELL": "1"}).run["id"]

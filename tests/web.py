@@ -31,7 +31,7 @@ def answer(question):
 def depth(output, expected, case):
     return (int(case.id[1:]) + 0.5) / 60
 
-evaluate(name="shop", task=answer, scorers=[exact, depth], metadata={"prompt": "v2" if BROKEN else "v1"}, cases=[
+evaluate(name="shop", task=answer, scorers=[exact, depth], metadata={"prompt": f"v{1 + BROKEN}"}, cases=[
     Case(f"c{n:02}", f"über {n}", "the right answer",
          {"category": "shipping" if n % 3 else "returns", "difficulty": "easy" if n % 10 else "hard"})
     for n in range(60)

@@ -89,6 +89,14 @@ def _records(source: Any) -> Any:
         if all(name is not None and name not in source.columns for name in source.index.names):
             # A named index, as after set_index("id"), is a column too.
             source = source.reset_index()
+        # pandas turns whole numbers into floats to make room for a blank.
+        gappy = [name for name, it in source.items() if it.dtype.kind == "f" and it.hasnans]
+        whole = [
+            name
+            for name in gappy
+            if (source[name].dropna() % 1 == 0).all() and source[name].abs().max() < 2**53
+        ]
+        source = source.astype(dict.fromkeys(whole, "Int64"))
         return source.astype(object).where(source.notna(), None).to_dict("records")
     for method in ("to_dicts", "to_pylist"):
         if hasattr(source, method):

@@ -34,11 +34,18 @@ class _Model:
         """The fields as a dict."""
         return self._fields()
 
+    @classmethod
+    def model_validate(cls, fields: Mapping[str, Any]) -> Self:
+        """One made from a dict of its fields."""
+        return cls(**fields)
+
     def model_copy(self, *, update: Mapping[str, Any] | None = None) -> Self:
         """A copy, with the fields in `update` replaced."""
         copy = object.__new__(type(self))
         for name, value in {**self._fields(), **(update or {})}.items():
             setattr(copy, name, value)
+        if hasattr(self, "__dict__"):
+            vars(copy).update(vars(self))
         return copy
 
 
@@ -69,6 +76,9 @@ class Case(_Model):
         self.input = input
         self.expected = expected
         self.metadata = {} if metadata is None else metadata
+
+    def _expecting(self, expected: Any) -> Case:
+        return self.model_copy(update={"expected": expected})
 
 
 class Score(_Model):
@@ -203,3 +213,14 @@ class Result(Record):
     def repeat_index(self) -> int:
         """The repeat, from 0."""
         return self.repeat - 1
+
+    @property
+    def total_cost_usd(self) -> float | None:
+        """The cost of its model calls: 0 without any, and None if one is unpriced."""
+        return self.cost_usd if any(trace.model for trace in self.traces) else self.cost_usd or 0.0
+
+    @property
+    def mean_score(self) -> float | None:
+        """The mean of its values, for a custom column. No figure or gate of ours averages scorers."""
+        values = [score.value for score in self.scores if score.value is not None]
+        return sum(values) / len(values) if values else None

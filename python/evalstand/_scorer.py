@@ -72,8 +72,8 @@ def _wanted(function: Any) -> tuple[list[int], list[int]]:
     try:
         parameters = list(inspect.signature(function).parameters.values())
     except ValueError:
-        # Some of Python's own callables, such as `bool`, tell nothing of their parameters.
-        return [0], []
+        # Neither a type such as `bool` nor a wrapped built-in scorer tells of its parameters.
+        return [0] if isinstance(function, type) else [0, 1, 2], []
     positional = [it for it in parameters if it.kind <= it.POSITIONAL_OR_KEYWORD]
     needed = [it.name for it in positional if it.default is it.empty]
     keywords = [it for it in parameters if it.kind is it.KEYWORD_ONLY]

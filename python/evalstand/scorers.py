@@ -6,6 +6,9 @@ List one bare (`scorers=[length]`) or configured (`scorers=[length(max=800)]`), 
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Callable
+
 from evalstand._native import Builtin, parse_number, parse_object
 from evalstand._scorer import required, scorer
 
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 __all__ = [
+    "Scorer",
     "accuracy",
     "basic_checks",
     "close_to",
@@ -51,6 +55,13 @@ __all__ = [
     "valid_json",
     "valid_sql",
 ]
+
+Scorer = Callable[..., object]
+"""Any callable that takes as many of (output, expected, case) as it declares."""
+
+# Files written for the Python evalstand may import from its submodules.
+for _name in ("base", "fuzzy", "json_field", "llm", "numeric", "text"):
+    sys.modules[f"{__name__}.{_name}"] = sys.modules[__name__]
 
 exact = Builtin("exact")
 """The output equals the expected value, by Python's `==`."""

@@ -127,11 +127,23 @@ pub struct ReportFlags {
     #[arg(long, value_enum, default_value_t, value_name = "FORMAT")]
     pub output: Format,
     /// Also write JUnit XML
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", value_parser = report_path)]
     pub junit: Option<PathBuf>,
     /// Also write one HTML file, which opens from disk
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", value_parser = report_path)]
     pub html: Option<PathBuf>,
+}
+
+/// Whoever takes the flag for a switch would lose the eval file that follows it.
+fn report_path(text: &str) -> std::result::Result<PathBuf, String> {
+    let path = PathBuf::from(text);
+    let is_markup =
+        path.extension().is_some_and(|it| ["xml", "html", "htm"].iter().any(|known| it == *known));
+    let holds_other = || fs::read(&path).is_ok_and(|bytes| bytes.first().is_some_and(|first| *first != b'<'));
+    if path.is_dir() || (path.is_file() && !is_markup && !path.starts_with("/dev") && holds_other()) {
+        return Err("that is not a report, and was left alone; name the file to write".into());
+    }
+    Ok(path)
 }
 
 impl ReportFlags {

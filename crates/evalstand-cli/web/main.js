@@ -30,7 +30,9 @@ const PAGES = [
   [/^\/runs\/(?<id>\w+)$/, Run],
   [/^\/runs\/(?<id>\w+)\/results\/(?<position>\d+)\/(?<repeat>\d+)$/, Result],
 ];
-const SECTIONS = report ? { "/": "Report" } : { "/": "Overview", "/runs": "Runs", "/compare": "Compare", "/review": "Review" };
+const SECTIONS = report
+  ? { "/": "Report" }
+  : { "/": "Overview", "/runs": "Runs", "/compare": "Compare", "/review": "Review" };
 const KEYS = {
   "j k": "The next or the previous row, or result",
   Enter: "Open it",
@@ -72,7 +74,8 @@ function App() {
       <h2>Keys</h2>
       <dl>
         ${Object.entries(KEYS).map(
-          ([keys, meaning]) => html`<dt>${keys.split(" ").map((key) => html`<kbd>${key}</kbd>`)}</dt><dd>${meaning}</dd>`,
+          ([keys, meaning]) =>
+            html`<dt>${keys.split(" ").map((key) => html`<kbd>${key}</kbd>`)}</dt><dd>${meaning}</dd>`,
         )}
       </dl>
       <button onClick=${() => help.current.close()}>Close</button>

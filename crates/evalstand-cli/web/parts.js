@@ -72,7 +72,8 @@ export function Tags({ of }) {
 
 /** When a run was made, and from which code and settings. */
 export function Origin({ run }) {
-  const code = run.commit && html`<span class="tag"><span>${run.branch ?? "commit"}</span> <code>${commit(run)}</code></span>`;
+  const code =
+    run.commit && html`<span class="tag"><span>${run.branch ?? "commit"}</span> <code>${commit(run)}</code></span>`;
   return html`<span>${moment(run.started_at)}</span>${code}<${Tags} of=${run.metadata} />`;
 }
 

@@ -72,7 +72,8 @@ export function Trend({ label, times, lines, show, explain, onPick, bounds, heig
       plot.destroy();
     };
   }, [JSON.stringify([times, columns])]);
-  const point = (at) => latest.current.setCursor({ left: at === null ? -10 : latest.current.valToPos(at, "x"), top: 1 });
+  const point = (at) =>
+    latest.current.setCursor({ left: at === null ? -10 : latest.current.valToPos(at, "x"), top: 1 });
   const pick = () => hovered !== null && onPick?.(hovered);
   const steer = ({ key }) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[key];

@@ -13,7 +13,7 @@ use crate::summary::{Group, Summary};
 /// The key of [`Gate::categories`] that stands for every category.
 pub const EVERY_CATEGORY: &str = "*";
 
-/// The rules that a run is held to. With none that sets a bar, any failed result fails the run.
+/// The rules that a run is held to. With none on quality, any failed result fails the run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gate {
@@ -148,8 +148,10 @@ impl Gate {
         findings
     }
 
+    /// Ceilings on cost, latency and errors say nothing of quality.
     fn sets_a_bar(&self) -> bool {
-        [self.threshold, self.pass_rate, self.max_cost, self.max_p95_latency].iter().any(Option::is_some)
+        self.threshold.is_some()
+            || self.pass_rate.is_some()
             || self.baseline.is_some()
             || !self.scorers.is_empty()
             || !self.categories.is_empty()

@@ -78,7 +78,8 @@ fn can_be_made_again(object: &Any, case: &Case) -> PyResult<bool> {
         Ok::<_, PyErr>(copy_plain(&value, 0).is_some() && value.eq(again.getattr(field)?)?)
     };
     let fields = [intern!(py, "input"), intern!(py, "expected"), intern!(py, "metadata")];
-    Ok(object.get_type().is(again.get_type()) && fields.into_iter().all(|field| is_same(field).unwrap_or(false)))
+    Ok(object.get_type().is(again.get_type())
+        && fields.into_iter().all(|field| is_same(field).unwrap_or(false)))
 }
 
 type ColumnNames = (Option<String>, Option<String>, Option<String>);
@@ -183,7 +184,11 @@ impl DatasetFile {
     }
 
     fn load<'py>(&self, py: Python<'py>) -> PyResult<Vec<Any<'py>>> {
-        py.detach(|| self.0.load()).map_err(dataset_error)?.into_iter().map(|case| case_to_python(py, &case)).collect()
+        py.detach(|| self.0.load())
+            .map_err(dataset_error)?
+            .into_iter()
+            .map(|case| case_to_python(py, &case))
+            .collect()
     }
 
     fn summary<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {

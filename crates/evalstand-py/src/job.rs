@@ -11,7 +11,9 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
 use crate::cases::case_to_python;
-use crate::convert::{Any, Text, copy_plain, serialize, snapshot_object, snapshot_output, to_python, value_error};
+use crate::convert::{
+    Any, Text, copy_plain, serialize, snapshot_object, snapshot_output, to_python, value_error,
+};
 use crate::scope::Scope;
 use crate::scores::{equality, scores_from_python};
 
@@ -48,7 +50,12 @@ impl Job {
     }
 
     fn live_case<'py>(&self, py: Python<'py>) -> PyResult<Option<&Any<'py>>> {
-        Ok(self.code()?.cases.get(self.job.unit().position).and_then(Option::as_ref).map(|case| case.bind(py)))
+        Ok(self
+            .code()?
+            .cases
+            .get(self.job.unit().position)
+            .and_then(Option::as_ref)
+            .map(|case| case.bind(py)))
     }
 
     /// The task's own object or, where that is gone, its snapshot.
@@ -72,6 +79,16 @@ impl Job {
             None => DEEP_COPY.import(py, "copy", "deepcopy")?.call1((input,)).map_err(|error| {
                 value_error(format!("each repeat and variant needs its own copy of the input, but it cannot be copied ({error}); let the task build that part"))
             }),
+        }
+    }
+
+    /// A scorer may change a list or a dict that is expected, as by removing what it has matched.
+    fn own_case<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        let Some(case) = self.live_case(py)? else { return case_to_python(py, self.job.case()) };
+        let expected = case.getattr(intern!(py, "expected"))?;
+        match copy_plain(&expected, 0).filter(|copy| !copy.is(&expected)) {
+            Some(copy) => case.call_method1(intern!(py, "_expecting"), (copy,)),
+            None => Ok(case.clone()),
         }
     }
 
@@ -113,11 +130,7 @@ impl Job {
                 code.tasks[self.job.run().task].bind(py).call1((input,))
             }
             Step::Scorer(scorer) => {
-                let case = self
-                    .live_case(py)?
-                    .cloned()
-                    .map_or_else(|| case_to_python(py, self.job.case()), Ok)?;
-                function(&code.scorers[scorer])?.call1((self.output(py)?, case))
+                function(&code.scorers[scorer])?.call1((self.output(py)?, self.own_case(py)?))
             }
             Step::Columns => {
                 let result = serialize(py, &Exported::from(&self.job.result().unwrap_or_default()))?;

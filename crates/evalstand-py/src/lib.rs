@@ -48,13 +48,13 @@ mod _native {
     #[pymodule_export]
     use super::judges::{check, check_rubric, read_rubrics};
     #[pymodule_export]
-    use super::review::ask_person;
-    #[pymodule_export]
     use super::llm::{ModelRequest, ModelStream, Serving, scrub};
     #[pymodule_export]
     use super::plan::{EvalPlan, RunPlan, Settings, check_unique, discover};
     #[pymodule_export]
     use super::report::Report;
+    #[pymodule_export]
+    use super::review::ask_person;
     #[pymodule_export]
     use super::scope::Scope;
     #[pymodule_export]

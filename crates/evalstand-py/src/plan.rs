@@ -165,7 +165,14 @@ impl EvalPlan {
             loaded.sources.map(|texts| Sources::hash(texts.into_iter().map(|(file, text)| (file.0, text.0))));
         let sources = Sources { task, scorers: scoring };
         let plan_task = |(variant, task, is_async): (Option<Text>, _, _)| {
-            (TaskPlan { variant: variant.map(|name| name.0), lane: lane(is_async), sources: sources.clone() }, task)
+            (
+                TaskPlan {
+                    variant: variant.map(|name| name.0),
+                    lane: lane(is_async),
+                    sources: sources.clone(),
+                },
+                task,
+            )
         };
         let (tasks, live_tasks) = loaded.tasks.into_iter().map(plan_task).unzip();
         let gate = serde_json::from_value(snapshot_object(&loaded.gate, "the gate")?.into());

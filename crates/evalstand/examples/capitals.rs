@@ -4,7 +4,10 @@ use evalstand::scorers::{contains, exact};
 use evalstand::{Case, Eval};
 
 fn capital_of(country: &str) -> Option<&'static str> {
-    [("France", "Paris"), ("Peru", "Lima")].into_iter().find(|(name, _)| *name == country).map(|(_, capital)| capital)
+    [("France", "Paris"), ("Peru", "Lima")]
+        .into_iter()
+        .find(|(name, _)| *name == country)
+        .map(|(_, capital)| capital)
 }
 
 fn capitals() -> Eval<String, String> {

@@ -70,7 +70,7 @@ pub fn walker(folder: &Path) -> WalkBuilder {
 
 fn walk(folder: &Path, found: &mut Discovery) {
     let mut walk = walker(folder);
-    walk.sort_by_file_name(Ord::cmp).filter_entry(|entry| !is_installed_code(entry));
+    walk.follow_links(true).sort_by_file_name(Ord::cmp).filter_entry(|entry| !is_installed_code(entry));
     for entry in walk.build() {
         match entry {
             Ok(entry) if is_named_as_eval(entry.path()) && !entry.path().is_dir() => {
@@ -79,7 +79,8 @@ fn walk(folder: &Path, found: &mut Discovery) {
                     if is_python(&file) && is_stray(&file) { &mut found.skipped } else { &mut found.files };
                 list.push(file);
             }
-            Err(error) if error.is_io() => {
+            // A link that leads nowhere hides no eval.
+            Err(error) if error.io_error().is_some_and(|it| it.kind() != std::io::ErrorKind::NotFound) => {
                 let message =
                     format!("cannot search for evals: {error}; ignore it in git, or name the folders to run");
                 found.problems.push(Problem::new(project::shown(folder), message));

@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import pytest
+from _pytest.skipping import evaluate_skip_marks
 
 from evalstand import _failure, _native, _plan, _registry
 
@@ -148,9 +149,7 @@ def _case() -> None:
 def _items(parent: pytest.Collector, run: _native.RunPlan) -> Iterator[EvalItem]:
     evals, fixtures = _evals_above(parent), None
     for index, name in enumerate(run.names()):
-        item = EvalItem.from_parent(
-            parent, name=name, callobj=_case, fixtureinfo=fixtures
-        )
+        item = EvalItem.from_parent(parent, name=name, callobj=_case, fixtureinfo=fixtures)
         item.evals, item.run, item.index, fixtures = evals, run, index, item._fixtureinfo
         yield item
 
@@ -162,6 +161,15 @@ class EvalItem(pytest.Function):
     run: _native.RunPlan
     index: int
     latency: float | None = None
+
+    @property
+    def is_skipped(self) -> bool:
+        """Whether a mark will skip it, so that it must not run along with the others."""
+        try:
+            return evaluate_skip_marks(self) is not None
+        except pytest.fail.Exception:
+            # The mark is malformed, which pytest reports when it gets to the item.
+            return True
 
     def runtest(self) -> None:
         status, reason, self.latency, printed = self.evals.outcome_of(self)

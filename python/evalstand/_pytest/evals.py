@@ -17,7 +17,7 @@ from evalstand import _failure, _native
 from evalstand._eval import Eval
 from evalstand._host import Host
 from evalstand._importer import Importer
-from evalstand._pytest import plugin, xdist
+from evalstand._pytest import junit, plugin, xdist
 from evalstand._pytest.collect import Broken, EvalItem
 from evalstand._run import load_settings
 from evalstand._scope import HOOKS
@@ -46,7 +46,7 @@ class Evals:
         self._problems: dict[str, tuple[str, list[str]]] = {}
         self._broken_collectors = 0
         self._own_failures = 0
-        self._has_run = False
+        self.has_run = False
 
     @functools.cached_property
     def settings(self) -> _native.Settings:
@@ -152,7 +152,11 @@ class Evals:
         if session.testsfailed <= self._broken_collectors:
             self.config.option.continue_on_collection_errors = True
         for item in session.items:
-            if isinstance(item, EvalItem) and not self.config.getoption("collectonly"):
+            if (
+                isinstance(item, EvalItem)
+                and not self.config.getoption("collectonly")
+                and not item.is_skipped
+            ):
                 self._selected.setdefault(item.run, []).append(item)
         if self._selected:
             try:
@@ -172,7 +176,11 @@ class Evals:
     def outcome_of(self, item: EvalItem) -> Outcome:
         """Runs `item` along with all the others of its run that this process is to run."""
         if (item.run, item.index) not in self._outcomes:
-            items = self._selected[item.run] if self._stores else [item, *xdist.queued_items(item)]
+            items = (
+                self._selected[item.run]
+                if self._stores
+                else [item, *(it for it in xdist.queued_items(item) if not it.is_skipped)]
+            )
             indices = _indices(
                 [it for it in items if (it.run, it.index) not in self._outcomes and it.run is item.run]
             )
@@ -209,9 +217,9 @@ class Evals:
         if events:
             self.session.receive_events(events)
         if events is not None and report.when == "call":
-            self._has_run = True
+            self.has_run = True
             self._own_failures += report.failed
-        elif report.failed and (report.when == "setup" if events is not None else report.when == "???"):
+        elif report.failed and (report.when == "setup" if events is not None else str(report.when) == "???"):
             reason = "a fixture failed" if events is not None else "an xdist worker crashed"
             self._problems[report.nodeid.partition("::")[0]] = (
                 f"{reason}, so some cases were not measured",
@@ -225,7 +233,7 @@ class Evals:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         was_stopped = self._session is not None and self._session.is_interrupted
-        if not self._stores or not (self._has_run or self._problems or was_stopped):
+        if not self._stores or not (self.has_run or self._problems or was_stopped):
             return
         if self.config.getoption("collectonly") or session.exitstatus == pytest.ExitCode.USAGE_ERROR:
             if session.exitstatus in _DECIDED_BY_TESTS:
@@ -237,6 +245,8 @@ class Evals:
             self.session.report_skipped(_failure.shown(str(stray)))
         self._report = self.session.finish()
         code = self._report.exit_code
+        if code != 0 and self.config.getoption("xmlpath", None) and not self._own_failures:
+            junit.add_findings(self.config, self._report.to_dict()["findings"])
         if html := self.config.getoption("--eval-html"):
             try:
                 self._report.write_html(str(self.config.invocation_params.dir / html))

@@ -132,7 +132,10 @@ class _Controller:
         asked = [it for it in map(str, config.invocation_params.args) if it.startswith(_GATE_FLAGS)]
         has_run = _EVALS in config.stash and config.stash[_EVALS].has_run
         if asked and not has_run and session.exitstatus == 0 and not config.getoption("collectonly"):
-            print(f"\nerror: {asked[0]} was given, but no eval ran; name the folder of the evals", file=sys.stderr)
+            print(
+                f"\nerror: {asked[0]} was given, but no eval ran; name the folder of the evals",
+                file=sys.stderr,
+            )
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
 

@@ -41,10 +41,12 @@ impl History {
         }
         match self.output {
             PlainFormat::Json => output::print_json(&report)?,
-            PlainFormat::Terminal => output::draw(|screen| match report.notes.first().filter(|_| report.runs.is_empty()) {
-                Some(note) => screen.line(&[(Tone::Plain, note)]),
-                None => Table::of_runs(&report.runs).draw(screen, 0),
-            })?,
+            PlainFormat::Terminal => {
+                output::draw(|screen| match report.notes.first().filter(|_| report.runs.is_empty()) {
+                    Some(note) => screen.line(&[(Tone::Plain, note)]),
+                    None => Table::of_runs(&report.runs).draw(screen, 0),
+                })?
+            }
         }
         Ok(Exit::Passed)
     }

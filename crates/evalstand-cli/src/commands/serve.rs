@@ -43,7 +43,9 @@ impl Serve {
         let guard = Guard::new(address).map_err(failed)?;
         let url = link(address, guard.token());
         match self.output {
-            PlainFormat::Json => output::print(|out| writeln!(out, "{}", json!({ "url": url, "token": guard.token() })))?,
+            PlainFormat::Json => {
+                output::print(|out| writeln!(out, "{}", json!({ "url": url, "token": guard.token() })))?
+            }
             PlainFormat::Terminal => output::print(|out| writeln!(out, "Serving {url} (Ctrl-C stops)"))?,
         }
         if guard.token().is_some() {
@@ -61,7 +63,11 @@ impl Serve {
 
 fn link(mut address: SocketAddr, token: Option<&str>) -> String {
     if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { std::net::Ipv6Addr::LOCALHOST.into() });
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            std::net::Ipv6Addr::LOCALHOST.into()
+        });
     }
     format!("http://{address}/{}", token.map(|token| format!("?token={token}")).unwrap_or_default())
 }

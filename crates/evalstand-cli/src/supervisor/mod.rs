@@ -43,7 +43,20 @@ impl Work {
             .transpose()?;
         let skipped = found.skipped.iter().map(|file| Event::Skipped(project::shown(file)));
         let events = skipped.chain(found.problems.into_iter().map(Event::Problem)).collect();
-        Ok(Self { request: Request { settings, files: found.files, list, rescore: None, calibrate: None, launch: evalstand::store::new_id(), resume: Vec::new(), recovery: None }, found: events, child })
+        Ok(Self {
+            request: Request {
+                settings,
+                files: found.files,
+                list,
+                rescore: None,
+                calibrate: None,
+                launch: evalstand::store::new_id(),
+                resume: Vec::new(),
+                recovery: None,
+            },
+            found: events,
+            child,
+        })
     }
 
     /// Makes the work the scoring of the stored `run`'s outputs.

@@ -81,7 +81,9 @@ impl Asked<'_> {
     pub fn paging(&self) -> Result<Paging> {
         let paging: Paging = self.query()?;
         if paging.limit > LONGEST_PAGE {
-            return Err(format!("`limit` may be at most {LONGEST_PAGE}; ask for the rest with `offset`").into());
+            return Err(
+                format!("`limit` may be at most {LONGEST_PAGE}; ask for the rest with `offset`").into()
+            );
         }
         Ok(paging)
     }
@@ -172,7 +174,8 @@ fn run(asked: &Asked) -> Result<Value> {
     let (run, records) = (asked.run()?, asked.records()?);
     let earlier = records.iter().skip_while(|it| it.id != run.id).skip(1);
     let mut earlier = earlier.filter(|it| it.status == RunStatus::Completed && it.info.eval == run.info.eval);
-    let previous = earlier.find(|it| it.info.variant == run.info.variant && (run.info.partial || !it.info.partial));
+    let previous =
+        earlier.find(|it| it.info.variant == run.info.variant && (run.info.partial || !it.info.partial));
     let mut shown = results::run_with_findings(&run);
     shown["previous"] = json!(previous.map(|it| &it.id));
     Ok(shown)
@@ -196,7 +199,8 @@ fn page_of_results(asked: &Asked) -> Result<Value> {
 
 fn result(asked: &Asked) -> Result<Value> {
     let (run, [position, repeat]) = (asked.run()?, [&asked.path[1], &asked.path[2]]);
-    let missing = || Refusal::missing(format!("run {} has no result at position {position}, repeat {repeat}", run.id));
+    let missing =
+        || Refusal::missing(format!("run {} has no result at position {position}, repeat {repeat}", run.id));
     let position: u32 = position.parse().map_err(|_| missing())?;
     let repeats = asked.store.results(&run, Which::Case(position as usize), usize::MAX)?;
     let result = repeats.iter().find(|it| Ok(it.repeat) == repeat.parse()).ok_or_else(missing)?;
@@ -224,6 +228,7 @@ fn compare(asked: &Asked) -> Result<Value> {
         return Err(format!("at most {MOST_COLUMNS} runs can be compared at once; choose fewer").into());
     }
     let runs = names.into_iter().map(|name| asked.find(name)).collect::<Result<Vec<_>>>()?;
-    let comparisons = runs[1..].iter().map(|after| asked.history.compare(&asked.store, [&runs[0], after], &options));
+    let comparisons =
+        runs[1..].iter().map(|after| asked.history.compare(&asked.store, [&runs[0], after], &options));
     Ok(json!({ "runs": runs, "comparisons": comparisons.collect::<Result<Vec<_>>>()? }))
 }

@@ -67,15 +67,19 @@ impl Guard {
             // Whatever name leads here, a site that points its own name at us has no token.
             let cookies = text_of(request, header::COOKIE).unwrap_or_default().split(';');
             let cookies = cookies.filter_map(|pair| pair.trim().strip_prefix(&self.cookie));
-            let bearer = text_of(request, header::AUTHORIZATION).and_then(|text| text.strip_prefix("Bearer "));
+            let bearer =
+                text_of(request, header::AUTHORIZATION).and_then(|text| text.strip_prefix("Bearer "));
             if !self.has_token_in_link(request) && !cookies.chain(bearer).any(|given| self.is_token(given)) {
                 let message = "this server needs its token; open the link that `evalstand serve` printed";
                 return Err(Refusal(StatusCode::UNAUTHORIZED, message.into()));
             }
         } else if !is_local(host) {
-            return forbidden("this server answers only to 127.0.0.1 and localhost; share it with `evalstand serve --host`");
+            return forbidden(
+                "this server answers only to 127.0.0.1 and localhost; share it with `evalstand serve --host`",
+            );
         }
-        let is_ours = |origin: &str| origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host));
+        let is_ours =
+            |origin: &str| origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host));
         let is_foreign = text_of(request, header::ORIGIN).is_some_and(|origin| !is_ours(origin))
             || text_of(request, "sec-fetch-site").is_some_and(|site| site != "same-origin");
         if is_foreign && !request.method().is_safe() {
@@ -92,7 +96,9 @@ fn text_of(request: &Request, name: impl AsHeaderName) -> Option<&str> {
 
 /// Any port will do, since a tunnel may change it.
 fn is_local(host: &str) -> bool {
-    let is_named = |it: Authority| ["127.0.0.1", "localhost", "[::1]"].iter().any(|name| it.host().eq_ignore_ascii_case(name));
+    let is_named = |it: Authority| {
+        ["127.0.0.1", "localhost", "[::1]"].iter().any(|name| it.host().eq_ignore_ascii_case(name))
+    };
     !host.contains('@') && host.parse().is_ok_and(is_named)
 }
 

@@ -67,12 +67,18 @@ impl History {
     }
 
     /// `after` against `before`, as `evalstand compare` finds it.
-    pub(super) fn compare(&self, store: &Store, runs: [&Arc<Run>; 2], options: &compare::Options) -> Result<Value> {
+    pub(super) fn compare(
+        &self,
+        store: &Store,
+        runs: [&Arc<Run>; 2],
+        options: &compare::Options,
+    ) -> Result<Value> {
         runs.into_iter().try_for_each(|run| require_complete(run))?;
         self.remembered(format!("{:?} {options:?}", runs.map(|run| (&run.id, run.duration_ms))), || {
             let [before, after] = runs.map(|run| self.browser.index(store, run));
             let (before, after) = (before?, after?);
-            let sides = [Side::of_run(runs[0], before.tally(), store), Side::of_run(runs[1], after.tally(), store)];
+            let sides =
+                [Side::of_run(runs[0], before.tally(), store), Side::of_run(runs[1], after.tally(), store)];
             Ok(super::compare::shown(&Compared::new(&sides[0], &sides[1], options)))
         })
     }

@@ -29,7 +29,15 @@ pub fn serve(listener: TcpListener, history: History, guard: Guard) -> io::Resul
     let history = Arc::new(history);
     let watched = history.clone();
     thread::spawn(move || watched.keep_large_runs_ready());
-    let pages = ["/", "/runs", "/runs/{id}", "/runs/{id}/results/{position}/{repeat}", "/compare", "/review", "/review/{tab}"];
+    let pages = [
+        "/",
+        "/runs",
+        "/runs/{id}",
+        "/runs/{id}/results/{position}/{repeat}",
+        "/compare",
+        "/review",
+        "/review/{tab}",
+    ];
     let router = pages.into_iter().fold(Router::new(), |router, path| router.route(path, get(page::shell)));
     let router = router
         .route("/assets/{*file}", get(page::asset))

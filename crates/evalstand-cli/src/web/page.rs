@@ -48,7 +48,8 @@ fn script_json(value: &Value) -> String {
 fn document(nonce: &str, head: &str, address: impl Fn(&str) -> String) -> String {
     let own = Assets::iter().filter(|file| file.ends_with(".js") && !file.starts_with("vendor/"));
     let own = own.map(|file| (format!("app/{file}"), address(&file).into()));
-    let imports: Object = LIBRARIES.map(|(name, file)| (name.into(), address(file).into())).into_iter().chain(own).collect();
+    let imports: Object =
+        LIBRARIES.map(|(name, file)| (name.into(), address(file).into())).into_iter().chain(own).collect();
     let mut styles: Vec<_> = Assets::iter().filter(|file| file.ends_with(".css")).collect();
     styles.sort_by_key(|file| (!file.starts_with("vendor/"), file.clone()));
     format!(
@@ -81,7 +82,9 @@ pub fn self_contained(data: &Value) -> io::Result<String> {
         text_of("vendor/NOTICE"),
         script_json(data),
     );
-    Ok(document(&nonce, &head, |file| format!("data:text/javascript;base64,{}", BASE64_STANDARD.encode(text_of(file)))))
+    Ok(document(&nonce, &head, |file| {
+        format!("data:text/javascript;base64,{}", BASE64_STANDARD.encode(text_of(file)))
+    }))
 }
 
 pub async fn shell() -> Result<impl IntoResponse> {

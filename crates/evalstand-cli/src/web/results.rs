@@ -10,7 +10,7 @@ use super::texts::{diff, preview};
 /// A run, with what it falls short in by its own gate. A comparison with a baseline is not part of that.
 pub fn run_with_findings(run: &Run) -> Value {
     let mut shown = json!(run);
-    shown["findings"] = json!(match run.is_complete() {
+    shown["findings"] = json!(match run.is_complete() && run.info.shard.is_none() {
         true => run.info.gate.judge(&run.summary, run.info.partial),
         false => Vec::new(),
     });
@@ -37,7 +37,10 @@ fn with_texts(result: &CaseResult, cut: fn(&str) -> String) -> Value {
 
 /// Drops the keys of an object that are named in `keys`.
 pub fn without(mut object: Value, keys: &[&str]) -> Value {
-    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| !keys.contains(&key.as_str())));
+    object
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|key, _| !keys.contains(&key.as_str())));
     object
 }
 
@@ -52,6 +55,7 @@ pub fn whole(result: &CaseResult, repeats: &[CaseResult]) -> Value {
     let mut shown = with_texts(result, str::to_owned);
     let is_comparable = result.error.is_none() && !result.case.expected.is_null();
     shown["diff"] = json!(is_comparable.then(|| diff(&result.case.expected, &result.output)));
-    shown["repeats"] = repeats.iter().map(|it| json!({ "repeat": it.repeat, "status": it.status() })).collect();
+    shown["repeats"] =
+        repeats.iter().map(|it| json!({ "repeat": it.repeat, "status": it.status() })).collect();
     shown
 }

@@ -108,12 +108,18 @@ pub async fn start(State(history): State<Arc<History>>, body: Body<Start>) -> Re
     .await
 }
 
-pub async fn step(State(history): State<Arc<History>>, Path(id): Path<String>, body: Body<Step>) -> Result<Json<Value>> {
+pub async fn step(
+    State(history): State<Arc<History>>,
+    Path(id): Path<String>,
+    body: Body<Step>,
+) -> Result<Json<Value>> {
     let Step { turn, action } = read(body)?;
     answer(move || {
         let mut reviews = history.reviews.lock();
         let at = reviews.iter().position(|open| open.id == id);
-        let at = at.ok_or_else(|| Refusal::missing("this review was closed, and its labels are saved; reload to go on"))?;
+        let at = at.ok_or_else(|| {
+            Refusal::missing("this review was closed, and its labels are saved; reload to go on")
+        })?;
         reviews[at..].rotate_left(1);
         let last = reviews.len() - 1;
         let open = &mut reviews[last];
@@ -151,7 +157,10 @@ pub fn judges(asked: &Asked) -> Result<Value> {
     let labels = fs::metadata(&settings.labels).ok().map(|file| (file.len(), file.modified().ok()));
     let standing = asked.store.calibrations()?.len();
     let today = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / 86_400;
-    let key = format!("judges {:?}", (&run.id, run.duration_ms, run.summary.overall.total, labels, standing, today));
+    let key = format!(
+        "judges {:?}",
+        (&run.id, run.duration_ms, run.summary.overall.total, labels, standing, today)
+    );
     asked.history.remembered(key, || {
         let mut runs = [Run::clone(&run)];
         Run::appraise_judges(&mut runs, &asked.store, settings)?;

@@ -14,7 +14,11 @@ const LONGEST_DIFF: usize = 100_000;
 
 /// The start of `text`.
 pub fn preview(text: &str) -> String {
-    if text.len() <= PREVIEW { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(PREVIEW)]) }
+    if text.len() <= PREVIEW {
+        text.into()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(PREVIEW)])
+    }
 }
 
 /// A stretch of text that is in both values, or only in the first or the second.

@@ -41,7 +41,8 @@ function Pair({ pair }) {
 function Criterion({ name, it }) {
   const figures = html`<span>Krippendorff's alpha <strong>${fixed(it.alpha)}</strong></span>
     <span class="muted">${whole(it.items)} of ${count(it.labelled_items, "item")} labelled twice or more</span>`;
-  const ratings = ({ labels }) => Object.entries(labels).map(([name, { score, notes }]) => ({ [name]: notes ? `${score}: ${notes}` : score }));
+  const ratings = ({ labels }) =>
+    Object.entries(labels).map(([name, { score, notes }]) => ({ [name]: notes ? `${score}: ${notes}` : score }));
   return html`<${Card} title=${name} aside=${figures}>
     <div class="pairs">${it.pairs.map((pair) => html`<${Pair} pair=${pair} />`)}</div>
     <${Disputed} title="Where people differ most" items=${it.disagreements} ratings=${ratings} />
@@ -96,7 +97,9 @@ function Judge({ history }) {
 export function Calibration() {
   const draw = ({ calibrations }) =>
     calibrations.length
-      ? [...Map.groupBy(calibrations, (it) => `${it.criterion} ${it.model}`)].map(([name, all]) => html`<${Judge} key=${name} history=${all.toReversed()} />`)
+      ? [...Map.groupBy(calibrations, (it) => `${it.criterion} ${it.model}`)].map(
+          ([name, all]) => html`<${Judge} key=${name} history=${all.toReversed()} />`,
+        )
       : html`<${Empty} title="No judge is calibrated yet" command="evalstand calibrate">Label a sample, then set the judge against those labels.<//>`;
   const calibrations = useData("/calibrations?limit=500", { every: () => 5000 });
   return html`<${ReviewHeading} path="/review/calibration" /><${Loaded} from=${calibrations}>${draw}<//>`;

@@ -9,7 +9,10 @@ import { Empty, Loaded, Select } from "app/parts.js";
 import { address, amend, go, useTitle } from "app/router.js";
 import { useEffect } from "preact/hooks";
 
-export const runOption = (run) => [run.id, [moment(run.started_at), run.variant, commit(run), run.id].filter(Boolean).join(" · ")];
+export const runOption = (run) => [
+  run.id,
+  [moment(run.started_at), run.variant, commit(run), run.id].filter(Boolean).join(" · "),
+];
 
 /** Sends the browser on to the comparison that is most likely wanted. */
 function Usual({ name }) {
@@ -25,15 +28,19 @@ function Usual({ name }) {
 }
 
 function Picker({ runs: [before, ...after] }) {
-  const names = useData("/evals?points=0&limit=200").data?.evals.filter((it) => it.runs > 1 || it.name === before.eval) ?? [];
+  const names =
+    useData("/evals?points=0&limit=200").data?.evals.filter((it) => it.runs > 1 || it.name === before.eval) ?? [];
   const trend = useData(address("/evals", { eval: before.eval, points: 200 })).data?.evals[0]?.trend ?? [];
   const options = [...new Map([...trend.toReversed(), before, ...after].map(runOption))];
   const ids = after.map(({ id }) => id);
   const setAfter = (at) => (id) => amend({ after: ids.toSpliced(at, 1, id).filter(Boolean).join(",") });
   const choices = ids.length > 1 ? [...options, ["", "Remove this column"]] : options;
   return html`<div class="aside">
-    ${names.length > 1 && html`<${Select} label="Eval" value=${before.eval} options=${names.map(({ name }) => [name, name])}
-      onPick=${(name) => go(address("/compare", { eval: name }))} />`}
+    ${
+      names.length > 1 &&
+      html`<${Select} label="Eval" value=${before.eval} options=${names.map(({ name }) => [name, name])}
+      onPick=${(name) => go(address("/compare", { eval: name }))} />`
+    }
     <${Select} label="Baseline" value=${before.id} options=${options} onPick=${(id) => amend({ before: id })} />
     <span class="muted">→</span>
     ${ids.map((id, at) => html`<${Select} label="Compared run" value=${id} options=${choices} onPick=${setAfter(at)} />`)}

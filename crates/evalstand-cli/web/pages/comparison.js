@@ -5,11 +5,12 @@ import { html } from "app/html.js";
 import { report } from "app/offline.js";
 import { differenceOf, Forest } from "app/pages/forest.js";
 import { RunState } from "app/pages/runs.js";
-import { Badge, Card, Field, Marked, Notices, Origin } from "app/parts.js";
+import { Badge, Card, Field, Marked, Notice, Notices, Origin } from "app/parts.js";
 import { amend, Link } from "app/router.js";
 
 const LEFT_OUT = {
   now_errors: "Now errors",
+  errored_before: "Errored before, so not compared",
   edited: "Edited, so not compared",
   added: "Added",
   removed: "Removed",
@@ -28,7 +29,8 @@ const nameOf = (id, variant) => (variant ? `${variant} (${id})` : id);
 export function Columns({ runs, comparisons }) {
   const comparisonOf = (run) => comparisons.find((it) => it.after_run === run.id);
   const isBaseline = (run) => comparisons.some((it) => it.before_run === run.id);
-  const row = (name, cell) => html`<tr><th scope="row">${name}</th>${runs.map((run) => html`<td>${cell(run)}</td>`)}</tr>`;
+  const row = (name, cell) =>
+    html`<tr><th scope="row">${name}</th>${runs.map((run) => html`<td>${cell(run)}</td>`)}</tr>`;
   const measure = ({ name, scorer, unit, of }) =>
     row(name, (run) => {
       const difference = comparisonOf(run) && differenceOf(comparisonOf(run), scorer);
@@ -60,7 +62,8 @@ function Flips({ comparison, run, runs }) {
   const flip = (it, at) => {
     const [texts, unit] = [comparison.flip_outputs[at], unitOf(own(run?.scorers, it.scorer))];
     const side = (label, id, position, text, marks) => {
-      const link = runs.some((run) => run.id === id) && html`<${Link} to="/runs/${id}/results/${position}/1">${label}<//>`;
+      const link =
+        runs.some((run) => run.id === id) && html`<${Link} to="/runs/${id}/results/${position}/1">${label}<//>`;
       return html`<${Field} label=${link || label}>
         ${text === null ? html`<p class="muted">This output is not in the history.</p>` : html`<${Marked} text=${text} diff=${texts.diff} side=${marks} />`}
       <//>`;
@@ -112,11 +115,14 @@ export function Headline({ comparison: it, hasRatings }) {
 export function Comparisons({ runs, comparisons, query, children }) {
   const shown = comparisons.find((it) => it.after_run === query.show) ?? comparisons[0];
   const run = runs.find(({ id }) => id === shown.after_run);
-  const tab = (it) => html`<button aria-pressed=${it === shown} onClick=${() => amend({ show: it.after_run }, { replace: true })}>
+  const tab = (
+    it,
+  ) => html`<button aria-pressed=${it === shown} onClick=${() => amend({ show: it.after_run }, { replace: true })}>
     ${it.eval === shown.eval ? "" : `${it.eval} `}${it.variant ?? it.after_run} <${Verdict} of=${it} />
   </button>`;
   return html`${comparisons.length > 1 && html`<div class="tabs">${comparisons.map(tab)}</div>`}
     <${Headline} comparison=${shown} hasRatings=${Object.values(run?.scorers ?? {}).some((it) => it.rating)} />
+    ${run?.errors > 0 && html`<${Notice} kind="error" text="${whole(run.errors)} of ${count(run.total, "result")} ended in an error. The verdict covers only what was scored." />`}
     ${children}
     <${Forest} key="${shown.before_run} ${shown.after_run}" comparison=${shown} run=${run} />
     <${Flips} comparison=${shown} run=${run} runs=${runs} />`;

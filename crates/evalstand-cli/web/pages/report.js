@@ -34,7 +34,9 @@ export function Report({ query }) {
   const only = runs.length === 1 && runs[0];
   const problem = ({ place, message, frames = [] }) =>
     html`<${Notice} kind="error"><div class="text code">${[`${place}: ${message}`, ...frames].join("\n")}</div><//>`;
-  const columns = [...evals.values()].filter((them) => them.length > 1).map((them) => html`<${Columns} runs=${them} comparisons=${comparisons} />`);
+  const columns = [...evals.values()]
+    .filter((them) => them.length > 1)
+    .map((them) => html`<${Columns} runs=${them} comparisons=${comparisons} />`);
   return html`${only ? html`<${RunHeading} run=${only} />` : html`<div class="heading"><h1>Report</h1></div>`}
     ${report.exit_code !== null && html`<${Ending} />`}
     ${report.problems.map(problem)}

@@ -42,8 +42,11 @@ function Texts({ result }) {
 
 function Score({ score }) {
   const { reason, reasoning, frames } = score.metadata;
-  const brief = (value) => (typeof value === "number" && value % 1 && Math.abs(value) < 1 ? Number(value.toPrecision(4)) : value);
-  const details = Object.entries(score.metadata).filter(([key]) => !SHOWN_ELSEWHERE.includes(key)).map(([key, value]) => [key, brief(value)]);
+  const brief = (value) =>
+    typeof value === "number" && value % 1 && Math.abs(value) < 1 ? Number(value.toPrecision(4)) : value;
+  const details = Object.entries(score.metadata)
+    .filter(([key]) => !SHOWN_ELSEWHERE.includes(key))
+    .map(([key, value]) => [key, brief(value)]);
   const why = score.error ?? reason ?? reasoning;
   return html`<li>
     <h3>${score.name}<${ScoreBadge} score=${score} /></h3>
@@ -58,9 +61,15 @@ function useNeighbours(id, { at, ...view }) {
   const place = at === undefined ? null : Number(at);
   const first = Math.max(0, place - 1);
   const page = useData(place !== null && address(`/runs/${id}/results`, { ...view, offset: first, limit: 3 })).data;
-  const link = (to) => page?.results[to - first] && address(resultPath(id, page.results[to - first]), { ...view, at: to });
+  const link = (to) =>
+    page?.results[to - first] && address(resultPath(id, page.results[to - first]), { ...view, at: to });
   const back = address(`/runs/${id}`, { ...view, offset: Math.floor(place / PAGE) * PAGE || null });
-  return { back, previous: link(place - 1), next: link(place + 1), label: page && `${whole(place + 1)} of ${whole(page.total)}` };
+  return {
+    back,
+    previous: link(place - 1),
+    next: link(place + 1),
+    label: page && `${whole(place + 1)} of ${whole(page.total)}`,
+  };
 }
 
 export function Result({ id, position, repeat, query }) {
@@ -68,7 +77,8 @@ export function Result({ id, position, repeat, query }) {
   const { back, previous, next, label } = useNeighbours(id, query);
   useKeys({ j: () => next && go(next), k: () => previous && go(previous), Escape: () => go(back) });
   useTitle(result.data?.case_id ?? "Result");
-  const step = (to, name, key) => html`<button disabled=${!to} onClick=${() => go(to)}>${name} <kbd>${key}</kbd></button>`;
+  const step = (to, name, key) =>
+    html`<button disabled=${!to} onClick=${() => go(to)}>${name} <kbd>${key}</kbd></button>`;
   const other = (it) =>
     html`<${Link} to=${resultPath(id, { position, repeat: it.repeat })} class="badge ${it.status}"
       aria-label="Repeat ${it.repeat}, ${it.status}" aria-current=${String(it.repeat) === repeat ? "page" : null}>#${it.repeat}<//>`;
@@ -77,7 +87,7 @@ export function Result({ id, position, repeat, query }) {
         <p class="meta"><${Link} to=${back}>← ${run && html`<${RunName} run=${run} />`} <code>${id}</code><//></p>
         <h1>${it.case_id} <${Badge} kind=${it.status} /></h1>
         <p class="meta">
-          <span>${duration(it.latency_ms)}</span>
+          ${it.latency_ms !== null && html`<span>${duration(it.latency_ms)}</span>`}
           ${it.cost_usd !== null && html`<span>${dollars(it.cost_usd)}</span>`}
           <${Tags} of=${it.metadata} />${it.repeats.length > 1 && it.repeats.map(other)}
         </p>

@@ -92,7 +92,12 @@ function Table({ run, query, page }) {
 
 export function Results({ run, query, version, difficulties }) {
   const results = useData(address(`/runs/${run.id}/results`, query), { version });
-  const none = run.total > 0 ? "No result matches." : run.status === "running" ? "Waiting for the first result…" : "No result came in.";
+  const none =
+    run.total > 0
+      ? "No result matches."
+      : run.status === "running"
+        ? "Waiting for the first result…"
+        : "No result came in.";
   const draw = (page) =>
     html`${page.total === 0 ? html`<p class="padded muted">${none}</p>` : html`<${Table} run=${run} query=${query} page=${page} />`}
       <${Pager} page=${page} />`;

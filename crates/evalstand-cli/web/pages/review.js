@@ -28,7 +28,10 @@ function Setup({ query, defaults: { options, criteria, file }, runs, annotator, 
     go(address("/review", sample));
   };
   const given = { ...options, ...query };
-  const option = (chosen) => ([value, text]) => html`<option value=${value} selected=${value === chosen}>${text}</option>`;
+  const option =
+    (chosen) =>
+    ([value, text]) =>
+      html`<option value=${value} selected=${value === chosen}>${text}</option>`;
   const named = new Map(runs.map((run) => [run.id, `${run.eval} · ${runOption(run)[1]}`]));
   if (query.run && !named.has(query.run)) named.set(query.run, query.run);
   const own = runs.flatMap((run) => (run.rubrics ?? []).map(({ name }) => name));
@@ -49,7 +52,10 @@ function Setup({ query, defaults: { options, criteria, file }, runs, annotator, 
 }
 
 function Reveal({ reveal: { score, judge, reasoning, others } }) {
-  const ratings = Object.fromEntries([["you", score], ...(judge === null ? [] : [["judge", Number(judge.toFixed(2))]])]);
+  const ratings = Object.fromEntries([
+    ["you", score],
+    ...(judge === null ? [] : [["judge", Number(judge.toFixed(2))]]),
+  ]);
   return html`<${Card} title="The previous item is saved"><div class="padded stack" role="status">
     <p class="meta"><${Tags} of=${ratings} /><${Tags} of=${Object.fromEntries(others)} /></p>
     ${reasoning && html`<p class="muted">${reasoning}</p>`}
@@ -89,7 +95,8 @@ function Queue({ query, annotator, onLeave }) {
     send(`/reviews/${state.id}`, { action, turn: state.turn, notes: notes.current.value, ...more });
   };
   const levels = Object.entries(state?.rubric.levels ?? {}).sort(([a], [b]) => a - b);
-  const keyOf = (rating) => (rating.length === 1 ? rating : rating === "10" && !(0 in state.rubric.levels) ? "0" : null);
+  const keyOf = (rating) =>
+    rating.length === 1 ? rating : rating === "10" && !(0 in state.rubric.levels) ? "0" : null;
   const score = (rating) => act("score", { score: Number(rating) });
   const digits = Object.fromEntries(levels.map(([rating]) => [keyOf(rating), score(rating)]));
   useKeys({ ...digits, s: act("skip"), u: act("undo"), n: () => notes.current?.focus() });
@@ -116,7 +123,8 @@ function Queue({ query, annotator, onLeave }) {
         <${Card} title=${rubric.name}><div class="padded stack">
           <p class="muted">${rubric.description}</p>
           <div class="levels">${levels.map(
-            ([rating, text]) => html`<button disabled=${!item} onClick=${score(rating)}><kbd>${rating}</kbd><span>${text}</span></button>`,
+            ([rating, text]) =>
+              html`<button disabled=${!item} onClick=${score(rating)}><kbd>${rating}</kbd><span>${text}</span></button>`,
           )}</div>
           <input ref=${notes} aria-label="Note" placeholder="A note, before you score (n)"
             onKeyDown=${(event) => ["Enter", "Escape"].includes(event.key) && event.target.blur()} />
@@ -133,7 +141,8 @@ function Queue({ query, annotator, onLeave }) {
 
 function Start(properties) {
   const [defaults, runs] = [useData("/reviews"), useData("/runs")];
-  const draw = (page) => (page.total ? html`<${Setup} ...${properties} defaults=${defaults.data} runs=${page.runs} />` : html`<${NoRuns} />`);
+  const draw = (page) =>
+    page.total ? html`<${Setup} ...${properties} defaults=${defaults.data} runs=${page.runs} />` : html`<${NoRuns} />`;
   return html`<${Loaded} from=${{ data: defaults.data && runs.data, error: defaults.error ?? runs.error }}>${draw}<//>`;
 }
 

@@ -7,7 +7,7 @@ import { html } from "app/html.js";
 import { report } from "app/offline.js";
 import { filter, Results } from "app/pages/results.js";
 import { RunName, RunState } from "app/pages/runs.js";
-import { Card, Loaded, Notice, Notices, Origin, Stat } from "app/parts.js";
+import { Card, Loaded, Notice, Origin, Stat } from "app/parts.js";
 import { address, Link, useTitle } from "app/router.js";
 import { useState } from "preact/hooks";
 
@@ -16,7 +16,8 @@ const TRUST = { calibrated: "passed", drifted: "failed", stale: "error", never_c
 
 function Counts({ run }) {
   const item = ([status, key]) =>
-    run[key] > 0 && html`<span class="key ${status}">${key === "errors" ? count(run[key], status) : `${whole(run[key])} ${key}`}</span>`;
+    run[key] > 0 &&
+    html`<span class="key ${status}">${key === "errors" ? count(run[key], status) : `${whole(run[key])} ${key}`}</span>`;
   return html`<${Outcomes} group=${run} /><p class="meta">${STATUSES.map(item)}</p>`;
 }
 
@@ -27,14 +28,23 @@ function Facts({ run }) {
     ["Results", run.planned > run.total ? `${whole(run.total)} of ${whole(run.planned)}` : whole(run.total)],
     run.duration_ms !== null && ["Took", duration(run.duration_ms)],
     ["Latency", duration(run.p50_latency_ms), `p95 ${duration(run.p95_latency_ms)}`],
-    usage.calls > 0 && ["Cost", cost(usage), usage.judge_cost_usd !== null && `judges ${dollars(usage.judge_cost_usd)}`],
-    usage.calls > 0 && ["Model calls", whole(usage.calls), usage.cached_calls > 0 && `${whole(usage.cached_calls)} cached`],
+    usage.calls > 0 && [
+      "Cost",
+      cost(usage),
+      usage.judge_cost_usd !== null && `judges ${dollars(usage.judge_cost_usd)}`,
+    ],
+    usage.calls > 0 && [
+      "Model calls",
+      whole(usage.calls),
+      usage.cached_calls > 0 && `${whole(usage.cached_calls)} cached`,
+    ],
     usage.unpriced_calls > 0 && ["Unpriced calls", whole(usage.unpriced_calls)],
     usage.calls > 0 && ["Tokens", `${whole(usage.input_tokens)} in`, `${whole(usage.output_tokens)} out`],
     k && [`pass@${k}`, decimal(atLeastOne), `pass^${k} ${decimal(repeats.pass_hat_k[k])}`],
     k && ["Flaky cases", whole(repeats.flaky.length)],
   ];
-  const fact = ([name, value, more]) => html`<div><dt>${name}</dt><dd>${value} <span class="muted">${more}</span></dd></div>`;
+  const fact = ([name, value, more]) =>
+    html`<div><dt>${name}</dt><dd>${value} <span class="muted">${more}</span></dd></div>`;
   return html`<dl class="facts">${facts.filter(Boolean).map(fact)}</dl>`;
 }
 
@@ -72,7 +82,10 @@ function Categories({ run, chosen }) {
     <td class="number">${whole(group.total)}${group.errors > 0 && html` <span class="toned error">(${count(group.errors, "error")})</span>`}</td>
     ${measures.map((measure) => cell(group, measure))}
   </tr>`;
-  const more = !isWhole && all.length > FIRST_CATEGORIES && html`<button onClick=${() => setWhole(true)}>Show all ${whole(all.length)}</button>`;
+  const more =
+    !isWhole &&
+    all.length > FIRST_CATEGORIES &&
+    html`<button onClick=${() => setWhole(true)}>Show all ${whole(all.length)}</button>`;
   return html`<${Card} title="Categories" aside=${more}><div class="scroll"><table class="compact">
     <thead><tr><th>Category</th><th class="number">Results</th>${measures.map(({ name }) => html`<th>${name}</th>`)}</tr></thead>
     <tbody>${(more ? all.slice(0, FIRST_CATEGORIES) : all).map(row)}</tbody>
@@ -123,11 +136,18 @@ export function RunHeading({ run }) {
   </div>`;
 }
 
+function finding({ exit_code: code, message }) {
+  const [kind, lead] = code === 1 ? ["failed", "Falls short"] : ["error", "Not measured"];
+  return html`<${Notice} kind=${kind} text="${lead}: ${message}" />`;
+}
+
 export function Run({ id, query }) {
-  const run = useData(`/runs/${id}`, { every: (it) => (it?.status === "completed" ? null : it?.status === "running" ? 600 : 3000) });
+  const run = useData(`/runs/${id}`, {
+    every: (it) => (it?.status === "completed" ? null : it?.status === "running" ? 600 : 3000),
+  });
   useTitle(run.data ? `${run.data.eval} ${run.data.id}` : id);
   const draw = (it) => html`<${RunHeading} run=${it} />
-    <${Notices} kind="failed" texts=${it.findings.map(({ message }) => `Falls short: ${message}`)} />
+    ${it.findings.map(finding)}
     <${RunBody} run=${it} query=${query} />`;
   return html`<${Loaded} from=${run}>${draw}<//>`;
 }

@@ -14,18 +14,20 @@ export function NoRuns({ name }) {
   <//>`;
 }
 
-export const RunName = ({ run }) => html`${run.eval}${run.variant !== null && html` <span class="variant">${run.variant}</span>`}`;
+export const RunName = ({ run }) =>
+  html`${run.eval}${run.variant !== null && html` <span class="variant">${run.variant}</span>`}`;
 
 /** Whatever keeps a run's figures from being the whole story. */
 export function RunState({ run }) {
   return html`${run.status !== "completed" && html`<${Badge} kind=${run.status} />`}
-    ${run.partial && html`<${Badge} kind="scored">selected cases<//>`}
+    ${run.partial && html`<${Badge} kind="scored">${run.shard ? `shard ${run.shard.index}/${run.shard.count}` : "selected cases"}<//>`}
     ${run.errors > 0 && html`<${Badge} kind="error">${count(run.errors, "error")}<//>`}`;
 }
 
 function Row({ run, isChosen, onChoose }) {
   const means = measuresOf([run]).filter(({ scorer }) => scorer !== undefined);
-  const mean = ({ name, unit, of }) => html`<span><span class="muted">${name}</span> ${unit.value(of(run).mean)}${unit.suffix}</span>`;
+  const mean = ({ name, unit, of }) =>
+    html`<span><span class="muted">${name}</span> ${unit.value(of(run).mean)}${unit.suffix}</span>`;
   return html`<tr onClick=${openRow}>
     ${
       onChoose &&

@@ -9,7 +9,8 @@ import { useState } from "preact/hooks";
 function inTreeOrder(traces) {
   const ids = new Set(traces.map(({ id }) => id));
   const children = Map.groupBy(traces, (span) => (ids.has(span.parent_id) ? span.parent_id : null));
-  const below = (id, depth) => (children.get(id) ?? []).flatMap((span) => [{ span, depth }, ...below(span.id, depth + 1)]);
+  const below = (id, depth) =>
+    (children.get(id) ?? []).flatMap((span) => [{ span, depth }, ...below(span.id, depth + 1)]);
   return below(null, 0);
 }
 
@@ -22,7 +23,8 @@ function Message({ role, content, parts, ...rest }) {
 }
 
 function Details({ span }) {
-  const isChat = Array.isArray(span.input) && span.input.length > 0 && span.input.every((it) => typeof it?.role === "string");
+  const isChat =
+    Array.isArray(span.input) && span.input.length > 0 && span.input.every((it) => typeof it?.role === "string");
   const facts = {
     model: span.model,
     tokens: span.model && `${whole(span.input_tokens)} in, ${whole(span.output_tokens)} out`,
@@ -33,7 +35,8 @@ function Details({ span }) {
     finish: span.finish_reason,
     from: span.reused && "an earlier run",
   };
-  const field = (label, value) => value !== null && value !== "" && html`<${Field} label=${label}><${Text} value=${value} /><//>`;
+  const field = (label, value) =>
+    value !== null && value !== "" && html`<${Field} label=${label}><${Text} value=${value} /><//>`;
   // A message is data, so its keys must not become the properties of an element.
   return html`<div class="span-details">
     <p class="meta"><strong>${span.name}</strong><${Tags} of=${Object.fromEntries(Object.entries(facts).filter(([, it]) => it))} /></p>
@@ -54,7 +57,10 @@ export function Waterfall({ traces }) {
   const end = traces.reduce((latest, span) => Math.max(latest, span.start_ms + (span.duration_ms ?? 0)), 0.001);
   const row = ({ span, depth }) => {
     const kind = span.error ? "error" : span.scoring ? "scoring" : span.model ? "call" : "step";
-    const place = { left: percentOf(span.start_ms / end), width: percentOf((span.duration_ms ?? end - span.start_ms) / end) };
+    const place = {
+      left: percentOf(span.start_ms / end),
+      width: percentOf((span.duration_ms ?? end - span.start_ms) / end),
+    };
     return html`<button class="span ${kind}" aria-pressed=${span === chosen} onClick=${() => choose(span)}>
       <span class="name" style=${{ paddingLeft: `${Math.min(depth, 10) * 14}px` }}>${span.name} <span class="muted">${span.model}</span></span>
       <span class="lane"><i style=${place} /></span>

@@ -52,6 +52,8 @@ pub struct Comparison {
     pub removed: Vec<String>,
     /// Cases that had no error before and have one now. They are never flips.
     pub now_errors: Vec<String>,
+    /// Cases that errors left without a value in the earlier run. They are left out.
+    pub errored_before: Vec<String>,
     /// Scorers whose judge or rubric changed. They are left out.
     pub changed_scorers: Vec<String>,
     /// Scorers with values only in the later run.

@@ -122,6 +122,9 @@ impl Comparison {
             1 => clauses.push("1 case now errors".into()),
             errors => clauses.push(format!("{errors} cases now error")),
         }
+        if !self.errored_before.is_empty() {
+            clauses.push(format!("{} had no score before", count(self.errored_before.len() as u64, "case")));
+        }
         if !self.changed_scorers.is_empty() {
             clauses.push(format!("not compared, as the judge changed: {}", self.changed_scorers.join(", ")));
         }

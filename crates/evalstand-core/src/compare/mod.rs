@@ -10,7 +10,7 @@ mod series;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub use comparison::{CategoryComparison, Change, Comparison, Difference, Flip, Flips, Needed, Verdict};
 pub use early_stop::{EarlyStop, StoppedEarly};
@@ -134,6 +134,11 @@ fn not_measured(pairs: &[Pair], measures: &[Measure], comparison: &Comparison) -
         {
             sentences.push(format!("No case has a score from {name} in both runs."));
         }
+    }
+    let lost = pairs.iter().filter(|pair| !pair.has_values() && comparison.stopped_early.is_none());
+    let categories: BTreeSet<&String> = lost.filter_map(|pair| pair.after.category.as_ref()).collect();
+    for name in categories.into_iter().filter(|name| !comparison.categories.contains_key(*name)) {
+        sentences.push(format!("No case in the category {name} has a score in both runs."));
     }
     if comparison.scorers.is_empty() && !comparison.changed_scorers.is_empty() {
         let names = comparison.changed_scorers.join(", ");

@@ -49,8 +49,12 @@ impl Pair<'_> {
     }
 
     pub fn has_values(&self) -> bool {
-        [self.before, self.after].iter().all(|case| case.scores.iter().any(|values| values.n > 0))
+        has_any_value(self.before) && has_any_value(self.after)
     }
+}
+
+fn has_any_value(case: &CaseTally) -> bool {
+    case.scores.iter().any(|values| values.n > 0)
 }
 
 /// Pairs cases by id, in the later run's order, and lists the rest in `comparison`.
@@ -70,6 +74,9 @@ pub(super) fn pair_cases<'a>(
             }
             Some((before_position, before)) => {
                 let pair = Pair { before, after, before_position, after_position };
+                if !has_any_value(before) {
+                    comparison.errored_before.push(after.id.clone());
+                }
                 if pair.now_errors() {
                     comparison.now_errors.push(after.id.clone());
                 }
@@ -80,8 +87,8 @@ pub(super) fn pair_cases<'a>(
     if comparison.stopped_early.is_none() {
         comparison.removed = unmatched.into_keys().map(Into::into).collect();
     }
-    let Comparison { added, edited, removed, now_errors, .. } = comparison;
-    [added, edited, removed, now_errors].into_iter().for_each(|ids| ids.sort_unstable());
+    let Comparison { added, edited, removed, now_errors, errored_before, .. } = comparison;
+    [added, edited, removed, now_errors, errored_before].into_iter().for_each(|ids| ids.sort_unstable());
     pairs
 }
 

@@ -35,6 +35,9 @@ pub fn scorable_expected<'a>(sample: &Sample<'a>) -> Result<&'a Value, String> {
 /// `value`, unless it holds a value with no JSON form.
 pub fn scorable<'a>(value: &'a Value, what: &str, remedy: &str) -> Result<&'a Value, String> {
     value::find_opaque(value).map_or(Ok(value), |type_name| {
+        if type_name == "float" {
+            return Err(format!("{what} holds NaN or an infinity, which cannot be scored"));
+        }
         Err(format!(
             "{what} holds a `{type_name}`, which has no JSON form; {remedy}, or write a scorer for that type"
         ))

@@ -112,7 +112,13 @@ fn task_reply<O: Serialize + Send + Sync + 'static>(returned: Result<O, BoxError
             let no_json =
                 |error| value::opaque(std::any::type_name::<O>(), &format!("<no JSON form: {error}>"));
             let value = serde_json::to_value(&output).unwrap_or_else(no_json);
-            Reply::Output(Output { value, live: Some(Arc::new(output)), equal: None, converted: false, latency })
+            Reply::Output(Output {
+                value,
+                live: Some(Arc::new(output)),
+                equal: None,
+                converted: false,
+                latency,
+            })
         }
         Err(error) => Reply::Failed(failure_of(&*error)),
     }

@@ -88,7 +88,9 @@ impl Scope {
     /// Shows a viewer, if there is one, what a task's model has said `so_far`.
     pub(crate) fn show_streamed(&self, so_far: &str) {
         let (run, unit) = (&self.attempt.run, self.attempt.unit);
-        let Some(viewer) = run.viewer.as_ref().filter(|_| !self.scoring && !so_far.is_empty()) else { return };
+        let Some(viewer) = run.viewer.as_ref().filter(|_| !self.scoring && !so_far.is_empty()) else {
+            return;
+        };
         // Keys go before the cut, which could otherwise leave half of one.
         let so_far = self.client().redactor().scrub(so_far);
         let text = so_far[so_far.floor_char_boundary(so_far.len().saturating_sub(STREAMED_LIMIT))..].into();

@@ -25,5 +25,5 @@ pub use self::file::{append, retract};
 pub use self::label::{DEFAULT_CRITERION, Item, Label, Origin, Pick, default_annotator};
 pub use self::read::{Criterion, Labels, RatedItem};
 pub use self::review::{Progress, Reveal, Review, ReviewOptions, find_rubric};
-pub use self::trial::{Calibrated, Ranking, Trial};
 pub(crate) use self::shortlist::Tickets;
+pub use self::trial::{Calibrated, Ranking, Trial};

@@ -108,7 +108,9 @@ impl Review {
         file: &Path,
     ) -> Result<Self, String> {
         let which = match index.tickets.shortlist(&options) {
-            Some(places) => places.into_iter().map(|(position, repeat)| Which::One(position, repeat)).collect(),
+            Some(places) => {
+                places.into_iter().map(|(position, repeat)| Which::One(position, repeat)).collect()
+            }
             None => vec![Which::All],
         };
         Self::of_results(store, run, &which, options, file)

@@ -152,7 +152,9 @@ impl Cases {
     /// If the disk fails to give back what was written to it.
     pub fn get(&self, position: usize) -> Arc<Case> {
         match self.spooled(position) {
-            Some((spool, start, end)) => Arc::new(spool.read(start.1, end.1).expect("cannot read a temporary file")),
+            Some((spool, start, end)) => {
+                Arc::new(spool.read(start.1, end.1).expect("cannot read a temporary file"))
+            }
             None => self.first[position].clone(),
         }
     }

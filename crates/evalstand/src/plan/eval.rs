@@ -6,10 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use evalstand_core::Score;
 use evalstand_core::gate::Gate;
 use evalstand_core::scorers::{Rule, Sample};
 use evalstand_core::value::Object;
-use evalstand_core::Score;
 
 use super::Cases;
 use crate::engine::{Host, Lane, Live};

@@ -353,6 +353,7 @@ pub(super) fn differences(comparison: &Comparison, overall: bool, categories: bo
 pub(super) fn comparison_remarks(comparison: &Comparison) -> Vec<(&'static str, String)> {
     let lists = [
         ("now errors", &comparison.now_errors),
+        ("errored before", &comparison.errored_before),
         ("edited", &comparison.edited),
         ("added", &comparison.added),
         ("removed", &comparison.removed),

@@ -28,7 +28,7 @@ pub use self::export::{Exported, export_csv, export_jsonl};
 pub use self::figures::count;
 pub use self::live::{Running, progress, spend};
 pub use self::page::{CasePage, width_of, wrap};
-pub use self::screen::{Line, clip, Screen, Tone, inert};
+pub use self::screen::{Line, Screen, Tone, clip, inert};
 pub use self::table::{Cell, Table};
 pub use self::terminal::Detail;
 use crate::store::{Run, Store, StoreError, Which};

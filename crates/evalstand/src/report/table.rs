@@ -75,7 +75,13 @@ impl Table {
     /// Draws the table `indent` columns in.
     pub fn draw(&self, screen: &mut Screen, indent: usize) -> io::Result<()> {
         let header: Vec<Cell> = self.header.iter().map(|title| Cell::toned(title, Tone::Dim)).collect();
-        let widths = self.widths(screen.width - indent);
+        let room = screen.width - indent;
+        let widths = self.widths(room);
+        if let Some(at) = overflow(&widths, room).filter(|at| *at > self.key_columns()) {
+            self.keeping(|column| column < at).draw(screen, indent)?;
+            screen.gap()?;
+            return self.keeping(|column| column < self.key_columns() || column >= at).draw(screen, indent);
+        }
         for row in [&header].into_iter().chain(&self.rows) {
             let filled = row.iter().rposition(|cell| !cell.text.is_empty()).map_or(0, |last| last + 1);
             let mut parts = Vec::new();
@@ -89,6 +95,23 @@ impl Table {
             screen.put(&parts)?;
         }
         Ok(())
+    }
+
+    /// How many columns tell the rows apart, and so stand in each part of a table that is too wide.
+    fn key_columns(&self) -> usize {
+        if self.rows.windows(2).any(|pair| pair[0][0].text == pair[1][0].text) { 2 } else { 1 }
+    }
+
+    fn keeping(&self, is_kept: impl Fn(usize) -> bool) -> Self {
+        let columns: Vec<usize> = (0..self.header.len()).filter(|column| is_kept(*column)).collect();
+        Self {
+            header: columns.iter().map(|column| self.header[*column].clone()).collect(),
+            rows: self
+                .rows
+                .iter()
+                .map(|row| columns.iter().map(|column| row[*column].clone()).collect())
+                .collect(),
+        }
     }
 
     /// Each column's own width, with the widest of those that may be cut narrowed until all fit.
@@ -109,4 +132,9 @@ impl Table {
         }
         widths
     }
+}
+
+/// The first column that does not fit.
+fn overflow(widths: &[usize], room: usize) -> Option<usize> {
+    (0..widths.len()).find(|last| widths[..=*last].iter().map(|width| width + 2).sum::<usize>() > room + 2)
 }

@@ -82,10 +82,8 @@ impl Report {
         let Some(exit) = self.exit_code else { return Ok(()) };
         let lead = format!("{} (exit {})", exit.as_str(), exit.code());
         match &self.findings[..] {
-            [] if self.shard_file.is_some() => screen.line(&[
-                (Tone::Strong, "Measured"),
-                (Tone::Plain, ": a shard is held to no quality gate"),
-            ]),
+            [] if self.shard_file.is_some() => screen
+                .line(&[(Tone::Strong, "Measured"), (Tone::Plain, ": a shard is held to no quality gate")]),
             [] => screen.line(&[
                 (Exit::Passed.into(), "Passed"),
                 (Tone::Plain, ": everything was measured and met its bar"),

@@ -53,7 +53,11 @@ impl Session {
         observe: impl FnMut(&Event) + Send + 'static,
     ) -> Result<Self, StoreError> {
         let root = settings.root.clone();
-        Self::open(settings, move || Provenance { checkout: Checkout::of(&root), ..Provenance::default() }, observe)
+        Self::open(
+            settings,
+            move || Provenance { checkout: Checkout::of(&root), ..Provenance::default() },
+            observe,
+        )
     }
 
     /// A session for events that were made elsewhere.

@@ -83,10 +83,7 @@ impl Settings {
                 _ => None,
             };
             let line = line.map(|index| format!(":{}", index + 1)).unwrap_or_default();
-            format!(
-                "{}{line}: expected NAME=value, with any quotes closed",
-                project::shown(file)
-            )
+            format!("{}{line}: expected NAME=value, with any quotes closed", project::shown(file))
         })?;
         for (name, value) in pairs.into_iter().rev() {
             if self.variable(&name).is_none() {
@@ -115,8 +112,11 @@ fn table_in(folder: &Path) -> Result<Option<(String, Object)>, String> {
 
 /// `.env` belongs to the user's application, whose own reader takes `NAME=it's $5` as it stands, unlike a shell.
 fn quote_bare_value(line: &str) -> String {
-    let is_name = |name: &str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_. ".contains(letter));
-    let Some((name, value)) = line.split_once('=').filter(|(name, _)| is_name(name)) else { return line.into() };
+    let is_name =
+        |name: &str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_. ".contains(letter));
+    let Some((name, value)) = line.split_once('=').filter(|(name, _)| is_name(name)) else {
+        return line.into();
+    };
     let value = value.split(" #").next().unwrap_or(value).trim();
     if value.starts_with(['"', '\'']) || !value.contains([' ', '$', '\'', '\\']) {
         return line.into();

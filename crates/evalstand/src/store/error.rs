@@ -42,7 +42,7 @@ impl StoreError {
     }
 
     pub(super) fn damaged(path: Option<&Path>, error: &impl Display) -> Self {
-        Self::unusable(path, error, "the file is damaged; move it away to start a new history")
+        Self::unusable(path, error, "the file is damaged, or is no history; move it away to start a new one")
     }
 
     pub(super) fn sqlite(path: Option<&Path>, error: &rusqlite::Error) -> Self {

@@ -30,8 +30,9 @@ impl Store {
                     .prepare_cached("INSERT OR IGNORE INTO cases VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)")?;
                 let mut find_case =
                     commit.prepare_cached("SELECT key FROM cases WHERE id = ? AND digest = ?")?;
-                let mut add_result = commit
-                    .prepare_cached("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+                let mut add_result = commit.prepare_cached(
+                    "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                )?;
                 for (run, result) in results {
                     let case_key = case_key(&result.case, &mut add_case, &mut find_case)?;
                     add_result.execute(params![

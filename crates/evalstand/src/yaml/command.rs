@@ -77,7 +77,7 @@ impl CommandTask {
         let mut child = started.map_err(|error| {
             format!("cannot start `{program}`: {error}; name a program on the PATH, or a path such as ./bot")
         })?;
-        let _family = child.id().map(Family::of);
+        let family = child.id().map(Family::of);
         let stdin = child.stdin.take();
         let feed = async move {
             if let Some(mut stdin) = stdin {
@@ -86,9 +86,14 @@ impl CommandTask {
             }
             Ok(())
         };
-        let ((), answer, printed) =
-            tokio::try_join!(feed, read_all(child.stdout.take()), read_all(child.stderr.take()))?;
-        let status = child.wait().await.map_err(|error| format!("lost track of `{program}`: {error}"))?;
+        let (answer, printed) = (read_all(child.stdout.take()), read_all(child.stderr.take()));
+        let ending = async {
+            let status = child.wait().await.map_err(|error| format!("lost track of `{program}`: {error}"));
+            // What it left in the background would keep the pipes open.
+            drop(family);
+            status
+        };
+        let ((), answer, printed, status) = tokio::try_join!(feed, answer, printed, ending)?;
 
         let (printed, redactor) = (String::from_utf8_lossy(&printed), scope.client().redactor());
         scope.print(&redactor.scrub(&printed));

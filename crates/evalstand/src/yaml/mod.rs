@@ -13,10 +13,10 @@ mod template;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use evalstand_core::Failure;
 use evalstand_core::event::Problem;
 use evalstand_core::origin::Sources;
 use evalstand_core::value::{Object, Value};
-use evalstand_core::Failure;
 use evalstand_dataset::{Columns, Dataset, Interface, Result, Yaml, read_text};
 
 pub use self::schema::schema;

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use evalstand::scorers::{exact, levenshtein, required};
 use evalstand::store::Store;
-use evalstand::{Case, CaseResult, Dataset, Eval, Exit, Gate, Report, Score, Status, run_all, trace, trace_async};
+use evalstand::{
+    Case, CaseResult, Dataset, Eval, Exit, Gate, Report, Score, Status, run_all, trace, trace_async,
+};
 use serde::{Deserialize, Serialize};
 
 fn numbers(name: &str, count: u32) -> Eval<u32, u32> {
@@ -67,7 +69,8 @@ fn an_error_a_panic_or_a_bad_score_costs_only_its_result() {
 
 #[test]
 fn variants_and_evals_share_one_concurrency_limit() {
-    let (inside, most, together) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)), Arc::new(Barrier::new(3)));
+    let (inside, most, together) =
+        (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)), Arc::new(Barrier::new(3)));
     let seen = most.clone();
     let task = move |n| {
         seen.fetch_max(inside.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
@@ -114,7 +117,8 @@ async fn arun_works_inside_a_runtime_and_joined_spans_keep_their_parents() {
         .arun()
         .await;
     let traces = &results(&report)[0].traces;
-    let name_of = |id: &Option<String>| traces.iter().find(|it| Some(&it.id) == id.as_ref()).map(|it| it.name.as_str());
+    let name_of =
+        |id: &Option<String>| traces.iter().find(|it| Some(&it.id) == id.as_ref()).map(|it| it.name.as_str());
     let mut tree: Vec<_> = traces.iter().map(|it| (it.name.as_str(), name_of(&it.parent_id))).collect();
     tree.sort_unstable();
     assert_eq!(tree, [("a", None), ("b", None), ("leaf", Some("a")), ("leaf", Some("b"))]);

@@ -33,7 +33,8 @@ impl RunIndex {
     pub fn histograms(&self) -> Vec<Histogram> {
         let histogram = |(at, column): (usize, &evalstand_core::tally::ScorerColumn)| {
             let values = || self.entries.iter().filter_map(|entry| entry.value(at));
-            let is_whole = |[low, high]: &[f64; 2]| (high - low).fract() == 0.0 && (1.0..=10.0).contains(&(high - low));
+            let is_whole =
+                |[low, high]: &[f64; 2]| (high - low).fract() == 0.0 && (1.0..=10.0).contains(&(high - low));
             let is_binary = || values().all(|value| value == 0.0 || value == 1.0).then_some([0.0, 1.0]);
             let (labels, edges) = column.scale.filter(is_whole).or_else(is_binary).map_or_else(tenths, steps);
             let mut counts = vec![0; labels.len()];

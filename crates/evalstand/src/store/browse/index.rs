@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use evalstand_core::summary::Summary;
 use evalstand_core::tally::Tally;
 use evalstand_core::{CaseResult, Status, value};
+use indexmap::IndexSet;
 use rusqlite::Row;
 
 use crate::labels::Tickets;
@@ -22,8 +23,8 @@ pub struct RunIndex {
     /// In the order they were stored.
     pub(super) entries: Vec<Entry>,
     pub(super) tally: Tally,
-    pub(super) categories: Vec<String>,
-    pub(super) difficulties: Vec<String>,
+    pub(super) categories: IndexSet<String>,
+    pub(super) difficulties: IndexSet<String>,
     /// The [`searchable`] text of the first entries.
     pub(super) texts: Vec<Box<str>>,
     pub(crate) tickets: Tickets,
@@ -72,8 +73,8 @@ impl RunIndex {
     }
 
     /// The values of `difficulty` in the cases' metadata, in order of first appearance.
-    pub fn difficulties(&self) -> &[String] {
-        &self.difficulties
+    pub fn difficulties(&self) -> Vec<&String> {
+        self.difficulties.iter().collect()
     }
 
     pub(super) fn summary(&self, run: &Run) -> &Summary {
@@ -87,7 +88,8 @@ impl RunIndex {
     /// Reads the rows that are new, or all of them again if some were removed or replaced.
     pub(super) fn refresh(this: &mut Arc<Self>, store: &Store, run: &Run) -> Result<()> {
         let ended = run.duration_ms.filter(|_| run.status != RunStatus::Running);
-        let is_same = |(duration, summary): &(Option<u64>, Summary)| *duration == ended && *summary == run.summary;
+        let is_same =
+            |(duration, summary): &(Option<u64>, Summary)| *duration == ended && *summary == run.summary;
         if this.ended.as_ref().is_some_and(is_same) {
             return Ok(());
         }
@@ -101,7 +103,8 @@ impl RunIndex {
         if !was_resumed && last > this.last_row {
             Arc::make_mut(this).read_up_to(last, store, run)?;
         }
-        let has_other_counts = ended.is_some() && this.summary(run).overall.counts != run.summary.overall.counts;
+        let has_other_counts =
+            ended.is_some() && this.summary(run).overall.counts != run.summary.overall.counts;
         if was_resumed || !holds_all(this) || has_other_counts {
             *this = Arc::new(Self::new(this.text_budget));
             Arc::make_mut(this).read_up_to(last, store, run)?;
@@ -114,7 +117,9 @@ impl RunIndex {
 
     fn read_up_to(&mut self, last: i64, store: &Store, run: &Run) -> Result<()> {
         self.summary.take();
-        store.visit_rows(run, self.last_row, last, |row, fingerprint, result| self.add(row, fingerprint, &result))
+        store.visit_rows(run, self.last_row, last, |row, fingerprint, result| {
+            self.add(row, fingerprint, &result)
+        })
     }
 
     fn add(&mut self, row: i64, fingerprint: u64, result: &CaseResult) {
@@ -168,11 +173,8 @@ impl Store {
     }
 }
 
-fn number_of(name: &str, names: &mut Vec<String>) -> usize {
-    names.iter().rposition(|known| known == name).unwrap_or_else(|| {
-        names.push(name.into());
-        names.len() - 1
-    })
+fn number_of(name: &str, names: &mut IndexSet<String>) -> usize {
+    names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.into()).0)
 }
 
 /// The case's id, input and expected value, the output, errors and reasons, in lower case.

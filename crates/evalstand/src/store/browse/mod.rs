@@ -72,7 +72,9 @@ impl Browser {
         let slot = {
             let mut indexes = self.indexes.lock();
             let used = indexes.iter().position(|(id, ..)| *id == run.id).map(|at| indexes.remove(at));
-            let entry = used.unwrap_or_else(|| (run.id.clone(), 0, Arc::new(Mutex::new(Arc::new(RunIndex::new(TEXT_PER_RUN))))));
+            let entry = used.unwrap_or_else(|| {
+                (run.id.clone(), 0, Arc::new(Mutex::new(Arc::new(RunIndex::new(TEXT_PER_RUN)))))
+            });
             indexes.push(entry.clone());
             entry.2
         };

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use evalstand_core::{Status, suggest};
+use indexmap::IndexSet;
 use serde::Deserialize;
 
 use super::index::{Entry, RunIndex, searchable};
@@ -67,9 +68,10 @@ impl Query {
         }
         let scorers = &run.summary.overall.scorers;
         match by_score.into_iter().chain(self.scorer.as_deref()).find(|name| !scorers.contains_key(*name)) {
-            Some(name) => {
-                Err(format!("no scorer is named `{name}`; {}", suggest::hint(name, scorers.keys().map(String::as_str))))
-            }
+            Some(name) => Err(format!(
+                "no scorer is named `{name}`; {}",
+                suggest::hint(name, scorers.keys().map(String::as_str))
+            )),
             None => Ok(()),
         }
     }
@@ -77,9 +79,16 @@ impl Query {
 
 impl RunIndex {
     /// The `limit` results that match `query`, after the first `offset`.
-    pub fn find(&self, store: &Store, run: &Run, query: &Query, offset: usize, limit: usize) -> Result<Found> {
+    pub fn find(
+        &self,
+        store: &Store,
+        run: &Run,
+        query: &Query,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Found> {
         let mut found = self.searched(store, run, query.q.as_deref().unwrap_or_default())?;
-        let is_named = |wanted: &Option<String>, number: Option<usize>, names: &[String]| {
+        let is_named = |wanted: &Option<String>, number: Option<usize>, names: &IndexSet<String>| {
             wanted.is_none() || number.map(|at| &names[at]) == wanted.as_ref()
         };
         let column = query.scorer.as_deref().map(|name| self.column(name));
@@ -92,10 +101,14 @@ impl RunIndex {
         });
         let key = self.sort_key(query.sort.as_deref().unwrap_or_default());
         let sign = if query.order == Order::Desc { -1.0 } else { 1.0 };
-        let keyed = |entry: &Entry| (key(entry).map_or(f64::INFINITY, |key| sign * key), (entry.position, entry.repeat));
+        let keyed = |entry: &Entry| {
+            (key(entry).map_or(f64::INFINITY, |key| sign * key), (entry.position, entry.repeat))
+        };
         let mut found: Vec<_> = found.into_iter().map(keyed).collect();
         let total = found.len();
-        let order = |a: &(f64, _), b: &(f64, (usize, u32))| -> Ordering { a.0.total_cmp(&b.0).then(Ord::cmp(&a.1, &b.1)) };
+        let order = |a: &(f64, _), b: &(f64, (usize, u32))| -> Ordering {
+            a.0.total_cmp(&b.0).then(Ord::cmp(&a.1, &b.1))
+        };
         let end = offset.saturating_add(limit);
         if end < total {
             found.select_nth_unstable_by(end, order);
