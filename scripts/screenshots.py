@@ -99,6 +99,10 @@ def is_right(text):
     return any(case["expected"] in text for case in CASES)
 
 
+def judged(dice, ratings, reasoning):
+    return Reply(json.dumps(rated(dice.choice(ratings), reasoning)), 310, 45, delay=dice.uniform(0.03, 0.06))
+
+
 def reply(request):
     if "support agent" not in request.texts[0]:
         text = next(
@@ -188,7 +192,7 @@ def take(project, folder):
         shoot("overview", "/", "canvas", height=670, then=lambda: page.locator(".trend").nth(2).hover())
         shoot("run", f"/runs/{run}", ".results", height=960)
         shoot("result", f"/runs/{run}/results/17/1", ".waterfall", "dark", 900)
-        shoot("compare", "/compare", ".forest", height=1245)
+        shoot("compare", "/compare", ".forest", height=1226)
         shoot("runs", "/runs", ".rows", "dark", 560)
         shoot("agreement", "/review/agreement", ".matrix", height=700)
         shoot("calibration", "/review/calibration", ".matrix", height=490)

@@ -31,6 +31,8 @@ export function Report({ query }) {
   const { comparisons } = report;
   const evals = Map.groupBy(runs, (run) => run.eval);
   useTitle([...evals.keys()].join(", ") || "Report");
+  // A shard that ends well has met no bar yet: the gate applies when the shards are merged.
+  const isDecided = report.exit_code !== null && !(report.exit_code === 0 && runs.some((run) => run.shard));
   const only = runs.length === 1 && runs[0];
   const problem = ({ place, message, frames = [] }) =>
     html`<${Notice} kind="error"><div class="text code">${[`${place}: ${message}`, ...frames].join("\n")}</div><//>`;
@@ -38,8 +40,8 @@ export function Report({ query }) {
     .filter((them) => them.length > 1)
     .map((them) => html`<${Columns} runs=${them} comparisons=${comparisons} />`);
   return html`${only ? html`<${RunHeading} run=${only} />` : html`<div class="heading"><h1>Report</h1></div>`}
-    ${report.exit_code !== null && html`<${Ending} />`}
     ${report.problems.map(problem)}
+    ${isDecided && html`<${Ending} />`}
     <${Notices} texts=${report.notes} />
     ${runs.length > 1 && html`<${Card} title="Runs"><${RunRows} runs=${runs} /><//>`}
     ${comparisons.length ? html`<${Comparisons} runs=${runs} comparisons=${comparisons} query=${query}>${columns}<//>` : columns}
