@@ -96,7 +96,8 @@ class Project:
     def pytest(self, *arguments, plugins=(), **keywords):
         """pytest with our plugin and those named: loading the others takes longer than the test."""
         chosen = [f"-p{name}" for name in ("evalstand", *plugins)]
-        return self.python("-m", "pytest", "--disable-plugin-autoload", *chosen, *arguments, **keywords)
+        env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **keywords.pop("env", {})}
+        return self.python("-m", "pytest", *chosen, *arguments, env=env, **keywords)
 
     def python(self, *arguments, **keywords):
         return self.call(sys.executable, *arguments, **keywords)

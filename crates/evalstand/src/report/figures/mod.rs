@@ -1,58 +1,20 @@
 //! The sentences and tables of a report, before they are drawn as terminal text or markdown.
 
-use evalstand_core::compare::{Change, Comparison, Difference, Verdict};
+mod differences;
+mod units;
+
 use evalstand_core::standing::{Standing, Trust};
 use evalstand_core::stats::CorrectedMean;
 use evalstand_core::summary::{Group, Repeats, ScorerSummary, Summary};
 use evalstand_core::{Usage, value};
 
+pub(super) use self::differences::{comparison_remarks, differences};
+pub use self::units::count;
+use self::units::some_of;
+pub(super) use self::units::{UNKNOWN, decimal, dollars, duration, or_unknown, out_of, percent};
 use super::screen::Tone;
 use super::table::{Cell, Table};
 use crate::store::Run;
-
-pub(super) const UNKNOWN: &str = "–";
-/// How many ids a sentence lists before it counts the rest.
-const LISTED: usize = 5;
-
-/// "1 case", "2 cases".
-pub fn count(amount: impl TryInto<u64>, noun: &str) -> String {
-    let amount = amount.try_into().unwrap_or(u64::MAX);
-    format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
-}
-
-/// Three decimals, which never round an imperfect value to 0 or 1.
-pub(super) fn decimal(value: f64) -> String {
-    let is_inside = value > 1e-12 && value < 1.0 - 1e-12;
-    format!("{:.3}", if is_inside { value.clamp(0.001, 0.999) } else { value })
-}
-
-pub(super) fn percent(share: f64) -> String {
-    format!("{:.1}%", decimal(share).parse::<f64>().unwrap_or(share) * 100.0)
-}
-
-pub(super) fn duration(ms: f64) -> String {
-    match ms {
-        ..10.0 => format!("{ms:.2} ms"),
-        ..1000.0 => format!("{ms:.0} ms"),
-        ..120_000.0 => format!("{:.1} s", ms / 1e3),
-        _ => format!("{:.1} min", ms / 6e4),
-    }
-}
-
-/// Dollars, with two figures that are not zero.
-pub(super) fn dollars(amount: f64) -> String {
-    let decimals = if amount > 0.0 { (1.0 - amount.log10().floor()).clamp(2.0, 10.0) as usize } else { 2 };
-    format!("${amount:.decimals$}")
-}
-
-pub(super) fn or_unknown<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
-    value.map_or_else(|| UNKNOWN.into(), show)
-}
-
-/// What follows a rating: "/5".
-pub(super) fn out_of([low, high]: [f64; 2]) -> String {
-    if low < 0.0 { format!(" of {low} to {high}") } else { format!("/{high}") }
-}
 
 fn interval([low, high]: [f64; 2]) -> String {
     format!("{}–{}", decimal(low), decimal(high))
@@ -63,11 +25,6 @@ fn mean_with_interval(scorer: &ScorerSummary) -> String {
     let errors =
         if scorer.errors > 0 { format!(", {}", count(scorer.errors, "error")) } else { String::new() };
     format!("{}{range}{errors}", or_unknown(scorer.estimate.mean, decimal))
-}
-
-fn some_of(ids: &[String]) -> String {
-    let rest = if ids.len() > LISTED { format!(" and {} more", ids.len() - LISTED) } else { String::new() };
-    ids[..ids.len().min(LISTED)].join(", ") + &rest
 }
 
 /// How a run's results ended, and its pass rate.
@@ -301,82 +258,5 @@ fn repeat_remarks(repeats: &Repeats) -> Vec<(&'static str, String)> {
         ("pass^k", by_k(&mut repeats.pass_hat_k.iter())),
     ];
     lines.extend((!repeats.flaky.is_empty()).then(|| ("flaky", some_of(&repeats.flaky))));
-    lines
-}
-
-fn difference_rows(table: &mut Table, group: &str, differences: Vec<(&str, &Difference)>) {
-    for (name, it) in differences {
-        let p = |p: f64| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") };
-        let verdict = if it.verdict == Verdict::Pass { "" } else { it.verdict.as_str() };
-        table.rows.push(vec![
-            Cell::prose(group),
-            Cell::prose(name),
-            it.pairs.to_string().into(),
-            decimal(it.before).into(),
-            decimal(it.after).into(),
-            Cell::toned(format!("{:+.3}", it.diff + 0.0), Some(it.verdict)),
-            format!("{:+.2} to {:+.2}", it.ci95[0], it.ci95[1]).into(),
-            p(it.p).into(),
-            p(it.p_adjusted).into(),
-            Cell::toned(verdict, Some(it.verdict)),
-        ]);
-    }
-}
-
-/// Each scorer and the pass rate, over all cases and then, if asked, in each category.
-pub(super) fn differences(comparison: &Comparison, overall: bool, categories: bool) -> Table {
-    let mut table = Table::new([
-        "cases",
-        "measure",
-        "n",
-        "before",
-        "after",
-        "change",
-        "95% interval",
-        "p",
-        "adjusted",
-        "",
-    ]);
-    let whole = [("all", &comparison.scorers, &comparison.pass_rate)].into_iter().filter(|_| overall);
-    let parts = comparison.categories.iter().map(|(name, it)| (name.as_str(), &it.scorers, &it.pass_rate));
-    for (group, scorers, pass_rate) in whole.chain(parts.filter(|_| categories)) {
-        // With a single pass-or-fail scorer, the pass rate would only repeat its row.
-        let pass_rate =
-            pass_rate.iter().filter(|rate| scorers.len() > 1 || scorers.values().all(|only| only != *rate));
-        let named = scorers.iter().map(|(name, difference)| (name.as_str(), difference));
-        difference_rows(&mut table, group, named.chain(pass_rate.map(|rate| ("pass rate", rate))).collect());
-    }
-    table.trimmed()
-}
-
-/// Labelled lines on what a comparison left out, and on cost and latency.
-pub(super) fn comparison_remarks(comparison: &Comparison) -> Vec<(&'static str, String)> {
-    let lists = [
-        ("now errors", &comparison.now_errors),
-        ("errored before", &comparison.errored_before),
-        ("edited", &comparison.edited),
-        ("added", &comparison.added),
-        ("removed", &comparison.removed),
-        ("judge changed", &comparison.changed_scorers),
-        ("new scorers", &comparison.new_scorers),
-        ("gone scorers", &comparison.gone_scorers),
-    ];
-    let mut lines =
-        vec![("flips", format!("{} worse, {} better", comparison.flips.worse, comparison.flips.better))];
-    lines.extend(
-        lists.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(label, ids)| (label, some_of(ids))),
-    );
-    let change = |it: &Change, show: fn(f64) -> String| {
-        format!("{} → {}", or_unknown(it.before, show), or_unknown(it.after, show))
-    };
-    if comparison.cost_usd != Change::default() {
-        let bound = if comparison.cost_is_partial { ", with unpriced calls left out" } else { "" };
-        let (whole, each) =
-            (change(&comparison.cost_usd, dollars), change(&comparison.cost_per_result_usd, dollars));
-        lines.push(("cost", format!("{whole} ({each} a result){bound}")));
-    }
-    let (median, p95) =
-        (change(&comparison.latency_p50_ms, duration), change(&comparison.latency_p95_ms, duration));
-    lines.push(("latency", format!("median {median}, p95 {p95}")));
     lines
 }

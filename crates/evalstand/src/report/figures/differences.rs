@@ -1,0 +1,83 @@
+//! The tables and remarks of a comparison.
+
+use evalstand_core::compare::{Change, Comparison, Difference, Verdict};
+
+use super::units::{decimal, dollars, duration, or_unknown, some_of};
+use crate::report::{Cell, Table};
+
+fn difference_rows(table: &mut Table, group: &str, differences: Vec<(&str, &Difference)>) {
+    for (name, it) in differences {
+        let p = |p: f64| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") };
+        let verdict = if it.verdict == Verdict::Pass { "" } else { it.verdict.as_str() };
+        table.rows.push(vec![
+            Cell::prose(group),
+            Cell::prose(name),
+            it.pairs.to_string().into(),
+            decimal(it.before).into(),
+            decimal(it.after).into(),
+            Cell::toned(format!("{:+.3}", it.diff + 0.0), Some(it.verdict)),
+            format!("{:+.2} to {:+.2}", it.ci95[0], it.ci95[1]).into(),
+            p(it.p).into(),
+            p(it.p_adjusted).into(),
+            Cell::toned(verdict, Some(it.verdict)),
+        ]);
+    }
+}
+
+/// Each scorer and the pass rate, over all cases and then, if asked, in each category.
+pub(in crate::report) fn differences(comparison: &Comparison, overall: bool, categories: bool) -> Table {
+    let mut table = Table::new([
+        "cases",
+        "measure",
+        "n",
+        "before",
+        "after",
+        "change",
+        "95% interval",
+        "p",
+        "adjusted",
+        "",
+    ]);
+    let whole = [("all", &comparison.scorers, &comparison.pass_rate)].into_iter().filter(|_| overall);
+    let parts = comparison.categories.iter().map(|(name, it)| (name.as_str(), &it.scorers, &it.pass_rate));
+    for (group, scorers, pass_rate) in whole.chain(parts.filter(|_| categories)) {
+        // With a single pass-or-fail scorer, the pass rate would only repeat its row.
+        let pass_rate =
+            pass_rate.iter().filter(|rate| scorers.len() > 1 || scorers.values().all(|only| only != *rate));
+        let named = scorers.iter().map(|(name, difference)| (name.as_str(), difference));
+        difference_rows(&mut table, group, named.chain(pass_rate.map(|rate| ("pass rate", rate))).collect());
+    }
+    table.trimmed()
+}
+
+/// Labelled lines on what a comparison left out, and on cost and latency.
+pub(in crate::report) fn comparison_remarks(comparison: &Comparison) -> Vec<(&'static str, String)> {
+    let lists = [
+        ("now errors", &comparison.now_errors),
+        ("errored before", &comparison.errored_before),
+        ("edited", &comparison.edited),
+        ("added", &comparison.added),
+        ("removed", &comparison.removed),
+        ("judge changed", &comparison.changed_scorers),
+        ("new scorers", &comparison.new_scorers),
+        ("gone scorers", &comparison.gone_scorers),
+    ];
+    let mut lines =
+        vec![("flips", format!("{} worse, {} better", comparison.flips.worse, comparison.flips.better))];
+    lines.extend(
+        lists.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(label, ids)| (label, some_of(ids))),
+    );
+    let change = |it: &Change, show: fn(f64) -> String| {
+        format!("{} → {}", or_unknown(it.before, show), or_unknown(it.after, show))
+    };
+    if comparison.cost_usd != Change::default() {
+        let bound = if comparison.cost_is_partial { ", with unpriced calls left out" } else { "" };
+        let (whole, each) =
+            (change(&comparison.cost_usd, dollars), change(&comparison.cost_per_result_usd, dollars));
+        lines.push(("cost", format!("{whole} ({each} a result){bound}")));
+    }
+    let (median, p95) =
+        (change(&comparison.latency_p50_ms, duration), change(&comparison.latency_p95_ms, duration));
+    lines.push(("latency", format!("median {median}, p95 {p95}")));
+    lines
+}

@@ -1,0 +1,50 @@
+//! Numbers and lists as they read on a screen.
+
+pub(in crate::report) const UNKNOWN: &str = "–";
+/// How many ids a sentence lists before it counts the rest.
+const LISTED: usize = 5;
+
+/// "1 case", "2 cases".
+pub fn count(amount: impl TryInto<u64>, noun: &str) -> String {
+    let amount = amount.try_into().unwrap_or(u64::MAX);
+    format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
+}
+
+/// Three decimals, which never round an imperfect value to 0 or 1.
+pub(in crate::report) fn decimal(value: f64) -> String {
+    let is_inside = value > 1e-12 && value < 1.0 - 1e-12;
+    format!("{:.3}", if is_inside { value.clamp(0.001, 0.999) } else { value })
+}
+
+pub(in crate::report) fn percent(share: f64) -> String {
+    format!("{:.1}%", decimal(share).parse::<f64>().unwrap_or(share) * 100.0)
+}
+
+pub(in crate::report) fn duration(ms: f64) -> String {
+    match ms {
+        ..10.0 => format!("{ms:.2} ms"),
+        ..1000.0 => format!("{ms:.0} ms"),
+        ..120_000.0 => format!("{:.1} s", ms / 1e3),
+        _ => format!("{:.1} min", ms / 6e4),
+    }
+}
+
+/// Dollars, with two figures that are not zero.
+pub(in crate::report) fn dollars(amount: f64) -> String {
+    let decimals = if amount > 0.0 { (1.0 - amount.log10().floor()).clamp(2.0, 10.0) as usize } else { 2 };
+    format!("${amount:.decimals$}")
+}
+
+pub(in crate::report) fn or_unknown<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
+    value.map_or_else(|| UNKNOWN.into(), show)
+}
+
+/// What follows a rating: "/5".
+pub(in crate::report) fn out_of([low, high]: [f64; 2]) -> String {
+    if low < 0.0 { format!(" of {low} to {high}") } else { format!("/{high}") }
+}
+
+pub(super) fn some_of(ids: &[String]) -> String {
+    let rest = if ids.len() > LISTED { format!(" and {} more", ids.len() - LISTED) } else { String::new() };
+    ids[..ids.len().min(LISTED)].join(", ") + &rest
+}
