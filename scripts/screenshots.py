@@ -110,14 +110,12 @@ def reply(request):
         )
         dice = random.Random(text + criterion(request) + str(reply.judge_seed))
         if is_right(text):
-            return rated(
-                dice.choice([4, 5, 5]), "It answers the question directly, and agrees with the policy."
-            )
+            return judged(dice, [4, 5, 5], "It answers the question directly, and agrees with the policy.")
         why = {
             "accuracy": "It contradicts the reference: the terms that it states are not the shop's policy.",
             "helpfulness": "It is clear and polite, but a customer who acted on it would be misled.",
         }
-        return rated(dice.choice([1, 2, 2, 3]), why[criterion(request)])
+        return judged(dice, [1, 2, 2, 3], why[criterion(request)])
     case = next(case for case in CASES if case["input"] == request.prompt)
     version = int(re.search(r"\(v(\d+)\)", request.texts[0])[1])
     skill = 0.58 + 0.045 * min(version, RUNS - 1) + random.Random(version).uniform(-0.04, 0.04)

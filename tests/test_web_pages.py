@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import pytest
 from conftest import Project
@@ -29,7 +30,8 @@ def page(browser):
         "console", lambda it: it.type == "error" and "status of 404" not in it.text and faults.append(it.text)
     )
     page.on(
-        "request", lambda it: re.match(r"http://127\.0\.0\.1:|file:|data:", it.url) or faults.append(it.url)
+        "request",
+        lambda it: re.match(r"http://127\.0\.0\.[12]:|file:|data:", it.url) or faults.append(it.url),
     )
     yield page
     assert "This page has a bug" not in page.inner_text("body")
@@ -88,6 +90,16 @@ def test_the_overview_shows_a_runs_commit_and_metadata_and_leads_to_it(page, sho
     expect(page.locator(".tip")).to_contain_text("prompt v2")
     chart.press("Enter")
     expect(page).to_have_url(f"{shop.server.url}/runs/{shop.ids[1]}")
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS has one loopback address")
+def test_the_printed_link_lets_a_browser_in_and_the_token_leaves_the_address(page, shop):
+    with serving(shop, "--host", "127.0.0.2") as server:
+        page.goto(server.link)
+        expect(page).to_have_url(f"{server.url}/")
+        page.goto(f"{server.url}/runs/last")
+        expect(rows(page)).to_have_count(50)
+        page.goto("about:blank")
 
 
 def test_the_theme_follows_the_system_until_a_key_changes_it(page, shop):

@@ -11,6 +11,8 @@ use serde::Deserialize;
 use super::index::{Entry, RunIndex, searchable};
 use crate::store::{Result, Run, Store, Which};
 
+type SortKey = Box<dyn Fn(&Entry) -> Option<f64>>;
+
 /// Which results of a run, in which order. Every condition that is given must hold.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -123,7 +125,7 @@ impl RunIndex {
         self.tally.scorers.iter().position(|column| column.name == name).unwrap_or(usize::MAX)
     }
 
-    fn sort_key(&self, sort: &str) -> Box<dyn Fn(&Entry) -> Option<f64>> {
+    fn sort_key(&self, sort: &str) -> SortKey {
         match (sort, sort.strip_prefix("score:").map(|name| self.column(name))) {
             (_, Some(column)) => Box::new(move |entry| entry.value(column)),
             ("case", _) => Box::new(|entry| Some(entry.position as f64)),
