@@ -90,8 +90,11 @@ def test_a_comparison_has_the_figures_of_the_compare_command(shop):
         ("/runs/last/results?sort=score:exakt", 400, "exact"),
         ("/runs/last/results?status=fine", 400, "status"),
         ("/runs/last/results?from=0.5", 400, "name it with `scorer`"),
+        ("/runs/last/results?scorer=exact&below=NaN", 400, "must be numbers"),
+        ("/runs/%ff", 400, "UTF-8"),
+        ("/reviews/any", 405, "does not take GET"),
         ("/runs?limit=5000", 400, "at most 1000"),
-        ("/runs?offset=-1", 400, "offset"),
+        ("/runs?offset=-1", 400, "bad parameter: offset"),
         ("/compare?before=last", 400, "after"),
         ("/compare?before=last&after=last&tolerance=2", 400, "from 0 to 1"),
         ("/nothing", 404, "no such path"),
@@ -100,6 +103,11 @@ def test_a_comparison_has_the_figures_of_the_compare_command(shop):
 def test_a_bad_request_is_told_what_is_wrong(shop, path, status, words):
     answer = shop.server.ask(f"/api{path}")
     assert (answer.status, words in answer.json["error"]) == (status, True), answer
+
+
+def test_a_review_of_no_items_is_refused(shop):
+    answer = shop.server.ask("/api/reviews", {"run": "last", "annotator": "ana", "sample": 0})
+    assert (answer.status, answer.json) == (400, {"error": "`sample` must be 1 or more"})
 
 
 def test_a_trend_leaves_out_runs_of_selected_cases_and_follows_a_prune(project):

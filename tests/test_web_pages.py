@@ -319,3 +319,68 @@ def test_pytest_writes_the_report_and_one_that_cannot_be_written_is_an_error(pag
     nowhere = "report.html/inside.html"
     for done in (project.pytest("--eval-html", nowhere), project.run("--html", nowhere)):
         assert (done.code, "cannot write" in done.err) == (2, True), done
+
+
+def test_a_flip_leads_to_the_repeats_whose_outputs_it_shows(page, project, serve):
+    project.eval("""
+        calls = {"old": iter(["no", "yes", "no"]), "new": iter(["so-so", "so-so", "worst"])}
+        evaluate(name="r", cases=[Case("c", "?")], task=lambda _, side: next(calls[side]), repeat=3,
+                 scorers=[lambda output: {"yes": 1.0, "no": 0.9, "so-so": 0.1, "worst": 0.0}[output]],
+                 variants={side: {"side": side} for side in calls})
+    """)
+    project.evalstand("run", "--concurrency", "1")
+    for link, output in [("Before #2", "yes"), ("After #3", "worst")]:
+        page.goto(f"{serve.url}/compare")
+        expect(page.locator(".flip .text")).to_have_text(["yes", "worst"])
+        page.get_by_role("link", name=link).click()
+        expect(page.locator(".field .text")).to_have_text(["?", output])
+
+
+def test_a_review_goes_on_with_its_note_after_the_server_restarts(page, project):
+    project.eval(SHOP)
+    project.run()
+    with serving(project) as server:
+        page.goto(f"{server.url}/review")
+        page.get_by_label("Your name").fill("ana")
+        page.keyboard.press("Enter")
+        page.get_by_label("Note").fill("too curt")
+        page.keyboard.press("Enter")
+    with serving(project, port=server.address.split(":")[1]):
+        page.keyboard.press("2")
+        expect(page.get_by_role("alert")).to_contain_text("not saved")
+        page.keyboard.press("2")
+        expect(page.locator(".progress strong")).to_have_text("1")
+    label = json.loads((project.path / "annotations.jsonl").read_text())
+    assert (label["score"], label["notes"]) == (2, "too curt")
+
+
+def test_a_cached_call_takes_no_time_in_the_waterfall(page, project, provider, serve):
+    provider.answer = lambda request: rated(4, "Fine.")
+    project.eval('evaluate(name="j", cases=[Case("c", "Why?")], task=str, scorers=[helpfulness])')
+    for is_cached in (False, True):
+        project.run()
+        page.goto(f"{serve.url}/runs/last/results/0/1")
+        call = page.locator("button.span").last
+        expect(call.locator(".number")).to_have_text("cached" if is_cached else re.compile(r"\d m?s"))
+        assert (call.locator("i").evaluate("bar => bar.style.width") == "0%") == is_cached
+
+
+def test_an_address_past_the_last_page_shows_the_last_page(page, shop):
+    page.goto(f"{shop.server.url}/runs/last?offset=500")
+    expect(page.locator(".pager span")).to_have_text("51–60 of 60")
+    expect(rows(page)).to_have_count(10)
+    page.goto(f"{shop.server.url}/runs?offset=500")
+    expect(page.locator("a.row-link")).to_have_count(2)
+
+
+def test_long_names_fit_a_phone_and_runs_of_one_variant_are_told_apart(page, project, serve):
+    project.eval("""
+        evaluate(name="e", cases=[Case("c", 1, 1)], task=lambda n: n, scorers=[exact],
+                 variants={"a_long_name_" * 8: {}})
+    """)
+    first, *others = [project.run().run["id"] for _ in range(3)]
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(f"{serve.url}/compare?before={first}&after={','.join(others)}")
+    expect(page.locator(".tabs button")).to_contain_text(others)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    expect(page.get_by_role("link", name="Review")).to_be_in_viewport(ratio=0.9)

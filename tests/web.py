@@ -90,8 +90,8 @@ class Server:
 
 
 @contextmanager
-def serving(project, *arguments):
-    process = project.start("serve", "--port", "0", "--output", "json", *arguments)
+def serving(project, *arguments, port="0"):
+    process = project.start("serve", "--port", port, "--output", "json", *arguments)
     try:
         line = process.stdout.readline()
         assert line, process.stderr.read()

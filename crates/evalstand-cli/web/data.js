@@ -10,7 +10,8 @@ async function fetchText(path, options) {
   });
   const text = await response.text();
   if (response.ok) return text;
-  throw new Error(response.headers.get("content-type")?.includes("json") ? parse(text).error : text);
+  const message = response.headers.get("content-type")?.includes("json") ? parse(text).error : text;
+  throw Object.assign(new Error(message), { status: response.status });
 }
 
 export async function post(path, body) {

@@ -3,7 +3,7 @@
 import { asText, commit, moment, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { amend } from "app/router.js";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 
 /** Laying out more than this at once stalls a browser. */
 const LONG_TEXT = 20_000;
@@ -36,10 +36,16 @@ export function Loaded({ from: { data, error }, children }) {
 }
 
 export function Pager({ page: { offset, limit, total } }) {
-  if (total <= limit && offset === 0) return null;
+  // An old link, or a prune, can leave the address past the last page.
+  const last = Math.max(0, Math.ceil(total / limit) - 1) * limit;
+  const isPast = offset > 0 && offset >= total;
+  useEffect(() => {
+    if (isPast) amend({ offset: last || null }, { replace: true });
+  }, [isPast, last]);
+  if (isPast || (total <= limit && offset === 0)) return null;
   const turn = (to) => () => amend({ offset: to > 0 ? to : null });
   return html`<nav class="pager" aria-label="Pages">
-    <span>${whole(Math.min(total, offset + 1))}–${whole(Math.min(total, offset + limit))} of ${whole(total)}</span>
+    <span>${whole(offset + 1)}–${whole(Math.min(total, offset + limit))} of ${whole(total)}</span>
     <button disabled=${offset === 0} onClick=${turn(offset - limit)}>Previous</button>
     <button disabled=${offset + limit >= total} onClick=${turn(offset + limit)}>Next</button>
   </nav>`;

@@ -45,6 +45,7 @@ export function Trend({ label, times, lines, show, explain, onPick, bounds, heig
   );
   useLayoutEffect(() => {
     const range = (_, low, high) => {
+      if (low === null) return bounds ?? [0, 1];
       const margin = 0.1 * (high - low || high || 1);
       return bounds ? [Math.max(bounds[0], low - margin), Math.min(bounds[1], high + margin)] : [0, 1.15 * high || 1];
     };

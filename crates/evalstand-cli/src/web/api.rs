@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Query, State};
-use axum::http::Uri;
+use axum::http::{Method, StatusCode, Uri};
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
 use evalstand::store::{RunStatus, Store, Which, browse};
@@ -36,7 +37,14 @@ pub fn routes() -> Router<Arc<History>> {
         .route("/agreement", reading(review::agreement))
         .route("/calibrations", reading(review::calibrations))
         .fallback(async || Refusal::missing("the API has no such path; docs/web.md lists them"))
+        .method_not_allowed_fallback(async |method: Method| {
+            let message = format!("this path does not take {method}; docs/web.md lists what does");
+            Refusal(StatusCode::METHOD_NOT_ALLOWED, message)
+        })
 }
+
+/// The variable parts of a path. Taking the rejection lets it be answered in JSON.
+pub type Segments<T> = std::result::Result<Path<T>, PathRejection>;
 
 /// One request.
 pub struct Asked<'a> {
@@ -52,14 +60,16 @@ pub async fn answer(work: impl FnOnce() -> Result<Value> + Send + 'static) -> Re
 }
 
 pub fn reading(handler: fn(&Asked) -> Result<Value>) -> MethodRouter<Arc<History>> {
-    get(move |State(history): State<Arc<History>>, Path(path): Path<Vec<String>>, uri: Uri| {
-        answer(move || handler(&Asked { store: history.open()?, history: &history, uri, path }))
+    get(move |State(history): State<Arc<History>>, path: Segments<Vec<String>>, uri: Uri| {
+        answer(move || handler(&Asked { path: path?.0, store: history.open()?, history: &history, uri }))
     })
 }
 
 impl Asked<'_> {
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
-        Ok(Query::try_from_uri(&self.uri).map_err(|error| error.body_text())?.0)
+        let parameters = Query::try_from_uri(&self.uri);
+        let reworded = |text: String| text.replace("Failed to deserialize query string", "bad parameter");
+        Ok(parameters.map_err(|error| reworded(error.body_text()))?.0)
     }
 
     pub fn find(&self, name: &str) -> Result<Arc<Run>> {

@@ -27,5 +27,8 @@ pub fn shown(compared: &Compared) -> Value {
 fn flip_texts(flip: &FlipOutputs) -> Value {
     let [input, before, after] = [&flip.input, &flip.before, &flip.after].map(|it| it.as_ref().map(laid_out));
     let diff = flip.before.as_ref().zip(flip.after.as_ref()).and_then(|(before, after)| diff(before, after));
-    json!({ "case_id": flip.case_id, "input": input, "before": before, "after": after, "diff": diff })
+    json!({
+        "case_id": flip.case_id, "input": input, "before": before, "after": after, "diff": diff,
+        "before_repeat": flip.before_repeat, "after_repeat": flip.after_repeat,
+    })
 }

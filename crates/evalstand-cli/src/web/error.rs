@@ -1,6 +1,7 @@
 //! [`Refusal`]: why a request got no answer, as `{"error": "..."}`.
 
 use axum::Json;
+use axum::extract::rejection::PathRejection;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use evalstand::store::StoreError;
@@ -25,6 +26,12 @@ impl Refusal {
 impl From<String> for Refusal {
     fn from(message: String) -> Self {
         Self(StatusCode::BAD_REQUEST, message)
+    }
+}
+
+impl From<PathRejection> for Refusal {
+    fn from(error: PathRejection) -> Self {
+        Self(error.status(), error.body_text())
     }
 }
 

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::api::{Asked, answer};
+use super::api::{Asked, Segments, answer};
 use super::error::{Refusal, Result};
 use super::guard::secret;
 use super::history::History;
@@ -92,6 +92,9 @@ pub fn defaults(asked: &Asked) -> Result<Value> {
 
 pub async fn start(State(history): State<Arc<History>>, body: Body<Start>) -> Result<Json<Value>> {
     let Start { run, options } = read(body)?;
+    if options.sample == 0 {
+        return Err("`sample` must be 1 or more".to_owned().into());
+    }
     answer(move || {
         let store = history.open()?;
         let run = history.browser.find(&store, &run)?;
@@ -110,15 +113,15 @@ pub async fn start(State(history): State<Arc<History>>, body: Body<Start>) -> Re
 
 pub async fn step(
     State(history): State<Arc<History>>,
-    Path(id): Path<String>,
+    id: Segments<String>,
     body: Body<Step>,
 ) -> Result<Json<Value>> {
-    let Step { turn, action } = read(body)?;
+    let (Path(id), Step { turn, action }) = (id?, read(body)?);
     answer(move || {
         let mut reviews = history.reviews.lock();
         let at = reviews.iter().position(|open| open.id == id);
         let at = at.ok_or_else(|| {
-            Refusal::missing("this review was closed, and its labels are saved; reload to go on")
+            Refusal::missing("this review was closed, so this step was not saved; start it again to go on")
         })?;
         reviews[at..].rotate_left(1);
         let last = reviews.len() - 1;

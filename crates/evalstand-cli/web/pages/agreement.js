@@ -65,9 +65,9 @@ function Judge({ history }) {
   const it = history.at(-1);
   const explain = (at) => {
     const { mae, model, items, calibrated_at: time } = history[at];
-    return html`<p><strong>Error ${fixed(mae)}</strong></p><p class="muted">${model} · ${count(items, "label")} · ${moment(time)}</p>`;
+    return html`<p><strong>Error ${fixed(mae)}</strong></p><p class="muted">${model} · ${count(items, "labelled item")} · ${moment(time)}</p>`;
   };
-  const state = html`<span class="muted">${it.model} · ${count(it.items, "label")} · ${moment(it.calibrated_at)}</span>
+  const state = html`<span class="muted">${it.model} · ${count(it.items, "labelled item")} · ${moment(it.calibrated_at)}</span>
     ${it.errors > 0 && html`<${Badge} kind="error">${count(it.errors, "error")}<//>`}
     <${Badge} kind=${it.drifted ? "failed" : "passed"}>${it.drifted ? "drifted" : "within the limit"}<//>`;
   const people = (figure) => it.ceiling && html`<span class="muted"> people ${fixed(it.ceiling[figure])}</span>`;

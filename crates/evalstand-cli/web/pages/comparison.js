@@ -4,6 +4,7 @@ import { cost, count, duration, measuresOf, own, unitOf, whole } from "app/forma
 import { html } from "app/html.js";
 import { report } from "app/offline.js";
 import { differenceOf, Forest } from "app/pages/forest.js";
+import { resultPath } from "app/pages/results.js";
 import { RunState } from "app/pages/runs.js";
 import { Badge, Card, Field, Marked, Notice, Notices, Origin } from "app/parts.js";
 import { amend, Link } from "app/router.js";
@@ -61,9 +62,10 @@ function Flips({ comparison, run, runs }) {
   const { worse, better, worst } = comparison.flips;
   const flip = (it, at) => {
     const [texts, unit] = [comparison.flip_outputs[at], unitOf(own(run?.scorers, it.scorer))];
-    const side = (label, id, position, text, marks) => {
+    const side = (label, id, place, text, marks) => {
+      const held = place.repeat !== null && runs.find((run) => run.id === id);
       const link =
-        runs.some((run) => run.id === id) && html`<${Link} to="/runs/${id}/results/${position}/1">${label}<//>`;
+        held && html`<${Link} to=${resultPath(id, place)}>${label}${held.repeat > 1 && ` #${place.repeat}`}<//>`;
       return html`<${Field} label=${link || label}>
         ${text === null ? html`<p class="muted">This output is not in the history.</p>` : html`<${Marked} text=${text} diff=${texts.diff} side=${marks} />`}
       <//>`;
@@ -74,8 +76,8 @@ function Flips({ comparison, run, runs }) {
         <span class="score failed">${it.scorer} ${unit.value(it.before)} → ${unit.value(it.after)}</span>
       </div>
       <div class="fields">
-        ${side("Before", comparison.before_run, it.before_position, texts.before, "removed")}
-        ${side("After", comparison.after_run, it.after_position, texts.after, "added")}
+        ${side("Before", comparison.before_run, { position: it.before_position, repeat: texts.before_repeat }, texts.before, "removed")}
+        ${side("After", comparison.after_run, { position: it.after_position, repeat: texts.after_repeat }, texts.after, "added")}
       </div>
     </article>`;
   };
@@ -115,10 +117,14 @@ export function Headline({ comparison: it, hasRatings }) {
 export function Comparisons({ runs, comparisons, query, children }) {
   const shown = comparisons.find((it) => it.after_run === query.show) ?? comparisons[0];
   const run = runs.find(({ id }) => id === shown.after_run);
+  const label = (it) => {
+    const hasTwin = comparisons.some((other) => other !== it && other.eval === it.eval && other.variant === it.variant);
+    return hasTwin ? nameOf(it.after_run, it.variant) : (it.variant ?? it.after_run);
+  };
   const tab = (
     it,
   ) => html`<button aria-pressed=${it === shown} onClick=${() => amend({ show: it.after_run }, { replace: true })}>
-    ${it.eval === shown.eval ? "" : `${it.eval} `}${it.variant ?? it.after_run} <${Verdict} of=${it} />
+    ${it.eval === shown.eval ? "" : `${it.eval} `}${label(it)} <${Verdict} of=${it} />
   </button>`;
   return html`${comparisons.length > 1 && html`<div class="tabs">${comparisons.map(tab)}</div>`}
     <${Headline} comparison=${shown} hasRatings=${Object.values(run?.scorers ?? {}).some((it) => it.rating)} />

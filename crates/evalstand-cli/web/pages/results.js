@@ -71,7 +71,7 @@ function Table({ run, query, page }) {
       <td class="prose"><${Clamped} text=${result.texts.input} /></td>
       <td class="prose wide"><${Clamped} text=${result.error ?? result.texts.output} kind=${result.error === null ? "" : "toned error"} /></td>
       ${scorers.map((name) => html`<td class="number">${score(name) ? html`<${ScoreBadge} score=${score(name)} />` : UNKNOWN}</td>`)}
-      ${columns.map((title) => html`<td><${Clamped} text=${asText(own(result.columns, title) ?? UNKNOWN)} /></td>`)}
+      ${columns.map((title) => html`<td class="own"><${Clamped} text=${asText(own(result.columns, title) ?? UNKNOWN)} /></td>`)}
       <td class="number muted">${duration(result.latency_ms)}</td>
       ${hasCost && html`<td class="number muted">${dollars(result.cost_usd)}</td>`}
     </tr>`;
@@ -94,7 +94,7 @@ export function Results({ run, query, version, difficulties }) {
   const results = useData(address(`/runs/${run.id}/results`, query), { version });
   const none =
     run.total > 0
-      ? "No result matches."
+      ? `No result ${run.left_out ? "in this file " : ""}matches.`
       : run.status === "running"
         ? "Waiting for the first result…"
         : "No result came in.";

@@ -13,6 +13,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 
 const TABS = { "/review": "Queue", "/review/agreement": "Agreement", "/review/calibration": "Calibration" };
 const PICKS = { random: "A random sample", failures: "Failures", disagreements: "Disagreements" };
+const REOPENED = "Your last key was not saved, as the review had to be opened again. Go on with the item below.";
 
 export function ReviewHeading({ path }) {
   useTitle(path === "/review" ? "Review" : TABS[path]);
@@ -73,26 +74,37 @@ function Done({ state: { progress, file } }) {
 function Queue({ query, annotator, onLeave }) {
   const [{ state, error }, setOutcome] = useState({});
   const [notes, isSending] = [useRef(), useRef(false)];
-  const send = async (path, body) => {
+  const open = () => {
+    const { run, criterion, pick, sample, seed = 0 } = query;
+    return post("/reviews", { run, criterion, pick, sample: Number(sample), seed: Number(seed), annotator });
+  };
+  // After a restart of the server, or an answer that got lost, the labels file says where the review stands.
+  const reopen = async (failure) => {
+    if (![404, 409].includes(failure.status)) throw failure;
+    const next = await open();
+    const isSameItem = JSON.stringify(next.item) === JSON.stringify(state.item);
+    return { ...next, notes: isSameItem ? notes.current.value : "", warning: REOPENED };
+  };
+  const send = async (request) => {
     // A key that is pressed while the next item loads was not meant for it.
     if (isSending.current) return;
     isSending.current = true;
     try {
-      const next = await post(path, body);
+      const next = await request();
       if (notes.current) notes.current.value = next.notes ?? "";
-      setOutcome({ state: next });
+      setOutcome({ state: next, error: next.warning });
     } catch (failure) {
       setOutcome({ state, error: failure.message });
     }
     isSending.current = false;
   };
   useEffect(() => {
-    const { run, criterion, pick, sample, seed = 0 } = query;
-    send("/reviews", { run, criterion, pick, sample: Number(sample), seed: Number(seed), annotator });
+    send(open);
   }, []);
   const act = (action, more) => (event) => {
     if (!state || event.repeat || (!state.item && action !== "undo")) return;
-    send(`/reviews/${state.id}`, { action, turn: state.turn, notes: notes.current.value, ...more });
+    const step = { action, turn: state.turn, notes: notes.current.value, ...more };
+    send(() => post(`/reviews/${state.id}`, step).catch(reopen));
   };
   const levels = Object.entries(state?.rubric.levels ?? {}).sort(([a], [b]) => a - b);
   const keyOf = (rating) =>

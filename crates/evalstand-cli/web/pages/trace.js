@@ -14,6 +14,9 @@ function inTreeOrder(traces) {
   return below(null, 0);
 }
 
+/** A cached call keeps the duration of the call that filled the cache, but took no time here. */
+const timeTaken = (span) => (span.cached ? 0 : span.duration_ms);
+
 function Message({ role, content, parts, ...rest }) {
   const pieces = [content ?? parts ?? []].flat().map((piece) => piece?.text ?? piece);
   return html`<${Field} label=${role}>
@@ -31,6 +34,7 @@ function Details({ span }) {
     "cached tokens": span.cached_input_tokens,
     "reasoning tokens": span.reasoning_tokens,
     cost: span.model && (span.cached ? "cached" : span.cost_usd === null ? "unknown" : dollars(span.cost_usd)),
+    "took originally": span.cached && duration(span.duration_ms),
     "first token": span.first_token_ms && duration(span.first_token_ms),
     finish: span.finish_reason,
     from: span.reused && "an earlier run",
@@ -54,17 +58,17 @@ export function Waterfall({ traces }) {
       Nothing was traced. Model calls appear here, and so does each <code>with trace("name")</code> of the task.
     </p><//>`;
   }
-  const end = traces.reduce((latest, span) => Math.max(latest, span.start_ms + (span.duration_ms ?? 0)), 0.001);
+  const end = traces.reduce((latest, span) => Math.max(latest, span.start_ms + (timeTaken(span) ?? 0)), 0.001);
   const row = ({ span, depth }) => {
     const kind = span.error ? "error" : span.scoring ? "scoring" : span.model ? "call" : "step";
     const place = {
       left: percentOf(span.start_ms / end),
-      width: percentOf((span.duration_ms ?? end - span.start_ms) / end),
+      width: percentOf((timeTaken(span) ?? end - span.start_ms) / end),
     };
     return html`<button class="span ${kind}" aria-pressed=${span === chosen} onClick=${() => choose(span)}>
       <span class="name" style=${{ paddingLeft: `${Math.min(depth, 10) * 14}px` }}>${span.name} <span class="muted">${span.model}</span></span>
       <span class="lane"><i style=${place} /></span>
-      <span class="number muted">${span.duration_ms === null ? "never ended" : duration(span.duration_ms)}</span>
+      <span class="number muted">${span.cached ? "cached" : span.duration_ms === null ? "never ended" : duration(span.duration_ms)}</span>
     </button>`;
   };
   const legend = html`<span class="key step">span</span><span class="key call">model call</span><span class="key scoring">scoring</span>`;

@@ -45,6 +45,10 @@ pub struct FlipOutputs {
     pub before: Option<Value>,
     /// Its worst output after.
     pub after: Option<Value>,
+    /// The repeat that gave `before`.
+    pub before_repeat: Option<u32>,
+    /// The repeat that gave `after`.
+    pub after_repeat: Option<u32>,
 }
 
 /// One side of a comparison.
@@ -99,10 +103,13 @@ impl Compared {
         let comparison = compare::compare(&earlier, after.tally, options);
         let outputs = |flip: &Flip| {
             let worst = after.repeats(flip, flip.after_position).into_iter().next();
+            let best = before.repeats(flip, flip.before_position).pop();
             FlipOutputs {
                 case_id: flip.case_id.clone(),
                 input: worst.as_ref().map(|result| result.case.input.clone()),
-                before: before.repeats(flip, flip.before_position).pop().map(|result| result.output),
+                before_repeat: best.as_ref().map(|result| result.repeat),
+                after_repeat: worst.as_ref().map(|result| result.repeat),
+                before: best.map(|result| result.output),
                 after: worst.map(|result| result.output),
             }
         };

@@ -68,6 +68,9 @@ impl Query {
         if self.scorer.is_none() && self.from.or(self.below).is_some() {
             return Err("`from` and `below` bound a scorer's value; name it with `scorer`".into());
         }
+        if self.from.into_iter().chain(self.below).any(f64::is_nan) {
+            return Err("`from` and `below` must be numbers, such as 0.5".into());
+        }
         let scorers = &run.summary.overall.scorers;
         match by_score.into_iter().chain(self.scorer.as_deref()).find(|name| !scorers.contains_key(*name)) {
             Some(name) => Err(format!(
