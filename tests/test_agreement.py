@@ -5,7 +5,7 @@ import json
 import random
 
 import pytest
-from labelling import labels_of, write_lines
+from labelling import labels_of, read_labels, write_lines
 
 A, B = [5, 4, 3, 4, 5, 2, 3, 4, 5, 4], [5, 4, 4, 4, 5, 3, 3, 4, 5, 3]
 
@@ -95,3 +95,29 @@ def test_on_hanna_it_matches_the_reference_and_warns(project, public_data):
             [it[key] for it in wanted["cohen"].values() for key in ("unweighted", "quadratic")], abs=1e-9
         )
     assert project.evalstand("agreement", "hanna.csv").out.count("The people do not agree") == 6
+
+
+@pytest.mark.parametrize("spelling", ["ZOÉ LI", "Zoe\u0301 Li", "Zoé\u00a0 Li"])
+def test_another_spelling_of_a_name_is_not_a_second_person(project, spelling):
+    done = agreement(project, labels_of("Zoé Li", A) + labels_of(spelling, B))[1]
+    assert (done.code, done.json["criteria"]["helpfulness"]["annotators"]) == (2, ["Zoé Li"])
+    again = project.evalstand("review", "annotations.jsonl", "--annotator", spelling, input="")
+    assert "Zoé Li has labelled" in again.out + again.err and "10 of 10" in again.out + again.err
+
+
+@pytest.mark.parametrize("time", ["2026-11-23", "2026-11-23 10:30", "2026-11-23T10:30:00Z"])
+def test_a_spreadsheets_times_are_read_and_its_corrections_are_imported(project, time):
+    def imported(*scores):
+        rows = "".join(f"q,r,ana,{score},{time}\n" for score in scores)
+        project.write("sheet.csv", "question,response,annotator,score,labelled_at\n" + rows)
+        assert project.evalstand("review", "--import", "sheet.csv").code == 0
+        return [label["score"] for label in read_labels(project)]
+
+    assert imported(5, 2) == imported(2) == [2]
+    assert imported(1) == imported(1) == [2, 1]
+    assert imported(3) == [2, 1, 3]
+
+
+def test_a_file_of_only_bad_rows_is_to_be_corrected(project):
+    shown = agreement(project, labels_of("a", ["good"]))[0]
+    assert shown.code == 4 and "correct its rows" in shown.err and "line 1" in shown.err

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+from labelling import judge_by, labels_of, write_eval, write_lines
 from terminal import Terminal, needs_tmux
 
 pytestmark = needs_tmux
@@ -207,3 +208,38 @@ def test_in_a_pipe_a_long_run_logs_plain_lines_apart_from_its_document(project):
     done = project.run()
     assert done.run["passed"] == 1
     assert re.fullmatch(r"1/1 · [\d.]+/min · 0 s left · a: 1 passed · exact 1.000\n", done.err)
+
+
+def test_each_judges_mean_has_its_standing_on_a_narrow_watch_screen(project, provider):
+    judge_by(provider, lambda n: 4)
+    write_eval(project, cases=30, scorers="relevance, accuracy, helpfulness")
+    write_lines(project, "annotations.jsonl", labels_of("ana", [4, 4]))
+    write_lines(project, "harsh.jsonl", labels_of("ana", [1, 1], criterion="accuracy"))
+    assert [project.evalstand("calibrate", it).code for it in ("annotations.jsonl", "harsh.jsonl")] == [0, 1]
+    means = "relevance 4.00/5 (never calibrated)", "accuracy 4.00/5 (drifted)", "ness 4.00/5 (calibrated)"
+    with Terminal(project, "watch") as terminal:
+        terminal.wait("Passed", *means)
+        terminal.press("G")
+        terminal.wait("›  c29", *means)
+        terminal.press("r")
+        terminal.wait("pass 2", "Passed")
+        terminal.press("c")
+        terminal.wait("paired cases")
+        terminal.press("G")
+        terminal.wait("calibrated on 2 labels")
+    assert "drifted when calibrated on 2 labels: error 3.00, kappa 0.00" in project.evalstand("run").out
+
+
+def test_the_live_view_shows_a_judges_standing(project, provider):
+    judge_by(provider, lambda n: 4)
+    project.eval("""
+        import time
+        evaluate(name="a", cases=[Case("one", "question 0"), Case("two", "question 600")],
+                 task=lambda it: time.sleep(int(it.split()[1])) or it,
+                 scorers=[relevance, accuracy, helpfulness])
+    """)
+    with Terminal(project, "run") as terminal:
+        means = (f"{it} 4.00/5 (never calibrated)" for it in ("relevance", "accuracy", "helpfulness"))
+        terminal.wait("1/2", *means)
+        terminal.press("C-c")
+        assert terminal.wait_for_exit() == 130

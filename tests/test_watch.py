@@ -32,7 +32,8 @@ def task(_):
     text = pathlib.Path("prompt.txt").read_text()
     if text != "quick":
         helper = subprocess.Popen(["sleep", "600"])
-        pathlib.Path("pids").write_text(f"{os.getpid()} {helper.pid} {text}")
+        server = subprocess.Popen(["sleep", "600"], start_new_session=True)
+        pathlib.Path("pids").write_text(f"{os.getpid()} {helper.pid} {server.pid} {text}")
         time.sleep(600)
     return text
 evaluate(name="a", cases=[Case("one", 1, "quick")], task=task, scorers=[exact])
@@ -58,7 +59,7 @@ def until(condition):
 def slow_pids(project, prompt="slow"):
     file = project.path / "pids"
     until(lambda: file.exists() and file.read_text().endswith(prompt))
-    return file.read_text().split()[:2]
+    return file.read_text().split()[:3]
 
 
 def are_gone(project, pids):
@@ -134,7 +135,7 @@ def test_ignored_files_start_no_pass_but_dotenv_and_new_folders_do(project):
     )
     with Terminal(project, "watch", "--store", "--junit", "report.xml") as terminal:
         terminal.wait("pass 1", "Failed")
-        for name in ("build/old.txt", "x.out", ".a_eval.py.swp", ".git/note"):
+        for name in ("build/old.txt", "x.out", ".a_eval.py.swp", ".git/note", "annotations.jsonl"):
             project.write(name, "text")
         stays_at(terminal, "pass 1")
         project.write(".env", "WORD=b")
@@ -237,7 +238,17 @@ def test_any_exit_restores_the_terminal_and_leaves_no_child(project, ending):
         else:
             terminal.press(ending)
         assert terminal.wait_for_exit() == (0 if ending == "q" else 130)
+        assert ("exit 130" in terminal.screen()) == (ending != "q")
         until(lambda: are_gone(project, pids))
+
+
+def test_an_eval_file_that_was_emptied_is_named_beside_the_green_verdict(project):
+    logged(project, "a", ["a1"], answer="'no'")
+    logged(project, "b", ["b1"])
+    with Terminal(project, "watch") as terminal:
+        terminal.wait("Failed")
+        (project.path / "a_eval.py").write_text("")
+        terminal.wait("Passed", "skipped a_eval.py")
 
 
 def test_cases_that_failed_go_first(project):

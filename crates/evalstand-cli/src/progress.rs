@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -43,9 +44,10 @@ pub fn make_room(is_wanted: bool) -> Option<Diverted> {
     (is_wanted && is_live()).then(|| aside::divert(print).ok()).flatten()
 }
 
-/// Draws on standard error. On a terminal, it leaves nothing behind.
-pub fn observer(is_wanted: bool) -> impl FnMut(&Event) + Send + 'static {
-    let (view, is_live) = (Arc::new(Mutex::new(View::default())), is_live());
+/// Draws on standard error. On a terminal, it leaves nothing behind. `history` has the judges' calibrations.
+pub fn observer(is_wanted: bool, history: &Path) -> impl FnMut(&Event) + Send + use<> {
+    let view = View { history: history.into(), ..View::default() };
+    let (view, is_live) = (Arc::new(Mutex::new(view)), is_live());
     let (mut bar, mut log_at) = (None, LOG_TIMES[0]);
     move |event| {
         if !is_wanted {
@@ -58,7 +60,7 @@ pub fn observer(is_wanted: bool) -> impl FnMut(&Event) + Send + 'static {
         view.take(event);
         if !is_live && matches!(event, Event::Result(..)) && view.elapsed() >= log_at {
             log_at = view.elapsed() + LOG_TIMES[1];
-            let line = view.headlines(0).join(&(Tone::Plain, " · ".into()));
+            let line = view.headlines(0, usize::MAX).join(&(Tone::Plain, " · ".into()));
             let _ = Screen::new(&mut io::stderr(), false, Screen::DEFAULT_WIDTH).put(&line);
         }
     }
@@ -69,7 +71,7 @@ fn show(view: Arc<Mutex<View>>) -> ProgressBar {
         let (rows, columns) = Term::stderr().size();
         // One column is left free, since some terminals wrap at a full line.
         let width = usize::from(columns).saturating_sub(1);
-        let lines = view.lock().lines(width, usize::from(rows).saturating_sub(5));
+        let lines = view.lock().lines(width, usize::from(rows).saturating_sub(3).max(2));
         let text = Screen::capture(console::colors_enabled_stderr(), width, |screen| {
             lines.iter().try_for_each(|line| screen.put(line))
         });
@@ -87,6 +89,7 @@ fn show(view: Arc<Mutex<View>>) -> ProgressBar {
 
 #[derive(Default)]
 struct View {
+    history: PathBuf,
     began: Option<Instant>,
     planned: u64,
     done: u64,
@@ -110,7 +113,7 @@ impl View {
             }
             Event::Result(key, result) => {
                 let Some((info, running)) = self.runs.get_mut(key) else { return };
-                running.add(result);
+                running.add(result, &self.history);
                 result.traces.iter().for_each(|trace| self.usage.add(trace));
                 (self.done, self.latest) = (self.done + 1, Some(*key));
                 if let Some(room) = self.room.checked_sub(1) {
@@ -128,23 +131,25 @@ impl View {
     }
 
     /// The progress of the whole command, then the figures of the run that is under way.
-    fn headlines(&self, bar_width: usize) -> Vec<Line> {
+    fn headlines(&self, bar_width: usize, width: usize) -> Vec<Line> {
         let mut progress = report::progress(self.done, self.planned, self.elapsed(), bar_width);
         progress.extend(
             (self.usage.calls > 0).then(|| (Tone::Dim, format!(" · {}", report::spend(&self.usage)))),
         );
         let figures = self.latest.and_then(|key| self.runs.get(&key)).map(|(info, running)| {
-            [vec![(Tone::Strong, info.title()), (Tone::Plain, ": ".into())], running.line(None)].concat()
+            running.lines(vec![(Tone::Strong, info.title()), (Tone::Plain, ": ".into())], None, width)
         });
-        [progress].into_iter().chain(figures).collect()
+        [progress].into_iter().chain(figures.into_iter().flatten()).collect()
     }
 
-    fn lines(&mut self, width: usize, most_rows: usize) -> Vec<Line> {
+    fn lines(&mut self, width: usize, height: usize) -> Vec<Line> {
+        let mut headlines = self.headlines(width / 5, width);
+        headlines.truncate(height);
         self.room = ROWS;
         let mut table = Table::new(["status", "case", "output", "latency", "cost"]);
-        table.rows.extend(self.rows.iter().take(most_rows).rev().cloned());
+        table.rows.extend(self.rows.iter().take(height - headlines.len()).rev().cloned());
         let rows = Screen::lines(width, |screen| table.trimmed().draw(screen, 2));
-        self.headlines(width / 5).into_iter().chain(rows.into_iter().skip(1)).collect()
+        headlines.into_iter().chain(rows.into_iter().skip(1)).collect()
     }
 }
 

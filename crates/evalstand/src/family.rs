@@ -1,8 +1,16 @@
 //! [`Family`]: a process and all those that it started.
 
+#[cfg(unix)]
+use nix::unistd::{Pid, getpgid};
+
 /// The family of the process with this id, which on Unix must lead its own process group. They all end
 /// when this is dropped.
-pub struct Family(pub u32);
+pub struct Family {
+    id: u32,
+    /// Descendants that lead a group of their own, as tool servers and browsers are often made to.
+    #[cfg(unix)]
+    strays: Vec<Pid>,
+}
 
 impl Family {
     /// Makes `command` start a family of its own.
@@ -14,20 +22,56 @@ impl Family {
 
     /// The family of the process with this id, whose command was prepared.
     pub fn of(id: u32) -> Self {
-        Self(id)
+        Self {
+            id,
+            #[cfg(unix)]
+            strays: Vec::new(),
+        }
     }
+
+    /// Notes the descendants that have left the group. Once their parent has ended, nothing leads to them.
+    pub fn gather(&mut self) {
+        #[cfg(unix)]
+        {
+            let leads = |process: &Pid| getpgid(Some(*process)) == Ok(*process);
+            let mut parents = Vec::from_iter(Some(Pid::from_raw(self.id.cast_signed())).filter(leads));
+            while let Some(parent) = parents.pop() {
+                for child in children(parent).split_whitespace().flat_map(str::parse).map(Pid::from_raw) {
+                    self.strays.extend(Some(child).filter(leads));
+                    parents.push(child);
+                }
+            }
+        }
+    }
+}
+
+/// The ids of the children of `parent`, with white space between them.
+#[cfg(target_os = "linux")]
+fn children(parent: Pid) -> String {
+    let threads = std::fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
+    threads.flat_map(|it| std::fs::read_to_string(it.path().join("children"))).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(all(unix, not(target_os = "linux")))]
+fn children(parent: Pid) -> String {
+    let found = std::process::Command::new("pgrep").args(["-P", &parent.to_string()]).output();
+    found.map(|found| String::from_utf8_lossy(&found.stdout).into()).unwrap_or_default()
 }
 
 impl Drop for Family {
     #[cfg(unix)]
     fn drop(&mut self) {
         use nix::sys::signal::{Signal, killpg};
-        let _ = killpg(nix::unistd::Pid::from_raw(self.0.cast_signed()), Signal::SIGKILL);
+        self.gather();
+        // The family's own group goes last, since this process may be in it.
+        for group in self.strays.iter().copied().chain([Pid::from_raw(self.id.cast_signed())]) {
+            let _ = killpg(group, Signal::SIGKILL);
+        }
     }
 
     #[cfg(windows)]
     fn drop(&mut self) {
         let _ =
-            std::process::Command::new("taskkill").args(["/F", "/T", "/PID", &self.0.to_string()]).output();
+            std::process::Command::new("taskkill").args(["/F", "/T", "/PID", &self.id.to_string()]).output();
     }
 }

@@ -54,11 +54,9 @@ pub fn read_some(file: &Path) -> Result<Labels> {
     if labels.all().next().is_none() {
         let faults: String =
             labels.torn.iter().chain(&labels.invalid).take(5).map(|it| format!("\n{it}")).collect();
-        return Err(format!(
-            "{} holds no label; make some with `evalstand review`{faults}",
-            project::shown(file)
-        )
-        .into());
+        let advice =
+            if faults.is_empty() { "make some with `evalstand review`" } else { "correct its rows:" };
+        return Err(format!("{} holds no label; {advice}{faults}", project::shown(file)).into());
     }
     Ok(labels)
 }

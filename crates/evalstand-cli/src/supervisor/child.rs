@@ -108,6 +108,7 @@ impl Child {
                     if matches!(news, News::Interrupt) {
                         sink.send(Event::Stopped(Stop::Interrupted));
                     }
+                    self.family.iter_mut().for_each(Family::gather);
                     control = None;
                     kill_at.get_or_insert(Instant::now() + STOP_LIMIT);
                 }

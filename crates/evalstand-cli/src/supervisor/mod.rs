@@ -77,7 +77,8 @@ impl Work {
     /// Does the work, stores its results and applies the gate.
     pub fn record(&mut self, show_progress: bool) -> Result<Report> {
         let settings = &self.request.settings;
-        let session = Session::start(settings, progress::observer(show_progress && !settings.pdb))?;
+        let session =
+            Session::start(settings, progress::observer(show_progress && !settings.pdb, &settings.db))?;
         self.perform(session.sink());
         // What has been paid for is stored, however impatient the user is.
         let _signals = interrupt::handle(|| {});

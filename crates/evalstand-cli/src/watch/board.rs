@@ -30,6 +30,8 @@ pub struct Board {
     /// The runs of this command, oldest first, each with the number of its pass.
     pub history: Vec<(u32, Run)>,
     root: PathBuf,
+    /// The history that `h` lists, and that has the judges' calibrations.
+    pub db: PathBuf,
     /// The findings of the passes so far, by the title of the run that each is about.
     standing: HashMap<String, Vec<Finding>>,
 }
@@ -45,6 +47,8 @@ pub struct Tracker {
     pub usage: Usage,
     pub problems: Vec<Problem>,
     pub notes: Vec<String>,
+    /// Files that are named as eval files but were not run.
+    pub skipped: Vec<String>,
     pub printed: Vec<u8>,
     /// The eval files that it runs, unless that is all of them.
     only: Option<Vec<PathBuf>>,
@@ -60,8 +64,8 @@ impl Tracker {
 }
 
 impl Board {
-    pub fn new(root: PathBuf) -> Self {
-        Self { root, ..Self::default() }
+    pub fn new(root: PathBuf, db: PathBuf) -> Self {
+        Self { root, db, ..Self::default() }
     }
 
     pub fn begin(&mut self, number: u32) {
@@ -96,8 +100,8 @@ impl Board {
             Event::Result(key, result) => {
                 self.pass.done += 1;
                 result.traces.iter().for_each(|trace| self.pass.usage.add(trace));
-                if let Some(sheet) = self.sheet(key) {
-                    sheet.land(result);
+                if let Some(sheet) = self.sheets.iter_mut().find(|sheet| sheet.key == key) {
+                    sheet.land(result, &self.db);
                 }
             }
             Event::Problem(problem) => self.pass.problems.push(problem),
@@ -118,6 +122,7 @@ impl Board {
         self.cover(self.pass.only.clone());
         let pass = &mut self.pass;
         (pass.problems, pass.notes) = (report.problems.clone(), report.notes.clone());
+        pass.skipped.clone_from(&report.skipped);
         // A place is a file, and after a colon perhaps a line.
         let file_of = |problem: &Problem| {
             let file = problem.place.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok());
@@ -166,6 +171,7 @@ impl Board {
         let mut report = Report::new(Store::empty());
         report.runs = self.sheets.iter().filter_map(|sheet| sheet.fresh_run().cloned()).collect();
         (report.problems, report.notes) = (self.pass.problems.clone(), self.pass.notes.clone());
+        report.skipped.clone_from(&self.pass.skipped);
         let unfinished = Finding { exit_code: Exit::Interrupted, message: "the pass had not ended".into() };
         report.decide(self.findings.clone().unwrap_or(vec![unfinished]));
         report

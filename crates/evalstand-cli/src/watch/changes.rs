@@ -34,7 +34,11 @@ pub(super) fn watch(settings: &Settings, options: &Options, sender: Sender<Messa
     let watcher =
         RecommendedWatcher::new(reporter, config).map_err(|error| Error::not_measured(blind(error)))?;
     let named = options.paths.iter().filter_map(|path| discover::absolute(path).ok());
-    let ours = options.report.files().chain([&settings.db]).filter_map(|path| path::absolute(path).ok());
+    let ours = options
+        .report
+        .files()
+        .chain([&settings.db, &settings.labels])
+        .filter_map(|path| path::absolute(path).ok());
     let mut tree = Tree {
         watcher,
         roots: iter::once(settings.root.clone()).chain(named).collect(),

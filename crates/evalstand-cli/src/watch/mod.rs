@@ -94,6 +94,10 @@ pub fn watch(options: Options) -> Result {
     let exit = ending?;
     // What the screen last said stays in the scrollback.
     let mut report = board.summary();
+    if board.findings.is_none() && !options.once && exit != Exit::Interrupted {
+        report.exit_code = None;
+        report.notes.push("The last pass had not ended, so there is no verdict.".into());
+    }
     if !settings.no_store {
         report.store = Store::read(&settings.db)?;
     }

@@ -81,7 +81,7 @@ pub(super) fn prepare(topic: Topic, schedule: &Schedule, width: usize) -> Work {
             Box::new(|screen| pairs.into_iter().try_for_each(|(title, runs)| compare(screen, &title, runs)))
         }
         Topic::History => {
-            let (passes, db) = (board.history.clone(), schedule.db.clone());
+            let (passes, db) = (board.history.clone(), board.db.clone());
             Box::new(move |screen| history(screen, passes, &db))
         }
         Topic::Problems => {
@@ -123,6 +123,7 @@ fn compare(screen: &mut Screen, title: &str, runs: Option<([u32; 2], [Recorded; 
     [compared.before_run, compared.after_run] = passes.map(|pass| format!("pass {pass}"));
     let mut report = Report::new(Store::empty());
     report.comparisons.push(compared);
+    report.runs.push(after.0.clone());
     report.draw(screen, Detail::Comparisons)
 }
 

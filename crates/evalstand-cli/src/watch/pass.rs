@@ -69,7 +69,7 @@ impl Pass {
         let _ = sender.send(Message::Began(only));
 
         let (sender, mut progress) =
-            (sender.clone(), progress::observer(!options.has_screen && !options.quiet));
+            (sender.clone(), progress::observer(!options.has_screen && !options.quiet, &settings.db));
         settings.dotenv.push(self.variable);
         settings.watching = Some(Arc::new(self.watching));
         let paths = if files.is_empty() { &options.paths } else { &files };

@@ -25,8 +25,6 @@ const PATIENCE: Duration = Duration::from_millis(250);
 
 pub(super) struct Schedule {
     pub board: Board,
-    /// The history that `h` reads.
-    pub db: PathBuf,
     /// Files whose changes were taken for the pass's own, without proof.
     pub passed_over: BTreeSet<PathBuf>,
     options: Arc<Options>,
@@ -59,8 +57,8 @@ impl Schedule {
             Error::not_measured(format!("cannot make a temporary file: {error}; check the temporary folder"))
         })?;
         let (passed_over, latest, due, waiting, threads) = Default::default();
-        let (board, db) = (Board::new(settings.root.clone()), settings.db.clone());
-        Ok(Self { board, db, passed_over, options, sender, authors, latest, due, waiting, threads })
+        let board = Board::new(settings.root.clone(), settings.db.clone());
+        Ok(Self { board, passed_over, options, sender, authors, latest, due, waiting, threads })
     }
 
     /// Which pass this is, and what started it.

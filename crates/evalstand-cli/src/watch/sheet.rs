@@ -2,7 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use evalstand::plan::result_name;
@@ -139,8 +139,8 @@ impl Sheet {
         self.rows.insert((*position, *repeat), row);
     }
 
-    pub fn land(&mut self, result: CaseResult) {
-        self.running.add(&result);
+    pub fn land(&mut self, result: CaseResult, history: &Path) {
+        self.running.add(&result, history);
         for title in result.columns.keys() {
             if !self.columns.contains(title) {
                 self.columns.push(title.clone());

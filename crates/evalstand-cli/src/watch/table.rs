@@ -23,12 +23,18 @@ pub type TableLine = (Line, bool);
 pub(super) fn lines(view: &mut View, board: &Board, width: usize, height: usize) -> Vec<TableLine> {
     view.top = view.top.clamp(view.cursor.saturating_sub(height), view.cursor);
     let (listed, length) = (&view.listed, view.listed.len());
+    let headings: Vec<_> = board.sheets.iter().map(|sheet| heading(sheet, width, height / 4)).collect();
     // A sheet's first row on the screen brings a heading, column titles and, further down, a gap.
     let end_from = |top: usize| {
         let mut used = 0;
         let fits = |index: &usize| {
-            used +=
-                if *index == top { 3 } else { 1 + 3 * usize::from(listed[*index].0 != listed[index - 1].0) };
+            let sheet = listed[*index].0;
+            let above = headings[sheet].len() + 1;
+            used += 1 + if *index == top {
+                above
+            } else {
+                (1 + above) * usize::from(sheet != listed[index - 1].0)
+            };
             used <= height || *index == top
         };
         top + (top..length).take_while(fits).count()
@@ -46,7 +52,7 @@ pub(super) fn lines(view: &mut View, board: &Board, width: usize, height: usize)
         let grid = Grid::new(sheet, &rows, width, view.shift);
         most_shift = most_shift.max(grid.shift);
         lines.extend((!lines.is_empty()).then(Default::default));
-        lines.extend([(heading(sheet), false), (grid.titles(), false)]);
+        lines.extend(headings[group[0].0].iter().cloned().chain([grid.titles()]).map(|line| (line, false)));
         for (row, cells) in rows.iter().zip(&grid.rows) {
             let is_selected = index == view.cursor;
             let (tone, mark) =
@@ -81,17 +87,25 @@ pub fn status(sheet: &Sheet, row: &Row) -> (Tone, &'static str) {
     }
 }
 
-fn heading(sheet: &Sheet) -> Line {
-    let mut line = vec![(Tone::Strong, sheet.info.title()), (Tone::Plain, "  ".into())];
+/// The eval's name and figures, in one line or at most `height`.
+fn heading(sheet: &Sheet, width: usize, height: usize) -> Vec<Line> {
+    let mut lead = vec![(Tone::Strong, sheet.info.title()), (Tone::Plain, "  ".into())];
+    let mut lines;
     if sheet.is_stale() {
-        line.push((Tone::Warning, format!("stale, from pass {}  ", sheet.pass())));
-        line.extend(sheet.running.line(None).into_iter().map(|(_, text)| (Tone::Dim, text)));
+        lead.push((Tone::Warning, format!("stale, from pass {}  ", sheet.pass())));
+        let bright = lead.len();
+        lines = sheet.running.lines(lead, None, width);
+        lines.iter_mut().flatten().skip(bright).for_each(|(tone, _)| *tone = Tone::Dim);
     } else {
         // Failures go first, so a mean over part of a pass says nothing about a change.
         let before = sheet.previous.as_ref().filter(|_| sheet.run.is_some());
-        line.extend(sheet.running.line(before.map(|before| &before.running)));
+        lines = sheet.running.lines(lead, before.map(|before| &before.running), width);
     }
-    line
+    let last = height.clamp(1, lines.len()) - 1;
+    if lines.drain(last + 1..).next().is_some() {
+        lines[last].push((Tone::Dim, " …".into()));
+    }
+    lines
 }
 
 /// The cells of some rows of one sheet, and the columns of them that fit.

@@ -5,7 +5,11 @@ use std::path::Path;
 
 use evalstand_core::value::{self, Object, Value};
 use evalstand_dataset::{Interface, Row, Rows};
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use super::{DEFAULT_CRITERION, Item, Label, Origin};
 use crate::project;
@@ -22,6 +26,9 @@ const SCORE: &[&str] = &["score", "rating"];
 pub struct Labels {
     /// Each label with its place, oldest first, including those that later ones replace.
     placed: Vec<(Label, String)>,
+    /// Each person's first spelling of their name, by its [`person`].
+    #[serde(default)]
+    names: HashMap<String, String>,
     /// Lines that could not be read, such as a torn one.
     pub torn: Vec<String>,
     /// Rows that were read but are not labels.
@@ -76,9 +83,20 @@ impl Labels {
                 Err(error) => labels.torn.push(worded(error)),
             }
         }
-        // A merge may put lines in any order, so only labels with no time go by their place.
-        labels.placed.sort_by_key(|(label, _)| label.labelled_at.map(|time| (time, label.score)));
+        // A merge may put lines in any order, so only a spreadsheet's labels, and those with no time of day,
+        // go by their place.
+        let tie = |label: &Label, time: Timestamp| (!is_table && !is_a_date(time)).then_some(label.score);
+        labels.placed.sort_by_key(|(label, _)| label.labelled_at.map(|time| (time, tie(label, time))));
+        for (Label { annotator, .. }, _) in &mut labels.placed {
+            let first = labels.names.entry(person(annotator)).or_insert_with(|| annotator.clone());
+            annotator.clone_from(first);
+        }
         Ok(labels)
+    }
+
+    /// The name under which these labels know `annotator`, who may spell it in another letter case.
+    pub fn name_of<'a>(&'a self, annotator: &'a str) -> &'a str {
+        self.names.get(&person(annotator)).map_or(annotator, String::as_str)
     }
 
     /// The same, where a file that does not exist yet has no labels.
@@ -159,6 +177,15 @@ impl RatedItem<'_> {
     }
 }
 
+/// The same for one name in any letter case, spacing or Unicode form.
+fn person(name: &str) -> String {
+    name.nfkc().collect::<String>().to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn is_a_date(time: Timestamp) -> bool {
+    TimeZone::UTC.to_datetime(time).time() == jiff::civil::Time::midnight()
+}
+
 fn lacks(names: &[&str]) -> String {
     format!("there is no `{}`; a label has a question, a response, an annotator and a score", names[0])
 }
@@ -189,8 +216,11 @@ fn label_of(fields: Object, is_table: bool) -> Result<Option<Label>, String> {
         })
     });
     let labelled_at = text(&["labelled_at"]).map(|text| {
-        text.parse()
-            .map_err(|_| format!("`labelled_at` is a time such as 2027-01-31T09:30:00Z, not `{text:.40}`"))
+        // Spreadsheets know no time zones.
+        let in_utc = |_| TimeZone::UTC.to_timestamp(text.parse::<DateTime>()?);
+        text.parse().or_else(in_utc).map_err(|_| {
+            format!("`labelled_at` is a time such as 2027-01-31 or 2027-01-31T09:30:00Z, not `{text:.40}`")
+        })
     });
     Ok(Some(Label {
         item,

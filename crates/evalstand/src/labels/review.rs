@@ -187,6 +187,7 @@ impl Review {
         }
         file::check_format(file)?;
         let earlier = Labels::read_or_none(file)?;
+        options.annotator = earlier.name_of(&options.annotator).into();
         let mut queue = Queue::new(&options, &rubric, &earlier);
         fill(&mut queue)?;
         let entries = queue.finish();

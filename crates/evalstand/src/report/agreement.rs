@@ -100,7 +100,7 @@ fn draw_ranking(
             people.mae,
             or_unknown(people.kappa_quadratic, |kappa| format!("{kappa:.2}")),
             if people.needs_sharper_levels {
-                "\nthey do not agree well; see `evalstand agreement`"
+                "\nthey do not agree well (plain kappa under 0.6); see `evalstand agreement`"
             } else {
                 ""
             }

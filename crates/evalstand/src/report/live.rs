@@ -1,13 +1,18 @@
 //! The figures and rows of a run that is still going, for the live view and the watch screen.
 
+use std::path::Path;
 use std::time::Duration;
 
+use console::measure_text_width;
+use evalstand_core::standing::{JudgeSummary, Trust};
 use evalstand_core::tally::{Counts, Moments};
 use evalstand_core::{CaseResult, Score, Usage, value};
 
 use super::details::{score_text, score_tone, shown};
 use super::figures::{self, UNKNOWN, count, decimal, duration, or_unknown, out_of};
 use super::{Cell, Line, Tone};
+use crate::labels::standing;
+use crate::store::Store;
 
 /// What the results so far add up to. It costs far less for each result than a tally does.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +30,8 @@ struct Mean {
     scorer: usize,
     values: Moments,
     scale: Option<[f64; 2]>,
+    /// A judge's standing, in a word or two.
+    standing: Option<(Tone, String)>,
 }
 
 impl Mean {
@@ -34,21 +41,34 @@ impl Mean {
     }
 }
 
+fn standing_in(history: &Path, judge: &JudgeSummary) -> (Tone, String) {
+    let calibrations = Store::read(history).and_then(|store| store.calibrations());
+    let trust = calibrations.ok().map(|all| standing(judge, &all, jiff::Timestamp::now()).status);
+    let tone = if trust == Some(Trust::Calibrated) { Tone::Dim } else { Tone::Warning };
+    (tone, format!(" ({})", trust.map_or("standing unknown", Trust::as_str)))
+}
+
 impl Running {
-    /// Counts one result.
-    pub fn add(&mut self, result: &CaseResult) {
+    /// Counts one result. A judge's first score has its standing looked up in the file `history`.
+    pub fn add(&mut self, result: &CaseResult, history: &Path) {
         self.counts.add(result.status());
         result.traces.iter().for_each(|trace| self.usage.add(trace));
         for score in &result.scores {
             let index = self.means.iter().position(|mean| mean.name == score.name).unwrap_or_else(|| {
                 let (name, scorer) = (score.name.clone(), score.scorer);
                 let index = self.means.partition_point(|mean| mean.scorer <= scorer);
-                self.means.insert(index, Mean { name, scorer, values: Moments::default(), scale: None });
+                self.means.insert(
+                    index,
+                    Mean { name, scorer, values: Moments::default(), scale: None, standing: None },
+                );
                 index
             });
             let (mean, Some(value)) = (&mut self.means[index], score.value) else { continue };
             if mean.values.n == 0 {
                 mean.scale = score.scale();
+            }
+            if mean.standing.is_none() && !score.metadata.is_empty() {
+                mean.standing = JudgeSummary::of(score).map(|judge| standing_in(history, &judge));
             }
             mean.values.add(value);
         }
@@ -59,8 +79,9 @@ impl Running {
         self.means.iter().map(|mean| mean.name.as_str())
     }
 
-    /// How the results ended, what they cost, and each mean with its change from `before`.
-    pub fn line(&self, before: Option<&Self>) -> Line {
+    /// After `lead`, how the results ended, and each mean with its change from `before` and its judge's
+    /// standing. A mean that would pass `width` begins a new line.
+    pub fn lines(&self, lead: Line, before: Option<&Self>, width: usize) -> Vec<Line> {
         let Counts { passed, failed, scored, errors } = self.counts;
         let outcomes = [
             (passed, Tone::Good, format!("{passed} passed")),
@@ -73,12 +94,13 @@ impl Running {
             line.extend((!line.is_empty()).then(|| (Tone::Plain, ", ".into())));
             line.push((tone, text));
         }
+        let (mut lines, mut last) = (Vec::new(), [lead, line].concat());
         for mean in &self.means {
             let figure = or_unknown(mean.figure(), |figure| match mean.scale {
                 Some(scale) => format!("{figure:.2}{}", out_of(scale)),
                 None => decimal(figure),
             });
-            line.extend([(Tone::Dim, format!(" · {} ", mean.name)), (Tone::Plain, figure)]);
+            let mut line = vec![(Tone::Dim, format!(" · {} ", mean.name)), (Tone::Plain, figure)];
             let is_same = |it: &&Mean| it.name == mean.name && it.scale == mean.scale;
             let earlier = before.and_then(|before| before.means.iter().find(is_same)?.figure());
             line.extend(mean.figure().zip(earlier).and_then(|(now, earlier)| match now - earlier {
@@ -86,8 +108,14 @@ impl Running {
                 loss @ ..-0.005 => Some((Tone::Bad, format!(" ▼{:.2}", -loss))),
                 _ => None,
             }));
+            line.extend(mean.standing.clone());
+            if last.iter().chain(&line).map(|(_, text)| measure_text_width(text)).sum::<usize>() > width {
+                lines.push(std::mem::take(&mut last));
+            }
+            last.extend(line);
         }
-        line
+        lines.push(last);
+        lines
     }
 }
 

@@ -30,7 +30,7 @@ pub use self::live::{Running, progress, spend};
 pub use self::page::{CasePage, width_of, wrap};
 pub use self::screen::{Line, Screen, Tone, clip, inert};
 pub use self::table::{Cell, Table};
-pub use self::terminal::Detail;
+pub use self::terminal::{Detail, skipped};
 use crate::store::{Run, Store, StoreError, Which};
 
 /// What a command found. As JSON, it is what `--output json` prints.

@@ -97,6 +97,11 @@ impl Table {
         Ok(())
     }
 
+    /// Whether every cell is whole in `room` columns.
+    pub(super) fn fits(&self, room: usize) -> bool {
+        overflow(&self.widths(usize::from(u16::MAX)), room).is_none()
+    }
+
     /// How many columns tell the rows apart, and so stand in each part of a table that is too wide.
     fn key_columns(&self) -> usize {
         if self.rows.windows(2).any(|pair| pair[0][0].text == pair[1][0].text) { 2 } else { 1 }

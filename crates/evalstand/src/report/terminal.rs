@@ -43,6 +43,11 @@ impl Detail {
     }
 }
 
+/// Why `file`, though named as an eval file, was not run.
+pub fn skipped(file: &str) -> String {
+    format!("skipped {file}: it never mentions evalstand")
+}
+
 impl Report {
     /// Draws the runs, the comparisons, the problems and the verdict.
     pub fn draw(&self, screen: &mut Screen, detail: Detail) -> io::Result<()> {
@@ -72,7 +77,7 @@ impl Report {
             screen.gap()?;
         }
         for file in &self.skipped {
-            screen.line(&[(Tone::Dim, &format!("skipped {file}: it never mentions evalstand"))])?;
+            screen.line(&[(Tone::Dim, &skipped(file))])?;
         }
         self.notes.iter().try_for_each(|note| screen.line(&[(Tone::Warning, note)]))?;
         self.draw_verdict(screen)
@@ -178,10 +183,10 @@ impl Report {
     }
 }
 
-/// On a narrow screen the judges' standings go under the table, where they are not cut.
+/// Where room is short the judges' standings go under the table, where they are not cut.
 fn draw_scorers(screen: &mut Screen, group: &Group) -> io::Result<()> {
     let (mut table, mut standings) = (figures::scorers(group), figures::standings(group));
-    if screen.width >= Screen::DEFAULT_WIDTH {
+    if screen.width >= Screen::DEFAULT_WIDTH && table.clone().trimmed().fits(screen.width - 2) {
         standings.clear();
     } else if !standings.is_empty() {
         table.rows.iter_mut().flat_map(|row| row.last_mut()).for_each(|standing| standing.text.clear());

@@ -6,7 +6,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use evalstand::labels::{self, DEFAULT_CRITERION, Pick, Progress, ReviewOptions, Stdin};
 use evalstand::report::{Tone, count, wrap};
@@ -38,7 +37,7 @@ pub struct Review {
     #[serde(skip)]
     source: String,
     /// How many responses
-    #[arg(long, default_value_t = 30, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    #[arg(long, default_value_t = 30, value_name = "N", value_parser = sample_size)]
     #[serde(skip)]
     sample: usize,
     /// Draw another sample; people with the same seed get the same one [default: 0]
@@ -218,4 +217,8 @@ fn project_runs(settings: &Settings, python: Option<PathBuf>) -> Result<Vec<RunI
         }
     }
     Ok(runs)
+}
+
+fn sample_size(text: &str) -> std::result::Result<usize, &'static str> {
+    text.parse().ok().filter(|size| *size > 0).ok_or("expected a whole number, 1 or more")
 }
