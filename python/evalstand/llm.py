@@ -69,7 +69,7 @@ class Reply(_Outcome):
     """What a model answered."""
 
     text: str
-    """Without the model's reasoning. Empty if it only called tools, or refused."""
+    """Without the model's reasoning. For a refusal, its words. Empty if it only called tools."""
     output_tokens: int | None = None
     cached_input_tokens: int | None = None
     """The part of `input_tokens` that the provider read from its own cache."""

@@ -55,7 +55,7 @@ impl Call {
             let message =
                 client.redactor().scrub(&format!("{}: {}", request.model, fault.message)).into_owned();
             let wire = if action == Action::Embed { Wire::OpenAiEmbeddings } else { Wire::Chat };
-            Error::new(fault.kind, None, message, subject(wire).trace())
+            Error::new(fault.kind, None, message, subject(wire).unsent())
         };
         let route = Route::new(&request, action, &client.0.options.env).map_err(invalid)?;
         let by_name = Changes::by_name(&request, &route);
@@ -192,6 +192,8 @@ impl Call {
             let wait = fault.retry_after.unwrap_or_else(|| backoff(options.retry_delay, self.retries));
             self.retries += 1;
             self.exchange.restart();
+            // After a 429 this call's own pause is part of the shared slow-down.
+            let _waiting = (fault.kind == ErrorKind::RateLimited).then(|| self.exchange.waits.begin());
             sleep(wait).await;
             return Ok(());
         }

@@ -33,6 +33,8 @@ pub(crate) struct Shared {
     servers: RwLock<HashMap<String, Arc<Server>>>,
     spent_usd: Mutex<f64>,
     halt: OnceLock<Halt>,
+    /// Kept apart, since it may be passed over and must not hide a graver reason.
+    budget_spent: OnceLock<Halt>,
 }
 
 /// What is known of one server.
@@ -73,6 +75,7 @@ impl Client {
             servers: RwLock::default(),
             spent_usd: Mutex::new(0.0),
             halt: OnceLock::new(),
+            budget_spent: OnceLock::new(),
             options,
         };
         // A budget of nothing is spent from the start.
@@ -108,9 +111,9 @@ impl Client {
         self.0.options.cache
     }
 
-    /// The first reason, if any, why the run should start no more cases.
+    /// The gravest reason, if any, why the run should start no more cases.
     pub fn halt(&self) -> Option<Halt> {
-        self.0.halt.get().cloned()
+        self.0.halt.get().or(self.0.budget_spent.get()).cloned()
     }
 
     /// What counts against the budget: known costs, and estimates for calls that reported no tokens.
@@ -183,9 +186,9 @@ impl Shared {
             *spent
         };
         if let Some(budget) = self.options.budget_usd.filter(|budget| spent >= *budget || budget.is_nan()) {
-            self.halt.get_or_init(|| Halt {
+            self.budget_spent.get_or_init(|| Halt {
                 kind: HaltKind::BudgetSpent,
-                message: format!("the budget of ${budget} is spent. Raise --budget and go on with --resume."),
+                message: format!("the budget of ${budget} {}", Halt::BUDGET_SPENT),
             });
         }
     }

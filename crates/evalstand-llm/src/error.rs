@@ -42,7 +42,9 @@ pub enum ErrorKind {
     Timeout,
     /// The reply ended before it was complete.
     Cut,
-    /// The body was empty, or not a model's reply.
+    /// The reply was empty, or the provider said that making it had failed.
+    Broken,
+    /// The body was not a model's reply.
     Unreadable,
     /// The caller stopped before the reply was complete.
     Abandoned,
@@ -63,6 +65,11 @@ impl Error {
     /// A call that could not be made at all, for the reason given.
     pub fn invalid(message: String) -> Self {
         Self::new(ErrorKind::InvalidRequest, None, message, Trace::default())
+    }
+
+    /// A call that its caller's own time limit ended.
+    pub fn late(message: String) -> Self {
+        Self::new(ErrorKind::Timeout, None, message, Trace::default())
     }
 
     /// Why the call failed.
@@ -91,6 +98,11 @@ pub struct Halt {
     pub message: String,
 }
 
+impl Halt {
+    /// How the message of a spent budget ends.
+    pub const BUDGET_SPENT: &str = "is spent. Raise --budget to measure the rest.";
+}
+
 /// Why a run must stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -103,7 +115,7 @@ pub enum HaltKind {
     Billing,
     /// The budget is spent. Calls still go out, so that cases in flight can finish.
     BudgetSpent,
-    /// The budget cannot be held, because a model has no price.
+    /// The budget cannot be held, because a model has no price or a reply no token counts.
     Unpriced,
 }
 
@@ -121,7 +133,8 @@ pub(crate) struct Fault {
 
 impl Fault {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let retryable = matches!(kind, ErrorKind::Connection | ErrorKind::Timeout | ErrorKind::Cut);
+        let retryable =
+            matches!(kind, ErrorKind::Connection | ErrorKind::Timeout | ErrorKind::Cut | ErrorKind::Broken);
         Self {
             kind,
             message: message.into(),

@@ -62,6 +62,19 @@ pub fn is_from_sdk(user_agent: &str) -> bool {
     ["OpenAI", "Anthropic", "google-genai-sdk"].iter().any(|name| product.contains(name))
 }
 
+/// What to tell the user, if `error` is an SDK's complaint that it has no key.
+pub fn missing_sdk_key(error: &str) -> Option<String> {
+    const COMPLAINTS: [(&str, &str, &str); 4] = [
+        ("OpenAIError: Missing credentials", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_API_KEY"),
+        ("OpenAIError: ", "OPENAI_API_KEY", "OPENAI_API_KEY"),
+        ("TypeError: \"Could not resolve authentication method", "auth_token", "ANTHROPIC_API_KEY"),
+        ("ValueError: No API key was provided", "google", "GEMINI_API_KEY"),
+    ];
+    let (.., variable) =
+        COMPLAINTS.iter().find(|(start, word, _)| error.starts_with(start) && error.contains(word))?;
+    Some(format!("{variable} is not set, so the SDK has no key. Set it in the environment or in .env."))
+}
+
 fn endpoint(url: &str) -> Option<(Wire, &'static [&'static str])> {
     let path = url.split(['?', '#']).next()?.trim_end_matches('/');
     ENDPOINTS.iter().find(|(ending, ..)| path.ends_with(ending)).map(|(_, wire, fields)| (*wire, *fields))

@@ -17,6 +17,7 @@
 
 #![warn(missing_docs)]
 
+mod broken;
 mod cache;
 mod cache_key;
 mod call;
@@ -42,19 +43,21 @@ mod runtime;
 mod secrets;
 mod status;
 mod stream;
+mod waits;
 mod wire;
 
 pub use client::Client;
 pub use error::{Error, ErrorKind, Halt, HaltKind};
 pub use exchange::Exchange;
 pub use http::root_cause;
-pub use intercept::{CachedResponse, Intercept, is_from_sdk, recognise};
+pub use intercept::{CachedResponse, Intercept, is_from_sdk, missing_sdk_key, recognise};
 pub use options::{CacheMode, Env, Options, Price};
 pub use providers::{base_url_variables, is_same_provider, key_variables};
 pub use prune::StaleReplies;
-pub use purpose::{Occurrences, Purpose};
+pub use purpose::{Occurrences, OnSend, Purpose};
 pub use reply::{Embeddings, Reply, ToolCall};
 pub use request::{InvalidKeyword, Request};
 pub use runtime::runtime;
 pub use secrets::{REDACTED, Redactor, names_a_secret};
 pub use stream::Stream;
+pub use waits::Waits;

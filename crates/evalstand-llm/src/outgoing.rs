@@ -68,7 +68,8 @@ impl Outgoing<'_> {
 
         let seller = self.seller.filter(|_| self.url.port() != Some(OLLAMA_PORT));
         let listing = Listing { endpoint, name: self.name.to_owned(), seller };
-        let mut exchange = Box::new(Exchange::new(client.clone(), subject, shared.server(origin), listing));
+        let mut exchange =
+            Box::new(Exchange::new(client.clone(), subject, shared.server(origin), listing, purpose));
         exchange.occurrence = occurrence;
         exchange.key_source = self.key_source;
         exchange.estimated_tokens = estimate_tokens(self.body, "");

@@ -1,9 +1,12 @@
-//! [`Purpose`]: why a call is made, as far as the cache must know.
+//! [`Purpose`]: why a call is made, and who must hear of it.
 
 use std::collections::HashSet;
+use std::fmt;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+
+use crate::Waits;
 
 /// Why a call is made. Make one for each result, and clone it for that result's calls.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +21,20 @@ pub struct Purpose {
     pub uncached: bool,
     /// Shared by clones, so that identical calls within one result each get their own answer.
     pub occurrences: Occurrences,
+    /// Shared by clones: how long the limits have held the result's calls back.
+    pub waits: Waits,
+    /// Called when the request first goes out.
+    pub on_send: Option<OnSend>,
+}
+
+/// What to do when a request first goes out.
+#[derive(Clone)]
+pub struct OnSend(pub Arc<dyn Fn() + Send + Sync>);
+
+impl fmt::Debug for OnSend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("OnSend")
+    }
 }
 
 impl Purpose {

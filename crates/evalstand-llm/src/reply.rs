@@ -13,7 +13,7 @@ use crate::wire::{Wire, items};
 /// What a model answered. Whatever the provider did not report is `None`, never 0.
 #[derive(Clone, Debug, Serialize)]
 pub struct Reply {
-    /// The answer, without the model's reasoning. Empty if it only called tools or refused.
+    /// The answer, without the model's reasoning. For a refusal, its words. Empty if it only called tools.
     pub text: String,
     /// The model, as the request named it.
     pub model: String,
@@ -86,6 +86,11 @@ pub(crate) struct Subject {
 }
 
 impl Subject {
+    /// The node of a request that has not been sent, and so is no call.
+    pub fn unsent(&self) -> Trace {
+        Trace { call: ModelCall::default(), ..self.trace() }
+    }
+
     pub fn trace(&self) -> Trace {
         Trace {
             name: if self.wire.embeds() { "llm.embed" } else { "llm.call" }.into(),
@@ -101,8 +106,18 @@ impl Reply {
     /// A reply that has yet to be timed and priced.
     pub(crate) fn new(subject: Arc<Subject>, answer: Answer, raw: Value) -> Self {
         let Tokens { input, output, cache_read, reasoning, .. } = answer.tokens;
+        let mut text = answer.text;
+        if let Some(refusal) = answer.refusal.as_ref().filter(|_| text.trim().is_empty()) {
+            // A filter gives a code, which neither a reader nor a scorer would take for a refusal.
+            text += &match answer.finish_reason.as_deref() {
+                Some("content_filter") => {
+                    format!("I cannot help with this. [The provider's filter: {refusal}]")
+                }
+                _ => refusal.clone(),
+            };
+        }
         Self {
-            text: answer.text,
+            text,
             model: subject.model.clone(),
             latency_ms: 0.0,
             first_token_ms: None,
@@ -126,11 +141,7 @@ impl Reply {
 
     /// This call as a trace node. Its id, parent and start are for the caller to set.
     pub fn trace(&self) -> Trace {
-        let output = match &self.refusal {
-            _ if self.subject.wire.embeds() => Value::Null,
-            Some(refusal) if self.text.is_empty() => refusal.as_str().into(),
-            _ => self.text.as_str().into(),
-        };
+        let output = if self.subject.wire.embeds() { Value::Null } else { self.text.as_str().into() };
         let call = ModelCall {
             model: Some(self.model.clone()),
             input_tokens: self.input_tokens,
@@ -167,8 +178,7 @@ impl Reply {
     pub(crate) fn is_worth_keeping(&self) -> bool {
         let ended_well =
             matches!(self.finish_reason.as_deref(), None | Some("stop" | "tool_calls" | "content_filter"));
-        let says_something =
-            !self.text.trim().is_empty() || !self.tool_calls.is_empty() || self.refusal.is_some();
+        let says_something = !self.text.trim().is_empty() || !self.tool_calls.is_empty();
         ended_well && (says_something || self.subject.wire.embeds())
     }
 }

@@ -8,14 +8,20 @@
 //! # Ok::<(), llm::Error>(())
 //! ```
 
+mod deadline;
 mod outside;
 mod sdk;
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use evalstand_core::Trace;
+use evalstand_llm::OnSend;
 pub use evalstand_llm::{
-    CacheMode, Client, Embeddings, Error, ErrorKind, Price, Purpose, Reply, Request, ToolCall, runtime,
+    CacheMode, Client, Embeddings, Error, ErrorKind, Halt, Price, Purpose, Reply, Request, ToolCall, runtime,
 };
 
+use self::deadline::Deadline;
 pub use self::outside::Serving;
 pub use self::sdk::{Answer, SdkCall, Verdict};
 use crate::engine::Scope;
@@ -53,27 +59,35 @@ pub struct Caller {
     pub client: Client,
     /// What the cache must know of the calls.
     pub purpose: Purpose,
+    deadline: Option<Deadline>,
 }
 
-/// A model call's node in the trace tree. One that is never closed stays there as a call of unknown cost.
+/// A model call's node in the trace tree. If it is sent and never closed, its cost stays unknown.
 pub struct CallSpan(Option<Scope>);
 
 impl Caller {
     /// A caller whose calls are nodes under `scope`.
     pub fn new(scope: Scope) -> Self {
-        Self { client: scope.client().clone(), purpose: scope.purpose(), scope: Some(scope) }
+        Self { client: scope.client().clone(), purpose: scope.purpose(), scope: Some(scope), deadline: None }
     }
 
     /// The caller of `scope`, else that of the run that is being served, if there is one.
     pub fn in_run(scope: Option<Scope>) -> Option<Self> {
-        let served = || outside::served().map(|(client, purpose)| Self { scope: None, client, purpose });
+        let served = || {
+            outside::served().map(|(client, purpose)| Self { scope: None, client, purpose, deadline: None })
+        };
         scope.map(Self::new).or_else(served)
     }
 
     /// The caller for code inside or outside a run. It fails if the project's settings cannot be read.
     pub fn of(scope: Option<Scope>) -> Result<Self, Error> {
-        let alone = |client| Self { scope: None, client, purpose: Purpose::default() };
+        let alone = |client| Self { scope: None, client, purpose: Purpose::default(), deadline: None };
         Self::in_run(scope).map_or_else(|| outside::standalone().map(alone).map_err(Error::invalid), Ok)
+    }
+
+    /// The same caller, whose calls [`Caller::inside`] each span must all have ended within `limit`.
+    pub(crate) fn within(self, limit: Option<Duration>) -> Self {
+        Self { deadline: limit.map(|limit| Deadline::new(limit, &self.purpose.waits)), ..self }
     }
 
     /// The same caller, for one of a judge's votes.
@@ -83,40 +97,47 @@ impl Caller {
 
     /// A caller whose calls are nodes under a new span, until [`Caller::leave`].
     pub(crate) fn inside(&self, span: &str) -> Self {
-        Self { scope: self.scope.as_ref().map(|scope| scope.open(span)), ..self.clone() }
+        let deadline = self.deadline.as_ref().map(Deadline::anew);
+        Self { scope: self.scope.as_ref().map(|scope| scope.open(span)), deadline, ..self.clone() }
     }
 
     pub(crate) fn leave(self, error: Option<String>) {
         self.scope.inspect(|scope| scope.close(|span| span.error = error));
     }
 
-    /// Opens the node of a call that is about to go out.
-    pub fn open(&self, model: &str) -> CallSpan {
-        CallSpan(
-            self.scope
-                .as_ref()
-                .map(|scope| scope.open_with("llm.call", |span| span.call.model = Some(model.into()))),
-        )
+    /// Opens a request's node. It becomes a call when the request is sent with the purpose returned.
+    fn open(&self, model: &str) -> (CallSpan, Purpose) {
+        let (scope, model) = (self.scope.as_ref().map(|scope| scope.open("llm.call")), model.to_owned());
+        let on_send = scope.clone().map(|scope| OnSend(Arc::new(move || scope.mark_sent(&model))));
+        (CallSpan(scope), Purpose { on_send, ..self.purpose.clone() })
+    }
+
+    async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
+        match &self.deadline {
+            Some(deadline) => deadline.keep(work).await.map_err(Error::late),
+            None => Ok(work.await),
+        }
     }
 
     /// Asks a model.
     pub async fn call(&self, request: &Request) -> Result<Reply, Error> {
-        let span = self.open(&request.model);
-        span.settle(self.client.call(request, &self.purpose).await, Reply::trace)
+        let (span, purpose) = self.open(&request.model);
+        span.settle(self.in_time(Box::pin(self.client.call(request, &purpose))).await?, Reply::trace)
     }
 
     /// Embeds `texts`.
     pub async fn embed(&self, request: &Request, texts: &[impl AsRef<str>]) -> Result<Embeddings, Error> {
-        let span = self.open(&request.model);
-        span.settle(self.client.embed(request, texts, &self.purpose).await, |embeddings| {
-            embeddings.reply.trace()
-        })
+        let (span, purpose) = self.open(&request.model);
+        span.settle(
+            self.in_time(Box::pin(self.client.embed(request, texts, &purpose))).await?,
+            |embeddings| embeddings.reply.trace(),
+        )
     }
 
     /// Asks a model for its reply piece by piece.
     pub async fn stream(&self, request: &Request) -> Result<Stream, Error> {
-        let span = self.open(&request.model);
-        let inner = self.client.stream(request, &self.purpose).await.inspect_err(|error| span.fail(error))?;
+        let (span, purpose) = self.open(&request.model);
+        let inner = self.client.stream(request, &purpose).await.inspect_err(|error| span.fail(error))?;
         Ok(Stream { inner: Some(inner), outcome: None, span })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use evalstand::llm::Halt;
 use evalstand::resume::Resumption;
 use evalstand::settings::Settings;
 use evalstand::store::Store;
@@ -43,8 +44,9 @@ pub fn work(
         Some(name) => vec![Resumption::of_run(&store, name, is_wanted)?],
         None => Resumption::latest(&store, is_wanted)?,
     };
-    let planned = resumptions.iter().flat_map(|it| &it.launch.runs);
-    let files: Vec<PathBuf> = planned.map(|planned| settings.root.join(&planned.file)).collect();
+    let planned = resumptions.iter().flat_map(|it| &it.launch.runs).map(|planned| &planned.file);
+    let unloaded = resumptions.iter().flat_map(|it| &it.launch.unloaded);
+    let files: Vec<PathBuf> = planned.chain(unloaded).map(|file| settings.root.join(file)).collect();
     let mut work = Work::find(&files, settings, false, python)?;
     work.resume(resumptions);
     Ok(work)
@@ -58,8 +60,13 @@ pub fn add_hint(report: &mut Report, flags: &impl Serialize) {
     let Some(run) = run.filter(|_| is_cut && report.store.is_saved()) else { return };
     let (mut command, flags) =
         (format!("evalstand run --resume {}", run.id), serde_json::to_value(flags).unwrap_or(Value::Null));
-    for name in REPEATED.into_iter().filter(|name| !flags[name].is_null()) {
+    let is_spent = report.findings.iter().any(|finding| finding.message.ends_with(Halt::BUDGET_SPENT));
+    for name in REPEATED.into_iter().filter(|name| !(flags[name].is_null() || is_spent && *name == "budget"))
+    {
         command += &format!(" --{name} {}", quoted(&value::display(&flags[name])));
+    }
+    if is_spent {
+        command += " --budget USD, where USD is what the rest may cost";
     }
     report.notes.push(format!("To go on: {command}"));
 }

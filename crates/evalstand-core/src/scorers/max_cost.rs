@@ -40,7 +40,13 @@ impl Rule for MaxCost {
             let unpriced = calls().find(|call| price(call).is_none());
             if !over && let Some(call) = unpriced {
                 let model = call.model.as_deref().unwrap_or("a model");
-                return Err(format!("not measured: a call to {model} has no known price"));
+                let lack = match call.input_tokens.and(call.output_tokens) {
+                    Some(_) => "has no known price",
+                    None => {
+                        r#"reported no token counts; a stream of OpenAI's chat format needs stream_options={"include_usage": True}"#
+                    }
+                };
+                return Err(format!("not measured: a call to {model} {lack}"));
             }
             let bound = if unpriced.is_some() { "at least " } else { "" };
             Ok(verdict(self, over.then(|| format!("cost {bound}${known:.6}, over the limit of ${limit}"))))

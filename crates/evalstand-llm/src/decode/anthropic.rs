@@ -16,7 +16,8 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
             "tool_use" => {
                 answer.tool_calls.push(ToolCall::new(&block["id"], &block["name"], &block["input"]))
             }
-            _ => {}
+            "thinking" | "redacted_thinking" => {}
+            _ => answer.has_other_output = true,
         }
     }
     let reason = filled(&body["stop_reason"]).map(|reason| match reason {

@@ -35,6 +35,7 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
         tool_calls,
         finish_reason: finish_reason.map(Into::into),
         refusal: filled(&message["refusal"]).or(filtered).map(Into::into),
+        has_other_output: message["audio"].is_object() || !items(&message["images"]).is_empty(),
         tokens: tokens(&body["usage"]),
     })
 }
@@ -94,6 +95,13 @@ impl Fold for Stream {
                     progress.began = true;
                     append(message, field, more);
                 }
+            }
+            for field in ["audio", "images"].into_iter().filter(|field| !delta[field].is_null()) {
+                message.insert(field.into(), delta[field].clone());
+            }
+            if delta["function_call"].is_object() {
+                progress.began = true;
+                self.add_to_tool_call(&json!({"function": delta["function_call"]}));
             }
             for part in items(&delta["tool_calls"]) {
                 progress.began = true;

@@ -25,6 +25,8 @@ pub(crate) struct Answer {
     pub tool_calls: Vec<ToolCall>,
     pub finish_reason: Option<String>,
     pub refusal: Option<String>,
+    /// It holds an image, audio or the like.
+    pub has_other_output: bool,
     pub tokens: Tokens,
 }
 

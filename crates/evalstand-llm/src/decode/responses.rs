@@ -22,7 +22,8 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
             "custom_tool_call" => {
                 answer.tool_calls.push(ToolCall::new(&item["call_id"], &item["name"], &item["input"]))
             }
-            _ => {}
+            "reasoning" => {}
+            _ => answer.has_other_output = true,
         }
     }
     let reason = match (text(&body["status"]), text(&body["incomplete_details"]["reason"])) {

@@ -19,7 +19,8 @@ use crate::prices::Listing;
 use crate::purpose::Occurrence;
 use crate::reply::Subject;
 use crate::status::{Head, excerpt};
-use crate::{Client, Error};
+use crate::waits::Waiting;
+use crate::{Client, Error, OnSend, Purpose, Waits};
 
 /// Waits are handed out in pieces, so that a halt is noticed during a long one.
 const LONGEST_NAP: Duration = Duration::from_millis(500);
@@ -38,6 +39,12 @@ pub struct Exchange {
     pub(crate) expected_vectors: Option<usize>,
     /// Some attempt may have been billed without saying for what.
     cost_is_unknown: bool,
+    /// What attempts that brought a broken reply were billed.
+    wasted_usd: f64,
+    was_let_go: bool,
+    on_send: Option<OnSend>,
+    pub(crate) waits: Waits,
+    waiting: Option<Waiting>,
     attempt: Attempt,
 }
 
@@ -70,7 +77,13 @@ impl Attempt {
 }
 
 impl Exchange {
-    pub(crate) fn new(client: Client, subject: Arc<Subject>, server: Arc<Server>, listing: Listing) -> Self {
+    pub(crate) fn new(
+        client: Client,
+        subject: Arc<Subject>,
+        server: Arc<Server>,
+        listing: Listing,
+        purpose: &Purpose,
+    ) -> Self {
         Self {
             attempt: Attempt::new(&subject),
             client,
@@ -82,6 +95,11 @@ impl Exchange {
             estimated_tokens: 0,
             expected_vectors: None,
             cost_is_unknown: false,
+            wasted_usd: 0.0,
+            was_let_go: false,
+            on_send: purpose.on_send.clone(),
+            waits: purpose.waits.clone(),
+            waiting: None,
         }
     }
 
@@ -93,16 +111,26 @@ impl Exchange {
         let wait = self.server.pace.lock().wait(&mut self.attempt.booking, self.estimated_tokens, now);
         self.attempt.started = now;
         if !wait.is_zero() {
+            self.waiting.get_or_insert_with(|| self.waits.begin());
             return Ok(Some(wait.min(LONGEST_NAP)));
+        }
+        (self.waiting, self.was_let_go) = (None, true);
+        if let Some(OnSend(tell)) = self.on_send.take() {
+            tell();
         }
         self.attempt.in_flight = true;
         self.client.0.prices.warm_up(&self.subject.model, &self.listing);
         Ok(None)
     }
 
-    /// The call's node as it stands before any reply.
+    /// The node as it stands before the request is sent, when it is not yet a call.
     pub fn opening(&self) -> Trace {
-        self.subject.trace()
+        self.subject.unsent()
+    }
+
+    /// The model, as the request names it.
+    pub fn model(&self) -> &str {
+        &self.subject.model
     }
 
     /// Whether the request never reached the server or got an error status, and so cost nothing.
@@ -112,7 +140,7 @@ impl Exchange {
 
     /// Takes the response's status and headers.
     pub fn head<'a>(&mut self, status: u16, headers: impl IntoIterator<Item = (&'a str, &'a str)>) {
-        self.attempt.in_flight = true;
+        (self.attempt.in_flight, self.was_let_go) = (true, true);
         self.attempt.head = Some(Head::new(status, headers));
     }
 

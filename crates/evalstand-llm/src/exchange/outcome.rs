@@ -11,7 +11,7 @@ use crate::error::{ErrorKind, Fault};
 use crate::outgoing::{estimate_text_tokens, estimate_tokens};
 use crate::prices::Listing;
 use crate::status::{Diagnosis, excerpt};
-use crate::{Error, Reply};
+use crate::{Error, Reply, broken};
 
 impl Exchange {
     /// Ends the attempt: reads the body, and tells the limits, the budget and the cache.
@@ -29,7 +29,10 @@ impl Exchange {
             if self.expected_vectors.is_none_or(complete) { Ok((answer, raw)) } else { Err(Flaw::Unreadable) }
         });
         let fault = match (read, interruption) {
-            (Ok((answer, raw)), _) => return Ok(self.accept(answer, raw, latency_ms)),
+            (Ok((answer, raw)), _) => match broken::defect(&self.subject, &answer) {
+                None => return Ok(self.accept(answer, raw, latency_ms)),
+                Some(defect) => self.reject(&answer.tokens, &raw, &defect),
+            },
             (Err(Flaw::Empty | Flaw::Cut), Some(interruption)) => interruption,
             (Err(flaw), _) => self.explain(flaw),
         };
@@ -51,13 +54,47 @@ impl Exchange {
         let input = tokens.input.unwrap_or(self.estimated_tokens);
         let output =
             tokens.output.unwrap_or_else(|| estimate_text_tokens(&reply.text) + arguments.sum::<u64>());
+        if cost_usd.is_none() {
+            self.halt_for_unknown_cost(&tokens);
+        }
         shared.charge(cost_usd.unwrap_or_else(|| self.estimated_cost(input, output)));
         {
             let mut pace = self.server.pace.lock();
             pace.settle(self.estimated_tokens, input + output);
             pace.succeeded();
         }
-        Reply { cache_key: self.store(&reply), ..reply }
+        Reply { cache_key: self.store(&reply), cost_usd: cost_usd.map(|usd| usd + self.wasted_usd), ..reply }
+    }
+
+    /// A broken reply is billed like any other.
+    fn reject(&mut self, tokens: &Tokens, raw: &Value, defect: &str) -> Fault {
+        if let Some(usd) = self.cost(tokens, raw) {
+            self.attempt.in_flight = false;
+            self.wasted_usd += usd;
+            self.client.0.charge(usd);
+        }
+        Fault::new(ErrorKind::Broken, format!("the reply from {} {defect}. Try again.", self.server.origin))
+    }
+
+    fn halt_for_unknown_cost(&self, tokens: &Tokens) {
+        let shared = &self.client.0;
+        let Some(budget) = shared.options.budget_usd else { return };
+        let some = Tokens { input: Some(1000), output: Some(1000), ..Tokens::default() };
+        let (cause, remedy) = match self.cost(&some, &Value::Null) {
+            // A free model's tokens need no counting.
+            Some(0.0) => return,
+            _ if tokens.input.and(tokens.output).is_some() => {
+                ("could not be priced", "Give the model's price under `prices` in the settings")
+            }
+            _ => (
+                "had no token counts",
+                r#"For a stream of OpenAI's chat format, pass stream_options={"include_usage": True}"#,
+            ),
+        };
+        let message = format!(
+            "a reply {cause}, so the budget of ${budget} cannot be held. {remedy}, or run without --budget."
+        );
+        self.error(&Fault::new(ErrorKind::Unpriced, message));
     }
 
     fn cost(&self, tokens: &Tokens, raw: &Value) -> Option<f64> {
@@ -129,7 +166,7 @@ impl Exchange {
             ),
             Flaw::Empty => {
                 let message = format!("{server} sent an empty reply. Try again, and check the base URL.");
-                Fault { retryable: true, ..Fault::new(ErrorKind::Unreadable, message) }
+                Fault::new(ErrorKind::Broken, message)
             }
             Flaw::Unreadable => {
                 let bytes = self.attempt.decoder.bytes();
@@ -151,6 +188,9 @@ impl Exchange {
         let message =
             shared.redactor.scrub(&format!("{}: {}", self.subject.model, fault.message)).into_owned();
         shared.note(fault, &message, &self.server);
+        if !self.was_let_go {
+            return Error::new(fault.kind, fault.status, message, self.subject.unsent());
+        }
         let mut trace = self.subject.trace();
         trace.duration_ms = Some(self.attempt.elapsed_ms());
         trace.call.first_token_ms = self.attempt.first_token_ms;
@@ -159,7 +199,7 @@ impl Exchange {
         }
         // A request that was turned away is free, but a 0 must not make an unpriced model look free.
         let free = !self.cost_is_unknown && shared.prices.knows(&self.subject.model, &self.listing);
-        trace.call.cost_usd = free.then_some(0.0);
+        trace.call.cost_usd = free.then_some(self.wasted_usd);
         Error::new(fault.kind, fault.status, message, trace)
     }
 }

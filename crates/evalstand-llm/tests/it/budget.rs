@@ -51,7 +51,7 @@ async fn a_spent_budget_halts_but_lets_cases_in_flight_finish() {
         assert_eq!(client.halt().map(|halt| halt.kind), halted.then_some(HaltKind::BudgetSpent));
     }
     assert_near(Some(client.spent_usd()), 18e-6);
-    assert_says(client.halt().unwrap(), &["$0.00001", "--resume"]);
+    assert_says(client.halt().unwrap(), &["$0.00001", "Raise --budget"]);
     assert!(with_budget(&mock, 0.0).halt().is_some());
 }
 
@@ -65,9 +65,9 @@ async fn with_a_budget_an_unpriced_model_is_refused_before_it_is_called() {
 }
 
 #[tokio::test]
-async fn a_reply_without_tokens_has_no_cost_but_still_drains_the_budget() {
+async fn a_reply_without_tokens_has_no_cost_and_the_budget_cannot_be_held() {
     let mock = Mock::new([ok(json!({"choices": [{"message": {"content": "word ".repeat(1000)}}]}))]);
     let client = with_budget(&mock, 0.0005);
     assert_eq!(call(&client, &hello("gpt-4o-mini")).await.unwrap().cost_usd, None);
-    assert_eq!(client.halt().unwrap().kind, HaltKind::BudgetSpent);
+    assert_says(client.halt().unwrap(), &["cannot be held", "include_usage"]);
 }

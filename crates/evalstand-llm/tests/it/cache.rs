@@ -101,7 +101,7 @@ async fn identical_calls_within_one_result_each_keep_their_own_answer() {
 #[tokio::test]
 async fn cut_off_blank_and_forgotten_replies_are_asked_again() {
     let cut_off = json!({"choices": [{"message": {"content": "Once"}, "finish_reason": "length"}]});
-    let (mock, folder) = (Mock::new([ok(cut_off), ok(says("")), ok(says("Hi"))]), tempdir().unwrap());
+    let (mock, folder) = (Mock::new([ok(cut_off), ok(says(" ")), ok(says("Hi"))]), tempdir().unwrap());
     let client = caching(&mock, folder.path());
     for cached in [false, false, false, true, false] {
         let reply = call(&client, &hello("gpt-4o")).await.unwrap();

@@ -108,7 +108,7 @@ async fn a_broken_body_is_never_a_reply_and_its_cost_is_unknown() {
         (ok("").end(End::BeforeHead), ErrorKind::Connection, 3),
         (ok(r#"{"choices": [{"#).end(End::Cut), ErrorKind::Cut, 3),
         (ok(r#"{"choices": [{"#), ErrorKind::Cut, 3),
-        (ok(""), ErrorKind::Unreadable, 3),
+        (ok(""), ErrorKind::Broken, 3),
         (ok("<html>Welcome</html>"), ErrorKind::Unreadable, 1),
         (ok(json!({})), ErrorKind::Unreadable, 1),
         (ok(json!({"choices": []})), ErrorKind::Unreadable, 1),

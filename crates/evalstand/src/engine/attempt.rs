@@ -36,6 +36,9 @@ pub(super) struct Progress {
     pub spoiled: Option<String>,
     /// The requests that an SDK may send again, each with the index of its node.
     pub turned_away: Vec<(u64, usize)>,
+    /// The broken replies that an SDK passed on in silence: the index of each one's node, and how many
+    /// nodes there were by then.
+    pub broken: Vec<(usize, usize)>,
     equal: Option<Result<bool, String>>,
     /// How many of the eval's scorers have been started, in the order they run in.
     scorers_started: usize,
@@ -73,17 +76,37 @@ impl Attempt {
             is_held: false,
             spoiled: None,
             turned_away: Vec::new(),
+            broken: Vec::new(),
             equal: None,
             scorers_started: 0,
         };
         Self { run, unit, case, client, is_given, purpose: OnceLock::new(), progress: Mutex::new(progress) }
     }
 
+    /// How long our own limits had held its calls back by `now`.
+    pub fn waited(&self, now: Instant) -> Duration {
+        self.purpose.get().map_or(Duration::ZERO, |purpose| purpose.waits.until(now))
+    }
+
+    /// One call may have run while another waited, but no task is quicker than its slowest call.
+    fn less_waits(&self, measured: Duration, traces: &[Trace]) -> Duration {
+        let Some(purpose) = self.purpose.get() else { return measured };
+        let sent = traces.iter().filter(|trace| trace.call.model.is_some() && !trace.call.cached);
+        let slowest =
+            sent.filter_map(|trace| Duration::try_from_secs_f64(trace.duration_ms? / 1e3).ok()).max();
+        measured
+            .saturating_sub(purpose.waits.until(Instant::now()))
+            .max(slowest.unwrap_or_default())
+            .min(measured)
+    }
+
     /// Takes in the reply to `step`, then goes as far as it can without the host.
     pub fn advance(&self, step: Step, reply: Reply) -> Option<Next> {
         let progress = &mut *self.progress.lock();
         let result = progress.result.as_mut()?;
-        let reply = match (progress.spoiled.take(), reply) {
+        let unmended = progress.broken.drain(..).find_map(|broken| unmended(broken, &result.traces));
+        let spoiled = progress.spoiled.take().or(unmended);
+        let reply = match (spoiled, reply) {
             (None, reply) => reply,
             (Some(message), Reply::Failed(failure)) => Reply::Failed(Failure { message, ..failure }),
             (Some(message), _) => Reply::Failed(Failure::new(message)),
@@ -91,7 +114,8 @@ impl Attempt {
         match (step, reply) {
             (_, Reply::Output(output)) => {
                 (result.output, result.converted) = (output.value, output.converted);
-                result.latency_ms = task_latency(output.latency, &result.traces);
+                result.latency_ms =
+                    task_latency(self.less_waits(output.latency, &result.traces), &result.traces);
                 (progress.live, progress.equal) = (output.live, output.equal);
             }
             (Step::Scorer(scorer), Reply::Scores(scores)) => self.add_scores(result, scorer, scores),
@@ -178,6 +202,14 @@ impl Attempt {
             result.scores.push(Score { scorer, ..Score::error("", "the scorer returned no scores") });
         }
     }
+}
+
+/// The error of a broken reply, unless the same messages were sent again afterwards and answered.
+fn unmended((index, later): (usize, usize), traces: &[Trace]) -> Option<String> {
+    let is_answered = |trace: &Trace| trace.is_call() && trace.error.is_none() && trace.duration_ms.is_some();
+    let is_mended =
+        traces[later..].iter().any(|trace| is_answered(trace) && trace.input == traces[index].input);
+    traces[index].error.clone().filter(|_| !is_mended)
 }
 
 /// A cache hit keeps its original latency. Of several hits, nobody knows how far they would have overlapped.

@@ -78,6 +78,8 @@ pub struct Job {
     pub step: Step,
     pub(super) lane: Lane,
     pub(super) taken: Instant,
+    /// How long the result's calls had been held back when it was taken.
+    pub(super) waited_before: Duration,
     pub(super) attempt: Arc<Attempt>,
 }
 
@@ -108,6 +110,11 @@ pub struct Output {
 }
 
 impl Job {
+    /// When its time is up, if our own limits hold its calls back no longer than until `now`.
+    pub(super) fn due(&self, timeout: Duration, now: Instant) -> Instant {
+        self.taken + timeout + self.attempt.waited(now).saturating_sub(self.waited_before)
+    }
+
     /// The run that the job belongs to.
     pub fn run(&self) -> &RunPlan {
         &self.attempt.run

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use evalstand_core::event::{Event, Stop};
 use evalstand_core::scorers::Sample;
 use evalstand_core::{CaseResult, Failure, Status};
-use evalstand_llm::HaltKind;
+use evalstand_llm::{HaltKind, missing_sdk_key};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use self::attempt::{Attempt, Next};
@@ -30,6 +30,9 @@ use crate::runner::Runner;
 const POLL: Duration = Duration::from_millis(50);
 /// How long work in flight may take to land after an interrupt.
 const GRACE: Duration = Duration::from_secs(1);
+
+/// The deadline of a call that is held back keeps moving, and is not chased more closely than this.
+pub(crate) const SHORTEST_NAP: Duration = Duration::from_millis(1);
 
 /// The error of a task or a scorer that ran into `--timeout`.
 pub(crate) fn timed_out(limit: Duration) -> String {
@@ -176,12 +179,12 @@ impl Engine {
         let mut queue = self.0.queue.lock();
         while !queue.closed {
             let now = Instant::now();
-            let due = queue.taken.first_key_value().map_or(now, |(_, job)| job.taken) + timeout;
+            let (due, ticket) = queue.next_due(timeout, now).unwrap_or((now + timeout, Ticket::MAX));
             let mut is_stalled = false;
             if due > now {
-                self.0.closing.wait_until(&mut queue, due);
+                self.0.closing.wait_until(&mut queue, due.min(now + timeout).max(now + SHORTEST_NAP));
                 is_stalled = !queue.closed && queue.taken.is_empty() && self.is_silent_for(timeout);
-            } else if let Some((ticket, job)) = queue.taken.pop_first() {
+            } else if let Some(job) = queue.taken.remove(&ticket) {
                 queue.notices.push(Notice::Cancel(ticket));
                 MutexGuard::unlocked(&mut queue, || {
                     // Moved in here, so that it is not dropped under the lock.
@@ -198,7 +201,13 @@ impl Engine {
         }
     }
 
-    fn advance(&self, attempt: &Arc<Attempt>, step: Step, reply: Reply) {
+    fn advance(&self, attempt: &Arc<Attempt>, step: Step, mut reply: Reply) {
+        if let Reply::Failed(failure) = &mut reply
+            && let Some(message) = missing_sdk_key(&failure.message)
+        {
+            failure.message.clone_from(&message);
+            self.0.runner.stop(Stop::Halted(message));
+        }
         self.proceed(attempt, attempt.advance(step, reply));
     }
 
@@ -229,9 +238,9 @@ impl Engine {
     /// Judges run on the model client's runtime, while their result keeps its slot.
     fn call_judges(&self, attempt: Arc<Attempt>, result: CaseResult) {
         let judging = Judging {
-            caller: Caller::new(Scope::new(attempt.clone(), true)),
+            caller: Caller::new(Scope::new(attempt.clone(), true)).within(self.0.time_limit),
             default_model: attempt.run.judge_model.clone(),
-            timeout: self.0.time_limit,
+            timeout: None,
         };
         let engine = self.clone();
         let work = async move {

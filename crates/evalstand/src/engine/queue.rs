@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use evalstand_llm::Client;
 use tokio::task::JoinSet;
@@ -106,9 +106,23 @@ impl Queue {
         queue.coming = queue.coming.saturating_sub(1);
         let (attempt, step) = queue.ready.pop_front().filter(|_| !self.closed)?;
         let ticket = NEXT_TICKET.fetch_add(1, Ordering::Relaxed);
-        let job = Job { ticket, step, lane, taken: Instant::now(), attempt };
+        let taken = Instant::now();
+        let job = Job { ticket, step, lane, taken, waited_before: attempt.waited(taken), attempt };
         self.taken.insert(ticket, job.clone());
         Some(job)
+    }
+
+    /// The job whose time is up first, and when that is.
+    pub fn next_due(&self, timeout: Duration, now: Instant) -> Option<(Instant, Ticket)> {
+        let mut first: Option<(Instant, Ticket)> = None;
+        for job in self.taken.values() {
+            // Waits only put a deadline off, so most jobs need no closer look.
+            if first.is_some_and(|(due, _)| due <= job.taken + timeout) {
+                continue;
+            }
+            first = first.into_iter().chain([(job.due(timeout, now), job.ticket)]).min();
+        }
+        first
     }
 
     /// A worker has replied, and will ask for another job.

@@ -128,6 +128,22 @@ impl Scope {
         self.attempt.progress.lock().spoiled.get_or_insert(message);
     }
 
+    /// Makes the present step an error, unless it repeats the call that this scope is inside with success.
+    pub(crate) fn spoil_unless_repeated(&self) {
+        let progress = &mut *self.attempt.progress.lock();
+        progress.broken.extend(self.span.zip(progress.result.as_ref().map(|result| result.traces.len())));
+    }
+
+    /// Makes the span that this scope is inside a call to `model`, which starts now.
+    pub(crate) fn mark_sent(&self, model: &str) {
+        let mut progress = self.attempt.progress.lock();
+        let now = millis(progress.began.elapsed());
+        if let (Some(result), Some(index)) = (&mut progress.result, self.span) {
+            let span = &mut result.traces[index];
+            (span.start_ms, span.call.model) = (now, Some(model.into()));
+        }
+    }
+
     /// Lets the next attempt at `request` take over the span that this scope is inside.
     pub(crate) fn expect_retry(&self, request: u64) {
         self.attempt.progress.lock().turned_away.extend(self.span.map(|span| (request, span)));
@@ -139,7 +155,7 @@ impl Scope {
         let position = progress.turned_away.iter().position(|(earlier, _)| *earlier == request)?;
         let (_, index) = progress.turned_away.swap_remove(position);
         let span = &mut progress.result.as_mut()?.traces[index];
-        (span.error, span.duration_ms, span.call.cost_usd) = (None, None, None);
+        (span.error, span.duration_ms, span.call) = Default::default();
         Some(Self { span: Some(index), ..self.clone() })
     }
 

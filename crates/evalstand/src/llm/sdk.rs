@@ -58,9 +58,9 @@ impl Caller {
         let open = |trace: Trace| {
             let scope = self.scope.as_ref();
             CallSpan(scope.map(|scope| {
-                scope.reopen(request).unwrap_or_else(|| {
-                    scope.open_with(trace.name, |span| (span.input, span.call) = (trace.input, trace.call))
-                })
+                scope
+                    .reopen(request)
+                    .unwrap_or_else(|| scope.open_with(trace.name, |span| span.input = trace.input))
             }))
         };
         match self.client.intercept(url, headers, body, &self.purpose) {
@@ -100,7 +100,12 @@ pub struct SdkCall {
 impl SdkCall {
     /// How long to sleep before asking again, `None` to send now, or what to answer instead.
     pub fn wait(&mut self) -> Result<Option<Duration>, Answer> {
-        self.exchange.as_mut().map_or(Ok(None), |exchange| exchange.wait()).map_err(|error| {
+        let Some(exchange) = &mut self.exchange else { return Ok(None) };
+        let turn = exchange.wait();
+        if let (Ok(None), Some(scope)) = (&turn, &self.span.0) {
+            scope.mark_sent(exchange.model());
+        }
+        turn.map_err(|error| {
             self.exchange = None;
             self.span.fail(&error);
             Answer::refusal(&error)
@@ -122,7 +127,7 @@ impl SdkCall {
 
     /// The body has ended.
     pub fn finish(&mut self) {
-        self.end(Exchange::finish);
+        self.end_quietly(Exchange::finish);
     }
 
     /// The connection failed, or with `connected` false, was never made.
@@ -133,20 +138,26 @@ impl SdkCall {
 
     /// The caller stopped reading.
     pub fn abandon(&mut self) {
-        self.end(Exchange::abandon);
+        self.end_quietly(Exchange::abandon);
     }
 
-    fn end(&mut self, conclude: impl FnOnce(Exchange) -> Result<Trace, Error>) {
-        let Some(exchange) = self.exchange.take() else { return };
-        let is_free = exchange.was_turned_away();
-        match conclude(*exchange) {
-            Ok(trace) => self.span.close(|| trace),
-            Err(error) => self.span.fail(&error),
+    /// With no error from the connection, an SDK hands on whatever came as if it were a whole answer.
+    fn end_quietly(&mut self, conclude: impl FnOnce(Exchange) -> Result<Trace, Error>) {
+        if let (Some(ErrorKind::Cut | ErrorKind::Broken), Some(scope)) = (self.end(conclude), &self.span.0) {
+            scope.spoil_unless_repeated();
         }
+    }
+
+    fn end(&mut self, conclude: impl FnOnce(Exchange) -> Result<Trace, Error>) -> Option<ErrorKind> {
+        let exchange = self.exchange.take()?;
+        let is_free = exchange.was_turned_away();
+        let error = conclude(*exchange).map(|trace| self.span.close(|| trace)).err();
+        error.iter().for_each(|error| self.span.fail(error));
         // As with our own calls, a retry is the same call. An attempt that may be billed keeps its node.
         if let Some(scope) = self.span.0.as_ref().filter(|_| is_free) {
             scope.expect_retry(self.request);
         }
+        error.map(|error| error.kind())
     }
 }
 

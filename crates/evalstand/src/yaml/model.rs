@@ -89,7 +89,7 @@ impl ModelTask {
         if reply.text.is_empty() && reply.tool_calls.is_empty() && reply.cut_off {
             return Err("the model reached its token limit before it answered; raise `max_tokens`".into());
         }
-        Ok(reply.refusal.filter(|_| reply.text.is_empty()).unwrap_or(reply.text).into())
+        Ok(reply.text.into())
     }
 }
 
