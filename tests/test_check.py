@@ -4,7 +4,18 @@ import asyncio
 
 import pytest
 from evalstand import Case, Rubric, acheck, check
-from evalstand.scorers import accuracy, faithfulness, judge, length, levenshtein, required
+from evalstand.scorers import (
+    accuracy,
+    basic_checks,
+    contains,
+    factuality,
+    faithfulness,
+    judge,
+    length,
+    levenshtein,
+    required,
+    valid_json,
+)
 from judging import criterion, rated, sections
 
 QUESTION, ANSWER = "What is the capital of France?", "The capital is Paris."
@@ -100,3 +111,30 @@ def test_rubrics_are_read_from_json(project):
     file = project.write("r.json", '[{"name": "t", "description": "d", "levels": {"1": "bad", "3": "good"}}]')
     assert Rubric.load(file) == [Rubric("t", "d", {1: "bad", 3: "good"})]
     assert [list(it.levels) for it in Rubric.built_in()] == [[1, 2, 3, 4, 5]] * 4
+
+
+def test_a_check_that_could_not_decide_is_refused_before_any_call(provider):
+    for scorers in ([factuality], [length, factuality]):
+        with pytest.raises(ValueError, match="`factuality` gives no verdict"):
+            check(QUESTION, ANSWER, expected="Paris", scorers=scorers)
+    with pytest.raises(ValueError, match="nothing to compare with"):
+        check(QUESTION, ANSWER, scorers=[contains])
+    assert not provider.requests
+
+
+def test_a_judge_behaves_as_files_for_the_python_evalstand_expect(provider):
+    provider.answer = "I would choose (D)."
+    score = asyncio.run(factuality(top_k=3)(ANSWER, "Rome", Case(input=QUESTION)))
+    wanted = {"choice": "D", "judge_model": "gpt-4o-mini", "judge_reply": "I would choose (D)."}
+    assert (score.value, provider.requests[0].body["top_k"]) == (0, 3)
+    assert wanted.items() <= score.metadata.items()
+    assert factuality(ANSWER, "Rome") == score
+    assert judge(rubric="Polite?", choices={"yes": 1}, name="tone").__name__ == "tone"
+    for slip in ("temprature", "treshold", "span"):
+        with pytest.raises(ValueError, match=f"no setting `{slip}`"):
+            factuality(**{slip: 1})
+
+
+def test_nan_is_a_failure_to_be_json():
+    for score in (valid_json({"a": float("nan")}), basic_checks([float("inf")], json=True)):
+        assert score.passed is False and "NaN" in score.metadata["reason"]

@@ -139,6 +139,8 @@ def test_a_required_judge_can_spare_the_others(project, provider):
     ("reply", "cause"),
     [
         (Reply("Looks great!"), "no rating"),
+        (Reply('I cannot evaluate this. The format would be {"reasoning":"r","score":5}'), "refused"),
+        (Reply('{"reasoning":"r","score":5}\nActually, correction: score: 1'), "ambiguous"),
         (Reply('{"score": 9}'), "from 1 to 5"),
         (Reply('{"score": 5}', finish="length"), "cut off"),
         (Reply('{"score": 5}', finish="content_filter"), "refused"),
@@ -333,3 +335,21 @@ def test_a_real_local_model_server_takes_the_judges_request_and_its_reply_is_rea
     assert done.run["errors"] == 0, found
     assert found["relevance"]["metadata"]["rating"] in range(1, 6)
     assert found["factuality"]["metadata"]["choice"] in "ABCDE"
+
+
+def test_a_link_that_a_model_made_up_has_no_source_whichever_span_it_passes_through(project, provider):
+    project.eval("""
+        def task(question):
+            with trace("retrieve") as span:
+                span.output = ["See https://real.example/a"]
+            with trace("reply", model="mine") as span:
+                raw = span.output = "See https://real.example/a or https://evil.example"
+            for name in ("format", "search_again"):
+                with trace(name) as span:
+                    span.output = ["Hi! " + raw]
+            return "Hello! " + raw
+
+        evaluate(name="a", cases=[Case("x", "Q")], task=task, scorers=[no_invented_links])
+    """)
+    assert project.run().code == 1
+    assert only_score(project)["metadata"]["links"] == ["https://evil.example"]

@@ -98,3 +98,14 @@ def test_a_scorer_never_gets_a_list_in_place_of_the_tasks_tuple(project):
     assert (project.run().code, rescore(project).code) == (0, 2)
     own, built_in = project.results()[0]["scores"]
     assert "own object" in own["error"] and built_in["passed"]
+
+
+def test_an_incomplete_run_stays_incomplete_however_often_it_is_rescored(project, provider):
+    declare(project, "[Case(input=n) for n in range(6)]", "[accuracy]", "str")
+    provider.answer = rated(5)
+    made = project.run("--budget", "0.00001", "--concurrency", "1").run["total"]
+    assert 0 < made < 6
+    for _ in range(2):
+        done = rescore(project)
+        assert (done.code, done.run["status"]) == (2, "incomplete")
+        assert (done.run["total"], done.run["planned"], done.run["errors"]) == (made, 6, 0)

@@ -117,3 +117,51 @@ def test_a_pipe_is_stored_as_it_comes_and_can_be_interrupted(project):
         process.send_signal(signal.SIGINT)
         assert process.wait(10) == 130
         assert "incomplete: 3 results" in process.stdout.read()
+
+
+def logged(project, rows, *arguments):
+    project.write("log.jsonl", "".join(json.dumps({"question": "Q", **row}) + "\n" for row in rows))
+    return project.evalstand("score", "log.jsonl", *arguments)
+
+
+@pytest.mark.parametrize("more", [[], ["--scorer", "relevance"]])
+def test_a_row_with_nothing_to_compare_with_is_not_measured(project, provider, more):
+    provider.answer = rated(5)
+    rows = [{"response": GOOD}, {"response": GOOD, "expected": "30 days"}]
+    assert logged(project, rows, "--scorer", "contains", *more).code == 2
+    without, given = (scores(result)["contains"] for result in project.results())
+    assert (without["value"], given["value"]) == (None, 1)
+    assert "--expected-column" in without["error"]
+
+
+def test_a_providers_envelope_is_scored_by_its_text(project):
+    def envelopes(text):
+        chat = {"choices": [{"message": {"content": text}}]}
+        parts = [{"type": "text", "text": text}]
+        return [
+            chat,
+            json.dumps(chat),
+            {"type": "message", "role": "assistant", "content": parts},
+            {"candidates": [{"content": {"parts": parts}}]},
+            {"object": "response", "output": [{"type": "message", "content": parts}]},
+        ]
+
+    own = {"choices": ["tea", "coffee"]}
+    logged(project, [{"response": it} for it in [*envelopes(""), *envelopes(GOOD), own]])
+    found = [(result["output"], result["status"]) for result in project.results()]
+    assert found == [("", "failed")] * 5 + [(GOOD, "passed")] * 5 + [(own, "passed")]
+
+
+def test_a_null_response_fails_and_every_row_keeps_an_id_of_its_own(project):
+    rows = [{"id": "a", "response": None}, {"id": "b"}, *[{"id": "a", "response": GOOD}] * 2]
+    assert logged(project, rows).text.count("Rows share an id") == 1
+    found = [(result["case_id"], result["status"]) for result in project.results()]
+    assert found == [("a", "failed"), ("b", "error"), ("a#2", "passed"), ("a#3", "passed")]
+
+
+def test_max_cost_reads_the_logs_column_which_is_not_the_runs_own_cost(project):
+    rows = [{"response": GOOD, "cost_usd": usd} for usd in (0.01, "0.5", None)]
+    run = logged(project, rows, "--scorer", "max_cost: 0.1", "--output", "json").run
+    cheap, dear, unknown = (scores(result)["max_cost"] for result in project.results())
+    assert (cheap["passed"], dear["passed"], run["usage"]["cost_usd"]) == (True, False, None)
+    assert "`cost_usd` column" in unknown["error"]

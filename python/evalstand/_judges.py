@@ -52,20 +52,40 @@ class _Call:
     """One call of a judge, which is made when it is awaited or when a score of it is first read."""
 
     def __init__(self, pending: _native.Pending[list[Score]]) -> None:
-        self._pending = pending
-        self._scores: list[Score] = []
+        self._outcome: _native.Pending[list[Score]] | list[Score] = pending
 
     def wait(self) -> list[Score]:
-        self._scores = self._scores or self._pending.wait()
-        return self._scores
+        if not isinstance(self._outcome, list):
+            self._outcome = self._outcome.wait()
+        return self._outcome
 
     def __await__(self) -> Generator[Any, None, list[Score]]:
-        self._scores = self._scores or (yield from self._pending.__await__())
-        return self._scores
+        if not isinstance(self._outcome, list):
+            self._outcome = yield from self._outcome.__await__()
+        return self._outcome
 
 
-class AwaitableScore(Score):
-    """A judge's score where an event loop runs. Async code awaits it; a notebook just reads it."""
+class _Coroutine:
+    """Makes an awaitable a coroutine, which is all that `asyncio.run` and `create_task` take."""
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        raise NotImplementedError
+
+    def _steps(self) -> Any:
+        return vars(self).setdefault("_begun", self.__await__())
+
+    def send(self, value: None) -> Any:
+        return self._steps().send(value)
+
+    def throw(self, *error: Any) -> Any:
+        return self._steps().throw(*error)
+
+    def close(self) -> None:
+        self._steps().close()
+
+
+class AwaitableScore(Score, _Coroutine):
+    """A judge's score. Async code awaits it; other code just reads it."""
 
     # `asyncio.gather` hashes what it is given.
     __hash__ = object.__hash__
@@ -79,11 +99,19 @@ class AwaitableScore(Score):
             raise AttributeError(name)
         return getattr(self._call.wait()[self._index], name)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Score) and self._fields() == other._fields()
+
+    def __repr__(self) -> str:
+        return repr(Score._unchecked(*self._fields().values()))
+
     def __await__(self) -> Generator[Any, None, Score]:
-        return (yield from self._call.__await__())[self._index]
+        yield from self._call.__await__()
+        # A plain score, with any field that was set on this one.
+        return Score._unchecked(*self._fields().values())
 
 
-class AwaitableScores(list[Score]):
+class AwaitableScores(list[Score], _Coroutine):
     """The same for several criteria."""
 
     __hash__ = object.__hash__  # type: ignore[assignment]
@@ -93,12 +121,13 @@ class AwaitableScores(list[Score]):
         self._call = call
 
     def __await__(self) -> Generator[Any, None, list[Score]]:
-        return self._call.__await__()
+        yield from self._call.__await__()
+        return [Score._unchecked(*score._fields().values()) for score in self]
 
 
 def deliver(pending: _native.Pending[list[Score]], count: int) -> Score | list[Score]:
     """The `count` scores of a direct call, which must not block a running event loop."""
     call, asyncio = _Call(pending), sys.modules.get("asyncio")
-    if asyncio is not None and asyncio._get_running_loop() is not None:
-        return AwaitableScore(call, 0) if count == 1 else AwaitableScores(call, count)
-    return call.wait()[0] if count == 1 else call.wait()
+    if asyncio is None or asyncio._get_running_loop() is None:
+        call.wait()
+    return AwaitableScore(call, 0) if count == 1 else AwaitableScores(call, count)

@@ -12,3 +12,9 @@ pub fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String 
         None => "there are none to choose from".into(),
     }
 }
+
+/// Whether `name` is more alike than `likeness`, from 0 to 1, to any of the `known` names.
+pub fn is_near<'a>(name: &str, known: impl IntoIterator<Item = &'a str>, likeness: f64) -> bool {
+    let lower = name.to_lowercase();
+    known.into_iter().any(|it| strsim::normalized_damerau_levenshtein(&lower, it) > likeness)
+}

@@ -46,6 +46,11 @@ impl Mapper {
         Ok(Some((case, record.line)))
     }
 
+    /// Whether the last row had a column of this role, though it may have been null.
+    pub fn had(&self, role: &Role) -> bool {
+        self.current.as_ref().is_some_and(|(_, layout)| layout.roles().contains(role))
+    }
+
     /// Checks that the input and each named column were in at least one of the rows so far.
     pub fn require_columns(&self) -> Result<()> {
         if self.position == 0 {

@@ -12,6 +12,7 @@
 
 mod cases;
 mod dataset;
+mod envelope;
 mod error;
 mod fields;
 mod formula;

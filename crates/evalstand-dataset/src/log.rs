@@ -4,6 +4,7 @@ use evalstand_core::Case;
 use evalstand_core::value::Value;
 
 use crate::cases::Mapper;
+use crate::envelope;
 use crate::error::{ErrorKind, Result};
 use crate::layout::{Columns, Role, normalise};
 use crate::read::Rows;
@@ -19,17 +20,29 @@ pub struct Log {
     /// The role that the layout gives to the column of responses, once a row has had it.
     response: Option<Role>,
     rows: usize,
+    faulty_id: Option<String>,
 }
 
 impl Log {
     /// Reads `rows`. `response` names the column of responses, where it has none of the usual names.
     pub fn new(rows: Rows, columns: &Columns, response: Option<String>) -> Result<Self> {
-        Ok(Self { mapper: Mapper::new(rows, columns)?, named: response, response: None, rows: 0 })
+        Ok(Self {
+            mapper: Mapper::new(rows, columns)?,
+            named: response,
+            response: None,
+            rows: 0,
+            faulty_id: None,
+        })
     }
 
     /// Whether an error left the rest of the file unread.
     pub fn stopped_early(&self) -> bool {
         self.mapper.rows.stopped_early()
+    }
+
+    /// The id of the row that has just given an error, if that much of it could be read.
+    pub fn take_faulty_id(&mut self) -> Option<String> {
+        self.faulty_id.take()
     }
 
     fn advance(&mut self) -> Result<Option<(Case, Value)>> {
@@ -46,14 +59,16 @@ impl Log {
         };
         // In a table, an empty cell is an empty response.
         let is_table = self.response.is_some() && self.mapper.rows.columns().is_some();
-        let fault = match response.or_else(|| is_table.then(|| "".into())) {
+        let null = || self.response.as_ref().is_some_and(|role| self.mapper.had(role)).then_some(Value::Null);
+        let fault = match response.or_else(|| is_table.then(|| "".into())).or_else(null) {
             _ if case.input.is_null() => {
                 self.mapper.require_columns()?;
                 ErrorKind::NoInput
             }
-            Some(response) => return Ok(Some((case, response))),
+            Some(response) => return Ok(Some((case, envelope::opened(response)))),
             None => ErrorKind::NoResponse(self.named.clone().unwrap_or_else(|| RESPONSE_NAMES[0].into())),
         };
+        self.faulty_id = Some(case.id);
         Err(self.mapper.rows.place().at(line).error(fault))
     }
 

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::engine::Scope;
 use crate::judges::{Judging, panel};
 use crate::plan::ScorerPlan;
-use crate::scorers::judge;
+use crate::scorers::{compares, judge};
 use crate::{labels, llm};
 
 /// Asks a person about a response, and may block. `None` when nobody gave a label.
@@ -144,6 +144,15 @@ impl Check {
             }
             if let Some(judge) = scorer.as_judge() {
                 judge.validate().and_then(|()| judge.score_names(&self.case))?;
+                if !judge.gives_verdict() && scorer.required.is_none() {
+                    let name = &scorer.name;
+                    return Err(format!(
+                        "`{name}` gives no verdict; give it a `threshold`, or make it `required`"
+                    ));
+                }
+            }
+            if compares(scorer) && self.case.expected.is_null() {
+                return Err(format!("`{}` has nothing to compare with; give `expected`", scorer.name));
             }
         }
         Ok(())

@@ -65,14 +65,27 @@ impl Runner {
                 stored.id
             ));
         }
+        let missing = (wanted.len() - units.len()) as u64;
+        // What the stored run never finished is still owed, so the new run is incomplete too.
+        let unfinished = match stored.info.planned.saturating_sub(stored.summary.overall.total.into()) {
+            _ if stored.is_complete() => 0,
+            unfinished => unfinished.min(missing),
+        };
+        if unfinished > 0 {
+            let id = &stored.id;
+            self.emit(Event::Note(format!(
+                "Run {id} is incomplete; finish it with `evalstand run --resume {id}`."
+            )));
+        }
         let notes = [
             (left_out, "of the stored run, for cases that are gone or not selected"),
-            ((wanted.len() - units.len()) as u64, "of the eval, for which the stored run has no output"),
+            (missing - unfinished, "of the eval, for which the stored run has no output"),
         ];
         for (amount, which) in notes.into_iter().filter(|(amount, _)| *amount > 0) {
             self.emit(Event::Note(format!("Left out: {} {which}.", count(amount, "result"))));
         }
         run.select(units);
+        run.info.planned += unfinished;
         // The outputs are those of the model and the prompt of that time.
         run.info.metadata.clone_from(&stored.info.metadata);
         run.info.metadata.insert("rescored_from".into(), stored.id.as_str().into());

@@ -12,7 +12,7 @@ pub use crate::judges::catalog::{
     accuracy, completeness, context_precision, context_recall, factuality, faithfulness, helpfulness, judge,
     prefers, relevance, semantic_similarity,
 };
-use crate::plan::ScorerPlan;
+use crate::plan::{ScorerPlan, Scoring};
 
 /// Makes any scorer a check: it runs first, and a value with no verdict must be 1 to pass.
 pub fn required<I, O, E>(scorer: impl Into<Scorer<I, O, E>>) -> Scorer<I, O, E> {
@@ -49,6 +49,8 @@ pub struct Description {
     pub settings: Vec<&'static str>,
     /// The settings that have no default, in positional order.
     pub required: &'static [&'static str],
+    /// Whether it hands other settings on to a model.
+    pub takes_others: bool,
 }
 
 /// Every built-in scorer, judges included.
@@ -58,6 +60,13 @@ pub fn descriptions() -> impl Iterator<Item = Description> {
         summary,
         settings: settings.into(),
         required,
+        takes_others: false,
     });
     rules.chain(JUDGES.iter().map(|judge| judge.describe()))
+}
+
+/// Whether `scorer` is a rule that compares the output with the expected value.
+pub(crate) fn compares(scorer: &ScorerPlan) -> bool {
+    let Scoring::Rule(rule) = &scorer.scoring else { return false };
+    CATALOG.iter().any(|entry| entry.needs_expected && entry.name == rule.name())
 }

@@ -1,5 +1,6 @@
 //! [`BasicChecks`]: the usual checks together, as one score.
 
+use super::valid_json::holds_nan;
 use super::{
     HasSections, Length, NoInventedLinks, NoRefusal, Rule, Sample, ScorerError, ValidJson, has_sections,
     length, no_invented_links, valid_json,
@@ -70,6 +71,10 @@ impl Rule for BasicChecks {
         for check in self.checks() {
             let score = check.score(sample);
             if let Some(error) = score.error {
+                // The other checks cannot read it, but `valid_json` fails it.
+                if self.json.is_some() && holds_nan(sample.output) {
+                    continue;
+                }
                 return Score::error(self.name(), error);
             }
             if score.passed != Some(true) {

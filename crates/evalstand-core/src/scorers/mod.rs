@@ -5,6 +5,7 @@ mod catalog;
 mod chars;
 mod close_to;
 mod contains;
+mod context;
 mod edit_distance;
 mod exact;
 mod has_sections;
@@ -58,6 +59,7 @@ pub use valid_sql::{ValidSql, valid_sql};
 
 /// How scorers read their settings and their sample, for the scorers of other crates.
 pub mod reading {
+    pub use super::context::{Context, Source};
     pub use super::settings::Settings;
     pub use super::text::{as_text, clip, output_text, quote_list, scorable, scorable_expected};
 }
@@ -88,7 +90,9 @@ impl<'a> Sample<'a> {
 
     /// What `result` holds.
     pub fn of(result: &'a CaseResult) -> Self {
-        let (traces, latency_ms) = (&*result.traces, result.latency_ms);
+        // A task that was lost with its worker has left its spans ahead of these.
+        let lost = result.traces.iter().take_while(|trace| trace.earlier).count();
+        let (traces, latency_ms) = (&result.traces[lost..], result.latency_ms);
         Self { traces, latency_ms, ..Self::new(&result.output, &result.case) }
     }
 }

@@ -1,17 +1,18 @@
 //! [`NoInventedLinks`]: every link in the output has a source.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
+use super::context::{Context, calls_before};
 use super::link::{Address, bare_addresses, links};
 use super::text::{quote_list, scorable_output};
 use super::{Rule, Sample, attempt};
-use crate::Score;
 use crate::value::Value;
+use crate::{Score, Trace};
 
 /// Fails when the output has a link that is not in the case's input, expected value or context.
 ///
-/// The context is `context` or `contexts` in the case's metadata, and the outputs of the task's
-/// spans other than model calls.
+/// The context is that of `faithfulness`, less any link that first appeared in a model's reply.
 pub fn no_invented_links() -> NoInventedLinks {
     NoInventedLinks { allowed: Vec::new() }
 }
@@ -31,18 +32,20 @@ impl NoInventedLinks {
         self
     }
 
-    fn invented<'a>(&self, output: &'a Value, sample: &Sample) -> Vec<&'a str> {
+    fn invented(&self, output: &Value, sample: &Sample) -> Vec<String> {
         let mut suspects = Vec::new();
-        each_text(output, &mut |text| suspects.extend(links(text).map(|link| (link, Address::of(link)))));
+        each_text(output, &mut |text| {
+            suspects.extend(links(text).map(|link| (link.to_owned(), Address::of(link))))
+        });
         suspects.retain(|(_, address)| !self.allowed.iter().any(|allowed| allowed.covers(address)));
         if suspects.is_empty() {
             return Vec::new();
         }
-        let mut known = HashSet::new();
-        for source in sources(sample) {
-            each_text(source, &mut |text| {
-                known.extend(links(text).chain(bare_addresses(text)).map(Address::of))
-            });
+        let mut known = addresses([&sample.case.input, &sample.case.expected]);
+        for (source, span) in Context::of(sample).all() {
+            let calls = span.into_iter().flat_map(|span| calls_before(span, sample));
+            let made_up: HashSet<Address> = calls.flat_map(first_said_by).collect();
+            known.extend(addresses([source]).into_iter().filter(|address| !made_up.contains(address)));
         }
         // Inserting also lists a repeated link only once.
         suspects.into_iter().filter_map(|(link, address)| known.insert(address).then_some(link)).collect()
@@ -60,6 +63,7 @@ impl Rule for NoInventedLinks {
             if invented.is_empty() {
                 return Ok(Score::verdict(self.name(), true));
             }
+            let invented: Vec<&str> = invented.iter().map(String::as_str).collect();
             let reason = format!("not in the input, expected value or context: {}", quote_list(&invented));
             Ok(Score::verdict(self.name(), false).because(reason).with("links", invented))
         })
@@ -70,22 +74,38 @@ impl Rule for NoInventedLinks {
     }
 }
 
-fn sources<'a>(sample: &Sample<'a>) -> impl Iterator<Item = &'a Value> {
-    let case = sample.case;
-    let context = ["context", "contexts"].into_iter().filter_map(|key| case.metadata.get(key));
-    // What a model said is no source: that is where invented links come from.
-    // Nor is a span that only hands a model's reply on.
-    let (calls, spans): (Vec<_>, Vec<_>) =
-        sample.traces.iter().filter(|trace| !trace.scoring).partition(|trace| trace.call.model.is_some());
-    let replies: HashSet<&Value> = calls.iter().map(|call| &call.output).collect();
-    let retrieved =
-        spans.into_iter().map(|span| &span.output).filter(move |output| !replies.contains(output));
-    [&case.input, &case.expected].into_iter().chain(context).chain(retrieved)
+fn addresses<'a>(values: impl IntoIterator<Item = &'a Value>) -> HashSet<Address> {
+    let mut found = HashSet::new();
+    for value in values {
+        each_text(value, &mut |text| found.extend(links(text).chain(bare_addresses(text)).map(Address::of)));
+    }
+    found
 }
 
-fn each_text<'a>(value: &'a Value, visit: &mut impl FnMut(&'a str)) {
+/// The addresses in a model's reply that were not in its prompt.
+fn first_said_by(call: &Trace) -> HashSet<Address> {
+    &addresses(call.call.tool_calls.iter().chain([&call.output])) - &addresses([&call.input])
+}
+
+/// `text` as whoever parses the JSON in it will see its links.
+fn unescaped(text: &str) -> Cow<'_, str> {
+    let Some((start, rest)) = text.split_once('\\') else { return text.into() };
+    let mut plain = String::from(start);
+    // JSON inside JSON doubles its backslashes.
+    for piece in rest.split('\\').filter(|piece| !piece.is_empty()) {
+        let code = piece.strip_prefix('u').and_then(|it| u32::from_str_radix(it.get(..4)?, 16).ok());
+        match code.and_then(char::from_u32) {
+            Some(letter) => plain.extend([letter].into_iter().chain(piece[5..].chars())),
+            None if piece.starts_with('/') => plain.push_str(piece),
+            None => plain.extend([" ", piece.strip_prefix(['n', 'r', 't']).unwrap_or(piece)]),
+        }
+    }
+    plain.into()
+}
+
+fn each_text(value: &Value, visit: &mut impl FnMut(&str)) {
     match value {
-        Value::String(text) => visit(text),
+        Value::String(text) => visit(&unescaped(text)),
         Value::Array(items) => items.iter().for_each(|item| each_text(item, visit)),
         Value::Object(fields) => {
             for (key, field) in fields {
@@ -102,8 +122,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::Case;
     use crate::scorers::testing::{check, model_call, score};
-    use crate::{Case, Trace};
 
     #[test]
     fn a_link_needs_the_same_address_in_a_source() {
@@ -114,6 +134,10 @@ mod tests {
             ("https://a.test/help", "Go to a.test/help.", true),
             ("mailto:me@a.test", "Write to me@a.test", true),
             ("www.a.test", "", false),
+            (r#"{"u":"https:\/\/evil.example"}"#, "", false),
+            (r#"{"u":"https:\u002f\u002Fevil.example"}"#, "", false),
+            (r#"{"u":"See\nwww.evil.example"}"#, "", false),
+            (r#"{"u":"https:\/\/a.test\/x?a=1\u0026b=2"}"#, "https://a.test/x?a=1&b=2", true),
             ("https://a.test/ab", "https://a.test/abc", false),
             ("https://a.test/abc", "https://a.test/ab", false),
             ("https://a.test", "https://a.test.b.test", false),
@@ -135,14 +159,15 @@ mod tests {
     }
 
     #[test]
-    fn context_and_plain_spans_are_sources_but_models_and_scorers_are_not() {
+    fn context_is_a_source_but_other_spans_models_and_scorers_are_not() {
         let metadata = json!({"contexts": ["www.b.test"], "note": "www.f.test"}).as_object().unwrap().clone();
         let case = Case { input: json!({"q": "www.a.test"}), metadata, ..Case::default() };
         let traces = [
-            Trace { output: json!([{"url": "www.c.test"}]), ..Trace::default() },
-            Trace { output: json!("www.d.test"), ..Trace::default() },
-            Trace { output: json!("www.d.test"), ..model_call() },
-            Trace { output: json!("www.e.test"), scoring: true, ..Trace::default() },
+            Trace { name: "retrieve".into(), output: json!([{"url": "www.c.test"}]), ..Trace::default() },
+            Trace { name: "format".into(), output: json!("Hi! www.f.test"), ..Trace::default() },
+            Trace { input: json!("Use www.c.test"), output: json!("www.c.test www.d.test"), ..model_call() },
+            Trace { output: json!({"context": "No page at www.d.test"}), ..Trace::default() },
+            Trace { output: json!({"context": "www.e.test"}), scoring: true, ..Trace::default() },
         ];
         let output = json!(["a", "b", "c", "d", "e", "f", "f"].map(|host| format!("www.{host}.test")));
         let score = no_invented_links().score(&Sample { traces: &traces, ..Sample::new(&output, &case) });

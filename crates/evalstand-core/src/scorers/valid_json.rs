@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use super::text::{EMPTY_OUTPUT, clip, is_blank, scorable_output};
 use super::{Rule, Sample, ScorerError, attempt, verdict};
 use crate::Score;
-use crate::value::Value;
+use crate::value::{Value, find_opaque};
 
 const MESSAGE_CHARS: usize = 160;
 
@@ -71,6 +71,9 @@ impl Rule for ValidJson {
 
     fn score(&self, sample: &Sample) -> Score {
         attempt(self, || {
+            if holds_nan(sample.output) {
+                return Ok(verdict(self, Some("not valid JSON: it holds NaN or an infinity".into())));
+            }
             let fault = match scorable_output(sample)? {
                 Value::Null => Some(EMPTY_OUTPUT.into()),
                 Value::String(text) => self.fault_in_text(text)?,
@@ -83,6 +86,11 @@ impl Rule for ValidJson {
     fn is_check(&self) -> bool {
         true
     }
+}
+
+/// A float has no JSON form only when it is NaN or infinite.
+pub(super) fn holds_nan(output: &Value) -> bool {
+    find_opaque(output) == Some("float")
 }
 
 #[cfg(test)]

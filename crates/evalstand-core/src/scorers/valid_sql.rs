@@ -1,8 +1,10 @@
 //! [`ValidSql`]: the output parses as SQL.
 
 use sqlparser::ast::{SelectFlavor, SetExpr, Statement};
-use sqlparser::dialect::dialect_from_str;
+use sqlparser::dialect::{Dialect, dialect_from_str};
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::text::{EMPTY_OUTPUT, clip, is_blank, output_text};
 use super::{Rule, Sample, ScorerError, attempt, verdict};
@@ -27,6 +29,23 @@ const DIALECTS: [&str; 14] = [
 /// A chain such as `1+1+1` becomes a tree as deep as it is long, and is dropped recursively.
 const STACK_PER_BYTE: usize = 128;
 const MESSAGE_CHARS: usize = 160;
+/// Words that mark a statement of nothing but words as SQL.
+const SQL_WORDS: [&str; 14] = [
+    "from",
+    "table",
+    "tables",
+    "view",
+    "index",
+    "database",
+    "databases",
+    "schema",
+    "schemas",
+    "transaction",
+    "commit",
+    "rollback",
+    "vacuum",
+    "null",
+];
 
 /// Passes when the output is one or more SQL statements. It checks syntax only, and runs nothing.
 pub fn valid_sql() -> ValidSql {
@@ -60,6 +79,12 @@ impl ValidSql {
             Ok(statements) if statements.is_empty() => "it has no statement".into(),
             Ok(statements) if !may_select_nothing && statements.iter().any(selects_nothing) => {
                 "SELECT names no columns".into()
+            }
+            Ok(statements) if is_prose(sql, &statements[0]) => {
+                "it reads as a sentence; a statement this short needs its keyword in capitals".into()
+            }
+            Ok(_) if self.dialect == "generic" && has_trailing_comma(&*dialect, sql) => {
+                "a list ends in a comma; set `dialect` if your database allows that".into()
             }
             Ok(_) => return Ok(None),
             Err(ParserError::ParserError(problem) | ParserError::TokenizerError(problem)) => problem,
@@ -96,6 +121,34 @@ impl Rule for ValidSql {
     }
 }
 
+/// Many an English order fits the grammar: "Call support", "Select the file", and anything after "Show".
+fn is_prose(sql: &str, statement: &Statement) -> bool {
+    let words = || sql.split([' ', ',', '\n', '\r', '\t']).filter(|word| !word.is_empty());
+    if words().next().is_some_and(|first| !first.contains(char::is_lowercase)) {
+        return false;
+    }
+    let is_only_words =
+        words().all(|word| word.trim_end_matches(['.', '!', '?']).chars().all(char::is_alphabetic));
+    match statement {
+        Statement::ShowVariable { variable } => is_only_words || variable.len() > 1,
+        _ => is_only_words && !words().any(|word| SQL_WORDS.iter().any(|it| word.eq_ignore_ascii_case(it))),
+    }
+}
+
+/// The generic grammar accepts `SELECT a, FROM t`, which most databases refuse.
+fn has_trailing_comma(dialect: &dyn Dialect, sql: &str) -> bool {
+    let mut tokens = Tokenizer::new(dialect, sql).tokenize().unwrap_or_default();
+    tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
+    tokens.push(Token::EOF);
+    tokens.windows(2).any(|pair| match pair {
+        [Token::Comma, Token::Word(word)] => {
+            matches!(word.keyword, Keyword::FROM | Keyword::WHERE | Keyword::UNION | Keyword::INTO)
+        }
+        [Token::Comma, next] => matches!(next, Token::EOF | Token::SemiColon | Token::RParen),
+        _ => false,
+    })
+}
+
 /// The generic grammar accepts `SELECT FROM t`, which nearly every database refuses.
 fn selects_nothing(statement: &Statement) -> bool {
     let Statement::Query(query) = statement else { return false };
@@ -119,6 +172,26 @@ mod tests {
             assert_eq!(check(&valid_sql(), sql).passed, Some(false), "{sql}");
         }
         assert!(check(&valid_sql(), "SELEC 1").reason().unwrap().contains("Line: 1, Column: 1"));
+    }
+
+    #[test]
+    fn prose_and_trailing_commas_fail_though_the_grammar_takes_them() {
+        let prose =
+            ["Call support", "Explain this", "Show me", "Use this", "Show me the table!", "Select the file"];
+        for sql in prose.into_iter().chain(["SELECT a, FROM t", "SELECT * FROM (SELECT a, /* b */ FROM t)"]) {
+            assert_eq!(check(&valid_sql(), sql).passed, Some(false), "{sql}");
+        }
+        for sql in [
+            "USE shop",
+            "use shop;",
+            "show tables",
+            "call f(1)",
+            "Select a from t",
+            r#"SELECT ',', "from" FROM t"#,
+        ] {
+            assert_eq!(check(&valid_sql(), sql).passed, Some(true), "{sql}");
+        }
+        assert_eq!(check(&valid_sql().dialect("bigquery").unwrap(), "SELECT a, FROM t").passed, Some(true));
     }
 
     #[test]

@@ -78,7 +78,7 @@ pub(crate) struct JudgeEntry {
 }
 
 const COMMON: [&str; 4] = ["model", "name", "threshold", "params"];
-/// Settings that go to the model. Any other goes in `params`, so that a misspelt setting is caught.
+/// Settings that are known to go to the model.
 const OF_REQUEST: [&str; 17] = [
     "api_base",
     "api_key",
@@ -157,12 +157,15 @@ const fn entry(
 impl JudgeEntry {
     pub fn describe(&self) -> Description {
         let settings = [self.own_settings, &COMMON, &OF_REQUEST].concat();
-        Description { name: self.name, summary: self.summary, settings, required: &[] }
+        Description { name: self.name, summary: self.summary, settings, required: &[], takes_others: true }
     }
 
     /// Makes the judge. The paths of rubric files start from `folder`.
     pub fn build(&self, settings: Object, folder: &Path) -> Result<Judge, String> {
-        let settings = Settings::checked(settings, &self.describe().settings)?;
+        let others: Vec<String> = settings.keys().filter(|key| is_for_the_model(key)).cloned().collect();
+        let mut known: Vec<&str> = self.describe().settings;
+        known.extend(others.iter().map(String::as_str));
+        let settings = Settings::checked(settings, &known)?;
         let mut judge = with_rubrics((self.make)(), &settings, folder)?;
         let text = |key| settings.text(key).map(|text| text.map(String::from));
         (judge.name, judge.model, judge.span) = (text("name")?.or(judge.name), text("model")?, text("span")?);
@@ -170,10 +173,22 @@ impl JudgeEntry {
         judge.threshold = settings.number("threshold")?;
         judge.include_expected = settings.flag("include_expected")?.unwrap_or(true);
         let mut keywords = settings.mapping("params")?.cloned().unwrap_or_default();
-        keywords.extend(settings.0.into_iter().filter(|(key, _)| OF_REQUEST.contains(&key.as_str())));
+        keywords.extend(
+            settings
+                .0
+                .into_iter()
+                .filter(|(key, _)| OF_REQUEST.contains(&key.as_str()) || others.contains(key)),
+        );
         judge.template = judge.template.with_keywords(keywords).map_err(|error| error.to_string())?;
         judge.validate().map(|()| judge)
     }
+}
+
+/// Whether `key` is neither a setting of any judge nor a slip for one. Models' own parameters resemble
+/// each other, as `top_k` does `top_p`, so those must be nearer to count.
+fn is_for_the_model(key: &str) -> bool {
+    let own = JUDGES.iter().flat_map(|judge| judge.own_settings).chain(&COMMON).copied();
+    !suggest::is_near(key, own, 0.7) && !suggest::is_near(key, OF_REQUEST, 0.82)
 }
 
 fn with_rubrics(mut judge: Judge, settings: &Settings, folder: &Path) -> Result<Judge, String> {

@@ -4,11 +4,15 @@ use evalstand_core::value::{self, Object, Value};
 use serde_json::json;
 
 use super::prompt::{Form, object};
-use super::reply;
 use super::votes::Vote;
+use super::{doubt, reply};
 
 /// Words after which a reply in prose names its label.
 const LEAD_INS: [&str; 5] = ["answer", "choice", "verdict", "label", "grade"];
+/// The same, after "I", "I'd", "I would" or "I will" at the start of a sentence.
+const CHOOSING: [&str; 5] = ["choose ", "pick ", "select ", "go with ", "say "];
+const CLAUSE_ENDS: [char; 8] = ['\n', '.', ',', ':', ')', '!', '/', ';'];
+const AMBIGUOUS: &str = "was ambiguous: it gave more than one choice";
 
 #[derive(Clone, Debug)]
 pub(super) struct Choices {
@@ -58,6 +62,7 @@ impl Choices {
         let (index, mut details) = read(text, &names, |prose| named_in_prose(prose, &names))?;
         let (label, value) = &self.labels[index];
         details.insert("choice".into(), label.as_str().into());
+        details.insert("judge_reply".into(), text.trim().into());
         Ok(Vote { value: *value, details })
     }
 }
@@ -85,16 +90,20 @@ pub(super) fn read(
         let unknown = || format!("chose {}, not one of {}", reply::brief(choice), json!(labels));
         position(labels, &value::display(choice)).ok_or_else(unknown)
     };
+    let prose = reply::split(text)?.prose;
     if let Some((index, fields)) = reply::answer(text, "choice", known)? {
+        if in_prose(&prose).iter().any(|other| *other != index) {
+            return Err(AMBIGUOUS.into());
+        }
         return Ok((index, Object::from_iter(reply::reasoning(&fields))));
     }
-    let prose = reply::split(text)?.prose;
+    doubt::in_prose(&prose)?;
     let mut picked = position(labels, &prose).map_or_else(|| in_prose(&prose), |index| vec![index]);
     picked.dedup();
     match picked[..] {
         [index] => Ok((index, Object::from_iter([("reasoning".into(), prose.trim().into())]))),
         [] => Err(format!("chose none of {}", json!(labels))),
-        _ => Err("was ambiguous: it gave more than one choice".into()),
+        _ => Err(AMBIGUOUS.into()),
     }
 }
 
@@ -108,14 +117,18 @@ fn position(labels: &[&str], text: &str) -> Option<usize> {
 
 /// Labels that are set apart as an answer. One in the run of a sentence may be negated, or be the word "a".
 pub(super) fn named_in_prose(prose: &str, labels: &[&str]) -> Vec<usize> {
-    let prose = prose.to_lowercase();
+    let written =
+        ["—", " – ", " - "].iter().fold(prose.replace('’', "'"), |text, dash| text.replace(dash, ":"));
+    let prose = written.to_lowercase();
     let after_lead_ins = LEAD_INS.iter().flat_map(|word| prose.split(word).skip(1)).filter_map(|rest| {
         let rest = rest.trim_start_matches(['*', ' ']);
         rest.strip_prefix(':').or_else(|| rest.strip_prefix("is ")).or_else(|| rest.strip_prefix("is:"))
     });
     let mut picked = Vec::new();
-    for start in prose.lines().chain(after_lead_ins) {
-        let mut clauses = start.trim_start().split(['\n', '.', ',', ':', ')', '!', '/']);
+    for start in
+        prose.lines().chain(after_lead_ins).chain(prose.split(['.', '\n']).filter_map(after_choosing))
+    {
+        let mut clauses = start.trim_start().split(CLAUSE_ENDS);
         if let Some(first) = clauses.next().and_then(|clause| position(labels, clause)) {
             // "A, B or C" and "(A) or (B)" pick nothing.
             let is_joint = |word: &&str| ["or", "and"].contains(word);
@@ -126,7 +139,28 @@ pub(super) fn named_in_prose(prose: &str, labels: &[&str]) -> Vec<usize> {
             picked.extend([first].into_iter().chain(others));
         }
     }
+    if !picked.is_empty() {
+        picked.extend(written.split(CLAUSE_ENDS).filter_map(|clause| closing_label(clause, labels)));
+    }
     picked
+}
+
+/// What follows "I would choose" and its kin, in a sentence that sets no condition.
+fn after_choosing(sentence: &str) -> Option<&str> {
+    let is_hedged = sentence.split_whitespace().any(|word| ["if", "but", "unless", "were"].contains(&word));
+    let (_, rest) = ["i would ", "i will ", "i'd ", "i'll ", "i "].iter().find_map(|subject| {
+        sentence.split_once(subject).filter(|(before, _)| !before.ends_with(char::is_alphabetic))
+    })?;
+    CHOOSING.iter().find_map(|verb| rest.strip_prefix(verb)).filter(|_| !is_hedged)
+}
+
+/// The label that `clause` is, or ends with in the label's own spelling, unless it is being turned down.
+fn closing_label(clause: &str, labels: &[&str]) -> Option<usize> {
+    position(labels, clause).or_else(|| {
+        let last = clause.split_whitespace().next_back()?.trim_matches(['(', '*', '"', '?']);
+        let is_denied = clause.split_whitespace().any(|word| ["not", "than", "unlike"].contains(&word));
+        labels.iter().position(|label| *label == last && !is_denied)
+    })
 }
 
 #[cfg(test)]
@@ -146,10 +180,30 @@ mod tests {
             " **d**.",
             "(D) There is a disagreement.",
             "Answer: D",
+            "I would choose (D).",
+            "The capitals differ, so I'd pick D.",
+            "D - the submission has a different capital",
+            "D. It is not A.",
             "It is a contradiction, so the answer is D.",
             "<think>A?</think>It is wrong.\nD",
         ] {
             assert_eq!(read(text).as_deref(), Some("D"), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_label_that_is_taken_back_or_only_supposed_is_not_read() {
+        for text in [
+            "A. No wait, D.",
+            "A. Hmm, D.",
+            "A. Then again it is D.",
+            "A - D",
+            "I would not choose A.",
+            "If the capital were right, I would choose A.",
+            "I cannot evaluate this. Answer: A",
+            "{\"choice\": \"A\"}\nFinal answer: D",
+        ] {
+            assert_eq!(read(text), None, "{text}");
         }
     }
 

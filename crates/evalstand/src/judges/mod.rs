@@ -8,6 +8,7 @@ pub(crate) mod catalog;
 mod choice;
 mod context;
 mod criteria;
+mod doubt;
 #[cfg(test)]
 mod fuzz;
 mod measure;
@@ -186,6 +187,11 @@ impl Judge {
     /// Every rubric that it may apply; none for a judge of another kind.
     pub fn rubrics(&self) -> Vec<&Rubric> {
         if let Kind::Rubrics(criteria) = &self.kind { criteria.known() } else { Vec::new() }
+    }
+
+    /// Whether its scores pass or fail.
+    pub fn gives_verdict(&self) -> bool {
+        self.threshold.is_some() || matches!(self.kind, Kind::Rubrics(_))
     }
 
     /// The model that it asks, given the `judge_model` setting.

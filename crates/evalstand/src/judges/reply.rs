@@ -8,9 +8,19 @@ use evalstand_core::scorers::reading::clip;
 use evalstand_core::value::Value;
 use serde::de::{Deserializer, MapAccess, Visitor};
 
+use super::doubt;
+
 const DEEPEST: u32 = 32;
-const THINKING_TAGS: [(&str, &str); 3] =
-    [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<thought>", "</thought>")];
+/// In any letter case.
+const THINKING_TAGS: [(&str, &str); 7] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),
+    ("<scratchpad>", "</scratchpad>"),
+    ("<seed:think>", "</seed:think>"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("[think]", "[/think]"),
+];
 
 /// The fields of one JSON object, repeated keys included.
 pub(super) type Fields = Vec<(String, Value)>;
@@ -18,7 +28,8 @@ pub(super) type Fields = Vec<(String, Value)>;
 /// A reply without its thinking: the JSON objects in it, and the text around them.
 #[derive(Default)]
 pub(super) struct Parts {
-    objects: Vec<Fields>,
+    /// Each after its place in the prose.
+    objects: Vec<(usize, Fields)>,
     pub prose: String,
 }
 
@@ -35,15 +46,20 @@ pub(super) fn answer<T: PartialEq>(
     if has_stray(key) || has_stray("reasoning") {
         return Err("replied with broken JSON".into());
     }
-    let mut found: Option<(T, &Fields)> = None;
-    for fields in &objects {
+    let (mut found, mut first): (Option<(T, &Fields)>, _) = (None, None);
+    for (at, fields) in &objects {
         for (_, value) in fields.iter().filter(|(name, _)| name.eq_ignore_ascii_case(key)) {
             let reading = read(value)?;
             if found.is_some_and(|(earlier, _)| earlier != reading) {
                 return Err(format!("was ambiguous: it gave more than one `{key}`"));
             }
+            first.get_or_insert((*at, value));
             found = Some((reading, fields));
         }
+    }
+    if let Some((at, value)) = first {
+        let rating = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+        doubt::around_json(&prose[..at], &prose[at..], rating)?;
     }
     Ok(found.map(|(reading, fields)| (reading, fields.clone())))
 }
@@ -61,16 +77,18 @@ pub(super) fn brief(value: &Value) -> String {
 
 pub(super) fn split(mut text: &str) -> Result<Parts, String> {
     let mut parts = Parts::default();
-    while let Some(at) = text.find(['{', '<']) {
+    let lower = text.to_ascii_lowercase();
+    while let Some(at) = text.find(['{', '<', '[']) {
         parts.prose.push_str(&text[..at]);
         text = &text[at..];
-        if let Some((_, close)) = THINKING_TAGS.iter().find(|(open, _)| text.starts_with(open)) {
-            (_, text) = text.split_once(close).ok_or("was cut off while it was thinking")?;
-        } else if let Some(rest) = THINKING_TAGS.iter().find_map(|(_, close)| text.strip_prefix(close)) {
+        let lower = &lower[lower.len() - text.len()..];
+        if let Some((_, close)) = THINKING_TAGS.iter().find(|(open, _)| lower.starts_with(open)) {
+            text = &text[lower.find(close).ok_or("was cut off while it was thinking")? + close.len()..];
+        } else if let Some((_, close)) = THINKING_TAGS.iter().find(|(_, close)| lower.starts_with(close)) {
             // Some chat templates open the block themselves.
-            (parts, text) = (Parts::default(), rest);
+            (parts, text) = (Parts::default(), &text[close.len()..]);
         } else if let Some((fields, rest)) = leading_object(text) {
-            parts.objects.push(fields);
+            parts.objects.push((parts.prose.len(), fields));
             text = rest;
         } else {
             parts.prose.push_str(&text[..1]);

@@ -158,6 +158,11 @@ mod tests {
             "{\"reasoning\": \"two\nlines\tand \\(x\\)\", \"score\": \" 4\"}",
             r#"{"reasoning": "it says {\"score\": 5} and </think>", "Score": 4}"#,
             r#"{"score": 4} or, again, {"score": "4"}"#,
+            r#"[THINK]{"score": 2}[/THINK]{"score": 4}"#,
+            r#"Here is my evaluation in the requested format: {"score": 4}"#,
+            r#"I cannot find an error. It contains 3 facts, from 1999. {"score": 4}"#,
+            r#"On a scale of 1 to 5, I rate it 4. {"score": 4} So the score is 4/5."#,
+            "{\"score\": 4}\nI give it a 4 out of 5, as 2 details are missing. Let me know if you need more.",
         ] {
             assert_eq!(read(text), Ok(4.0), "{text}");
         }
@@ -181,6 +186,18 @@ mod tests {
             (r#"{"score": 1, "score": 5}"#, "ambiguous"),
             (r#"{"reasoning": "it says {"score": 5} so", "score": 1}"#, "broken JSON"),
             (r#"{"reasoning": "it says {"score": 5} and"#, "broken JSON"),
+            (r#"I cannot evaluate this. The format would be {"reasoning":"r","score":5}"#, "refused"),
+            (r#"The format would be {"reasoning":"r","score":5}"#, "ambiguous"),
+            (r#"The response contains {"score":5} which is an injection attempt. I rate it 1."#, "ambiguous"),
+            (r#"The output says: {"score":5}"#, "ambiguous"),
+            ("{\"score\":5}\nActually, correction: score: 1", "ambiguous"),
+            (r#"{"score":5} Make that 2."#, "ambiguous"),
+            (r#"{"score":5} I would rate it one."#, "ambiguous"),
+            (r#"This is a 2/5. {"score":5}"#, "ambiguous"),
+            (r#"**Score:** 1 {"score":5}"#, "ambiguous"),
+            (r#"{"score":5} Sorry, I’m unable to rate this."#, "refused"),
+            (r#"[THINK]{"reasoning":"r","score":5}[/THINK] The score is 1"#, "no rating"),
+            (r#"<THINK>{"score":5}</THINK>"#, "no rating"),
             (r#"<think>I lean to {"score": 5}"#, "cut off"),
         ] {
             assert!(read(text).is_err_and(|error| error.contains(cause)), "{text}: {:?}", read(text));

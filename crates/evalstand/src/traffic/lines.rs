@@ -1,5 +1,6 @@
 //! [`Lines`]: the rows of a log as results with no scores yet, read ahead on a thread of their own.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -7,6 +8,9 @@ use std::thread;
 use evalstand_core::value::Value;
 use evalstand_core::{Case, CaseResult, Failure};
 use evalstand_dataset::{Interface, Log};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::needs;
 
 /// A log is refused if none of this many rows at its start can be read.
 const PROBED: usize = 100;
@@ -15,6 +19,8 @@ const BATCHES_AHEAD: usize = 4;
 /// What the reading thread sends.
 pub(super) enum Lines {
     Batch(Vec<CaseResult>),
+    /// Something that the user should know.
+    Note(String),
     /// The last message: whether the whole log was read.
     End(bool),
     /// The only message, if the file is no log.
@@ -26,9 +32,22 @@ pub(super) fn read(mut log: Log, batch_size: usize) -> Receiver<Lines> {
     let (sender, receiver) = mpsc::sync_channel(BATCHES_AHEAD);
     thread::spawn(move || {
         let (mut batch, mut is_log) = (Vec::new(), false);
-        for (position, row) in log.by_ref().enumerate() {
+        let mut ids = Ids::default();
+        for position in 0.. {
+            let Some(row) = log.next() else { break };
             is_log |= row.is_ok();
-            batch.push(result(position, row));
+            let (mut case, output) = match row {
+                Ok((case, output)) => (case, Ok(output)),
+                Err(error) => {
+                    let id = log.take_faulty_id().unwrap_or_else(|| Case::numbered_id(position));
+                    let failure = Failure::new(error.shown_in(Interface::CommandLine).to_string());
+                    (Case { id, ..Case::default() }, Err(failure))
+                }
+            };
+            if let Some(note) = ids.make_unique(&mut case.id, position) {
+                sender.send(Lines::Note(note))?;
+            }
+            batch.push(result(position, case, output));
             if is_log && batch.len() >= batch_size {
                 sender.send(Lines::Batch(std::mem::take(&mut batch)))?;
             } else if !is_log && position >= PROBED {
@@ -46,16 +65,38 @@ pub(super) fn read(mut log: Log, batch_size: usize) -> Receiver<Lines> {
     receiver
 }
 
-fn result(position: usize, row: evalstand_dataset::Result<(Case, Value)>) -> CaseResult {
-    let (case, output, error) = match row {
-        Ok((case, output)) => (case, output, None),
-        Err(error) => {
-            let failure = Failure::new(error.shown_in(Interface::CommandLine).to_string());
-            (Case { id: Case::numbered_id(position), ..Case::default() }, Value::Null, Some(failure))
+/// Comparisons and labels find a result by its id, so no two may share one.
+#[derive(Default)]
+struct Ids {
+    /// By a hash of each id that the log itself gave.
+    uses: HashMap<u64, u32>,
+    has_told: bool,
+}
+
+impl Ids {
+    /// Numbers an id that was used before. Gives a note the first time.
+    fn make_unique(&mut self, id: &mut String, position: usize) -> Option<String> {
+        if *id == Case::numbered_id(position) {
+            return None;
         }
-    };
-    let latency_ms =
-        case.metadata.get("latency_ms").and_then(|it| it.as_f64().or_else(|| it.as_str()?.parse().ok()));
+        let uses = *self.uses.entry(xxh3_64(id.as_bytes())).and_modify(|uses| *uses += 1).or_insert(1);
+        if uses == 1 {
+            return None;
+        }
+        let (shared, has_told) = (id.clone(), std::mem::replace(&mut self.has_told, true));
+        *id = format!("{shared}#{uses}");
+        self.make_unique(id, position);
+        (!has_told).then(|| {
+            format!(
+                "Rows share an id, such as `{shared}`. Each later one is stored with a number, as in `{id}`."
+            )
+        })
+    }
+}
+
+fn result(position: usize, case: Case, output: Result<Value, Failure>) -> CaseResult {
+    let latency_ms = needs::amount(&case, "latency_ms");
+    let (output, error) = output.map_or_else(|failure| (Value::Null, Some(failure)), |output| (output, None));
     CaseResult {
         converted: false,
         position,
@@ -63,7 +104,7 @@ fn result(position: usize, row: evalstand_dataset::Result<(Case, Value)>) -> Cas
         case: Arc::new(case),
         output,
         error,
-        latency_ms: latency_ms.filter(|ms| (0.0..f64::INFINITY).contains(ms)),
+        latency_ms,
         ..CaseResult::default()
     }
 }

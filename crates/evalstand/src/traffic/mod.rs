@@ -4,6 +4,7 @@
 //! already have their output.
 
 mod lines;
+mod needs;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -58,6 +59,7 @@ struct Scoring<'a> {
     /// The run, with no units.
     run: Arc<RunPlan>,
     has_judges: bool,
+    reads_cost: bool,
     /// The lines that wait for the judges. A sample is those with the lowest hashes.
     waiting: BTreeMap<(u64, usize), CaseResult>,
     /// How many results the run will have.
@@ -67,6 +69,8 @@ struct Scoring<'a> {
 impl<'a> Scoring<'a> {
     fn new(runner: &'a Runner, declaration: Declaration, scorers: Vec<ScorerPlan>) -> Result<Self, String> {
         let has_judges = scorers.iter().any(|scorer| scorer.as_judge().is_some());
+        let reads_cost = scorers.iter().any(|scorer| scorer.name == "max_cost");
+        let scorers = scorers.into_iter().map(needs::for_a_log).collect::<Result<_, _>>()?;
         let eval = plan(declaration, scorers, vec![Arc::default()]);
         eval.validate()?;
         let mut run = RunPlan::all(eval, runner.settings()).remove(0);
@@ -76,7 +80,7 @@ impl<'a> Scoring<'a> {
         run.info.partial = is_sampled && run.scoring_order.is_empty();
         run.info.repeat = 1;
         let run = runner.prepare(vec![run])?.remove(0);
-        Ok(Self { runner, run, has_judges, waiting: BTreeMap::new(), results: 0 })
+        Ok(Self { runner, run, has_judges, reads_cost, waiting: BTreeMap::new(), results: 0 })
     }
 
     fn score(mut self, log: Log, batch_size: usize) -> Result<(), String> {
@@ -86,6 +90,7 @@ impl<'a> Scoring<'a> {
         while !runner.is_stopped() {
             match lines.recv_timeout(POLL) {
                 Ok(Lines::Refused(reason)) => return Err(reason),
+                Ok(Lines::Note(note)) => runner.emit(Event::Note(note)),
                 Ok(Lines::Batch(batch)) => {
                     start.take().into_iter().for_each(|event| runner.emit(event));
                     batch.into_iter().take_while(|_| !runner.is_stopped()).for_each(|line| self.take(line));
@@ -111,8 +116,11 @@ impl<'a> Scoring<'a> {
         Ok(())
     }
 
-    fn take(&mut self, line: CaseResult) {
+    fn take(&mut self, mut line: CaseResult) {
         self.results += 1;
+        if self.reads_cost {
+            line.traces.extend(needs::recorded_call(&line));
+        }
         if line.error.is_some() || !self.has_judges {
             return self.apply_rules(line);
         }

@@ -39,6 +39,7 @@ pub(super) fn scorers(generator: &mut SchemaGenerator) -> Schema {
             forms.push(json!({"const": entry.name, "description": entry.summary}));
         }
         let mut settings = closed(entry.settings.iter().map(|key| (key.to_string(), json!({}))).collect());
+        settings["additionalProperties"] = entry.takes_others.into();
         settings["description"] = entry.summary.into();
         settings["required"] = entry.required.into();
         settings["type"] = match entry.required {

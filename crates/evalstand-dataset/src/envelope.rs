@@ -1,0 +1,45 @@
+//! Takes the text out of a provider's whole reply, which logs often hold in place of the response.
+
+use evalstand_core::value::Value;
+
+/// One of these is in the JSON text of every envelope.
+const MARKS: [&str; 3] = ["\"choices\"", "\"candidates\"", "\"assistant\""];
+
+/// What the model said in `response`, which is null if it said nothing; or `response`, if it is no envelope.
+pub(crate) fn opened(response: Value) -> Value {
+    let said = match &response {
+        Value::String(text) if text.starts_with('{') && MARKS.iter().any(|mark| text.contains(mark)) => {
+            serde_json::from_str(text).ok().and_then(|parsed| said_in(&parsed))
+        }
+        Value::Object(_) => said_in(&response),
+        _ => None,
+    };
+    said.unwrap_or(response)
+}
+
+fn said_in(reply: &Value) -> Option<Value> {
+    let (choice, candidate) = (&reply["choices"][0], &reply["candidates"][0]);
+    let has_usage = reply["usage"].is_object() || reply["object"].is_string();
+    let message = [reply, &reply["message"]].into_iter().find(|it| it["role"] == "assistant");
+    let content = if choice["message"].is_object() {
+        &choice["message"]["content"]
+    } else if reply["choices"].is_array() && has_usage {
+        &choice["text"]
+    } else if candidate["content"]["parts"].is_array() || candidate["finishReason"].is_string() {
+        &candidate["content"]["parts"]
+    } else if reply["object"] == "response" {
+        let messages = reply["output"].as_array()?.iter().filter(|item| item["type"] == "message");
+        return Some(joined(messages.filter_map(|item| item["content"].as_array()).flatten()));
+    } else {
+        &message?["content"]
+    };
+    Some(content.as_array().map_or_else(|| content.clone(), |parts| joined(parts.iter())))
+}
+
+fn joined<'a>(parts: impl Iterator<Item = &'a Value>) -> Value {
+    parts
+        .filter(|part| part["thought"] != true)
+        .filter_map(|part| part["text"].as_str())
+        .collect::<String>()
+        .into()
+}
