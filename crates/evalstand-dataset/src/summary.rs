@@ -1,6 +1,7 @@
 //! [`Summary`]: what a dataset holds, and what would make it a better test.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 use evalstand_core::value::{self, Value};
 use serde::Serialize;
@@ -51,18 +52,24 @@ pub struct Duplicate {
 /// Finds repeats by fingerprint, so that only repeated values are kept.
 #[derive(Default)]
 struct Repeats {
-    first: HashMap<u64, (String, usize)>,
+    /// The place in `seen` of the first case with each value.
+    first: HashMap<u64, usize>,
+    /// Each such case's line, and the range of its id in `ids`. A string each would take most of the time.
+    seen: Vec<(usize, Range<usize>)>,
+    ids: String,
     repeated: HashMap<u64, Duplicate>,
 }
 
 impl Repeats {
     fn note(&mut self, value: Value, id: &str, line: usize) {
         let key = value::fingerprint(&value, 0);
-        let Some((first_id, first_line)) = self.first.get(&key) else {
-            self.first.insert(key, (id.into(), line));
-            return;
+        let Some((first_line, first_id)) = self.seen.get(*self.first.entry(key).or_insert(self.seen.len()))
+        else {
+            self.seen.push((line, self.ids.len()..self.ids.len() + id.len()));
+            return self.ids.push_str(id);
         };
-        let first = || Duplicate { value, ids: vec![first_id.clone()], lines: vec![*first_line] };
+        let first =
+            || Duplicate { value, ids: vec![self.ids[first_id.clone()].into()], lines: vec![*first_line] };
         let duplicate = self.repeated.entry(key).or_insert_with(first);
         duplicate.ids.push(id.into());
         duplicate.lines.push(line);

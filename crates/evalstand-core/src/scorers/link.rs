@@ -77,8 +77,7 @@ pub(super) fn bare_addresses(text: &str) -> impl Iterator<Item = &str> {
 
 /// Where the next link starts, and where what follows its scheme or `www.` does.
 fn next_opening(text: &str) -> Option<(usize, usize)> {
-    let mut marks = text.bytes().enumerate().filter(|(_, byte)| matches!(byte, b':' | b'.'));
-    marks.find_map(|(at, _)| {
+    memchr::memchr2_iter(b':', b'.', text.as_bytes()).find_map(|at| {
         let start = text[..at].trim_end_matches(|c: char| c.is_ascii_alphanumeric()).len();
         if start < at && text[at..].starts_with("://") {
             return Some((start, at + 3));

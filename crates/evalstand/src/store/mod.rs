@@ -79,7 +79,9 @@ impl Store {
             // A new file holds nothing to lose, and each wait for the disk is a tenth of a small run.
             let durability = if store.version(path)? == 0 { "OFF" } else { "FULL" };
             store.with(|it| {
-                it.execute_batch(&format!("PRAGMA synchronous = {durability}; PRAGMA journal_mode = WAL"))
+                it.execute_batch(&format!(
+                    "PRAGMA page_size = 8192; PRAGMA synchronous = {durability}; PRAGMA journal_mode = WAL"
+                ))
             })?;
             store.migrate()?;
         }
