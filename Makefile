@@ -58,4 +58,4 @@ OFFLINE = $(shell unshare -rn ip link 2>/dev/null >&2 && echo "unshare -rn sh -c
 bench:
 	$(PYTHON) -m venv target/bench/$(VENV)
 	$(BENCH)/python -m pip install --quiet ".[dask,pytest]" braintrust openai pydantic-evals
-	for script in bench/*.py; do PATH="$(abspath $(BENCH)):$$PATH" $(OFFLINE) python $$script || exit; done
+	for script in bench/*.py; do PYTHONDONTWRITEBYTECODE= PATH="$(abspath $(BENCH)):$$PATH" $(OFFLINE) python $$script || exit; done

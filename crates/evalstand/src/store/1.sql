@@ -47,6 +47,7 @@ CREATE TABLE results (
 ) STRICT;
 
 CREATE INDEX results_by_need ON results (run, status, lowest, position, repeat) WHERE status < 3;
+CREATE INDEX results_with_traces ON results (run, position, repeat) WHERE traces IS NOT NULL;
 
 -- What each `evalstand run` set out to do, as JSON.
 CREATE TABLE launches (
