@@ -4,6 +4,7 @@ import collections
 import textwrap
 import time
 
+import psutil
 from conftest import Finished
 
 # `called(x)` notes a call, and `exists(name)` lets a test change what happens without changing the code.
@@ -32,6 +33,13 @@ def wait_until(condition, seconds=20):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.005)
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def ended(process):

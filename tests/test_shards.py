@@ -15,9 +15,10 @@ def double(n):
     with trace("work", input=n):
         return n * 2 + (n % 4 == 0) + bool(os.environ.get("WORSE"))
 
+COUNT = int(os.environ.get("CASES", 40))
 evaluate(
     name="doubling",
-    cases=[Case(f"c{n}", n, n * 2, {"category": "ab"[n % 2]}) for n in range(int(os.environ.get("CASES", 40)))],
+    cases=[Case(f"c{n}", n, n * 2, {"category": "ab"[n % 2]}) for n in range(COUNT)],
     task=double,
     scorers=[exact] + [ratio] * ("RATIO" in os.environ),
     metadata={"model": os.environ.get("MODEL", "small")},

@@ -13,6 +13,14 @@ _MOST_FRAMES = 8
 _MOST_CAUSES = 5
 
 
+class Described(Exception):
+    """A failure that is already in words, as one from another process is."""
+
+    def __init__(self, message: str, frames: list[str] | None = None) -> None:
+        super().__init__(message)
+        self.frames = frames or []
+
+
 def shown(path: str) -> str:
     """`path` as a user would type it in the working folder."""
     return path.removeprefix(os.getcwd() + os.sep)
@@ -29,6 +37,8 @@ def headline(error: BaseException) -> str:
 
 def describe(error: BaseException) -> tuple[str, list[str]]:
     """The message of `error`, and its frames from the outermost in, followed by its causes."""
+    if isinstance(error, Described):
+        return str(error), error.frames
     frames = [_frame_text(frame) for frame in _own_frames(error)]
     pending, seen = _causes(error), [error]
     while pending and len(seen) <= _MOST_CAUSES:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable
     from typing import Any
 
+    from evalstand._dask.cluster import Cluster
     from evalstand._loop import LoopWorkers
 
 
@@ -35,10 +36,12 @@ class Host:
         *,
         enter_folder: Callable[[], None] = lambda: None,
         loop: AbstractEventLoop | None = None,
+        cluster: Cluster | None = None,
     ) -> None:
         self.settings = settings
         self.interrupt = interrupt
         self.enter_folder = enter_folder
+        self.cluster = cluster
         self.native = _native.Host(self)
         self.context = contextvars.copy_context()
         self.has_abandoned_work = False
@@ -67,8 +70,13 @@ class Host:
 
     def cancel(self, ticket: int) -> None:
         self.has_abandoned_work = True
+        if self.cluster is not None:
+            self.cluster.cancel(ticket)
         if self._loop_workers is not None:
             self._loop_workers.cancel(ticket)
+
+    def capacity(self) -> int:
+        return 0 if self.cluster is None else max(self.cluster.threads, 1)
 
     def interrupted(self) -> bool:
         """Running any Python code lets a pending Ctrl-C raise, which the engine takes for a yes."""

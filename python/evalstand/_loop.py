@@ -21,7 +21,7 @@ _LONGEST_TURN = 0.002
 
 
 @functools.cache
-def _own_loop(process: int) -> asyncio.AbstractEventLoop:
+def own_loop(process: int) -> asyncio.AbstractEventLoop:
     """One loop for the life of each process, so that a client made at import works in every run."""
     loop = asyncio.new_event_loop()
 
@@ -64,7 +64,7 @@ class LoopWorkers:
 
     def __init__(self, host: Host, loop: asyncio.AbstractEventLoop | None) -> None:
         self._host = host
-        self._loop = loop or _own_loop(os.getpid())
+        self._loop = loop or own_loop(os.getpid())
         self._workers: set[asyncio.Task[None]] = set()
         self._running: dict[int | None, asyncio.Task[Any] | None] = {}
 

@@ -33,12 +33,8 @@ class Loaded:
         keep_output: Callable[..., None] | None,
         sources: list[list[tuple[str, str]]],
     ) -> None:
-        task, task_is_async = declared.task, is_async(declared.task)
         self.cases = _load_cases(declared, host, may_run_again=keep_output is not None)
-        self.tasks: list[tuple[str | None, Callable[..., Any], bool]] = [
-            (str(name), functools.partial(task, **keywords), task_is_async)
-            for name, keywords in declared.variants.items()
-        ] or [(None, task, task_is_async)]
+        self.tasks = tasks_of(declared)
         self.scorers = [_scorer.plan(function) for function in declared.scorers]
         self.columns = functools.partial(_columns, declared.columns) if declared.columns else None
         self.keep_output = keep_output
@@ -47,11 +43,34 @@ class Loaded:
         self.metadata = declared.metadata
         self.sources = sources
 
+    def move_to(self, stand_in: Callable[[str, int, str | None], Callable[..., Any]]) -> None:
+        """Replaces the user's functions by sync ones that have them called elsewhere."""
+        self.tasks = [
+            (name, stand_in("task", index, name), False) for index, (name, _, _) in enumerate(self.tasks)
+        ]
+        for index, (name, function, _, threshold) in enumerate(self.scorers):
+            if not isinstance(function, _native.Builtin):
+                self.scorers[index] = name, stand_in("scorer", index, name), False, threshold
+
+
+def tasks_of(declared: Eval) -> list[tuple[str | None, Callable[..., Any], bool]]:
+    """Each variant's name, its task, and whether that is async."""
+    task, task_is_async = declared.task, is_async(declared.task)
+    return [
+        (str(name), functools.partial(task, **keywords), task_is_async)
+        for name, keywords in declared.variants.items()
+    ] or [(None, task, task_is_async)]
+
 
 def load(
-    declared: Eval, host: Host, keep_output: Callable[..., None] | None = None, *, supervised: bool = False
+    declared: Eval,
+    host: Host,
+    keep_output: Callable[..., None] | None = None,
+    *,
+    supervised: bool = False,
+    file: str = "",
 ) -> _native.EvalPlan | Failure:
-    """The plan of `declared`, or why its cases could not be loaded."""
+    """The plan of `declared`, or why its cases could not be loaded. A worker imports `file` to find it."""
     try:
         host.enter_folder()
         found: list[list[tuple[str, str]]] = [[], []]
@@ -59,7 +78,10 @@ def load(
             from evalstand._sources import sources
 
             found = [list(texts.items()) for texts in sources(declared, host.settings.root)]
-        return _native.EvalPlan(declared, Loaded(declared, host, keep_output, found), host.native)
+        loaded = Loaded(declared, host, keep_output, found)
+        if host.cluster is not None:
+            loaded.move_to(functools.partial(host.cluster.stand_in, file, declared.name))
+        return _native.EvalPlan(declared, loaded, host.native)
     except KeyboardInterrupt:
         host.interrupt()
         return "interrupted while its cases were loading", []

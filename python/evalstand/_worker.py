@@ -10,7 +10,12 @@ import sys
 from evalstand import _native, _plan
 from evalstand._host import Host
 from evalstand._importer import Importer
+from evalstand._reads import Noting
 from evalstand._scope import HOOKS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from evalstand._dask.cluster import Cluster
 
 
 def main() -> None:
@@ -20,11 +25,15 @@ def main() -> None:
         # The command ended before it had anything to ask.
         return
     settings = worker.settings
-    _give_up_standard_streams(keep_input=settings.pdb)
+    give_up_standard_streams(keep_input=settings.pdb)
     if ledger := os.environ.pop("EVALSTAND_WRITES_LEDGER", None):
         from evalstand._writes import note_in
 
         note_in(ledger)
+    try:
+        cluster = _connect(worker, worker.dask) if worker.dask else None
+    except _native.Refusal as refusal:
+        return worker.refuse(str(refusal))
     # Before any import, so that a logging handler made there prints into results too.
     HOOKS.install(settings)
     importer, hosts, evals = Importer(settings.root), dict[str, Host](), []
@@ -32,11 +41,15 @@ def main() -> None:
         folder = os.path.dirname(file)
         if folder not in hosts:
             hosts[folder] = Host(
-                settings, worker.interrupt, enter_folder=functools.partial(importer.enter, folder)
+                settings,
+                worker.interrupt,
+                enter_folder=functools.partial(importer.enter, folder),
+                cluster=cluster,
             )
         worker.importing(file)
         try:
-            declared = [] if worker.is_stopped else importer.evals_in(file)
+            with Noting():
+                declared = [] if worker.is_stopped else importer.evals_in(file)
         except KeyboardInterrupt:
             worker.interrupt()
         except BaseException as error:
@@ -44,9 +57,8 @@ def main() -> None:
 
             worker.report_problem(place(error, file), hosts[folder].failure(error))
         else:
-            evals += [
-                (it, functools.partial(_plan.load, it, hosts[folder], supervised=True)) for it in declared
-            ]
+            load = functools.partial(_plan.load, host=hosts[folder], supervised=True, file=file)
+            evals += [(it, functools.partial(load, it)) for it in declared]
             if not declared and not worker.is_stopped:
                 worker.note(
                     f"{os.path.relpath(file)} declares no eval: it never calls evaluate() when imported."
@@ -55,11 +67,23 @@ def main() -> None:
     try:
         worker.perform(evals)
     finally:
+        if cluster is not None:
+            cluster.close()
         if any(host.has_abandoned_work for host in hosts.values()):
             _exit_without_waiting()
 
 
-def _give_up_standard_streams(*, keep_input: bool) -> None:
+def _connect(worker: _native.Worker, address: str) -> Cluster:
+    try:
+        from evalstand._dask.cluster import Cluster
+    except ImportError as error:
+        raise _native.Refusal(
+            f"--dask needs Dask, which cannot be imported ({error}); run: pip install 'evalstand-rs[dask]'"
+        ) from None
+    return Cluster(address, worker.settings, worker.halt)
+
+
+def give_up_standard_streams(*, keep_input: bool) -> None:
     """The worker has its own copies. What the user's code writes outside a result goes to standard error."""
     os.dup2(2, 1)
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]

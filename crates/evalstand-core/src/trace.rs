@@ -29,7 +29,7 @@ pub struct Trace {
     /// True when it was copied from an earlier run, which paid for it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reused: bool,
-    /// True for a model call of an attempt that `--resume` replaced. This run paid for it.
+    /// True for a model call of an attempt that was lost, or that `--resume` replaced. This run paid for it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub earlier: bool,
     /// Empty for a plain span.

@@ -18,6 +18,7 @@ use crate::scores::{equality, score_to_python};
 
 /// A built-in scorer. Called with an output, it scores; called with keywords alone, it is configured.
 #[pyclass(frozen, module = "evalstand._native")]
+#[derive(Clone)]
 pub struct Builtin {
     name: String,
     settings: Object,
@@ -68,7 +69,7 @@ impl Builtin {
                 py,
                 &rule.score(&Sample { equal: equal.as_ref(), ..Sample::new(&value, &case) }),
             ),
-            Scoring::Judge(judge) => judges::call(py, judge.clone(), case, value),
+            Scoring::Judge(judge) => judges::call(Bound::new(py, self.clone())?, judge, &case, &value),
             Scoring::Host(_) => Err(PyTypeError::new_err(format!("{} is not built in", self.name))),
         }
     }
@@ -81,9 +82,26 @@ impl Builtin {
         Self { name, settings: Object::new(), folder: PathBuf::new(), plan: OnceLock::new() }
     }
 
+    /// The folder is given from the working one, since a Dask worker has the project in another place.
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Any<'py>, (&str, Bound<'py, PyDict>, Any<'py>))> {
+        let folder =
+            py.import("os.path")?.call_method1("relpath", (std::path::Path::new(".").join(&self.folder),))?;
+        Ok((py.get_type::<Self>().getattr("_restore")?, (&self.name, to_dict(py, &self.settings)?, folder)))
+    }
+
+    #[classmethod]
+    fn _restore(
+        _class: &Bound<pyo3::types::PyType>,
+        name: String,
+        settings: &Any,
+        folder: PathBuf,
+    ) -> PyResult<Self> {
+        Ok(Self { settings: snapshot_object(settings, "the settings")?, folder, ..Self::new(name) })
+    }
+
     #[getter]
     fn __name__(&self) -> &str {
-        &self.name
+        self.plan.get().map_or(&self.name, |plan| &plan.name)
     }
 
     fn __repr__(&self, py: Python) -> PyResult<String> {

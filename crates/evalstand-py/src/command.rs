@@ -48,6 +48,21 @@ impl Worker {
         self.0.runner.is_stopped()
     }
 
+    /// The cluster to use, if the command calls tasks or scorers there. A debugger needs them here.
+    #[getter]
+    fn dask(&self) -> Option<&str> {
+        let request = &self.0.request;
+        request.settings.dask.as_deref().filter(|_| !request.list && !request.settings.pdb)
+    }
+
+    fn refuse(&self, reason: String) {
+        self.0.refuse(reason);
+    }
+
+    fn halt(&self, reason: String) {
+        self.0.runner.stop(Stop::Halted(reason));
+    }
+
     fn interrupt(&self) {
         self.0.runner.stop(Stop::Interrupted);
     }

@@ -49,6 +49,10 @@ impl engine::Host for PythonHost {
         Python::attach(|py| drop(self.0.call_method1(py, "probe", (Beat(pulse.clone()),))));
     }
 
+    fn capacity(&self) -> usize {
+        Python::attach(|py| self.0.call_method0(py, "capacity").and_then(|it| it.extract(py)).unwrap_or(0))
+    }
+
     fn end(&self) {
         Python::attach(|py| drop(self.0.call_method0(py, "end")));
     }

@@ -37,12 +37,17 @@ pub struct Job {
     engine: engine::Engine,
     job: engine::Job,
     called: OnceLock<Instant>,
+    /// How long the call took, if that was measured on another machine.
+    took: OnceLock<Duration>,
 }
 
 impl Job {
     pub fn new(py: Python<'_>, engine: engine::Engine, job: engine::Job) -> PyResult<Bound<'_, Self>> {
         let scope = PyClassInitializer::from(Scope(job.scope()));
-        Bound::new(py, scope.add_subclass(Self { engine, job, called: OnceLock::new() }))
+        Bound::new(
+            py,
+            scope.add_subclass(Self { engine, job, called: OnceLock::new(), took: OnceLock::new() }),
+        )
     }
 
     fn code(&self) -> PyResult<&Code> {
@@ -139,11 +144,32 @@ impl Job {
         }
     }
 
+    fn stop_clock(&self) {
+        self.engine.stop_clock(&self.job);
+    }
+
+    fn start_clock(&self) {
+        self.engine.start_clock(&self.job);
+    }
+
+    fn withdraw(&self) -> bool {
+        self.engine.withdraw(&self.job)
+    }
+
+    fn start_over(&self) {
+        self.job.start_over();
+    }
+
+    fn took(&self, seconds: f64) {
+        self.took.get_or_init(|| Duration::try_from_secs_f64(seconds).unwrap_or_default());
+    }
+
     /// Answers with what the function returned.
     fn finish(&self, returned: &Any) {
         let reply = match self.job.step {
             Step::Task => {
-                self.task_reply(returned, self.called.get().map(Instant::elapsed).unwrap_or_default())
+                let here = || self.called.get().map(Instant::elapsed);
+                self.task_reply(returned, self.took.get().copied().or_else(here).unwrap_or_default())
             }
             Step::Scorer(_) => Ok(Reply::Scores(scores_from_python(returned))),
             Step::Columns => snapshot_object(returned, "the columns").map(Reply::Columns),

@@ -46,17 +46,17 @@ mod _native {
     #[pymodule_export]
     use super::job::Job;
     #[pymodule_export]
-    use super::judges::{check, check_rubric, read_rubrics};
+    use super::judges::{check, check_rubric, judge, read_rubrics};
     #[pymodule_export]
     use super::llm::{ModelRequest, ModelStream, Serving, scrub};
     #[pymodule_export]
-    use super::plan::{EvalPlan, RunPlan, Settings, check_unique, discover};
+    use super::plan::{EvalPlan, RunPlan, Settings, check_unique, discover, project_files};
     #[pymodule_export]
     use super::report::Report;
     #[pymodule_export]
     use super::review::ask_person;
     #[pymodule_export]
-    use super::scope::Scope;
+    use super::scope::{Scope, as_json};
     #[pymodule_export]
     use super::scores::check_score;
     #[pymodule_export]

@@ -75,6 +75,14 @@ pub fn discover(paths: Vec<PathBuf>) -> PyResult<(Vec<PathBuf>, Vec<PathBuf>)> {
     evalstand::discover::discover(&paths).map(|found| (found.files, found.skipped)).map_err(Refusal::new_err)
 }
 
+/// The project's own files: none that is hidden, ignored by git or part of an installed package.
+#[pyfunction]
+pub fn project_files(root: PathBuf) -> Vec<PathBuf> {
+    let mut walk = evalstand::discover::walker(&root);
+    walk.filter_entry(|entry| !evalstand::discover::is_installed_code(entry));
+    walk.build().flatten().map(|entry| entry.into_path()).filter(|path| path.is_file()).collect()
+}
+
 /// Any object with an eval's `name`, `file` and `line`.
 #[derive(FromPyObject)]
 pub struct Place {

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use crate::convert::{Any, Text, snapshot, value_error};
+use crate::convert::{Any, Text, snapshot, to_python, value_error};
 
 /// A place in one result's trace tree.
 #[pyclass(frozen, subclass, module = "evalstand._native")]
@@ -17,6 +17,15 @@ impl Scope {
     fn open(&self, name: Text, input: &Any) -> Self {
         let input = snapshot(input);
         Self(self.0.open_with(name.0, |span| span.input = input))
+    }
+
+    /// Gives a span that has just been closed the length that was measured on another machine.
+    fn lasted(&self, seconds: f64) {
+        let measured = (seconds * 1e6).round() / 1e3;
+        self.0.close(|span| {
+            let lateness = (measured - span.duration_ms.unwrap_or_default()).max(0.0);
+            (span.start_ms, span.duration_ms) = ((span.start_ms - lateness).max(0.0), Some(measured));
+        });
     }
 
     /// `span` is Python's `trace` object, with whatever the user has put on it.
@@ -38,4 +47,10 @@ impl Scope {
         });
         Ok(())
     }
+}
+
+/// The plain data that `value` is stored as.
+#[pyfunction]
+pub fn as_json<'py>(value: &Any<'py>) -> PyResult<Any<'py>> {
+    to_python(value.py(), &snapshot(value))
 }

@@ -148,12 +148,13 @@ impl CallSpan {
         let Some(scope) = &self.0 else { return };
         let trace = trace();
         scope.close(|span| {
-            let Trace { id, parent_id, start_ms, scoring, duration_ms, .. } = std::mem::take(span);
+            let Trace { id, parent_id, start_ms, scoring, earlier, duration_ms, .. } = std::mem::take(span);
             *span = Trace {
                 id,
                 parent_id,
                 start_ms,
                 scoring,
+                earlier,
                 duration_ms: trace.duration_ms.or(duration_ms),
                 ..trace
             };

@@ -165,6 +165,11 @@ impl Runner {
 
     /// Runs `runs`. Neighbours with one host overlap, under one concurrency limit.
     pub fn execute(&self, runs: &[Arc<RunPlan>]) {
+        if self.settings().dask.is_some() && runs.iter().any(|run| run.eval.host.capacity() == 0) {
+            self.emit(Event::Note(
+                "Only the Python evals of `evalstand run` use Dask; the rest ran here.".into(),
+            ));
+        }
         let recovery = self.supervision().and_then(|it| it.recovery.as_ref());
         let rest = runs.iter().map(|run| recovery.map_or_else(|| Ok(run.clone()), |it| it.remainder(run)));
         let runs = match rest.collect::<Result<Vec<_>, _>>() {

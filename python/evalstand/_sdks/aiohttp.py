@@ -9,7 +9,8 @@ from typing import Any
 
 from multidict import CIMultiDict, CIMultiDictProxy
 
-from evalstand._native import SdkCall, intercept, watches
+from evalstand import _native
+from evalstand._native import SdkCall
 from evalstand._scope import CURRENT, HOOKS
 from evalstand._sdks.call import SENDING, Answer, await_turn, fail
 
@@ -32,9 +33,9 @@ def _hook(aiohttp: Any, send: Any) -> Any:
         except ValueError:
             return await send(session, method, str_or_url, **options)
         headers = session._prepare_headers(options.get("headers"))
-        if SENDING.get() is None and watches(scope, method, str(url), headers.get("user-agent", "")):
+        if SENDING.get() is None and _native.watches(scope, method, str(url), headers.get("user-agent", "")):
             raw = [(name.encode(), str(value).encode(errors="replace")) for name, value in headers.items()]
-            call = intercept(scope, str(url), raw, _body_of(session, options))
+            call = _native.intercept(scope, str(url), raw, _body_of(session, options))
         if call is None:
             return await send(session, method, str_or_url, **options)
 

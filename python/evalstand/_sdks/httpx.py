@@ -6,7 +6,8 @@ import functools
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from evalstand._native import SdkCall, intercept, watches
+from evalstand import _native
+from evalstand._native import SdkCall
 from evalstand._scope import CURRENT, HOOKS
 from evalstand._sdks.call import SENDING, Answer, await_turn, fail, wait
 
@@ -22,8 +23,8 @@ def _sync_hook(httpx: Any, send: Any) -> Any:
     @functools.wraps(send)
     def hooked(client: Any, request: Any, **options: Any) -> Any:
         scope, url, call = CURRENT.get(), str(request.url), None
-        if watches(scope, request.method, url, request.headers.get("user-agent", "")):
-            call = intercept(scope, url, request.headers.raw, request.read())
+        if _native.watches(scope, request.method, url, request.headers.get("user-agent", "")):
+            call = _native.intercept(scope, url, request.headers.raw, request.read())
         if call is None:
             return send(client, request, **options)
         if isinstance(call, tuple):
@@ -49,8 +50,8 @@ def _async_hook(httpx: Any, send: Any) -> Any:
     @functools.wraps(send)
     async def hooked(client: Any, request: Any, **options: Any) -> Any:
         scope, url, call = CURRENT.get(), str(request.url), None
-        if watches(scope, request.method, url, request.headers.get("user-agent", "")):
-            call = intercept(scope, url, request.headers.raw, await request.aread())
+        if _native.watches(scope, request.method, url, request.headers.get("user-agent", "")):
+            call = _native.intercept(scope, url, request.headers.raw, await request.aread())
         if call is None:
             return await send(client, request, **options)
         if isinstance(call, tuple):

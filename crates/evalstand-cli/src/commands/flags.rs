@@ -94,6 +94,9 @@ pub struct ScaleFlags {
     /// Where that file goes [default: evalstand-shard-I-of-N.jsonl]
     #[arg(long, value_name = "PATH")]
     pub shard_file: Option<String>,
+    /// Run Python tasks and scorers on a Dask cluster, or in N processes of this machine
+    #[arg(long, value_name = "ADDRESS | local:N", conflicts_with = "pdb")]
+    pub dask: Option<String>,
 }
 
 #[derive(Args, Debug, Default, Serialize)]

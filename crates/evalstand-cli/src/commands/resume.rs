@@ -14,7 +14,7 @@ use crate::output::Result;
 use crate::supervisor::Work;
 
 /// The flags that a resumed run does not inherit, since they may be why it stopped.
-const REPEATED: [&str; 7] = ["db", "concurrency", "timeout", "cache", "budget", "rpm", "tpm"];
+const REPEATED: [&str; 8] = ["db", "dask", "concurrency", "timeout", "cache", "budget", "rpm", "tpm"];
 
 /// The work that is left of the run called `run`, or else of the evals in `paths`.
 pub fn work(
@@ -72,7 +72,7 @@ pub fn add_hint(report: &mut Report, flags: &impl Serialize) {
 }
 
 fn quoted(word: &str) -> String {
-    match word.chars().all(|letter| letter.is_alphanumeric() || "._-/".contains(letter)) {
+    match word.chars().all(|letter| letter.is_alphanumeric() || "._-/:".contains(letter)) {
         true => word.into(),
         false if cfg!(windows) => format!("\"{word}\""),
         false => format!("'{}'", word.replace('\'', r"'\''")),

@@ -65,6 +65,12 @@ impl Worker {
         Ok(Self { request, runner, outbox })
     }
 
+    /// Says why nothing will run, and that it has finished.
+    pub fn refuse(&self, reason: String) {
+        self.runner.emit(Event::Refused(reason));
+        self.outbox.send(Event::Finished);
+    }
+
     /// Runs or lists `evals`, and says that it has finished.
     pub fn perform(&self, evals: Vec<Declared>) {
         self.request.perform(&self.runner, evals);

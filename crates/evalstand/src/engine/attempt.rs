@@ -214,7 +214,7 @@ fn unmended((index, later): (usize, usize), traces: &[Trace]) -> Option<String> 
 
 /// A cache hit keeps its original latency. Of several hits, nobody knows how far they would have overlapped.
 fn task_latency(measured: Duration, traces: &[Trace]) -> Option<f64> {
-    let mut hits = traces.iter().filter(|trace| trace.call.cached);
+    let mut hits = traces.iter().filter(|trace| trace.call.cached && !trace.earlier);
     match (hits.next(), hits.next()) {
         (None, _) => Some(millis(measured)),
         (Some(only), None) => only.duration_ms.map(|original| original + millis(measured)),

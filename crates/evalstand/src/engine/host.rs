@@ -39,6 +39,11 @@ pub trait Host: Send + Sync {
         pulse.beat();
     }
 
+    /// How many jobs its cluster can run at once, if it has one. Polled, since a cluster can grow.
+    fn capacity(&self) -> usize {
+        0
+    }
+
     /// Called once no more jobs will come.
     fn end(&self) {}
 }

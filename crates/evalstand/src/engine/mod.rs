@@ -1,12 +1,14 @@
 //! [`Engine`]: runs planned results on one host, under one concurrency limit.
 
 mod attempt;
+mod elsewhere;
 mod host;
 mod queue;
 mod scope;
 mod supervision;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use evalstand_core::event::{Event, Stop};
@@ -50,6 +52,8 @@ struct Shared {
     time_limit: Option<Duration>,
     /// Kept where a stalled process can be replaced.
     pulse: Option<Pulse>,
+    /// How many results are in the making at once.
+    slots: AtomicUsize,
     queue: Mutex<Queue>,
     /// Wakes resting workers.
     work: Condvar,
@@ -65,6 +69,7 @@ impl Engine {
         Self(Arc::new(Shared {
             pulse: runner.supervision().and(runner.settings().time_limit()).map(Pulse::new),
             runner: runner.clone(),
+            slots: runner.settings().slots().into(),
             time_limit: runner.settings().time_limit().or_else(|| runs.first()?.timeout),
             queue: Mutex::new(Queue::new(runs, runner.client().clone())),
             work: Condvar::new(),
@@ -128,6 +133,10 @@ impl Engine {
         let runner = &self.0.runner;
         let (mut give_up_at, mut polled) = (None, Instant::now());
         loop {
+            if runner.settings().dask.is_some() && !runner.settings().has_own_concurrency {
+                // Twice its size, so that a machine never waits for a judge or for the network.
+                self.0.slots.store(runner.settings().slots().max(2 * host.capacity()), Ordering::Relaxed);
+            }
             let mut queue = self.0.queue.lock();
             self.schedule(&mut queue);
             if queue.notices.is_empty() && !queue.is_done() {

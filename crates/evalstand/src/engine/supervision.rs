@@ -82,7 +82,7 @@ impl Engine {
     }
 
     pub(super) fn slots(&self) -> usize {
-        if self.is_isolating() { 1 } else { self.0.runner.settings().slots() }
+        if self.is_isolating() { 1 } else { self.0.slots.load(std::sync::atomic::Ordering::Relaxed) }
     }
 
     /// Says which call is about to be the only one in the process, if it is under suspicion.

@@ -53,7 +53,10 @@ impl RunPlan {
         let is_usable = old.error.is_none()
             && !(old.converted && needs_object)
             && value::find_opaque(&old.output).is_none();
-        let of_task = old.traces.iter().take_while(|it| is_usable && !it.scoring && !it.earlier).count();
+        // Those of a try that was lost with its worker come first, and stay where they are.
+        let lost = old.traces.iter().take_while(|it| is_usable && it.earlier).count();
+        let own = old.traces[lost..].iter().take_while(|it| is_usable && !it.scoring && !it.earlier);
+        let of_task = lost + own.count();
         let calls = old.traces.split_off(of_task).into_iter().filter(Trace::is_call);
         let calls = calls.map(|call| Trace { parent_id: None, earlier: true, ..call }).collect();
         Arc::make_mut(&mut self.earlier).insert(unit, calls);

@@ -20,7 +20,10 @@ pub(super) struct Given<'a>(pub &'a Value, pub &'a Path);
 type Setter = fn(&mut Settings, Given) -> Outcome;
 
 pub(super) const KEYS: &[(&str, Setter)] = &[
-    ("concurrency", |it, given| put(&mut it.concurrency, given.whole(1..=10_000))),
+    ("concurrency", |it, given| {
+        it.has_own_concurrency = true;
+        put(&mut it.concurrency, given.whole(1..=10_000))
+    }),
     ("timeout", |it, given| put(&mut it.timeout, given.seconds().map(Some))),
     ("repeat", |it, given| put(&mut it.repeat, given.whole(1..=100_000).map(Some))),
     ("sample", |it, given| put(&mut it.sample, given.whole(1..=1_000_000_000).map(Some))),
@@ -29,6 +32,7 @@ pub(super) const KEYS: &[(&str, Setter)] = &[
     ("max_failures", |it, given| put(&mut it.max_failures, given.whole(1..=1_000_000_000).map(Some))),
     ("shard", |it, given| put(&mut it.shard, given.text().parse().map(Some))),
     ("shard_file", |it, given| put(&mut it.shard_file, Ok(Some(given.1.join(given.text()))))),
+    ("dask", |it, given| put(&mut it.dask, given.cluster().map(Some))),
     ("pdb", |it, given| put(&mut it.pdb, given.flag())),
     ("db", |it, given| put(&mut it.db, Ok(given.1.join(given.text())))),
     ("labels", |it, given| put(&mut it.labels, Ok(given.1.join(given.text())))),
@@ -130,6 +134,18 @@ impl Given<'_> {
 
     fn seconds(&self) -> Outcome<Duration> {
         self.number(1e-6..=1e9, "a number of seconds above 0").map(Duration::from_secs_f64)
+    }
+
+    fn cluster(&self) -> Outcome<String> {
+        let text = self.text().trim().to_owned();
+        let is_sound = match text.strip_prefix("local:") {
+            Some(processes) => processes.parse().is_ok_and(|count: u32| (1..=1024).contains(&count)),
+            None => text
+                .rsplit_once(':')
+                .is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok()),
+        };
+        let what = "a scheduler's address, such as tcp://10.0.0.5:8786, or local:N with N from 1 to 1024";
+        if is_sound { Ok(text) } else { Err(self.expected(what)) }
     }
 
     fn flag(&self) -> Outcome<bool> {

@@ -30,6 +30,10 @@ pub struct Settings {
     pub no_store: bool,
     /// How many results are in the making at once.
     pub concurrency: usize,
+    /// Whether the user chose that number, which a cluster then does not raise.
+    pub has_own_concurrency: bool,
+    /// The Dask scheduler that runs Python code, or `local:N`.
+    pub dask: Option<String>,
     /// How long a task or a scorer may take.
     pub timeout: Option<Duration>,
     /// Replaces each eval's own repeat.

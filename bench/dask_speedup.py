@@ -1,0 +1,51 @@
+"""Times a CPU-bound eval in one process and on `--dask local:N`, start-up included.
+
+Usage: python bench/dask_speedup.py [CASES] [PROCESSES]
+"""
+
+import json
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from pathlib import Path
+
+EVAL = """
+from evalstand import Case, evaluate
+from evalstand.scorers import exact
+
+def task(n):
+    total = 0
+    for step in range(STEPS):
+        total += step
+    return total + n
+
+STEPS = {steps}
+cases = [Case(f"c{{n}}", n, STEPS * (STEPS - 1) // 2 + n) for n in range({cases})]
+evaluate(name="heavy", cases=cases, task=task, scorers=[exact])
+"""
+
+
+def seconds(folder, cases, *flags):
+    command = [Path(sysconfig.get_path("scripts"), "evalstand"), "run", "--output", "json", *flags]
+    began = time.perf_counter()
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True)
+    took = time.perf_counter() - began
+    assert json.loads(done.stdout)["runs"][0]["passed"] == cases
+    return took
+
+
+def main(cases=60, processes=2):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "heavy_eval.py").write_text(EVAL.format(steps=12_000_000, cases=cases))
+        # Threads would only slow each other down, and flatter the cluster.
+        alone = seconds(folder, cases, "--concurrency", "1")
+        spread = seconds(folder, cases, "--dask", f"local:{processes}")
+    print(f"{cases} CPU-bound cases")
+    print(f"  one process     {alone:6.1f} s")
+    print(f"  --dask local:{processes}  {spread:6.1f} s, {alone / spread:.2f} times as fast")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
