@@ -136,6 +136,7 @@ def test_a_running_run_is_not_resumed(project):
     ended(process)
     assert (named.code, bare.code) == (4, 4)
     assert "still running" in named.err
+    assert "still running" in bare.err
 
 
 def test_a_resumed_run_keeps_its_selection_and_its_gate(project):
@@ -244,7 +245,7 @@ def errored(project):
         ("a_eval.py", "+ 0", "+ 1", "code has changed, in a_eval.py"),
         ("a_eval.py", "[10]", "[11]", "code has changed, in a_eval.py"),
         ("a_eval.py", 'name="a"', 'name="b"', "no longer declares"),
-        ("prompt.txt", "brief", "long", "code has changed"),
+        ("prompt.txt", "brief", "long", "in prompt.txt"),
         ("app/bot.py", "return n", "return -n", "in app/bot.py"),
         ("app/words.py", "1", "2", "in app/words.py"),
         ("lazy.py", "1", "2", "in lazy.py"),
@@ -276,6 +277,92 @@ def test_other_edits_do_not_block_and_a_mended_scorer_scores_every_output(
     done = errored.run("--resume", "--budget", "3")
     assert (done.code, done.run["scorers"][scorer]["mean"]) == (0, mean), done
     assert calls(errored) == {"0": 1, "1": 1, "2": 2, "3": 1}
+
+
+READ_FILES = {
+    "config.json": '{"temperature":1}',
+    "model.txt": "small-1",
+    "system.txt": "Say 1 thing.",
+    "tone.txt": "1",
+    "bar.txt": "1",
+    "other.txt": "1",
+    "key.txt": "sk-" + "1" * 40,
+    ".env": "TOKEN=1",
+    "bot.py": "from pathlib import Path\nSYSTEM = Path(__file__).with_name('system.txt').read_text()\n",
+}
+READS_FILES = """
+    import json, types, bot
+    def load(name):
+        with open(name) as file:
+            return file.read()
+    load(".env")
+    CONFIG = json.load(open("config.json"))
+    CLIENT = types.SimpleNamespace(model=load("model.txt"), key=load("key.txt"))
+    class Tone:
+        text = load("tone.txt")
+    BAR = int(load("bar.txt"))
+    OTHER = load("other.txt")
+    def task(n):
+        assert CONFIG and CLIENT and Tone and bot and (n or exists("mended"))
+        return n
+    evaluate(name="a", cases=numbers(2), task=task, scorers=[lambda output: BAR / 4])
+"""
+
+
+@pytest.mark.parametrize(
+    ("file", "mean"),
+    [
+        *[(it, None) for it in ("config.json", "model.txt", "system.txt", "tone.txt")],
+        *[(it, 0.25) for it in ("other.txt", "key.txt", ".env")],
+        ("bar.txt", 0.5),
+    ],
+)
+def test_a_file_that_is_read_at_import_counts_with_the_code_that_reads_it(project, file, mean):
+    for name, text in READ_FILES.items():
+        project.write(name, text)
+    write_eval(project, READS_FILES)
+    assert project.run().run["errors"] == 1
+    project.write("mended", "")
+    edit(project.path / file, "1", "2")
+    done = project.run("--resume")
+    if mean is None:
+        assert (done.code, f"has changed, in {file}" in done.err) == (4, True), done
+    else:
+        assert (done.code, done.run["scorers"]["scorer"]["mean"]) == (0, mean), done
+
+
+@pytest.mark.parametrize(("at_import", "in_loader"), [("1 / 0", "0"), ("os._exit(0)", "0"), ("0", "1 / 0")])
+def test_an_eval_that_did_not_load_still_counts_and_runs_once_it_does(project, at_import, in_loader):
+    write_eval(project, FAILS_AT_TWO + EVALUATE)
+    late = f"""
+    exists("loads") or {at_import}
+    def cases():
+        exists("loads") or {in_loader}
+        return numbers(2)
+    def task(n):
+        called(n, "late")
+        assert n or exists("works")
+        return n
+    evaluate(name="b", cases=cases, task=task, scorers=[exact], variants={{"x": {{}}, "y": {{}}}})
+    """
+    write_eval(project, late, "b_eval.py")
+    assert project.run().code == project.run("--resume").code == 2
+    project.write("mended", "")
+    project.write("loads", "")
+    done = project.run("--resume")
+    assert (done.code, [it["errors"] for it in done.json["runs"]]) == (2, [0, 1, 1]), done
+    project.write("works", "")
+    assert project.run("--resume").code == 0
+    assert (len(project.history()), calls(project, "late")) == (3, {"0": 4, "1": 2})
+
+
+def test_a_resumed_command_does_not_pass_while_one_of_its_files_cannot_be_imported(project):
+    write_eval(project, FAILS_AT_TWO + EVALUATE)
+    write_eval(project, "1 / 0", "b_eval.py")
+    project.run()
+    project.write("mended", "")
+    done = project.run("--resume")
+    assert (done.code, done.run["passed"], "b_eval.py" in done.out) == (2, 8, True), done
 
 
 def test_a_yaml_eval_is_resumed_unless_its_script_changed(project):

@@ -10,6 +10,8 @@ import functools
 import os
 import sys
 
+from evalstand._reads import READS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 
 _NOT_THE_TASK = frozenset({"name", "cases", "scorers", "repeat", "columns", "gate", "metadata"})
 _DEFINITIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef, _ast.ClassDef)
+_LARGEST_DATA = 10_000_000
+_SHORTEST_KEY = 20
 _IMPORTS = (_ast.Import, _ast.ImportFrom)
 
 
@@ -37,10 +41,9 @@ def sources(declared: Eval, root: str) -> tuple[Texts, Texts]:
     scorer_files = project.closure(scorers.imports, declared.file, *map(_home, declared.scorers))
     task_texts = {it: _without(declared.scorers, it) for it in task_files}
     task_texts[declared.file] = task.text()
-    # Only then, since other text that varies while the code does not, such as today's date, is no edit.
-    if any("'read" in text or ".read" in text for text in task_texts.values()):
-        task_texts[declared.file] += _prompts(declared, task.names)
+    task_texts.update(project.data(task_files, declared.file, task.lines))
     scorer_texts = {**{it: _read(it) for it in scorer_files}, declared.file: scorers.text()}
+    scorer_texts.update(project.data(scorer_files, declared.file, scorers.lines))
 
     def shown(texts: Texts) -> Texts:
         return {path.removeprefix(root + os.sep).replace(os.sep, "/"): text for path, text in texts.items()}
@@ -55,6 +58,19 @@ def _read(path: str) -> str:
             return file.read().decode(errors="replace").removeprefix("\ufeff")
     except OSError:
         return ""
+
+
+def _data(path: str) -> str:
+    """A large file counts by its size. So does a pipe or a file of /proc, which has none."""
+    size = os.path.getsize(path) if os.path.isfile(path) else 0
+    return _read(path) if 0 < size <= _LARGEST_DATA else f"{size} bytes"
+
+
+def _is_key(text: str) -> bool:
+    """Whether it is one long word. A run that stopped when its key expired must go on with a new one."""
+    return (
+        len(text) >= _SHORTEST_KEY and text.isascii() and all(it.isalnum() or it in "-_.=+/" for it in text)
+    )
 
 
 def _parse(text: str) -> list[Any]:
@@ -129,6 +145,7 @@ class _Reach:
 
     def __init__(self, file: _File, start: list[Any], ignored: frozenset[str]) -> None:
         self.names: set[str] = set()
+        self.lines: set[int] = set()
         self.imports: list[str] = list(file.imports.get("*", ()))
         self._words: list[str] = []
         pending: list[Any] = list(start)
@@ -143,6 +160,8 @@ class _Reach:
                 pending += [it for it in node.keywords if it.arg not in ignored]  # type: ignore[attr-defined]
             else:
                 self._words.append(type(node).__name__)
+                if isinstance(node, (_ast.expr, *_DEFINITIONS)):
+                    self.lines.update((node.lineno, node.end_lineno or 0))
                 pending += [getattr(node, field, None) for field in node._fields]
                 if isinstance(node, _IMPORTS):
                     self.imports += [module for _, module in _imported(node)]
@@ -172,6 +191,19 @@ class _Project:
                 found.add(file)
                 pending += [it for name in _imports_in(file) for it in self._find(name, file)]
         return found - {importer}
+
+    def data(self, modules: set[str], eval_file: str, lines: set[int]) -> Texts:
+        """The files that were read at the import of `modules`, or by these lines of the eval file."""
+        texts = {
+            file: _data(file)
+            for file, opener, module, line in list(READS)
+            if (module in modules or (module == eval_file and line in lines))
+            and (self._owns(file) or self._owns(opener))
+            and not (
+                os.sep + "." in os.sep + file.removeprefix(self._inside) or file.endswith((".env", ".py"))
+            )
+        }
+        return {file: text for file, text in texts.items() if not _is_key(text.strip())}
 
     def _owns(self, path: str) -> bool:
         is_library = "site-packages" in path or path.startswith(os.path.dirname(os.__file__))
@@ -226,13 +258,3 @@ def _without(scorers: list[Any], file: str) -> str:
             last = max(line or 0 for _, _, line in code.co_lines())
             lines[code.co_firstlineno : last] = [""] * len(lines[code.co_firstlineno : last])
     return "\n".join(filter(None, lines))
-
-
-def _prompts(declared: Eval, names: set[str]) -> str:
-    """The prose that the task is given or has in reach, which may have been read from a file."""
-    function = _function(declared.task)
-    known = getattr(function, "__globals__", {})
-    names = names.union(getattr(getattr(function, "__code__", None), "co_names", ()))
-    values = [known.get(name) for name in sorted(names)]
-    values += [it for keywords in declared.variants.values() for it in keywords.values()]
-    return ascii([it for it in values if type(it) is str and " " in it])

@@ -16,6 +16,9 @@ pub struct Launch {
     pub id: String,
     /// Every run that it planned, whether or not that began.
     pub runs: Vec<PlannedRun>,
+    /// The files, from the project's root, whose evals it could not load and so could not plan.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unloaded: Vec<String>,
     /// The `-k` expression.
     pub keyword: Option<String>,
     /// How many cases of each eval were drawn.

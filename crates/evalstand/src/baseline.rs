@@ -71,7 +71,8 @@ impl Reference {
 pub fn require_complete(run: &Run) -> Result<(), String> {
     if run.status != RunStatus::Completed {
         return Err(format!(
-            "run {} is incomplete, with {} of {} results, so it cannot be compared or be a baseline; run the eval again",
+            "run {0} is incomplete, with {1} of {2} results, so it cannot be compared or be a baseline; \
+             finish it with `evalstand run --resume {0}`, or run the eval again",
             run.id, run.summary.overall.total, run.info.planned
         ));
     }

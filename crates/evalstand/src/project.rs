@@ -22,7 +22,8 @@ pub fn relative(path: &Path, base: &Path) -> String {
 
 /// `path` as a user would type it in the working folder.
 pub fn shown(path: &Path) -> String {
-    relative(path, &env::current_dir().unwrap_or_default())
+    let shown = relative(path, &env::current_dir().unwrap_or_default());
+    if shown.is_empty() { ".".into() } else { shown }
 }
 
 /// Creates the folder of `file`. Our own folder gets a `.gitignore`, as it holds every prompt.

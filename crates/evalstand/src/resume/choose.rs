@@ -14,6 +14,8 @@ pub struct Resumption {
     pub launch: Launch,
     /// The evals that have a missing or errored result.
     pub unfinished: Vec<String>,
+    /// Every eval that the launch planned, asked for or not.
+    pub planned: Vec<String>,
 }
 
 impl Resumption {
@@ -24,7 +26,7 @@ impl Resumption {
         let mut launch = store.launch_of(&run)?.ok_or_else(|| {
             format!("run {id} cannot be resumed, since `evalstand run` did not make it; run the eval again")
         })?;
-        launch.runs.retain(|planned| is_wanted(&planned.file));
+        let planned = narrow(&mut launch, &is_wanted);
         if launch.runs.is_empty() {
             return Err(format!(
                 "run {id} came from {}, which is gone or not among the paths",
@@ -33,17 +35,19 @@ impl Resumption {
         }
         let runs = store.runs_of(&launch)?;
         if let Some(running) = runs.iter().find(|run| run.status == RunStatus::Running) {
-            return Err(format!("run {} is still running; wait for it, or stop it first", running.id));
+            return Err(still_running(running));
         }
-        Self::new(launch, &runs)
+        Self::new(launch, planned, &runs)
             .ok_or_else(|| format!("nothing to resume: run {id} is complete, with no errors"))
     }
 
     /// The latest launch with something left to do of each eval whose file `is_wanted`.
     pub fn latest(store: &Store, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Self>, String> {
         let (mut chosen, mut taken, mut newest) = (Vec::new(), HashSet::new(), HashMap::new());
+        let mut running = None;
         for mut launch in store.launches()? {
-            launch.runs.retain(|planned| !taken.contains(&planned.eval) && is_wanted(&planned.file));
+            let planned = narrow(&mut launch, &is_wanted);
+            launch.runs.retain(|planned| !taken.contains(&planned.eval));
             let runs = if launch.runs.is_empty() { Vec::new() } else { store.runs_of(&launch)? };
             // An eval that has been edited and run afresh since must not block the others for ever.
             for run in &runs {
@@ -52,22 +56,22 @@ impl Resumption {
                     launch.runs.retain(|planned| planned.eval != run.info.eval);
                 }
             }
-            if runs.iter().all(|run| run.status != RunStatus::Running)
-                && let Some(resumption) = Self::new(launch, &runs)
-            {
+            if let Some(run) = runs.iter().find(|run| run.status == RunStatus::Running) {
+                running.get_or_insert_with(|| still_running(run));
+            } else if let Some(resumption) = Self::new(launch, planned, &runs) {
                 taken.extend(resumption.launch.runs.iter().map(|planned| planned.eval.clone()));
                 chosen.push(resumption);
             }
         }
         if chosen.is_empty() {
-            return Err("nothing to resume: no stopped run of these evals has a missing or errored result; \
-                        `evalstand history` lists the runs"
-                .into());
+            let nothing = "nothing to resume: no stopped run of these evals has a missing or errored result; \
+                           `evalstand history` lists the runs";
+            return Err(running.unwrap_or_else(|| nothing.into()));
         }
         Ok(chosen)
     }
 
-    fn new(launch: Launch, runs: &[Run]) -> Option<Self> {
+    fn new(launch: Launch, planned: Vec<String>, runs: &[Run]) -> Option<Self> {
         let is_finished = |planned: &PlannedRun| {
             let is_it = |run: &&Run| run.info.eval == planned.eval && run.info.variant == planned.variant;
             runs.iter()
@@ -76,6 +80,23 @@ impl Resumption {
         };
         let unfinished: Vec<String> =
             launch.runs.iter().filter(|planned| !is_finished(planned)).map(|it| it.eval.clone()).collect();
-        (!unfinished.is_empty()).then_some(Self { launch, unfinished })
+        (!unfinished.is_empty()).then_some(Self { launch, unfinished, planned })
     }
+
+    /// Whether `eval`, which `file` declares, is one that the launch could not load.
+    pub(super) fn has_missed(&self, eval: &str, file: &str) -> bool {
+        self.launch.unloaded.iter().any(|it| it == file) && !self.planned.iter().any(|it| it == eval)
+    }
+}
+
+/// Keeps the part of `launch` whose file `is_wanted`, and returns the evals of the whole.
+fn narrow(launch: &mut Launch, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+    let evals = launch.runs.iter().map(|planned| planned.eval.clone()).collect();
+    launch.runs.retain(|planned| is_wanted(&planned.file));
+    launch.unloaded.retain(|file| is_wanted(file));
+    evals
+}
+
+fn still_running(run: &Run) -> String {
+    format!("run {} is still running; wait for it, or stop it first", run.id)
 }

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use evalstand_core::Status;
-use evalstand_core::event::Event;
+use evalstand_core::event::{Event, Problem};
 use evalstand_core::origin::{Launch, Origin, PlannedRun, Resumed, Sources};
 
 pub use self::choose::Resumption;
@@ -16,6 +16,7 @@ pub use self::ledger::{Ending, Ledger, Recovery, Restart};
 use self::remainder::Done;
 use crate::judges::DEFAULT_MODEL;
 use crate::plan::{self, RunPlan, Unit};
+use crate::project;
 use crate::runner::{Declared, Runner};
 use crate::settings::Settings;
 use crate::store::{Run, Store, Which};
@@ -60,17 +61,45 @@ impl Runner {
         if let Some(gone) = all.iter().flat_map(|it| &it.unfinished).find(|name| !is_declared(name))
             && !(self.had_problem() || self.is_stopped() || self.settings().keyword.is_some())
         {
-            return Err(format!("cannot resume `{gone}`: its file no longer declares it"));
+            return Err(format!(
+                "cannot resume `{gone}`: its file no longer declares it; undo that, or run it afresh"
+            ));
         }
         evals.retain(|eval| {
-            all.iter().flat_map(|it| &it.launch.runs).any(|it| it.eval == eval.declaration.name)
+            let (name, file) = (&eval.declaration.name, &eval.declaration.file);
+            let file = project::relative(file, &self.settings().root);
+            all.iter()
+                .any(|it| it.has_missed(name, &file) || it.launch.runs.iter().any(|it| it.eval == *name))
         });
         let (selected, store) = (self.select(evals)?, Store::read(&self.settings().db)?);
         let mut runs = Vec::new();
-        for resumption in all {
+        for resumption in &self.with_missed_evals(all, &selected)? {
             runs.extend(self.plan_resumption(resumption, &selected, &store)?);
         }
         Ok(runs)
+    }
+
+    /// Adds the evals that a launch could not load and that load now, since its verdict is on them too.
+    fn with_missed_evals(&self, all: &[Resumption], selected: &[RunPlan]) -> Result<Vec<Resumption>, String> {
+        let mut all = all.to_vec();
+        for run in selected {
+            let planned = planned_run(run);
+            let is_planned = all.iter().any(|it| it.launch.runs.contains(&planned));
+            let missed_by = all.iter_mut().find(|it| it.has_missed(&planned.eval, &planned.file));
+            let Some(of) = missed_by.filter(|_| !is_planned) else { continue };
+            let settings = settings_of(&of.launch, self.settings())?;
+            if RunPlan::new(run.eval.clone(), run.task, &settings).units.is_empty() {
+                continue;
+            }
+            if of.launch.split.is_some() {
+                let reason = format!("`{}` did not load when this shard began; run it afresh", planned.eval);
+                self.report(Problem::new(run.eval.declaration.place(), reason));
+            } else {
+                of.unfinished.push(planned.eval.clone());
+                of.launch.runs.push(planned);
+            }
+        }
+        Ok(all)
     }
 
     fn plan_resumption(
@@ -174,18 +203,18 @@ fn origin_of(run: &RunPlan, launch: &str) -> Origin {
     Origin { launch: launch.into(), cases: run.eval.cases.digest(), sources, resumes: None }
 }
 
+fn planned_run(run: &RunPlan) -> PlannedRun {
+    PlannedRun { eval: run.info.eval.clone(), variant: run.info.variant.clone(), file: run.info.file.clone() }
+}
+
 fn launch_of(id: &str, runs: &[Arc<RunPlan>], settings: &Settings) -> Launch {
     let Settings { keyword, sample, seed, repeat, stop_early, gate, baseline_folder, judge_model, .. } =
         settings.clone();
-    let planned = |run: &Arc<RunPlan>| PlannedRun {
-        eval: run.info.eval.clone(),
-        variant: run.info.variant.clone(),
-        file: run.info.file.clone(),
-    };
-    let (id, runs) = (id.into(), runs.iter().map(planned).collect());
+    let (id, runs) = (id.into(), runs.iter().map(|run| planned_run(run)).collect());
     Launch {
         id,
         runs,
+        unloaded: Vec::new(),
         keyword,
         sample,
         seed,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use evalstand_core::CaseResult;
@@ -12,6 +13,7 @@ use evalstand_core::summary::Summary;
 use evalstand_core::tally::Tally;
 
 use super::Provenance;
+use crate::project;
 use crate::report::Report;
 use crate::store::{Run, RunStatus, Store, StoreError};
 
@@ -29,6 +31,7 @@ pub(super) struct Recorder {
     index: HashMap<RunKey, usize>,
     pub provenance: Provenance,
     pub split: Option<Split>,
+    root: PathBuf,
 }
 
 pub(super) struct Recorded {
@@ -45,7 +48,7 @@ pub(super) struct Recorded {
 }
 
 impl Recorder {
-    pub fn new(store: Store, provenance: Provenance) -> Self {
+    pub fn new(store: Store, provenance: Provenance, root: PathBuf) -> Self {
         let report = Report::new(store);
         Self {
             report,
@@ -56,6 +59,7 @@ impl Recorder {
             index: HashMap::new(),
             provenance,
             split: None,
+            root,
         }
     }
 
@@ -87,7 +91,10 @@ impl Recorder {
         for event in events {
             match event {
                 Event::Output(key, output) => outputs.extend(self.index.get(&key).map(|run| (*run, output))),
-                Event::Launched(launch) => {
+                Event::Launched(mut launch) => {
+                    launch
+                        .unloaded
+                        .extend(self.report.problems.iter().filter_map(|it| file_of(it, &self.root)));
                     self.report.store.add_launch(&launch)?;
                     self.named_thresholds.extend(launch.gate.scorers);
                 }
@@ -201,4 +208,11 @@ impl Recorded {
         }
         store.end(run, self.lock.take())
     }
+}
+
+/// The file that `problem` is in, from `root`, if it is in one.
+fn file_of(problem: &Problem, root: &Path) -> Option<String> {
+    let file = problem.place.trim_end_matches(|letter: char| letter == ':' || letter.is_ascii_digit());
+    let file = std::path::absolute(file).ok().filter(|file| file.is_file())?;
+    Some(project::relative(&file, root))
 }

@@ -52,9 +52,14 @@ impl Store {
         Ok(())
     }
 
+    /// Stores `launch`. One that is being resumed only gains the runs that it had not planned.
     pub(crate) fn add_launch(&self, launch: &Launch) -> Result<()> {
-        let insert = "INSERT OR IGNORE INTO launches VALUES (NULL, ?, ?)";
-        self.with(|it| it.execute(insert, params![launch.id, json(launch)?]).map(drop))
+        let stored = self.records("SELECT record FROM launches WHERE id = ?", [&launch.id])?.pop();
+        let mut whole: Launch = stored.unwrap_or_else(|| launch.clone());
+        let added: Vec<_> = launch.runs.iter().filter(|run| !whole.runs.contains(run)).cloned().collect();
+        whole.runs.extend(added);
+        let insert = "INSERT INTO launches VALUES (NULL, ?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2";
+        self.with(|it| it.execute(insert, params![whole.id, json(&whole)?]).map(drop))
     }
 
     pub(crate) fn set_origin(&self, run: &Run, origin: &Origin) -> Result<()> {
