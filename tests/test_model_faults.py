@@ -82,8 +82,7 @@ MALFORMED = {"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]}
     [
         ("gpt-4o-mini", chat({"content": "Paris"}, "error")),
         ("gpt-4o-mini", chat({"content": None})),
-        ("openai/responses/gpt-4o-mini", Reply("")),
-        ("claude-haiku-4-5", Reply("")),
+        ("claude-haiku-4-5", Reply(body=b'{"type": "message", "content": [], "stop_reason": "end_turn"}')),
         ("gemini-2.5-flash", Reply(body=json.dumps(MALFORMED).encode())),
     ],
 )
@@ -102,8 +101,14 @@ def test_a_judge_does_not_score_from_a_broken_reply_which_is_still_paid_for(proj
     assert project.results()[0]["traces"][-1]["cost_usd"] == pytest.approx(12e-6)
 
 
+def test_an_answer_of_empty_text_is_scored_and_not_asked_for_again(project, provider):
+    provider.answer = chat({"content": ""})
+    declare(project, calling())
+    assert (project.run().run["failed"], len(provider.requests)) == (1, 1)
+
+
 def test_a_model_may_say_nothing_after_a_tools_result(project, provider):
-    provider.answer = Reply("")
+    provider.answer = chat({"content": None})
     task = "lambda _: llm.call('gpt-4o', [{'role': 'tool', 'tool_call_id': '1', 'content': 'ok'}]).text"
     declare(project, task)
     assert (project.run().run["errors"], len(provider.requests)) == (0, 1)

@@ -29,7 +29,7 @@ pub(crate) fn defect(subject: &Subject, answer: &Answer) -> Option<String> {
     let says_something = !answer.text.is_empty()
         || !answer.tool_calls.is_empty()
         || answer.refusal.is_some()
-        || answer.has_other_output;
+        || answer.has_content;
     // A model may have nothing to add to a tool's result.
     let may_be_silent = subject.wire.embeds()
         || matches!(reason, Some("length" | "pause_turn"))

@@ -16,6 +16,9 @@ use crate::convert::{Any, snapshot, snapshot_object, to_dict, value_error};
 use crate::judges;
 use crate::scores::{equality, score_to_python};
 
+/// The name, the settings and the folder of a pickled scorer.
+type Parts<'py> = (String, Bound<'py, PyDict>, Any<'py>);
+
 /// A built-in scorer. Called with an output, it scores; called with keywords alone, it is configured.
 #[pyclass(frozen, module = "evalstand._native")]
 #[derive(Clone)]
@@ -83,10 +86,13 @@ impl Builtin {
     }
 
     /// The folder is given from the working one, since a Dask worker has the project in another place.
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Any<'py>, (&str, Bound<'py, PyDict>, Any<'py>))> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Any<'py>, Parts<'py>)> {
         let folder =
             py.import("os.path")?.call_method1("relpath", (std::path::Path::new(".").join(&self.folder),))?;
-        Ok((py.get_type::<Self>().getattr("_restore")?, (&self.name, to_dict(py, &self.settings)?, folder)))
+        Ok((
+            py.get_type::<Self>().getattr("_restore")?,
+            (self.name.clone(), to_dict(py, &self.settings)?, folder),
+        ))
     }
 
     #[classmethod]

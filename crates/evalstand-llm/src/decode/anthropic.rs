@@ -12,12 +12,15 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
     let mut answer = Answer { tokens: tokens(&body["usage"]), ..Answer::default() };
     for block in body["content"].as_array()? {
         match text(&block["type"]) {
-            "text" => answer.text.push_str(text(&block["text"])),
+            "text" => {
+                answer.text.push_str(text(&block["text"]));
+                answer.has_content = true;
+            }
             "tool_use" => {
                 answer.tool_calls.push(ToolCall::new(&block["id"], &block["name"], &block["input"]))
             }
             "thinking" | "redacted_thinking" => {}
-            _ => answer.has_other_output = true,
+            _ => answer.has_content = true,
         }
     }
     let reason = filled(&body["stop_reason"]).map(|reason| match reason {

@@ -35,7 +35,9 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
         tool_calls,
         finish_reason: finish_reason.map(Into::into),
         refusal: filled(&message["refusal"]).or(filtered).map(Into::into),
-        has_other_output: message["audio"].is_object() || !items(&message["images"]).is_empty(),
+        has_content: message["content"].is_string()
+            || message["audio"].is_object()
+            || !items(&message["images"]).is_empty(),
         tokens: tokens(&body["usage"]),
     })
 }

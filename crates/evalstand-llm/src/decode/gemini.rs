@@ -26,8 +26,8 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
     }
     for part in parts {
         answer.text.push_str(spoken(part));
-        answer.has_other_output |=
-            ["inlineData", "fileData", "executableCode"].iter().any(|kind| part[kind].is_object());
+        answer.has_content |= (part["text"].is_string() && part["thought"] != true)
+            || ["inlineData", "fileData", "executableCode"].iter().any(|kind| part[kind].is_object());
         if let call @ Value::Object(_) = &part["functionCall"] {
             let id =
                 filled(&call["id"]).map_or_else(|| format!("call_{}", answer.tool_calls.len()), Into::into);

@@ -25,8 +25,9 @@ pub(crate) struct Answer {
     pub tool_calls: Vec<ToolCall>,
     pub finish_reason: Option<String>,
     pub refusal: Option<String>,
-    /// It holds an image, audio or the like.
-    pub has_other_output: bool,
+    /// It holds text, even empty text, or an image or the like. Retrying a model that answers with
+    /// nothing would hide what an eval should find.
+    pub has_content: bool,
     pub tokens: Tokens,
 }
 

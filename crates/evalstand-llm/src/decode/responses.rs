@@ -13,6 +13,7 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
             "message" => {
                 for part in items(&item["content"]) {
                     answer.text.push_str(text(&part["text"]));
+                    answer.has_content = true;
                     answer.refusal = filled(&part["refusal"]).map(Into::into).or(answer.refusal);
                 }
             }
@@ -23,7 +24,7 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
                 answer.tool_calls.push(ToolCall::new(&item["call_id"], &item["name"], &item["input"]))
             }
             "reasoning" => {}
-            _ => answer.has_other_output = true,
+            _ => answer.has_content = true,
         }
     }
     let reason = match (text(&body["status"]), text(&body["incomplete_details"]["reason"])) {
