@@ -9,6 +9,7 @@ import sys
 import sysconfig
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 EVAL = """
@@ -42,9 +43,15 @@ def main(cases=60, processes=2):
         # Threads would only slow each other down, and flatter the cluster.
         alone = seconds(folder, cases, "--concurrency", "1")
         spread = seconds(folder, cases, "--dask", f"local:{processes}")
+        # What the machine can give, should its cores be shared or busy.
+        share = cases // processes
+        flags = ("--concurrency", "1", "--sample", str(share), "--no-store")
+        with ThreadPoolExecutor(processes) as pool:
+            ceiling = max(pool.map(lambda _: seconds(folder, share, *flags), range(processes)))
     print(f"{cases} CPU-bound cases")
     print(f"  one process     {alone:6.1f} s")
     print(f"  --dask local:{processes}  {spread:6.1f} s, {alone / spread:.2f} times as fast")
+    print(f"  {processes} plain commands {ceiling:5.1f} s, {alone / ceiling:.2f} times as fast")
 
 
 if __name__ == "__main__":
