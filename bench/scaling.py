@@ -12,9 +12,8 @@ TEXT = "[exact, contains, normalised_exact, token_f1, basic_checks(max=10**9), c
 
 def one(task: str, cases: int, scorers: str = "[exact]", before: str = "", more: str = "") -> dict[str, str]:
     listed = f"[Case(str(n), n, 'answer 42', {{'category': str(n % 10)}}) for n in range({cases})]"
-    return {
-        "a_eval.py": f"{HEAD}{before}\nevaluate(name='e', cases={listed}, task={task}, scorers={scorers}{more})"
-    }
+    declaration = f"evaluate(name='e', cases={listed}, task={task}, scorers={scorers}{more})"
+    return {"a_eval.py": f"{HEAD}{before}\n{declaration}"}
 
 
 def application(evals: int) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Times the pytest plugin: what it adds to a run with no evals, and 10,000 cases beside 10,000 empty tests."""
+"""Times the pytest plugin: on a run with no evals, and on 10,000 cases beside 10,000 empty tests."""
 
 import statistics
 import subprocess
@@ -38,9 +38,7 @@ def main() -> None:
         loaded, bare = medians(folder, [["test_one.py"], ["test_one.py", "-pno:evalstand"]], 21)
         print(f"pytest with no evals: {(loaded - bare) * 1000:+.1f} ms with the plugin")
         cases, tests = medians(folder, [["many_eval.py"], ["test_many.py", "-pno:evalstand"]], 3)
-        print(
-            f"pytest, 10,000 cases: {cases:.2f} s, {cases / tests:.2f} times 10,000 empty tests ({tests:.2f} s)"
-        )
+        print(f"pytest, 10,000 cases: {cases:.2f} s, {cases / tests:.2f} times empty tests ({tests:.2f} s)")
 
 
 if __name__ == "__main__":

@@ -171,7 +171,7 @@ def test_cases_that_cannot_be_loaded_cost_only_their_eval(project, cases, messag
 
 @pytest.mark.parametrize("second", ["a_eval.py:4", "b_eval.py:3"])
 def test_two_evals_with_one_name_are_refused_naming_both_places(project, second):
-    declaration = 'evaluate(name="same", cases=[Case("a", "ran")], task=lambda name: open(name, "w"), scorers=[exact])\n'
+    declaration = 'evaluate(name="x", cases=[Case("a", 1)], task=lambda _: open("ran", "w"), scorers=[id])\n'
     project.eval(declaration * (2 if second.startswith("a") else 1))
     if second.startswith("b"):
         project.eval(declaration, "b_eval.py")
@@ -207,7 +207,8 @@ def test_what_a_task_prints_belongs_to_its_result(project, run):
             await asyncio.to_thread(print, "end", n, file=sys.stderr)
             return n
 
-        evaluate(name="e", cases=[Case(input=n, expected=n) for n in range(8)], task=overlapping, scorers=[exact])
+        evaluate(name="e", cases=[Case(input=n, expected=n) for n in range(8)],
+                 task=overlapping, scorers=[exact])
     """)
     assert run() == 0
     assert [it["printed"] for it in project.results()] == [f"begin {n}\nend {n}\n" for n in range(8)]
@@ -324,7 +325,8 @@ def test_run_and_arun_work_in_a_script_and_inside_a_running_loop(project):
             loops.add(asyncio.get_running_loop())
             return (n,)
 
-        declared = evaluate(name="e", cases=(Case(input=n, expected=(1,)) for n in (1, 2)), task=task, scorers=[exact])
+        declared = evaluate(name="e", cases=(Case(input=n, expected=(1,)) for n in (1, 2)),
+                            task=task, scorers=[exact])
 
         async def main():
             run = await declared.arun(concurrency=1)
@@ -362,7 +364,8 @@ def test_the_python_evalstands_other_import_paths_work(project):
         from evalstand.tracing import trace
 
         evaluate(name="e", cases=[Case(id="a", input=1, expected=1)], task=int, scorers=[exact],
-                 columns={"mean": lambda result: result.mean_score, "cost": lambda result: result.total_cost_usd})
+                 columns={"mean": lambda result: result.mean_score,
+                          "cost": lambda result: result.total_cost_usd})
     """)
     assert project.run().code == 0
     assert project.results()[0]["columns"] == {"mean": 1, "cost": 0}

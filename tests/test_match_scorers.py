@@ -6,11 +6,10 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
 from evalstand import Score, scorers
 from evalstand.scorers import close_to, contains, exact, json_fields, regex_match
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 VALUES = st.recursive(

@@ -9,7 +9,8 @@ CAPITALS = """
         open("calls", "a").write(name + " ")
         return "wrong" if name == "peru" else name
 
-    evaluate(name="capitals", cases=[Case(it, it, it) for it in ("france", "peru", "japan")], task=task, scorers=[exact])
+    evaluate(name="capitals", cases=[Case(it, it, it) for it in ("france", "peru", "japan")],
+             task=task, scorers=[exact])
 """
 
 
@@ -70,7 +71,8 @@ def test_items_run_concurrently_with_fixtures_live(project):
             everyone.wait(20)
             return os.environ["WORD"] + state[0]
 
-        evaluate(name="e", cases=[Case(input=n, expected="live!") for n in range(8)], task=task, scorers=[exact])
+        evaluate(name="e", cases=[Case(input=n, expected="live!") for n in range(8)],
+                 task=task, scorers=[exact])
     """)
     assert "8 passed" in project.pytest().out
 
@@ -109,7 +111,8 @@ def test_under_xdist_each_item_runs_once_and_the_controller_stores_one_run(proje
             open("calls", "a").write(f"{n} ")
             return n % 10 > 0
 
-        evaluate(name="e", cases=[Case(input=n, expected=True) for n in range(30)], task=task, scorers=[exact], repeat=2)
+        evaluate(name="e", cases=[Case(input=n, expected=True) for n in range(30)],
+                 task=task, scorers=[exact], repeat=2)
     """)
     done = project.pytest("-n", "2", "--dist", mode, "--eval-threshold", "0.9", plugins=["xdist"])
     assert done.code == 0, done
@@ -128,7 +131,8 @@ def test_under_xdist_a_broken_file_exits_with_2_and_the_rest_runs(project):
 def test_it_loads_beside_other_plugins_and_their_flags_stay_theirs(project):
     project.eval("""
         import asyncio
-        evaluate(name="e", cases=[Case(input=s) for s in (0.5, 0.5, 0.5, 0.5, 0.5, 600)], task=asyncio.sleep, scorers=[exact])
+        evaluate(name="e", cases=[Case(input=s) for s in (0.5, 0.5, 0.5, 0.5, 0.5, 600)],
+                 task=asyncio.sleep, scorers=[exact])
     """)
     project.write("test_async.py", "import pytest\n@pytest.mark.asyncio\nasync def test_it(): pass")
     done = project.python("-m", "pytest", "--timeout", "2", "--html", "out.html", "--concurrency", "1")

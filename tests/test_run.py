@@ -42,9 +42,8 @@ def test_json_is_the_only_output_whatever_the_users_code_prints(project):
     done = project.run()
     assert all(word in done.err for word in ("at import", "raw", "child", "at exit"))
     run = done.run
-    assert [run[key] for key in ("eval", "variant", "status", "total", "passed", "failed", "scored", "errors")] == [
-        "e", None, "completed", 3, 2, 1, 0, 0,
-    ]  # fmt: skip
+    assert [run[key] for key in ("eval", "variant", "status")] == ["e", None, "completed"]
+    assert [run[key] for key in ("total", "passed", "failed", "scored", "errors")] == [3, 2, 1, 0, 0]
     assert run["scorers"]["exact"]["ci95"] == pytest.approx([0.20765960, 0.93850806])
     assert (run["usage"]["calls"], run["usage"]["cost_usd"], run["metadata"]) == (0, None, {"model": "m"})
     assert project.evalstand("show", run["id"][:3], "--output", "json").run == run == project.history()[0]
@@ -140,7 +139,8 @@ def test_concurrency_is_reached_and_never_passed_across_evals(project, sleep):
         {sleep}; inside.pop(); return max(counts)
 
         for name in "abc":
-            evaluate(name=name, cases=[Case(input=n) for n in range(4)], task=task, scorers=[lambda output: 1])
+            evaluate(name=name, cases=[Case(input=n) for n in range(4)],
+                     task=task, scorers=[lambda output: 1])
     """)
     assert project.run("--concurrency", "6").code == 0
     assert max(it["output"] for it in project.results()) == 6
@@ -249,7 +249,7 @@ def test_a_large_runs_summary_equals_one_worked_out_from_its_results(project):
 def test_dotenv_values_arrive_as_an_applications_own_reader_takes_them(project):
     project.write(".env", 'A=two words # note\nB=it\'s $5\nC=C:\\dir\nD="x\nabc==\n"\nE=${A}!\n')
     project.eval(
-        "import os\nevaluate(name='e', cases=[Case(it, it) for it in 'ABCDE'], task=os.getenv, scorers=[bool])"
+        "import os\nevaluate(name='e', cases=[Case(n, n) for n in 'ABCDE'], task=os.getenv, scorers=[bool])"
     )
     project.run()
     assert [it["output"] for it in project.results()] == [

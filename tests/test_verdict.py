@@ -7,7 +7,6 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-
 from evalstand import stats
 
 # Four categories of ten cases. PASSING says how many of each pass.
@@ -115,7 +114,8 @@ def test_edited_added_removed_and_erroring_cases_are_listed_apart(project):
     [
         ("threshold=0.7", 0), ("scorers={'exact': 0.71}", 1), ("scorers={'exakt': 0.1}", 2),
         ("categories={'refunds': 1}", 0), ("categories={'*': 0.7}", 1), ("categories={'refund': 0}", 2),
-        ("pass_rate=0.7", 0), ("pass_rate=0.8", 1), ("max_p95_latency=60", 1), ("max_p95_latency=60, threshold=0.7", 0), ("max_cost=1", 2),
+        ("pass_rate=0.7", 0), ("pass_rate=0.8", 1), ("max_p95_latency=60", 1),
+        ("max_p95_latency=60, threshold=0.7", 0), ("max_cost=1", 2),
         ("threshold=70", 2), ("", 1),
     ],
 )  # fmt: skip
@@ -127,7 +127,8 @@ def test_the_reference_ratings_give_the_reference_test(project):
     before, after = ([int(it) for it in text] for text in ("34354344354343453443", "44455345454444554454"))
     project.eval(f"""
         evaluate(name="e", cases=[Case(input=n) for n in range(20)], task=lambda n, ratings: ratings[n],
-                 scorers=[lambda rating: (rating - 1) / 4], variants={{"a": {{"ratings": {before}}}, "b": {{"ratings": {after}}}}})
+                 scorers=[lambda rating: (rating - 1) / 4],
+                 variants={{"a": {{"ratings": {before}}}, "b": {{"ratings": {after}}}}})
     """)
     found = project.run("--baseline", "variant:a").json["comparisons"][0]["scorers"]["scorer"]
     interval = [0.31111712307711625, 0.7888828769228838]
@@ -176,7 +177,8 @@ def test_a_category_that_the_baseline_lost_to_errors_is_not_measured(project):
     project.eval("""
         import os
         cases = [Case(name, name, name, {"category": name[0]}) for name in ("a1", "a2", "b1")]
-        evaluate(name="e", cases=cases, task=lambda name: 1 / 0 if name == os.getenv("BAD") else name, scorers=[exact])
+        evaluate(name="e", cases=cases,
+                 task=lambda name: 1 / 0 if name == os.getenv("BAD") else name, scorers=[exact])
     """)
     for bad, code in ("a1", 0), ("b1", 2):
         project.run(env={"BAD": bad})

@@ -109,6 +109,7 @@ def test_an_interrupt_kills_the_command_with_its_children(project, way):
 def test_a_command_ends_when_it_exits_whatever_it_left_in_the_background(project):
     project.write(
         "a_eval.yaml",
-        "name: e\ncases: [{input: hi, expected: hi}]\ntask: {command: [sh, -c, 'cat; sleep 600 &']}\nscorers: [exact]",
+        "name: e\ncases: [{input: hi, expected: hi}]\n"
+        "task: {command: [sh, -c, 'cat; sleep 600 &']}\nscorers: [exact]",
     )
     assert project.run("--timeout", "20").code == 0

@@ -1,7 +1,6 @@
 """Is the new way of ranking the FAQ really better than the old one?"""
 
 import bot
-
 from evalstand import Gate, evaluate
 from evalstand.scorers import contains
 

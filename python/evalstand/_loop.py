@@ -119,7 +119,7 @@ class LoopWorkers:
             else:
                 job.finish(value)
             if running.pop(ticket, None) is None:
-                # A task that has been cancelled stays marked so, which would confuse the next case's timeouts.
+                # A cancelled task stays marked so, which would confuse the next case's timeouts.
                 return self._start(engine)
             if perf_counter() - turn_began > _LONGEST_TURN:
                 try:

@@ -178,8 +178,9 @@ class EvalItem(pytest.Function):
         if status == "skipped":
             pytest.skip(reason)
         if status in ("failed", "error"):
+            outcome = "failed" if status == "failed" else "was not measured"
             pytest.fail(
-                f"{self.run.eval}: {self.name} {'failed' if status == 'failed' else 'was not measured'}\n{reason}",
+                f"{self.run.eval}: {self.name} {outcome}\n{reason}",
                 pytrace=False,
             )
 

@@ -62,7 +62,7 @@ class Evals:
 
     @functools.cached_property
     def refusal(self) -> str | None:
-        """What is wrong with the settings. Raised during collection, it would pass for a fault of one file."""
+        """What is wrong with the settings. Raised during collection, it would pass for one file's fault."""
         try:
             _ = self.settings
         except _native.Refusal as refusal:

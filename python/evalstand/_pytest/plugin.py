@@ -109,7 +109,7 @@ def pytest_collect_file(
 
 
 class _Controller:
-    """The process that stores and gates. Under xdist it collects nothing, and learns of evals from reports."""
+    """The process that stores and gates. Under xdist it learns of evals only from reports."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config

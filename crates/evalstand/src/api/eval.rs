@@ -99,9 +99,8 @@ where
     {
         self.loaders.push(Box::new(move |cases, typed| {
             for case in dataset.cases()? {
-                let case = case?;
-                Case::<I, E>::try_from(&case)?;
-                cases.push(case)?;
+                // Through its types, so that a cell's `4` is a number to the scorers if `E` is one.
+                cases.push(Case::<I, E>::try_from(&case?)?.to_json()?)?;
                 typed.push(Typed::Read(|case| Case::try_from(case)));
             }
             Ok(())
