@@ -435,6 +435,43 @@ def test_an_output_that_waited_for_its_judge_is_judged_without_its_task(project,
     assert {request.model for request in provider.requests} == {"mine"}
 
 
+def test_a_resumed_run_that_may_stop_early_goes_on_after_a_crash(project):
+    write_eval(
+        project,
+        """
+    def task(n):
+        assert not exists("broken")
+        called(n)
+        if len(open("calls").readlines()) == 50:
+            time.sleep(0.2)
+            os._exit(7)
+        return n
+    evaluate(name="a", cases=numbers(40), task=task, scorers=[exact])
+    """,
+    )
+    project.run()
+    broken = project.write("broken", "")
+    assert project.run("--baseline", "last", "--stop-early").run["errors"] == 40
+    broken.unlink()
+    done = project.run("--resume", "--concurrency", "1", timeout=30)
+    assert (done.run["status"], done.run["passed"]) == ("completed", 40), done
+    assert "died" in done.json["problems"][0]["message"]
+
+
+def test_an_edited_rubric_file_has_every_output_judged_again(project, provider):
+    rubric = project.write("tone.yaml", "{name: tone, description: Is it kind?, levels: {1: rude, 5: kind}}")
+    scorers = '[judge(rubric="tone.yaml")]'
+    write_eval(project, FAILS_AT_TWO + EVALUATE.replace("[exact]", scorers))
+    provider.answer = {"reasoning": "apt", "score": 5}
+    assert project.run().run["passed"] == 7
+    project.write("mended", "")
+    edit(rubric, "Is it kind?", "Is it very kind?")
+    provider.answer = {"reasoning": "curt", "score": 1}
+    run = project.run("--resume").run
+    assert (run["passed"], run["failed"]) == (0, 8)
+    assert calls(project) == {str(n): 1 + (n == 2) for n in range(8)}
+
+
 def test_what_cannot_be_resumed_is_refused(project):
     write_eval(project, FAILS_AT_TWO + EVALUATE)
     assert "nothing to resume" in project.run("--resume").err

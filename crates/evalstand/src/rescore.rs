@@ -1,7 +1,6 @@
 //! Applies an eval's present scorers to the outputs of a stored run, as a new run.
 
 use std::collections::HashMap;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use evalstand_core::event::Event;
@@ -23,8 +22,8 @@ impl Runner {
     }
 
     fn plan_rescore(&self, mut evals: Vec<Declared>, id: &str) -> Result<Vec<RunPlan>, String> {
-        let store = Store::read(&self.settings().db).map_err(|error| error.to_string())?;
-        let stored = store.find(id).map_err(|error| error.to_string())?;
+        let store = Store::read(&self.settings().db)?;
+        let stored = store.find(id)?;
         let title = stored.info.title();
         let gone = || format!("`{title}` is not declared there any more; name the file that declares it now");
         evals.retain(|eval| eval.declaration.name == stored.info.eval);
@@ -44,7 +43,7 @@ impl Runner {
         let wanted: HashMap<(&str, u32), Unit> =
             run.units.iter().map(|unit| ((eval.cases.id(unit.position), unit.repeat), *unit)).collect();
         let (mut units, mut left_out) = (Vec::new(), 0_u64);
-        let reading = store.visit(stored, Which::All, |old| {
+        store.each(stored, Which::All, |old| {
             let id = old.case.id.clone();
             match wanted.get(&(id.as_str(), old.repeat)).copied() {
                 Some(unit) => {
@@ -56,9 +55,7 @@ impl Runner {
                 }
                 None => left_out += 1,
             }
-            ControlFlow::<()>::Continue(())
-        });
-        reading.map_err(|error| error.to_string())?;
+        })?;
         if units.is_empty() {
             return Err(format!(
                 "run {} has no result for any of the eval's cases; run the eval again",

@@ -249,7 +249,6 @@ impl Engine {
         let judging = Judging {
             caller: Caller::new(Scope::new(attempt.clone(), true)).within(self.0.time_limit),
             default_model: attempt.run.judge_model.clone(),
-            timeout: None,
         };
         let engine = self.clone();
         let work = async move {

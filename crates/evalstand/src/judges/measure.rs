@@ -1,7 +1,6 @@
 //! [`Measure`]: the way from one output to one score.
 
 use std::borrow::Cow;
-use std::time::Duration;
 
 use evalstand_core::Score;
 use evalstand_core::scorers::Sample;
@@ -14,7 +13,6 @@ use super::choice::Choices;
 use super::prompt::{Form, Section};
 use super::votes::{self, Poll, Vote};
 use super::{Judge, Rubric, context, prefers, retrieval, similarity};
-use crate::engine::timed_out;
 use crate::llm::{Caller, Request};
 
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +77,7 @@ impl Measure<'_> {
         self.signed(Score { passed: score.passed.map(|_| false), ..score })
     }
 
-    pub async fn take(&self, sample: &Sample<'_>, caller: &Caller, timeout: Option<Duration>) -> Score {
+    pub async fn take(&self, sample: &Sample<'_>, caller: &Caller) -> Score {
         let sections = match self.sections(sample) {
             Ok(sections) => sections,
             Err(problem) => return self.signed(Score::error(self.name, problem)),
@@ -92,11 +90,7 @@ impl Measure<'_> {
             let template = Request { model: self.model.into(), ..self.judge.template.clone() };
             self.vote(Asker { caller: caller.for_vote(number), template, form: &form }, &sections)
         });
-        let poll = match timeout {
-            Some(limit) => tokio::time::timeout(limit, polling).await.map_err(|_| timed_out(limit)),
-            None => Ok(polling.await),
-        };
-        let score = poll.map_or_else(|late| Score::error(self.name, late), |poll| self.conclude(poll));
+        let score = self.conclude(polling.await);
         caller.leave(score.error.clone());
         self.signed(score)
     }

@@ -21,10 +21,7 @@ mod rubric;
 mod similarity;
 mod votes;
 
-use std::time::Duration;
-
 use evalstand_core::scorers::Sample;
-use evalstand_core::value::Value;
 use evalstand_core::{Case, Score};
 use futures_util::future::join_all;
 
@@ -78,8 +75,6 @@ pub struct Judging {
     pub caller: Caller,
     /// The model of judges that name none.
     pub default_model: String,
-    /// How long each score may take.
-    pub timeout: Option<Duration>,
 }
 
 impl Judging {
@@ -89,11 +84,7 @@ impl Judging {
             Some(scope) => scope.judge_model().into(),
             None => Settings::load(&[])?.judge_model,
         };
-        Ok(Self {
-            caller: Caller::of(scope).map_err(|error| error.to_string())?,
-            default_model,
-            timeout: None,
-        })
+        Ok(Self { caller: Caller::of(scope).map_err(|error| error.to_string())?, default_model })
     }
 }
 
@@ -245,23 +236,9 @@ impl Judge {
     /// Judges one output, on all its criteria at once. What cannot be judged gives a [`Score::error`].
     pub async fn score(&self, sample: &Sample<'_>, judging: &Judging) -> Vec<Score> {
         match self.validate().and_then(|()| self.measures(sample.case, &judging.default_model)) {
-            Ok(measures) => {
-                join_all(measures.iter().map(|it| it.take(sample, &judging.caller, judging.timeout))).await
-            }
+            Ok(measures) => join_all(measures.iter().map(|it| it.take(sample, &judging.caller))).await,
             Err(problem) => vec![Score::error(self.name(), problem)],
         }
-    }
-
-    /// Has `model` rate one response under one rubric, with this judge's votes and parameters.
-    pub async fn rate(
-        &self,
-        rubric: &Rubric,
-        model: &str,
-        caller: &Caller,
-        case: &Case,
-        response: &Value,
-    ) -> Score {
-        self.measure(Method::Rubric(rubric), model).take(&Sample::new(response, case), caller, None).await
     }
 
     /// The scores of a result that failed the check called `check`: the bottom of each scale.

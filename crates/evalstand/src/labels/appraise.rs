@@ -1,7 +1,6 @@
 //! Puts each judge's standing, and the human-corrected mean, beside its mean in a report.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ops::ControlFlow;
 
 use evalstand_core::stats::{self, CorrectedMean};
 use jiff::Timestamp;
@@ -85,13 +84,12 @@ fn corrected(
         return Ok(None);
     }
     let mut results = Vec::new();
-    store.visit(run, Which::All, |result| {
+    store.each(run, Which::All, |result| {
         if let Some(rating) = result.scores.iter().find(|score| score.name == *name).and_then(rating_of) {
             let key = Item::new(&result.case, result.output.clone()).key();
             let draws = reviewed.keys().map(|seed| draw(&result, key, *seed)).collect();
             results.push(Judged { position: result.position, key, rating, draws });
         }
-        ControlFlow::<()>::Continue(())
     })?;
     let rated = labels.criterion(criterion, Some(scale.map(|end| end as i32))).items;
     let people: HashMap<u64, f64> = rated.iter().map(|it| (it.item.key(), it.mean())).collect();

@@ -1,6 +1,5 @@
 //! [`Review`]: one person's blind pass over a sample of results. It knows nothing of screens.
 
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -93,7 +92,22 @@ pub fn find_rubric<'a>(name: &str, runs: impl IntoIterator<Item = &'a RunInfo>) 
     })
 }
 
+/// Which of the criteria that were `rated` a review asks about, unless it is told.
+fn usual_criterion<'a>(rated: &[&'a str]) -> Option<&'a str> {
+    rated.iter().find(|it| **it == DEFAULT_CRITERION).or(rated.first()).copied()
+}
+
 impl Review {
+    /// The criterion that a row of a labels file or of an exported run was rated on. Labels pair up only
+    /// under one criterion, so a teammate who reviews the file is asked about the same.
+    pub fn criterion_of(row: &Case) -> Option<String> {
+        let scores = row.metadata.get("scores").and_then(Value::as_array).into_iter().flatten();
+        let judged = scores.filter_map(|score| score.get("metadata")?.get("criterion"));
+        let rated: Vec<&str> =
+            row.metadata.get("criterion").into_iter().chain(judged).filter_map(Value::as_str).collect();
+        usual_criterion(&rated).map(Into::into)
+    }
+
     /// A review of a stored run, whose labels go to `file`.
     pub fn of_run(store: &Store, run: &Run, options: ReviewOptions, file: &Path) -> Result<Self, String> {
         Self::of_results(store, run, &[Which::All], options, file)
@@ -125,17 +139,12 @@ impl Review {
     ) -> Result<Self, String> {
         let scorers = run.summary.overall.scorers.values();
         let judged: Vec<&str> = scorers.filter_map(|it| it.judge.as_ref()?.criterion.as_deref()).collect();
-        let usual =
-            judged.first().filter(|_| !judged.contains(&DEFAULT_CRITERION)).unwrap_or(&DEFAULT_CRITERION);
+        let usual = usual_criterion(&judged).unwrap_or(DEFAULT_CRITERION);
         let rubric = find_rubric(options.criterion.as_deref().unwrap_or(usual), [&run.info])?;
         let origin =
             Origin { run: Some(run.id.clone()), source: Some(run.info.title()), ..Origin::default() };
         Self::new(rubric, options, file, origin, |queue| {
-            let mut offer = |result| {
-                queue.offer(&result);
-                ControlFlow::<()>::Continue(())
-            };
-            Ok(which.iter().try_for_each(|which| store.visit(run, *which, &mut offer).map(drop))?)
+            Ok(which.iter().try_for_each(|which| store.each(run, *which, |result| queue.offer(&result)))?)
         })
     }
 

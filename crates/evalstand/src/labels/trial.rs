@@ -11,12 +11,12 @@ use serde::{Deserialize, Serialize};
 use super::{Calibration, Labels, find_rubric};
 use crate::judges::{Judge, Rubric};
 use crate::llm::CacheMode;
-use crate::plan::{Declaration, RunPlan, ScorerPlan, Unit};
+use crate::plan::{Declaration, EvalPlan, RunPlan, ScorerPlan, Unit};
 use crate::report::Report;
 use crate::runner::{Declared, Runner};
 use crate::settings::Settings;
 use crate::store::{Store, StoreError};
-use crate::{Exit, scorers, traffic};
+use crate::{Exit, scorers};
 
 /// What to calibrate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -93,6 +93,12 @@ impl Trial {
             if let Some(calibration) =
                 Calibration::of(&criterion, &scores, run.summary.usage.clone(), self.max_drift)
             {
+                if calibration.items < 2 {
+                    findings.push(Finding::not_measured(format!(
+                        "{name}: one labelled item cannot calibrate a judge; label more with `evalstand review`"
+                    )));
+                    continue;
+                }
                 // The items that a judge fails on may be its hardest, so the rest do not vouch for it.
                 if run.info.gate.judge_errors(&run.summary.overall).is_empty() {
                     history.add_calibration(&calibration)?;
@@ -200,7 +206,8 @@ impl Runner {
             });
             let cases: Vec<Arc<Case>> = cases.collect();
             let declaration = Declaration { name: rubric.name.clone(), ..Declaration::default() };
-            let mut eval = traffic::plan(declaration, vec![ScorerPlan::judge(judge.clone())], cases.clone());
+            let mut eval =
+                EvalPlan::without_task(declaration, vec![ScorerPlan::judge(judge.clone())], cases.clone());
             let model = judge.model_or("");
             let namesakes = judges[..at].iter().filter(|earlier| earlier.model_or("") == model).count();
             eval.tasks[0].variant = Some(if namesakes == 0 {

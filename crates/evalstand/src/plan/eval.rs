@@ -206,6 +206,11 @@ impl EvalPlan {
         Err(format!("the eval `{name}` {problem}"))
     }
 
+    /// Whether any of its scorers asks a model.
+    pub(crate) fn has_judges(&self) -> bool {
+        self.scorers.iter().any(|scorer| scorer.as_judge().is_some())
+    }
+
     /// The rubrics of its judges that are not built in, as JSON.
     pub(super) fn own_rubrics(&self) -> Vec<crate::Value> {
         let rubrics = self.scorers.iter().filter_map(ScorerPlan::as_judge).flat_map(Judge::rubrics);

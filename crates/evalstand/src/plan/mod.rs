@@ -6,6 +6,7 @@ mod names;
 mod rules;
 mod run;
 mod sequential;
+mod taskless;
 
 pub use cases::{Cases, CasesBuilder};
 pub use eval::{Declaration, EvalPlan, ScorerPlan, Scoring, TaskPlan};

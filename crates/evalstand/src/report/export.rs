@@ -76,19 +76,10 @@ impl<'a> From<&'a CaseResult> for Exported<'a> {
     }
 }
 
-fn each_result(
-    store: &Store,
-    run: &Run,
-    mut write: impl FnMut(&CaseResult) -> io::Result<()>,
-) -> io::Result<()> {
-    let visit = |result| write(&result).map_or_else(ControlFlow::Break, ControlFlow::Continue);
-    store.visit(run, Which::All, visit).map_err(io::Error::other)?.map_or(Ok(()), Err)
-}
-
 /// Writes one result a line, in case order.
 pub fn export_jsonl(store: &Store, run: &Run, out: &mut dyn Write) -> io::Result<()> {
-    each_result(store, run, |result| {
-        serde_json::to_writer(&mut *out, &Exported::from(result))?;
+    store.write_each(run, |result| {
+        serde_json::to_writer(&mut *out, &Exported::from(&result))?;
         writeln!(out)
     })
 }
@@ -128,8 +119,8 @@ pub fn export_csv(store: &Store, run: &Run, out: &mut dyn Write) -> io::Result<(
     }
     let mut csv = csv::Writer::from_writer(out);
     csv.write_record(&header)?;
-    each_result(store, run, |result| {
-        let it = Exported::from(result);
+    store.write_each(run, |result| {
+        let it = Exported::from(&result);
         let score_errors = result
             .scores
             .iter()

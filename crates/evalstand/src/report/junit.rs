@@ -1,7 +1,6 @@
 //! Writes a [`Report`] as JUnit XML: a suite for each run, and one for the gate.
 
 use std::io;
-use std::ops::ControlFlow;
 use std::time::Duration;
 
 use evalstand_core::exit::Exit;
@@ -11,7 +10,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use super::details::{explain, failure_text, score_text};
 use super::{Report, inert};
 use crate::plan::result_name;
-use crate::store::{Run, Which};
+use crate::store::Run;
 
 impl Report {
     /// The report as JUnit XML. Whatever makes the exit code other than 0 is a failed test in it.
@@ -20,11 +19,10 @@ impl Report {
         for run in &self.runs {
             let mut suite = TestSuite::new(&*inert(&run.info.title()));
             suite.add_property(("run", run.id.as_str()));
-            let add = |result| {
+            self.store.write_each(run, |result| {
                 suite.add_test_case(test_case(run, &result));
-                ControlFlow::<()>::Continue(())
-            };
-            self.store.visit(run, Which::All, add).map_err(io::Error::other)?;
+                Ok(())
+            })?;
             report.add_test_suite(suite);
         }
         let problems = self

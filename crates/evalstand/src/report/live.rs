@@ -3,14 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use console::measure_text_width;
 use evalstand_core::standing::{JudgeSummary, Trust};
 use evalstand_core::tally::{Counts, Moments};
 use evalstand_core::{CaseResult, Score, Usage, value};
 
 use super::details::{score_text, score_tone, shown};
 use super::figures::{self, UNKNOWN, count, decimal, duration, or_unknown, out_of};
-use super::{Cell, Line, Tone};
+use super::{Cell, Line, Tone, width_of};
 use crate::labels::standing;
 use crate::store::Store;
 
@@ -109,7 +108,7 @@ impl Running {
                 _ => None,
             }));
             line.extend(mean.standing.clone());
-            if last.iter().chain(&line).map(|(_, text)| measure_text_width(text)).sum::<usize>() > width {
+            if width_of(&last) + width_of(&line) > width {
                 lines.push(std::mem::take(&mut last));
             }
             last.extend(line);

@@ -9,7 +9,7 @@ use evalstand_core::value::{self, Value};
 use evalstand_core::{CaseResult, Trace};
 use similar::{ChangeTag, TextDiff};
 
-use super::details::{failure_text, score_field, shown, trace_facts, tree};
+use super::details::{failure_text, laid_out, score_field, trace_facts, tree};
 use super::{Line, Tone, inert};
 
 /// How many bytes of each end of a huge text are laid out.
@@ -37,15 +37,15 @@ impl CasePage {
         width: usize,
     ) -> Self {
         let mut page = Self { width, ..Self::default() };
-        page.section("input", Tone::Plain, &text_of(&result.case.input));
+        page.section("input", Tone::Plain, &laid_out(&result.case.input));
         match (&result.error, &result.case.expected) {
             (Some(error), expected) => {
                 page.section("error", Tone::Warning, &failure_text(error));
                 if !expected.is_null() {
-                    page.section("expected", Tone::Plain, &text_of(expected));
+                    page.section("expected", Tone::Plain, &laid_out(expected));
                 }
             }
-            (None, Value::Null) => page.section("output", Tone::Plain, &text_of(&result.output)),
+            (None, Value::Null) => page.section("output", Tone::Plain, &laid_out(&result.output)),
             (None, expected) => page.side_by_side([("output", &result.output), ("expected", expected)]),
         }
         let scores = result.scores.iter().map(score_field).map(|it| (it.label, it.tone, it.text));
@@ -55,7 +55,7 @@ impl CasePage {
                 (None, None) => {
                     page.side_by_side([("previous pass", &before.output), ("this pass", &result.output)])
                 }
-                (None, _) => page.section("previous pass", Tone::Plain, &text_of(&before.output)),
+                (None, _) => page.section("previous pass", Tone::Plain, &laid_out(&before.output)),
                 (Some(error), _) => page.section("previous pass", Tone::Warning, &error.message),
             }
         }
@@ -111,7 +111,7 @@ impl CasePage {
 
     /// Two values, with the words that only one of them has marked.
     fn side_by_side(&mut self, sides: [(&str, &Value); 2]) {
-        let texts = sides.map(|(_, value)| ends_of(&text_of(value)).into_owned());
+        let texts = sides.map(|(_, value)| ends_of(&laid_out(value)).into_owned());
         let diff = TextDiff::configure().timeout(Duration::from_millis(15)).diff_words(&texts[0], &texts[1]);
         let only_words =
             |tag| diff.iter_all_changes().filter(move |it| it.tag() == tag && it.value().trim() != "");
@@ -154,7 +154,8 @@ impl CasePage {
                 self.lines.push([vec![(Tone::Dim, lead)], line].concat());
             }
             if is_open {
-                let fields = messages.into_iter().map(|(label, tone, it)| (label.into(), tone, text_of(&it)));
+                let fields =
+                    messages.into_iter().map(|(label, tone, it)| (label.into(), tone, laid_out(&it)));
                 self.fields(&(lead + INDENT), fields.collect());
             }
         }
@@ -174,13 +175,6 @@ fn messages_of(trace: &Trace) -> Vec<(&str, Tone, Cow<'_, Value>)> {
     let known = parts.into_iter().filter(|(_, value)| !value.is_null());
     let error = trace.error.iter().map(|error| ("error", Tone::Warning, Cow::Owned(error.as_str().into())));
     known.map(|(label, value)| (label, Tone::Plain, Cow::Borrowed(value))).chain(error).collect()
-}
-
-fn text_of(value: &Value) -> String {
-    match value {
-        Value::Object(_) | Value::Array(_) if value::as_opaque(value).is_none() => format!("{value:#}"),
-        _ => shown(value),
-    }
 }
 
 fn ends_of(text: &str) -> Cow<'_, str> {

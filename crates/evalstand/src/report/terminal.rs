@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::io;
-use std::ops::ControlFlow;
 
 use evalstand_core::exit::Exit;
 use evalstand_core::summary::Group;
@@ -118,11 +117,7 @@ impl Report {
         draw_table(screen, &figures::categories(summary))?;
         draw_remarks(screen, figures::remarks(summary))?;
         if detail == Detail::Full {
-            let draw = |result| {
-                draw_result(screen, run, &result, detail)
-                    .map_or_else(ControlFlow::Break, ControlFlow::Continue)
-            };
-            return self.store.visit(run, Which::All, draw).map_err(io::Error::other)?.map_or(Ok(()), Err);
+            return self.store.write_each(run, |result| draw_result(screen, run, &result, detail));
         }
         // Where a comparison names the cases that got worse, those are the ones to look at.
         let detail = match self.comparisons.iter().any(|it| it.before_run == run.id || it.after_run == run.id)

@@ -72,6 +72,8 @@ struct State {
     is_running: bool,
     has_run: bool,
     is_stopped: bool,
+    /// Whether `--stop-early` is in force, whose test waits for every score.
+    keeps_scores: bool,
     /// The one call that is under way, with the result that it gets if the process ends in it.
     alone: Option<(RunKey, CaseResult)>,
     /// The deaths that no case has been blamed for.
@@ -83,7 +85,7 @@ struct State {
 
 impl Sink for Ledger {
     fn send(&self, event: Event) -> bool {
-        let event = self.state.lock().note(event, self.settings.stop_early);
+        let event = self.state.lock().note(event);
         event.is_none_or(|event| self.sink.send(event))
     }
 }
@@ -91,7 +93,8 @@ impl Sink for Ledger {
 impl Ledger {
     /// A ledger of the command with `settings`, whose events go on to `sink`.
     pub fn new(settings: Settings, sink: Arc<dyn Sink>) -> Self {
-        Self { sink, settings, state: Mutex::default() }
+        let state = State { keeps_scores: settings.stop_early, ..State::default() };
+        Self { sink, settings, state: Mutex::new(state) }
     }
 
     /// Reports what `ending` is known to have come from, and says how to go on, if that has a point.
@@ -170,14 +173,14 @@ impl Ledger {
 
 impl State {
     /// Returns the event to pass on, unless an earlier process has said the same.
-    fn note(&mut self, event: Event, keeps_scores: bool) -> Option<Event> {
+    fn note(&mut self, event: Event) -> Option<Event> {
         match &event {
             Event::Result(key, result) => {
                 (self.alone, self.barren) = (None, 0);
                 self.failures += u32::from(result.status() <= Status::Failed);
                 let calls = result.traces.iter().filter(|trace| !trace.earlier && !trace.reused);
                 self.spent_usd += calls.filter_map(|trace| trace.call.cost_usd).sum::<f64>();
-                let (run, unit) = (self.run(*key)?, Unit::of(result));
+                let (keeps_scores, run, unit) = (self.keeps_scores, self.run(*key)?, Unit::of(result));
                 run.done.add(unit);
                 run.held.retain(|held| Unit::of(held) != unit);
                 if keeps_scores {
@@ -196,6 +199,8 @@ impl State {
                 }
                 run.held.push(result.clone());
             }
+            // A resumed launch has the flag of its first command.
+            Event::Launched(launch) => self.keeps_scores |= launch.stop_early,
             Event::Alone(key, result) => self.alone = Some((*key, result.clone())),
             Event::Importing(file) => self.importing.clone_from(file),
             Event::RunStarted(info) if self.run(info.key()).is_some() => return None,

@@ -4,7 +4,6 @@ mod choose;
 mod ledger;
 mod remainder;
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use evalstand_core::Status;
@@ -174,7 +173,7 @@ impl Runner {
         }
         let (mut done, mut kept) = (Done::new(run.info.repeat), 0);
         let recovery = self.supervision().and_then(|it| it.recovery.as_ref());
-        store.visit(old, Which::All, |result| {
+        store.each(old, Which::All, |result| {
             if recovery.is_some_and(|it| it.has_made(run.key, Unit::of(&result))) {
                 // This command made it before a crash, and its recovery accounts for it.
             } else if rescores || result.status() == Status::Error {
@@ -185,7 +184,6 @@ impl Runner {
                 // Whoever resumes a run that had stopped early wants all of it.
                 run.sequential.take_if(|test| test.observe(&result).is_some());
             }
-            ControlFlow::<()>::Continue(())
         })?;
         store.held(old)?.into_iter().for_each(|result| run.take_up(result));
         run.units.retain(|unit| !done.has(*unit));
@@ -197,8 +195,12 @@ impl Runner {
 
 fn origin_of(run: &RunPlan, launch: &str) -> Origin {
     let mut sources = run.eval.tasks[run.task].sources.clone();
-    if run.eval.scorers.iter().any(|scorer| scorer.as_judge().is_some()) {
-        sources.scorers.extend(Sources::hash([("judge_model".into(), &run.judge_model)]));
+    if run.eval.has_judges() {
+        // A rubric may be in a file that only we read, which the hashes of the code then miss.
+        let rubrics = serde_json::json!(run.info.rubrics).to_string();
+        sources
+            .scorers
+            .extend(Sources::hash([("judge_model".into(), &run.judge_model), ("rubrics".into(), &rubrics)]));
     }
     Origin { launch: launch.into(), cases: run.eval.cases.digest(), sources, resumes: None }
 }

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use evalstand_core::event::{Event, Problem, Stop};
@@ -13,7 +12,6 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::project::{self, Checkout};
 use crate::report::Report;
-use crate::store::Which;
 
 /// How every shard's file starts. The release follows, since events differ between releases.
 const OPENING: &str = r#"{"evalstand_shard":""#;
@@ -97,11 +95,7 @@ fn write(file: &Path, header: &Header, report: &Report) -> io::Result<()> {
     }
     for run in &report.runs {
         let key = run.info.key();
-        let failure = report.store.visit(run, Which::All, |result| {
-            put(serde_json::to_string(&Event::Result(key, result)))
-                .map_or_else(ControlFlow::Break, ControlFlow::Continue)
-        });
-        failure.map_err(io::Error::other)?.map_or(Ok(()), Err)?;
+        report.store.write_each(run, |result| put(serde_json::to_string(&Event::Result(key, result))))?;
     }
     writeln!(out, "{}", ending(sum))?;
     out.flush()

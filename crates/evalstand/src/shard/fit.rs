@@ -13,9 +13,10 @@ pub(super) fn faults(files: &[ShardFile]) -> Vec<String> {
     let Some(first) = files.first() else { return Vec::new() };
     let shard = |file: &ShardFile| file.header.manifest.shard;
     let mut faults: Vec<String> = files.iter().filter_map(incompleteness).collect();
-    for file in files.iter().filter(|_| faults.is_empty()).collect::<Vec<_>>() {
-        faults.extend(difference(&first.header, &file.header).map(|difference| {
-            format!("{} and {} do not belong together: {difference}", first.name(), file.name())
+    if faults.is_empty() {
+        faults.extend(files.iter().filter_map(|file| {
+            let difference = difference(&first.header, &file.header)?;
+            Some(format!("{} and {} do not belong together: {difference}", first.name(), file.name()))
         }));
     }
     let count = shard(first).count;

@@ -83,13 +83,12 @@ fn share(run: &RunPlan, shard: Shard) -> impl Iterator<Item = Unit> {
 fn whole(run: &RunPlan, shard: Shard) -> WholeRun {
     // A sum, since pytest's plugins may put the items in any order.
     let hash = |unit: &Unit| xxh3_64_with_seed(&(unit.position as u64).to_le_bytes(), unit.repeat.into());
-    let has_judges = run.eval.scorers.iter().any(|scorer| scorer.as_judge().is_some());
     WholeRun {
         info: RunInfo { gate: run.eval.gate.clone(), origin: None, ..run.info.clone() },
         share: share(run, shard).count() as u64,
         cases: run.eval.cases.digest(),
         selection: run.units.iter().map(hash).fold(0, u64::wrapping_add),
-        judge_model: has_judges.then(|| run.judge_model.clone()),
+        judge_model: run.eval.has_judges().then(|| run.judge_model.clone()),
         sources: run.eval.tasks[run.task].sources.clone(),
     }
 }

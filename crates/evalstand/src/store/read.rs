@@ -1,6 +1,7 @@
 //! Reads runs and results.
 
 use std::fs::{File, TryLockError};
+use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -89,6 +90,25 @@ impl Store {
             Which::One(position, repeat) => format!("AND position = {position} AND repeat = {repeat}"),
         };
         self.select(run, WHOLE, &selection, read_whole, visit)
+    }
+
+    /// Passes results to `take` one at a time.
+    pub(crate) fn each(&self, run: &Run, which: Which, mut take: impl FnMut(CaseResult)) -> Result<()> {
+        let visit = |result| {
+            take(result);
+            ControlFlow::<()>::Continue(())
+        };
+        self.visit(run, which, visit).map(drop)
+    }
+
+    /// Passes every result to `write` in case order, until it fails.
+    pub(crate) fn write_each(
+        &self,
+        run: &Run,
+        mut write: impl FnMut(CaseResult) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let visit = |result| write(result).map_or_else(ControlFlow::Break, ControlFlow::Continue);
+        self.visit(run, Which::All, visit).map_err(io::Error::other)?.map_or(Ok(()), Err)
     }
 
     /// The first `limit` results.

@@ -1,7 +1,6 @@
 //! What history keeps so that a run can be resumed: launches, origins, and outputs that await their scores.
 
 use std::fs::File;
-use std::ops::ControlFlow;
 
 use evalstand_core::origin::{Launch, Origin, Resumed};
 use evalstand_core::{CaseResult, Status};
@@ -90,12 +89,9 @@ impl Store {
         }
         let lock = self.lock(&run.id)?;
         let (mut replaced, mut kept) = (Vec::new(), 0);
-        self.visit(&run, Which::All, |result| {
-            match resumed.kept == 0 || result.status() == Status::Error {
-                true => replaced.push(result),
-                false => kept += 1,
-            }
-            ControlFlow::<()>::Continue(())
+        self.each(&run, Which::All, |result| match resumed.kept == 0 || result.status() == Status::Error {
+            true => replaced.push(result),
+            false => kept += 1,
         })?;
         if kept != resumed.kept {
             return Err(taken());
@@ -115,7 +111,8 @@ impl Store {
         Ok((Run { duration_ms: earlier_ms, ..run }, lock))
     }
 
-    fn records<T: DeserializeOwned>(&self, query: &str, values: impl Params) -> Result<Vec<T>> {
+    /// The JSON in the one column of `query`.
+    pub(super) fn records<T: DeserializeOwned>(&self, query: &str, values: impl Params) -> Result<Vec<T>> {
         let read = |row: &Row| {
             Ok(evalstand_core::value::from_own_json(row.get_ref(0)?.as_str()?)
                 .map_err(FromSqlError::other)?)

@@ -14,13 +14,13 @@ use std::time::Duration;
 
 use evalstand_core::event::{Event, Stop};
 use evalstand_core::scorers::Sample;
-use evalstand_core::{Case, CaseResult, Score, Status};
+use evalstand_core::{CaseResult, Score, Status};
 use evalstand_dataset::Log;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use self::lines::Lines;
-use crate::engine::{Engine, Host, Lane, Ticket};
-use crate::plan::{Declaration, EvalPlan, RunPlan, ScorerPlan, TaskPlan, Unit};
+use crate::engine::Engine;
+use crate::plan::{Declaration, EvalPlan, RunPlan, ScorerPlan, Unit};
 use crate::runner::Runner;
 
 const BATCH: usize = 256;
@@ -68,11 +68,11 @@ struct Scoring<'a> {
 
 impl<'a> Scoring<'a> {
     fn new(runner: &'a Runner, declaration: Declaration, scorers: Vec<ScorerPlan>) -> Result<Self, String> {
-        let has_judges = scorers.iter().any(|scorer| scorer.as_judge().is_some());
         let reads_cost = scorers.iter().any(|scorer| scorer.name == "max_cost");
         let scorers = scorers.into_iter().map(needs::for_a_log).collect::<Result<_, _>>()?;
-        let eval = plan(declaration, scorers, vec![Arc::default()]);
+        let eval = EvalPlan::without_task(declaration, scorers, vec![Arc::default()]);
         eval.validate()?;
+        let has_judges = eval.has_judges();
         let mut run = RunPlan::all(eval, runner.settings()).remove(0);
         run.select(Vec::new());
         let is_sampled = has_judges && runner.settings().sample.is_some();
@@ -156,40 +156,13 @@ impl<'a> Scoring<'a> {
         }
         let (lines, whole) = (std::mem::take(&mut self.waiting), &self.run.eval);
         let cases = lines.values().map(|line| line.case.clone()).collect();
-        let eval = Arc::new(plan(whole.declaration.clone(), whole.scorers.clone(), cases));
+        let eval = Arc::new(EvalPlan::without_task(whole.declaration.clone(), whole.scorers.clone(), cases));
         let mut run = RunPlan { eval, ..RunPlan::clone(&self.run) };
         for (position, line) in lines.into_values().enumerate() {
             let unit = Unit { position, repeat: 1 };
             run.units.push(unit);
             run.give(unit, line);
         }
-        Engine::new(self.runner, vec![Arc::new(run)]).serve(&NoCode);
+        Engine::new(self.runner, vec![Arc::new(run)]).serve(&*whole.host);
     }
-}
-
-/// An eval with no task, for outputs that are given.
-pub(crate) fn plan(declaration: Declaration, scorers: Vec<ScorerPlan>, cases: Vec<Arc<Case>>) -> EvalPlan {
-    EvalPlan {
-        declaration,
-        cases: cases.into(),
-        tasks: vec![TaskPlan { variant: None, lane: Lane::Blocking, sources: Default::default() }],
-        scorers,
-        has_columns: false,
-        repeat: 1,
-        gate: Default::default(),
-        metadata: Default::default(),
-        host: Arc::new(NoCode),
-        live: Arc::new(()),
-    }
-}
-
-/// The host of a run that has no task and only built-in scorers.
-struct NoCode;
-
-impl Host for NoCode {
-    fn add_worker(&self, _: &Engine, _: Lane) -> Result<(), String> {
-        Err("a log takes only built-in scorers".into())
-    }
-
-    fn cancel(&self, _: Ticket) {}
 }

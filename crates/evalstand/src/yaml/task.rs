@@ -15,7 +15,7 @@ use super::part;
 use super::spec::TaskSpec;
 use super::template::{Template, Variables};
 use crate::api::BoxError;
-use crate::engine::Scope;
+use crate::engine::{Scope, timed_out};
 use crate::settings::Settings;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -187,7 +187,7 @@ impl Task {
                 tokio::time::timeout(self.timeout, command.run(&variables, &scope)).await
             }
         };
-        Ok(answer.map_err(|_| format!("timed out after {} s", self.timeout.as_secs_f64()))??)
+        Ok(answer.map_err(|_| timed_out(self.timeout))??)
     }
 
     fn hide_secrets(&self, redactor: &Redactor) {

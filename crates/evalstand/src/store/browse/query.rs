@@ -2,7 +2,6 @@
 
 use std::cmp::Ordering;
 use std::collections::HashSet;
-use std::ops::ControlFlow;
 
 use evalstand_core::{Status, suggest};
 use indexmap::IndexSet;
@@ -152,9 +151,8 @@ impl RunIndex {
         let (kept, rest) = self.entries.split_at(self.texts.len());
         let mut places = HashSet::new();
         if !rest.is_empty() {
-            store.visit(run, Which::All, |result| {
+            store.each(run, Which::All, |result| {
                 places.extend(holds(&searchable(&result)).then_some((result.position, result.repeat)));
-                ControlFlow::<()>::Continue(())
             })?;
         }
         let kept = kept.iter().zip(&self.texts).filter(|(_, text)| holds(text)).map(|(entry, _)| entry);
