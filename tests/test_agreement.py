@@ -52,9 +52,9 @@ def test_the_intervals_are_those_of_statsmodels(project):
     [
         (labels_of("a", A), 2, "Only one annotator"),
         (labels_of("a", A)[:5] + labels_of("b", B)[5:], 2, "do not overlap"),
-        (labels_of("a", [4] * 5) + labels_of("b", [4] * 5), 0, "kappa is undefined"),
+        (labels_of("a", [4] * 5) + labels_of("b", [4] * 5), 2, "kappa is undefined"),
         (labels_of("a", [4] * 5) + labels_of("b", [4, 4, 4, 4, 5]), 0, "one of them gave every item"),
-        (labels_of("a", [4]) + labels_of("b", [5]), 0, "too few"),
+        (labels_of("a", [4]) + labels_of("b", [5]), 2, "too few"),
         (labels_of("a", A) + labels_of("b", [*A[:9], 7]), 2, "line 20: the score 7 is off the scale"),
         (labels_of("a", A) + labels_of("b", [*A[:9], "NaN"]), 2, "not a whole number"),
         (labels_of("a", A) + labels_of("b", [*A[:9], True]), 2, "not a whole number"),

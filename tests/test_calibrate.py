@@ -63,10 +63,12 @@ def test_the_agreement_between_people_is_the_ceiling(project, labelled):
 
 def test_it_sends_what_the_python_eval_sends_and_runs_no_task(project, provider, labelled):
     write_eval(project, cases=1, scorers=tone(more='model="gpt-4o", max_tokens=77, name="manners"'))
-    write_lines(project, "annotations.jsonl", labels_of("ana", [5], criterion="tone", expected="reference 0"))
+    labels = labels_of("ana", [5, 4], criterion="tone", expected="reference 0")
+    write_lines(project, "annotations.jsonl", labels)
     project.run()
     assert calibrate(project).json["criteria"]["tone"]["model"] == "gpt-4o"
-    by_run, by_calibration = provider.requests
+    by_run, by_calibration = (it for it in provider.requests if "question 0" in it.prompt)
+    assert len(provider.requests) == 3
     assert by_calibration.body == by_run.body
     assert judge_of(project.run(), "manners")["standing"]["status"] == "calibrated"
 
@@ -103,6 +105,14 @@ def test_a_judge_that_fails_on_some_items_is_not_calibrated(project, provider, l
     assert (done.code, done.json["criteria"]["helpfulness"]["errors"]) == (2, 1) and "no idea" in done.err
     assert calibrate(project, "--history").json["calibrations"] == []
     assert calibrate(project, "--max-error-rate", "0.1").code == 0
+
+
+def test_one_label_calibrates_nothing(project, labelled):
+    write_eval(project, cases=1)
+    write_lines(project, "annotations.jsonl", labels_of("ana", [5]))
+    done = calibrate(project)
+    assert done.code == 2 and "one labelled item" in done.err
+    assert judge_of(project.run())["standing"]["status"] == "never_calibrated"
 
 
 def test_nothing_is_judged_without_the_projects_rubric(project, provider, labelled):

@@ -81,6 +81,11 @@ impl Agreement {
                 "no two annotators have labelled the same item, so nothing was measured",
             ));
         }
+        if agreement.criteria.values().flat_map(|it| &it.pairs).all(|pair| pair.kappa.is_none()) {
+            return Err(Error::not_measured(
+                "no kappa is defined, so agreement was not measured; label more items, with scores that differ",
+            ));
+        }
         if !agreement.problems.is_empty() {
             return Err(Error::not_measured("the labels named above were left out; correct them"));
         }
