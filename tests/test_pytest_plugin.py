@@ -168,3 +168,18 @@ def test_a_gate_that_met_no_eval_is_refused_and_one_that_failed_is_in_junit(proj
     assert project.pytest("--eval-threshold", "0.5", "--junitxml", "out.xml").code == 1
     (failure,) = ElementTree.parse(project.path / "out.xml").iter("failure")
     assert "below the minimum" in failure.text
+
+
+def test_ctrl_c_stops_a_run_whose_cases_are_timing_out(project):
+    project.eval("""
+        import asyncio, signal
+        async def task(n):
+            open(f"started-{n}", "w").close()
+            if n == 3:
+                signal.raise_signal(signal.SIGINT)
+            await asyncio.sleep(60)
+        evaluate(name="a", cases=[Case(f"c{n}", n, n) for n in range(100)], task=task, scorers=[exact])
+    """)
+    done = project.pytest("--eval-timeout", "0.02", "--eval-concurrency", "1")
+    assert done.code == 130, done
+    assert len(list(project.path.glob("started-*"))) < 50

@@ -60,13 +60,10 @@ class Host:
         HOOKS.remove()
 
     def add_worker(self, engine: _native.Engine, is_async: bool) -> None:
-        try:
-            if is_async:
-                self._on_loop().add_worker(engine)
-            else:
-                threading.Thread(target=self._work, args=(engine,), name="evalstand", daemon=True).start()
-        except KeyboardInterrupt:
-            self.interrupt()
+        if is_async:
+            self._on_loop().add_worker(engine)
+        else:
+            threading.Thread(target=self._work, args=(engine,), name="evalstand", daemon=True).start()
 
     def cancel(self, ticket: int) -> None:
         self.has_abandoned_work = True
@@ -77,10 +74,6 @@ class Host:
 
     def capacity(self) -> int:
         return 0 if self.cluster is None else max(self.cluster.threads, 1)
-
-    def interrupted(self) -> bool:
-        """Running any Python code lets a pending Ctrl-C raise, which the engine takes for a yes."""
-        return False
 
     def probe(self, beat: Callable[[], None]) -> None:
         """That this runs shows that Python's lock is free. The loop must show for itself that it turns."""

@@ -1,8 +1,11 @@
 //! [`Host`]: Python's workers behind the engine's seam, and [`Engine`]: what they pull jobs from.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use evalstand::engine::{self, Lane, Ticket};
+use pyo3::call::PyCallArgs;
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
 use crate::job::Job;
@@ -15,46 +18,63 @@ pub struct Host(pub Arc<dyn engine::Host>);
 impl Host {
     #[new]
     fn new(workers: Py<PyAny>) -> Self {
-        Self(Arc::new(PythonHost(workers)))
+        Self(Arc::new(PythonHost { workers, was_interrupted: AtomicBool::new(false) }))
     }
 }
 
 /// The engine calls a host only on the thread that serves it, which is a Python thread.
-struct PythonHost(Py<PyAny>);
+struct PythonHost {
+    workers: Py<PyAny>,
+    /// Whether a call has met a Ctrl-C that the engine has not heard of yet.
+    was_interrupted: AtomicBool,
+}
+
+impl PythonHost {
+    /// Python raises a Ctrl-C once, in whichever method comes next, so each must keep it.
+    fn tell<A: for<'py> PyCallArgs<'py>>(&self, method: &str, arguments: A) -> Result<(), String> {
+        Python::attach(|py| match self.workers.call_method1(py, method, arguments) {
+            Err(error) if error.is_instance_of::<PyKeyboardInterrupt>(py) => {
+                self.was_interrupted.store(true, Ordering::Relaxed);
+                Ok(())
+            }
+            outcome => outcome.map(drop).map_err(|error| error.to_string()),
+        })
+    }
+}
 
 impl engine::Host for PythonHost {
     fn begin(&self) -> Result<(), String> {
-        Python::attach(|py| self.0.call_method0(py, "begin").map(drop).map_err(|error| error.to_string()))
+        Python::attach(|py| {
+            self.workers.call_method0(py, "begin").map(drop).map_err(|error| error.to_string())
+        })
     }
 
     fn add_worker(&self, engine: &engine::Engine, lane: Lane) -> Result<(), String> {
-        let arguments = (Engine { engine: engine.clone(), lane }, lane == Lane::Async);
-        Python::attach(|py| {
-            self.0.call_method1(py, "add_worker", arguments).map(drop).map_err(|error| error.to_string())
-        })
+        self.tell("add_worker", (Engine { engine: engine.clone(), lane }, lane == Lane::Async))
     }
 
     fn cancel(&self, ticket: Ticket) {
         // The reply will be ignored, whether or not the job can be stopped.
-        Python::attach(|py| drop(self.0.call_method1(py, "cancel", (ticket,))));
+        let _ = self.tell("cancel", (ticket,));
     }
 
     fn interrupted(&self) -> bool {
-        Python::attach(|py| {
-            self.0.call_method0(py, "interrupted").and_then(|it| it.is_truthy(py)).unwrap_or(true)
-        })
+        self.was_interrupted.swap(false, Ordering::Relaxed)
+            || Python::attach(|py| py.check_signals().is_err())
     }
 
     fn probe(&self, pulse: &engine::Pulse) {
-        Python::attach(|py| drop(self.0.call_method1(py, "probe", (Beat(pulse.clone()),))));
+        let _ = self.tell("probe", (Beat(pulse.clone()),));
     }
 
     fn capacity(&self) -> usize {
-        Python::attach(|py| self.0.call_method0(py, "capacity").and_then(|it| it.extract(py)).unwrap_or(0))
+        Python::attach(|py| {
+            self.workers.call_method0(py, "capacity").and_then(|it| it.extract(py)).unwrap_or(0)
+        })
     }
 
     fn end(&self) {
-        Python::attach(|py| drop(self.0.call_method0(py, "end")));
+        Python::attach(|py| drop(self.workers.call_method0(py, "end")));
     }
 }
 
