@@ -81,6 +81,7 @@ def test_ignored_files_environments_and_strays_are_not_imported(project, passing
         ("evaluate(name='x', cases=[], task=str, scorers=[])", "no scorers"),
         ("evaluate(name='x', cases=[], task=str, scorers=[close_to(rel_tols=1)])", "did you mean `rel_tol`"),
         ("evaluate(name='x', cases=[], task=str, scorers=[lambda a, b, c, d: 1])", "needs `d`"),
+        ("evaluate(name='x', cases=[], task=str, scorers=[lambda input, output: 1])", "needs `input`"),
         ("evaluate(name='x', cases=[], task=str, scorers=[exact]).run()", "must run nothing"),
     ],
 )

@@ -83,6 +83,12 @@ def _wanted(function: Any) -> tuple[list[int], list[int]]:
             f"the scorer {name_of(function)} needs `{extra[0]}`, but a scorer is given only "
             "(output, expected, case); give it a default, or use functools.partial"
         )
+    if "input" in needed and "output" in needed:
+        # By position, one of the two would silently be given the wrong thing.
+        raise TypeError(
+            f"the scorer {name_of(function)} needs `input`, but a scorer is given only "
+            "(output, expected, case); take `case`, and read case.input"
+        )
     if any(it.kind is it.VAR_POSITIONAL for it in parameters):
         return [0, 1, 2], []
     named = all(name in _ARGUMENTS for name in needed[1:])
