@@ -119,6 +119,11 @@ pub enum PlainFormat {
     Json,
 }
 
+/// How much a summary says, with or without `--quiet`.
+pub fn detail(quiet: bool) -> Detail {
+    if quiet { Detail::Quiet } else { Detail::Normal }
+}
+
 /// The flags of every command that ends in a [`Report`].
 #[derive(Args, Debug, Default)]
 #[command(next_help_heading = "Reports")]

@@ -93,7 +93,7 @@ impl Calibrate {
         // A fault in the history shows before any money is spent.
         let history = if settings.no_store { Store::empty() } else { Store::create(&settings.db)? };
         let paths = if self.evals.is_empty() { vec![settings.root.clone()] } else { self.evals };
-        let mut work = Work::find(&paths, Trial::settings(&settings), false, python)?;
+        let mut work = Work::find(&paths, Trial::settings(&settings), python)?;
         work.calibrate(trial.clone());
         let calibrated = trial.conclude(work.record(true)?, &history)?;
         match self.output {

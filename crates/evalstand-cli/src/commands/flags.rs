@@ -65,6 +65,27 @@ pub struct SelectionFlags {
     pub repeat: Option<String>,
 }
 
+#[derive(Args, Debug, Default)]
+pub struct ProgressFlags {
+    /// Show no progress, and a shorter summary
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+// What `run`, `rescore` and `score` share. A doc comment here would replace their own in `--help`.
+#[derive(Args, Debug, Default, Serialize)]
+pub struct MeasuringFlags {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub execution: ExecutionFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub gate: GateFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub models: ModelFlags,
+}
+
 #[derive(Args, Debug, Default, Serialize)]
 #[command(next_help_heading = "Execution")]
 pub struct ExecutionFlags {

@@ -2,17 +2,14 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
 use evalstand::Report;
 use evalstand::report::{Cell, Screen, Table, Tone};
-use evalstand::runner::Sink;
 use evalstand::store::Store;
 use evalstand_core::event::{Event, RunInfo};
 use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
-use parking_lot::Mutex;
 use serde_json::json;
 
 use super::flags::{self, SelectionFlags};
@@ -35,22 +32,11 @@ pub struct List {
     selection: SelectionFlags,
 }
 
-#[derive(Default)]
-pub struct Events(pub Mutex<Vec<Event>>);
-
-impl Sink for Events {
-    fn send(&self, event: Event) -> bool {
-        self.0.lock().push(event);
-        true
-    }
-}
-
 impl List {
     pub fn execute(self, python: Option<PathBuf>) -> Result {
-        let events = Arc::new(Events::default());
-        Work::find(&self.paths, flags::settings(&self.selection)?, true, python)?.perform(events.clone());
+        let events = Work::list(&self.paths, flags::settings(&self.selection)?, python)?;
         let (mut report, mut listed, mut findings) = (Report::new(Store::empty()), Vec::new(), Vec::new());
-        for event in events.0.lock().drain(..) {
+        for event in events {
             match event {
                 Event::Listed(info, names) => listed.push((*info, names)),
                 Event::Skipped(file) => report.skipped.push(file),

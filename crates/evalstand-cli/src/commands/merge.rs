@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use evalstand::Report;
-use evalstand::report::Detail;
 use serde::Serialize;
 
 use super::flags::{self, GateFlags, HistoryFlags};
-use crate::output::{ReportFlags, Result};
+use crate::output::{self, ReportFlags, Result};
 
 /// Join the files of `run --shard` into whole runs, store those and apply the gate
 #[derive(Args, Serialize)]
@@ -45,7 +44,7 @@ pub struct Merge {
 
 impl Merge {
     pub fn execute(self) -> Result {
-        let detail = if self.quiet { Detail::Quiet } else { Detail::Normal };
+        let detail = output::detail(self.quiet);
         self.report.deliver(&self.merge().unwrap_or_else(Report::from), detail)
     }
 

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use evalstand::Report;
-use evalstand::report::Detail;
 use serde::Serialize;
 
-use super::flags::{self, ExecutionFlags, GateFlags, ModelFlags};
-use crate::output::{ReportFlags, Result};
+use super::flags::{self, MeasuringFlags, ProgressFlags};
+use crate::output::{self, ReportFlags, Result};
 use crate::supervisor::Work;
 
 /// Apply an eval's present scorers to the outputs of a stored run, without calling the task
@@ -30,19 +29,12 @@ pub struct Rescore {
     /// Only cases whose id matches, as in pytest: "refund and not slow"
     #[arg(short = 'k', value_name = "EXPR")]
     keyword: Option<String>,
-    /// Show no progress, and a shorter summary
-    #[arg(short, long)]
+    #[command(flatten)]
     #[serde(skip)]
-    quiet: bool,
+    progress: ProgressFlags,
     #[command(flatten)]
     #[serde(flatten)]
-    execution: ExecutionFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    gate: GateFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    models: ModelFlags,
+    measuring: MeasuringFlags,
     #[command(flatten)]
     #[serde(skip)]
     report: ReportFlags,
@@ -50,8 +42,8 @@ pub struct Rescore {
 
 impl Rescore {
     pub fn execute(self, python: Option<PathBuf>) -> Result {
-        let _room = crate::progress::make_room(!self.quiet);
-        let detail = if self.quiet { Detail::Quiet } else { Detail::Normal };
+        let _room = crate::progress::make_room(!self.progress.quiet);
+        let detail = output::detail(self.progress.quiet);
         match self.rescore(python) {
             Ok((report, _work)) => self.report.deliver(&report, detail),
             Err(error) => self.report.deliver(&error.into(), detail),
@@ -60,7 +52,7 @@ impl Rescore {
 
     fn rescore(&self, python: Option<PathBuf>) -> Result<(Report, Work)> {
         let mut settings = flags::settings(self)?;
-        let stored = self.execution.history.open_with(&settings)?.find(&self.run)?;
+        let stored = self.measuring.execution.history.open_with(&settings)?.find(&self.run)?;
         // The stored run has made these choices.
         (settings.repeat, settings.sample) = (Some(stored.info.repeat), None);
         let declared_in = settings.root.join(&stored.info.file);
@@ -73,8 +65,8 @@ impl Rescore {
             )
             .into());
         }
-        let mut work = Work::find(&[self.path.clone().unwrap_or(declared_in)], settings, false, python)?;
+        let mut work = Work::find(&[self.path.clone().unwrap_or(declared_in)], settings, python)?;
         work.rescore(stored.id);
-        Ok((work.record(!self.quiet)?, work))
+        Ok((work.record(!self.progress.quiet)?, work))
     }
 }

@@ -47,7 +47,7 @@ pub fn work(
     let planned = resumptions.iter().flat_map(|it| &it.launch.runs).map(|planned| &planned.file);
     let unloaded = resumptions.iter().flat_map(|it| &it.launch.unloaded);
     let files: Vec<PathBuf> = planned.chain(unloaded).map(|file| settings.root.join(file)).collect();
-    let mut work = Work::find(&files, settings, false, python)?;
+    let mut work = Work::find(&files, settings, python)?;
     work.resume(resumptions);
     Ok(work)
 }

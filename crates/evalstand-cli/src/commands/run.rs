@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use evalstand::Report;
-use evalstand::report::Detail;
 use serde::Serialize;
 
-use super::flags::{self, ExecutionFlags, GateFlags, ModelFlags, ScaleFlags, SelectionFlags};
-use crate::output::{ReportFlags, Result};
+use super::flags::{self, MeasuringFlags, ProgressFlags, ScaleFlags, SelectionFlags};
+use crate::output::{self, ReportFlags, Result};
 use crate::supervisor::Work;
 
 /// Run evals, store their results and apply the gate
@@ -26,10 +25,9 @@ pub struct Run {
     /// Eval files, or folders to search [default: the working folder]
     #[serde(skip)]
     pub(super) paths: Vec<PathBuf>,
-    /// Show no progress, and a shorter summary
-    #[arg(short, long)]
+    #[command(flatten)]
     #[serde(skip)]
-    pub(super) quiet: bool,
+    pub(super) progress: ProgressFlags,
     /// The same as `evalstand watch`
     #[arg(long, conflicts_with = "resume")]
     #[serde(skip)]
@@ -46,13 +44,7 @@ pub struct Run {
     selection: SelectionFlags,
     #[command(flatten)]
     #[serde(flatten)]
-    execution: ExecutionFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    gate: GateFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    models: ModelFlags,
+    measuring: MeasuringFlags,
     #[command(flatten)]
     #[serde(flatten)]
     scale: ScaleFlags,
@@ -70,8 +62,8 @@ impl Run {
         if self.watch {
             return super::watch::Watch::of(self).execute(python);
         }
-        let _room = crate::progress::make_room(!self.quiet && !self.pdb);
-        let detail = if self.quiet { Detail::Quiet } else { Detail::Normal };
+        let _room = crate::progress::make_room(!self.progress.quiet && !self.pdb);
+        let detail = output::detail(self.progress.quiet);
         match self.run(python) {
             // The child is dropped after the report is out, since it may be slow to exit.
             Ok((report, _work)) => self.report.deliver(&report, detail),
@@ -83,9 +75,9 @@ impl Run {
         let settings = flags::settings(self)?;
         let mut work = match &self.resume {
             Some(run) => super::resume::work(run.as_deref(), &self.paths, settings, python)?,
-            None => Work::find(&self.paths, settings, false, python)?,
+            None => Work::find(&self.paths, settings, python)?,
         };
-        let mut report = work.record(!self.quiet)?;
+        let mut report = work.record(!self.progress.quiet)?;
         super::resume::add_hint(&mut report, self);
         Ok((report, work))
     }

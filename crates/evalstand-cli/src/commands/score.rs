@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use evalstand::report::Detail;
 use evalstand::runner::Runner;
 use evalstand::session::Session;
 use evalstand::traffic::Traffic;
@@ -12,8 +11,8 @@ use evalstand_core::event::Stop;
 use evalstand_dataset::{Columns, Format, Interface, Log, Rows};
 use serde::Serialize;
 
-use super::flags::{self, ExecutionFlags, GateFlags, ModelFlags};
-use crate::output::{ReportFlags, Result};
+use super::flags::{self, MeasuringFlags, ProgressFlags};
+use crate::output::{self, ReportFlags, Result};
 use crate::{interrupt, progress};
 
 /// Score recorded questions and responses, as a stored run
@@ -48,22 +47,15 @@ pub struct Score {
     /// Draw another sample [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<String>,
-    /// Show no progress, and a shorter summary
-    #[arg(short, long)]
+    #[command(flatten)]
     #[serde(skip)]
-    quiet: bool,
+    progress: ProgressFlags,
     #[command(flatten)]
     #[serde(skip)]
     columns: ColumnFlags,
     #[command(flatten)]
     #[serde(flatten)]
-    execution: ExecutionFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    gate: GateFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    models: ModelFlags,
+    measuring: MeasuringFlags,
     #[command(flatten)]
     #[serde(skip)]
     report: ReportFlags,
@@ -103,12 +95,12 @@ impl ColumnFlags {
 
 impl Score {
     pub fn execute(self) -> Result {
-        let detail = if self.quiet { Detail::Quiet } else { Detail::Normal };
+        let detail = output::detail(self.progress.quiet);
         self.report.deliver(&self.score().unwrap_or_else(Report::from), detail)
     }
 
     fn score(&self) -> Result<Report> {
-        if self.gate.stop_early {
+        if self.measuring.gate.stop_early {
             return Err(
                 String::from("--stop-early needs cases in a random order, which a log's are not").into()
             );
@@ -120,7 +112,7 @@ impl Score {
             let problem = "--sample picks the lines that judges see; add one, such as --scorer helpfulness";
             return Err(String::from(problem).into());
         }
-        let session = Session::start(&settings, progress::counter(!self.quiet))?;
+        let session = Session::start(&settings, progress::counter(!self.progress.quiet))?;
         let runner = Runner::new(settings, session.sink());
         let interrupted = runner.clone();
         let _signals = interrupt::handle(move || interrupted.stop(Stop::Interrupted));

@@ -66,7 +66,7 @@ impl Watch {
             has_screen: terminal::is_interactive() && run.report.output == Format::Terminal,
             paths: if run.paths.is_empty() { vec![".".into()] } else { run.paths },
             settings: Box::new(settings),
-            quiet: run.quiet,
+            quiet: run.progress.quiet,
             report: run.report,
             python,
             evals,

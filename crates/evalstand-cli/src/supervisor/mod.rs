@@ -15,6 +15,7 @@ use evalstand::session::Session;
 use evalstand::settings::Settings;
 use evalstand::{Report, project, yaml};
 use evalstand_core::event::Event;
+use parking_lot::Mutex;
 
 use self::child::Child;
 pub use self::protocol::Request;
@@ -32,7 +33,7 @@ pub(crate) struct Work {
 
 impl Work {
     /// Finds the eval files in `paths`, or in the working folder.
-    pub fn find(paths: &[PathBuf], settings: Settings, list: bool, python: Option<PathBuf>) -> Result<Self> {
+    pub fn find(paths: &[PathBuf], settings: Settings, python: Option<PathBuf>) -> Result<Self> {
         let found =
             if paths.is_empty() { discover::discover(&[".".into()]) } else { discover::discover(paths) }?;
         let child = found
@@ -47,7 +48,7 @@ impl Work {
             request: Request {
                 settings,
                 files: found.files,
-                list,
+                list: false,
                 rescore: None,
                 calibrate: None,
                 launch: evalstand::store::new_id(),
@@ -57,6 +58,14 @@ impl Work {
             found: events,
             child,
         })
+    }
+
+    /// The events of listing the evals in `paths`, which loads their cases but calls no task.
+    pub fn list(paths: &[PathBuf], settings: Settings, python: Option<PathBuf>) -> Result<Vec<Event>> {
+        let (mut work, events) = (Self::find(paths, settings, python)?, Arc::new(Events::default()));
+        work.request.list = true;
+        work.perform(events.clone());
+        Ok(std::mem::take(&mut events.0.lock()))
     }
 
     /// Makes the work the scoring of the stored `run`'s outputs.
@@ -99,6 +108,16 @@ impl Work {
                 self.request.perform(&runner, Vec::new());
             }
         }
+    }
+}
+
+#[derive(Default)]
+struct Events(Mutex<Vec<Event>>);
+
+impl Sink for Events {
+    fn send(&self, event: Event) -> bool {
+        self.0.lock().push(event);
+        true
     }
 }
 

@@ -107,7 +107,7 @@ pub fn watch(options: Options) -> Result {
 
 /// Without a screen, each pass prints what `run` would.
 fn print_passes(schedule: &mut Schedule, messages: &Receiver<Message>, options: &Options) -> Result {
-    let detail = if options.quiet { Detail::Quiet } else { Detail::Normal };
+    let detail = output::detail(options.quiet);
     schedule.rerun();
     for message in messages {
         match &message {

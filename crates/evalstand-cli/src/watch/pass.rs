@@ -73,7 +73,7 @@ impl Pass {
         settings.dotenv.push(self.variable);
         settings.watching = Some(Arc::new(self.watching));
         let paths = if files.is_empty() { &options.paths } else { &files };
-        let mut work = Work::find(paths, settings.clone(), false, options.python.clone())?;
+        let mut work = Work::find(paths, settings.clone(), options.python.clone())?;
         let session = Session::start(&settings, move |event| {
             progress(event);
             if !matches!(event, Event::Output(..) | Event::Alone(..)) {

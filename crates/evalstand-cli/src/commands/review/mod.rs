@@ -4,7 +4,6 @@ mod screen;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 use evalstand::labels::{self, DEFAULT_CRITERION, Pick, Progress, ReviewOptions, Stdin};
@@ -18,7 +17,6 @@ use serde_json::json;
 
 use super::agreement;
 use super::flags::{self, HistoryFlags};
-use super::list::Events;
 use super::score::ColumnFlags;
 use crate::output::{self, Error, PlainFormat, Result};
 use crate::supervisor::Work;
@@ -43,7 +41,7 @@ pub struct Review {
     /// Draw another sample; people with the same seed get the same one [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<String>,
-    /// The rubric to score by [default: helpfulness, or else what the run's judge rates]
+    /// The rubric to score by [default: helpfulness, or else what the run or the file was rated on]
     #[arg(long, value_name = "NAME")]
     #[serde(skip)]
     criterion: Option<String>,
@@ -161,11 +159,14 @@ impl Review {
                 &settings.labels,
             )?);
         }
-        let log = self.columns.read(file, false)?;
-        let criterion = self.criterion.as_deref().unwrap_or(DEFAULT_CRITERION);
+        let mut log = self.columns.read(file, false)?;
+        // The first rows may be errors, which no judge rated.
+        let head: Vec<_> = log.by_ref().take(100).collect();
+        let rated = head.iter().flatten().find_map(|(row, _)| labels::Review::criterion_of(row));
+        let criterion = self.criterion.as_deref().or(rated.as_deref()).unwrap_or(DEFAULT_CRITERION);
         let rubric = labels::find_rubric(criterion, &project_runs(settings, python)?)?;
         let (mut first_fault, mut faults) = (None, 0);
-        let lines = log.filter_map(|line| {
+        let lines = head.into_iter().chain(log).filter_map(|line| {
             line.map_err(|error| {
                 faults += 1;
                 first_fault.get_or_insert(error);
@@ -200,11 +201,9 @@ impl Review {
 
 /// The runs that the project's evals would make, for their rubrics.
 fn project_runs(settings: &Settings, python: Option<PathBuf>) -> Result<Vec<RunInfo>> {
-    let events = Arc::new(Events::default());
     let listing = Settings { keyword: None, sample: Some(1), ..settings.clone() };
-    Work::find(std::slice::from_ref(&settings.root), listing, true, python)?.perform(events.clone());
     let mut runs = Vec::new();
-    for event in events.0.lock().drain(..) {
+    for event in Work::list(std::slice::from_ref(&settings.root), listing, python)? {
         match event {
             Event::Listed(info, _) => runs.push(*info),
             Event::Problem(it) => {
