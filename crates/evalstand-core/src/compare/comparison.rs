@@ -70,7 +70,7 @@ pub struct Comparison {
     pub tests: u64,
     /// The cases that moved.
     pub flips: Flips,
-    /// The cost of each whole run, in dollars.
+    /// The cost of each whole run, in dollars, with cache hits at their first price.
     pub cost_usd: Change,
     /// The cost of one result, which is comparable between runs of different sizes.
     pub cost_per_result_usd: Change,

@@ -98,7 +98,8 @@ fn test_differences(pairs: &[Pair], measures: &[Measure], options: &Options, com
 
 fn add_cost_and_latency(before: &Tally, after: &Tally, comparison: &mut Comparison) {
     let change = |figure: &dyn Fn(&Tally) -> Option<f64>| Change::new(figure(before), figure(after));
-    let cost = |tally: &Tally| tally.usage.cost_usd.and_then(round_dollars);
+    // A warm cache is no saving of the change under test.
+    let cost = |tally: &Tally| round_dollars(tally.usage.cost_usd? + tally.usage.saved_usd.unwrap_or(0.0));
     comparison.cost_usd = change(&cost);
     comparison.cost_per_result_usd = change(&|tally| {
         let cost = cost(tally)?;
