@@ -173,6 +173,32 @@ def test_the_demo_ends_in_a_verdict_between_two_variants(project, request):
     assert done.code == 0 and "Improvement: contains rose" in done.out
 
 
+def test_a_baseline_is_saved_from_a_named_variant_and_gates_every_variant(project):
+    project.eval("""
+        evaluate(name="e", cases=[Case(f"c{n}", 1, 1) for n in range(20)], scorers=[exact],
+                 task=lambda n, by: n * by, variants={"sound": {"by": 1}, "broken": {"by": 2}})
+    """)
+    project.run()
+    saved = project.evalstand("baseline", "save", "variant:sound", "--to", "baseline.json")
+    assert "e (sound)" in saved.out and "-k" in saved.err
+    both = project.evalstand("run", "--baseline", "baseline.json", "--output", "markdown")
+    assert both.code == 1 and "**e (broken)**: Regression" in both.out and "**e (sound)**: Pass" in both.out
+    assert project.run("--baseline", "baseline.json", "-k", "sound").code == 0
+
+
+def test_a_warm_cache_is_no_change_in_cost(project, provider):
+    project.eval("""
+        from evalstand import llm
+        evaluate(name="e", cases=[Case("a", "hi", "hi")], scorers=[exact],
+                 task=lambda text: llm.call("gpt-4o-mini", text).text)
+    """)
+    paid = project.run("--cache", "all").run["usage"]["cost_usd"]
+    warm = project.run("--cache", "all", "--baseline", "last")
+    cost = warm.json["comparisons"][0]["cost_usd"]
+    assert paid > warm.run["usage"]["cost_usd"] == 0
+    assert cost["before"] == cost["after"] > 0
+
+
 def test_a_category_that_the_baseline_lost_to_errors_is_not_measured(project):
     project.eval("""
         import os

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 use evalstand::Exit;
-use evalstand::baseline::baseline_of;
+use evalstand::baseline::{Reference, baseline_of};
 use evalstand::report::count;
 use evalstand_core::baseline::is_baseline;
 
@@ -18,7 +18,7 @@ pub enum Baseline {
         after_help = "Example:\n  evalstand baseline save --to baseline.json\n  evalstand run --baseline baseline.json"
     )]
     Save {
-        /// A run's id, the start of one, or `last`
+        /// A run's id, the start of one, `last`, or `variant:NAME` for that variant's last
         #[arg(default_value = "last")]
         run: String,
         /// The file to write
@@ -33,7 +33,10 @@ impl Baseline {
     pub fn execute(self) -> Result {
         let Self::Save { run, to, history } = self;
         let store = history.open()?;
-        let run = store.find(&run)?;
+        let run = match Reference::parse(&run, Path::new("")) {
+            variant @ Reference::Variant(_) => variant.find(&store)?,
+            _ => store.find(&run)?,
+        };
         let baseline = baseline_of(&store, &run)?;
         let overall = &run.summary.overall;
         if overall.counts.errors == overall.total {
@@ -55,6 +58,12 @@ impl Baseline {
             output::say(
                 "The run covers only some of the eval's cases, and later runs are compared on those alone.",
             );
+        }
+        if let Some(variant) = &run.info.variant {
+            output::say(&format!(
+                "Every variant that runs is compared with `{variant}`. Choose those to gate with -k, \
+                 or save another with `evalstand baseline save variant:NAME`."
+            ));
         }
         let (cases, title, to) = (count(baseline.tally.cases.len(), "case"), run.info.title(), to.display());
         let done = format!(

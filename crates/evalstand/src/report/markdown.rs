@@ -30,8 +30,10 @@ impl Report {
             Some(exit) => format!("### evalstand: {}\n", exit.as_str().to_lowercase()),
             None => "### evalstand\n".into(),
         }];
-        let headlines =
-            self.comparisons.iter().map(|it| format!("**{}**: {}", text(&it.eval), text(&it.headline)));
+        let headlines = self.comparisons.iter().map(|it| {
+            let variant = it.variant.as_ref().map(|name| format!(" ({})", text(name))).unwrap_or_default();
+            format!("**{}{variant}**: {}", text(&it.eval), text(&it.headline))
+        });
         let findings = self.findings.iter().map(|finding| text(&finding.message));
         let problems =
             self.problems.iter().map(|it| format!("{}: {}", text(&it.place), text(&it.failure.message)));
