@@ -136,6 +136,17 @@ def test_reviewing_the_labels_file_deals_out_the_items_of_the_others(project):
     assert (done.json["labelled"], sorted(asked(project, "ana"))) == (2, [0, 1])
 
 
+@pytest.mark.parametrize("file", ["annotations.jsonl", "export.jsonl"])
+def test_a_teammate_who_reviews_a_file_is_asked_about_the_same_criterion(project, provider, file):
+    judge_by(provider, lambda _: 2)
+    write_eval(project, cases=2, scorers=TONE)
+    project.run()
+    project.write("export.jsonl", project.evalstand("export", "last").out)
+    review(project, answers=[1, 9], annotator="ben")
+    review(project, file, answers=[1, 9])
+    assert [it["criterion"] for it in read_labels(project)] == ["tone"] * 4
+
+
 def test_keys_and_escapes_in_a_log_reach_neither_the_labels_nor_the_screen(project, provider):
     write_lines(project, "log.jsonl", [{"question": "\x1b[2Jhi", "response": f"my key is {KEY}"}])
     done = review(project, "log.jsonl", answers=[1])
