@@ -24,7 +24,10 @@ OUTSIDE_SETTINGS = (
     "OLLAMA_",
     "PYTEST_",
     "GIT_",
+    "GITHUB_",
 )
+# They change what evalstand and pytest print. A test that is about one of them sets it.
+OUTSIDE_LOOKS = {"CI", "BUILD_NUMBER", "COLUMNS", "LINES", "NO_COLOR", "FORCE_COLOR", "PY_COLORS", "TMUX"}
 
 
 class Finished:
@@ -55,7 +58,9 @@ class Project:
     def __init__(self, path):
         self.path = path
         self.env = {
-            name: value for name, value in os.environ.items() if not name.startswith(OUTSIDE_SETTINGS)
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(OUTSIDE_SETTINGS) and name not in OUTSIDE_LOOKS
         }
 
     def write(self, name, text):

@@ -21,10 +21,7 @@ class Terminal:
 
     def __init__(self, project, *arguments, size=(80, 24), env=None):
         self._folder = tempfile.TemporaryDirectory()
-        self._env = {**project.env, "LC_ALL": "C.UTF-8", "SHELL": "/bin/sh"}
-        for name in ("TMUX", "NO_COLOR"):
-            self._env.pop(name, None)
-        self._env.update(env or {})
+        self._env = {**project.env, "LC_ALL": "C.UTF-8", "SHELL": "/bin/sh", **(env or {})}
         command = shlex.join([EVALSTAND, *map(str, arguments)])
         script = (
             f"trap : INT; modes=$(stty -g); {command}; code=$?; "

@@ -180,7 +180,7 @@ evaluate(name="a", cases=[Case(f"c{n}", n, "answer 1") for n in range(4)], task=
 @pytest.mark.parametrize("no_colour", ["", "1"])
 def test_run_shows_rows_under_a_progress_bar_and_leaves_only_the_summary(project, no_colour):
     project.eval(GATED)
-    with Terminal(project, "run", env={"CI": "", **({"NO_COLOR": "1"} if no_colour else {})}) as terminal:
+    with Terminal(project, "run", env={"NO_COLOR": "1"} if no_colour else {}) as terminal:
         screen = terminal.wait("3/4", "s left", "a: 1 passed, 2 failed · exact 0.333", "stray")
         assert re.search(r"^a stray warning\n█.*\n.*\n(.*\n)*  passed  c1 +answer 1", screen)
         assert bool(re.search(GREEN, terminal.screen("-e"))) != bool(no_colour)
@@ -192,7 +192,7 @@ def test_run_shows_rows_under_a_progress_bar_and_leaves_only_the_summary(project
 
 def test_a_quiet_run_draws_nothing_while_it_works(project):
     project.eval(GATED)
-    with Terminal(project, "run", "-q", env={"CI": ""}) as terminal:
+    with Terminal(project, "run", "-q") as terminal:
         terminal.wait("stray")
         time.sleep(0.3)
         assert terminal.screen().strip() == "a stray warning"
