@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import sysconfig
@@ -9,14 +10,14 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from mock_provider import Provider
+from mock_provider import PROVIDERS, Provider, base_urls
 
 ROOT = Path(__file__).parent.parent
 EVALSTAND = str(Path(sysconfig.get_path("scripts")) / "evalstand")
 PRELUDE = "from evalstand import Case, Gate, Score, evaluate, trace\nfrom evalstand.scorers import *\n"
 OUTSIDE_SETTINGS = (
     "EVALSTAND_",
-    "OPENAI_",
+    *(f"{name}_" for name in PROVIDERS),
     "ANTHROPIC_",
     "GOOGLE_",
     "GEMINI_",
@@ -28,6 +29,11 @@ OUTSIDE_SETTINGS = (
 )
 # They change what evalstand and pytest print. A test that is about one of them sets it.
 OUTSIDE_LOOKS = {"CI", "BUILD_NUMBER", "COLUMNS", "LINES", "NO_COLOR", "FORCE_COLOR", "PY_COLORS", "TMUX"}
+# Held and never listened on: without the `provider` fixture, a model call is refused on this machine.
+NO_PROVIDER = socket.socket()
+NO_PROVIDER.bind(("127.0.0.1", 0))
+NO_PROVIDER_URLS = base_urls(f"http://127.0.0.1:{NO_PROVIDER.getsockname()[1]}")
+os.environ.update(NO_PROVIDER_URLS)
 
 
 class Finished:
@@ -53,7 +59,7 @@ class Finished:
 
 
 class Project:
-    """A folder with its own history, and an environment with no keys and no settings."""
+    """A folder with its own history, and an environment with no keys, no settings and no provider."""
 
     def __init__(self, path):
         self.path = path
@@ -61,7 +67,7 @@ class Project:
             name: value
             for name, value in os.environ.items()
             if not name.startswith(OUTSIDE_SETTINGS) and name not in OUTSIDE_LOOKS
-        }
+        } | NO_PROVIDER_URLS
 
     def write(self, name, text):
         file = self.path / name

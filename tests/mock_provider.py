@@ -32,6 +32,16 @@ PROVIDERS = [
 ]
 
 
+def base_urls(url):
+    """The variables that send every provider's calls to `url`, and past any proxy."""
+    roots = ("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "AZURE_OPENAI_ENDPOINT", "OLLAMA_BASE_URL")
+    return {
+        **dict.fromkeys(roots, url),
+        **{f"{name}_BASE_URL": f"{url}/v1" for name in PROVIDERS},
+        **dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1"),
+    }
+
+
 @dataclass
 class Reply:
     """What to answer. A plain string stands for `Reply(string)`, and a dict for its JSON as the text."""
@@ -187,14 +197,10 @@ class Provider(ThreadingHTTPServer):
     @property
     def env(self):
         """Every provider's base URL and key."""
-        roots = ("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "AZURE_OPENAI_ENDPOINT", "OLLAMA_BASE_URL")
         return {
-            **dict.fromkeys(roots, self.url),
-            **{f"{name}_BASE_URL": f"{self.url}/v1" for name in PROVIDERS},
+            **base_urls(self.url),
             **{f"{name}_API_KEY": KEY for name in (*PROVIDERS, "ANTHROPIC", "GEMINI", "AZURE_OPENAI")},
             "OPENAI_API_VERSION": "2024-10-21",
-            "NO_PROXY": "127.0.0.1",
-            "no_proxy": "127.0.0.1",
         }
 
     def script(self, *replies):
