@@ -1,18 +1,10 @@
-"""The manual and `--help`, against the real product."""
+"""The manual's flags and links, and `--help`. Its code runs in test_docs_blocks.py."""
 
 import re
 
-import pytest
 from conftest import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLES = [
-    pytest.param(code, id=f"{page.name}:{number}")
-    for page in PAGES
-    for number, code in enumerate(
-        re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M), 1
-    )
-]
 
 
 def helps(project, *command):
@@ -51,14 +43,19 @@ def test_every_link_leads_to_a_file_and_a_heading():
             )
 
 
-@pytest.mark.parametrize("code", EXAMPLES)
-def test_each_python_example_runs(project, provider, code):
-    project.write("tickets.csv", "Key,Ticket,Reply,category\nwindow,When?,30 days,policy\n")
-    project.write("tone.yaml", "name: tone\ndescription: Courtesy.\nlevels: {1: Rude., 5: Courteous.}")
-    project.write("manual_eval.py", code)
-    done = project.python("manual_eval.py")
-    assert done.code == 0, done
+def test_every_script_and_test_that_the_manual_names_exists():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    named = re.findall(r"\b(?:bench|scripts|tests)/[\w/]+\.py", text)
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
 
 
 def test_completions_name_the_commands(project):
     assert "baseline" in project.evalstand("completions", "bash").out
+
+
+def test_no_project_is_left_with_the_real_address_of_a_provider(project):
+    table = (ROOT / "crates/evalstand-llm/src/providers.rs").read_text("utf-8")
+    variables = re.findall(r'&\["(\w+_(?:BASE_URL|ENDPOINT))"', table)
+    assert len(variables) == table.count("hosted(") - table.count("fn hosted(")
+    assert [it for it in variables if not project.env.get(it, "").startswith("http://127.0.0.1:")] == []
+    assert [it for it in project.env if it.endswith("_API_KEY") and it[:-8] + "_BASE_URL" in variables] == []

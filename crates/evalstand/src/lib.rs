@@ -57,5 +57,7 @@ pub use report::Report;
 pub use store::Run;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/datasets.md")]
+#[doc = include_str!("../../../docs/models.md")]
 #[doc = include_str!("../../../docs/rust.md")]
 struct Manual;
