@@ -18,7 +18,7 @@ pub struct Serve {
     #[arg(long, default_value = "127.0.0.1")]
     host: String,
     /// The port; 0 takes any free one
-    #[arg(long, default_value_t = 8420)]
+    #[arg(short, long, default_value_t = 8420)]
     port: u16,
     /// Open the page in the default browser
     #[arg(long)]
