@@ -45,6 +45,7 @@ lint: build $(VENV)/.tools
 	$(BIN)/ruff check
 	cd crates/evalstand-cli && npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
 	$(BIN)/python -m mypy.stubtest evalstand._native --allowlist python/stubtest-allowlist.txt
 
 lint-workflows:
