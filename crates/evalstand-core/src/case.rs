@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use crate::spelling::composed;
 use crate::value::{self, Object, Value};
 
 /// One input of an eval, as JSON.
@@ -27,6 +28,12 @@ impl Case {
         format!("case_{:04}", position + 1)
     }
 
+    /// The form of `id` by which runs are paired. An id from a file's name may have its accents composed on
+    /// one machine and apart on another.
+    pub fn pairing_key(id: &str) -> Cow<'_, str> {
+        composed(id)
+    }
+
     /// The group that the case's results are reported in.
     pub fn category(&self) -> Option<Cow<'_, str>> {
         self.named("category")
@@ -39,7 +46,7 @@ impl Case {
 
     fn named(&self, key: &str) -> Option<Cow<'_, str>> {
         let name = self.metadata.get(key).filter(|name| !name.is_null())?;
-        Some(value::display(name)).filter(|name| !name.is_empty())
+        Some(name.as_str().map_or_else(|| value::display(name), composed)).filter(|name| !name.is_empty())
     }
 
     /// Changes when the input or the expected value does, which makes it another case to compare.

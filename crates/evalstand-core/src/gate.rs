@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::compare::{self, Comparison, Verdict};
 use crate::exit::Exit;
+use crate::spelling::is_alike;
 use crate::stats::DUST;
 use crate::suggest;
 use crate::summary::{Group, Summary};
@@ -175,15 +176,16 @@ impl Gate {
 
         let is_missing = |name: &&String| match name.as_str() {
             EVERY_CATEGORY => summary.categories.is_empty(),
-            name => !summary.categories.contains_key(name),
+            name => !summary.categories.keys().any(|category| is_alike(category, name)),
         };
         for name in self.categories.keys().filter(is_missing).filter(|_| !partial) {
             let hint = suggest::hint(name, summary.categories.keys().map(String::as_str));
             findings.push(Finding::not_measured(format!("no case is in the category `{name}`; {hint}")));
         }
         for (category, group) in &summary.categories {
-            let minimum =
-                self.categories.get(category).or_else(|| self.categories.get(EVERY_CATEGORY)).copied();
+            let alike = || Some(self.categories.iter().find(|(name, _)| is_alike(name, category))?.1);
+            let own = self.categories.get(category).or_else(alike);
+            let minimum = own.or_else(|| self.categories.get(EVERY_CATEGORY)).copied();
             for (name, scorer) in group.scorers.iter().filter(|_| minimum.is_some()) {
                 let subject = format!("{name} in {category}");
                 if scorer.estimate.mean.is_none() && scorer.errors > 0 {
@@ -205,9 +207,9 @@ impl Gate {
             _ if usage.calls == 0 => {
                 Some(Finding::not_measured("the cost is unknown: no model call was traced"))
             }
-            _ if usage.unpriced_calls > 0 => {
-                Some(Finding::not_measured("the cost is unknown: give the model's price in the settings"))
-            }
+            _ if usage.unpriced_calls > 0 => Some(Finding::not_measured(
+                "the cost is unknown: a call was cut short, or its model needs a price in the settings",
+            )),
             _ => None,
         });
         let latency =

@@ -15,6 +15,7 @@ mod result;
 mod score;
 pub mod scorers;
 pub mod shard;
+pub mod spelling;
 pub mod standing;
 pub mod stats;
 pub mod suggest;
@@ -23,6 +24,7 @@ pub mod tally;
 mod trace;
 mod usage;
 pub mod value;
+pub mod wording;
 
 pub use case::Case;
 pub use result::{CaseResult, Failure, Status};

@@ -64,6 +64,11 @@ impl Score {
         ["reason", "reasoning"].iter().find_map(|key| self.metadata.get(*key)?.as_str())
     }
 
+    /// Whether it stands in for a judge that a failed check kept from being called.
+    pub fn is_skipped(&self) -> bool {
+        self.metadata.get("skipped").is_some_and(|skipped| skipped == true)
+    }
+
     /// The lowest and the highest rating, if the value is a rating mapped onto 0 to 1.
     pub fn scale(&self) -> Option<[f64; 2]> {
         let scale = self.metadata.get("scale").filter(|_| self.metadata.contains_key("rating"))?;

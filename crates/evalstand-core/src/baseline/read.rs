@@ -7,11 +7,11 @@ use serde_json::value::RawValue;
 
 use super::{Baseline, BaselineError, CaseLine, Document, FORMAT_VERSION, VERSION_KEY, Values};
 use crate::tally::{CaseTally, Counts, Moments, ScorerColumn, Tally};
+use crate::wording::json_cause;
 
 impl Baseline {
     /// Reads what [`Baseline::to_text`] wrote, however its white space was changed since.
     pub fn from_text(text: &str) -> Result<Self, BaselineError> {
-        let text = text.trim_start_matches('\u{feff}');
         check_for_conflict(text)?;
         check_version(text)?;
         let document: Document<&RawValue> = serde_json::from_str(text).map_err(|error| not_json(&error))?;
@@ -109,7 +109,7 @@ fn read_cases(
 ) -> Result<Vec<CaseTally>, BaselineError> {
     let mut seen = HashSet::with_capacity(lines.len());
     let mut read = |json: &str| {
-        let line: CaseLine = serde_json::from_str(json).map_err(|error| without_place(&error))?;
+        let line: CaseLine = serde_json::from_str(json).map_err(|error| json_cause(&error))?;
         let id = line.id.clone();
         let case = read_case(line, columns).map_err(|cause| format!("case {id:?} {cause}"))?;
         if seen.insert(id) { Ok(case) } else { Err(format!("case {:?} is listed twice", case.id)) }
@@ -156,14 +156,9 @@ fn read_values(values: Values) -> Result<Moments, String> {
 fn not_json(error: &serde_json::Error) -> BaselineError {
     let cause = match error.is_eof() {
         true => "the baseline is cut off before its end".into(),
-        false => format!("the baseline is damaged: {}", without_place(error)),
+        false => format!("the baseline is damaged: {}", json_cause(error)),
     };
     BaselineError::damaged(Some(error.line()), cause)
-}
-
-fn without_place(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).into()
 }
 
 fn line_of_key(text: &str, key: &str) -> Option<usize> {

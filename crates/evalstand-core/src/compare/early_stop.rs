@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Options;
+use super::options::ALPHA;
 use super::pairing::{column_of, usable_mean};
 use super::series::is_zeros_and_ones;
+use crate::Case;
 use crate::stats::Bet;
 use crate::tally::{CaseTally, Moments, ScorerColumn, Tally};
 
@@ -61,14 +63,19 @@ impl EarlyStop {
     /// `order` is the ids of the cases that will run, shuffled without regard to their scores.
     /// Under options that are not valid it never stops.
     pub fn new(baseline: &Tally, options: &Options, order: impl IntoIterator<Item: AsRef<str>>) -> Self {
-        let mut by_id: HashMap<&str, &CaseTally> = HashMap::new();
+        let mut by_id: HashMap<_, &CaseTally> = HashMap::new();
         if options.validate().is_ok() {
-            by_id.extend(baseline.cases.values().map(|case| (case.id.as_str(), case)));
+            by_id.extend(baseline.cases.values().map(|case| (Case::pairing_key(&case.id), case)));
         }
         let queue: Vec<Slot> = order
             .into_iter()
-            .filter_map(|id| by_id.remove(id.as_ref()))
-            .map(|case| Slot { baseline: case.clone(), finished_at: None })
+            .filter_map(|id| {
+                let case = *by_id.get(&*Case::pairing_key(id.as_ref()))?;
+                Some(Slot {
+                    baseline: CaseTally { id: id.as_ref().into(), ..case.clone() },
+                    finished_at: None,
+                })
+            })
             .collect();
         let watch =
             Watch { bet: Bet::new(options.tolerance), cases: 0, before: 0.0, after: 0.0, is_rate: true };
@@ -129,8 +136,7 @@ impl EarlyStop {
 
         let bets = (self.scorers.len() + usize::from(self.pass_rate.is_some())).max(1);
         let wealth = watches.clone().map(|(_, watch)| watch.bet.wealth()).sum::<f64>() / bets as f64;
-        let alpha = self.options.sequential_alpha();
-        if alpha <= 0.0 || wealth * alpha < 1.0 {
+        if wealth * ALPHA / 2.0 < 1.0 {
             return None;
         }
         let (scorer, watch) = watches.max_by(|(_, a), (_, b)| a.bet.wealth().total_cmp(&b.bet.wealth()))?;

@@ -1,6 +1,7 @@
 //! The one plain sentence that a comparison is reported with.
 
 use super::{Comparison, Difference, StoppedEarly, Verdict};
+use crate::wording::count;
 
 /// A difference, and where it was found.
 #[derive(Clone, Copy)]
@@ -123,7 +124,7 @@ impl Comparison {
             errors => clauses.push(format!("{errors} cases now error")),
         }
         if !self.errored_before.is_empty() {
-            clauses.push(format!("{} had no score before", count(self.errored_before.len() as u64, "case")));
+            clauses.push(format!("{} had no score before", count(self.errored_before.len(), "case")));
         }
         if !self.changed_scorers.is_empty() {
             clauses.push(format!("not compared, as the judge changed: {}", self.changed_scorers.join(", ")));
@@ -168,10 +169,6 @@ fn p_value(p: f64) -> String {
         ..0.1 => format!("p = {p:.3}"),
         _ => format!("p = {p:.2}"),
     }
-}
-
-fn count(amount: u64, noun: &str) -> String {
-    format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
 }
 
 fn as_clause(sentence: &str) -> String {

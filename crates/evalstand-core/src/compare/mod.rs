@@ -71,8 +71,7 @@ fn test_differences(pairs: &[Pair], measures: &[Measure], options: &Options, com
     let adjusted = holm(&p_values);
     // Groups in which nothing moved count once now, but a real drop would make each a test of its own.
     let groups = 1 + categories.values().filter(|members| members.len() < pairs.len()).count();
-    let power =
-        Power { alpha: options.final_alpha() / p_values.len().max(groups) as f64, ..Power::default() };
+    let power = Power { alpha: options::ALPHA / p_values.len().max(groups) as f64, ..Power::default() };
 
     for (category, members, measure, series, index) in tested {
         let difference = series.judge(adjusted[index].max(series.test.p), power, options);

@@ -1,5 +1,6 @@
 //! [`Series`]: one measure over one group of cases, tested and then judged.
 
+use super::options::ALPHA;
 use super::pairing::{Measure, Pair};
 use super::{Difference, Needed, Options, Verdict};
 use crate::stats::{DUST, PairedTest, Power, Test, paired_test_on_scale};
@@ -75,7 +76,7 @@ impl Series {
     /// Gives the verdict. `power` holds the level that one test among all the others must reach.
     pub fn judge(&self, p_adjusted: f64, power: Power, options: &Options) -> Difference {
         let PairedTest { pairs, before, after, diff, ci95, p, test, .. } = self.test;
-        let verdict = match (options.is_beyond_tolerance(diff), p_adjusted <= options.final_alpha()) {
+        let verdict = match (options.is_beyond_tolerance(diff), p_adjusted <= ALPHA) {
             (true, true) => Verdict::Regression,
             (true, false) => Verdict::Inconclusive,
             (false, true) if diff > 0.0 => Verdict::Improvement,

@@ -26,18 +26,10 @@ impl Rule for MaxCost {
     fn score(&self, sample: &Sample) -> Score {
         attempt(self, || {
             let limit = not_negative("usd", self.usd)?;
-            let calls = || {
-                let by_task = sample.traces.iter().filter(|trace| !trace.scoring).map(|trace| &trace.call);
-                by_task.filter(|call| call.model.is_some() || call.cost_usd.is_some())
-            };
-            if calls().next().is_none() {
-                return Err(
-                    "not measured: the task traced no model call; make it through evalstand's `llm`".into()
-                );
-            }
-            let known: f64 = calls().filter_map(price).sum();
+            let calls = sample.task_calls()?;
+            let known: f64 = calls.iter().copied().filter_map(price).sum();
             let over = known > limit + ROUNDING_USD;
-            let unpriced = calls().find(|call| price(call).is_none());
+            let unpriced = calls.iter().find(|call| price(call).is_none());
             if !over && let Some(call) = unpriced {
                 let model = call.model.as_deref().unwrap_or("a model");
                 let lack = match call.input_tokens.and(call.output_tokens) {

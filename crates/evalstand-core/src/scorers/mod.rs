@@ -65,7 +65,7 @@ pub mod reading {
 }
 
 use crate::value::Value;
-use crate::{Case, CaseResult, Score, Trace};
+use crate::{Case, CaseResult, ModelCall, Score, Trace};
 
 /// Everything that a rule may look at.
 #[derive(Clone, Copy, Debug)]
@@ -94,6 +94,15 @@ impl<'a> Sample<'a> {
         let lost = result.traces.iter().take_while(|trace| trace.earlier).count();
         let (traces, latency_ms) = (&result.traces[lost..], result.latency_ms);
         Self { traces, latency_ms, ..Self::new(&result.output, &result.case) }
+    }
+
+    /// The task's model calls. With none, a rule about them has measured nothing.
+    fn task_calls(&self) -> Result<Vec<&'a ModelCall>, String> {
+        let is_call = |trace: &&Trace| trace.is_call() || !trace.call.tool_calls.is_empty();
+        let calls = self.traces.iter().filter(|trace| !trace.scoring).filter(is_call);
+        Some(Vec::from_iter(calls.map(|trace| &trace.call))).filter(|calls| !calls.is_empty()).ok_or_else(
+            || "not measured: the task traced no model call; make it through evalstand's `llm`".into(),
+        )
     }
 }
 

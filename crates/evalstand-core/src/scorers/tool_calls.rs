@@ -126,11 +126,8 @@ fn listed_calls(case: &Case) -> Result<Cow<'_, Value>, String> {
 }
 
 fn calls_made<'a>(sample: &Sample<'a>) -> Result<Vec<Call<'a>>, String> {
-    let calls = || sample.traces.iter().filter(|trace| !trace.scoring).map(|trace| &trace.call);
-    if !calls().any(|call| call.model.is_some() || !call.tool_calls.is_empty()) {
-        return Err("not measured: the task traced no model call; make it through evalstand's `llm`".into());
-    }
-    let made: Option<_> = calls().flat_map(|call| &call.tool_calls).map(Call::read).collect();
+    let made: Option<_> =
+        sample.task_calls()?.into_iter().flat_map(|call| &call.tool_calls).map(Call::read).collect();
     made.ok_or_else(|| "not measured: a traced tool call has no name".into())
 }
 

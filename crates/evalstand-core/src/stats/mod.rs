@@ -24,7 +24,7 @@ pub use error::StatsError;
 pub use estimate::{Estimate, estimate};
 pub use kappa::Kappa;
 pub(crate) use paired::paired_test_on_scale;
-pub use paired::{PairedTest, Test, holm, mcnemar_exact, paired_test, sign_test};
+pub use paired::{PairedTest, Test, holm, paired_test, sign_test};
 pub use power::Power;
 pub use ppi::{CorrectedMean, corrected_mean};
 pub use repeats::{pass_all_k, pass_at_k};

@@ -127,16 +127,12 @@ fn bonett_price(worse: f64, better: f64, pairs: f64) -> [f64; 2] {
 }
 
 /// The two-sided p-value of the exact sign test, from the pairs that fell and those that rose.
+/// On passes and failures it is McNemar's exact test.
 pub fn sign_test(worse: u64, better: u64) -> f64 {
     if worse.abs_diff(better) <= 1 {
         return 1.0;
     }
     (2.0 * fair_coin_tail(worse.min(better), worse.saturating_add(better))).min(1.0)
-}
-
-/// McNemar's exact test, which is the sign test on the cases that passed in only one of two runs.
-pub fn mcnemar_exact(only_before: u64, only_after: u64) -> f64 {
-    sign_test(only_before, only_after)
 }
 
 /// Holm's adjusted p-values, in the order given. A NaN counts as 1.

@@ -96,7 +96,7 @@ fn the_exact_tests_agree_with_scipys_binomial_test() {
         (49_990, 50_010, 0.952089349813629),
     ] {
         assert_close(sign_test(worse, better), p);
-        assert_close(mcnemar_exact(better, worse), p);
+        assert_close(sign_test(better, worse), p);
     }
 }
 

@@ -1,11 +1,11 @@
 //! Turns what was recorded into a [`Report`]: comparisons, findings and the exit code.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use evalstand_core::event::Stop;
 use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
-use evalstand_core::suggest;
+use evalstand_core::{spelling, suggest};
 
 use super::recorder::{Recorded, Recorder};
 use crate::baseline::Reference;
@@ -65,6 +65,8 @@ pub(super) fn conclude(mut recorder: Recorder, settings: &Settings) -> Report {
         findings.push(Finding::not_measured("no result was made"));
     }
     report.runs = runs.into_iter().map(|recorded| recorded.run).collect();
+    let categories: BTreeSet<_> = report.runs.iter().flat_map(|run| run.summary.categories.keys()).collect();
+    report.notes.extend(spelling::counted_apart(categories));
     report.appraise_judges(settings);
     report.decide(findings);
     report

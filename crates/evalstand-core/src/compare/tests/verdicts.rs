@@ -196,13 +196,6 @@ fn a_judge_that_was_always_skipped_has_not_changed() {
 }
 
 #[test]
-fn giving_most_of_alpha_to_stopping_early_tightens_the_final_test() {
-    let (before, after) = (exact_run(20, |_| true), exact_run(20, |it| it >= 6));
-    let options = Options { early_stop_share: 0.8, ..Options::default() };
-    assert_eq!(compare(&before, &after, &options).verdict, Some(Verdict::Inconclusive));
-}
-
-#[test]
 fn cost_and_latency_are_unknown_rather_than_zero() {
     let (mut before, mut after) = (exact_run(4, |_| true), exact_run(2, |_| true));
     (before.usage.cost_usd, after.usage.cost_usd) = (Some(0.4), Some(0.3));

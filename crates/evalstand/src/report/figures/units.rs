@@ -1,14 +1,10 @@
 //! Numbers and lists as they read on a screen.
 
+pub use evalstand_core::wording::count;
+
 pub(in crate::report) const UNKNOWN: &str = "–";
 /// How many ids a sentence lists before it counts the rest.
 const LISTED: usize = 5;
-
-/// "1 case", "2 cases".
-pub fn count(amount: impl TryInto<u64>, noun: &str) -> String {
-    let amount = amount.try_into().unwrap_or(u64::MAX);
-    format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
-}
 
 /// Three decimals, which never round an imperfect value to 0 or 1.
 pub(in crate::report) fn decimal(value: f64) -> String {
