@@ -202,3 +202,22 @@ def test_variants_share_one_concurrency_limit_and_are_shown_side_by_side(project
     assert rows == [["plain", "2", "100.0%"], ["loud", "2", "0.0%"], ["unsure", "2", "0.0%"]]
     steps = [int(step) for step in (project.path / "log").read_text().split()]
     assert max(sum(steps[:end]) for end in range(len(steps))) == 3
+
+
+def test_another_spelling_of_a_category_escapes_neither_its_filter_nor_its_gate(project):
+    project.write(
+        "cases.csv",
+        "input,expected,category\na,a,café\nb,b,cafe\u0301\nc,x,Café.\nd,x,cafés\ne,x,1-2\nf,x,12\n",
+    )
+    assert len(dataset(project.path / "cases.csv").filter(category="café").load()) == 3
+    project.eval("""
+        from evalstand import Gate
+        evaluate(name="e", cases="cases.csv", task=str, scorers=[exact], gate=Gate(categories={"café": 1}))
+    """)
+    done = project.run()
+    assert (done.code, done.run["categories"]["café"]["total"]) == (1, 2)
+    assert [it["message"] for it in done.json["findings"]] == [
+        "e: exact in Café. is 0.000, below the minimum of 1"
+    ]
+    (note,) = done.json["notes"]
+    assert note.startswith("`Café.`, `café` are counted apart")

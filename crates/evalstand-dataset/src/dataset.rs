@@ -4,9 +4,10 @@ use std::path::Path;
 
 use evalstand_core::Case;
 
-use crate::cases::{Cases, CategoryFilter, Mapper};
+use crate::cases::{Cases, CategoryFilter};
 use crate::error::Result;
 use crate::layout::Columns;
+use crate::mapper::Mapper;
 use crate::read::Rows;
 use crate::source::Source;
 use crate::summary::Summary;
@@ -72,7 +73,7 @@ impl Dataset {
 
     /// Counts the cases, and reports duplicates and rows with no input instead of failing on them.
     pub fn summary(&self) -> Result<Summary> {
-        Summary::read(self.mapper()?, CategoryFilter::new(self.category.clone()))
+        Summary::read(|| self.mapper(), CategoryFilter::new(self.category.clone()))
     }
 
     /// Appends `case`, creating the file if need be, and returns its id. An empty id is numbered.

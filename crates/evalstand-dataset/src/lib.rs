@@ -12,6 +12,7 @@
 
 mod cases;
 mod dataset;
+mod duplicates;
 mod envelope;
 mod error;
 mod fields;
@@ -19,6 +20,7 @@ mod formula;
 mod layout;
 pub mod limits;
 mod log;
+mod mapper;
 mod read;
 mod source;
 mod summary;
@@ -28,12 +30,13 @@ mod yaml;
 
 pub use cases::Cases;
 pub use dataset::Dataset;
+pub use duplicates::Duplicate;
 pub use error::{Error, ErrorKind, Interface, Place, Result};
 pub use fields::{criteria_list, id_text};
 pub use layout::{Columns, Layout, Role};
 pub use log::Log;
 pub use read::{Row, Rows};
 pub use source::Format;
-pub use summary::{Duplicate, Summary};
+pub use summary::Summary;
 pub use text::{read_lines, read_text};
-pub use yaml::{Yaml, from_yaml};
+pub use yaml::Yaml;

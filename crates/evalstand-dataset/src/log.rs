@@ -3,10 +3,10 @@
 use evalstand_core::Case;
 use evalstand_core::value::Value;
 
-use crate::cases::Mapper;
 use crate::envelope;
 use crate::error::{ErrorKind, Result};
 use crate::layout::{Columns, Role, normalise};
+use crate::mapper::Mapper;
 use crate::read::Rows;
 
 /// In order of preference. `answer` is not among them: in a dataset it names the reference answer.

@@ -1,14 +1,14 @@
 //! [`Summary`]: what a dataset holds, and what would make it a better test.
 
-use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
+use std::collections::BTreeMap;
 
-use evalstand_core::value::{self, Value};
+use evalstand_core::spelling;
 use serde::Serialize;
 
-use crate::cases::{CategoryFilter, Mapper};
+use crate::cases::CategoryFilter;
+use crate::duplicates::{Duplicate, Fingerprints};
 use crate::error::{Result, list};
-use crate::layout::normalise;
+use crate::mapper::Mapper;
 
 const FEW_CASES: usize = 30;
 const NEARLY_ALL: f64 = 0.8;
@@ -38,54 +38,10 @@ pub struct Summary {
     pub hints: Vec<String>,
 }
 
-/// A value that several cases share.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Duplicate {
-    /// The id or the input.
-    pub value: Value,
-    /// The ids of those cases.
-    pub ids: Vec<String>,
-    /// Their lines or sheet rows.
-    pub lines: Vec<usize>,
-}
-
-/// Finds repeats by fingerprint, so that only repeated values are kept.
-#[derive(Default)]
-struct Repeats {
-    /// The place in `seen` of the first case with each value.
-    first: HashMap<u64, usize>,
-    /// Each such case's line, and the range of its id in `ids`. A string each would take most of the time.
-    seen: Vec<(usize, Range<usize>)>,
-    ids: String,
-    repeated: HashMap<u64, Duplicate>,
-}
-
-impl Repeats {
-    fn note(&mut self, value: Value, id: &str, line: usize) {
-        let key = value::fingerprint(&value, 0);
-        let Some((first_line, first_id)) = self.seen.get(*self.first.entry(key).or_insert(self.seen.len()))
-        else {
-            self.seen.push((line, self.ids.len()..self.ids.len() + id.len()));
-            return self.ids.push_str(id);
-        };
-        let first =
-            || Duplicate { value, ids: vec![self.ids[first_id.clone()].into()], lines: vec![*first_line] };
-        let duplicate = self.repeated.entry(key).or_insert_with(first);
-        duplicate.ids.push(id.into());
-        duplicate.lines.push(line);
-    }
-
-    fn finish(self) -> Vec<Duplicate> {
-        let mut duplicates: Vec<Duplicate> = self.repeated.into_values().collect();
-        duplicates.sort_by(|a, b| (&a.lines, &a.ids).cmp(&(&b.lines, &b.ids)));
-        duplicates
-    }
-}
-
 impl Summary {
-    pub(crate) fn read(mut mapper: Mapper, mut filter: CategoryFilter) -> Result<Self> {
+    pub(crate) fn read(open: impl Fn() -> Result<Mapper>, mut filter: CategoryFilter) -> Result<Self> {
         let mut summary = Self::default();
-        let (mut ids, mut inputs) = (Repeats::default(), Repeats::default());
+        let (mut mapper, mut fingerprints) = (open()?, Fingerprints::default());
         while let Some((case, line)) = mapper.next()? {
             if !filter.keeps(&case) {
                 continue;
@@ -100,18 +56,15 @@ impl Summary {
                 Some(name) => *summary.categories.entry(name.into()).or_default() += 1,
                 None => summary.without_category += 1,
             }
-            match case.metadata.get("difficulty").filter(|level| !level.is_null()) {
-                Some(level) => *summary.difficulties.entry(value::display(level).into()).or_default() += 1,
+            match case.difficulty() {
+                Some(level) => *summary.difficulties.entry(level.into()).or_default() += 1,
                 None => summary.without_difficulty += 1,
             }
-            ids.note(case.id.as_str().into(), &case.id, line);
-            let trimmed = case.input.as_str().map(|text| text.trim().into());
-            inputs.note(trimmed.unwrap_or(case.input), &case.id, line);
+            fingerprints.add(&case);
         }
         mapper.require_columns()?;
         filter.finish().map_err(|kind| mapper.rows.place().error(kind))?;
-        summary.duplicate_ids = ids.finish();
-        summary.duplicate_inputs = inputs.finish();
+        [summary.duplicate_ids, summary.duplicate_inputs] = fingerprints.duplicates(open, filter)?;
         summary.hints = summary.advice();
         if let skipped @ [_, ..] = mapper.rows.skipped_sheets() {
             summary.hints.push(format!("These sheets look like notes and were not read: {}.", list(skipped)));
@@ -135,15 +88,8 @@ impl Summary {
                 self.total
             ));
         }
-        for counts in [&self.categories, &self.difficulties] {
-            let mut spellings: BTreeMap<String, Vec<String>> = BTreeMap::new();
-            for name in counts.keys() {
-                spellings.entry(normalise(name.trim_end_matches('.'))).or_default().push(name.clone());
-            }
-            hints.extend(spellings.values().filter(|names| names.len() > 1).map(|names| {
-                format!("{} are counted apart. If they mean the same, spell them one way.", list(names))
-            }));
-        }
+        hints.extend(spelling::counted_apart(self.categories.keys()));
+        hints.extend(spelling::counted_apart(self.difficulties.keys()));
         hints
     }
 }

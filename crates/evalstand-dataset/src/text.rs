@@ -1,7 +1,7 @@
 //! Bytes to text and back: UTF-8, or UTF-16 where a byte-order mark says so.
 
 use std::fs;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
@@ -24,15 +24,18 @@ pub fn read_lines(path: impl AsRef<Path>) -> Result<String> {
     Ok(read_text(path)?.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
+/// `input` as UTF-8, which is yet to be checked.
+fn as_utf8(input: Input) -> Input {
+    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input))
+}
+
 pub(crate) fn decode(input: Input, place: &Place) -> Result<String> {
-    let mut lines = Lines::new(input, place)?;
-    // A whole JSON document may be one line, so its rows are measured after parsing.
-    lines.limit = usize::MAX;
-    let mut text = String::new();
-    while let Some(line) = lines.next()? {
-        text.push_str(line);
-    }
-    Ok(text)
+    let mut bytes = Vec::new();
+    as_utf8(input).read_to_end(&mut bytes).map_err(|error| place.error(error))?;
+    String::from_utf8(bytes).map_err(|error| {
+        let through_fault = String::from_utf8_lossy(&error.as_bytes()[..=error.utf8_error().valid_up_to()]);
+        place.at(split_lines(&through_fault).count()).error(ErrorKind::NotText)
+    })
 }
 
 /// `text` in the encoding of `original`, with the same byte-order mark.
@@ -81,35 +84,23 @@ pub(crate) struct Lines {
     input: BufReader<Input>,
     place: Place,
     line: Vec<u8>,
-    limit: usize,
-    transcoded: bool,
     /// The number of the line last returned.
     pub number: usize,
 }
 
 impl Lines {
-    pub fn new(mut input: Input, place: &Place) -> Result<Self> {
-        let mut start = Vec::new();
-        input.by_ref().take(3).read_to_end(&mut start).map_err(|error| place.error(error))?;
-        let transcoded = Encoding::for_bom(&start).is_some_and(|(encoding, _)| encoding != UTF_8);
-        let input = io::Cursor::new(start).chain(input);
-        let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-        let input = BufReader::with_capacity(64 << 10, Box::new(decoded) as Input);
-        let limit = limits::ROW_BYTES;
-        Ok(Self { input, place: place.clone(), line: Vec::new(), limit, transcoded, number: 0 })
+    pub fn new(input: Input, place: &Place) -> Self {
+        let input = BufReader::with_capacity(64 << 10, as_utf8(input));
+        Self { input, place: place.clone(), line: Vec::new(), number: 0 }
     }
 
     /// The next line, with its end.
     pub fn next(&mut self) -> Result<Option<&str>> {
         self.number += 1;
         self.fill().map_err(|kind| self.place.at(self.number).error(kind))?;
-        // UTF-16 without a mark is valid UTF-8 full of NULs, and the decoder turns broken UTF-16 into U+FFFD.
-        let unmarked = self.number == 1 && self.line.iter().take(2).any(|&byte| byte == 0);
-        match str::from_utf8(&self.line) {
-            Ok("") => Ok(None),
-            Ok(line) if !(unmarked || self.transcoded && line.contains('\u{fffd}')) => Ok(Some(line)),
-            _ => Err(self.place.at(self.number).error(ErrorKind::NotText)),
-        }
+        let line =
+            str::from_utf8(&self.line).map_err(|_| self.place.at(self.number).error(ErrorKind::NotText))?;
+        Ok(Some(line).filter(|line| !line.is_empty()))
     }
 
     fn fill(&mut self) -> Result<(), ErrorKind> {
@@ -117,7 +108,7 @@ impl Lines {
         loop {
             let buffer = self.input.fill_buf()?;
             let end = memchr::memchr2(b'\n', b'\r', buffer);
-            if self.line.len() + end.unwrap_or(buffer.len()) > self.limit {
+            if self.line.len() + end.unwrap_or(buffer.len()) > limits::ROW_BYTES {
                 return Err(ErrorKind::RowTooLarge);
             }
             let taken = end.map_or(buffer.len(), |at| at + 1);

@@ -7,6 +7,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use evalstand_core::value::{Object, Value};
+use evalstand_core::wording::json_cause;
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
@@ -20,9 +21,8 @@ pub(crate) struct Fault {
 
 impl From<serde_json::Error> for Fault {
     fn from(error: serde_json::Error) -> Self {
-        let message = error.to_string();
-        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        let advice = match cause {
+        let cause = json_cause(&error);
+        let advice = match cause.as_str() {
             "recursion limit exceeded" => return Self { line: error.line(), kind: ErrorKind::TooDeep },
             "trailing characters" => {
                 "a .jsonl file has one object a line with no commas, a .json file one list"
@@ -31,10 +31,7 @@ impl From<serde_json::Error> for Fault {
             _ if error.is_eof() => "the text is cut off, or a row of a .jsonl file spans several lines",
             _ => "correct it there",
         };
-        Self {
-            line: error.line(),
-            kind: ErrorKind::Json { column: error.column(), cause: cause.into(), advice },
-        }
+        Self { line: error.line(), kind: ErrorKind::Json { column: error.column(), cause, advice } }
     }
 }
 

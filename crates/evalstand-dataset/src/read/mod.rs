@@ -1,9 +1,11 @@
 //! [`Rows`]: any dataset file as a stream of JSON objects.
 
+pub(crate) mod cell;
 pub(crate) mod delimited;
 pub(crate) mod json;
 pub(crate) mod json_value;
 pub(crate) mod sheet;
+mod splitter;
 pub(crate) mod table;
 pub(crate) mod yaml;
 
@@ -90,7 +92,7 @@ impl Rows {
         let mut place = source.place();
         let mut skipped_sheets = Vec::new();
         let (header, records): (_, Records) = match format {
-            Format::JsonLines => (None, Box::new(json::lines(Lines::new(input, &place)?, place.clone()))),
+            Format::JsonLines => (None, Box::new(json::lines(Lines::new(input, &place), place.clone()))),
             Format::Json => (None, Box::new(json::document(text::decode(input, &place)?, place.clone())?)),
             Format::Yaml => (None, Box::new(yaml::document(&text::decode(input, &place)?, &place)?)),
             Format::Csv | Format::Tsv => {

@@ -15,9 +15,9 @@ use std::sync::Arc;
 use evalstand_core::Case;
 use evalstand_core::value::{self, Value};
 
-use crate::cases::Mapper;
 use crate::error::{Error, ErrorKind, Result};
 use crate::layout::Columns;
+use crate::mapper::Mapper;
 use crate::read::Rows;
 use crate::source::{Format, Source};
 use crate::text;

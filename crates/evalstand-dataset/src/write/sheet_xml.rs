@@ -9,7 +9,7 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::workbook::unusual;
 use crate::error::Result;
-use crate::read::sheet::cell_name;
+use crate::read::cell::cell_name;
 
 /// An element, and where it and its content are.
 pub(super) struct Element<'a> {

@@ -13,17 +13,13 @@ use evalstand_core::Case;
 use evalstand_core::value::Value;
 use serde::de::DeserializeOwned;
 
-use crate::cases::{Cases, CategoryFilter, Mapper};
+use crate::cases::{Cases, CategoryFilter};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::layout::Columns;
+use crate::mapper::Mapper;
 use crate::read::Rows;
 pub(crate) use node::{Content, Node};
 pub(crate) use parser::parse;
-
-/// Parses YAML text as a `T`. Errors name `file` and the line.
-pub fn from_yaml<T: DeserializeOwned>(text: &str, file: impl AsRef<Path>) -> Result<T> {
-    Yaml::parse(text, file)?.deserialize()
-}
 
 /// A YAML document or a part of one. Cloning is cheap.
 #[derive(Clone, Debug)]

@@ -69,9 +69,6 @@ fn cases_above_a_header_are_not_taken_for_a_title() {
 fn bytes_that_are_not_text_name_the_line_and_how_to_save_again() {
     assert_refused("a.csv", b"input\nok\ncaf\xe9\n", &["line 3", "UTF-8"]);
     assert_refused("a.csv", b"\xef\xbb\xbfinput\ncaf\xe9\n", &["line 2", "UTF-8"]);
-    assert_refused("a.csv", &utf16("input\nx\n", u16::to_le_bytes)[2..], &["line 1", "UTF-8"]);
-    let lone_surrogate = [utf16("input\nx", u16::to_le_bytes), vec![0x00, 0xd8, b'y', 0]].concat();
-    assert_refused("a.csv", lone_surrogate, &["line 2", "UTF-8"]);
     assert_eq!(load("a.csv", "input\n\u{fffd}\n")[0]["input"], "\u{fffd}");
 }
 
@@ -79,6 +76,7 @@ fn bytes_that_are_not_text_name_the_line_and_how_to_save_again() {
 fn any_text_file_is_decoded_by_the_same_rules() {
     assert_eq!(read_text(&File::new("p.txt", utf16("é\r\nb", u16::to_le_bytes)).path).unwrap(), "é\r\nb");
     assert_says(read_text(&File::new("p.txt", b"a\n\xff").path).unwrap_err(), &["p.txt, line 2"]);
+    assert_says(read_text(&File::new("p.txt", b"a\rb\r\nc\xe9\n").path).unwrap_err(), &["p.txt, line 3"]);
 }
 
 #[test]

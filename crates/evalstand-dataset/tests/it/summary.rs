@@ -28,3 +28,14 @@ fn hints_name_an_easy_set_and_categories_spelt_two_ways() {
     assert_says(&hints[0], &["easy (40 of 40)"]);
     assert_says(&hints[1], &["`Policy`, `policy`"]);
 }
+
+#[test]
+fn duplicates_come_in_the_files_order_and_only_from_the_chosen_category() {
+    let rows = [("p", json!({"a": 1, "b": 2})), ("p", json!("x")), ("q", json!("x")), ("p", json!("x"))];
+    let rows = rows.into_iter().chain([("p", json!({"b": 2, "a": 1})), ("p", json!("x"))]);
+    let text: String =
+        rows.map(|(name, input)| format!("{}\n", json!({"input": input, "category": name}))).collect();
+    let found = File::new("a.jsonl", text).dataset().category("p").summary().unwrap().duplicate_inputs;
+    let found: Vec<_> = found.into_iter().map(|it| (it.value, it.lines)).collect();
+    assert_eq!(found, [(json!({"a": 1, "b": 2}), vec![1, 5]), (json!("x"), vec![2, 4, 6])]);
+}

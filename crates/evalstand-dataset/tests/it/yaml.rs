@@ -1,8 +1,12 @@
-use evalstand_dataset::{Yaml, from_yaml};
+use evalstand_dataset::Yaml;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::support::{assert_refused, assert_says, load};
+
+fn settings<T: serde::de::DeserializeOwned>(text: &str) -> evalstand_dataset::Result<T> {
+    Yaml::parse(text, "e.yaml")?.deserialize()
+}
 
 #[test]
 fn a_scalar_is_typed_only_where_nothing_is_lost() {
@@ -63,17 +67,16 @@ enum Task {
 
 #[test]
 fn a_typed_field_gets_the_type_it_asks_for() {
-    let eval: Eval =
-        from_yaml("name: 1.10\nthreshold: .80\ntask: {command: [sleep, 1, true]}", "e.yaml").unwrap();
+    let eval: Eval = settings("name: 1.10\nthreshold: .80\ntask: {command: [sleep, 1, true]}").unwrap();
     let command = Task::Command(vec!["sleep".into(), "1".into(), "true".into()]);
     assert_eq!(eval, Eval { name: "1.10".into(), threshold: Some(0.8), task: command });
-    let task: Task = from_yaml("params: [0.70, 1e-6, 007, 1e3, no]", "e.yaml").unwrap();
+    let task: Task = settings("params: [0.70, 1e-6, 007, 1e3, no]").unwrap();
     assert_eq!(task, Task::Params(json!([0.7, 1e-6, "007", "1e3", "no"])));
 }
 
 #[test]
 fn a_wrong_key_or_value_names_its_line_and_the_nearest_name() {
-    let error = |text| from_yaml::<Eval>(text, "e.yaml").unwrap_err();
+    let error = |text| settings::<Eval>(text).unwrap_err();
     assert_says(error("name: a\ntreshold: 1\n"), &["e.yaml, line 2", "did you mean `threshold`"]);
     assert_says(error("name: a\ntask:\n  comand: []\n"), &["line 3", "did you mean `command`"]);
     assert_says(error("name: a\n\nthreshold: high\n"), &["line 3", "high"]);
