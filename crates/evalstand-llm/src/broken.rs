@@ -3,7 +3,7 @@
 use evalstand_core::value::Value;
 
 use crate::decode::Answer;
-use crate::reply::Subject;
+use crate::subject::Subject;
 use crate::wire::{items, text};
 
 /// The finish reasons by which providers say that generation failed.

@@ -11,9 +11,9 @@ use crate::exchange::Exchange;
 use crate::limits::backoff;
 use crate::outgoing::{Admission, Outgoing};
 use crate::quirks::Changes;
-use crate::reply::Subject;
 use crate::route::{Action, Route, missing_key};
 use crate::stream::State;
+use crate::subject::Subject;
 use crate::wire::Wire;
 use crate::{Client, Error, Purpose, Reply, Request, encode, http};
 
@@ -129,9 +129,7 @@ impl Call {
     }
 
     async fn send(&mut self) -> Result<(), Fault> {
-        let pool = self.client.0.pool.get_or_init(http::pool).as_ref().map_err(|cause| {
-            Fault::invalid(format!("HTTP could not be set up ({cause}). Check the proxy variables."))
-        })?;
+        let pool = self.client.pool().map_err(Fault::invalid)?;
         let deadline = Instant::now() + self.timeout();
         let request =
             pool.post(self.route.url.clone()).headers(self.route.headers.clone()).body(self.body.clone());

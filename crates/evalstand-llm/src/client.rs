@@ -27,7 +27,7 @@ pub(crate) struct Shared {
     pub cache: Cache,
     pub prices: Prices,
     pub redactor: Redactor,
-    pub pool: PerProcess<Result<reqwest::Client, String>>,
+    pool: PerProcess<Result<reqwest::Client, String>>,
     /// False outside a run, where a user mends the key and simply calls again.
     remembers_faults: bool,
     servers: RwLock<HashMap<String, Arc<Server>>>,
@@ -121,14 +121,20 @@ impl Client {
         *self.0.spent_usd.lock()
     }
 
+    /// Counts money that was spent elsewhere against the budget.
+    pub fn charge(&self, cost_usd: f64) {
+        self.0.charge(cost_usd);
+    }
+
     /// Knows the key variables and every key that this client has seen.
     pub fn redactor(&self) -> &Redactor {
         &self.0.redactor
     }
 
-    /// The client's connections, for a task that calls a server of the user's own.
+    /// The client's connections, which also serve a task that calls a server of the user's own.
     pub fn pool(&self) -> Result<&reqwest::Client, String> {
-        self.0.pool.get_or_init(crate::http::pool).as_ref().map_err(Clone::clone)
+        let pool = self.0.pool.get_or_init(crate::http::pool).as_ref();
+        pool.map_err(|cause| format!("HTTP could not be set up ({cause}). Check the proxy variables."))
     }
 
     /// The first trouble with the cache file. Calls went on without it, so it merits a warning.

@@ -6,7 +6,7 @@ use reqwest::Url;
 use serde_json::json;
 
 use crate::outgoing::{Admission, Outgoing};
-use crate::reply::Subject;
+use crate::subject::Subject;
 use crate::wire::{Wire, filled, items};
 use crate::{Client, Error, ErrorKind, Exchange, Purpose};
 

@@ -41,8 +41,10 @@ mod request;
 mod route;
 mod runtime;
 mod secrets;
+mod size;
 mod status;
 mod stream;
+mod subject;
 mod waits;
 mod wire;
 

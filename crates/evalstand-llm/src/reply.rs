@@ -8,7 +8,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::decode::{Answer, Tokens};
-use crate::wire::{Wire, items};
+use crate::subject::Subject;
+use crate::wire::{items, text};
 
 /// What a model answered. Whatever the provider did not report is `None`, never 0.
 #[derive(Clone, Debug, Serialize)]
@@ -74,32 +75,6 @@ pub struct Embeddings {
     pub vectors: Vec<Vec<f64>>,
     /// The call's tokens, cost and trace.
     pub reply: Reply,
-}
-
-/// What a call was about, as its trace shows it.
-#[derive(Debug)]
-pub(crate) struct Subject {
-    pub wire: Wire,
-    pub model: String,
-    pub input: Value,
-    pub scoring: bool,
-}
-
-impl Subject {
-    /// The node of a request that has not been sent, and so is no call.
-    pub fn unsent(&self) -> Trace {
-        Trace { call: ModelCall::default(), ..self.trace() }
-    }
-
-    pub fn trace(&self) -> Trace {
-        Trace {
-            name: if self.wire.embeds() { "llm.embed" } else { "llm.call" }.into(),
-            input: self.input.clone(),
-            scoring: self.scoring,
-            call: ModelCall { model: Some(self.model.clone()), ..ModelCall::default() },
-            ..Trace::default()
-        }
-    }
 }
 
 impl Reply {
@@ -192,8 +167,7 @@ impl ToolCall {
             Value::String(text) => serde_json::from_str(text).unwrap_or_else(|_| arguments.clone()),
             _ => arguments.clone(),
         };
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        Self { id: text(id), name: text(name), arguments, signature: None }
+        Self { id: text(id).into(), name: text(name).into(), arguments, signature: None }
     }
 
     fn to_openai(&self) -> Value {

@@ -17,8 +17,8 @@ use crate::error::{ErrorKind, Fault};
 use crate::limits::Booking;
 use crate::prices::Listing;
 use crate::purpose::Occurrence;
-use crate::reply::Subject;
 use crate::status::{Head, excerpt};
+use crate::subject::Subject;
 use crate::waits::Waiting;
 use crate::{Client, Error, OnSend, Purpose, Waits};
 

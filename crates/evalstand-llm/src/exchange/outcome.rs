@@ -8,8 +8,8 @@ use super::Exchange;
 use crate::cache::Entry;
 use crate::decode::{Answer, Flaw, Tokens, embeddings};
 use crate::error::{ErrorKind, Fault};
-use crate::outgoing::{estimate_text_tokens, estimate_tokens};
 use crate::prices::Listing;
+use crate::size::{estimate_text_tokens, estimate_tokens};
 use crate::status::{Diagnosis, excerpt};
 use crate::{Error, Reply, broken};
 
