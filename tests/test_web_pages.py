@@ -384,3 +384,11 @@ def test_long_names_fit_a_phone_and_runs_of_one_variant_are_told_apart(page, pro
     expect(page.locator(".tabs button")).to_contain_text(others)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     expect(page.get_by_role("link", name="Review")).to_be_in_viewport(ratio=0.9)
+
+
+@pytest.mark.parametrize("view", ["order=desc", "sort=score:exact&order=desc", "sort=cost"])
+def test_a_report_breaks_ties_as_the_server_does(page, shop, view, tmp_path):
+    shop.evalstand("show", "--html", tmp_path / "run.html")
+    page.goto(f"{(tmp_path / 'run.html').as_uri()}#/?{view}")
+    served = shop.server.api(f"/runs/last/results?{view}")["results"]
+    expect(rows(page)).to_have_text([result["case_id"] for result in served])

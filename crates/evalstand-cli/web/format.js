@@ -25,13 +25,13 @@ export function signed(value, digits) {
 export const pValue = (p) => (p < 0.001 ? "<0.001" : p.toFixed(3));
 
 export const duration = known((ms) => {
-  if (ms < 1000) return `${ms.toFixed(ms < 10 ? 2 : 0)} ms`;
-  return ms < 120_000 ? `${(ms / 1e3).toFixed(1)} s` : `${(ms / 6e4).toFixed(1)} min`;
+  if (ms < 1000) return `${rounded(ms, ms < 10 ? 2 : 0)} ms`;
+  return ms < 120_000 ? `${rounded(ms / 1e3, 1)} s` : `${rounded(ms / 6e4, 1)} min`;
 });
 
 export const dollars = known((amount) => {
   const digits = amount > 0 ? Math.min(10, Math.max(2, 1 - Math.floor(Math.log10(amount)))) : 2;
-  return `$${amount.toFixed(digits)}`;
+  return `$${rounded(amount, digits)}`;
 });
 
 export function cost(usage) {
@@ -49,7 +49,7 @@ export function moment(time) {
 
 export const commit = (run) => (run.commit ? run.commit.slice(0, 7) + (run.dirty ? "+" : "") : null);
 export const asText = (value, indent) => (typeof value === "string" ? value : JSON.stringify(value, null, indent));
-export const outOf = ([low, high]) => (low < 0 ? ` of ${low} to ${high}` : `/${high}`);
+const outOf = ([low, high]) => (low < 0 ? ` of ${low} to ${high}` : `/${high}`);
 
 const unit = (value, change, suffix = "", scale = [0, 1]) => ({
   scale,
@@ -83,18 +83,3 @@ export function measuresOf(groups) {
 
 /** Users name the keys, and one may be `constructor`. */
 export const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);
-
-export function scoreText({ value, passed, metadata }) {
-  if (value === null) return "error";
-  if (metadata.skipped === true) return "skipped";
-  if (typeof metadata.rating === "number" && Array.isArray(metadata.scale)) {
-    return `${Number(metadata.rating.toFixed(2))}${outOf(metadata.scale)}`;
-  }
-  if (passed !== null && value === Number(passed)) return passed ? "pass" : "fail";
-  return decimal(value);
-}
-
-export function scoreStatus({ value, passed, metadata }) {
-  if (value === null) return "error";
-  return passed === null || metadata.skipped === true ? "scored" : passed ? "passed" : "failed";
-}

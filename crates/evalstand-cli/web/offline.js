@@ -24,15 +24,12 @@ function matches(result, query) {
   );
 }
 
-function pageOf(results, query) {
-  const { sort = "attention", order, offset = 0, limit = 50 } = query;
-  const keyOf = (result, at) => {
-    const keys = { attention: at, case: result.position, latency: result.latency_ms, cost: result.cost_usd };
-    return sort.startsWith("score:") ? scoreOf(result, sort.slice(6)) : keys[sort];
-  };
-  const found = results.filter((result) => matches(result, query)).map((result, at) => [keyOf(result, at), result]);
-  found.sort(([a], [b]) => (a === null) - (b === null) || (order === "desc" ? b - a : a - b));
-  const page = found.slice(Number(offset), Number(offset) + Number(limit)).map(([, result]) => result);
+function pageOf({ results, orders }, query) {
+  const { sort = "attention", order = "asc", offset = 0, limit = 50 } = query;
+  const sorted = orders[`${sort} ${order}`];
+  if (!sorted) throw new Error(`this report cannot sort by ${sort}`);
+  const found = sorted.map((at) => results[at]).filter((result) => matches(result, query));
+  const page = found.slice(Number(offset), Number(offset) + Number(limit));
   return { total: found.length, offset: Number(offset), limit: Number(limit), results: page };
 }
 
@@ -43,7 +40,7 @@ export function answer(request) {
   if (!held) throw new Error(`this report does not hold run ${id}`);
   if (!part) return held.run;
   if (part === "breakdown") return held.breakdown;
-  if (!position) return pageOf(held.results, Object.fromEntries(url.searchParams));
+  if (!position) return pageOf(held, Object.fromEntries(url.searchParams));
   const result = held.results.find((it) => it.position === Number(position) && it.repeat === Number(repeat));
   if (!result) throw new Error("this result was left out of the report; `evalstand serve` shows them all");
   return result;

@@ -51,13 +51,15 @@ export function Pager({ page: { offset, limit, total } }) {
   </nav>`;
 }
 
+/** Laid-out JSON is set in the type of code. */
+const classOf = (text) => (/^[[{]\n/.test(text) ? "text code" : "text");
+
 export function Text({ value }) {
   const [isWhole, setWhole] = useState(false);
   const text = asText(value, 2);
   const rest = isWhole ? 0 : text.length - LONG_TEXT;
   const more = html`<button onClick=${() => setWhole(true)}>Show ${whole(rest)} more characters</button>`;
-  const kind = /^[[{]\n/.test(text) ? "text code" : "text";
-  return html`<div class=${kind}>${rest > 0 ? [text.slice(0, LONG_TEXT), "… ", more] : text}</div>`;
+  return html`<div class=${classOf(text)}>${rest > 0 ? [text.slice(0, LONG_TEXT), "… ", more] : text}</div>`;
 }
 
 /** One side of a diff: `removed` marks what only the first text has, and `added` the second. */
@@ -66,7 +68,7 @@ export function Marked({ text, diff, side }) {
   const Mark = side === "added" ? "ins" : "del";
   const pieces = diff.filter(({ kind }) => kind === "same" || kind === side);
   const marked = pieces.map((it) => (it.kind === "same" ? it.text : html`<${Mark}>${it.text}<//>`));
-  return html`<div class=${/^[[{]\n/.test(text) ? "text code" : "text"}>${marked}</div>`;
+  return html`<div class=${classOf(text)}>${marked}</div>`;
 }
 
 export const Field = ({ label, children }) => html`<div class="field"><h3>${label}</h3>${children}</div>`;

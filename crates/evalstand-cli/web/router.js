@@ -10,6 +10,12 @@ export function address(path, parameters = {}) {
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
+export const resultPath = (run, { position, repeat }) => `/runs/${run}/results/${position}/${repeat}`;
+
+export function comparisonPath([before, ...after]) {
+  return address("/compare", { before: before.id, after: after.map((run) => run.id).join(",") });
+}
+
 const href = (to) => (report ? `#${to}` : to);
 
 function here() {

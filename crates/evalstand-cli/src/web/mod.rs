@@ -7,6 +7,7 @@ mod guard;
 mod history;
 mod offline;
 mod page;
+mod request;
 mod results;
 mod review;
 mod texts;

@@ -1,11 +1,12 @@
 //! `--html`: a report as one file, made of the same pages and the answers that they would ask for.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::Path;
 
-use evalstand::store::browse::{Query, RunIndex};
+use evalstand::store::browse::{Order, Query, RunIndex};
 use evalstand::store::{Store, StoreError, Which};
-use evalstand::{Report, Run, Status, Value};
+use evalstand::{Object, Report, Run, Status, Value};
 use serde_json::json;
 
 use super::{compare, page, results};
@@ -34,14 +35,22 @@ fn contents(report: &Report) -> Result<Value, StoreError> {
         "notes": report.notes,
         "findings": report.findings,
         "exit_code": report.exit_code,
+        "ending": ending(report),
     }))
+}
+
+/// How the command ended, in a word. A shard that ends well has met no bar yet: that comes with the merge.
+fn ending(report: &Report) -> Option<String> {
+    let awaits_merge = report.findings.is_empty() && report.runs.iter().any(|run| run.info.shard.is_some());
+    report.exit_code.filter(|_| !awaits_merge).map(|exit| exit.as_str().to_lowercase())
 }
 
 /// The results come in the order in which they need attention, so a cut takes the best ones.
 fn run_with_results(store: &Store, run: &Run, mut room: usize) -> Result<Value, StoreError> {
-    let index = RunIndex::of(store, run)?;
+    let mut index = RunIndex::of(store, run)?;
     let found = index.find(store, run, &Query::default(), 0, MOST_RESULTS)?;
     let (mut kept, mut repeats) = (Vec::new(), Vec::<evalstand::CaseResult>::new());
+    let mut places = HashMap::new();
     let mut left_out = run.summary.overall.counts;
     for (position, repeat) in found.places {
         if repeats.first().is_none_or(|first| first.position != position) {
@@ -55,6 +64,7 @@ fn run_with_results(store: &Store, run: &Run, mut room: usize) -> Result<Value, 
         // One huge result must not keep out those after it.
         let Some(rest) = room.checked_sub(shown.to_string().len()) else { continue };
         room = rest;
+        places.insert((position, repeat), kept.len());
         kept.push(shown);
         let count = left_out.of_mut(result.status());
         *count = count.saturating_sub(1);
@@ -62,5 +72,17 @@ fn run_with_results(store: &Store, run: &Run, mut room: usize) -> Result<Value, 
     let mut shown = results::run_with_findings(run);
     shown["left_out"] = json!((left_out.total() > 0).then_some(left_out));
     shown["stored"] = store.is_saved().into();
-    Ok(json!({ "run": shown, "breakdown": results::breakdown(&index), "results": kept }))
+    let breakdown = results::breakdown(&index);
+    index.narrow_to(|place| places.contains_key(&place));
+    let mut orders = Object::new();
+    let by_score = run.summary.overall.scorers.keys().map(|name| format!("score:{name}"));
+    // The page looks up each order that the server would give, and so sorts nothing itself.
+    for sort in ["attention", "case", "latency", "cost"].map(String::from).into_iter().chain(by_score) {
+        for (word, order) in [("asc", Order::Asc), ("desc", Order::Desc)] {
+            let query = Query { sort: Some(sort.clone()), order, ..Query::default() };
+            let sorted = index.find(store, run, &query, 0, MOST_RESULTS)?.places;
+            orders.insert(format!("{sort} {word}"), sorted.iter().map(|place| places[place]).collect());
+        }
+    }
+    Ok(json!({ "run": shown, "breakdown": breakdown, "results": kept, "orders": orders }))
 }

@@ -1,8 +1,8 @@
 //! A run and its results as the API and the offline report give them.
 
-use evalstand::report::{Exported, laid_out};
+use evalstand::report::{Exported, laid_out, score_label};
 use evalstand::store::browse::RunIndex;
-use evalstand::{CaseResult, Run, Value};
+use evalstand::{CaseResult, Run, Score, Status, Value};
 use serde_json::json;
 
 use super::texts::{diff, preview};
@@ -32,7 +32,18 @@ fn with_texts(result: &CaseResult, cut: fn(&str) -> String) -> Value {
         "expected": (!result.case.expected.is_null()).then(|| text(&result.case.expected)),
         "output": result.error.is_none().then(|| text(&result.output)),
     });
+    shown["badges"] = result.scores.iter().map(badge).collect();
     shown
+}
+
+fn badge(score: &Score) -> Value {
+    let status = match score.passed.filter(|_| !score.is_skipped()) {
+        _ if score.value.is_none() => Status::Error,
+        Some(true) => Status::Passed,
+        Some(false) => Status::Failed,
+        None => Status::Scored,
+    };
+    json!({ "name": score.name, "label": score_label(score), "status": status })
 }
 
 /// Drops the keys of an object that are named in `keys`.

@@ -14,10 +14,10 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::api::{Asked, Segments, answer};
 use super::error::{Refusal, Result};
 use super::guard::secret;
 use super::history::History;
+use super::request::{Asked, Segments, answer};
 
 /// Past this many, the review that was used longest ago is closed. Its labels are in the file already.
 const MOST_OPEN: usize = 100;

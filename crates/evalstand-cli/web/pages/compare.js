@@ -4,9 +4,9 @@ import { useData } from "app/data.js";
 import { commit, moment } from "app/format.js";
 import { html } from "app/html.js";
 import { Columns, Comparisons } from "app/pages/comparison.js";
-import { comparisonOf, usualRuns } from "app/pages/overview.js";
+import { usualRuns } from "app/pages/overview.js";
 import { Empty, Loaded, Select } from "app/parts.js";
-import { address, amend, go, useTitle } from "app/router.js";
+import { address, amend, comparisonPath, go, useTitle } from "app/router.js";
 import { useEffect } from "preact/hooks";
 
 export const runOption = (run) => [
@@ -19,7 +19,7 @@ function Usual({ name }) {
   const evals = useData(address("/evals", { eval: name }), { every: () => 2000 });
   const trend = evals.data?.evals.find((it) => it.trend.length > 1)?.trend;
   useEffect(() => {
-    if (trend) go(comparisonOf(usualRuns(trend)), { replace: true });
+    if (trend) go(comparisonPath(usualRuns(trend)), { replace: true });
   }, [trend]);
   const none = html`<${Empty} title="Nothing to compare yet" command="evalstand run">
     A comparison needs two complete runs of an eval, or two of its variants.

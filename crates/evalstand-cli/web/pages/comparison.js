@@ -4,10 +4,9 @@ import { cost, count, duration, measuresOf, own, unitOf, whole } from "app/forma
 import { html } from "app/html.js";
 import { report } from "app/offline.js";
 import { differenceOf, Forest } from "app/pages/forest.js";
-import { resultPath } from "app/pages/results.js";
 import { RunState } from "app/pages/runs.js";
 import { Badge, Card, Field, Marked, Notice, Notices, Origin } from "app/parts.js";
-import { amend, Link } from "app/router.js";
+import { amend, Link, resultPath } from "app/router.js";
 
 const LEFT_OUT = {
   now_errors: "Now errors",

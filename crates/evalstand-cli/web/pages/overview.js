@@ -6,17 +6,13 @@ import { cost, count, measuresOf, moment, RATE } from "app/format.js";
 import { html } from "app/html.js";
 import { NoRuns, RunState, RunTable } from "app/pages/runs.js";
 import { Loaded, Origin, Pager, Stat } from "app/parts.js";
-import { address, go, Link, useTitle } from "app/router.js";
+import { address, comparisonPath, go, Link, useTitle } from "app/router.js";
 import { seriesColour, Trend } from "app/trend.js";
 
 const EVALS_A_PAGE = 8;
 
 /** The latest run of each variant, in the order in which the variants first ran. */
-export const latestOfVariants = (trend) => [...new Map(trend.map((run) => [run.variant, run])).values()];
-
-export function comparisonOf([before, ...after]) {
-  return address("/compare", { before: before.id, after: after.map((run) => run.id).join(",") });
-}
+const latestOfVariants = (trend) => [...new Map(trend.map((run) => [run.variant, run])).values()];
 
 /** The runs that are most worth comparing: the variants, or else the last two. */
 export function usualRuns(trend) {
@@ -79,7 +75,7 @@ function Eval({ name, runs, latest, trend, isAlone }) {
         <${RunState} run=${latest} />
         <${Outcomes} group=${latest} />
         <${Link} to="/runs/${latest.id}">Last run, ${moment(latest.started_at)}<//>
-        ${trend.length > 1 && html`<${Link} to=${comparisonOf(usualRuns(trend))} class="button">Compare<//>`}
+        ${trend.length > 1 && html`<${Link} to=${comparisonPath(usualRuns(trend))} class="button">Compare<//>`}
       </div>
     </header>
     ${

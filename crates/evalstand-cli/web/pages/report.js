@@ -8,20 +8,12 @@ import { RunRows } from "app/pages/runs.js";
 import { Card, Notice, Notices, Sentence } from "app/parts.js";
 import { useTitle } from "app/router.js";
 
-const ENDINGS = {
-  0: ["passed", "passed"],
-  1: ["failed", "failed"],
-  2: ["error", "not measured"],
-  3: ["inconclusive", "inconclusive"],
-  4: ["failed", "refused"],
-  130: ["error", "interrupted"],
-};
+const TONES = { "not measured": "error", interrupted: "error", refused: "failed" };
 
 function Ending() {
-  const [kind, word] = ENDINGS[report.exit_code];
   const reasons = report.findings.map(({ message }) => html`<p><${Sentence} text=${message} /></p>`);
-  return html`<section class="verdict ${kind}">
-    <h2>${word}</h2>
+  return html`<section class="verdict ${TONES[report.ending] ?? report.ending}">
+    <h2>${report.ending}</h2>
     <div>${reasons.length ? reasons : html`<p>Everything was measured and met its bar.</p>`}</div>
   </section>`;
 }
@@ -31,8 +23,6 @@ export function Report({ query }) {
   const { comparisons } = report;
   const evals = Map.groupBy(runs, (run) => run.eval);
   useTitle([...evals.keys()].join(", ") || "Report");
-  // A shard that ends well has met no bar yet: the gate applies when the shards are merged.
-  const isDecided = report.exit_code !== null && !(report.exit_code === 0 && runs.some((run) => run.shard));
   const only = runs.length === 1 && runs[0];
   const problem = ({ place, message, frames = [] }) =>
     html`<${Notice} kind="error"><div class="text code">${[`${place}: ${message}`, ...frames].join("\n")}</div><//>`;
@@ -41,7 +31,7 @@ export function Report({ query }) {
     .map((them) => html`<${Columns} runs=${them} comparisons=${comparisons} />`);
   return html`${only ? html`<${RunHeading} run=${only} />` : html`<div class="heading"><h1>Report</h1></div>`}
     ${report.problems.map(problem)}
-    ${isDecided && html`<${Ending} />`}
+    ${report.ending && html`<${Ending} />`}
     <${Notices} texts=${report.notes} />
     ${runs.length > 1 && html`<${Card} title="Runs"><${RunRows} runs=${runs} /><//>`}
     ${comparisons.length ? html`<${Comparisons} runs=${runs} comparisons=${comparisons} query=${query}>${columns}<//>` : columns}

@@ -4,11 +4,11 @@ import { useData } from "app/data.js";
 import { dollars, duration, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { useKeys } from "app/keys.js";
-import { resultPath, ScoreBadge } from "app/pages/results.js";
+import { ScoreBadge } from "app/pages/results.js";
 import { RunName } from "app/pages/runs.js";
 import { Waterfall } from "app/pages/trace.js";
 import { Badge, Card, Field, Loaded, Marked, Tags, Text } from "app/parts.js";
-import { address, go, Link, useTitle } from "app/router.js";
+import { address, go, Link, resultPath, useTitle } from "app/router.js";
 import { useState } from "preact/hooks";
 
 const PAGE = 50;
@@ -40,7 +40,7 @@ function Texts({ result }) {
   <//>`;
 }
 
-function Score({ score }) {
+function Score({ score, badge }) {
   const { reason, reasoning, frames } = score.metadata;
   const brief = (value) =>
     typeof value === "number" && value % 1 && Math.abs(value) < 1 ? Number(value.toPrecision(4)) : value;
@@ -49,7 +49,7 @@ function Score({ score }) {
     .map(([key, value]) => [key, brief(value)]);
   const why = score.error ?? reason ?? reasoning;
   return html`<li>
-    <h3>${score.name}<${ScoreBadge} score=${score} /></h3>
+    <h3>${score.name}<${ScoreBadge} badge=${badge} /></h3>
     ${why && html`<${Text} value=${why} />`}
     ${Array.isArray(frames) && html`<div class="text code">${frames.join("\n")}</div>`}
     ${details.length > 0 && html`<p class="meta"><${Tags} of=${Object.fromEntries(details)} /></p>`}
@@ -98,7 +98,7 @@ export function Result({ id, position, repeat, query }) {
       <${Texts} result=${it} />
       <${Card} title="Scores">
         ${it.scores.length === 0 && html`<p class="padded muted">There was no output to score.</p>`}
-        <ul class="scores">${it.scores.map((score) => html`<${Score} score=${score} />`)}</ul>
+        <ul class="scores">${it.scores.map((score, at) => html`<${Score} score=${score} badge=${it.badges[at]} />`)}</ul>
       <//>
     </div>
     <${Waterfall} traces=${it.traces} />`;

@@ -2,11 +2,11 @@
 
 import { STATUSES } from "app/charts.js";
 import { useData } from "app/data.js";
-import { asText, count, dollars, duration, own, scoreStatus, scoreText, UNKNOWN, unitOf, whole } from "app/format.js";
+import { asText, count, dollars, duration, own, UNKNOWN, unitOf, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { useKeys } from "app/keys.js";
 import { Badge, Card, Loaded, openRow, Pager, Select } from "app/parts.js";
-import { address, amend, Link } from "app/router.js";
+import { address, amend, Link, resultPath } from "app/router.js";
 import { useRef } from "preact/hooks";
 
 const FILTERS = ["q", "status", "category", "difficulty", "scorer", "from", "below"];
@@ -15,8 +15,7 @@ const NO_FILTERS = Object.fromEntries(FILTERS.map((key) => [key, null]));
 const CELL_LENGTH = 300;
 
 export const filter = (changes, options) => amend({ ...changes, offset: null }, options);
-export const resultPath = (run, { position, repeat }) => `/runs/${run}/results/${position}/${repeat}`;
-export const ScoreBadge = ({ score }) => html`<span class="score ${scoreStatus(score)}">${scoreText(score)}</span>`;
+export const ScoreBadge = ({ badge }) => html`<span class="score ${badge.status}">${badge.label}</span>`;
 
 function Filters({ run, query, difficulties }) {
   const search = useRef();
@@ -60,7 +59,7 @@ function Table({ run, query, page }) {
   const hasCost = run.usage.calls > 0;
   const { offset: _, ...view } = query;
   const row = (result, at) => {
-    const score = (name) => result.scores.find((it) => it.name === name);
+    const badge = (name) => result.badges.find((it) => it.name === name);
     return html`<tr key="${result.position} ${result.repeat}" onClick=${openRow}>
       <td><${Badge} kind=${result.status} /></td>
       <td class="case">
@@ -70,7 +69,7 @@ function Table({ run, query, page }) {
       </td>
       <td class="prose"><${Clamped} text=${result.texts.input} /></td>
       <td class="prose wide"><${Clamped} text=${result.error ?? result.texts.output} kind=${result.error === null ? "" : "toned error"} /></td>
-      ${scorers.map((name) => html`<td class="number">${score(name) ? html`<${ScoreBadge} score=${score(name)} />` : UNKNOWN}</td>`)}
+      ${scorers.map((name) => html`<td class="number">${badge(name) ? html`<${ScoreBadge} badge=${badge(name)} />` : UNKNOWN}</td>`)}
       ${columns.map((title) => html`<td class="own"><${Clamped} text=${asText(own(result.columns, title) ?? UNKNOWN)} /></td>`)}
       <td class="number muted">${duration(result.latency_ms)}</td>
       ${hasCost && html`<td class="number muted">${dollars(result.cost_usd)}</td>`}

@@ -12,7 +12,13 @@ import { address, Link, useTitle } from "app/router.js";
 import { useState } from "preact/hooks";
 
 const FIRST_CATEGORIES = 8;
-const TRUST = { calibrated: "passed", drifted: "failed", stale: "error", never_calibrated: "muted" };
+const TRUST = {
+  calibrated: "passed",
+  drifted: "failed",
+  stale: "error",
+  too_few_labels: "muted",
+  never_calibrated: "muted",
+};
 
 function Counts({ run }) {
   const item = ([status, key]) =>
@@ -24,6 +30,7 @@ function Counts({ run }) {
 function Facts({ run }) {
   const { usage, repeats } = run;
   const [k, atLeastOne] = Object.entries(repeats?.pass_at_k ?? {}).at(-1) ?? [];
+  const tokens = (total) => `${total !== null && usage.uncounted_calls > 0 ? "≥ " : ""}${whole(total)}`;
   const facts = [
     ["Results", run.planned > run.total ? `${whole(run.total)} of ${whole(run.planned)}` : whole(run.total)],
     run.duration_ms !== null && ["Took", duration(run.duration_ms)],
@@ -39,7 +46,7 @@ function Facts({ run }) {
       usage.cached_calls > 0 && `${whole(usage.cached_calls)} cached`,
     ],
     usage.unpriced_calls > 0 && ["Unpriced calls", whole(usage.unpriced_calls)],
-    usage.calls > 0 && ["Tokens", `${whole(usage.input_tokens)} in`, `${whole(usage.output_tokens)} out`],
+    usage.calls > 0 && ["Tokens", `${tokens(usage.input_tokens)} in`, `${tokens(usage.output_tokens)} out`],
     k && [`pass@${k}`, decimal(atLeastOne), `pass^${k} ${decimal(repeats.pass_hat_k[k])}`],
     k && ["Flaky cases", whole(repeats.flaky.length)],
   ];
@@ -50,7 +57,7 @@ function Facts({ run }) {
 
 function Judge({ judge: { model, standing, corrected } }) {
   return html`<p class="note">${model}${standing && html` · <span class="toned ${TRUST[standing.status]}">${standing.text}</span>`}</p>
-    ${corrected && html`<p class="note">Corrected by ${count(corrected.labelled, "label")}: <strong>${fixed(corrected.rating)}</strong> (${corrected.ci95.map(fixed).join(" – ")})</p>`}`;
+    ${corrected && html`<p class="note">Corrected by ${count(corrected.labelled, "labelled item")}: <strong>${fixed(corrected.rating)}</strong> (${corrected.ci95.map(fixed).join(" – ")})</p>`}`;
 }
 
 function Measure({ run, measure: { name, scorer, unit, of }, bins, judge, query }) {

@@ -5,7 +5,7 @@ import { useData } from "app/data.js";
 import { commit, cost, count, measuresOf, moment, percent, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { Badge, Card, Empty, Loaded, openRow, Pager, Tags } from "app/parts.js";
-import { address, go, Link, useTitle } from "app/router.js";
+import { address, comparisonPath, go, Link, useTitle } from "app/router.js";
 import { useState } from "preact/hooks";
 
 export function NoRuns({ name }) {
@@ -66,10 +66,8 @@ export function RunTable({ query }) {
     const others = chosen.filter(({ id }) => id !== run.id);
     setChosen(others.length < chosen.length ? others : [...chosen, run]);
   };
-  const compare = () => {
-    const [before, ...after] = chosen.toSorted((a, b) => Date.parse(a.started_at) - Date.parse(b.started_at));
-    go(address("/compare", { before: before.id, after: after.map(({ id }) => id).join(",") }));
-  };
+  const compare = () =>
+    go(comparisonPath(chosen.toSorted((a, b) => Date.parse(a.started_at) - Date.parse(b.started_at))));
   const action = html`<button class="primary" disabled=${chosen.length < 2} onClick=${compare}>
     ${chosen.length < 2 ? "Choose runs to compare" : `Compare ${chosen.length} runs`}
   </button>`;

@@ -67,18 +67,13 @@ pub(super) fn failure_text(failure: &Failure) -> String {
 
 pub(super) fn score_text(score: &Score) -> String {
     let noted = |key: &str| score.metadata.get(key).filter(|_| score.value.is_some());
-    if noted("skipped").is_some_and(|skipped| skipped == true) {
-        return "skipped".into();
+    let mut text = score_label(score);
+    if score.is_skipped() {
+        return text;
     }
-    let text = match (noted("rating"), score.scale(), score.passed) {
-        (Some(rating), Some(scale), Some(passed)) => {
-            format!("{rating}{} {}", out_of(scale), if passed { "pass" } else { "fail" })
-        }
-        _ => match noted("choice").and_then(Value::as_str) {
-            Some(choice) => format!("{} ({choice})", value_text(score)),
-            None => value_text(score),
-        },
-    };
+    let verdict = score.passed.filter(|_| score.value.is_some()).map(verdict_word);
+    text.extend(verdict.filter(|word| *word != text).map(|word| format!(" {word}")));
+    text.extend(noted("choice").and_then(Value::as_str).map(|choice| format!(" ({choice})")));
     match noted("votes").and_then(Value::as_array) {
         Some(votes) => {
             let shown = |vote: &Value| vote.as_f64().map(|it| ((it * 100.0).round() / 100.0).to_string());
@@ -88,14 +83,20 @@ pub(super) fn score_text(score: &Score) -> String {
     }
 }
 
-fn value_text(score: &Score) -> String {
-    match (score.value, score.passed) {
-        (None, _) => "error".into(),
-        (Some(1.0), Some(true)) => "pass".into(),
-        (Some(0.0), Some(false)) => "fail".into(),
-        (Some(value), Some(passed)) => format!("{} {}", decimal(value), if passed { "pass" } else { "fail" }),
-        (Some(value), None) => decimal(value),
+/// A score in a word or a figure: "pass", "4/5" or "0.667".
+pub fn score_label(score: &Score) -> String {
+    let rating = score.metadata.get("rating").and_then(Value::as_f64).zip(score.scale());
+    match (score.value, rating, score.passed) {
+        (None, ..) => "error".into(),
+        _ if score.is_skipped() => "skipped".into(),
+        (_, Some((rating, scale)), _) => format!("{}{}", (rating * 100.0).round() / 100.0, out_of(scale)),
+        (Some(value), _, Some(passed)) if value == f64::from(passed) => verdict_word(passed).into(),
+        (Some(value), ..) => decimal(value),
     }
+}
+
+fn verdict_word(passed: bool) -> &'static str {
+    if passed { "pass" } else { "fail" }
 }
 
 pub(super) fn score_tone(score: &Score) -> Tone {

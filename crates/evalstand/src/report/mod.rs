@@ -23,7 +23,7 @@ use evalstand_core::gate::Finding;
 use serde::Serialize;
 
 pub use self::compared::{Compared, FlipOutputs, Side};
-pub use self::details::{explain, laid_out};
+pub use self::details::{explain, laid_out, score_label};
 pub use self::export::{Exported, export_csv, export_jsonl};
 pub use self::figures::count;
 pub use self::live::{Running, progress, spend};

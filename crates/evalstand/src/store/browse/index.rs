@@ -67,6 +67,12 @@ impl RunIndex {
         Ok(index)
     }
 
+    /// Leaves only the results at these positions and repeats to be found.
+    pub fn narrow_to(&mut self, is_kept: impl Fn((usize, u32)) -> bool) {
+        self.texts.clear();
+        self.entries.retain(|entry| is_kept((entry.position, entry.repeat)));
+    }
+
     /// The run's numbers.
     pub fn tally(&self) -> &Tally {
         &self.tally
