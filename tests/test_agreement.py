@@ -121,3 +121,17 @@ def test_a_spreadsheets_times_are_read_and_its_corrections_are_imported(project,
 def test_a_file_of_only_bad_rows_is_to_be_corrected(project):
     shown = agreement(project, labels_of("a", ["good"]))[0]
     assert shown.code == 4 and "correct its rows" in shown.err and "line 1" in shown.err
+
+
+def test_labels_pair_up_whatever_an_editor_did_to_spaces_and_accents(project):
+    first, second = labels_of("a", A, criterion="Élan"), labels_of("b", B, criterion="e\u0301lan")
+    first[0]["response"], second[0]["response"] = "au café", "au\u00a0cafe\u0301"
+    (criterion,) = agreement(project, first + second)[1].json["criteria"].values()
+    assert criterion["items"] == 10
+
+
+def test_no_label_is_added_to_a_file_in_utf_16(project):
+    file = write_lines(project, "annotations.jsonl", labels_of("a", A))
+    file.write_bytes(before := file.read_text().encode("utf-16"))
+    done = project.evalstand("review", "annotations.jsonl", "--annotator", "b", input="3\n")
+    assert (done.code, "UTF-8" in done.err, file.read_bytes()) == (4, True, before), done

@@ -193,7 +193,8 @@ def test_votes_give_their_median_and_stop_when_it_is_settled(project, provider, 
 
 def test_a_rubric_file_is_found_beside_its_eval_in_python_and_yaml(project, provider):
     project.write("evals/tone.yaml", TONE)
-    declare(project, "[judge(rubric='tone.yaml')]", name="evals/a_eval.py")
+    project.write("evals/LOUD.YML", TONE)
+    declare(project, "[judge(rubric='LOUD.YML')]", name="evals/a_eval.py")
     project.write(
         "evals/b_eval.yaml",
         """

@@ -235,3 +235,10 @@ def test_pytest_makes_shards_that_merge_with_those_of_the_command(project):
     assert project.run(env={"EVALSTAND_SHARD": "3/3"}).code == 0
     merged = merge(project, ".")
     assert (merged.code, merged.run["total"], merged.run["failed"]) == (1, 40, 10), merged
+
+
+def test_a_shard_survives_other_line_ends_and_blank_lines(project):
+    declare(project)
+    file = project.path / shards(project, 1)[0]
+    file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    assert merge(project, file).run["total"] == 40

@@ -89,3 +89,10 @@ def test_the_comparison_example_tells_its_models_apart(project, provider):
         ("gpt-4o-mini", "What is the capital of Peru? Answer in a full sentence."),
         ("gpt-4o", "What is the capital of Peru? Answer in one word."),
     }
+
+
+def test_an_empty_prompt_file_is_an_error_before_any_call(project, provider):
+    project.write("evals/prompt.txt", "\n")
+    done = run(project, prompt={"file": "prompt.txt"})
+    assert (done.code, provider.requests) == (2, [])
+    assert "prompt.txt is empty" in done.json["problems"][0]["message"]

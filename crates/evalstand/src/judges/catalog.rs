@@ -5,6 +5,7 @@ use std::path::Path;
 use evalstand_core::scorers::reading::Settings;
 use evalstand_core::suggest;
 use evalstand_core::value::{Object, Value};
+use evalstand_dataset::Format;
 
 use super::choice::Choices;
 use super::measure::Method;
@@ -223,7 +224,7 @@ fn read_rubrics(value: &Value, folder: &Path) -> Result<Vec<Rubric>, String> {
             .map(|it| read_rubrics(it, folder))
             .collect::<Result<Vec<_>, _>>()
             .map(|it| it.concat()),
-        Value::String(path) if [".yaml", ".yml", ".json"].iter().any(|end| path.ends_with(end)) => {
+        Value::String(path) if matches!(Format::of(path), Some(Format::Yaml | Format::Json)) => {
             Rubric::load(folder.join(path))
         }
         Value::String(name) => match Rubric::built_in().iter().find(|rubric| rubric.name == *name) {

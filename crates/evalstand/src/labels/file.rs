@@ -50,6 +50,11 @@ pub fn retract(path: &Path, label: &Label) -> Result<(), String> {
 
 /// Says why labels could not be appended to `path`.
 pub(super) fn check_format(path: &Path) -> Result<(), String> {
+    let mut start = [0];
+    // The byte-order mark of UTF-16, which PowerShell's `>` writes. Lines of UTF-8 after it could not be read.
+    if File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start >= [0xfe] {
+        return Err(format!("labels are written as UTF-8; save {} as that first", project::shown(path)));
+    }
     if Format::of(path) == Some(Format::JsonLines) {
         return Ok(());
     }

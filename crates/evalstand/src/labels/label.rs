@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use evalstand_core::Case;
+use evalstand_core::spelling::composed;
 use evalstand_core::value::{self, Value};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -92,11 +93,15 @@ impl Item {
         Self { question: case.input.clone(), response, expected: case.expected.clone() }
     }
 
-    /// The same for the same question and response, whatever a spreadsheet did to their line ends.
+    /// The same for the same question and response, whatever a spreadsheet did to their line ends, spaces
+    /// and accents.
     pub(super) fn key(&self) -> u64 {
         [&self.question, &self.response].into_iter().fold(0, |seed, part| match part {
             Value::Array(_) | Value::Object(_) => value::fingerprint(part, seed),
-            _ => xxh3_64_with_seed(value::display(part).trim().replace("\r\n", "\n").as_bytes(), seed),
+            _ => {
+                let text = value::display(part).trim().replace("\r\n", "\n").replace('\u{a0}', " ");
+                xxh3_64_with_seed(composed(&text).as_bytes(), seed)
+            }
         })
     }
 
@@ -113,7 +118,8 @@ impl Item {
 impl Label {
     /// Whether it is a label of `criterion`, in any letter case.
     pub fn is_of(&self, criterion: &str) -> bool {
-        self.criterion.eq_ignore_ascii_case(criterion)
+        self.criterion == criterion
+            || composed(&self.criterion).to_lowercase() == composed(criterion).to_lowercase()
     }
 }
 

@@ -86,7 +86,7 @@ impl<'a> Queue<'a> {
 
     /// The widest gap in points between people, the judge and its votes. Opposite verdicts count as one.
     fn disagreement(&self, result: &CaseResult, key: u64, judge: Option<&Score>) -> f64 {
-        let judge = judge.filter(|score| !score.metadata.contains_key("skipped"));
+        let judge = judge.filter(|score| !score.is_skipped());
         let votes = judge.and_then(|score| score.metadata.get("votes")?.as_array()).into_iter().flatten();
         let people = self.people.get(&key).into_iter().flat_map(|it| it.values().copied());
         let ratings: Vec<f64> =

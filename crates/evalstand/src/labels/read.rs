@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
+use evalstand_core::spelling::composed;
 use evalstand_core::value::{self, Object, Value};
 use evalstand_dataset::{Interface, Row, Rows};
 use jiff::Timestamp;
@@ -111,7 +112,7 @@ impl Labels {
 
     /// The criteria that have labels, in alphabetical order.
     pub fn criteria(&self) -> Vec<&str> {
-        let names = self.all().map(|label| (label.criterion.to_ascii_lowercase(), &*label.criterion));
+        let names = self.all().map(|label| (label.criterion.to_lowercase(), &*label.criterion));
         names.collect::<BTreeMap<_, _>>().into_values().collect()
     }
 
@@ -224,7 +225,7 @@ fn label_of(fields: Object, is_table: bool) -> Result<Option<Label>, String> {
     });
     Ok(Some(Label {
         item,
-        criterion: text(&["criterion"]).unwrap_or_else(|| DEFAULT_CRITERION.into()),
+        criterion: composed(text(&["criterion"]).as_deref().unwrap_or(DEFAULT_CRITERION)).into(),
         annotator: text(ANNOTATOR).ok_or_else(|| lacks(ANNOTATOR))?,
         score: rating as i32,
         scale: scale.transpose()?,

@@ -267,7 +267,7 @@ impl Review {
         let judge = entry.judge.as_ref();
         let reveal = Reveal {
             score,
-            judge: judge.filter(|score| !score.metadata.contains_key("skipped")).and_then(rating_of),
+            judge: judge.filter(|score| !score.is_skipped()).and_then(rating_of),
             reasoning: judge.and_then(|score| score.reason()).map(Into::into),
             others: labels.into_iter().map(|(name, label)| (name.into(), label.score)).collect(),
         };

@@ -148,7 +148,9 @@ impl ShardFile {
 /// Gives `take` each line before the checksum, which must match them and end the file.
 fn read_lines(path: &Path, mut take: impl FnMut(&str) -> io::Result<()>) -> Result<(), String> {
     let mut read = || -> io::Result<bool> {
-        let (mut lines, mut sum) = (BufReader::new(File::open(path)?).lines().peekable(), 0);
+        let is_blank = |line: &io::Result<String>| line.as_ref().is_ok_and(|line| line.trim().is_empty());
+        let lines = BufReader::new(File::open(path)?).lines().filter(|line| !is_blank(line));
+        let (mut lines, mut sum) = (lines.peekable(), 0);
         while let Some(line) = lines.next().transpose()? {
             if lines.peek().is_none() {
                 return Ok(line == ending(sum));

@@ -98,7 +98,11 @@ fn text(given: &Yaml, folder: &Path) -> Result<String> {
     if !given.is_mapping() {
         return given.deserialize();
     }
-    let text = read_lines(beside(folder, &given.deserialize::<FileSpec>()?.file))?;
+    let file = beside(folder, &given.deserialize::<FileSpec>()?.file);
+    let text = read_lines(&file)?;
+    if text.trim().is_empty() {
+        return Err(given.error(format!("{} is empty; write the prompt in it", crate::project::shown(&file))));
+    }
     Ok(text.trim_end_matches('\n').into())
 }
 
