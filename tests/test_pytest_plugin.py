@@ -183,3 +183,38 @@ def test_ctrl_c_stops_a_run_whose_cases_are_timing_out(project):
     done = project.pytest("--eval-timeout", "0.02", "--eval-concurrency", "1")
     assert done.code == 130, done
     assert len(list(project.path.glob("started-*"))) < 50
+
+
+@pytest.mark.parametrize("flags", [[], ["-n", "2"]])
+def test_evals_in_a_folder_called_build_run_unless_the_user_has_left_it_out(project, flags):
+    project.write("test_plain.py", "def test_it(): pass")
+    project.eval(CAPITALS, "evals/build/deep/a_eval.py")
+    project.write("evals/build/test_copy.py", "1 / 0")
+    project.write("evals/build/lib/conftest.py", "1 / 0")
+    done = project.pytest(*flags, plugins=["xdist"])
+    assert (done.code, calls(project)) == (1, ["france", "japan", "peru"]), done
+    for way_out in ("--ignore=evals/build", "--ignore=evals/build/deep", "-onorecursedirs=build"):
+        assert (project.pytest(way_out).code, calls(project)) == (0, []), way_out
+
+
+def test_every_node_id_selects_its_item(project):
+    project.eval("""
+        cases = [Case(it, it, "x") for it in ("std::vec", "a[0]::b", ":c::[0]")]
+        evaluate(name="one::", cases=cases[:1], task=str, scorers=[exact])
+        evaluate(name="two:", cases=cases, task=str, scorers=[exact], variants={"v[1]": {}})
+        evaluate(name="three", cases=[Case("x", 1)], task=str, scorers=[exact], repeat=2)
+    """)
+    ids = project.pytest("--collect-only", "-q").out.split("\n\n")[0].split()
+    assert len(ids) == 6 and "6 failed in" in project.pytest(*ids).out
+    assert "6 failed in" in project.pytest("--lf").out
+    assert "2 failed, 4 deselected" in project.pytest("-k", "std::vec").out
+    assert [it["case_id"] for it in project.results()] == ["std::vec"]
+
+
+@pytest.mark.parametrize("gate", [[], ["--eval-threshold", "0.1"]])
+def test_stepwise_stops_as_x_does_and_goes_on_from_the_failure(project, gate):
+    file = project.eval(CAPITALS)
+    flags = "--sw", "--eval-concurrency", "1", *gate
+    assert (project.pytest(*flags).code, calls(project)) == (1, ["france", "peru"])
+    file.write_text(file.read_text().replace('"wrong"', "name"))
+    assert (project.pytest(*flags).code, calls(project)) == (0, ["japan", "peru"])

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import pytest
 from _pytest.skipping import evaluate_skip_marks
@@ -73,7 +75,7 @@ class EvalFile(pytest.Module):
         for each in declared:
             place = f"{_failure.shown(each.file)}:{each.line}"
             eval_node = EvalNode.from_parent(
-                self, name=each.name, place=place, load=lambda it=each: _plan.load(it, host)
+                self, eval=each.name, place=place, load=lambda it=each: _plan.load(it, host)
             )
             # A file with one plain eval, the usual kind, has its cases directly under it.
             yield from eval_node.children(self) if len(declared) == 1 else [eval_node]
@@ -92,16 +94,16 @@ class YamlFile(pytest.File):
             raise Broken(declared.fault[0], (declared.fault[1], []))
         self.evals.declared.append(declared)
         place = _failure.shown(str(self.path))
-        node = EvalNode.from_parent(self, name=declared.name, place=place, load=lambda: declared.plan)
+        node = EvalNode.from_parent(self, eval=declared.name, place=place, load=lambda: declared.plan)
         return node.children(self)
 
 
 class EvalNode(pytest.Collector):
     """One eval of a file that has several."""
 
-    def __init__(self, *, place: str, load: Any, **keywords: Any) -> None:
-        super().__init__(**keywords)
-        self._place, self._load = place, load
+    def __init__(self, *, eval: str, place: str, load: Any, **keywords: Any) -> None:
+        super().__init__(name=_selectable(eval), **keywords)
+        self._eval, self._place, self._load = eval, place, load
 
     def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
         return self.children(self)
@@ -118,23 +120,29 @@ class EvalNode(pytest.Collector):
             runs = evals.settings.runs(loaded)
         except ValueError as error:
             raise Broken(self._place, (str(error), [])) from None
-        parent.extra_keyword_matches.add(self.name)
+        parent.extra_keyword_matches.add(self._eval)
         for run in runs:
             if run.variant is None:
                 yield from _items(parent, run)
             else:
-                yield VariantNode.from_parent(parent, name=run.variant, run=run)
+                yield VariantNode.from_parent(parent, variant=run.variant, run=run)
 
 
 class VariantNode(pytest.Collector):
     """One variant of an eval."""
 
-    def __init__(self, *, run: _native.RunPlan, **keywords: Any) -> None:
-        super().__init__(**keywords)
+    def __init__(self, *, variant: str, run: _native.RunPlan, **keywords: Any) -> None:
+        super().__init__(name=_selectable(variant), **keywords)
+        self.extra_keyword_matches.add(variant)
         self._run = run
 
     def collect(self) -> Iterable[pytest.Item]:
         return _items(self, self._run)
+
+
+def _selectable(name: str) -> str:
+    """`name` as part of a node id, which pytest splits at each `::` up to a `[`."""
+    return re.sub("::|:$|\\[", lambda it: quote(it[0]), name)
 
 
 def _evals_above(node: Any) -> Evals:
@@ -149,7 +157,12 @@ def _case() -> None:
 def _items(parent: pytest.Collector, run: _native.RunPlan) -> Iterator[EvalItem]:
     evals, fixtures = _evals_above(parent), None
     for index, name in enumerate(run.names()):
-        item = EvalItem.from_parent(parent, name=name, callobj=_case, fixtureinfo=fixtures)
+        shown = name.replace("::", "%3A%3A")
+        item = EvalItem.from_parent(parent, name=shown, callobj=_case, fixtureinfo=fixtures)
+        item.extra_keyword_matches.add(name)
+        if "[" in name and hasattr(item, "_id"):
+            # From pytest 9.2, `--lf` and `--sw` find an item only if its id equals the parsed form.
+            item._id = item._id.parse(item.nodeid)
         item.evals, item.run, item.index, fixtures = evals, run, index, item._fixtureinfo
         yield item
 

@@ -17,7 +17,7 @@ from evalstand import _failure, _native
 from evalstand._eval import Eval
 from evalstand._host import Host
 from evalstand._importer import Importer
-from evalstand._pytest import junit, plugin, xdist
+from evalstand._pytest import folders, junit, plugin, xdist
 from evalstand._pytest.collect import Broken, EvalItem
 from evalstand._run import load_settings
 from evalstand._scope import HOOKS
@@ -56,9 +56,16 @@ class Evals:
             for name, values in given.items()
             for value in (values if isinstance(values, list) else [values] if values else [])
         ]
-        if most := self.config.getoption("maxfail"):
-            overrides.append(("max_failures", most, "--maxfail"))
+        if self._most_failures:
+            overrides.append(("max_failures", self._most_failures, "--maxfail"))
         return load_settings(overrides)
+
+    @property
+    def _most_failures(self) -> int:
+        """After how many failed items pytest stops, or 0."""
+        option = self.config.getoption
+        stepwise = option("stepwise", False) + option("stepwise_skip", False)
+        return int(option("maxfail") or stepwise)
 
     @functools.cached_property
     def refusal(self) -> str | None:
@@ -73,13 +80,6 @@ class Evals:
     def importer(self) -> Importer:
         return Importer(self.settings.root)
 
-    @functools.cached_property
-    def _found(self) -> tuple[set[Path], list[Path]]:
-        here = self.config.invocation_params.dir
-        folders = [it for it in (here / arg for arg in self.config.args) if os.path.isdir(it)]
-        files, strays = _native.discover(folders) if folders else ([], [])
-        return {file.resolve() for file in files}, strays
-
     def is_eval_file(self, file: Path) -> bool:
         """Whether `evalstand run` would take `file` too. pytest looks at the siblings of a named file."""
         here = self.config.invocation_params.dir
@@ -88,7 +88,7 @@ class Evals:
         )
         if is_named and file.suffix == ".py" and b"def test" in (text := file.read_bytes()):
             return b"evalstand" in text
-        return is_named or file.resolve() in self._found[0]
+        return is_named or file.resolve() in folders.found(self.config)[0]
 
     def host_of(self, folder: str) -> Host:
         if folder not in self._hosts:
@@ -241,7 +241,7 @@ class Evals:
             return
         for place, failure in self._problems.items():
             self.session.report_problem(place, failure)
-        for stray in self._found[1]:
+        for stray in folders.found(self.config)[1]:
             self.session.report_skipped(_failure.shown(str(stray)))
         self._report = self.session.finish()
         code = self._report.exit_code
@@ -255,8 +255,8 @@ class Evals:
                 code = code if code == _INTERRUPTED else _NOT_MEASURED
         if code in (0, _INCONCLUSIVE) and session.testsfailed > self._own_failures:
             code = pytest.ExitCode.TESTS_FAILED
-        # xdist reports a stop by -x as an interruption.
-        was_stopped_by_x = code != 0 and self.config.getoption("maxfail")
+        # --stepwise, and -x under xdist, report their stop as an interruption.
+        was_stopped_by_x = code != 0 and self._most_failures
         if session.exitstatus in _DECIDED_BY_TESTS or code == _INTERRUPTED or was_stopped_by_x:
             session.exitstatus = code
 

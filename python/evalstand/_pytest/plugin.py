@@ -108,6 +108,21 @@ def pytest_collect_file(
     return collectors_of(file_path, parent, collectors, evals_of(parent.config))
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_ignore_collect(
+    collection_path: Path, config: pytest.Config
+) -> Generator[None, bool | None, bool | None]:
+    """`evalstand run` finds the evals in `build` and `dist`, and nobody asked pytest to skip those."""
+    is_ignored = yield
+    names = config.getini("norecursedirs") if is_ignored and collection_path.name in ("build", "dist") else ()
+    # Only pytest's own default has `{arch}` in it.
+    if "{arch}" not in names or collection_path.name not in names:
+        return is_ignored
+    from evalstand._pytest.folders import stays_shut
+
+    return stays_shut(collection_path, config)
+
+
 class _Controller:
     """The process that stores and gates. Under xdist it learns of evals only from reports."""
 
