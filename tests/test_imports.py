@@ -1,5 +1,7 @@
 """Which files are eval files, and what they can import."""
 
+import sys
+
 import pytest
 
 CHECK = 'evaluate(name="{0}", cases=[Case("a", 1, "{0}")], task={1}, scorers=[exact])\n'
@@ -109,3 +111,23 @@ def test_a_linked_folder_is_searched_and_a_broken_link_is_no_problem(project, pa
     (project.path / "evals").symlink_to(".elsewhere")
     (project.path / "broken").symlink_to("nowhere")
     assert passing() == ["linked"]
+
+
+def test_an_eval_file_in_utf_16_is_told_how_to_be_saved(project):
+    file = project.eval("evaluate(name='a', cases=[Case('a', 1, 1)], task=int, scorers=[exact])")
+    file.write_text(file.read_text(), encoding="utf-16")
+    for done in (project.evalstand("run"), project.pytest()):
+        assert done.code == 2 and "a_eval.py is in UTF-16, which Python cannot read; save it" in done.out, (
+            done
+        )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_path_that_is_not_utf_8_costs_only_its_file(project):
+    text = "evaluate(name=__name__[0], cases=[Case('a', 1, 1)], task=int, scorers=[exact])"
+    project.eval(text, "caf\udce9/b_eval.py")
+    assert project.run().code == 2
+    project.eval(text)
+    done = project.run()
+    assert (done.code, done.run["passed"]) == (2, 1), done
+    assert "is not valid UTF-8; rename" in done.json["problems"][0]["message"]

@@ -29,6 +29,16 @@ def _settled_path_stats(loader: SourceFileLoader, path: str) -> Mapping[str, Any
     return stats
 
 
+class _Loader(SourceFileLoader):
+    def get_data(self, path: str) -> bytes:
+        data = super().get_data(path)
+        if path == self.path and data.startswith((b"\xff\xfe", b"\xfe\xff")):
+            from evalstand._failure import Described, shown
+
+            raise Described(f"{shown(path)} is in UTF-16, which Python cannot read; save it as UTF-8")
+        return data
+
+
 def _package_of(folder: str) -> tuple[str, list[str]]:
     """The folder above the outermost package around `folder`, and the packages from there down."""
     names: list[str] = []
@@ -86,7 +96,7 @@ class Importer:
         loaded = sys.modules.get(name)
         if loaded is not None and getattr(loaded, "__file__", None) == file:
             return loaded
-        loader = SourceFileLoader(name, file)
+        loader = _Loader(name, file)
         module = type(sys)(name)
         module.__spec__ = ModuleSpec(name, loader, origin=file)
         module.__file__, module.__loader__, module.__package__ = file, loader, ".".join(packages)

@@ -14,7 +14,7 @@ use evalstand::runner::{Declared, Runner, Sink};
 use evalstand::session::Session;
 use evalstand::settings::Settings;
 use evalstand::{Report, project, yaml};
-use evalstand_core::event::Event;
+use evalstand_core::event::{Event, Problem};
 use parking_lot::Mutex;
 
 use self::child::Child;
@@ -34,8 +34,13 @@ pub(crate) struct Work {
 impl Work {
     /// Finds the eval files in `paths`, or in the working folder.
     pub fn find(paths: &[PathBuf], settings: Settings, python: Option<PathBuf>) -> Result<Self> {
-        let found =
+        let mut found =
             if paths.is_empty() { discover::discover(&[".".into()]) } else { discover::discover(paths) }?;
+        // History and the child know a file by its name as text.
+        for file in found.files.extract_if(.., |file| file.to_str().is_none()) {
+            let message = format!("the path {file:?} is not valid UTF-8; rename the file or its folder");
+            found.problems.push(Problem::new(project::shown(&file), message));
+        }
         let child = found
             .files
             .iter()
@@ -96,13 +101,18 @@ impl Work {
 
     /// Does the work, and returns when its last event is in `sink`.
     pub fn perform(&mut self, sink: Arc<dyn Sink>) {
-        for event in self.found.drain(..) {
-            sink.send(event);
-        }
+        let found = std::mem::take(&mut self.found);
         match &mut self.child {
-            Some(child) => child.see_through(&self.request, sink),
+            Some(child) => {
+                found.into_iter().for_each(|event| _ = sink.send(event));
+                child.see_through(&self.request, sink);
+            }
             None => {
                 let runner = Runner::new(self.request.settings.clone(), sink);
+                found.into_iter().for_each(|event| match event {
+                    Event::Problem(problem) => runner.report(problem),
+                    event => runner.emit(event),
+                });
                 let interrupted = runner.clone();
                 let _signals = interrupt::handle(move || interrupted.interrupt());
                 self.request.perform(&runner, Vec::new());
