@@ -113,3 +113,15 @@ def test_a_command_ends_when_it_exits_whatever_it_left_in_the_background(project
         "task: {command: [sh, -c, 'cat; sleep 600 &']}\nscorers: [exact]",
     )
     assert project.run("--timeout", "20").code == 0
+
+
+@pytest.mark.parametrize("way", ["alone", "beside Python", "pytest"])
+def test_a_command_does_not_outlive_kill_9(project, way):
+    declare(project, SLEEPER)
+    if way == "beside Python":
+        project.eval('evaluate(name="b", cases=[Case("a", "x", "x")], task=str, scorers=[exact])')
+    command = [sys.executable, "-m", "pytest"] if way == "pytest" else [EVALSTAND, "run"]
+    with subprocess.Popen(command, cwd=project.path, env=project.env, stdout=subprocess.DEVNULL) as process:
+        assert soon((project.path / "pids").exists)
+        process.kill()
+    assert soon(lambda: sleepers_are_gone(project))

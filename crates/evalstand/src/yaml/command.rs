@@ -78,6 +78,8 @@ impl CommandTask {
             format!("cannot start `{program}`: {error}; name a program on the PATH, or a path such as ./bot")
         })?;
         let family = child.id().map(Family::of);
+        #[cfg(unix)]
+        let _ward = child.id().map(super::warden::Ward::of);
         let stdin = child.stdin.take();
         let feed = async move {
             if let Some(mut stdin) = stdin {

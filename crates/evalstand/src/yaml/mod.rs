@@ -9,6 +9,8 @@ mod scorers;
 mod spec;
 mod task;
 mod template;
+#[cfg(unix)]
+mod warden;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
