@@ -42,3 +42,24 @@ fn a_refused_key_stops_the_run_though_the_task_has_a_fallback() {
     assert_eq!(report.exit(), Exit::NotMeasured);
     assert!((1..=2).contains(&results.len()) && results.iter().all(|it| it.status() == Status::Error));
 }
+
+#[test]
+fn a_conversation_is_sent_in_order_and_its_reply_streams() {
+    let url = server::answering_by(200, |request| {
+        let turns = request["messages"].as_array().unwrap().iter();
+        let pieces =
+            turns.map(|it| json!({"delta": {"content": format!("{}: {}", it["role"], it["content"])}}));
+        let events = pieces.chain([json!({"delta": {}, "finish_reason": "stop"})]);
+        events.map(|it| format!("data: {}\n\n", json!({"choices": [it]}))).collect::<String>()
+            + "data: [DONE]\n\n"
+    });
+    let request = Request::new("openai/mock").user("a").assistant("b").user("c").api_base(url).api_key(KEY);
+    let (text, reply) = llm::runtime().block_on(async {
+        let (mut stream, mut text) = (llm::acall_stream(&request).await.unwrap(), String::new());
+        while let Some(piece) = stream.next_text().await.unwrap() {
+            text += &piece;
+        }
+        (text, stream.response().unwrap().text.clone())
+    });
+    assert_eq!([text, reply], [r#""user": "a""assistant": "b""user": "c""#; 2]);
+}
