@@ -188,3 +188,9 @@ def test_check_passes_at_four_and_leaves_less_or_no_answer_for_review(project, p
         ("helpfulness", 4),
         ("tone", 3),
     ]
+
+
+def test_a_fresh_clone_is_pointed_to_its_labels_file(project):
+    assert "evalstand review" not in review(project, answers=[]).err
+    write_lines(project, "annotations.jsonl", labels_of("ben", [4, 2]))
+    assert "`evalstand review annotations.jsonl`" in review(project, answers=[]).err

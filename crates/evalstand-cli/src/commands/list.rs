@@ -7,7 +7,7 @@ use clap::Args;
 use evalstand::Report;
 use evalstand::report::{Cell, Screen, Table, Tone};
 use evalstand::store::Store;
-use evalstand_core::event::{Event, RunInfo};
+use evalstand_core::event::{Event, RunInfo, Stop};
 use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
 use serde_json::json;
@@ -42,6 +42,7 @@ impl List {
                 Event::Skipped(file) => report.skipped.push(file),
                 Event::Problem(problem) => report.problems.push(problem),
                 Event::Refused(message) => findings.push(Finding { exit_code: Exit::Refused, message }),
+                Event::Stopped(Stop::Halted(reason)) => findings.push(Finding::not_measured(reason)),
                 Event::Stopped(_) => return Ok(Exit::Interrupted),
                 _ => {}
             }

@@ -9,8 +9,9 @@ use clap::{Args, ValueEnum};
 use evalstand::labels::{self, DEFAULT_CRITERION, Pick, Progress, ReviewOptions, Stdin};
 use evalstand::report::{Tone, count, wrap};
 use evalstand::settings::Settings;
+use evalstand::store::StoreError;
 use evalstand::{Exit, project};
-use evalstand_core::event::{Event, RunInfo};
+use evalstand_core::event::{Event, RunInfo, Stop};
 use evalstand_dataset::Format;
 use serde::Serialize;
 use serde_json::json;
@@ -152,12 +153,17 @@ impl Review {
         let file = Path::new(&self.source);
         if Format::of(file).is_none() && !self.source.contains(['.', '/', '\\']) {
             let store = self.history.open_with(settings)?;
-            return Ok(labels::Review::of_run(
-                &store,
-                &store.find(&self.source)?,
-                options,
-                &settings.labels,
-            )?);
+            let run = store.find(&self.source).map_err(|error| match error {
+                // History is not committed, but labels are.
+                StoreError::NoSuchRun(why) if settings.labels.is_file() => {
+                    let file = project::shown(&settings.labels);
+                    format!(
+                        "{why}. To score the responses that others have labelled: `evalstand review {file}`"
+                    )
+                }
+                error => error.into(),
+            })?;
+            return Ok(labels::Review::of_run(&store, &run, options, &settings.labels)?);
         }
         let mut log = self.columns.read(file, false)?;
         // The first rows may be errors, which no judge rated.
@@ -209,6 +215,7 @@ fn project_runs(settings: &Settings, python: Option<PathBuf>) -> Result<Vec<RunI
             Event::Problem(it) => {
                 output::say(&format!("The rubrics of {} are unknown: {}", it.place, it.failure.message))
             }
+            Event::Stopped(Stop::Halted(reason)) => return Err(Error::not_measured(reason)),
             Event::Stopped(_) => {
                 return Err(Error { exit: Exit::Interrupted, message: "interrupted".into() });
             }
