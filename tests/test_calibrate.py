@@ -70,7 +70,7 @@ def test_it_sends_what_the_python_eval_sends_and_runs_no_task(project, provider,
     by_run, by_calibration = (it for it in provider.requests if "question 0" in it.prompt)
     assert len(provider.requests) == 3
     assert by_calibration.body == by_run.body
-    assert judge_of(project.run(), "manners")["standing"]["status"] == "calibrated"
+    assert judge_of(project.run(), "manners")["standing"]["status"] == "too_few_labels"
 
 
 def test_every_judge_of_a_criterion_is_held_to_the_limit(project, provider, labelled):
@@ -115,6 +115,13 @@ def test_one_label_calibrates_nothing(project, labelled):
     assert judge_of(project.run())["standing"]["status"] == "never_calibrated"
 
 
+def test_a_judge_is_not_called_calibrated_on_a_few_labels(project, labelled):
+    write_eval(project, cases=1)
+    done = project.evalstand("calibrate")
+    assert done.code == 0 and "10 labelled items are too few" in done.out, done
+    assert judge_of(project.run())["standing"]["text"] == "too few labels to tell: 10 of 20"
+
+
 def test_nothing_is_judged_without_the_projects_rubric(project, provider, labelled):
     project.eval("raise ValueError('broken')")
     done = calibrate(project)
@@ -127,18 +134,19 @@ def test_nothing_is_judged_without_the_projects_rubric(project, provider, labell
 
 
 def test_the_standing_is_beside_the_mean_in_every_report(project, labelled):
-    write_eval(project, cases=2, scorers="helpfulness, no_refusal")
+    write_lines(project, "annotations.jsonl", labels_of("ana", PEOPLE * 2))
+    write_eval(project, cases=2, scorers="no_refusal, length, no_invented_links, basic_checks, helpfulness")
     assert "never calibrated" in project.evalstand("run").out
     assert calibrate(project).code == 0
     commands = [["run"], ["run", "--no-store"], ["run", "--output", "markdown"], ["show"], ["compare"]]
     for done in [*(project.evalstand(*command) for command in commands), project.pytest()]:
-        assert "calibrated on 10 labels" in done.out, done
-    assert "(calibrated)" in project.evalstand("history").out
+        assert "calibrated on 20 labels" in done.out, done
+    assert project.evalstand("history").out.count("  calibrated") == 4
     assert "judge" not in project.run().run["scorers"]["no_refusal"]
 
 
 def test_a_calibration_goes_stale_with_the_model_the_rubric_or_time(project, labelled):
-    write_lines(project, "annotations.jsonl", labels_of("ana", PEOPLE, criterion="tone"))
+    write_lines(project, "annotations.jsonl", labels_of("ana", PEOPLE * 2, criterion="tone"))
     write_eval(project, cases=1, scorers=tone())
 
     def standing(*flags):
@@ -148,7 +156,7 @@ def test_a_calibration_goes_stale_with_the_model_the_rubric_or_time(project, lab
     assert standing().startswith("drifted")
     calibrate(project)
     assert standing("--judge-model", "gpt-4o") == "stale: the model changed from gpt-4o-mini"
-    for days, text in [(29, "calibrated on 10 labels: error 0.50"), (31, "stale: calibrated 31 days ago")]:
+    for days, text in [(29, "calibrated on 20 labels: error 0.50"), (31, "stale: calibrated 31 days ago")]:
         then = (datetime.now(timezone.utc) - timedelta(days=days)).isoformat()
         with closing(sqlite3.connect(project.path / ".evalstand/history.sqlite")) as history, history:
             history.execute("UPDATE calibrations SET record = json_set(record, '$.calibrated_at', ?)", [then])

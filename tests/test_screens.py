@@ -213,7 +213,7 @@ def test_in_a_pipe_a_long_run_logs_plain_lines_apart_from_its_document(project):
 def test_each_judges_mean_has_its_standing_on_a_narrow_watch_screen(project, provider):
     judge_by(provider, lambda n: 4)
     write_eval(project, cases=30, scorers="relevance, accuracy, helpfulness")
-    write_lines(project, "annotations.jsonl", labels_of("ana", [4, 4]))
+    write_lines(project, "annotations.jsonl", labels_of("ana", [4] * 20))
     write_lines(project, "harsh.jsonl", labels_of("ana", [1, 1], criterion="accuracy"))
     assert [project.evalstand("calibrate", it).code for it in ("annotations.jsonl", "harsh.jsonl")] == [0, 1]
     means = "relevance 4.00/5 (never calibrated)", "accuracy 4.00/5 (drifted)", "ness 4.00/5 (calibrated)"
@@ -226,7 +226,10 @@ def test_each_judges_mean_has_its_standing_on_a_narrow_watch_screen(project, pro
         terminal.press("c")
         terminal.wait("paired cases")
         terminal.press("G")
-        terminal.wait("calibrated on 2 labels")
+        terminal.wait("calibrated on 20 labels")
+        terminal.press("Escape")
+        terminal.press("h")
+        terminal.wait("History", "1 calibrated, 1 drifted, 1 never calibrated")
     assert "drifted when calibrated on 2 labels: error 3.00, kappa 0.00" in project.evalstand("run").out
 
 

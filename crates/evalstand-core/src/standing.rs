@@ -43,6 +43,8 @@ pub struct Standing {
 pub enum Trust {
     /// It was never set against people.
     NeverCalibrated,
+    /// It was set against too few labels to tell.
+    TooFewLabels,
     /// It was close to people, lately.
     Calibrated,
     /// It was too far from people.
@@ -56,6 +58,7 @@ impl Trust {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::NeverCalibrated => "never calibrated",
+            Self::TooFewLabels => "too few labels",
             Self::Calibrated => "calibrated",
             Self::Drifted => "drifted",
             Self::Stale => "stale",

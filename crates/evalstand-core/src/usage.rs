@@ -16,6 +16,8 @@ pub struct Usage {
     pub input_tokens: Option<u64>,
     /// Tokens received.
     pub output_tokens: Option<u64>,
+    /// Calls whose tokens are unknown, which make those totals lower bounds.
+    pub uncounted_calls: u64,
     /// A lower bound when some calls are unpriced.
     pub cost_usd: Option<f64>,
     /// Calls whose price is unknown.
@@ -38,6 +40,9 @@ impl Usage {
         self.calls += 1;
         self.cached_calls += u64::from(call.cached);
         self.unpriced_calls += u64::from(call.cost_usd.is_none());
+        let was_turned_away = trace.error.is_some() && call.cost_usd == Some(0.0);
+        self.uncounted_calls +=
+            u64::from(call.input_tokens.and(call.output_tokens).is_none() && !was_turned_away);
         add_known(&mut self.input_tokens, call.input_tokens);
         add_known(&mut self.output_tokens, call.output_tokens);
         add_known(&mut self.cost_usd, call.cost_usd);

@@ -140,7 +140,10 @@ fn history(screen: &mut Screen, passes: Vec<(u32, Run)>, db: &Path) -> io::Resul
         .for_each(|(row, pass)| row[0] = Cell::toned(pass.to_string(), Tone::Strong));
     table.draw(screen, 0)?;
     screen.gap()?;
-    let stored: Result<_, StoreError> = Store::read(db).and_then(|store| store.runs(None, STORED));
+    let stored: Result<_, StoreError> = Store::read(db).and_then(|store| {
+        let mut runs = store.runs(None, STORED)?;
+        Run::add_standings(&mut runs, &store).map(|()| runs)
+    });
     match &stored.map_err(io::Error::other)?[..] {
         [] => {
             screen.line(&[(Tone::Dim, "No run is stored. `evalstand run` and `watch --store` keep theirs.")])

@@ -28,14 +28,9 @@ impl Run {
             return Ok(());
         }
         // A run that is not stored was still judged by the project's judge.
-        let calibrations = match store.is_saved() {
-            true => store.calibrations(),
-            false => Store::read(&settings.db).and_then(|history| history.calibrations()),
-        };
-        let (calibrations, now) = (calibrations.map_err(|error| error.to_string())?, Timestamp::now());
-        let scorers = runs.iter_mut().flat_map(|run| run.summary.overall.scorers.values_mut());
-        for judge in scorers.filter_map(|scorer| scorer.judge.as_mut()) {
-            judge.standing = Some(standing(judge, &calibrations, now));
+        match store.is_saved() {
+            true => Self::add_standings(runs, store)?,
+            false => Self::add_standings(runs, &Store::read(&settings.db)?)?,
         }
         let labels = Labels::read_or_none(&settings.labels)?;
         for run in runs {
@@ -46,6 +41,16 @@ impl Run {
                     .iter_mut()
                     .for_each(|judge| judge.corrected = corrected);
             }
+        }
+        Ok(())
+    }
+
+    /// Fills in only each judge's `standing`, by the calibrations in `history`.
+    pub fn add_standings(runs: &mut [Self], history: &Store) -> Result<(), StoreError> {
+        let (calibrations, now) = (history.calibrations()?, Timestamp::now());
+        let scorers = runs.iter_mut().flat_map(|run| run.summary.overall.scorers.values_mut());
+        for judge in scorers.filter_map(|scorer| scorer.judge.as_mut()) {
+            judge.standing = Some(standing(judge, &calibrations, now));
         }
         Ok(())
     }

@@ -13,6 +13,8 @@ use super::{Confusion, Criterion, Item, RatedItem};
 use crate::report::count;
 
 const FRESH_DAYS: i64 = 30;
+/// On fewer labels, the 95% interval of a typical judge's error is wider than the half point of drift.
+pub(super) const FEWEST_LABELS: usize = 20;
 const MOST_MISSES: usize = 5;
 
 /// One judge set against the people. Ratings and errors are in points of the rubric's scale.
@@ -164,6 +166,9 @@ pub fn standing(judge: &JudgeSummary, calibrations: &[Calibration], now: Timesta
         }
         Some(_) if own.is_none() => (Trust::Stale, "stale: the rubric changed".into()),
         Some(it) if it.drifted => (Trust::Drifted, format!("drifted when calibrated {}", figures(it))),
+        Some(it) if it.items < FEWEST_LABELS => {
+            (Trust::TooFewLabels, format!("too few labels to tell: {} of {FEWEST_LABELS}", it.items))
+        }
         Some(it) if days(it) >= FRESH_DAYS => {
             (Trust::Stale, format!("stale: calibrated {} days ago", days(it)))
         }

@@ -8,6 +8,7 @@ use evalstand_core::gate::{Finding, Gate};
 use evalstand_core::{Case, CaseResult};
 use serde::{Deserialize, Serialize};
 
+use super::calibration::FEWEST_LABELS;
 use super::{Calibration, Labels, find_rubric};
 use crate::judges::{Judge, Rubric};
 use crate::llm::CacheMode;
@@ -98,6 +99,13 @@ impl Trial {
                         "{name}: one labelled item cannot calibrate a judge; label more with `evalstand review`"
                     )));
                     continue;
+                }
+                if calibration.items < FEWEST_LABELS {
+                    notes.push(format!(
+                        "{name}: {} labelled items are too few to call a judge calibrated, which takes \
+                         {FEWEST_LABELS}; label more with `evalstand review`",
+                        calibration.items
+                    ));
                 }
                 // The items that a judge fails on may be its hardest, so the rest do not vouch for it.
                 if run.info.gate.judge_errors(&run.summary.overall).is_empty() {

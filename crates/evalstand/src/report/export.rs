@@ -1,13 +1,12 @@
 //! Writes a run's results for other programs, as JSON Lines or CSV.
 
 use std::io::{self, Write};
-use std::ops::ControlFlow;
 
 use evalstand_core::value::{self, Object, Value};
 use evalstand_core::{CaseResult, Status, Trace, Usage};
 use serde::Serialize;
 
-use crate::store::{Run, Store, Which};
+use crate::store::{Run, Store};
 
 /// A result in the shape that `export` promises, with every key present.
 #[derive(Serialize)]
@@ -23,6 +22,7 @@ pub struct Exported<'a> {
     error: Option<&'a str>,
     error_frames: &'a [String],
     latency_ms: Option<f64>,
+    /// Unknown when those of any call are.
     input_tokens: Option<u64>,
     output_tokens: Option<u64>,
     /// Unknown when any call is unpriced.
@@ -65,8 +65,8 @@ impl<'a> From<&'a CaseResult> for Exported<'a> {
             error: result.error.as_ref().map(|failure| failure.message.as_str()),
             error_frames: result.error.as_ref().map_or(&[], |failure| &failure.frames),
             latency_ms: result.latency_ms,
-            input_tokens: usage.input_tokens,
-            output_tokens: usage.output_tokens,
+            input_tokens: usage.input_tokens.filter(|_| usage.uncounted_calls == 0),
+            output_tokens: usage.output_tokens.filter(|_| usage.uncounted_calls == 0),
             cost_usd: usage.cost_usd.filter(|_| usage.unpriced_calls == 0),
             scores: scores.collect(),
             traces: &result.traces,
@@ -100,13 +100,7 @@ pub fn export_csv(store: &Store, run: &Run, out: &mut dyn Write) -> io::Result<(
         "metadata",
     ];
     let scorers: Vec<&String> = run.summary.overall.scorers.keys().collect();
-    let mut columns = Vec::new();
-    store
-        .visit(run, Which::All, |result| {
-            columns = result.columns.keys().cloned().collect();
-            if result.error.is_some() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })
-        .map_err(io::Error::other)?;
+    let columns = store.column_titles(run).map_err(io::Error::other)?;
     let mut header: Vec<String> = FIXED.map(Into::into).into();
     for (prefix, title) in
         scorers.iter().map(|name| ("score_", *name)).chain(columns.iter().map(|title| ("column_", title)))

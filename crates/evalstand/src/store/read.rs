@@ -122,6 +122,13 @@ impl Store {
         Ok(results)
     }
 
+    /// The title of every custom column that any result has.
+    pub(crate) fn column_titles(&self, run: &Run) -> Result<Vec<String>> {
+        let query = "SELECT json_quote(title.key) FROM results, json_each(columns) AS title WHERE run = ?
+                     GROUP BY title.key ORDER BY min(title.id)";
+        self.records(query, [run.key])
+    }
+
     /// A run's numbers, without reading its inputs or outputs.
     pub fn tally(&self, run: &Run) -> Result<Tally> {
         let mut tally = Tally::default();

@@ -87,16 +87,17 @@ impl Table {
             "results",
             "pass rate",
             "means",
+            "judges",
             "cost",
             "commit",
             "metadata",
         ]);
         for run in runs {
             let overall = &run.summary.overall;
-            let means = overall.scorers.iter().map(|(name, it)| {
-                let trust = standing(it).map(|it| format!(" ({})", it.status.as_str())).unwrap_or_default();
-                format!("{name} {}{trust}", or_unknown(it.estimate.mean, decimal))
-            });
+            let means = overall
+                .scorers
+                .iter()
+                .map(|(name, it)| format!("{name} {}", or_unknown(it.estimate.mean, decimal)));
             let mut results = vec![overall.total.to_string()];
             results.extend((overall.counts.errors > 0).then(|| count(overall.counts.errors, "error")));
             results.extend((!run.is_complete()).then(|| run.status.as_str().into()));
@@ -109,6 +110,7 @@ impl Table {
                 Cell::toned(results.join(", "), tone),
                 overall.pass_rate.map(percent).unwrap_or_default().into(),
                 Cell::prose(means.collect::<Vec<_>>().join(", ")),
+                trust_cell(overall),
                 cost(&run.summary.usage).into(),
                 run.commit_text().into(),
                 Cell::prose(run.metadata_text()),
@@ -148,6 +150,19 @@ fn standing(scorer: &ScorerSummary) -> Option<&Standing> {
 fn standing_cell(standing: &Standing) -> Cell {
     let tone = if standing.status == Trust::Calibrated { Tone::Dim } else { Tone::Warning };
     Cell { tone, ..Cell::prose(&standing.text) }
+}
+
+/// The standing of all of a run's judges, in few enough words never to be cut.
+fn trust_cell(group: &Group) -> Cell {
+    let mut all: Vec<&str> =
+        group.scorers.values().filter_map(standing).map(|it| it.status.as_str()).collect();
+    all.sort_unstable();
+    let kinds = all.chunk_by(|a, b| a == b);
+    let kinds =
+        kinds.map(|it| if it.len() == all.len() { it[0].into() } else { format!("{} {}", it.len(), it[0]) });
+    let text = kinds.collect::<Vec<String>>().join(", ");
+    let tone = if text == Trust::Calibrated.as_str() { Tone::Dim } else { Tone::Warning };
+    Cell::toned(text, tone)
 }
 
 /// Each judge's standing, as a labelled line.
@@ -226,7 +241,9 @@ pub(super) fn remarks(summary: &Summary) -> Vec<(&'static str, String)> {
     if usage.calls > 0 {
         let [sent, received] =
             [usage.input_tokens, usage.output_tokens].map(|n| or_unknown(n, |n| n.to_string()));
-        let mut parts = vec![count(usage.calls, "call"), format!("{sent} tokens in, {received} out")];
+        let is_bound = usage.uncounted_calls > 0 && usage.input_tokens.or(usage.output_tokens).is_some();
+        let bound = if is_bound { "at least " } else { "" };
+        let mut parts = vec![count(usage.calls, "call"), format!("{bound}{sent} tokens in, {received} out")];
         let spent = |amount| or_unknown(amount, dollars);
         parts.push(match usage.judge_cost_usd {
             Some(_) => format!(
