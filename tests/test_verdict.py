@@ -225,3 +225,22 @@ def test_a_wide_table_is_drawn_in_parts_that_fit(project):
 def test_a_report_never_replaces_an_eval_file(project, flag):
     file = project.eval("evaluate(name='e', cases=[Case('a', 1, 1)], task=int, scorers=[exact])")
     assert project.evalstand("run", flag, file).code == 4 and "evaluate" in file.read_text()
+
+
+@pytest.mark.parametrize("flags", [[], ["--stop-early"], ["-k", "caf"]])
+def test_ids_that_differ_only_in_how_accents_are_encoded_are_one_case(project, flags):
+    def declare(accents, task):
+        project.eval(f"""
+            cases = [Case(f"caf{{accent}}{{n}}", n, n) for accent in {accents!a} for n in range(60)]
+            evaluate(name="a", cases=[*cases, Case("z", 0, 0)], task={task}, scorers=[exact])
+        """)
+
+    declare(["e\u0301"], "int")
+    project.run()
+    declare(["\xe9"], "str")
+    done = project.run("--baseline", "last", *flags)
+    (comparison,) = done.json["comparisons"]
+    assert (done.code, comparison["added"], comparison["removed"]) == (1, [], []), done
+    assert (done.run["total"] < 60) == (flags == ["--stop-early"])
+    declare(["\xe9", "e\u0301"], "int")
+    assert "duplicate case id" in project.run().out

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::Comparison;
+use crate::Case;
 use crate::tally::{CaseTally, Moments, Tally};
 
 /// The same case in both runs.
@@ -63,11 +64,14 @@ pub(super) fn pair_cases<'a>(
     after: &'a Tally,
     comparison: &mut Comparison,
 ) -> Vec<Pair<'a>> {
-    let mut unmatched: HashMap<&str, (usize, &CaseTally)> =
-        before.cases.iter().map(|(&position, case)| (case.id.as_str(), (position, case))).collect();
+    let mut unmatched: HashMap<_, (usize, &CaseTally)> = before
+        .cases
+        .iter()
+        .map(|(&position, case)| (Case::pairing_key(&case.id), (position, case)))
+        .collect();
     let mut pairs = Vec::with_capacity(after.cases.len());
     for (&after_position, after) in &after.cases {
-        match unmatched.remove(after.id.as_str()) {
+        match unmatched.remove(&Case::pairing_key(&after.id)) {
             None => comparison.added.push(after.id.clone()),
             Some((_, before)) if before.fingerprint != after.fingerprint => {
                 comparison.edited.push(after.id.clone());
@@ -85,7 +89,7 @@ pub(super) fn pair_cases<'a>(
         }
     }
     if comparison.stopped_early.is_none() {
-        comparison.removed = unmatched.into_keys().map(Into::into).collect();
+        comparison.removed = unmatched.into_values().map(|(_, case)| case.id.clone()).collect();
     }
     let Comparison { added, edited, removed, now_errors, errored_before, .. } = comparison;
     [added, edited, removed, now_errors, errored_before].into_iter().for_each(|ids| ids.sort_unstable());

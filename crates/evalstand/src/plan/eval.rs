@@ -6,10 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use evalstand_core::Score;
 use evalstand_core::gate::Gate;
 use evalstand_core::scorers::{Rule, Sample};
 use evalstand_core::value::Object;
+use evalstand_core::{Case, Score};
 
 use super::Cases;
 use crate::engine::{Host, Lane, Live};
@@ -237,7 +237,7 @@ impl EvalPlan {
         let mut seen = HashMap::with_capacity(self.cases.len());
         for number in 1..=self.cases.len() {
             let id = self.cases.id(number - 1);
-            if let Some(first) = seen.insert(id, number) {
+            if let Some(first) = seen.insert(Case::pairing_key(id), number) {
                 return Err(format!(
                     "the eval `{eval}` has a duplicate case id: cases {first} and {number} are both `{id}`; rename one"
                 ));

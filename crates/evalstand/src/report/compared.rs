@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use evalstand_core::CaseResult;
 use evalstand_core::compare::{self, Comparison, Flip, Options};
 use evalstand_core::tally::Tally;
 use evalstand_core::value::Value;
+use evalstand_core::{Case, CaseResult};
 use serde::Serialize;
 
 use crate::baseline::Baseline;
@@ -86,7 +86,9 @@ impl<'a> Side<'a> {
             |(run, store): &(Cow<Run>, &Store)| store.results(run, Which::Case(position), usize::MAX).ok();
         let value = |result: &CaseResult| result.scores.iter().find(|score| score.name == flip.scorer)?.value;
         let mut results = self.stored.as_ref().and_then(read).unwrap_or_default();
-        results.retain(|result| result.case.id == flip.case_id && value(result).is_some());
+        results.retain(|result| {
+            Case::pairing_key(&result.case.id) == Case::pairing_key(&flip.case_id) && value(result).is_some()
+        });
         results.sort_by(|a, b| value(a).unwrap_or_default().total_cmp(&value(b).unwrap_or_default()));
         results
     }
@@ -97,8 +99,9 @@ impl Compared {
     pub fn new(before: &Side, after: &Side, options: &Options) -> Self {
         let mut earlier = Cow::Borrowed(before.tally);
         if after.stored.as_ref().is_some_and(|(run, _)| run.info.partial) {
-            let selected: HashSet<&str> = after.tally.cases.values().map(|case| case.id.as_str()).collect();
-            earlier.to_mut().cases.retain(|_, case| selected.contains(case.id.as_str()));
+            let selected: HashSet<_> =
+                after.tally.cases.values().map(|case| Case::pairing_key(&case.id)).collect();
+            earlier.to_mut().cases.retain(|_, case| selected.contains(&Case::pairing_key(&case.id)));
         }
         let comparison = compare::compare(&earlier, after.tally, options);
         let outputs = |flip: &Flip| {
