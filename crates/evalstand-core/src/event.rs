@@ -38,8 +38,11 @@ pub enum Event {
     Counted(RunKey, u64),
     /// A task has streamed more text. It is sent only if a viewer asked for it, and may be dropped.
     Streamed(RunKey, Box<Streamed>),
-    /// A task has returned, and its output is on its way to the scorers.
+    /// What a result that is not final has paid for: its model calls so far and, unless it has an error, the
+    /// output that is on its way to the scorers. It replaces the one before, and lacks its case.
     Output(RunKey, CaseResult),
+    /// This many dollars of the budget are gone.
+    Spent(f64),
     /// One call runs with no other beside it. Should the process end in it, this is its result, with an
     /// error that names the call and lacks only what became of it.
     Alone(RunKey, CaseResult),

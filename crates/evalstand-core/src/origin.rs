@@ -19,6 +19,9 @@ pub struct Launch {
     /// The files, from the project's root, whose evals it could not load and so could not plan.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unloaded: Vec<String>,
+    /// The runs that it made and that history no longer has.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pruned: Vec<PlannedRun>,
     /// The `-k` expression.
     pub keyword: Option<String>,
     /// How many cases of each eval were drawn.

@@ -147,7 +147,7 @@ impl CallSpan {
     pub fn close(&self, trace: impl FnOnce() -> Trace) {
         let Some(scope) = &self.0 else { return };
         let trace = trace();
-        scope.close(|span| {
+        scope.close_charged(|span| {
             let Trace { id, parent_id, start_ms, scoring, earlier, duration_ms, .. } = std::mem::take(span);
             *span = Trace {
                 id,

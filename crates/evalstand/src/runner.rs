@@ -64,11 +64,19 @@ impl Runner {
     pub fn supervise(&self, recovery: Option<Recovery>) {
         // What killed an earlier process may have been all that there was to run.
         self.0.had_problem.fetch_or(recovery.is_some(), Ordering::Relaxed);
+        recovery.iter().for_each(|recovery| self.client().charge(recovery.spent_usd));
         self.0.supervision.get_or_init(|| Supervision::new(recovery, self.settings().slots()));
     }
 
     pub(crate) fn supervision(&self) -> Option<&Supervision> {
         self.0.supervision.get()
+    }
+
+    /// Tells the command how much of the budget would be left for a process that replaces this one.
+    pub(crate) fn report_spending(&self) {
+        if self.settings().budget.is_some() && self.supervision().is_some() {
+            self.emit(Event::Spent(self.client().spent_usd()));
+        }
     }
 
     /// Takes a Ctrl-C. After a second one, work in flight is not waited for.
@@ -176,6 +184,7 @@ impl Runner {
             Ok(runs) => runs,
             Err(reason) => return self.stop(Stop::Halted(reason)),
         };
+        self.report_spending();
         self.emit(Event::Planned(runs.iter().map(|run| run.units.len() as u64).sum()));
         for group in runs.chunk_by(|a, b| Arc::ptr_eq(&a.eval.host, &b.eval.host)) {
             if !self.is_stopped() {

@@ -35,18 +35,21 @@ pub fn work(
     }
     let real = |path: &PathBuf| path.canonicalize().map_err(|error| format!("{}: {error}", path.display()));
     let paths = paths.iter().map(real).collect::<std::result::Result<Vec<_>, _>>()?;
+    let root = real(&settings.root)?;
     let is_wanted = |file: &str| {
-        let file = settings.root.join(file).canonicalize();
-        file.is_ok_and(|file| paths.is_empty() || paths.iter().any(|path| file.starts_with(path)))
+        // A file that is gone still has its part in the verdict.
+        let file = root.join(file).canonicalize().unwrap_or_else(|_| root.join(file));
+        paths.is_empty() || paths.iter().any(|path| file.starts_with(path))
     };
     let store = Store::read(&settings.db)?;
     let resumptions = match run {
-        Some(name) => vec![Resumption::of_run(&store, name, is_wanted)?],
-        None => Resumption::latest(&store, is_wanted)?,
+        Some(name) => vec![Resumption::of_run(&store, &root, name, is_wanted)?],
+        None => Resumption::latest(&store, &root, is_wanted)?,
     };
     let planned = resumptions.iter().flat_map(|it| &it.launch.runs).map(|planned| &planned.file);
     let unloaded = resumptions.iter().flat_map(|it| &it.launch.unloaded);
-    let files: Vec<PathBuf> = planned.chain(unloaded).map(|file| settings.root.join(file)).collect();
+    let files = planned.chain(unloaded).map(|file| settings.root.join(file));
+    let files: Vec<PathBuf> = files.filter(|file| file.exists()).collect();
     let mut work = Work::find(&files, settings, python)?;
     work.resume(resumptions);
     Ok(work)

@@ -5,19 +5,20 @@ use std::time::{Duration, Instant};
 
 use evalstand_core::scorers::Sample;
 use evalstand_core::{CaseResult, Failure, Score, Trace, value};
-use evalstand_llm::{Client, Purpose};
+use evalstand_llm::Purpose;
 use parking_lot::Mutex;
 
 use super::host::{Lane, Live, Reply, Step};
 use crate::judges::panel;
 use crate::plan::{RunPlan, Scoring, Unit};
+use crate::runner::Runner;
 
 /// One result in the making.
 pub(super) struct Attempt {
     pub run: Arc<RunPlan>,
     pub unit: Unit,
     pub case: Arc<evalstand_core::Case>,
-    pub client: Client,
+    pub runner: Runner,
     /// True when its output was not made by a task of this run.
     pub is_given: bool,
     /// Made at the first model call.
@@ -30,6 +31,7 @@ pub(super) struct Progress {
     pub result: Option<CaseResult>,
     pub began: Instant,
     pub live: Option<Live>,
+    pub has_output: bool,
     /// Whether its output has been sent ahead of its scores.
     pub is_held: bool,
     /// Why the present step measured nothing, whatever its code makes of the error.
@@ -58,7 +60,7 @@ pub(super) fn millis(duration: Duration) -> f64 {
 }
 
 impl Attempt {
-    pub fn new(run: Arc<RunPlan>, unit: Unit, client: Client) -> Self {
+    pub fn new(run: Arc<RunPlan>, unit: Unit, runner: Runner) -> Self {
         let case = run.eval.cases.get(unit.position);
         let given = run.given.lock().remove(&unit);
         let is_given = given.is_some();
@@ -73,14 +75,15 @@ impl Attempt {
             result: Some(result),
             began: Instant::now(),
             live: None,
-            is_held: false,
+            has_output: is_given,
+            is_held: is_given,
             spoiled: None,
             turned_away: Vec::new(),
             broken: Vec::new(),
             equal: None,
             scorers_started: 0,
         };
-        Self { run, unit, case, client, is_given, purpose: OnceLock::new(), progress: Mutex::new(progress) }
+        Self { run, unit, case, runner, is_given, purpose: OnceLock::new(), progress: Mutex::new(progress) }
     }
 
     /// How long our own limits had held its calls back by `now`.
@@ -116,7 +119,7 @@ impl Attempt {
                 (result.output, result.converted) = (output.value, output.converted);
                 result.latency_ms =
                     task_latency(self.less_waits(output.latency, &result.traces), &result.traces);
-                (progress.live, progress.equal) = (output.live, output.equal);
+                (progress.live, progress.equal, progress.has_output) = (output.live, output.equal, true);
             }
             (Step::Scorer(scorer), Reply::Scores(scores)) => self.add_scores(result, scorer, scores),
             (Step::Scorer(scorer), Reply::Failed(failure)) => {

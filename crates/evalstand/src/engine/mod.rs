@@ -6,6 +6,7 @@ mod host;
 mod queue;
 mod scope;
 mod supervision;
+mod unfinished;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -71,7 +72,7 @@ impl Engine {
             runner: runner.clone(),
             slots: runner.settings().slots().into(),
             time_limit: runner.settings().time_limit().or_else(|| runs.first()?.timeout),
-            queue: Mutex::new(Queue::new(runs, runner.client().clone())),
+            queue: Mutex::new(Queue::new(runs, runner.clone())),
             work: Condvar::new(),
             notice: Condvar::new(),
             closing: Condvar::new(),

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use evalstand_llm::Client;
 use tokio::task::JoinSet;
 
 use super::attempt::Attempt;
 use super::host::{Job, Lane, Step, Ticket};
 use crate::plan::RunPlan;
+use crate::runner::Runner;
 
 /// Under `--stop-early`, how many times the concurrency a run may get ahead of its oldest open case.
 const LOOKAHEAD: usize = 4;
@@ -32,7 +32,7 @@ struct LaneQueue {
 }
 
 pub(super) struct Queue {
-    client: Client,
+    runner: Runner,
     /// The runs with results still to start, each with the index of its next unit.
     waiting: VecDeque<(Arc<RunPlan>, usize)>,
     /// Results begun and not yet final. The concurrency limit counts these, not threads, so an
@@ -51,11 +51,11 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    pub fn new(runs: Vec<Arc<RunPlan>>, client: Client) -> Self {
+    pub fn new(runs: Vec<Arc<RunPlan>>, runner: Runner) -> Self {
         let waiting = runs.into_iter().filter(|run| !run.units.is_empty()).map(|run| (run, 0)).collect();
         Self {
             waiting,
-            client,
+            runner,
             active: 0,
             lanes: Default::default(),
             taken: BTreeMap::new(),
@@ -76,14 +76,16 @@ impl Queue {
                     self.waiting.pop_front();
                     continue;
                 }
-                if *next >= sequential.settled() + LOOKAHEAD * limit.max(run.info.repeat as usize) {
+                let horizon = sequential.settled() + LOOKAHEAD * limit.max(run.info.repeat as usize);
+                // With nothing in the making, the result that the test waits for will never come.
+                if *next >= horizon && self.active > 0 {
                     break;
                 }
             }
             if *next == 0 {
                 announce(run);
             }
-            let attempt = Arc::new(Attempt::new(run.clone(), run.units[*next], self.client.clone()));
+            let attempt = Arc::new(Attempt::new(run.clone(), run.units[*next], self.runner.clone()));
             *next += 1;
             if *next == run.units.len() {
                 self.waiting.pop_front();
@@ -170,5 +172,40 @@ impl Queue {
 
     pub fn is_done(&self) -> bool {
         self.active == 0 && self.waiting.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use evalstand_core::Case;
+    use evalstand_core::event::Event;
+
+    use super::*;
+    use crate::plan::{Declaration, EvalPlan, Sequential};
+    use crate::runner::Sink;
+    use crate::settings::Settings;
+
+    struct Nowhere;
+
+    impl Sink for Nowhere {
+        fn send(&self, _: Event) -> bool {
+            true
+        }
+    }
+
+    #[test]
+    fn a_result_that_the_early_stop_never_sees_does_not_hold_the_rest_back() {
+        let settings = Settings::load(&[]).unwrap();
+        let cases = (0..20).map(|n| Arc::new(Case { id: Case::numbered_id(n), ..Case::default() }));
+        let eval = EvalPlan::without_task(Declaration::default(), Vec::new(), cases.collect());
+        let mut run = RunPlan::all(eval, &settings).remove(0);
+        run.sequential = Some(Arc::new(Sequential::new(&run, &Default::default())));
+        let mut queue = Queue::new(vec![Arc::new(run)], Runner::new(settings, Arc::new(Nowhere)));
+        for _ in 0..20 {
+            queue.fill(1, |_| {});
+            assert!(queue.take(Lane::Blocking).is_some());
+            queue.release();
+        }
+        assert!(queue.is_done());
     }
 }

@@ -56,7 +56,7 @@ impl Scope {
     }
 
     pub(crate) fn client(&self) -> &Client {
-        &self.attempt.client
+        self.attempt.runner.client()
     }
 
     pub(crate) fn case(&self) -> &evalstand_core::Case {
@@ -141,6 +141,7 @@ impl Scope {
         if let (Some(result), Some(index)) = (&mut progress.result, self.span) {
             let span = &mut result.traces[index];
             (span.start_ms, span.call.model) = (now, Some(model.into()));
+            self.attempt.send_unfinished(&mut progress);
         }
     }
 
@@ -159,14 +160,27 @@ impl Scope {
         Some(Self { span: Some(index), ..self.clone() })
     }
 
-    /// Ends the span that this scope is inside, after which `fill` may add to it.
+    /// Ends the span that this scope is inside, after which `fill` may add to it. A cost that it gives
+    /// counts against the budget.
     pub fn close(&self, fill: impl FnOnce(&mut Trace)) {
+        self.close_charged(|span| {
+            let before = span.call.cost_usd.unwrap_or(0.0);
+            fill(span);
+            span.call.cost_usd.iter().for_each(|cost| self.client().charge(cost - before));
+        });
+    }
+
+    /// The same for a span whose cost the client knows already.
+    pub(crate) fn close_charged(&self, fill: impl FnOnce(&mut Trace)) {
         let mut progress = self.attempt.progress.lock();
         let now = millis(progress.began.elapsed());
         if let (Some(result), Some(index)) = (&mut progress.result, self.span) {
             let span = &mut result.traces[index];
             span.duration_ms = Some(((now - span.start_ms) * 1e3).round() / 1e3);
             fill(span);
+            if span.is_call() && !span.call.cached {
+                self.attempt.send_unfinished(&mut progress);
+            }
         }
     }
 }

@@ -115,20 +115,11 @@ impl Engine {
 
     /// Sends an output ahead of its scores, once, if it or its scoring `is_slow` enough to be worth that.
     pub(super) fn hold_output(&self, attempt: &Attempt, is_slow: bool) {
-        if attempt.run.info.origin.is_none() || attempt.is_given {
-            return;
+        let progress = &mut *attempt.progress.lock();
+        let Some(result) = progress.result.as_ref().filter(|_| !progress.is_held) else { return };
+        if is_slow || !result.traces.is_empty() || result.latency_ms >= Some(WORTH_HOLDING_MS) {
+            attempt.send_unfinished(progress);
         }
-        let mut output = {
-            let progress = &mut *attempt.progress.lock();
-            let Some(result) = progress.result.as_ref().filter(|_| !progress.is_held) else { return };
-            if !is_slow && result.traces.is_empty() && result.latency_ms < Some(WORTH_HOLDING_MS) {
-                return;
-            }
-            progress.is_held = true;
-            CaseResult { scores: Vec::new(), ..result.clone() }
-        };
-        attempt.run.add_earlier_calls(&mut output);
-        self.0.runner.emit(Event::Output(attempt.run.key, output));
     }
 
     /// Sends the outputs whose scorers have kept them waiting, however quick their tasks were.

@@ -1,6 +1,7 @@
 //! [`Resumption`]: which stored work `--resume` takes up.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use evalstand_core::origin::{Launch, PlannedRun};
 use serde::{Deserialize, Serialize};
@@ -20,34 +21,39 @@ pub struct Resumption {
 
 impl Resumption {
     /// The launch of the run called `name`, with those of its evals whose file `is_wanted`.
-    pub fn of_run(store: &Store, name: &str, is_wanted: impl Fn(&str) -> bool) -> Result<Self, String> {
+    pub fn of_run(
+        store: &Store,
+        root: &Path,
+        name: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Self, String> {
         let run = store.find(name)?;
         let id = &run.id;
         let mut launch = store.launch_of(&run)?.ok_or_else(|| {
             format!("run {id} cannot be resumed, since `evalstand run` did not make it; run the eval again")
         })?;
         let planned = narrow(&mut launch, &is_wanted);
-        if launch.runs.is_empty() {
-            return Err(format!(
-                "run {id} came from {}, which is gone or not among the paths",
-                run.info.file
-            ));
-        }
         let runs = store.runs_of(&launch)?;
         if let Some(running) = runs.iter().find(|run| run.status == RunStatus::Running) {
             return Err(still_running(running));
         }
-        Self::new(launch, planned, &runs)
-            .ok_or_else(|| format!("nothing to resume: run {id} is complete, with no errors"))
+        let file = &run.info.file;
+        Self::new(launch, planned, &runs, root).ok_or_else(|| {
+            match is_wanted(file) && root.join(file).exists() {
+                true => format!("nothing to resume: run {id} is complete, with no errors"),
+                false => format!("run {id} came from {file}, which is gone or not among the paths"),
+            }
+        })
     }
 
     /// The latest launch with something left to do of each eval whose file `is_wanted`.
-    pub fn latest(store: &Store, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Self>, String> {
+    pub fn latest(store: &Store, root: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Self>, String> {
         let (mut chosen, mut taken, mut newest) = (Vec::new(), HashSet::new(), HashMap::new());
         let mut running = None;
         for mut launch in store.launches()? {
             let planned = narrow(&mut launch, &is_wanted);
             launch.runs.retain(|planned| !taken.contains(&planned.eval));
+            launch.pruned.retain(|planned| !taken.contains(&planned.eval));
             let runs = if launch.runs.is_empty() { Vec::new() } else { store.runs_of(&launch)? };
             // An eval that has been edited and run afresh since must not block the others for ever.
             for run in &runs {
@@ -58,7 +64,7 @@ impl Resumption {
             }
             if let Some(run) = runs.iter().find(|run| run.status == RunStatus::Running) {
                 running.get_or_insert_with(|| still_running(run));
-            } else if let Some(resumption) = Self::new(launch, planned, &runs) {
+            } else if let Some(resumption) = Self::new(launch, planned, &runs, root) {
                 taken.extend(resumption.launch.runs.iter().map(|planned| planned.eval.clone()));
                 chosen.push(resumption);
             }
@@ -71,16 +77,18 @@ impl Resumption {
         Ok(chosen)
     }
 
-    fn new(launch: Launch, planned: Vec<String>, runs: &[Run]) -> Option<Self> {
-        let is_finished = |planned: &PlannedRun| {
-            let is_it = |run: &&Run| run.info.eval == planned.eval && run.info.variant == planned.variant;
-            runs.iter()
-                .find(is_it)
-                .is_some_and(|run| run.is_complete() && run.summary.overall.counts.errors == 0)
-        };
+    fn new(launch: Launch, planned: Vec<String>, runs: &[Run], root: &Path) -> Option<Self> {
+        let is_finished =
+            |planned: &PlannedRun| runs.iter().any(|run| run.is_of(planned) && run.is_finished());
         let unfinished: Vec<String> =
             launch.runs.iter().filter(|planned| !is_finished(planned)).map(|it| it.eval.clone()).collect();
-        (!unfinished.is_empty()).then_some(Self { launch, unfinished, planned })
+        Some(Self { launch, unfinished, planned }).filter(|it| it.resumable(root).next().is_some())
+    }
+
+    /// The unfinished evals whose files are still there.
+    pub(super) fn resumable(&self, root: &Path) -> impl Iterator<Item = &String> {
+        let runs = self.launch.runs.iter().filter(|it| self.unfinished.contains(&it.eval));
+        runs.filter(move |it| root.join(&it.file).exists()).map(|it| &it.eval)
     }
 
     /// Whether `eval`, which `file` declares, is one that the launch could not load.
@@ -93,6 +101,7 @@ impl Resumption {
 fn narrow(launch: &mut Launch, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
     let evals = launch.runs.iter().map(|planned| planned.eval.clone()).collect();
     launch.runs.retain(|planned| is_wanted(&planned.file));
+    launch.pruned.retain(|planned| is_wanted(&planned.file));
     launch.unloaded.retain(|file| is_wanted(file));
     evals
 }

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::remainder::Done;
+use super::spending::Spending;
 use crate::engine::timed_out;
 use crate::plan::{RunPlan, Unit};
 use crate::project;
@@ -39,7 +40,7 @@ pub enum Ending {
 
 /// What the next process is to do.
 pub struct Restart {
-    /// The command's settings, less what has been spent.
+    /// The command's settings, less the failures that it has had.
     pub settings: Settings,
     /// An eval file that must not be imported again.
     pub without: Option<PathBuf>,
@@ -49,14 +50,18 @@ pub struct Restart {
 
 /// What earlier processes of the command have done.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Recovery(Vec<Progress>);
+pub struct Recovery {
+    runs: Vec<Progress>,
+    /// What they have used of the budget.
+    pub(crate) spent_usd: f64,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Progress {
     key: RunKey,
     origin: Option<Origin>,
     done: Done,
-    /// Outputs that await their scores.
+    /// What is paid for, but has no result yet.
     held: Vec<CaseResult>,
     /// The scores so far, under `--stop-early`.
     scored: Vec<CaseResult>,
@@ -80,7 +85,8 @@ struct State {
     unexplained: Vec<String>,
     barren: u32,
     failures: u32,
-    spent_usd: f64,
+    /// Kept only under a budget.
+    spending: Option<Spending>,
 }
 
 impl Sink for Ledger {
@@ -93,7 +99,8 @@ impl Sink for Ledger {
 impl Ledger {
     /// A ledger of the command with `settings`, whose events go on to `sink`.
     pub fn new(settings: Settings, sink: Arc<dyn Sink>) -> Self {
-        let state = State { keeps_scores: settings.stop_early, ..State::default() };
+        let spending = settings.budget.map(|_| Spending::default());
+        let state = State { keeps_scores: settings.stop_early, spending, ..State::default() };
         Self { sink, settings, state: Mutex::new(state) }
     }
 
@@ -102,6 +109,7 @@ impl Ledger {
         let mut state = self.state.lock();
         let (without, alone) = (state.importing.take(), state.alone.take());
         let was_running = std::mem::take(&mut state.is_running);
+        let spent_usd = state.spending.as_mut().map_or(0.0, Spending::write_off);
         let (barren, is_stopped) = (state.barren + 1, state.is_stopped);
         let fate = match ending {
             Ending::Died(how) => format!("killed the Python process ({how})"),
@@ -141,8 +149,7 @@ impl Ledger {
         let (recovery, failures) = {
             let mut state = self.state.lock();
             state.barren = if was_running { barren } else { state.barren };
-            settings.budget = settings.budget.map(|budget| (budget - state.spent_usd).max(0.0));
-            (Recovery(state.runs.clone()), state.failures)
+            (Recovery { runs: state.runs.clone(), spent_usd }, state.failures)
         };
         settings.max_failures = settings.max_failures.map(|most| most.saturating_sub(failures));
         if settings.max_failures == Some(0) {
@@ -178,8 +185,7 @@ impl State {
             Event::Result(key, result) => {
                 (self.alone, self.barren) = (None, 0);
                 self.failures += u32::from(result.status() <= Status::Failed);
-                let calls = result.traces.iter().filter(|trace| !trace.earlier && !trace.reused);
-                self.spent_usd += calls.filter_map(|trace| trace.call.cost_usd).sum::<f64>();
+                self.spending.iter_mut().for_each(|spending| spending.settle(*key, result));
                 let (keeps_scores, run, unit) = (self.keeps_scores, self.run(*key)?, Unit::of(result));
                 run.done.add(unit);
                 run.held.retain(|held| Unit::of(held) != unit);
@@ -192,12 +198,20 @@ impl State {
                 }
             }
             Event::Output(key, result) => {
-                let run = self.run(*key)?;
-                // An output that is slow to be scored is sent by another thread than its result.
-                if run.done.has(Unit::of(result)) {
-                    return None;
+                let unit = Unit::of(result);
+                self.spending.iter_mut().for_each(|spending| spending.note(*key, result));
+                if let Some((_, alone)) =
+                    self.alone.as_mut().filter(|(of, it)| of == key && Unit::of(it) == unit)
+                {
+                    alone.traces.clone_from(&result.traces);
                 }
+                let run = self.run(*key)?;
+                run.held.retain(|held| Unit::of(held) != unit);
                 run.held.push(result.clone());
+            }
+            Event::Spent(usd) => {
+                self.spending.iter_mut().for_each(|it| it.counted_usd = it.counted_usd.max(*usd));
+                return None;
             }
             // A resumed launch has the flag of its first command.
             Event::Launched(launch) => self.keeps_scores |= launch.stop_early,
@@ -237,17 +251,17 @@ impl State {
 impl Recovery {
     /// Whether any run had begun, and so may have had cases in flight.
     pub(crate) fn has_suspects(&self) -> bool {
-        !self.0.is_empty()
+        !self.runs.is_empty()
     }
 
     /// Whether one of those processes made `unit` of the run `key`.
     pub(super) fn has_made(&self, key: RunKey, unit: Unit) -> bool {
-        self.0.iter().any(|run| run.key == key && run.done.has(unit))
+        self.runs.iter().any(|run| run.key == key && run.done.has(unit))
     }
 
     /// What is left of `run`, or why it cannot go on.
     pub(crate) fn remainder(&self, run: &Arc<RunPlan>) -> Result<Arc<RunPlan>, String> {
-        let Some(progress) = self.0.iter().find(|it| it.key == run.key) else { return Ok(run.clone()) };
+        let Some(progress) = self.runs.iter().find(|it| it.key == run.key) else { return Ok(run.clone()) };
         let origins = run.info.origin.as_ref().zip(progress.origin.as_ref());
         let change = origins.and_then(|(now, then)| {
             let scorers = now.sources.scorers != then.sources.scorers;

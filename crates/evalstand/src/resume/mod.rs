@@ -1,13 +1,15 @@
 //! Goes on with work that was cut short: by `--resume` from history, and after a crash from a [`Ledger`].
 
 mod choose;
+mod gone;
 mod ledger;
 mod remainder;
+mod spending;
 
 use std::sync::Arc;
 
 use evalstand_core::Status;
-use evalstand_core::event::{Event, Problem};
+use evalstand_core::event::{Event, Problem, RunInfo};
 use evalstand_core::origin::{Launch, Origin, PlannedRun, Resumed, Sources};
 
 pub use self::choose::Resumption;
@@ -44,20 +46,26 @@ impl Runner {
     /// Makes the missing and the errored results of `resumptions`, whose evals are among `evals`.
     pub fn resume(&self, evals: Vec<Declared>, resumptions: &[Resumption]) {
         match self.plan_resumptions(evals, resumptions) {
-            Ok(runs) => {
+            Ok((runs, gone)) => {
                 // These have nothing to run, but the verdict is on the whole command.
-                let finished = runs.iter().filter(|run| run.units.is_empty());
-                finished.for_each(|run| self.emit(Event::RunStarted(Box::new(run.info.clone()))));
+                let finished = runs.iter().filter(|run| run.units.is_empty()).map(|run| run.info.clone());
+                finished.chain(gone).for_each(|info| self.emit(Event::RunStarted(Box::new(info))));
                 self.execute(&runs.into_iter().map(Arc::new).collect::<Vec<_>>());
             }
             Err(reason) => self.emit(Event::Refused(reason)),
         }
     }
 
-    fn plan_resumptions(&self, mut evals: Vec<Declared>, all: &[Resumption]) -> Result<Vec<RunPlan>, String> {
+    /// The runs to go on with, and the finished ones whose evals are gone.
+    fn plan_resumptions(
+        &self,
+        mut evals: Vec<Declared>,
+        all: &[Resumption],
+    ) -> Result<(Vec<RunPlan>, Vec<RunInfo>), String> {
         self.check_resumed_shard(all)?;
-        let is_declared = |name: &&String| evals.iter().any(|eval| eval.declaration.name == **name);
-        if let Some(gone) = all.iter().flat_map(|it| &it.unfinished).find(|name| !is_declared(name))
+        let declared: Vec<String> = evals.iter().map(|eval| eval.declaration.name.clone()).collect();
+        let mut unfinished = all.iter().flat_map(|it| it.resumable(&self.settings().root));
+        if let Some(gone) = unfinished.find(|name| !declared.contains(name))
             && !(self.had_problem() || self.is_stopped() || self.settings().keyword.is_some())
         {
             return Err(format!(
@@ -71,11 +79,12 @@ impl Runner {
                 .any(|it| it.has_missed(name, &file) || it.launch.runs.iter().any(|it| it.eval == *name))
         });
         let (selected, store) = (self.select(evals)?, Store::read(&self.settings().db)?);
-        let mut runs = Vec::new();
+        let (mut runs, mut gone) = (Vec::new(), Vec::new());
         for resumption in &self.with_missed_evals(all, &selected)? {
             runs.extend(self.plan_resumption(resumption, &selected, &store)?);
+            gone.extend(self.account_for_gone(resumption, &declared, &store)?);
         }
-        Ok(runs)
+        Ok((runs, gone))
     }
 
     /// Adds the evals that a launch could not load and that load now, since its verdict is on them too.
@@ -143,9 +152,7 @@ impl Runner {
             if of.unfinished.contains(&old.info.eval) {
                 self.take_up_run(run, old, store)?;
             } else {
-                let resumes = Some(Resumed { id: old.id.clone(), kept: old.info.planned });
-                (run.info, run.units) = (old.info.clone(), Vec::new());
-                run.info.origin = store.origin(old)?.map(|origin| Origin { resumes, ..origin });
+                (run.info, run.units) = (gone::as_it_was(old, store)?, Vec::new());
             }
         }
         if !runs.is_empty() {
@@ -217,6 +224,7 @@ fn launch_of(id: &str, runs: &[Arc<RunPlan>], settings: &Settings) -> Launch {
         id,
         runs,
         unloaded: Vec::new(),
+        pruned: Vec::new(),
         keyword,
         sample,
         seed,

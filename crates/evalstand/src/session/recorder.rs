@@ -13,6 +13,7 @@ use evalstand_core::summary::Summary;
 use evalstand_core::tally::Tally;
 
 use super::Provenance;
+use crate::plan::Unit;
 use crate::project;
 use crate::report::Report;
 use crate::store::{Run, RunStatus, Store, StoreError};
@@ -87,10 +88,12 @@ impl Recorder {
 
     fn try_record(&mut self, events: Vec<Event>) -> Result<(), StoreError> {
         let mut results: Vec<(usize, CaseResult)> = Vec::with_capacity(events.len());
-        let mut outputs: Vec<(usize, CaseResult)> = Vec::new();
+        let mut outputs: HashMap<(usize, Unit), CaseResult> = HashMap::new();
         for event in events {
             match event {
-                Event::Output(key, output) => outputs.extend(self.index.get(&key).map(|run| (*run, output))),
+                Event::Output(key, output) => {
+                    outputs.extend(self.index.get(&key).map(|run| ((*run, Unit::of(&output)), output)));
+                }
                 Event::Launched(mut launch) => {
                     launch
                         .unloaded
@@ -123,6 +126,7 @@ impl Recorder {
                 | Event::Planned(_)
                 | Event::Importing(_)
                 | Event::Alone(..)
+                | Event::Spent(_)
                 | Event::Stalled
                 | Event::Finished => {}
             }
@@ -130,7 +134,7 @@ impl Recorder {
         if !results.is_empty() {
             self.report.store.add(results.iter().map(|(run, result)| (&self.runs[*run].run, result)))?;
         }
-        self.hold(&outputs, &results)?;
+        self.hold(outputs, &results)?;
         for (run, result) in results {
             let recorded = &mut self.runs[run];
             recorded.tally.add(&result);
@@ -148,11 +152,15 @@ impl Recorder {
     /// Stores the `outputs` that await their scores, and lets go of those that `results` have replaced.
     fn hold(
         &mut self,
-        outputs: &[(usize, CaseResult)],
+        mut outputs: HashMap<(usize, Unit), CaseResult>,
         results: &[(usize, CaseResult)],
     ) -> Result<(), StoreError> {
+        for (run, result) in if outputs.is_empty() { &[] } else { results } {
+            outputs.remove(&(*run, Unit::of(result)));
+        }
+        let outputs: Vec<_> = outputs.into_iter().map(|((run, _), output)| (run, output)).collect();
         outputs.iter().for_each(|(run, _)| self.runs[*run].has_held = true);
-        let [unscored, scored] = [outputs, results].map(|all| {
+        let [unscored, scored] = [&outputs[..], results].map(|all| {
             let of_holders = all.iter().filter(|(run, _)| self.runs[*run].has_held);
             of_holders.map(|(run, result)| (&self.runs[*run].run, result)).collect::<Vec<_>>()
         });

@@ -47,9 +47,9 @@ impl Store {
                 commit.execute(&format!("DELETE FROM {table} WHERE run = ?"), [run.key])?;
             }
             commit.execute("DELETE FROM runs WHERE key = ?", [run.key])?;
-            // Its launch must forget it, or `--resume` would take it for a run that never began.
+            // Its launch must know, or `--resume` would take it for a run that never began.
             if let Some(mut launch) = launch {
-                launch.runs.retain(|it| (&it.eval, &it.variant) != (&run.info.eval, &run.info.variant));
+                launch.pruned.extend(launch.runs.extract_if(.., |it| run.is_of(it)));
                 commit.execute(
                     "UPDATE launches SET record = ? WHERE id = ?",
                     params![json(&launch)?, launch.id],

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use evalstand_core::origin::{Launch, Origin, Resumed};
+use evalstand_core::origin::{Launch, Origin, PlannedRun, Resumed};
 use evalstand_core::{CaseResult, Status};
 use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, Params, Row, TransactionBehavior, params};
@@ -13,6 +13,18 @@ use super::{Result, Run, RunStatus, Store, StoreError, Which};
 
 const HOLD: &str = "REPLACE INTO held VALUES (?, ?, ?, ?)";
 const SET_ORIGIN: &str = "REPLACE INTO origins VALUES (?, ?, ?)";
+
+impl Run {
+    /// Whether it has the eval and the variant of `planned`.
+    pub(crate) fn is_of(&self, planned: &PlannedRun) -> bool {
+        self.info.eval == planned.eval && self.info.variant == planned.variant
+    }
+
+    /// Whether `--resume` would add nothing to it.
+    pub(crate) fn is_finished(&self) -> bool {
+        self.is_complete() && self.summary.overall.counts.errors == 0
+    }
+}
 
 impl Store {
     /// Every launch, the newest first.

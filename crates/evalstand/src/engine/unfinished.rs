@@ -1,0 +1,54 @@
+//! Sends what a result has paid for before it is final, so that no crash or interrupt hides it.
+
+use evalstand_core::event::Event;
+use evalstand_core::{CaseResult, Failure, Trace};
+
+use super::attempt::{Attempt, Progress};
+
+impl Attempt {
+    /// Sends the result as it stands, if its run can be resumed: its output, once there is one, and its
+    /// model calls. Each replaces the one before, and the lock on `progress` keeps them in order.
+    pub(super) fn send_unfinished(&self, progress: &mut Progress) {
+        let Some(result) = progress.result.as_ref().filter(|_| self.run.info.origin.is_some()) else {
+            return;
+        };
+        let mut sent = CaseResult { position: result.position, repeat: result.repeat, ..Default::default() };
+        if progress.has_output {
+            sent = CaseResult {
+                output: result.output.clone(),
+                converted: result.converted,
+                latency_ms: result.latency_ms,
+                printed: result.printed.clone(),
+                traces: result.traces.iter().take_while(|trace| !trace.scoring).cloned().collect(),
+                ..sent
+            };
+            progress.is_held = true;
+        } else {
+            sent.error = Some(Failure::new("the task had not returned"));
+        }
+        for call in result.traces[sent.traces.len()..].iter().filter(|trace| trace.is_call()) {
+            let id = Trace::id_of(sent.position, sent.repeat, sent.traces.len());
+            sent.traces.push(Trace { id, ..bill_of(call) });
+        }
+        self.run.add_earlier_calls(&mut sent);
+        self.runner.emit(Event::Output(self.run.key, sent));
+        self.runner.report_spending();
+    }
+}
+
+/// A model call without its messages.
+fn bill_of(call: &Trace) -> Trace {
+    let unanswered = || call.duration_ms.is_none().then(|| "cut short before its reply".into());
+    let mut bill = Trace {
+        name: call.name.clone(),
+        start_ms: call.start_ms,
+        duration_ms: call.duration_ms,
+        error: call.error.clone().or_else(unanswered),
+        scoring: call.scoring,
+        earlier: call.earlier,
+        call: call.call.clone(),
+        ..Trace::default()
+    };
+    bill.call.tool_calls.clear();
+    bill
+}

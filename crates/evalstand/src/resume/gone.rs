@@ -1,0 +1,54 @@
+//! Keeps the verdict of a resumed launch on all of it, when part of it has been deleted since.
+
+use evalstand_core::event::{Problem, RunInfo};
+use evalstand_core::origin::{Origin, PlannedRun, Resumed};
+
+use super::Resumption;
+use crate::plan::{Declaration, eval_keywords};
+use crate::project;
+use crate::runner::Runner;
+use crate::store::{Run, Store};
+
+const WAY_OUT: &str = "to leave it out, name the paths to resume";
+
+impl Runner {
+    /// The finished runs of `of` whose evals are not among those `declared` now. Whatever else is gone
+    /// is reported, since it may have fallen short.
+    pub(super) fn account_for_gone(
+        &self,
+        of: &Resumption,
+        declared: &[String],
+        store: &Store,
+    ) -> Result<Vec<RunInfo>, String> {
+        let (root, stored) = (&self.settings().root, store.runs_of(&of.launch)?);
+        let report = |file: &str, what: String| {
+            self.report(Problem::new(project::shown(&root.join(file)), format!("{what}; {WAY_OUT}")));
+        };
+        let is_chosen = |run: &&PlannedRun| {
+            let eval = Declaration { name: run.eval.clone(), file: root.join(&run.file), line: None };
+            self.settings().keyword().is_none_or(|it| it.matches(&eval_keywords(&eval, self.settings())))
+        };
+        let (mut finished, had_problem) = (Vec::new(), self.had_problem());
+        for run in of.launch.runs.iter().filter(|it| !declared.contains(&it.eval)).filter(is_chosen) {
+            match stored.iter().find(|old| old.is_of(run) && old.is_finished()) {
+                Some(old) => finished.push(as_it_was(old, store)?),
+                // A file that did not load has been reported.
+                None if self.is_stopped() || had_problem && root.join(&run.file).exists() => {}
+                None => report(&run.file, format!("`{}` was not finished, and is gone", run.eval)),
+            }
+        }
+        for run in of.launch.pruned.iter().filter(is_chosen) {
+            report(&run.file, format!("the run of `{}` was pruned, so its verdict is unknown", run.eval));
+        }
+        for file in of.launch.unloaded.iter().filter(|file| !root.join(file).exists()) {
+            report(file, "it did not load when the command began, and is gone".into());
+        }
+        Ok(finished)
+    }
+}
+
+/// What to announce so that a finished run counts in the verdict, with nothing run.
+pub(super) fn as_it_was(old: &Run, store: &Store) -> Result<RunInfo, String> {
+    let resumes = Some(Resumed { id: old.id.clone(), kept: old.info.planned });
+    Ok(RunInfo { origin: store.origin(old)?.map(|origin| Origin { resumes, ..origin }), ..old.info.clone() })
+}
