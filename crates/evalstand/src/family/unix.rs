@@ -1,45 +1,34 @@
-//! [`Family`]: a process and all those that it started.
+//! A family is a process group, and the groups that its members started.
 
-#[cfg(unix)]
 use nix::unistd::{Pid, getpgid};
 
-/// The family of the process with this id, which on Unix must lead its own process group. They all end
-/// when this is dropped.
+/// The family of the process with this id, which must lead its own process group. They all end when this
+/// is dropped.
 pub struct Family {
     id: u32,
     /// Descendants that lead a group of their own, as tool servers and browsers are often made to.
-    #[cfg(unix)]
     strays: Vec<Pid>,
 }
 
 impl Family {
     /// Makes `command` start a family of its own.
-    #[cfg_attr(not(unix), allow(unused_variables))]
     pub fn prepare(command: &mut std::process::Command) {
-        #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(command, 0);
     }
 
     /// The family of the process with this id, whose command was prepared.
     pub fn of(id: u32) -> Self {
-        Self {
-            id,
-            #[cfg(unix)]
-            strays: Vec::new(),
-        }
+        Self { id, strays: Vec::new() }
     }
 
     /// Notes the descendants that have left the group. Once their parent has ended, nothing leads to them.
     pub fn gather(&mut self) {
-        #[cfg(unix)]
-        {
-            let leads = |process: &Pid| getpgid(Some(*process)) == Ok(*process);
-            let mut parents = Vec::from_iter(Some(Pid::from_raw(self.id.cast_signed())).filter(leads));
-            while let Some(parent) = parents.pop() {
-                for child in children(parent).split_whitespace().flat_map(str::parse).map(Pid::from_raw) {
-                    self.strays.extend(Some(child).filter(leads));
-                    parents.push(child);
-                }
+        let leads = |process: &Pid| getpgid(Some(*process)) == Ok(*process);
+        let mut parents = Vec::from_iter(Some(Pid::from_raw(self.id.cast_signed())).filter(leads));
+        while let Some(parent) = parents.pop() {
+            for child in children(parent).split_whitespace().flat_map(str::parse).map(Pid::from_raw) {
+                self.strays.extend(Some(child).filter(leads));
+                parents.push(child);
             }
         }
     }
@@ -52,14 +41,13 @@ fn children(parent: Pid) -> String {
     threads.flat_map(|it| std::fs::read_to_string(it.path().join("children"))).collect::<Vec<_>>().join(" ")
 }
 
-#[cfg(all(unix, not(target_os = "linux")))]
+#[cfg(not(target_os = "linux"))]
 fn children(parent: Pid) -> String {
     let found = std::process::Command::new("pgrep").args(["-P", &parent.to_string()]).output();
     found.map(|found| String::from_utf8_lossy(&found.stdout).into()).unwrap_or_default()
 }
 
 impl Drop for Family {
-    #[cfg(unix)]
     fn drop(&mut self) {
         use nix::sys::signal::{Signal, killpg};
         self.gather();
@@ -67,11 +55,5 @@ impl Drop for Family {
         for group in self.strays.iter().copied().chain([Pid::from_raw(self.id.cast_signed())]) {
             let _ = killpg(group, Signal::SIGKILL);
         }
-    }
-
-    #[cfg(windows)]
-    fn drop(&mut self) {
-        let _ =
-            std::process::Command::new("taskkill").args(["/F", "/T", "/PID", &self.id.to_string()]).output();
     }
 }
