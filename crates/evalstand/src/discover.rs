@@ -52,7 +52,8 @@ pub fn discover(paths: &[PathBuf]) -> Result<Discovery, String> {
 pub fn absolute(given: &Path) -> std::io::Result<PathBuf> {
     fs::metadata(given)?;
     let has_parent_step = given.components().any(|part| part == path::Component::ParentDir);
-    if has_parent_step {
+    // Windows resolves `..` by name, and its canonical paths have a prefix that the working folder's lacks.
+    if has_parent_step && !cfg!(windows) {
         given.canonicalize()
     } else {
         path::absolute(given).map(|path| path.components().collect())
