@@ -140,7 +140,7 @@ def test_the_standing_is_beside_the_mean_in_every_report(project, labelled):
     assert calibrate(project).code == 0
     commands = [["run"], ["run", "--no-store"], ["run", "--output", "markdown"], ["show"], ["compare"]]
     for done in [*(project.evalstand(*command) for command in commands), project.pytest()]:
-        assert "calibrated on 20 labels" in done.out, done
+        assert "calibrated on 20 items" in done.out, done
     assert project.evalstand("history").out.count("  calibrated") == 4
     assert "judge" not in project.run().run["scorers"]["no_refusal"]
 
@@ -156,7 +156,7 @@ def test_a_calibration_goes_stale_with_the_model_the_rubric_or_time(project, lab
     assert standing().startswith("drifted")
     calibrate(project)
     assert standing("--judge-model", "gpt-4o") == "stale: the model changed from gpt-4o-mini"
-    for days, text in [(29, "calibrated on 20 labels: error 0.50"), (31, "stale: calibrated 31 days ago")]:
+    for days, text in [(29, "calibrated on 20 items: error 0.50"), (31, "stale: calibrated 31 days ago")]:
         then = (datetime.now(timezone.utc) - timedelta(days=days)).isoformat()
         with closing(sqlite3.connect(project.path / ".evalstand/history.sqlite")) as history, history:
             history.execute("UPDATE calibrations SET record = json_set(record, '$.calibrated_at', ?)", [then])

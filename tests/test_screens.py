@@ -226,11 +226,11 @@ def test_each_judges_mean_has_its_standing_on_a_narrow_watch_screen(project, pro
         terminal.press("c")
         terminal.wait("paired cases")
         terminal.press("G")
-        terminal.wait("calibrated on 20 labels")
+        terminal.wait("calibrated on 20 items")
         terminal.press("Escape")
         terminal.press("h")
         terminal.wait("History", "1 calibrated, 1 drifted, 1 never calibrated")
-    assert "drifted when calibrated on 2 labels: error 3.00, kappa 0.00" in project.evalstand("run").out
+    assert "drifted when calibrated on 2 items: error 3.00, kappa 0.00" in project.evalstand("run").out
 
 
 def test_the_live_view_shows_a_judges_standing(project, provider):

@@ -157,7 +157,7 @@ pub fn standing(judge: &JudgeSummary, calibrations: &[Calibration], now: Timesta
     let days = |it: &Calibration| now.duration_since(it.calibrated_at).as_hours() / 24;
     let figures = |it: &Calibration| {
         let kappa = it.kappa_quadratic.map(|kappa| format!(", kappa {kappa:.2}")).unwrap_or_default();
-        format!("on {}: error {:.2}{kappa}", count(it.items, "label"), it.mae)
+        format!("on {}: error {:.2}{kappa}", count(it.items, "item"), it.mae)
     };
     let (status, text) = match nearest {
         None => (Trust::NeverCalibrated, Trust::NeverCalibrated.as_str().into()),
