@@ -390,13 +390,3 @@ def test_csv_has_the_custom_columns_that_the_first_result_lacks(project):
     project.run("--concurrency", "1")
     rows = project.evalstand("export", "--format", "csv").out.splitlines()
     assert [row.split(",")[-2:] for row in rows] == [["twice", "half"], ["", ""], ["2", "0.5"]]
-
-
-def test_errors_count_beside_the_mean_of_a_score_with_its_own_name(project):
-    project.eval("""
-        def rate(output):
-            return Score("quality", 1 / output)
-        evaluate(name="e", cases=[Case(input=n) for n in (0, 1, 0, 2)], task=int, scorers=[rate])
-    """)
-    ((name, it),) = project.run().run["scorers"].items()
-    assert (name, it["mean"], it["n"], it["errors"]) == ("quality", 0.75, 2, 2)

@@ -24,6 +24,9 @@ pub struct Score {
     /// The position of the scorer in its eval. The engine sets it.
     #[serde(default, skip_serializing_if = "is_first")]
     pub scorer: usize,
+    /// The name that its scorer chose, if another score had that already. The engine sets it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chosen_name: Option<Box<str>>,
 }
 
 fn is_first(scorer: &usize) -> bool {

@@ -114,17 +114,23 @@ impl Summary {
     }
 }
 
-/// Each name to report and its column in the tally. A scorer that never gave a value has no column,
-/// and is reported all the same.
+/// Each name to report and its column in the tally. A scorer or a name that never had a value has no
+/// column, and is reported all the same.
 fn columns<'a>(tally: &'a Tally, declared: &'a [String]) -> Vec<(&'a str, Option<usize>)> {
     let scored =
         tally.scorers.iter().enumerate().map(|(at, column)| (column.scorer, column.name.as_str(), Some(at)));
-    let silent = declared
-        .iter()
-        .enumerate()
-        .filter(|(scorer, _)| tally.scorers.iter().all(|column| column.scorer != *scorer))
-        .map(|(scorer, name)| (scorer, name.as_str(), None));
-    let mut columns: Vec<_> = scored.chain(silent).collect();
+    let mut columns: Vec<_> = scored.collect();
+    // A scorer that raises errs under its declared name, whichever names its scores have.
+    for (scorer, name) in tally.erring.iter().filter(|(scorer, name)| declared.get(*scorer) != Some(name)) {
+        if columns.iter().all(|(_, known, _)| known != name) {
+            columns.push((*scorer, name, None));
+        }
+    }
+    for (scorer, name) in declared.iter().enumerate() {
+        if columns.iter().all(|(known, ..)| *known != scorer) {
+            columns.push((scorer, name, None));
+        }
+    }
     columns.sort_by_key(|(scorer, ..)| *scorer);
     columns.into_iter().map(|(_, name, at)| (name, at)).collect()
 }

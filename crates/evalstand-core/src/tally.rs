@@ -1,7 +1,7 @@
 //! [`Tally`]: a run reduced to its numbers, case by case. Summaries, comparisons and baselines read it.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,10 @@ use crate::{CaseResult, Status, Usage};
 pub struct Tally {
     /// Every name that a value was given under, in order of first appearance.
     pub scorers: Vec<ScorerColumn>,
+    /// Every name that an error was given under, with the position of its scorer.
+    pub erring: BTreeSet<(usize, String)>,
+    /// Whether two scores chose one name.
+    pub has_namesakes: bool,
     /// The cases that have a result, by position in the eval.
     pub cases: BTreeMap<usize, CaseTally>,
     /// One of each kind of case that [`Tally::fold`] took out, and how many were like it.
@@ -96,7 +100,11 @@ impl Tally {
         });
         case.counts.add(result.status());
         for score in &result.scores {
-            let Some(value) = score.value else { continue };
+            self.has_namesakes |= score.chosen_name.is_some();
+            let Some(value) = score.value else {
+                self.erring.insert((score.scorer, score.name.clone()));
+                continue;
+            };
             let known = self.scorers.iter().position(|column| column.name == score.name);
             let index = known.unwrap_or_else(|| {
                 let name = score.name.clone();
@@ -104,6 +112,7 @@ impl Tally {
                 self.scorers.push(ScorerColumn { name, scorer, fingerprint: None, scale, judge });
                 self.scorers.len() - 1
             });
+            self.has_namesakes |= self.scorers[index].scorer != score.scorer;
             let fingerprint = &mut self.scorers[index].fingerprint;
             if fingerprint.is_none() {
                 *fingerprint =

@@ -94,11 +94,11 @@ fn read_tally(text: &str, document: &Document<&RawValue>) -> Result<Tally, Basel
         scale: None,
     });
     Ok(Tally {
-        folded: Default::default(),
         scorers: scorers.collect(),
         cases: positions.into_iter().zip(cases).collect(),
         usage: document.usage.clone(),
         latencies_ms,
+        ..Tally::default()
     })
 }
 

@@ -10,6 +10,7 @@ mod taskless;
 
 pub use cases::{Cases, CasesBuilder};
 pub use eval::{Declaration, EvalPlan, ScorerPlan, Scoring, TaskPlan};
+pub(crate) use names::ScoreNames;
 pub(crate) use rules::{pin_baselines, prepare_gates};
 pub(crate) use run::eval_keywords;
 pub use run::{RunPlan, Unit, result_name};

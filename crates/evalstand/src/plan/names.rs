@@ -1,6 +1,6 @@
 //! [`ScoreNames`]: keeps two scorers with one name apart.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use evalstand_core::Score;
 use parking_lot::Mutex;
@@ -10,7 +10,7 @@ pub struct ScoreNames {
     /// Each scorer's own name, and that name made unique.
     declared: Vec<(String, String)>,
     /// Names that scorers chose as they ran, by scorer, name and place among that result's namesakes.
-    chosen: Mutex<HashMap<(usize, String, usize), String>>,
+    chosen: Mutex<BTreeMap<(usize, String, usize), String>>,
 }
 
 impl ScoreNames {
@@ -45,13 +45,30 @@ impl ScoreNames {
             for score in siblings {
                 let name = if score.name.is_empty() { own.clone() } else { std::mem::take(&mut score.name) };
                 let namesakes = *seen.entry(name.clone()).and_modify(|count| *count += 1).or_default();
-                score.name = if name == *own && namesakes == 0 {
-                    unique.clone()
+                if name == *own && namesakes == 0 {
+                    score.name.clone_from(unique);
                 } else {
-                    self.chosen((scorer, name, namesakes))
-                };
+                    score.name = self.chosen((scorer, name.clone(), namesakes));
+                    score.chosen_name = (score.name != name).then(|| name.into());
+                }
             }
         }
+    }
+
+    /// Renames scores that may have been named by another process, and says whether any name changed.
+    pub fn reassign(&self, scores: &mut [Score]) -> bool {
+        let before: Vec<String> = scores.iter().map(|score| score.name.clone()).collect();
+        for score in scores.iter_mut() {
+            score.chosen_name.take().into_iter().for_each(|chosen| score.name = chosen.into());
+        }
+        self.assign(scores);
+        scores.iter().map(|score| &score.name).ne(&before)
+    }
+
+    /// Deals out the names seen so far again: in the order of the scorers, and not of their first use.
+    pub fn put_in_order(&self) {
+        let seen = std::mem::take(&mut *self.chosen.lock());
+        seen.into_keys().for_each(|key| drop(self.chosen(key)));
     }
 
     fn chosen(&self, key: (usize, String, usize)) -> String {

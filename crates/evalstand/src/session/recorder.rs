@@ -210,6 +210,9 @@ impl Recorded {
         let is_complete = self.stored > 0 && self.stored == run.info.planned;
         run.status = if is_complete { RunStatus::Completed } else { RunStatus::Incomplete };
         run.duration_ms = self.earlier_ms.map(|earlier| earlier + self.began.elapsed().as_millis() as u64);
+        if self.tally.has_namesakes && store.order_namesakes(run)? {
+            self.tally = store.tally(run)?;
+        }
         run.summary = Summary::of(&self.tally, &run.info.scorer_names);
         if self.has_held && !is_complete {
             store.add_held_usage(run)?;

@@ -3,6 +3,7 @@
 pub mod browse;
 mod calibrations;
 mod error;
+mod namesakes;
 mod prune;
 mod read;
 mod resume;

@@ -111,7 +111,8 @@ impl RunIndex {
         }
         let has_other_counts =
             ended.is_some() && this.summary(run).overall.counts != run.summary.overall.counts;
-        if was_resumed || !holds_all(this) || has_other_counts {
+        let may_be_renamed = ended.is_some() && this.tally.has_namesakes;
+        if was_resumed || !holds_all(this) || has_other_counts || may_be_renamed {
             *this = Arc::new(Self::new(this.text_budget));
             Arc::make_mut(this).read_up_to(last, store, run)?;
         }
