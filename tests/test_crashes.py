@@ -230,3 +230,12 @@ def test_under_pytest_an_exit_and_a_sleep_are_survived_and_a_crash_keeps_what_wa
     assert project.pytest("a_eval.py", "--eval-timeout", "1", "--eval-concurrency", "1").code == 7
     (run,) = project.history()
     assert (run["status"], run["passed"], run["errors"]) == ("incomplete", 2, 2)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="runs a shell script")
+def test_a_listing_that_cannot_go_on_says_why_and_is_no_interrupt(project):
+    python = project.write("python", f'#!/bin/sh\nexec "{sys.executable}" "$@"')
+    python.chmod(0o755)
+    write_eval(project, "os.remove('python') or os._exit(1)")
+    done = project.evalstand("list", env={"EVALSTAND_PYTHON": str(python)})
+    assert done.code == 2 and "cannot start" in done.text, done

@@ -236,11 +236,23 @@ def test_ids_that_differ_only_in_how_accents_are_encoded_are_one_case(project, f
         """)
 
     declare(["e\u0301"], "int")
-    project.run()
+    first = project.run().run["id"]
     declare(["\xe9"], "str")
-    done = project.run("--baseline", "last", *flags)
+    assert project.evalstand("rescore", first, "--output", "json").run["total"] == 61
+    done = project.run("--baseline", first, *flags)
     (comparison,) = done.json["comparisons"]
     assert (done.code, comparison["added"], comparison["removed"]) == (1, [], []), done
     assert (done.run["total"] < 60) == (flags == ["--stop-early"])
     declare(["\xe9", "e\u0301"], "int")
     assert "duplicate case id" in project.run().out
+
+
+def test_a_required_improvement_is_not_dropped_because_another_eval_has_a_baseline(project):
+    declare = (
+        "evaluate(name={!r}, cases=[Case('x', 1, 1)], task=int, scorers=[exact], gate=Gate({}))\n".format
+    )
+    project.eval(declare("a", ""))
+    project.run()
+    project.eval(declare("a", "baseline='last'") + declare("b", "require_improvement=True"))
+    done = project.run()
+    assert done.code == 4 and "the gate of `b` requires an improvement" in done.err, done

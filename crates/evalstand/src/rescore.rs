@@ -40,12 +40,12 @@ impl Runner {
     /// Cases are matched by id, so a corrected expected value counts.
     fn give_outputs(&self, mut run: RunPlan, stored: &Run, store: &Store) -> Result<RunPlan, String> {
         let eval = run.eval.clone();
-        let wanted: HashMap<(&str, u32), Unit> =
-            run.units.iter().map(|unit| ((eval.cases.id(unit.position), unit.repeat), *unit)).collect();
+        let key = |unit: &Unit| (Case::pairing_key(eval.cases.id(unit.position)), unit.repeat);
+        let wanted: HashMap<_, Unit> = run.units.iter().map(|unit| (key(unit), *unit)).collect();
         let (mut units, mut left_out) = (Vec::new(), 0_u64);
         store.each(stored, Which::All, |old| {
             let id = old.case.id.clone();
-            match wanted.get(&(id.as_str(), old.repeat)).copied() {
+            match wanted.get(&(Case::pairing_key(&id), old.repeat)).copied() {
                 Some(unit) => {
                     run.give(
                         unit,

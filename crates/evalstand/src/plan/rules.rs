@@ -36,6 +36,14 @@ type Placed<'a> = (PathBuf, &'a mut RunInfo);
 
 /// Returns notes for the user, or why the baselines of `runs` cannot be used.
 pub(crate) fn pin_baselines(runs: &mut [Placed], settings: &Settings) -> Result<Vec<String>, String> {
+    let lacks_own = |run: &RunInfo| run.gate.require_improvement && run.gate.baseline.is_none();
+    if let Some((_, run)) = runs.iter().find(|(_, run)| lacks_own(run) && !settings.gate.require_improvement)
+    {
+        let eval = &run.eval;
+        return Err(format!(
+            "the gate of `{eval}` requires an improvement; give it a baseline, or add --baseline"
+        ));
+    }
     let mut without_baseline = Vec::new();
     for index in 0..runs.len() {
         if let Some(reason) = pin_baseline(runs, index, settings)? {
