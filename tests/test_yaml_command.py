@@ -93,7 +93,8 @@ def test_a_timed_out_command_is_killed_with_its_children(project, flags, task):
 
 
 @pytest.mark.parametrize("way", ["alone", "beside Python", "pytest"])
-def test_an_interrupt_kills_the_command_with_its_children(project, way):
+@pytest.mark.parametrize(("how", "code"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_an_interrupt_or_a_kill_ends_the_command_with_its_children(project, way, how, code):
     declare(project, SLEEPER)
     if way == "beside Python":
         project.eval('evaluate(name="b", cases=[Case("a", "x", "x")], task=str, scorers=[exact])')
@@ -101,8 +102,8 @@ def test_an_interrupt_kills_the_command_with_its_children(project, way):
     options = {"cwd": project.path, "env": project.env, "stdout": subprocess.DEVNULL}
     with subprocess.Popen(command, start_new_session=True, **options) as process:
         assert soon((project.path / "pids").exists)
-        os.killpg(process.pid, signal.SIGINT)
-        assert process.wait(20) == 130
+        os.killpg(process.pid, getattr(signal, how))
+        assert process.wait(20) == code
     assert soon(lambda: sleepers_are_gone(project))
 
 
@@ -113,15 +114,3 @@ def test_a_command_ends_when_it_exits_whatever_it_left_in_the_background(project
         "task: {command: [sh, -c, 'cat; sleep 600 &']}\nscorers: [exact]",
     )
     assert project.run("--timeout", "20").code == 0
-
-
-@pytest.mark.parametrize("way", ["alone", "beside Python", "pytest"])
-def test_a_command_does_not_outlive_kill_9(project, way):
-    declare(project, SLEEPER)
-    if way == "beside Python":
-        project.eval('evaluate(name="b", cases=[Case("a", "x", "x")], task=str, scorers=[exact])')
-    command = [sys.executable, "-m", "pytest"] if way == "pytest" else [EVALSTAND, "run"]
-    with subprocess.Popen(command, cwd=project.path, env=project.env, stdout=subprocess.DEVNULL) as process:
-        assert soon((project.path / "pids").exists)
-        process.kill()
-    assert soon(lambda: sleepers_are_gone(project))

@@ -102,6 +102,8 @@ def _both_ways(
         checked = Checked(*await pending)
         return await asyncio.to_thread(ask_person, checked) if checked.status == "REVIEW" else checked
 
+    # `help` reads the signature from `start`.
+    start.__annotations__["return"] = "Checked"
     for function in (check, acheck):
         functools.update_wrapper(function, start, assigned=["__doc__"])
         function.__qualname__ = function.__name__
