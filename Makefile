@@ -53,10 +53,22 @@ lint-workflows:
 	sed -n '/^# .github\/workflows/,/^```/p' docs/comparing.md | sed '$$d' | actionlint -
 
 BENCH := target/bench/$(BIN)
+PEERS ?= braintrust pydantic-evals promptfoo python-evalstand inspect-ai
 # Loopback alone, where the system allows it.
 OFFLINE = $(shell unshare -rn ip link 2>/dev/null >&2 && echo "unshare -rn sh -c 'ip link set lo up && exec \"\$$@\"' sh")
 
-bench:
+target/bench/peers/promptfoo/installed:
+	mkdir -p $(@D) && cd $(@D) && echo '{}' > package.json && npm install --engine-strict promptfoo
+	touch $@
+
+target/bench/peers/%/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet openai $(*:python-%=%)
+	touch $@
+
+bench: export PEERS := $(PEERS)
+bench: $(PEERS:%=target/bench/peers/%/installed)
 	$(PYTHON) -m venv target/bench/$(VENV)
-	$(BENCH)/python -m pip install --quiet ".[dask,pytest]" braintrust openai pydantic-evals
+	$(BENCH)/python -m pip install --quiet ".[dask,pytest]" openai openpyxl
+	cargo build --quiet --release --workspace --bin evalstand --example echo
 	for script in bench/*.py; do PYTHONDONTWRITEBYTECODE= PATH="$(abspath $(BENCH)):$$PATH" $(OFFLINE) python $$script || exit; done

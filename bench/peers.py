@@ -1,74 +1,178 @@
-"""Runs one eval through the installed `evalstand` and through each peer that this Python can import.
+"""Runs one eval through the installed `evalstand` and through other tools, in turns.
 
-Each run is a whole process in a fresh folder. The peers report usage to their makers by default, so
-`make bench` runs this without a network where the system allows it.
+`make bench` installs the peers that $PEERS names. They report usage to their makers by default, so it runs
+this without a network where the system allows it.
 """
 
 import os
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
-from importlib.util import find_spec
+from dataclasses import dataclass
 from pathlib import Path
 
-WORKLOADS = [("def", 2, 5), ("def", 10_000, 5), ("async def", 10_000, 5), ("async def", 100_000, 1)]
-"""The kind of task, the number of cases, and how many runs the median is of."""
+from support.folder import Folder, Timing, figure, print_header, print_row
+from support.server import serving
 
-COMMON = """
-{kind} task(question):
-    return question.removeprefix("say ")
-PAIRS = ((f"say {{n}}", str(n)) for n in range({count}))
-"""
-TOOLS = {
-    "evalstand": """
+INSTALLED = Path(__file__).resolve().parent.parent / "target/bench/peers"
+LATENCY = 0.1
+LIMIT = 120
+VARIABLES = {
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "PROMPTFOO": str(INSTALLED / "promptfoo/node_modules/.bin/promptfoo"),
+    "PROMPTFOO_DISABLE_TELEMETRY": "1",
+    "PROMPTFOO_DISABLE_UPDATE": "1",
+}
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    task: str
+    cases: int
+    at_once: int = 8
+
+
+WORKLOADS = [
+    Workload("2 cases", "sync", 2),
+    Workload("10,000, sync", "sync", 10_000),
+    Workload("10,000, async", "async", 10_000),
+    Workload("100,000, async", "async", 100_000),
+    Workload("5,000 model calls, 256 at once", "client", 5_000, 256),
+    Workload("2,000 SDK calls, 64 at once", "sdk", 2_000, 64),
+]
+TASKS = {
+    "sync": "def task(word): return word",
+    "async": "async def task(word): return word",
+    "client": """
+from evalstand import llm
+async def task(word):
+    return (await llm.acall("gpt-4o-mini", [{"role": "user", "content": word}])).text
+""",
+    "sdk": """
+import openai
+client = openai.AsyncOpenAI()
+async def task(word):
+    messages = [{"role": "user", "content": word}]
+    reply = await client.chat.completions.create(model="gpt-4o-mini", messages=messages)
+    return reply.choices[0].message.content
+""",
+}
+EVALSTAND = """
 from evalstand import Case, evaluate
 from evalstand.scorers import exact
-cases = [Case(word, question, word) for question, word in PAIRS]
+cases = [Case(id=word, input=word, expected=word) for word in WORDS]
 evaluate(name="speed", cases=cases, task=task, scorers=[exact])
+"""
+PROGRAMS = {
+    "evalstand": EVALSTAND,
+    "no tool": """
+if KIND == "sync":
+    assert all(task(word) == word for word in WORDS)
+else:
+    import asyncio
+    waiting = iter(WORDS)
+    async def work():
+        for word in waiting:
+            assert await task(word) == word
+    async def main():
+        await asyncio.gather(*(work() for _ in range(AT_ONCE)))
+    asyncio.run(main())
 """,
     "braintrust": """
 import braintrust
 done = braintrust.Eval(
-    "speed", data=[{"input": question, "expected": word} for question, word in PAIRS], task=task,
-    scores=[lambda input, output, expected: float(output == expected)], max_concurrency=8, no_send_logs=True,
+    "speed", data=[{"input": word, "expected": word} for word in WORDS], task=task, no_send_logs=True,
+    scores=[lambda input, output, expected: float(output == expected)], max_concurrency=AT_ONCE,
 )
-assert [score.score for score in done.summary.scores.values()] == [1]
+assert [score.score for score in done.summary.scores.values()] == [1] and len(done.results) == len(WORDS)
 """,
-    "pydantic_evals": """
+    "pydantic-evals": """
 from pydantic_evals import Case, Dataset
 from pydantic_evals.evaluators import EqualsExpected
-cases = [Case(name=word, inputs=question, expected_output=word) for question, word in PAIRS]
+cases = [Case(name=word, inputs=word, expected_output=word) for word in WORDS]
 dataset = Dataset(name="speed", cases=cases, evaluators=[EqualsExpected()])
-assert dataset.evaluate_sync(task, max_concurrency=8, progress=False).averages().assertions == 1
+done = dataset.evaluate_sync(task, max_concurrency=AT_ONCE, progress=False)
+assert done.averages().assertions == 1 and len(done.cases) == len(WORDS)
+""",
+    "promptfoo": """
+import json, os
+tests = [{"vars": {"word": word}, "assert": [{"type": "equals", "value": word}]} for word in WORDS]
+provider = "echo" if KIND == "sync" else "openai:chat:gpt-4o-mini"
+with open("promptfooconfig.json", "w") as file:
+    json.dump({"prompts": ["{{word}}"], "providers": [provider], "tests": tests}, file)
+program = os.environ["PROMPTFOO"]
+os.execv(program, [program, "eval", "--no-table", "--no-progress-bar", "--max-concurrency", str(AT_ONCE)])
+""",
+    "python-evalstand": EVALSTAND,
+    "inspect-ai": """
+import inspect_ai
+from inspect_ai import dataset, model, scorer, solver
+@solver.solver
+def say_back():
+    async def solve(state, generate):
+        state.output = model.ModelOutput.from_content("none", state.input_text)
+        return state
+    return solve
+samples = [dataset.Sample(id=word, input=word, target=word) for word in WORDS]
+steps, name = (say_back(), None) if KIND == "sync" else (solver.generate(), "openai/gpt-4o-mini")
+(log,) = inspect_ai.eval(
+    inspect_ai.Task(dataset=samples, solver=steps, scorer=scorer.exact()),
+    model=name, max_samples=AT_ONCE, max_connections=AT_ONCE, display="none",
+)
+assert log.results.scores[0].metrics["mean"].value == 1 and log.results.completed_samples == len(WORDS)
 """,
 }
+TAKES_NO_FUNCTION = ("promptfoo", "inspect-ai")
 
 
-def measure(tool: str, kind: str, count: int) -> tuple[float, float]:
-    """Wall seconds, and the megabytes of the largest process."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "speed_eval.py").write_text(COMMON.format(kind=kind, count=count) + TOOLS[tool])
-        command = ["evalstand", "run", "-q"] if tool == "evalstand" else [sys.executable, "speed_eval.py"]
-        began = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        if status != 0:
-            sys.exit(f"{tool} failed on {count} cases")
-        return seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+def program(tool: str, load: Workload) -> str:
+    if tool in TAKES_NO_FUNCTION:
+        task = ""
+    elif load.task == "client" and PROGRAMS[tool] != EVALSTAND:
+        task = TASKS["sdk"]
+    else:
+        task = TASKS[load.task]
+    words = f"WORDS = [f'word{{n}}' for n in range({load.cases})]"
+    return f"KIND, AT_ONCE = {load.task!r}, {load.at_once}\n{words}\n{task}\n{PROGRAMS[tool]}"
+
+
+def time_once(tool: str, load: Workload, env: dict[str, str]) -> Timing:
+    is_installed_here = tool in ("evalstand", "no tool", "promptfoo")
+    scripts = Path(sys.executable).parent if is_installed_here else INSTALLED / tool / "bin"
+    with Folder({"speed_eval.py": program(tool, load)}, env | VARIABLES) as folder:
+        folder.env["HOME"] = str(folder.path)
+        if PROGRAMS[tool] != EVALSTAND:
+            return folder.time(scripts / "python", "speed_eval.py", limit=LIMIT)
+        flags = ("-q", "--threshold", 1, "--fail-on-error", "--concurrency", load.at_once)
+        return folder.time(scripts / "evalstand", "run", "speed_eval.py", *flags, limit=LIMIT)
+
+
+def measure(tools: list[str], load: Workload, env: dict[str, str]) -> dict[str, str]:
+    """Each tool's median of up to seven runs; fewer where they take over ten seconds together."""
+    timings: dict[str, list[Timing]] = {tool: [] for tool in tools}
+    cells = {}
+    for _ in range(7):
+        for tool, taken in timings.items():
+            if tool not in cells and sum(it.seconds for it in taken) < 10:
+                try:
+                    taken.append(time_once(tool, load, env))
+                except TimeoutError:
+                    cells[tool] = f"over {LIMIT}"
+    for tool, taken in timings.items():
+        if tool not in cells:
+            memory = f" ({max(it.megabytes for it in taken):.0f} MB)" if load.cases >= 100_000 else ""
+            cells[tool] = figure(statistics.median(it.seconds for it in taken)) + memory
+    return cells
 
 
 def main() -> None:
-    for kind, count, runs in WORKLOADS:
-        figures = []
-        for tool in filter(find_spec, TOOLS):
-            seconds, megabytes = map(
-                statistics.median, zip(*(measure(tool, kind, count) for _ in range(runs)), strict=True)
-            )
-            figures.append(f"{tool} {seconds:.3f} s, {megabytes:.0f} MB")
-        print(f"{count:,} cases, {kind}: " + "; ".join(figures), flush=True)
+    tools = ["evalstand", "no tool", *os.environ.get("PEERS", "").split()]
+    print_header("Seconds", *tools)
+    with serving(LATENCY) as env:
+        for load in WORKLOADS:
+            able = [it for it in tools if it not in TAKES_NO_FUNCTION or load.task in ("sync", "client")]
+            cells = measure(able, load, env)
+            print_row(load.title, *(cells.get(tool, "") for tool in tools))
 
 
 if __name__ == "__main__":
