@@ -72,9 +72,7 @@ def _bind(function: Any, names: list[str], by_name: list[int]) -> list[int]:
             free.remove(argument)
     untold = [name for name in names if name not in meant]
     for position, name in enumerate(names):
-        if untold == [name] and _OUTPUT in free:
-            meant[name] = _OUTPUT
-        elif name in untold and position in free:
+        if name in untold and position in free:
             meant[name] = position
         # A task may well write a query, but not beside another parameter that could be its output.
         is_output = meant.get(name) == _OUTPUT and name[:5] != "input" and set(untold) <= {name}
