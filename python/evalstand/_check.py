@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _thread
-import functools
 
 from evalstand import _native, _scorer
 from evalstand._judges import Rubric
@@ -12,15 +11,13 @@ from evalstand.scorers import basic_checks, judge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Coroutine, Sequence
-    from typing import Any, Literal, ParamSpec
+    from collections.abc import Callable, Sequence
+    from typing import Any, Literal
 
     Status = Literal["PASS", "FAIL", "REVIEW", "ERROR"]
     Layer = Literal["deterministic", "llm_judge", "human"]
     Criteria = str | Rubric | Sequence[str | Rubric] | None
     Scorers = Sequence[Callable[..., Any]] | None
-    Started = tuple[_native.Pending[tuple[Status, Layer, list[Score]]], Callable[["Checked"], "Checked"]]
-    Given = ParamSpec("Given")
 
 # A person answers one question at a time.
 _ASKING = _thread.allocate_lock()
@@ -47,7 +44,7 @@ class Checked(_Model):
         return self.status == "PASS"
 
 
-def _start(
+def check(
     question: Any,
     response: Any,
     *,
@@ -57,15 +54,63 @@ def _start(
     context: Any = None,
     scorers: Scorers = None,
     **settings: Any,
-) -> Started:
+) -> Checked:
     """Runs `basic_checks`, then `judge`, then if `human` asks a person; stops at the first that fails.
 
     `criteria` are the judge's, and `[]` skips it. Further keywords, such as `model` and `votes`, go to the
     judge too. `scorers` replaces the first two layers with other built-in scorers.
     """
-    listed = [criteria] if isinstance(criteria, str | Rubric) else None if criteria is None else [*criteria]
+    checked = Checked(
+        *_start(question, response, expected, criteria, human, context, scorers, settings).wait()
+    )
+    return _ask_person(checked, question, response, expected, criteria)
+
+
+async def acheck(
+    question: Any,
+    response: Any,
+    *,
+    expected: Any = None,
+    criteria: Criteria = None,
+    human: bool = False,
+    context: Any = None,
+    scorers: Scorers = None,
+    **settings: Any,
+) -> Checked:
+    """`check`, for async code."""
+    checked = Checked(
+        *await _start(question, response, expected, criteria, human, context, scorers, settings)
+    )
+    if checked.status != "REVIEW":
+        return checked
+    import asyncio
+
+    return await asyncio.to_thread(_ask_person, checked, question, response, expected, criteria)
+
+
+def _ask_person(checked: Checked, question: Any, response: Any, expected: Any, criteria: Criteria) -> Checked:
+    """Has a person score a response that is left for review: on its one criterion, or on helpfulness."""
+    if checked.status != "REVIEW":
+        return checked
+    listed = [criteria] if criteria is None or isinstance(criteria, str | Rubric) else list(criteria)
+    with _ASKING:
+        rubric = listed[0] if len(listed) == 1 else None
+        status, scores = _native.ask_person(Case("", question, expected), response, rubric)
+    return Checked(status, "human", checked.scores + scores)
+
+
+def _start(
+    question: Any,
+    response: Any,
+    expected: Any,
+    criteria: Criteria,
+    human: bool,
+    context: Any,
+    scorers: Scorers,
+    settings: dict[str, Any],
+) -> _native.Pending[tuple[Status, Layer, list[Score]]]:
     if scorers is None:
-        scorers = [basic_checks, *_judges(listed, settings)]
+        scorers = [basic_checks, *_judges(criteria, settings)]
     elif criteria is not None or settings:
         raise TypeError("with `scorers`, give the judge its own settings, as in judge(criteria=[...])")
     plans = []
@@ -74,48 +119,13 @@ def _start(
             raise TypeError(f"check takes only built-in scorers; call {name} yourself")
         plans.append((scorer, threshold))
     case = Case("", question, expected, {} if context is None else {"context": context})
-
-    def ask_person(checked: Checked) -> Checked:
-        """Has a person score the response: on its one criterion, or on helpfulness."""
-        with _ASKING:
-            rubric = listed[0] if listed and len(listed) == 1 else None
-            status, scores = _native.ask_person(Case("", question, expected), response, rubric)
-        return Checked(status, "human", checked.scores + scores)
-
-    return _native.check(case, response, plans, human), ask_person
+    return _native.check(case, response, plans, human)
 
 
-def _both_ways(
-    start: Callable[Given, Started],
-) -> tuple[Callable[Given, Checked], Callable[Given, Coroutine[Any, Any, Checked]]]:
-    """A blocking function and an async one, each with the parameters and the docstring of `start`."""
-
-    def check(*arguments: Given.args, **keywords: Given.kwargs) -> Checked:
-        pending, ask_person = start(*arguments, **keywords)
-        checked = Checked(*pending.wait())
-        return ask_person(checked) if checked.status == "REVIEW" else checked
-
-    async def acheck(*arguments: Given.args, **keywords: Given.kwargs) -> Checked:
-        import asyncio
-
-        pending, ask_person = start(*arguments, **keywords)
-        checked = Checked(*await pending)
-        return await asyncio.to_thread(ask_person, checked) if checked.status == "REVIEW" else checked
-
-    # `help` reads the signature from `start`.
-    start.__annotations__["return"] = "Checked"
-    for function in (check, acheck):
-        functools.update_wrapper(function, start, assigned=["__doc__"])
-        function.__qualname__ = function.__name__
-    return check, acheck
-
-
-check, acheck = _both_ways(_start)
-
-
-def _judges(listed: list[str | Rubric] | None, settings: dict[str, Any]) -> list[_native.Builtin]:
-    if listed is None:
+def _judges(criteria: Criteria, settings: dict[str, Any]) -> list[_native.Builtin]:
+    if criteria is None:
         return [judge(**settings)]
+    listed = [criteria] if isinstance(criteria, str | Rubric) else list(criteria)
     if own := [it for it in listed if isinstance(it, Rubric)]:
         settings = {**settings, "rubrics": own}
     names = [it.name if isinstance(it, Rubric) else it for it in listed]
