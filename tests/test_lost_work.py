@@ -65,6 +65,28 @@ def test_a_call_in_flight_in_a_crash_makes_the_cost_a_lower_bound_and_uses_budge
     assert [it["input_tokens"] for it in project.results()] == [20, None, 20]
 
 
+def test_a_long_chain_of_calls_is_in_the_cost_when_its_command_is_killed(project, provider):
+    write_eval(
+        project,
+        ASK
+        + """
+    def task(n):
+        for _ in range(40):
+            ask()
+        time.sleep(0.5)
+        called(n)
+        time.sleep(60)
+    evaluate(name="a", cases=numbers(1), task=task, scorers=[exact])
+    """,
+    )
+    process = project.start("run")
+    wait_until((project.path / "calls").exists)
+    process.kill()
+    ended(process)
+    usage = project.history()[0]["usage"]
+    assert (usage["calls"], usage["unpriced_calls"], usage["cost_usd"]) == (40, 0, pytest.approx(40 * EACH))
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
 @pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
 @pytest.mark.parametrize(

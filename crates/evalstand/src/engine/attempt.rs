@@ -9,6 +9,7 @@ use evalstand_llm::Purpose;
 use parking_lot::Mutex;
 
 use super::host::{Lane, Live, Reply, Step};
+use super::unfinished::Unsent;
 use crate::judges::panel;
 use crate::plan::{RunPlan, Scoring, Unit};
 use crate::runner::Runner;
@@ -19,6 +20,7 @@ pub(super) struct Attempt {
     pub unit: Unit,
     pub case: Arc<evalstand_core::Case>,
     pub runner: Runner,
+    pub unsent: Unsent,
     /// True when its output was not made by a task of this run.
     pub is_given: bool,
     /// Made at the first model call.
@@ -34,6 +36,9 @@ pub(super) struct Progress {
     pub has_output: bool,
     /// Whether its output has been sent ahead of its scores.
     pub is_held: bool,
+    /// How many times one of its model calls has begun or ended, and whether the last has been sent.
+    pub call_changes: u32,
+    pub is_unsent: bool,
     /// Why the present step measured nothing, whatever its code makes of the error.
     pub spoiled: Option<String>,
     /// The requests that an SDK may send again, each with the index of its node.
@@ -60,7 +65,7 @@ pub(super) fn millis(duration: Duration) -> f64 {
 }
 
 impl Attempt {
-    pub fn new(run: Arc<RunPlan>, unit: Unit, runner: Runner) -> Self {
+    pub fn new(run: Arc<RunPlan>, unit: Unit, runner: Runner, unsent: Unsent) -> Self {
         let case = run.eval.cases.get(unit.position);
         let given = run.given.lock().remove(&unit);
         let is_given = given.is_some();
@@ -77,13 +82,24 @@ impl Attempt {
             live: None,
             has_output: is_given,
             is_held: is_given,
+            call_changes: 0,
+            is_unsent: false,
             spoiled: None,
             turned_away: Vec::new(),
             broken: Vec::new(),
             equal: None,
             scorers_started: 0,
         };
-        Self { run, unit, case, runner, is_given, purpose: OnceLock::new(), progress: Mutex::new(progress) }
+        Self {
+            run,
+            unit,
+            case,
+            runner,
+            unsent,
+            is_given,
+            purpose: OnceLock::new(),
+            progress: Mutex::new(progress),
+        }
     }
 
     /// How long our own limits had held its calls back by `now`.

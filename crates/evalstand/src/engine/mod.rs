@@ -29,8 +29,8 @@ use crate::llm::{self, Caller};
 use crate::plan::RunPlan;
 use crate::runner::Runner;
 
-/// How often the serving thread looks for an interrupt.
-const POLL: Duration = Duration::from_millis(50);
+/// How often the serving thread looks for an interrupt, and for work that is paid for but not stored.
+const POLL: Duration = Duration::from_millis(25);
 /// How long work in flight may take to land after an interrupt.
 const GRACE: Duration = Duration::from_secs(1);
 
@@ -133,6 +133,7 @@ impl Engine {
     fn direct(&self, host: &dyn Host) {
         let runner = &self.0.runner;
         let (mut give_up_at, mut polled) = (None, Instant::now());
+        let unsent = self.0.queue.lock().unsent.clone();
         loop {
             if runner.settings().dask.is_some() && !runner.settings().has_own_concurrency {
                 // Twice its size, so that a machine never waits for a judge or for the network.
@@ -165,6 +166,7 @@ impl Engine {
                 }
             }
             if closed {
+                unsent.send();
                 self.0.work.notify_all();
                 self.0.closing.notify_all();
                 return;
@@ -172,6 +174,7 @@ impl Engine {
             if polled.elapsed() >= POLL / 2 {
                 polled = Instant::now();
                 self.hold_outputs_of_slow_scorers();
+                unsent.send();
             }
             self.0.pulse.iter().for_each(|pulse| host.probe(pulse));
             if host.interrupted() {

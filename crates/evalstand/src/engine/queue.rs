@@ -9,6 +9,7 @@ use tokio::task::JoinSet;
 
 use super::attempt::Attempt;
 use super::host::{Job, Lane, Step, Ticket};
+use super::unfinished::Unsent;
 use crate::plan::RunPlan;
 use crate::runner::Runner;
 
@@ -33,6 +34,7 @@ struct LaneQueue {
 
 pub(super) struct Queue {
     runner: Runner,
+    pub unsent: Unsent,
     /// The runs with results still to start, each with the index of its next unit.
     waiting: VecDeque<(Arc<RunPlan>, usize)>,
     /// Results begun and not yet final. The concurrency limit counts these, not threads, so an
@@ -55,6 +57,7 @@ impl Queue {
         let waiting = runs.into_iter().filter(|run| !run.units.is_empty()).map(|run| (run, 0)).collect();
         Self {
             waiting,
+            unsent: Unsent::default(),
             runner,
             active: 0,
             lanes: Default::default(),
@@ -85,7 +88,12 @@ impl Queue {
             if *next == 0 {
                 announce(run);
             }
-            let attempt = Arc::new(Attempt::new(run.clone(), run.units[*next], self.runner.clone()));
+            let attempt = Arc::new(Attempt::new(
+                run.clone(),
+                run.units[*next],
+                self.runner.clone(),
+                self.unsent.clone(),
+            ));
             *next += 1;
             if *next == run.units.len() {
                 self.waiting.pop_front();
@@ -180,6 +188,7 @@ mod tests {
     use evalstand_core::Case;
     use evalstand_core::event::Event;
 
+    use super::unfinished::Unsent;
     use super::*;
     use crate::plan::{Declaration, EvalPlan, Sequential};
     use crate::runner::Sink;

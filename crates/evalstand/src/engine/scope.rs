@@ -141,7 +141,7 @@ impl Scope {
         if let (Some(result), Some(index)) = (&mut progress.result, self.span) {
             let span = &mut result.traces[index];
             (span.start_ms, span.call.model) = (now, Some(model.into()));
-            self.attempt.send_unfinished(&mut progress);
+            self.attempt.note_call(&mut progress);
         }
     }
 
@@ -179,7 +179,7 @@ impl Scope {
             span.duration_ms = Some(((now - span.start_ms) * 1e3).round() / 1e3);
             fill(span);
             if span.is_call() && !span.call.cached {
-                self.attempt.send_unfinished(&mut progress);
+                self.attempt.note_call(&mut progress);
             }
         }
     }

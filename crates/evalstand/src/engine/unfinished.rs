@@ -1,14 +1,48 @@
 //! Sends what a result has paid for before it is final, so that no crash or interrupt hides it.
 
+use std::sync::{Arc, Weak};
+
 use evalstand_core::event::Event;
 use evalstand_core::{CaseResult, Failure, Trace};
+use parking_lot::Mutex;
 
 use super::attempt::{Attempt, Progress};
 
+/// How many beginnings and ends of a result's calls are sent at once. Each sends all that came before
+/// it, so the rest wait for the engine's next poll, or the cost would grow with the square of the calls.
+const SENT_AT_ONCE: u32 = 8;
+
+/// The results whose latest calls have not been sent. Clones share one list.
+#[derive(Clone, Default)]
+pub(super) struct Unsent(Arc<Mutex<Vec<Weak<Attempt>>>>);
+
+impl Unsent {
+    pub fn send(&self) {
+        let waiting = std::mem::take(&mut *self.0.lock());
+        for attempt in waiting.iter().filter_map(Weak::upgrade) {
+            let progress = &mut *attempt.progress.lock();
+            if progress.is_unsent {
+                attempt.send_unfinished(progress);
+            }
+        }
+    }
+}
+
 impl Attempt {
+    /// One of its model calls has begun or ended.
+    pub(super) fn note_call(self: &Arc<Self>, progress: &mut Progress) {
+        progress.call_changes += 1;
+        if progress.call_changes <= SENT_AT_ONCE {
+            self.send_unfinished(progress);
+        } else if !std::mem::replace(&mut progress.is_unsent, true) {
+            self.unsent.0.lock().push(Arc::downgrade(self));
+        }
+    }
+
     /// Sends the result as it stands, if its run can be resumed: its output, once there is one, and its
     /// model calls. Each replaces the one before, and the lock on `progress` keeps them in order.
     pub(super) fn send_unfinished(&self, progress: &mut Progress) {
+        progress.is_unsent = false;
         let Some(result) = progress.result.as_ref().filter(|_| self.run.info.origin.is_some()) else {
             return;
         };
