@@ -131,3 +131,10 @@ def test_a_path_that_is_not_utf_8_costs_only_its_file(project):
     done = project.run()
     assert (done.code, done.run["passed"]) == (2, 1), done
     assert "is not valid UTF-8; rename" in done.json["problems"][0]["message"]
+
+
+def test_what_an_import_prints_is_utf_8_like_the_report_whatever_the_locale(project):
+    prints = "import sys\nprint('Größe')\nprint('日本', file=sys.stderr)\n"
+    project.eval(prints + CHECK.format("a", "lambda _: 'a'"))
+    done = project.run(env={"PYTHONIOENCODING": "cp1252"})
+    assert done.code == 0 and "Größe" in done.err and "日本" in done.err, done

@@ -86,7 +86,9 @@ def _connect(worker: _native.Worker, address: str) -> Cluster:
 def give_up_standard_streams(*, keep_input: bool) -> None:
     """The worker has its own copies. What the user's code writes outside a result goes to standard error."""
     os.dup2(2, 1)
-    sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
+    for stream in (sys.stdout, sys.stderr):
+        # The command reads and writes UTF-8, which a pipe on Windows does not get by default.
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     sys.argv[:] = ["evalstand"]
     if not keep_input:
         if sys.platform != "win32":
