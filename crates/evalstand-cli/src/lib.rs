@@ -20,6 +20,10 @@ use evalstand::Exit;
 use crate::commands::Command;
 pub use crate::web::write_html;
 
+/// Results are made on one thread and freed on another, at which the system's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Test LLM applications as easily as you run unit tests.
 #[derive(Parser)]
 #[command(name = "evalstand", bin_name = "evalstand", version, after_help = AFTER_HELP)]

@@ -3,23 +3,32 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use unicode_normalization::UnicodeNormalization;
+use icu_casemap::CaseMapperBorrowed;
+use icu_normalizer::ComposingNormalizerBorrowed;
 
 /// `text` with its accents composed. Systems differ in this, and no reader can see it.
 pub fn composed(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() { text.into() } else { text.nfc().collect() }
+    ComposingNormalizerBorrowed::new_nfc().normalize(text)
+}
+
+/// `text` without letter case or Unicode form: NFKC, then full case folding.
+pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    CaseMapperBorrowed::new().fold_string(&ComposingNormalizerBorrowed::new_nfkc().normalize(text)).into()
 }
 
 /// Whether two names differ only in letter case, Unicode form, the kind of separator or a final period.
 pub fn is_alike(a: &str, b: &str) -> bool {
-    a == b || plain(a).eq(plain(b))
+    a == b || plain(a) == plain(b)
 }
 
 /// A sentence for each set of `names` that [are alike](is_alike).
 pub fn counted_apart<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<String> {
     let mut spellings = BTreeMap::<String, Vec<String>>::new();
     for name in names {
-        spellings.entry(plain(name).collect()).or_default().push(format!("`{name:.60}`"));
+        spellings.entry(plain(name)).or_default().push(format!("`{name:.60}`"));
     }
     let several = spellings.values().filter(|names| names.len() > 1).map(|names| names.join(", "));
     several
@@ -27,7 +36,6 @@ pub fn counted_apart<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<Str
         .collect()
 }
 
-fn plain(name: &str) -> impl Iterator<Item = char> {
-    let letters = name.trim().trim_end_matches('.').nfkc().flat_map(char::to_lowercase);
-    letters.map(|letter| if matches!(letter, '_' | '-') { ' ' } else { letter })
+fn plain(name: &str) -> String {
+    fold(name.trim().trim_end_matches('.')).replace(['_', '-'], " ")
 }

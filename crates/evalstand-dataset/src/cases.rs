@@ -1,8 +1,9 @@
 //! [`Cases`]: the rows of a file as cases, one at a time.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use evalstand_core::{Case, spelling, suggest};
+use foldhash::{HashMap, HashMapExt};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::error::{ErrorKind, Result};

@@ -3,10 +3,9 @@
 //! Sorting fingerprints costs about the same for each row at any size, where a hash table slows down once
 //! it outgrows the processor's cache. Only a file that has duplicates is read again, to name them.
 
-use std::collections::HashMap;
-
 use evalstand_core::Case;
 use evalstand_core::value::{self, Value};
+use foldhash::HashMap;
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 

@@ -98,16 +98,12 @@ impl Redactor {
     }
 
     pub(crate) fn finds_in_bytes(&self, bytes: &[u8]) -> bool {
-        self.secrets().read().iter().any(|secret| secret.spans(bytes).next().is_some())
+        self.secrets().read().iter().any(|secret| secret.is_in(bytes))
     }
 
-    pub(crate) fn finds_in_value(&self, value: &Value) -> bool {
-        match value {
-            Value::String(text) => self.finds_in_bytes(text.as_bytes()),
-            Value::Array(items) => items.iter().any(|item| self.finds_in_value(item)),
-            Value::Object(fields) => fields.values().any(|field| self.finds_in_value(field)),
-            _ => false,
-        }
+    /// Whether [`Redactor::scrub_value`] would change `value`.
+    pub fn finds_in_value(&self, value: &Value) -> bool {
+        self.secrets().read().iter().any(|secret| secret.is_in_value(value))
     }
 
     /// Learns the credentials in a request's URL and headers.
@@ -172,6 +168,21 @@ impl Secret {
             value: value.into(),
             head: finder(&bytes[..ANCHOR]),
             tail: finder(&bytes[bytes.len() - ANCHOR..]),
+        }
+    }
+
+    fn is_in(&self, text: &[u8]) -> bool {
+        self.spans(text).next().is_some()
+    }
+
+    fn is_in_value(&self, value: &Value) -> bool {
+        match value {
+            Value::String(text) => self.is_in(text.as_bytes()),
+            Value::Array(items) => items.iter().any(|item| self.is_in_value(item)),
+            Value::Object(fields) => {
+                fields.iter().any(|(name, field)| self.is_in(name.as_bytes()) || self.is_in_value(field))
+            }
+            _ => false,
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use evalstand_core::event::{Event, Stop};
 use evalstand_core::value::{Object, Value};
-use evalstand_core::{CaseResult, Failure};
+use evalstand_core::{Case, CaseResult, Failure};
 use evalstand_llm::Redactor;
 
 pub(crate) fn redact(event: &mut Event, keys: &Redactor) {
@@ -27,11 +27,9 @@ pub(crate) fn redact(event: &mut Event, keys: &Redactor) {
 fn redact_result(result: &mut CaseResult, keys: &Redactor) {
     keys.scrub_diagnostic(&mut result.printed);
     result.error.iter_mut().for_each(|failure| redact_failure(failure, keys));
-    let case = Arc::make_mut(&mut result.case);
-    [&mut case.input, &mut case.expected, &mut result.output]
-        .into_iter()
-        .for_each(|value| keys.scrub_value(value));
-    [&mut case.metadata, &mut result.columns].into_iter().for_each(|object| redact_object(object, keys));
+    redact_case(&mut result.case, keys);
+    keys.scrub_value(&mut result.output);
+    redact_object(&mut result.columns, keys);
     for score in &mut result.scores {
         score.error.iter_mut().for_each(|error| keys.scrub_diagnostic(error));
         if let Some(Value::Array(frames)) = score.metadata.get_mut("frames") {
@@ -48,6 +46,18 @@ fn redact_result(result: &mut CaseResult, keys: &Redactor) {
         trace.error.iter_mut().for_each(|error| keys.scrub_diagnostic(error));
         let values = [&mut trace.input, &mut trace.output].into_iter().chain(&mut trace.call.tool_calls);
         values.for_each(|value| keys.scrub_value(value));
+    }
+}
+
+/// The plan shares the case, so it is copied only if it must change.
+fn redact_case(case: &mut Arc<Case>, keys: &Redactor) {
+    if [&case.input, &case.expected]
+        .into_iter()
+        .chain(case.metadata.values())
+        .any(|it| keys.finds_in_value(it))
+    {
+        let Case { input, expected, metadata, .. } = Arc::make_mut(case);
+        [input, expected].into_iter().chain(metadata.values_mut()).for_each(|value| keys.scrub_value(value));
     }
 }
 

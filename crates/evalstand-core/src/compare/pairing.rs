@@ -1,6 +1,6 @@
 //! Lines up the cases and the scorers of two runs, and sets apart those that cannot be compared.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::Comparison;
 use crate::Case;

@@ -1,6 +1,11 @@
 //! Classes of characters, drawn as Python draws them so that scores carry over.
 
-use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
+use icu_properties::CodePointMapData;
+use icu_properties::props::{GeneralCategory, GeneralCategoryGroup};
+
+fn category(c: char) -> GeneralCategory {
+    CodePointMapData::<GeneralCategory>::new().get(c)
+}
 
 /// What Python's `str.split` splits on: Unicode whitespace and the four separator controls.
 pub(super) fn is_space(c: char) -> bool {
@@ -12,7 +17,7 @@ pub(super) fn is_alphanumeric(c: char) -> bool {
     if c.is_ascii() {
         return c.is_ascii_alphanumeric();
     }
-    matches!(c.general_category_group(), GeneralCategoryGroup::Letter | GeneralCategoryGroup::Number)
+    GeneralCategoryGroup::Letter.union(GeneralCategoryGroup::Number).contains(category(c))
 }
 
 /// Python's `\w`.
@@ -22,12 +27,12 @@ pub(super) fn is_word(c: char) -> bool {
 
 /// An accent or vowel sign, which belongs to the letter before it.
 pub(super) fn is_mark(c: char) -> bool {
-    !c.is_ascii() && c.general_category_group() == GeneralCategoryGroup::Mark
+    !c.is_ascii() && GeneralCategoryGroup::Mark.contains(category(c))
 }
 
 /// A decimal digit of any script.
 pub(super) fn is_digit(c: char) -> bool {
-    c.is_ascii_digit() || (!c.is_ascii() && c.general_category() == GeneralCategory::DecimalNumber)
+    c.is_ascii_digit() || (!c.is_ascii() && category(c) == GeneralCategory::DecimalNumber)
 }
 
 /// The ASCII form of a decimal digit of any script; any other character is returned as it is.
@@ -47,7 +52,7 @@ pub(super) fn is_minus(c: char) -> bool {
 
 /// A currency sign, such as `$` or `€`.
 pub(super) fn is_currency(c: char) -> bool {
-    c == '$' || (!c.is_ascii() && c.general_category() == GeneralCategory::CurrencySymbol)
+    c == '$' || (!c.is_ascii() && category(c) == GeneralCategory::CurrencySymbol)
 }
 
 /// A Chinese or Japanese numeral, which continues a number rather than ending it.

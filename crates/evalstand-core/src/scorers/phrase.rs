@@ -4,7 +4,8 @@ use super::chars::{is_alphanumeric, is_currency, is_digit, is_han_numeral, is_ma
 
 /// Whether `phrase` occurs in `text` other than inside a longer word or number. Both come folded.
 pub(super) fn has_phrase(text: &str, phrase: &str) -> bool {
-    let Some(first) = text.find(phrase).filter(|_| !phrase.is_empty()) else {
+    let Some(first) = memchr::memmem::find(text.as_bytes(), phrase.as_bytes()).filter(|_| !phrase.is_empty())
+    else {
         return false;
     };
     let numeral = phrase.chars().all(|c| is_digit(c) || is_han_numeral(c));

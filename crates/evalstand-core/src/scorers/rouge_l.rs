@@ -1,7 +1,6 @@
 //! [`RougeL`]: the longest common subsequence of words, as the rouge-score package defines it.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use rapidfuzz::distance::lcs_seq;
 
 use super::chars::{is_alphanumeric, is_mark, is_unspaced};
@@ -29,7 +28,7 @@ impl Rule for RougeL {
             let (output, expected) = both_texts(sample)?;
             let (output, expected) = (output.to_lowercase(), expected.to_lowercase());
             let split = if suits_ascii_words(&expected) { ascii_words } else { words_of_any_script };
-            let mut ids = HashMap::new();
+            let mut ids = HashMap::default();
             let [output, expected] = [&output, &expected].map(|text| {
                 let id_of = |word| {
                     let next = ids.len() as u64;

@@ -1,6 +1,6 @@
 //! [`TokenF1`]: word overlap, as the SQuAD benchmark defines it.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::chars::{is_space, is_word};
 use super::text::{EMPTY_OUTPUT, both_texts, is_unanswered};
@@ -62,7 +62,7 @@ fn words(text: &str) -> Vec<&str> {
 }
 
 fn count_shared(output: &[&str], expected: &[&str]) -> usize {
-    let mut unmatched = HashMap::<&str, usize>::with_capacity(expected.len());
+    let mut unmatched = HashMap::<&str, usize>::default();
     for word in expected {
         *unmatched.entry(word).or_default() += 1;
     }

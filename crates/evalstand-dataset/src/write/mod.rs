@@ -8,12 +8,12 @@ mod sheet_xml;
 mod workbook;
 mod yaml;
 
-use std::collections::HashMap;
 use std::io::Cursor;
 use std::sync::Arc;
 
 use evalstand_core::Case;
 use evalstand_core::value::{self, Value};
+use foldhash::{HashMap, HashMapExt};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::layout::Columns;

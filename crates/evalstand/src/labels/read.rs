@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use evalstand_core::spelling::composed;
+use evalstand_core::spelling::{composed, fold};
 use evalstand_core::value::{self, Object, Value};
 use evalstand_dataset::{Interface, Row, Rows};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
-use unicode_normalization::UnicodeNormalization;
 
 use super::{DEFAULT_CRITERION, Item, Label, Origin};
 use crate::project;
@@ -180,7 +179,7 @@ impl RatedItem<'_> {
 
 /// The same for one name in any letter case, spacing or Unicode form.
 fn person(name: &str) -> String {
-    name.nfkc().collect::<String>().to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
+    fold(name).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn is_a_date(time: Timestamp) -> bool {

@@ -1,6 +1,5 @@
 //! [`EvalPlan`]: an eval with its cases loaded, in terms that are the same for every language.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
@@ -10,6 +9,7 @@ use evalstand_core::gate::Gate;
 use evalstand_core::scorers::{Rule, Sample};
 use evalstand_core::value::Object;
 use evalstand_core::{Case, Score};
+use foldhash::{HashMap, HashMapExt};
 
 use super::Cases;
 use crate::engine::{Host, Lane, Live};
