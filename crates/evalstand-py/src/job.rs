@@ -17,6 +17,9 @@ use crate::convert::{
 use crate::scope::Scope;
 use crate::scores::{equality, scores_from_python};
 
+/// Past this many bytes, built-in scorers take longer than handing Python's lock to another worker does.
+const LONG_OUTPUT: usize = 4096;
+
 /// The Python objects of one eval.
 pub struct Code {
     /// The user's own objects. A case that has none here is made from its JSON while it runs.
@@ -174,8 +177,13 @@ impl Job {
             Step::Scorer(_) => Ok(Reply::Scores(scores_from_python(returned))),
             Step::Columns => snapshot_object(returned, "the columns").map(Reply::Columns),
         };
-        self.engine
-            .reply(&self.job, reply.unwrap_or_else(|error| Reply::Failed(Failure::new(error.to_string()))));
+        let reply = reply.unwrap_or_else(|error| Reply::Failed(Failure::new(error.to_string())));
+        let is_long = |output: &Output| output.value.as_str().is_some_and(|text| text.len() > LONG_OUTPUT);
+        if matches!(&reply, Reply::Output(output) if is_long(output)) {
+            returned.py().detach(|| self.engine.reply(&self.job, reply));
+        } else {
+            self.engine.reply(&self.job, reply);
+        }
     }
 
     /// Answers with what the function raised.
