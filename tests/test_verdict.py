@@ -109,6 +109,54 @@ def test_edited_added_removed_and_erroring_cases_are_listed_apart(project):
         assert (done.code, done.json["comparisons"][0]["verdict"]) == (2, None)
 
 
+def write_rows(project, numbers, broken="None"):
+    rows = "".join(f"{n},{n},{'ship' if n % 4 == 0 else 'other'}\n" for n in numbers)
+    project.write("rows.csv", "input,expected,category\n" + rows)
+    task = f"lambda n: 'wrong' if int(n) % 4 == {broken} else n"
+    project.eval(f"evaluate(name='e', cases='rows.csv', task={task}, scorers=[exact])")
+
+
+@pytest.mark.parametrize(
+    ("numbers", "flags", "apart"),
+    [
+        ([101, *range(40)], [], (40, ["case_0001"], [])),
+        (range(2, 40), [], (38, [], ["case_0001", "case_0002"])),
+        (range(39, -1, -1), [], (40, [], [])),
+        (range(39, -1, -1), ["-k", "not case_0001"], (39, [], [])),
+    ],
+)
+def test_cases_without_ids_stay_paired_when_rows_move(project, numbers, flags, apart):
+    write_rows(project, range(40))
+    project.run()
+    project.evalstand("baseline", "save", "--to", "b.json")
+    write_rows(project, numbers, broken=0)
+    done = project.run("--baseline", "b.json", *flags)
+    (found,) = done.json["comparisons"]
+    assert (done.code, found["edited"], (found["pairs"], found["added"], found["removed"])) == (1, [], apart)
+    assert found["headline"].endswith("; in ship it fell from 100% to 0%.")
+    assert all(it["before"] == it["input"] and it["after"] == "wrong" for it in found["flip_outputs"])
+
+
+@pytest.mark.parametrize(("kept", "code"), [(20, 0), (19, 2)])
+def test_a_baseline_that_lost_most_of_its_cases_gives_no_pass(project, kept, code):
+    write_rows(project, range(40))
+    project.run()
+    write_rows(project, range(kept))
+    done = project.evalstand("run", "--baseline", "last")
+    assert (done.code, "21 of the baseline's 40 cases" in done.out) == (code, code == 2), done
+
+
+def test_junit_names_a_regression_beside_failed_cases(project):
+    write_rows(project, range(40))
+    project.run()
+    project.evalstand("baseline", "save", "--to", "b.json")
+    write_rows(project, range(40), broken=0)
+    project.evalstand("run", "--baseline", "b.json", "--junit", "run.xml")
+    project.pytest("--eval-baseline", "b.json", "--junitxml", "pytest.xml")
+    for name in "run.xml", "pytest.xml":
+        assert "in ship it fell from 100% to 0%" in (project.path / name).read_text("utf-8")
+
+
 @pytest.mark.parametrize(
     ("gate", "code"),
     [

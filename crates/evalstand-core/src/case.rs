@@ -28,6 +28,12 @@ impl Case {
         format!("case_{:04}", position + 1)
     }
 
+    /// Whether `id` is one of those, and so names another case once a row is inserted above it.
+    pub fn is_numbered(id: &str) -> bool {
+        id.strip_prefix("case_")
+            .is_some_and(|it| it.len() >= 4 && it.bytes().all(|byte| byte.is_ascii_digit()))
+    }
+
     /// The form of `id` by which runs are paired. An id from a file's name may have its accents composed on
     /// one machine and apart on another.
     pub fn pairing_key(id: &str) -> Cow<'_, str> {

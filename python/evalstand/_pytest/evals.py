@@ -245,8 +245,8 @@ class Evals:
             self.session.report_skipped(_failure.shown(str(stray)))
         self._report = self.session.finish()
         code = self._report.exit_code
-        if code != 0 and self.config.getoption("xmlpath", None) and not self._own_failures:
-            junit.add_findings(self.config, self._report.to_dict()["findings"])
+        if code != 0 and self.config.getoption("xmlpath", None):
+            junit.add_findings(self.config, self._report.to_dict(), has_failures=self._own_failures > 0)
         if html := self.config.getoption("--eval-html"):
             try:
                 self._report.write_html(str(self.config.invocation_params.dir / html))

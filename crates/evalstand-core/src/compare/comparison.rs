@@ -48,7 +48,7 @@ pub struct Comparison {
     pub edited: Vec<String>,
     /// Cases only in the later run.
     pub added: Vec<String>,
-    /// Cases only in the earlier run. Empty when the later one stopped early.
+    /// Cases only in the earlier run. Empty when the later one is partial or stopped early.
     pub removed: Vec<String>,
     /// Cases that had no error before and have one now. They are never flips.
     pub now_errors: Vec<String>,

@@ -1,6 +1,6 @@
 //! The one plain sentence that a comparison is reported with.
 
-use super::{Comparison, Difference, StoppedEarly, Verdict};
+use super::{Comparison, Difference, IF_MEANT, StoppedEarly, Verdict};
 use crate::wording::count;
 
 /// A difference, and where it was found.
@@ -83,7 +83,19 @@ impl Comparison {
                 format!("overall {}", movement(overall.before, overall.after, overall.is_rate))
             });
         }
+        clauses.extend(self.most_moved_category(lead));
         clauses
+    }
+
+    /// Where an overall change is largest, if it is significant there too.
+    fn most_moved_category(&self, lead: Finding) -> Option<String> {
+        let Difference { verdict, diff, .. } = *lead.difference;
+        let alike = self.findings().filter(|it| it.scorer == lead.scorer && it.difference.verdict == verdict);
+        let most = alike.min_by_key(|it| (-(it.difference.diff.abs() * 1e9).round() as i64, it.category))?;
+        let Difference { before, after, is_rate, .. } = *most.difference;
+        let category =
+            most.category.filter(|_| lead.category.is_none() && (after - before).abs() > diff.abs())?;
+        Some(format!("in {category} it {}", movement(before, after, is_rate)))
     }
 
     fn inconclusive(&self, lead: Finding) -> Vec<String> {
@@ -126,8 +138,8 @@ impl Comparison {
         if !self.errored_before.is_empty() {
             clauses.push(format!("{} had no score before", count(self.errored_before.len(), "case")));
         }
-        if !self.changed_scorers.is_empty() {
-            clauses.push(format!("not compared, as the judge changed: {}", self.changed_scorers.join(", ")));
+        if !self.edited.is_empty() {
+            clauses.push(format!("{} left out", count(self.edited.len(), "edited case")));
         }
         clauses.extend(self.not_measured.first().map(|reason| as_clause(reason)));
         clauses
@@ -172,6 +184,6 @@ fn p_value(p: f64) -> String {
 }
 
 fn as_clause(sentence: &str) -> String {
-    let mut letters = sentence.trim_end_matches('.').chars();
+    let mut letters = sentence.trim_end_matches(IF_MEANT).trim_end_matches(['.', ' ']).chars();
     letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
 }

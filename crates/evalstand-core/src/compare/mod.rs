@@ -21,6 +21,10 @@ use series::Series;
 use crate::stats::{Power, holm, percentile};
 use crate::tally::Tally;
 
+/// A baseline that has lost most of its cases, and at least this many, no longer guards the eval.
+const MANY_CASES: usize = 10;
+const IF_MEANT: &str = "If that is meant, save a new baseline.";
+
 /// Compares two runs case by case, overall and in each category, and gives the verdict.
 pub fn compare(before: &Tally, after: &Tally, options: &Options) -> Comparison {
     let mut comparison = Comparison::default();
@@ -30,7 +34,7 @@ pub fn compare(before: &Tally, after: &Tally, options: &Options) -> Comparison {
     }
     comparison.tolerance = options.tolerance;
     comparison.stopped_early = options.stopped_early.clone();
-    let pairs = pairing::pair_cases(before, after, &mut comparison);
+    let pairs = pairing::pair_cases(before, after, options, &mut comparison);
     let measures = pairing::pair_measures(before, after, &pairs, &mut comparison);
     comparison.pairs = count_with_values(&pairs);
     comparison.flips = flips::find_flips(&pairs, &measures, options.max_flips);
@@ -140,9 +144,15 @@ fn not_measured(pairs: &[Pair], measures: &[Measure], comparison: &Comparison) -
     for name in categories.into_iter().filter(|name| !comparison.categories.contains_key(*name)) {
         sentences.push(format!("No case in the category {name} has a score in both runs."));
     }
-    if comparison.scorers.is_empty() && !comparison.changed_scorers.is_empty() {
+    if !comparison.changed_scorers.is_empty() {
         let names = comparison.changed_scorers.join(", ");
-        sentences.push(format!("The judge or rubric of {names} changed, which leaves nothing to compare."));
+        sentences.push(format!("The judge or rubric of {names} changed, so it was not compared. {IF_MEANT}"));
+    }
+    let left_out = comparison.edited.len() + comparison.removed.len();
+    if left_out > pairs.len() && left_out >= MANY_CASES && comparison.stopped_early.is_none() {
+        let all = left_out + pairs.len();
+        sentences
+            .push(format!("{left_out} of the baseline's {all} cases were edited or removed. {IF_MEANT}"));
     }
     if comparison.scorers.is_empty() && sentences.is_empty() {
         sentences.push("The two runs have no scorer in common.".into());

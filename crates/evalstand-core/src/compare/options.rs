@@ -19,6 +19,8 @@ pub struct Options {
     pub tolerance: f64,
     /// What the sequential test found, if it ended the run. The verdict is then a regression.
     pub stopped_early: Option<StoppedEarly>,
+    /// Whether the later run is of only some cases, so that the others were not removed.
+    pub is_partial: bool,
     /// How many of the worst flips to list.
     pub max_flips: usize,
 }
@@ -32,7 +34,7 @@ impl Default for Options {
 impl Options {
     /// The default rules with another tolerance.
     pub fn with_tolerance(tolerance: f64) -> Self {
-        Self { tolerance, stopped_early: None, max_flips: 20 }
+        Self { tolerance, stopped_early: None, is_partial: false, max_flips: 20 }
     }
 
     /// Says what is wrong with rules under which no verdict can be given.

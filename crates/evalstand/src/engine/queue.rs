@@ -188,7 +188,6 @@ mod tests {
     use evalstand_core::Case;
     use evalstand_core::event::Event;
 
-    use super::unfinished::Unsent;
     use super::*;
     use crate::plan::{Declaration, EvalPlan, Sequential};
     use crate::runner::Sink;

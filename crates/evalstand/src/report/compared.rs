@@ -1,12 +1,11 @@
 //! [`Compared`]: a comparison, with the names of its two sides and the outputs behind its flips.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 
+use evalstand_core::CaseResult;
 use evalstand_core::compare::{self, Comparison, Flip, Options};
 use evalstand_core::tally::Tally;
 use evalstand_core::value::Value;
-use evalstand_core::{Case, CaseResult};
 use serde::Serialize;
 
 use crate::baseline::Baseline;
@@ -86,24 +85,19 @@ impl<'a> Side<'a> {
             |(run, store): &(Cow<Run>, &Store)| store.results(run, Which::Case(position), usize::MAX).ok();
         let value = |result: &CaseResult| result.scores.iter().find(|score| score.name == flip.scorer)?.value;
         let mut results = self.stored.as_ref().and_then(read).unwrap_or_default();
-        results.retain(|result| {
-            Case::pairing_key(&result.case.id) == Case::pairing_key(&flip.case_id) && value(result).is_some()
-        });
+        let id = self.tally.cases.get(&position).map(|case| &case.id);
+        results.retain(|result| Some(&result.case.id) == id && value(result).is_some());
         results.sort_by(|a, b| value(a).unwrap_or_default().total_cmp(&value(b).unwrap_or_default()));
         results
     }
 }
 
 impl Compared {
-    /// Compares two sides. Cases that a partial later run left out were not removed, and are not listed so.
+    /// Compares two sides.
     pub fn new(before: &Side, after: &Side, options: &Options) -> Self {
-        let mut earlier = Cow::Borrowed(before.tally);
-        if after.stored.as_ref().is_some_and(|(run, _)| run.info.partial) {
-            let selected: HashSet<_> =
-                after.tally.cases.values().map(|case| Case::pairing_key(&case.id)).collect();
-            earlier.to_mut().cases.retain(|_, case| selected.contains(&Case::pairing_key(&case.id)));
-        }
-        let comparison = compare::compare(&earlier, after.tally, options);
+        let is_partial = after.stored.as_ref().is_some_and(|(run, _)| run.info.partial);
+        let comparison =
+            compare::compare(before.tally, after.tally, &Options { is_partial, ..options.clone() });
         let outputs = |flip: &Flip| {
             let worst = after.repeats(flip, flip.after_position).into_iter().next();
             let best = before.repeats(flip, flip.before_position).pop();

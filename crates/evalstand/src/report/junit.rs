@@ -42,6 +42,8 @@ impl Report {
             gate.add_test_case(case);
         }
         if !gate.test_cases.is_empty() {
+            let verdicts = self.comparisons.iter().map(|it| format!("{}: {}", it.title(), it.headline));
+            gate.set_system_out(verdicts.map(|line| inert(&line).into_owned() + "\n").collect::<String>());
             report.add_test_suite(gate);
         }
         report.serialize(out).map_err(io::Error::other)

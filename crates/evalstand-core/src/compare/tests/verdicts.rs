@@ -130,7 +130,7 @@ fn edited_added_removed_and_erroring_cases_are_listed_apart_and_never_flip() {
     assert_eq!((found.pairs, found.flips.worse), (3, 1));
     let flip = &found.flips.worst[0];
     assert_eq!((&*flip.case_id, flip.before_position, flip.after_position), ("case_0004", 3, 9));
-    assert!(found.headline().ends_with("; 1 case now errors."));
+    assert!(found.headline().ends_with("; 1 case now errors; 1 edited case left out."));
 }
 
 #[test]
@@ -183,8 +183,8 @@ fn a_changed_judge_or_a_new_scorer_cannot_lower_the_pass_rate() {
     let changed = compared(&with(judged(1.0, "v1")), &with(judged(0.25, "v2")));
     let added = compared(&exact_run(20, |_| true), &with(judged(0.25, "v2")));
     assert_eq!([&changed.changed_scorers, &added.new_scorers], [&["judge"]; 2]);
-    for found in [changed, added] {
-        assert_eq!((found.verdict, found.pass_rate, found.flips.worse), (Some(Verdict::Pass), None, 0));
+    for (found, verdict) in [(changed, None), (added, Some(Verdict::Pass))] {
+        assert_eq!((found.verdict, found.pass_rate, found.flips.worse), (verdict, None, 0));
     }
 }
 
