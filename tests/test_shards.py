@@ -242,3 +242,18 @@ def test_a_shard_survives_other_line_ends_and_blank_lines(project):
     file = project.path / shards(project, 1)[0]
     file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
     assert merge(project, file).run["total"] == 40
+
+
+def test_a_key_in_the_metadata_reaches_no_shard_file_or_history(project):
+    key = project.env["OPENAI_API_KEY"] = "sk-secret-0123456789abcdef"
+    project.eval("""
+        import os
+        evaluate(name="a", cases=[Case("a", 1, 1)], task=int, scorers=[exact],
+                 metadata={"config": {"key": os.environ["OPENAI_API_KEY"]}})
+    """)
+    assert project.run("--shard", "1/1").code == 0
+    assert project.pytest("--eval-shard", "1/1", "--eval-shard-file", "other.jsonl").code == 0
+    files = [it for it in project.path.rglob("*") if it.is_file()]
+    assert [it.name for it in files if key.encode() in it.read_bytes()] == []
+    merged = project.evalstand("merge", ".", "--output", "json")
+    assert merged.run["metadata"] == {"config": {"key": "[redacted]"}}

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use evalstand_core::event::{Event, Stop};
+use evalstand_core::event::{Event, RunInfo, Stop};
+use evalstand_core::shard::Split;
 use evalstand_core::value::{Object, Value};
 use evalstand_core::{Case, CaseResult, Failure};
 use evalstand_llm::Redactor;
@@ -13,15 +14,33 @@ pub(crate) fn redact(event: &mut Event, keys: &Redactor) {
             redact_result(result, keys)
         }
         Event::Problem(problem) => redact_failure(&mut problem.failure, keys),
-        Event::RunStarted(info) | Event::Listed(info, _) => {
-            keys.learn_variables();
-            redact_object(&mut info.metadata, keys);
-        }
+        Event::RunStarted(info) | Event::Listed(info, _) => redact_info(info, keys),
+        Event::Split(split) => redact_split(split, keys),
+        Event::Launched(launch) => launch.split.iter_mut().for_each(|split| redact_split(split, keys)),
         Event::Note(text) | Event::Refused(text) | Event::Stopped(Stop::Halted(text)) => {
             keys.scrub_string(text)
         }
-        _ => {}
+        // Streamed text is redacted before it is cut. The rest hold only names and numbers.
+        Event::Streamed(..)
+        | Event::Skipped(_)
+        | Event::Importing(_)
+        | Event::Planned(_)
+        | Event::Counted(..)
+        | Event::Spent(_)
+        | Event::StoppedEarly(..)
+        | Event::Stopped(Stop::FirstFailure | Stop::Interrupted)
+        | Event::Stalled
+        | Event::Finished => {}
     }
+}
+
+fn redact_info(info: &mut RunInfo, keys: &Redactor) {
+    keys.learn_variables();
+    info.metadata.values_mut().chain(&mut info.rubrics).for_each(|value| keys.scrub_value(value));
+}
+
+fn redact_split(split: &mut Split, keys: &Redactor) {
+    split.manifest.runs.iter_mut().for_each(|run| redact_info(&mut run.info, keys));
 }
 
 fn redact_result(result: &mut CaseResult, keys: &Redactor) {
