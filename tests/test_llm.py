@@ -286,3 +286,23 @@ def test_no_key_reaches_a_file_or_the_screen(project, provider, runner):
     assert "you sent Bearer [redacted]" in shown[2].out
     for text in [*(it.text for it in shown), *(it.read_bytes().decode("latin-1") for it in files)]:
         assert not [key for key in (provider.key, passed, assigned, unused) if key in text], text
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="forks")
+def test_a_task_may_fork_workers_that_call_a_model_and_print(project, provider):
+    project.eval("""
+        import multiprocessing, openai
+        from evalstand import llm
+        def ask(text):
+            print("asked", text, flush=True)
+            messages = [{"role": "user", "content": text}]
+            if text == "ours":
+                return llm.call("gpt-4o-mini", messages).text
+            return openai.OpenAI().chat.completions.create(model="gpt-4o-mini", messages=messages).id
+        def task(_):
+            with multiprocessing.get_context("fork").Pool(2) as pool:
+                return pool.map(ask, ["ours", "sdk"] * 2)
+        evaluate(name="a", cases=[Case("a", 1)], task=task, scorers=[lambda output: all(output)])
+    """)
+    done = project.run("--timeout", "30")
+    assert (done.code, len(provider.requests), done.err.count("asked")) == (0, 4, 4), done

@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 
 CURRENT: ContextVar[Scope | None] = ContextVar("evalstand_scope", default=None)
 
+if sys.platform != "win32":
+    # A forked process has only a copy of the result, which nobody will read.
+    os.register_at_fork(after_in_child=lambda: CURRENT.set(None))
+
 _SDK_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY")
 _STAND_IN = "cache-only"
 
