@@ -35,6 +35,11 @@ pub(super) fn is_digit(c: char) -> bool {
     c.is_ascii_digit() || (!c.is_ascii() && category(c) == GeneralCategory::DecimalNumber)
 }
 
+/// A superscript, a fraction such as ½, or another number that is no decimal digit.
+pub(super) fn is_other_number(c: char) -> bool {
+    !c.is_ascii() && category(c) == GeneralCategory::OtherNumber
+}
+
 /// The ASCII form of a decimal digit of any script; any other character is returned as it is.
 pub(super) fn to_ascii_digit(c: char) -> char {
     if c.is_ascii() || !is_digit(c) {

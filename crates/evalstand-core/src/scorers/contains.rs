@@ -63,6 +63,8 @@ mod tests {
         let others = ["25", "52", "-5", "−5", "–5", "-$5", "5.5", "0.5", "it is .5", "5,000", "5e3", "5.0.1"];
         assert_found("5", &others, false);
         assert_found("5", &["答案是25", "答案是-5", "5万", "h5", "x=-5"], false);
+        assert_found("21", &["2½ cups", "2¹", "21½"], false);
+        assert_found("10⁶", &["106 cells", "10⁶⁰"], false);
         assert_found("500", &["1,500"], false);
         assert_found("-5", &["5", "3-5"], false);
         assert_found("五", &["二十五"], false);
@@ -73,6 +75,7 @@ mod tests {
         let outputs =
             ["$5", "5%", "It is 5.", "(5)", "5km", "$5.00", "3-5", "- 5", "25 or 5", "4,5,6", "no.5"];
         assert_found("5", &outputs, true);
+        assert_found("10⁶ m2", &["about 10⁶ M²."], true);
         assert_found("-5", &["x = −5", "是-5"], true);
     }
 

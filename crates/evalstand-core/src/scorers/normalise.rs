@@ -1,6 +1,6 @@
 //! Folds away what does not change an answer: Unicode form, case, spacing, and punctuation around words.
 
-use super::chars::{is_digit, is_space};
+use super::chars::{is_digit, is_other_number, is_space};
 use crate::spelling::fold;
 
 /// The folded words of `text` without the punctuation around them, one space apart.
@@ -10,7 +10,7 @@ pub(super) fn normalise(text: &str) -> String {
 
 /// Like [`normalise`], but `.5` keeps its point and `–5` its dash, so that neither turns into 5.
 pub(super) fn normalise_keeping_numbers(text: &str) -> String {
-    join_words(&fold(text), |word| {
+    join_words(&fold_keeping_numbers(text), |word| {
         let word = word.trim_end_matches(is_decoration);
         let core = word.trim_start_matches(is_decoration);
         let lead = &word[..word.len() - core.len()];
@@ -19,6 +19,22 @@ pub(super) fn normalise_keeping_numbers(text: &str) -> String {
             _ => core,
         }
     })
+}
+
+/// Folding would run a superscript or a fraction into the digits before it: 10⁶ is not 106.
+fn fold_keeping_numbers(text: &str) -> String {
+    if text.is_ascii() {
+        return fold(text);
+    }
+    let (mut folded, mut start) = (String::new(), 0);
+    for (at, number) in text.match_indices(is_other_number) {
+        if text[..at].ends_with(is_digit) || (start > 0 && at == start) {
+            folded += &fold(&text[start..at]);
+            folded += number;
+            start = at + number.len();
+        }
+    }
+    folded + &fold(&text[start..])
 }
 
 fn join_words(text: &str, trim: impl Fn(&str) -> &str) -> String {

@@ -1,6 +1,8 @@
 //! Finds a phrase in a text as whole words and whole numbers.
 
-use super::chars::{is_alphanumeric, is_currency, is_digit, is_han_numeral, is_mark, is_unspaced};
+use super::chars::{
+    is_alphanumeric, is_currency, is_digit, is_han_numeral, is_mark, is_other_number, is_unspaced,
+};
 
 /// Whether `phrase` occurs in `text` other than inside a longer word or number. Both come folded.
 pub(super) fn has_phrase(text: &str, phrase: &str) -> bool {
@@ -86,7 +88,7 @@ fn continues_number(after: &str) -> bool {
         return starts_with_thousands(group);
     }
     let exponent = after.strip_prefix('e').map(|rest| rest.strip_prefix(['+', '-']).unwrap_or(rest));
-    exponent.unwrap_or(after).starts_with(is_digit)
+    exponent.unwrap_or(after).starts_with(is_digit) || after.starts_with(is_other_number)
 }
 
 fn starts_with_thousands(text: &str) -> bool {
