@@ -109,3 +109,14 @@ def test_an_incomplete_run_stays_incomplete_however_often_it_is_rescored(project
         done = rescore(project)
         assert (done.code, done.run["status"]) == (2, "incomplete")
         assert (done.run["total"], done.run["planned"], done.run["errors"]) == (made, 6, 0)
+
+
+def test_rules_that_need_the_task_or_another_variant_do_not_block_a_rescore(project):
+    project.eval("""
+        evaluate(name="a", cases=[Case("a", 1, 1)], task=lambda n, step: n, scorers=[exact],
+                 variants={"old": {"step": 0}, "new": {"step": 1}},
+                 gate=Gate(baseline="variant:old", max_cost=1))
+    """)
+    project.run()
+    done = project.evalstand("rescore", "last", "--output", "json")
+    assert (done.code, len(done.json["notes"])) == (0, 2), done

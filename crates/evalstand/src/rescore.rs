@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use evalstand_core::event::Event;
+use evalstand_core::gate::Gate;
 use evalstand_core::{Case, CaseResult, Failure, Trace};
 use evalstand_llm::Redactor;
 
+use crate::baseline::Reference;
 use crate::plan::{RunPlan, Unit};
 use crate::report::count;
 use crate::runner::{Declared, Runner};
@@ -81,12 +83,29 @@ impl Runner {
         for (amount, which) in notes.into_iter().filter(|(amount, _)| *amount > 0) {
             self.emit(Event::Note(format!("Left out: {} {which}.", count(amount, "result"))));
         }
+        self.drop_rules_for_whole_runs(&mut run.info.gate);
         run.select(units);
         run.info.planned += unfinished;
         // The outputs are those of the model and the prompt of that time.
         run.info.metadata.clone_from(&stored.info.metadata);
         run.info.metadata.insert("rescored_from".into(), stored.id.as_str().into());
         Ok(run)
+    }
+
+    /// One run is scored again, with no task, so there is neither another variant nor a whole cost.
+    fn drop_rules_for_whole_runs(&self, gate: &mut Gate) {
+        let settings = self.settings();
+        let is_variant =
+            |text: &mut String| matches!(Reference::parse(text, &settings.root), Reference::Variant(_));
+        if settings.gate.baseline.is_none() && gate.baseline.take_if(is_variant).is_some() {
+            gate.require_improvement = settings.gate.require_improvement;
+            self.emit(Event::Note(
+                "Not compared: the gate's baseline is a variant, and one run is rescored.".into(),
+            ));
+        }
+        if gate.max_cost.take().is_some() {
+            self.emit(Event::Note("The gate's max_cost does not apply, since no task is called.".into()));
+        }
     }
 }
 
