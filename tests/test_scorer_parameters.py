@@ -25,6 +25,8 @@ def given(parameters):
         ("target, prediction", "EO"),
         ("expected_output, actual_output", "EO"),
         ("label, gold_label", "OE"),
+        ("expectedOutput, actualOutput", "EO"),
+        ("groundTruth, LLMOutput", "EO"),
         ("predicted, actual", "OE"),
         ("output, answer", "OE"),
         ("reference", "O"),

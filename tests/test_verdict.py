@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from evalstand import stats
+from judging import rated
 
 # Four categories of ten cases. PASSING says how many of each pass.
 STORY = """
@@ -304,3 +305,27 @@ def test_a_required_improvement_is_not_dropped_because_another_eval_has_a_baseli
     project.eval(declare("a", "baseline='last'") + declare("b", "require_improvement=True"))
     done = project.run()
     assert done.code == 4 and "the gate of `b` requires an improvement" in done.err, done
+
+
+@pytest.mark.parametrize(("model", "code"), [("openai/gpt-4o-mini", 0), ("gpt-4o", 2)])
+@pytest.mark.parametrize("runner", ["command", "pytest"])
+def test_another_judge_needs_a_new_baseline_but_another_spelling_does_not(
+    project, provider, runner, model, code
+):
+    provider.answer = rated(5)
+    project.eval("evaluate(name='e', cases=[Case('a', 'Hi', 'Hi')], task=str, scorers=[exact, accuracy])")
+    project.run()
+    if runner == "command":
+        done = project.run("--baseline", "last", "--judge-model", model)
+    else:
+        done = project.pytest("--eval-baseline", "last", "--eval-judge-model", model)
+    assert (done.code, "save a new baseline" in done.out) == (code, code == 2), done
+
+
+def test_a_list_of_one_category_is_that_category(project):
+    project.eval("""
+        cases = [Case("a", 1, 1, {"category": "refunds"}), Case("b", 1, 2, {"category": ["refunds"]})]
+        evaluate(name="e", cases=cases, task=int, scorers=[exact], gate=Gate(categories={"refunds": 0.9}))
+    """)
+    done = project.run()
+    assert (done.code, list(done.run["categories"])) == (1, ["refunds"])

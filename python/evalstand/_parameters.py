@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import re
 
 from evalstand._callables import name_of
 
@@ -66,7 +67,7 @@ def _bind(function: Any, names: list[str], by_name: list[int]) -> list[int]:
     if _OUTPUT in free and len(names) == len(meant) + 1:
         meant.update({name: _OUTPUT for name in names if name not in meant})
     for argument, words in _TELLING_WORDS:
-        telling = [it for it in names if it not in meant and words & set(it.lower().split("_"))]
+        telling = [it for it in names if it not in meant and words & _words_of(it)]
         if argument in free and len(telling) == 1:
             meant[telling[0]] = argument
             free.remove(argument)
@@ -81,6 +82,10 @@ def _bind(function: Any, names: list[str], by_name: list[int]) -> list[int]:
         if name not in meant:
             raise _refusal(function, f"leaves unclear what `{name}` is", "give it one of those names")
     return [meant[name] for name in names]
+
+
+def _words_of(name: str) -> set[str]:
+    return {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
 
 
 def _refusal(function: Any, fault: str, remedy: str) -> TypeError:

@@ -52,6 +52,8 @@ impl Case {
 
     fn named(&self, key: &str) -> Option<Cow<'_, str>> {
         let name = self.metadata.get(key).filter(|name| !name.is_null())?;
+        // A list of one tag names the same group as the tag does.
+        let name = if let Some([only]) = name.as_array().map(Vec::as_slice) { only } else { name };
         Some(name.as_str().map_or_else(|| value::display(name), composed)).filter(|name| !name.is_empty())
     }
 

@@ -54,7 +54,7 @@ pub use exchange::Exchange;
 pub use http::root_cause;
 pub use intercept::{CachedResponse, Intercept, is_from_sdk, missing_sdk_key, recognise};
 pub use options::{CacheMode, Env, Options, Price};
-pub use providers::{base_url_variables, is_same_provider, key_variables};
+pub use providers::{base_url_variables, is_same_provider, key_variables, plain_name};
 pub use prune::StaleReplies;
 pub use purpose::{Occurrences, OnSend, Purpose};
 pub use reply::{Embeddings, Reply, ToolCall};

@@ -193,6 +193,13 @@ pub fn is_same_provider(a: &str, b: &str) -> bool {
     a == b
 }
 
+/// One spelling for every name of a model: the bare one, where that leads to the same provider.
+pub fn plain_name(model: &str) -> &str {
+    let bare = provider_of(model).map_or(model, |(_, name)| name);
+    let is_implied = !bare.contains('/') && provider_of(bare).is_some() && is_same_provider(bare, model);
+    if is_implied { bare } else { model }
+}
+
 /// The names of every variable that may hold a provider's key.
 pub fn key_variables() -> impl Iterator<Item = &'static str> {
     PROVIDERS.iter().flat_map(|provider| provider.key_variables).copied()

@@ -30,6 +30,7 @@ VALUES = {
     "baseline": ("REF", "Compare with a baseline file, a run, `last` or `variant:NAME`."),
     "tolerance": ("X", "The largest drop that is not a regression (default: 0.05)."),
     "cache": ("MODE", "Which model calls use the cache: judges, all, none or only."),
+    "judge-model": ("MODEL", "The model of judges that name none."),
     "budget": ("USD", "Start no more cases once this many dollars are spent."),
     "rpm": ("N", "Send at most N requests a minute to each provider."),
     "tpm": ("N", "Use at most N tokens a minute at each provider."),

@@ -67,8 +67,8 @@ impl Measure<'_> {
     /// Changes with the model, the instructions and the worth of the labels: with what a value means.
     pub fn fingerprint(&self) -> String {
         let worth = if let Method::Choice(choices) = self.method { &*choices.labels } else { &[] };
-        let parts =
-            json!([self.model, self.method.form().instructions(), self.judge.include_expected, worth]);
+        let model = evalstand_llm::plain_name(self.model);
+        let parts = json!([model, self.method.form().instructions(), self.judge.include_expected, worth]);
         format!("{:016x}", value::fingerprint(&parts, 0))
     }
 
