@@ -1,6 +1,6 @@
 //! [`ScoreNames`]: keeps two scorers with one name apart.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use evalstand_core::Score;
 use parking_lot::Mutex;
@@ -9,8 +9,15 @@ use parking_lot::Mutex;
 pub struct ScoreNames {
     /// Each scorer's own name, and that name made unique.
     declared: Vec<(String, String)>,
-    /// Names that scorers chose as they ran, by scorer, name and place among that result's namesakes.
-    chosen: Mutex<BTreeMap<(usize, String, usize), String>>,
+    chosen: Mutex<Chosen>,
+}
+
+/// Names that scorers chose as they ran.
+#[derive(Default)]
+struct Chosen {
+    /// By scorer, name and place among that result's namesakes.
+    given: BTreeMap<(usize, String, usize), String>,
+    taken: HashSet<String>,
 }
 
 impl ScoreNames {
@@ -21,7 +28,7 @@ impl ScoreNames {
                 declared.iter().any(|(_, unique)| unique == candidate)
                     || (candidate != *name && names.contains(&candidate))
             };
-            declared.push((name.to_string(), first_free(name, taken)));
+            declared.push((name.to_string(), first_free(name, 1, taken)));
         }
         Self { declared, chosen: Mutex::default() }
     }
@@ -68,28 +75,26 @@ impl ScoreNames {
     /// Deals out the names seen so far again: in the order of the scorers, and not of their first use.
     pub fn put_in_order(&self) {
         let seen = std::mem::take(&mut *self.chosen.lock());
-        seen.into_keys().for_each(|key| drop(self.chosen(key)));
+        seen.given.into_keys().for_each(|key| drop(self.chosen(key)));
     }
 
     fn chosen(&self, key: (usize, String, usize)) -> String {
         let mut chosen = self.chosen.lock();
-        if let Some(name) = chosen.get(&key) {
+        if let Some(name) = chosen.given.get(&key) {
             return name.clone();
         }
         let declared = self.declared.iter().map(|(_, unique)| unique);
-        let name = first_free(&key.1, |candidate| {
-            declared.clone().chain(chosen.values()).any(|name| name == candidate)
+        // Its namesakes have taken the numbers before its own.
+        let name = first_free(&key.1, key.2 + 1, |candidate| {
+            chosen.taken.contains(candidate) || declared.clone().any(|name| name == candidate)
         });
-        chosen.insert(key, name.clone());
+        chosen.taken.insert(name.clone());
+        chosen.given.insert(key, name.clone());
         name
     }
 }
 
-fn first_free(name: &str, taken: impl Fn(&str) -> bool) -> String {
-    let (mut candidate, mut number) = (name.to_string(), 1);
-    while taken(&candidate) {
-        number += 1;
-        candidate = format!("{name}_{number}");
-    }
-    candidate
+fn first_free(name: &str, from: usize, taken: impl Fn(&str) -> bool) -> String {
+    let numbered = |number| if number == 1 { name.into() } else { format!("{name}_{number}") };
+    (from..).map(numbered).find(|candidate| !taken(candidate)).unwrap_or_default()
 }
