@@ -372,3 +372,24 @@ def test_an_idle_screen_never_wakes(project):
         before = project.call(*switches).out
         time.sleep(1)
         assert before and project.call(*switches).out == before
+
+
+def test_the_variant_that_got_worse_comes_first(project):
+    project.eval("""
+        import pathlib
+        def task(n, file):
+            return n >= int(pathlib.Path(file).read_text())
+        evaluate(name="a", cases=[Case(f"c{n}", n, True) for n in range(40)], task=task, scorers=[exact],
+                 variants={"terse": {"file": "terse.txt"}, "warm": {"file": "warm.txt"}})
+    """)
+    project.write("terse.txt", "4")
+    project.write("warm.txt", "2")
+    with Terminal(project, "watch", size=(120, 32)) as terminal:
+        terminal.wait("Failed: a (terse)", without=["Worse"])
+        project.write("warm.txt", "14")
+        terminal.wait("Failed: a (warm)", "Worse than before: 12 results of a (warm)", "›▼ c2 ")
+        terminal.press("c")
+        terminal.wait("warm (pass 2) against", "Regression", without=["terse (pass 2)"])
+        terminal.press("c")
+        project.write("warm.txt", "2")
+        terminal.wait("pass 3", "Failed: a (terse)", without=["Worse than"])

@@ -1,5 +1,6 @@
 //! [`Board`]: the latest results of every eval, beside those of the pass before.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use evalstand_core::Usage;
 use evalstand_core::event::{Event, Problem, RunInfo, RunKey};
 use evalstand_core::gate::Finding;
 
-use super::sheet::Sheet;
+use super::sheet::{Place, Sheet};
 
 /// How much is kept of the text that belongs to no result.
 const PRINTED_LIMIT: usize = 32 << 10;
@@ -50,11 +51,20 @@ pub struct Tracker {
     /// Files that are named as eval files but were not run.
     pub skipped: Vec<String>,
     pub printed: Vec<u8>,
+    /// Once it has ended, the sheets that it made worse, the worst first.
+    pub setbacks: Vec<Setback>,
     /// The eval files that it runs, unless that is all of them.
     only: Option<Vec<PathBuf>>,
     was_stopped: bool,
     /// It met an eval whose name a file that it does not run has too.
     has_clash: bool,
+}
+
+/// The results of one sheet that are worse than in the previous pass.
+pub struct Setback {
+    pub sheet: usize,
+    pub first: Place,
+    pub results: usize,
 }
 
 impl Tracker {
@@ -148,16 +158,31 @@ impl Board {
         findings.extend(
             self.sheets.iter().filter_map(|it| self.standing.get(&it.info.title())).flatten().cloned(),
         );
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.exit_code));
+        let setbacks = self.sheets.iter().enumerate().filter_map(|(sheet, it)| {
+            let mut worse = it.worse_in(pass.number);
+            Some(Setback { sheet, first: worse.next()?, results: 1 + worse.count() })
+        });
+        pass.setbacks = setbacks.collect();
+        pass.setbacks.sort_by_key(|it| Reverse(it.results));
+        findings.sort_by_cached_key(|finding| {
+            let setback = pass.setbacks.iter().find(|it| is_about(finding, &self.sheets[it.sheet].info));
+            Reverse((finding.exit_code, setback.map(|it| it.results)))
+        });
         self.findings = Some(findings);
         for run in &report.runs {
-            let lead = format!("{}: ", run.info.title());
-            let own = report.findings.iter().filter(|finding| finding.message.starts_with(&lead));
+            let own = report.findings.iter().filter(|finding| is_about(finding, &run.info));
             self.standing.insert(run.info.title(), own.cloned().collect());
             self.history.push((pass.number, run.clone()));
         }
         self.history.drain(..self.history.len().saturating_sub(REMEMBERED));
         unsettled
+    }
+
+    /// Every sheet, beginning with those that the pass made worse.
+    pub fn worst_first(&self) -> impl Iterator<Item = &Sheet> {
+        let worse = || self.pass.setbacks.iter().map(|it| it.sheet);
+        let others = (0..self.sheets.len()).filter(move |index| worse().all(|it| it != *index));
+        worse().chain(others).map(|index| &self.sheets[index])
     }
 
     /// The ids of the cases that failed when they last ran, and their eval files.
@@ -194,4 +219,8 @@ impl Board {
             }
         }
     }
+}
+
+fn is_about(finding: &Finding, run: &RunInfo) -> bool {
+    finding.message.starts_with(&format!("{}: ", run.title()))
 }

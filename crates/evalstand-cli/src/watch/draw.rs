@@ -52,6 +52,7 @@ pub(super) fn draw(frame: &mut Frame, view: &mut View, schedule: &Schedule) {
         _ => head.push(state(board, width)),
     }
     if matches!(view.mode, Mode::Table | Mode::Search) {
+        head.extend(setbacks(board));
         head.extend(alerts(schedule, width, height / 3));
     }
     head.push(vec![(Tone::Dim, "─".repeat(width))]);
@@ -140,6 +141,15 @@ fn state(board: &Board, width: usize) -> Line {
             spread(&line, vec![(Tone::Dim, more)], width)
         }
     }
+}
+
+/// What the pass made worse, which a verdict that was bad before, or is still good, does not tell.
+fn setbacks(board: &Board) -> Option<Line> {
+    let each = board.pass.setbacks.iter().map(|it| {
+        format!("{} of {}", report::count(it.results, "result"), board.sheets[it.sheet].info.title())
+    });
+    let text = each.reduce(|all, next| format!("{all}, {next}"))?;
+    Some(vec![(Tone::Bad, "Worse than before".into()), (Tone::Plain, format!(": {text}"))])
 }
 
 /// Problems and notes, in at most `room` lines.

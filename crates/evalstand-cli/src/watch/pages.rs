@@ -71,7 +71,7 @@ pub(super) fn prepare(topic: Topic, schedule: &Schedule, width: usize) -> Work {
     let board = &schedule.board;
     let draw: Draw = match topic {
         Topic::Comparison => {
-            let pairs = board.sheets.iter().map(|sheet| {
+            let pairs = board.worst_first().map(|sheet| {
                 let runs = sheet.previous.as_ref().zip(sheet.run.clone());
                 let runs =
                     runs.map(|(before, after)| ([before.pass, sheet.pass()], [before.run.clone(), after]));

@@ -185,6 +185,12 @@ impl Sheet {
         self.run.as_ref().filter(|_| !self.is_stale()).map(|(report, index)| &report.runs[*index])
     }
 
+    /// The places of the results that `pass` made worse, once it is complete.
+    pub fn worse_in(&self, pass: u32) -> impl Iterator<Item = Place> {
+        let rows = (self.reached == pass && self.fresh_run().is_some()).then_some(&self.rows);
+        rows.into_iter().flatten().filter(|(_, row)| row.mark == Some(Mark::Worse)).map(|(place, _)| *place)
+    }
+
     pub fn failed(&self) -> HashSet<String> {
         self.rows.values().filter(|row| row.had_failed).map(|row| row.result.case.id.clone()).collect()
     }

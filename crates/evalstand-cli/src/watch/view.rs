@@ -69,7 +69,7 @@ pub(super) struct View {
     pub flash: Option<String>,
     /// The lines of the page, once they are worked out.
     pub page: Option<Vec<Line>>,
-    /// The row that the user chose. Until there is one, the cursor stays at the top.
+    /// The row that the user chose. Until there is one, the cursor is on what got worse, or at the top.
     chosen: Option<(RunKey, Place, String)>,
     /// The revision of the board that `listed` was made from.
     listed_at: Option<u64>,
@@ -181,11 +181,15 @@ impl View {
             self.listed
                 .extend(sheet.rows.iter().filter(|(_, row)| is_left(row)).map(|(place, _)| (index, *place)));
         }
-        let chosen = self.find_chosen(board);
+        let worst = board.pass.setbacks.first().filter(|_| self.chosen.is_none());
+        let chosen = self.find_chosen(board).or(worst.map(|it| (it.sheet, it.first)));
         let cursor = chosen.map_or(if self.chosen.is_some() { self.cursor } else { 0 }, |chosen| {
             self.listed.partition_point(|listed| *listed < chosen)
         });
         self.cursor = cursor.min(self.listed.len().saturating_sub(1));
+        if worst.is_some() {
+            self.top = self.cursor;
+        }
     }
 
     /// The row under the cursor. An open case stays selected when the filters no longer list it.
