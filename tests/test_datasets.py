@@ -221,3 +221,35 @@ def test_another_spelling_of_a_category_escapes_neither_its_filter_nor_its_gate(
     ]
     (note,) = done.json["notes"]
     assert note.startswith("`Café.`, `café` are counted apart")
+
+
+def test_a_percentage_is_the_text_that_its_cell_shows(project):
+    cells = [(0.15, "0%"), (0.145, "0%"), (1, "0%"), (-0.07, "0.0%"), (0.125, "0.00%"), (0.5, '0.0"%"')]
+    book = openpyxl.Workbook()
+    book.active.append(["input"])
+    for row, (value, code) in enumerate([*cells, ("none", "0%")], 2):
+        book.active.cell(row, 1, value).number_format = code
+    book.save(project.path / "a.xlsx")
+    shown = [case.input for case in dataset(project.path / "a.xlsx")]
+    assert shown == ["15%", "15%", "100%", "-7.0%", "12.50%", "0.5", "none"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["input\nx\n", GOLDEN])
+def test_a_table_in_utf_16_without_its_mark_is_refused(project, encoding, text):
+    (project.path / "a.csv").write_bytes(text.encode(encoding))
+    done = project.evalstand("dataset", "summary", "a.csv")
+    assert done.code == 4 and "a.csv, line 1: this is not valid text" in done.err, done
+
+
+def test_every_command_that_takes_a_run_takes_a_variant(project):
+    project.eval("""
+        evaluate(name="a", cases=[Case("x:1", "q", "new")], task=lambda _, say: say, scorers=[exact],
+                 variants={"v1.0": {"say": "old"}, "v2": {"say": "new"}})
+    """)
+    project.evalstand("run")
+    for command in ("show", "export", "rescore", "review"):
+        done = project.evalstand(command, "variant:v1.0", *["--annotator=ana"] * (command == "review"))
+        assert "old" in done.out, done
+    assert project.evalstand("dataset", "add", "more.csv", "--from", "variant:v2:x:1").code == 0
+    assert "no run is of a variant `v3`" in project.evalstand("show", "variant:v3").err

@@ -9,6 +9,9 @@ use crate::project;
 use crate::settings::Settings;
 use crate::store::{Run, RunStatus, Store};
 
+/// What a variant's name follows, wherever it stands for a run.
+pub const VARIANT: &str = "variant:";
+
 /// What a user names to compare against.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reference {
@@ -26,7 +29,7 @@ impl Reference {
     /// Reads `variant:NAME`, `last`, a run's id, or a path from `folder`.
     pub fn parse(text: &str, folder: &Path) -> Self {
         let path = folder.join(text);
-        match text.strip_prefix("variant:") {
+        match text.strip_prefix(VARIANT) {
             Some(name) => Self::Variant(name.into()),
             None if text == "last" => Self::Last,
             None if path.is_file() || !text.chars().all(|letter| letter.is_ascii_alphanumeric()) => {

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use evalstand::Exit;
+use evalstand::baseline::VARIANT;
 use evalstand::report::{Cell, Screen, Table, Tone, count};
 use evalstand::store::{Store, Which};
 use evalstand_core::value::{self, Value};
@@ -154,8 +155,10 @@ fn refusal(error: evalstand_dataset::Error) -> Error {
 }
 
 fn stored_case(store: &Store, from: &str) -> Result<Case> {
-    let (run, id) = from
+    let start = if from.starts_with(VARIANT) { VARIANT.len() } else { 0 };
+    let (run, id) = from[start..]
         .split_once(':')
+        .map(|(run, id)| (&from[..start + run.len()], id))
         .ok_or_else(|| format!("--from: expected RUN:CASE, such as last:window, but found `{from}`"))?;
     let (run, mut others) = (store.find(run)?, Vec::new());
     let found = store.visit(&run, Which::All, |result| {

@@ -11,7 +11,7 @@ use crate::output::{self, Result};
 #[derive(Args)]
 #[command(after_help = "Example:\n  evalstand export last --format csv > results.csv")]
 pub struct Export {
-    /// A run's id, the start of one, or `last`
+    /// A run's id, the start of one, `last`, or `variant:NAME` for that variant's last
     #[arg(default_value = "last")]
     run: String,
     /// One JSON object a line, or a table

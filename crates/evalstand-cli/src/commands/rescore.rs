@@ -20,7 +20,7 @@ Examples:
   evalstand rescore k3f9a2 --judge-model anthropic/claude-haiku-4-5"
 )]
 pub struct Rescore {
-    /// An id, the start of one, or `last`
+    /// An id, the start of one, `last`, or `variant:NAME` for that variant's last
     #[serde(skip)]
     run: String,
     /// Where the eval is declared now [default: where it was then]

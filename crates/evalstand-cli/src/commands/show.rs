@@ -11,7 +11,7 @@ use crate::output::{ReportFlags, Result};
 #[derive(Args)]
 #[command(after_help = "Example:\n  evalstand show last --full")]
 pub struct Show {
-    /// A run's id, the start of one, or `last`
+    /// A run's id, the start of one, `last`, or `variant:NAME` for that variant's last
     #[arg(default_value = "last")]
     run: String,
     /// Show every result uncut, with the messages of each model call

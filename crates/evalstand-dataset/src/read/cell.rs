@@ -22,14 +22,32 @@ pub(super) fn cell_text(
         DataRef::Empty => String::new(),
         DataRef::Int(number) => number.to_string(),
         DataRef::Float(number) if number.fract() == 0.0 => number.to_string(),
-        // Spreadsheets show 15 digits, which hides the rounding in a formula's result: 1.1 * 3 is 3.3.
-        DataRef::Float(number) => format!("{number:.14e}").parse().unwrap_or(number).to_string(),
+        DataRef::Float(number) => as_shown(number).to_string(),
         DataRef::Bool(flag) => if flag { "TRUE" } else { "FALSE" }.into(),
         DataRef::SharedString(text) => text.into(),
         DataRef::String(text) | DataRef::DurationIso(text) => text,
         DataRef::DateTimeIso(text) => text.strip_suffix("T00:00:00").unwrap_or(&text).into(),
         DataRef::DateTime(moment) => iso_text(&moment),
     })
+}
+
+/// Spreadsheets show 15 digits, which hides the rounding in a formula's result: 1.1 * 3 is 3.3.
+fn as_shown(number: f64) -> f64 {
+    format!("{number:.14e}").parse().unwrap_or(number)
+}
+
+/// How many decimals the number format `code` shows, if it is `0%`, `0.0%`, `0.00%` and so on.
+pub(super) fn percent_decimals(code: &str) -> Option<u8> {
+    let fraction = code.strip_prefix('0')?.strip_suffix('%')?;
+    let zeros = if fraction.is_empty() { fraction } else { fraction.strip_prefix('.')? };
+    zeros.bytes().all(|it| it == b'0').then(|| zeros.len().try_into().ok())?
+}
+
+/// `share` as such a format shows it. A half is rounded away from 0.
+pub(super) fn percent_text(share: f64, decimals: u8) -> String {
+    let unit = 10f64.powi(decimals.into());
+    let percent = as_shown(share * 100.0 * unit).round() / unit + 0.0;
+    format!("{percent:.*}%", decimals.into())
 }
 
 fn iso_text(moment: &ExcelDateTime) -> String {

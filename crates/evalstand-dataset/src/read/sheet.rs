@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Cursor, Read};
 
-use calamine::{Reader, SheetType, Xlsx};
+use calamine::{DataRef, Reader, SheetType, Xlsx};
 use evalstand_core::suggest;
 use zip::ZipArchive;
 
-use super::cell::{cell_name, cell_text};
+use super::cell::{cell_name, cell_text, percent_decimals, percent_text};
 use super::table::{Candidate, Cells, Header, find_header};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::layout::Columns;
@@ -70,12 +70,17 @@ struct Sheet {
 
 impl Sheet {
     fn read(book: &mut Workbook, name: String, columns: &Columns) -> Result<Self> {
+        let percentages = percentages(book, &name)?;
         let mut cells = book.worksheet_cells_reader(&name).map_err(broken)?;
         let (mut rows, mut faults) = (Vec::<Cells>::new(), BTreeMap::new());
         let (mut total_size, mut row_size) = (0, 0);
         while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(broken)? {
             let (line, column) = (cell.pos.0 as usize + 1, cell.pos.1 as usize);
-            let text = cell_text(cell.value, cell.formula.is_some(), column, line).unwrap_or_else(|fault| {
+            let value = match (cell.value, percentages.get(&cell.pos)) {
+                (DataRef::Float(share), Some(decimals)) => DataRef::String(percent_text(share, *decimals)),
+                (value, _) => value,
+            };
+            let text = cell_text(value, cell.formula.is_some(), column, line).unwrap_or_else(|fault| {
                 faults.entry(line).or_insert(fault);
                 "#".into()
             });
@@ -131,6 +136,19 @@ impl Sheet {
         let rows = rows.collect();
         Ok(Table { place, header, rows, skipped })
     }
+}
+
+/// The cells that are formatted as percentages, each with how many decimals it shows.
+fn percentages(book: &mut Workbook, sheet: &str) -> Result<BTreeMap<(u32, u32), u8>> {
+    let mut cells = book.worksheet_cells_reader(sheet).map_err(broken)?;
+    let formats = cells.styles().iter().map(|it| percent_decimals(&it.number_format.as_ref()?.format_code));
+    let (decimals, mut found) = (formats.collect::<Vec<_>>(), BTreeMap::new());
+    if decimals.iter().any(Option::is_some) {
+        while let Some((row, column, style)) = cells.next_style_id().map_err(broken)? {
+            found.extend(decimals[style].map(|decimals| ((row, column), decimals)));
+        }
+    }
+    Ok(found)
 }
 
 /// Gives each row that a merged cell spans its value, which the file stores in the top one only.

@@ -73,6 +73,9 @@ impl Header {
             names.extend((names.len()..*column).map(|unnamed| format!("column_{}", unnamed + 1)));
             names.push(name.trim().to_owned());
         }
+        if names.iter().any(|name| name.contains('\0')) {
+            return Err(place.at(row.line).error(ErrorKind::NotText));
+        }
         let mut seen = HashSet::new();
         if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
             return Err(place.at(row.line).error(ErrorKind::DuplicateColumn(name.clone())));

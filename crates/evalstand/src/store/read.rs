@@ -14,6 +14,7 @@ use rusqlite::{Row, params};
 use serde::de::DeserializeOwned;
 
 use super::{Result, Run, RunStatus, Store, StoreError};
+use crate::baseline::VARIANT;
 
 /// The further columns that [`read_whole`] reads.
 pub(super) const WHOLE: &str = "input, expected, metadata, output, printed, columns, converted";
@@ -51,12 +52,16 @@ impl Store {
         })
     }
 
-    /// The run that `name` stands for: an id, a unique start of one, or `last`.
+    /// The run that `name` stands for: an id, a unique start of one, `last`, or `variant:NAME` for its last.
     pub fn find(&self, name: &str) -> Result<Run> {
         let missing = |message: String| StoreError::NoSuchRun(message);
         if name == "last" {
             let none = || missing("history has no runs yet; make one with `evalstand run`".into());
             return self.latest(None, |_| true)?.ok_or_else(none);
+        }
+        if let Some(variant) = name.strip_prefix(VARIANT) {
+            let none = || missing(format!("no run is of a variant `{variant}`; see `evalstand history`"));
+            return self.latest(None, |run| run.info.variant.as_deref() == Some(variant))?.ok_or_else(none);
         }
         let mut runs: Vec<Run> = self.with(|connection| {
             let query = "SELECT key, record FROM runs WHERE id >= ?1 AND id < ?1 || '~' AND ?1 != '' LIMIT 6";

@@ -31,7 +31,7 @@ Examples:
   evalstand review traffic.jsonl --criterion accuracy --sample 20
   evalstand review --import ratings.xlsx")]
 pub struct Review {
-    /// A run's id, the start of one, `last`, or a log file
+    /// A run's id, the start of one, `last`, `variant:NAME`, or a log file
     #[arg(default_value = "last", value_name = "RUN")]
     #[serde(skip)]
     source: String,
@@ -151,7 +151,8 @@ impl Review {
             },
         };
         let file = Path::new(&self.source);
-        if Format::of(file).is_none() && !self.source.contains(['.', '/', '\\']) {
+        let is_path = Format::of(file).is_some() || self.source.contains(['.', '/', '\\']);
+        if !is_path || self.source.starts_with(evalstand::baseline::VARIANT) {
             let store = self.history.open_with(settings)?;
             let run = store.find(&self.source).map_err(|error| match error {
                 // History is not committed, but labels are.
