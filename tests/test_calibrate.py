@@ -199,3 +199,37 @@ def test_only_a_random_sample_of_the_run_corrects_its_mean(project, provider):
     assert (corrected()["labelled"], corrected()["ci95"]) == (30, pytest.approx(wanted, abs=1e-9))
     assert "human-corrected" in project.evalstand("show").out
     assert judge_of(project.run())["corrected"] is None
+
+
+@pytest.mark.parametrize("rating", [lambda n: 5, lambda n: 4 if n == 0 else 5], ids=["constant", "blind"])
+def test_a_judge_that_likes_everything_is_not_to_be_trusted(project, provider, rating):
+    write_lines(project, "annotations.jsonl", labels_of("ana", [5] * 27 + [1] * 3))
+    write_eval(project, cases=1)
+    judge_by(provider, rating)
+    done = project.evalstand("calibrate")
+    assert done.code == 0 and "Not to be trusted" in done.out and "Passed" not in done.out, done
+    assert calibrate(project).json["criteria"]["helpfulness"]["no_better_than_chance"]
+    assert judge_of(project.run())["standing"]["status"] == "no_better_than_chance"
+    for output in ("terminal", "markdown"):
+        assert "no better than chance on 30 items" in project.evalstand("run", "--output", output).out
+
+
+def test_a_candidate_that_finds_the_bad_items_beats_a_flatterer_with_a_smaller_error(project, provider):
+    write_lines(project, "annotations.jsonl", labels_of("ana", [5] * 29 + [1]))
+
+    def answer(request):
+        n = number(sections(request)["question"])
+        return rated(5 if request.model == "gpt-4o-mini" else 1 if n == 29 else 4 if n < 6 else 5)
+
+    provider.answer = answer
+    done = project.evalstand("calibrate", "--model=gpt-4o-mini", "--model=gpt-4o")
+    assert "Passed" in done.out and "gpt-4o-mini tells good from bad no better" in done.out, done
+
+
+def test_a_judge_without_a_rubric_says_that_it_cannot_be_calibrated(project, provider):
+    write_eval(project, cases=1, scorers="factuality")
+    provider.answer = lambda request: {"reasoning": "the same", "choice": "C"}
+    assert judge_of(project.run(), "factuality")["standing"]["status"] == "cannot_be_calibrated"
+    for name in ("factuality", "faithfulness"):
+        done = review(project, "--criterion", name, answers=[])
+        assert done.code == 4 and "cannot be reviewed" in done.err and "did you mean" not in done.err, done

@@ -354,3 +354,17 @@ def test_a_link_that_a_model_made_up_has_no_source_whichever_span_it_passes_thro
     """)
     assert project.run().code == 1
     assert only_score(project)["metadata"]["links"] == ["https://evil.example"]
+
+
+@pytest.mark.parametrize("model", ["gpt-4o", "openai/unpriced"])
+def test_variants_cost_the_same_side_by_side_though_one_hits_the_others_cache(project, provider, model):
+    provider.answer = lambda request: rated(5)
+    project.eval(f"""
+        evaluate(name="a", cases=[Case("x", "q")], task=lambda _: "same", variants={{"v1": {{}}, "v2": {{}}}},
+                 scorers=[helpfulness(model={model!r})])
+    """)
+    table = project.evalstand("run", "--concurrency", "1").out.partition("side by side")[2].splitlines()
+    start = table[1].index("uncached cost")
+    first, second = (row[start : start + 13].strip() for row in table[2:4])
+    assert len(provider.requests) == 1
+    assert first == second and first.startswith("$" if model == "gpt-4o" else "unknown")

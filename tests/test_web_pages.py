@@ -392,3 +392,35 @@ def test_a_report_breaks_ties_as_the_server_does(page, shop, view, tmp_path):
     page.goto(f"{(tmp_path / 'run.html').as_uri()}#/?{view}")
     served = shop.server.api(f"/runs/last/results?{view}")["results"]
     expect(rows(page)).to_have_text([result["case_id"] for result in served])
+
+
+@pytest.mark.parametrize(("top", "buttons", "keys"), [(5, 5, "4"), (100, 3, "42\n")])
+def test_a_rating_between_the_rubrics_levels_can_be_given(page, project, provider, serve, top, buttons, keys):
+    provider.answer = lambda request: rated(3)
+    project.eval(f"""
+        from evalstand import Rubric
+        tone = Rubric("tone", "Manners.", {{1: "Rude.", 3: "Curt.", {top}: "Kind."}})
+        evaluate(name="a", cases=[Case("x", "q")], task=str, scorers=[judge(rubric=tone)])
+    """)
+    project.run()
+    page.goto(f"{serve.url}/review")
+    page.get_by_label("Your name").fill("ana")
+    page.keyboard.press("Enter")
+    expect(page.locator(".levels button")).to_have_count(buttons)
+    page.keyboard.type(keys)
+    expect(page.get_by_role("status")).to_contain_text(f"you {keys.strip()}")
+    assert ("4  Between 3 and 5." in project.evalstand("review", "--annotator", "ben").out) == (top == 5)
+
+
+def test_variants_stand_side_by_side_at_their_uncached_cost(page, project, provider, serve):
+    provider.answer = lambda request: rated(5)
+    project.eval("""
+        evaluate(name="a", cases=[Case("x", "q")], task=str, variants={"v1": {}, "v2": {}},
+                 scorers=[helpfulness])
+    """)
+    project.evalstand("run", "--concurrency", "1", "--html", "r.html")
+    for address in (f"{serve.url}/compare", (project.path / "r.html").as_uri()):
+        page.goto(address)
+        costs = page.locator(".columns tr", has_text="Uncached cost").locator("td")
+        expect(costs).to_have_count(2)
+        assert len(set(costs.all_inner_texts())) == 1 and len(provider.requests) == 1

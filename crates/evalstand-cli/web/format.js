@@ -83,3 +83,6 @@ export function measuresOf(groups) {
 
 /** Users name the keys, and one may be `constructor`. */
 export const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);
+
+/** Runs stand side by side with their cache hits at the first price. */
+export const costTitle = (runs) => (runs.some((run) => run.usage.cached_calls > 0) ? "Uncached cost" : "Cost");

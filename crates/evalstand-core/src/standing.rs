@@ -41,6 +41,8 @@ pub struct Standing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Trust {
+    /// It rates by no rubric, so people's ratings cannot be set against it.
+    CannotBeCalibrated,
     /// It was never set against people.
     NeverCalibrated,
     /// It was set against too few labels to tell.
@@ -49,6 +51,8 @@ pub enum Trust {
     Calibrated,
     /// It was too far from people.
     Drifted,
+    /// Its error was small, but it did not tell the items that people liked from the others.
+    NoBetterThanChance,
     /// Its rubric or model has changed, or the calibration is old.
     Stale,
 }
@@ -57,12 +61,19 @@ impl Trust {
     /// The words on screens.
     pub fn as_str(self) -> &'static str {
         match self {
+            Self::CannotBeCalibrated => "cannot be calibrated",
             Self::NeverCalibrated => "never calibrated",
             Self::TooFewLabels => "too few labels",
             Self::Calibrated => "calibrated",
             Self::Drifted => "drifted",
+            Self::NoBetterThanChance => "no better than chance",
             Self::Stale => "stale",
         }
+    }
+
+    /// Whether the user can and should do something about it.
+    pub fn needs_attention(self) -> bool {
+        !matches!(self, Self::Calibrated | Self::CannotBeCalibrated)
     }
 }
 

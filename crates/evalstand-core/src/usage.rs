@@ -50,6 +50,16 @@ impl Usage {
         let share = if trace.scoring { &mut self.judge_cost_usd } else { &mut self.task_cost_usd };
         add_known(share, call.cost_usd);
     }
+
+    /// The calls and their cost with each cache hit at its first price, by which runs can be set side by side.
+    #[must_use]
+    pub fn without_cache(&self) -> Self {
+        let unpriced_hits = if self.saved_usd.is_none() { self.cached_calls } else { 0 };
+        let (calls, unpriced_calls) = (self.calls, self.unpriced_calls + unpriced_hits);
+        let mut cost_usd = self.cost_usd.filter(|_| unpriced_calls < calls);
+        add_known(&mut cost_usd, self.saved_usd);
+        Self { calls, unpriced_calls, cost_usd, ..Self::default() }
+    }
 }
 
 fn add_known<T: Default + std::ops::AddAssign>(total: &mut Option<T>, amount: Option<T>) {

@@ -84,7 +84,7 @@ fn point(run: &Run) -> Value {
         "commit": run.checkout.commit, "branch": run.checkout.branch, "dirty": run.checkout.dirty,
         "metadata": info.metadata, "total": overall.total, "errors": overall.counts.errors,
         "pass_rate": overall.pass_rate, "pass_rate_ci95": overall.pass_rate_ci95,
-        "scorers": overall.scorers, "usage": run.summary.usage,
+        "scorers": overall.scorers, "usage": run.summary.usage, "uncached": run.summary.usage.without_cache(),
     })
 }
 
@@ -153,5 +153,6 @@ fn compare(asked: &Asked) -> Result<Value> {
     let runs = names.into_iter().map(|name| asked.find(name)).collect::<Result<Vec<_>>>()?;
     let comparisons =
         runs[1..].iter().map(|after| asked.history.compare(&asked.store, [&runs[0], after], &options));
-    Ok(json!({ "runs": runs, "comparisons": comparisons.collect::<Result<Vec<_>>>()? }))
+    let columns: Vec<Value> = runs.iter().map(|run| super::compare::column(run)).collect();
+    Ok(json!({ "runs": columns, "comparisons": comparisons.collect::<Result<Vec<_>>>()? }))
 }

@@ -1,7 +1,7 @@
 //! A comparison as the API and the offline report give it.
 
 use evalstand::report::{Compared, FlipOutputs, laid_out};
-use evalstand::{Object, Value};
+use evalstand::{Object, Run, Value};
 use serde_json::json;
 
 use super::texts::diff;
@@ -22,6 +22,13 @@ pub fn shown(compared: &Compared) -> Value {
     shown["counts"] = counts.into();
     shown["flip_outputs"] = compared.flip_outputs.iter().map(flip_texts).collect();
     shown
+}
+
+/// A run with what it would have cost without the cache, to stand beside others.
+pub fn column(run: &Run) -> Value {
+    let mut column = json!(run);
+    column["uncached"] = json!(run.summary.usage.without_cache());
+    column
 }
 
 fn flip_texts(flip: &FlipOutputs) -> Value {

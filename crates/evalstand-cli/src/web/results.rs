@@ -9,7 +9,7 @@ use super::texts::{diff, preview};
 
 /// A run, with what it falls short in by its own gate. A comparison with a baseline is not part of that.
 pub fn run_with_findings(run: &Run) -> Value {
-    let mut shown = json!(run);
+    let mut shown = super::compare::column(run);
     shown["findings"] = json!(match run.is_complete() && run.info.shard.is_none() {
         true => run.info.gate.judge(&run.summary, run.info.partial),
         false => Vec::new(),

@@ -74,7 +74,7 @@ impl OpenReview {
         let Review { rubric, options, file, .. } = &self.review;
         json!({
             "id": self.id, "turn": self.turn, "rubric": rubric, "options": options, "file": project::shown(file),
-            "progress": self.review.progress(), "item": item,
+            "progress": self.review.progress(), "item": item, "levels": rubric.listed_levels(), "scale": rubric.scale(),
         })
     }
 }

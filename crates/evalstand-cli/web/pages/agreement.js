@@ -67,9 +67,10 @@ function Judge({ history }) {
     const { mae, model, items, calibrated_at: time } = history[at];
     return html`<p><strong>Error ${fixed(mae)}</strong></p><p class="muted">${model} · ${count(items, "labelled item")} · ${moment(time)}</p>`;
   };
+  const fault = it.drifted ? "drifted" : it.no_better_than_chance && "no better than chance";
   const state = html`<span class="muted">${it.model} · ${count(it.items, "labelled item")} · ${moment(it.calibrated_at)}</span>
     ${it.errors > 0 && html`<${Badge} kind="error">${count(it.errors, "error")}<//>`}
-    <${Badge} kind=${it.drifted ? "failed" : "passed"}>${it.drifted ? "drifted" : "within the limit"}<//>`;
+    <${Badge} kind=${fault ? "failed" : "passed"}>${fault || "within the limit"}<//>`;
   const people = (figure) => it.ceiling && html`<span class="muted"> people ${fixed(it.ceiling[figure])}</span>`;
   return html`<${Card} title=${it.criterion} aside=${state}>
     <div class="pairs">

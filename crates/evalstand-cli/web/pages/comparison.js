@@ -1,6 +1,6 @@
 // Runs set against a baseline: the verdict, the runs as columns, the differences and the flips.
 
-import { cost, count, duration, measuresOf, own, unitOf, whole } from "app/format.js";
+import { cost, costTitle, count, duration, measuresOf, own, unitOf, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { report } from "app/offline.js";
 import { differenceOf, Forest } from "app/pages/forest.js";
@@ -51,7 +51,7 @@ export function Columns({ runs, comparisons }) {
     <thead><tr><td />${runs.map(heading)}</tr></thead>
     <tbody>
       ${measuresOf(runs).map(measure)}
-      ${runs.some((run) => run.usage.calls > 0) && row("Cost", (run) => html`${cost(run.usage)} <span class="muted">for ${count(run.total, "result")}</span>`)}
+      ${runs.some((run) => run.usage.calls > 0) && row(costTitle(runs), (run) => html`${cost(run.uncached)} <span class="muted">for ${count(run.total, "result")}</span>`)}
       ${row("Latency", (run) => html`${duration(run.p50_latency_ms)} <span class="muted">p95 ${duration(run.p95_latency_ms)}</span>`)}
     </tbody>
   </table></div><//>`;

@@ -2,7 +2,7 @@
 
 import { Outcomes } from "app/charts.js";
 import { useData } from "app/data.js";
-import { cost, count, measuresOf, moment, RATE } from "app/format.js";
+import { cost, costTitle, count, measuresOf, moment, RATE } from "app/format.js";
 import { html } from "app/html.js";
 import { NoRuns, RunState, RunTable } from "app/pages/runs.js";
 import { Loaded, Origin, Pager, Stat } from "app/parts.js";
@@ -51,12 +51,12 @@ function Panels({ trend, variants, height }) {
     return html`<${Panel} ...${shared} name=${name} read=${read} headline=${headline} describe=${describe}
       suffix=${unit.suffix + ofLast} show=${tick} bounds=${unit.scale} />`;
   };
-  const spent = (run) => cost(run.usage);
+  const spent = (run) => cost(run.uncached);
   return html`<div class="panels">
     ${measuresOf(trend).map(score)}
     ${
-      trend.some((run) => run.usage.cost_usd !== null) &&
-      html`<${Panel} ...${shared} name="Cost of a run" read=${(run) => ({ mean: run.usage.cost_usd })}
+      trend.some((run) => run.uncached.cost_usd !== null) &&
+      html`<${Panel} ...${shared} name="${costTitle(trend)} of a run" read=${(run) => ({ mean: run.uncached.cost_usd })}
         headline=${spent} describe=${spent} suffix=${ofLast} show=${(amount) => `$${Number(amount.toPrecision(3))}`} />`
     }
   </div>`;

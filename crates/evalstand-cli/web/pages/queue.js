@@ -29,6 +29,24 @@ function Done({ state: { progress, file } }) {
   <//>`;
 }
 
+/** For a scale that is too long to have a button for each rating. */
+function TypedRating({ scale: [low, high], score }) {
+  const field = useRef();
+  const begin = ({ key }) => {
+    field.current.focus();
+    field.current.value = key;
+  };
+  useKeys(Object.fromEntries([..."0123456789"].map((digit) => [digit, begin])));
+  const submit = (event) => {
+    event.preventDefault();
+    score(field.current.value)(event);
+  };
+  return html`<form class="stack" onSubmit=${submit}>
+    <input ref=${field} type="number" min=${low} max=${high} required aria-label="Rating"
+      placeholder="Any rating from ${low} to ${high}, then Enter" />
+  </form>`;
+}
+
 export function Queue({ query, annotator, onLeave }) {
   const [{ state, error }, setOutcome] = useState({});
   const [notes, isSending] = [useRef(), useRef(false)];
@@ -64,11 +82,11 @@ export function Queue({ query, annotator, onLeave }) {
     const step = { action, turn: state.turn, notes: notes.current.value, ...more };
     send(() => post(`/reviews/${state.id}`, step).catch(reopen));
   };
-  const levels = Object.entries(state?.rubric.levels ?? {}).sort(([a], [b]) => a - b);
-  const keyOf = (rating) =>
-    rating.length === 1 ? rating : rating === "10" && !(0 in state.rubric.levels) ? "0" : null;
+  const levels = Object.entries(state?.levels ?? {}).sort(([a], [b]) => a - b);
+  const isTyped = state && levels.length <= state.scale[1] - state.scale[0];
+  const keyOf = (rating) => (rating.length === 1 ? rating : rating === "10" && !(0 in state.levels) ? "0" : null);
   const score = (rating) => act("score", { score: Number(rating) });
-  const digits = Object.fromEntries(levels.map(([rating]) => [keyOf(rating), score(rating)]));
+  const digits = isTyped ? {} : Object.fromEntries(levels.map(([rating]) => [keyOf(rating), score(rating)]));
   useKeys({ ...digits, s: act("skip"), u: act("undo"), n: () => notes.current?.focus() });
   const leave = html`<button class="link" onClick=${onLeave}>Change the name or the sample</button>`;
   const draw = ({ item, rubric, progress, reveal }) => html`<div class="progress">
@@ -96,6 +114,7 @@ export function Queue({ query, annotator, onLeave }) {
             ([rating, text]) =>
               html`<button disabled=${!item} onClick=${score(rating)}><kbd>${rating}</kbd><span>${text}</span></button>`,
           )}</div>
+          ${isTyped && item && html`<${TypedRating} key=${state.turn} scale=${state.scale} score=${score} />`}
           <input ref=${notes} aria-label="Note" placeholder="A note, before you score (n)"
             onKeyDown=${(event) => ["Enter", "Escape"].includes(event.key) && event.target.blur()} />
           <div class="meta">

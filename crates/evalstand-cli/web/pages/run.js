@@ -15,7 +15,9 @@ const FIRST_CATEGORIES = 8;
 const TRUST = {
   calibrated: "passed",
   drifted: "failed",
+  no_better_than_chance: "failed",
   stale: "error",
+  cannot_be_calibrated: "muted",
   too_few_labels: "muted",
   never_calibrated: "muted",
 };

@@ -14,6 +14,8 @@ use super::votes::Vote;
 
 /// Where on a scale ratings start to pass: 3.5 on a scale from 1 to 5.
 const PASSING_SHARE: f64 = 0.625;
+/// A scale with more ratings than 0 to 10 has is too long to list.
+const MOST_LISTED: usize = 11;
 
 /// A criterion, with what each rating of it means.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +70,17 @@ impl Rubric {
     pub fn scale(&self) -> [i32; 2] {
         let mut ratings = self.levels.keys().copied();
         [ratings.next(), ratings.next_back()].map(Option::unwrap_or_default)
+    }
+
+    /// The levels as a person sees them: with the ratings between them too, unless the scale is long.
+    pub fn listed_levels(&self) -> BTreeMap<i32, String> {
+        let ([low, high], mut listed) = (self.scale(), self.levels.clone());
+        if (low..=high).nth(MOST_LISTED).is_none() {
+            for (&below, &above) in self.levels.keys().zip(self.levels.keys().skip(1)) {
+                listed.extend((below + 1..above).map(|it| (it, format!("Between {below} and {above}."))));
+            }
+        }
+        listed
     }
 
     /// The lowest rating that passes, unless a judge sets another.

@@ -15,6 +15,8 @@ use crate::report::count;
 const FRESH_DAYS: i64 = 30;
 /// On fewer labels, the 95% interval of a typical judge's error is wider than the half point of drift.
 pub(super) const FEWEST_LABELS: usize = 20;
+/// One judge in twenty that guesses has a rank correlation this many standard errors above 0.
+const BEYOND_CHANCE: f64 = 1.645;
 const MOST_MISSES: usize = 5;
 
 /// One judge set against the people. Ratings and errors are in points of the rubric's scale.
@@ -44,6 +46,8 @@ pub struct Calibration {
     pub max_drift: f64,
     /// Whether `mae` is over `max_drift`.
     pub drifted: bool,
+    /// Whether the people's ratings differ, and the judge's follow them no more than guesses could.
+    pub no_better_than_chance: bool,
     /// The people's ratings in rows, and the judge's in columns.
     pub confusion: Confusion,
     /// The items on which the judge is furthest from the people.
@@ -88,6 +92,14 @@ pub(super) fn rating_of(score: &Score) -> Option<f64> {
     score.value.and(score.metadata.get("rating")?.as_f64())
 }
 
+/// Where most items are good, a judge that likes everything has a small error, so its ranking is tested too.
+fn is_no_better_than_chance(of_people: &[f64], spearman: Option<f64>) -> bool {
+    let items = of_people.len();
+    // On a few labels even a good judge fails the test, and its standing says that they are too few.
+    let by_chance = if items < FEWEST_LABELS { DUST } else { BEYOND_CHANCE / ((items - 1) as f64).sqrt() };
+    of_people.iter().any(|it| (it - of_people[0]).abs() > DUST) && spearman.is_none_or(|it| it < by_chance)
+}
+
 impl Calibration {
     /// Sets `scores`, one for each of the criterion's items, against the labels. `None` if none is a rating.
     pub fn of(criterion: &Criterion, scores: &[Option<Score>], usage: Usage, max_drift: f64) -> Option<Self> {
@@ -101,6 +113,7 @@ impl Calibration {
         let (of_people, of_judge): (Vec<f64>, Vec<f64>) = ratings.iter().copied().unzip();
         let kappa = Kappa::of(&of_people, &of_judge, Weights::Quadratic, criterion.scale.map(f64::from));
         let mae = mean_of(&ratings, |people, judge| (judge - people).abs());
+        let spearman = stats::spearman(&ratings);
         let gap = |(item, _, rating): &(&RatedItem, &Score, f64)| (rating - item.mean()).abs();
         rated.retain(|it| gap(it) > DUST);
         rated.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
@@ -119,10 +132,11 @@ impl Calibration {
             errors: criterion.items.len() - ratings.len(),
             bias: mean_of(&ratings, |people, judge| judge - people),
             mae,
-            spearman: stats::spearman(&ratings),
+            spearman,
             kappa_quadratic: kappa.ok().flatten().map(|kappa| kappa.value),
             max_drift,
             drifted: mae > max_drift + DUST,
+            no_better_than_chance: is_no_better_than_chance(&of_people, spearman),
             confusion: Confusion::of(&ratings, criterion.scale),
             misses: misses.collect(),
             ceiling: Ceiling::of(&CriterionAgreement::of(criterion)),
@@ -160,12 +174,18 @@ pub fn standing(judge: &JudgeSummary, calibrations: &[Calibration], now: Timesta
         format!("on {}: error {:.2}{kappa}", count(it.items, "item"), it.mae)
     };
     let (status, text) = match nearest {
+        None if judge.criterion.is_none() => {
+            (Trust::CannotBeCalibrated, "cannot be calibrated: it has no rubric".into())
+        }
         None => (Trust::NeverCalibrated, Trust::NeverCalibrated.as_str().into()),
         Some(it) if it.model != judge.model => {
             (Trust::Stale, format!("stale: the model changed from {}", it.model))
         }
         Some(_) if own.is_none() => (Trust::Stale, "stale: the rubric changed".into()),
         Some(it) if it.drifted => (Trust::Drifted, format!("drifted when calibrated {}", figures(it))),
+        Some(it) if it.no_better_than_chance => {
+            (Trust::NoBetterThanChance, format!("no better than chance {}", figures(it)))
+        }
         Some(it) if it.items < FEWEST_LABELS => {
             (Trust::TooFewLabels, format!("too few labels to tell: {} of {FEWEST_LABELS}", it.items))
         }

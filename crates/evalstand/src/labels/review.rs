@@ -14,6 +14,7 @@ use super::label::time_after;
 use super::queue::{Entry, Queue};
 use super::{DEFAULT_CRITERION, Item, Label, Labels, Origin, Pick, file};
 use crate::judges::Rubric;
+use crate::judges::catalog::JUDGES;
 use crate::store::browse::RunIndex;
 use crate::store::{Run, Store, Which};
 
@@ -83,11 +84,20 @@ pub struct Review {
 
 /// The rubric called `name`: one that `runs` declare, or else a built-in one.
 pub fn find_rubric<'a>(name: &str, runs: impl IntoIterator<Item = &'a RunInfo>) -> Result<Rubric, String> {
-    let own =
-        runs.into_iter().flat_map(|run| &run.rubrics).filter_map(|it| Rubric::from_value(it.clone()).ok());
+    let runs: Vec<&RunInfo> = runs.into_iter().collect();
+    let own = runs.iter().flat_map(|run| &run.rubrics).filter_map(|it| Rubric::from_value(it.clone()).ok());
     let known: Vec<Rubric> = own.chain(Rubric::built_in().iter().cloned()).collect();
     known.iter().find(|rubric| rubric.name.eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
-        let hint = suggest::hint(name, known.iter().map(|rubric| rubric.name.as_str()));
+        let criteria = known.iter().map(|rubric| rubric.name.as_str());
+        let own_scorers = runs.iter().flat_map(|run| &run.scorer_names).map(String::as_str);
+        if own_scorers.chain(JUDGES.iter().map(|it| it.name)).any(|it| it.eq_ignore_ascii_case(name)) {
+            return format!(
+                "`{name}` is a scorer, not the criterion of a rubric, so it cannot be reviewed or calibrated; \
+                 these can: {}",
+                criteria.collect::<Vec<_>>().join(", ")
+            );
+        }
+        let hint = suggest::hint(name, criteria);
         format!("there is no rubric for the criterion `{name}` (give a judge one with `rubric`); {hint}")
     })
 }

@@ -45,13 +45,20 @@ pub struct Calibrated {
     pub exit_code: Exit,
 }
 
+impl Calibrated {
+    /// Whether a judge that decides is no better than chance, which the exit code does not show.
+    pub fn has_useless_judge(&self) -> bool {
+        self.criteria.values().any(|it| it.deciding.no_better_than_chance)
+    }
+}
+
 /// The judges of one criterion.
 #[derive(Debug, Serialize)]
 pub struct Ranking {
     /// The one that decides: the best of the candidate models, or the worst of the project's own judges.
     #[serde(flatten)]
     pub deciding: Calibration,
-    /// All of them, by their error and then by their price.
+    /// All of them: the sound ones first, then by their error, and then by their price.
     pub judges: Vec<Calibration>,
 }
 
@@ -107,6 +114,13 @@ impl Trial {
                         calibration.items
                     ));
                 }
+                if calibration.no_better_than_chance {
+                    notes.push(format!(
+                        "{name}: {} tells good from bad no better than chance, although the people's ratings \
+                         differ; sharpen the rubric, or try other judges with --model",
+                        calibration.model
+                    ));
+                }
                 // The items that a judge fails on may be its hardest, so the rest do not vouch for it.
                 if run.info.gate.judge_errors(&run.summary.overall).is_empty() {
                     history.add_calibration(&calibration)?;
@@ -131,7 +145,10 @@ impl Trial {
     fn rank(&self, mut judges: Vec<Calibration>) -> Option<Ranking> {
         let price =
             |it: &Calibration| it.usage.cost_usd.filter(|_| it.usage.unpriced_calls == 0).unwrap_or(f64::MAX);
-        judges.sort_by(|a, b| a.mae.total_cmp(&b.mae).then(price(a).total_cmp(&price(b))));
+        let faults = |it: &Calibration| (it.drifted, it.no_better_than_chance);
+        judges.sort_by(|a, b| {
+            faults(a).cmp(&faults(b)).then(a.mae.total_cmp(&b.mae)).then(price(a).total_cmp(&price(b)))
+        });
         let deciding = if self.models.is_empty() { judges.last() } else { judges.first() };
         Some(Ranking { deciding: deciding?.clone(), judges })
     }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use evalstand_core::standing::Trust;
+
 use super::details::{Field, draw_fields, shown};
 use super::figures::{UNKNOWN, cost, count, local_time, or_unknown, percent};
 use super::review::hanging;
@@ -77,8 +79,15 @@ impl Calibrated {
     pub fn draw_ending(&self, screen: &mut Screen) -> io::Result<()> {
         let (problems, notes) = (self.problems.clone(), self.notes.clone());
         let mut ending = Report { problems, notes, ..Report::new(Store::empty()) };
-        ending.decide(self.findings.clone());
-        ending.draw_ending(screen)
+        if !self.findings.is_empty() || !self.has_useless_judge() {
+            ending.decide(self.findings.clone());
+            return ending.draw_ending(screen);
+        }
+        ending.draw_ending(screen)?;
+        screen.line(&[
+            (Tone::Bad, "Not to be trusted (exit 0)"),
+            (Tone::Plain, ": the error is within --max-drift, but a judge is no better than chance"),
+        ])
     }
 }
 
@@ -142,6 +151,11 @@ impl Table {
         let figure = |value: Option<f64>| Cell::from(or_unknown(value, |value| format!("{value:.2}")));
         for it in calibrations {
             let of_history = |text: String| if is_history { text } else { String::new() };
+            let fault = match it {
+                Calibration { drifted: true, .. } => Trust::Drifted.as_str(),
+                Calibration { no_better_than_chance: true, .. } => Trust::NoBetterThanChance.as_str(),
+                _ => "",
+            };
             table.rows.push(vec![
                 of_history(local_time(it.calibrated_at)).into(),
                 Cell::prose(of_history(it.criterion.clone())),
@@ -152,7 +166,7 @@ impl Table {
                 figure(it.spearman),
                 figure(it.kappa_quadratic),
                 cost(&it.usage).into(),
-                Cell::toned(if it.drifted { "drifted" } else { "" }, Tone::Bad),
+                Cell::toned(fault, Tone::Bad),
             ]);
         }
         table.trimmed()

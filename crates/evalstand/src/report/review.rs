@@ -51,9 +51,10 @@ impl Review {
             "",
             &[(Tone::Strong, &rubric.name), (Tone::Plain, ": "), (Tone::Plain, &rubric.description)],
         )?;
-        let mut levels = rubric.levels.iter();
-        levels
-            .try_for_each(|(rating, text)| hanging(screen, &format!("{rating:>3}  "), &[(Tone::Plain, text)]))
+        let mut levels = rubric.listed_levels().into_iter();
+        levels.try_for_each(|(rating, text)| {
+            hanging(screen, &format!("{rating:>3}  "), &[(Tone::Plain, &text)])
+        })
     }
 }
 

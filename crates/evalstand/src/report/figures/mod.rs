@@ -3,7 +3,7 @@
 mod differences;
 mod units;
 
-use evalstand_core::standing::{Standing, Trust};
+use evalstand_core::standing::Standing;
 use evalstand_core::stats::CorrectedMean;
 use evalstand_core::summary::{Group, Repeats, ScorerSummary, Summary};
 use evalstand_core::{Usage, value};
@@ -148,7 +148,7 @@ fn standing(scorer: &ScorerSummary) -> Option<&Standing> {
 }
 
 fn standing_cell(standing: &Standing) -> Cell {
-    let tone = if standing.status == Trust::Calibrated { Tone::Dim } else { Tone::Warning };
+    let tone = if standing.status.needs_attention() { Tone::Warning } else { Tone::Dim };
     Cell { tone, ..Cell::prose(&standing.text) }
 }
 
@@ -161,8 +161,8 @@ fn trust_cell(group: &Group) -> Cell {
     let kinds =
         kinds.map(|it| if it.len() == all.len() { it[0].into() } else { format!("{} {}", it.len(), it[0]) });
     let text = kinds.collect::<Vec<String>>().join(", ");
-    let tone = if text == Trust::Calibrated.as_str() { Tone::Dim } else { Tone::Warning };
-    Cell::toned(text, tone)
+    let needs_attention = group.scorers.values().filter_map(standing).any(|it| it.status.needs_attention());
+    Cell::toned(text, if needs_attention { Tone::Warning } else { Tone::Dim })
 }
 
 /// Each judge's standing, as a labelled line.
@@ -215,10 +215,11 @@ pub(super) fn variants(runs: &[Run]) -> Table {
         "variant",
         runs.iter().map(|run| (run.info.variant.as_deref().unwrap_or(&run.id), &run.summary.overall)),
     );
-    table.header.extend(["cost".into(), "median latency".into()]);
+    let has_hits = runs.iter().any(|run| run.summary.usage.cached_calls > 0);
+    table.header.extend([if has_hits { "uncached cost" } else { "cost" }.into(), "median latency".into()]);
     for (row, run) in table.rows.iter_mut().zip(runs) {
         row.extend([
-            cost(&run.summary.usage).into(),
+            cost(&run.summary.usage.without_cache()).into(),
             or_unknown(run.summary.p50_latency_ms, duration).into(),
         ]);
     }
