@@ -218,3 +218,9 @@ def test_stepwise_stops_as_x_does_and_goes_on_from_the_failure(project, gate):
     assert (project.pytest(*flags).code, calls(project)) == (1, ["france", "peru"])
     file.write_text(file.read_text().replace('"wrong"', "name"))
     assert (project.pytest(*flags).code, calls(project)) == (0, ["japan", "peru"])
+
+
+def test_an_eval_file_that_declares_no_eval_is_named(project):
+    project.eval("def main():\n    evaluate(name='a', cases=[Case('x', 1, 1)], task=int, scorers=[exact])")
+    done = project.pytest()
+    assert "a_eval.py declares no eval" in done.out and done.code == 5, done

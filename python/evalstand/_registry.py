@@ -59,3 +59,8 @@ def register(declared: Eval) -> tuple[str, int]:
 def declared_in(file: str) -> list[Eval]:
     """The evals of `file`, if it has been imported."""
     return _declared.get(os.path.realpath(file), ({}, []))[1]
+
+
+def note_on_empty(file: str) -> str:
+    """What to say of an eval file that has no eval."""
+    return f"{os.path.relpath(file)} declares no eval: it never calls evaluate() when imported."

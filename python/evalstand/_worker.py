@@ -7,7 +7,7 @@ import functools
 import os
 import sys
 
-from evalstand import _native, _plan
+from evalstand import _native, _plan, _registry
 from evalstand._host import Host
 from evalstand._importer import Importer
 from evalstand._reads import Noting
@@ -60,9 +60,7 @@ def main() -> None:
             load = functools.partial(_plan.load, host=hosts[folder], supervised=True, file=file)
             evals += [(it, functools.partial(load, it)) for it in declared]
             if not declared and not worker.is_stopped:
-                worker.note(
-                    f"{os.path.relpath(file)} declares no eval: it never calls evaluate() when imported."
-                )
+                worker.note(_registry.note_on_empty(file))
     worker.importing(None)
     try:
         worker.perform(evals)

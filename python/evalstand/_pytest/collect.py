@@ -70,6 +70,8 @@ class EvalFile(pytest.Module):
             tests = list(super().collect())
         yield from tests
         declared = _registry.declared_in(str(self.path))
+        if not declared and not tests:
+            self.warn(pytest.PytestCollectionWarning(_registry.note_on_empty(str(self.path))))
         self.evals.declared += declared
         host = self.evals.host_of(str(self.path.parent))
         for each in declared:
