@@ -176,6 +176,8 @@ class EvalItem(pytest.Function):
     run: _native.RunPlan
     index: int
     latency: float | None = None
+    failure: BaseException | None = None
+    """What it raised for its result. Only that failure is the gate's to forgive."""
 
     @property
     def is_skipped(self) -> bool:
@@ -194,10 +196,8 @@ class EvalItem(pytest.Function):
             pytest.skip(reason)
         if status in ("failed", "error"):
             outcome = "failed" if status == "failed" else "was not measured"
-            pytest.fail(
-                f"{self.run.eval}: {self.name} {outcome}\n{reason}",
-                pytrace=False,
-            )
+            self.failure = pytest.fail.Exception(f"{self.run.eval}: {self.name} {outcome}\n{reason}", False)
+            raise self.failure
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

@@ -200,13 +200,15 @@ class Evals:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
-        self, item: pytest.Item
+        self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if isinstance(item, EvalItem):
             report.__dict__["evalstand_events"] = "" if self._stores else self.session.take_events()
             if report.when == "call":
                 report.duration = item.latency or 0.0
+                raised, own, item.failure = call.excinfo and call.excinfo.value, item.failure, None
+                report.__dict__["evalstand_failed"] = own is not None and raised is own
             elif report.when == "teardown":
                 self._timeout = None
         return report
@@ -218,7 +220,7 @@ class Evals:
             self.session.receive_events(events)
         if events is not None and report.when == "call":
             self.has_run = True
-            self._own_failures += report.failed
+            self._own_failures += report.failed and report.__dict__["evalstand_failed"]
         elif report.failed and (report.when == "setup" if events is not None else str(report.when) == "???"):
             reason = "a fixture failed" if events is not None else "an xdist worker crashed"
             self._problems[report.nodeid.partition("::")[0]] = (
