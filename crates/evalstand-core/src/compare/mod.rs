@@ -102,14 +102,14 @@ fn test_differences(pairs: &[Pair], measures: &[Measure], options: &Options, com
 fn add_cost_and_latency(before: &Tally, after: &Tally, comparison: &mut Comparison) {
     let change = |figure: &dyn Fn(&Tally) -> Option<f64>| Change::new(figure(before), figure(after));
     // A warm cache is no saving of the change under test.
-    let cost = |tally: &Tally| round_dollars(tally.usage.cost_usd? + tally.usage.saved_usd.unwrap_or(0.0));
+    let cost = |tally: &Tally| round_dollars(tally.usage.without_cache().cost_usd?);
     comparison.cost_usd = change(&cost);
     comparison.cost_per_result_usd = change(&|tally| {
         let cost = cost(tally)?;
         let results: f64 = tally.cases.values().map(|case| f64::from(case.counts.total())).sum();
         (results > 0.0).then(|| cost / results)
     });
-    comparison.cost_is_partial = before.usage.unpriced_calls > 0 || after.usage.unpriced_calls > 0;
+    comparison.cost_is_partial = [before, after].iter().any(|it| it.usage.without_cache().unpriced_calls > 0);
     comparison.latency_p50_ms = change(&|tally| percentile(&tally.latencies_ms, 0.5).map(f64::from));
     comparison.latency_p95_ms = change(&|tally| percentile(&tally.latencies_ms, 0.95).map(f64::from));
 }
