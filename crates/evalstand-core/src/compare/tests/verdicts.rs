@@ -199,6 +199,7 @@ fn a_judge_that_was_always_skipped_has_not_changed() {
 fn cost_and_latency_are_unknown_rather_than_zero() {
     let (mut before, mut after) = (exact_run(4, |_| true), exact_run(2, |_| true));
     (before.usage.cost_usd, after.usage.cost_usd) = (Some(0.4), Some(0.3));
+    (before.usage.calls, after.usage.calls) = (4, 2);
     after.latencies_ms = vec![30.0, 10.0];
     let found = compared(&before, &after);
     assert_close(found.cost_usd.diff.unwrap(), -0.1);
