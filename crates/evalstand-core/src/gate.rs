@@ -176,6 +176,7 @@ impl Gate {
 
         let is_missing = |name: &&String| match name.as_str() {
             EVERY_CATEGORY => summary.categories.is_empty(),
+            name if summary.categories.contains_key(name) => false,
             name => !summary.categories.keys().any(|category| is_alike(category, name)),
         };
         for name in self.categories.keys().filter(is_missing).filter(|_| !partial) {
