@@ -134,7 +134,7 @@ def test_cases_without_ids_stay_paired_when_rows_move(project, numbers, flags, a
     done = project.run("--baseline", "b.json", *flags)
     (found,) = done.json["comparisons"]
     assert (done.code, found["edited"], (found["pairs"], found["added"], found["removed"])) == (1, [], apart)
-    assert found["headline"].endswith("; in ship it fell from 100% to 0%.")
+    assert found["headline"].count("; in ship it fell from 100% to 0%") == 1
     assert all(it["before"] == it["input"] and it["after"] == "wrong" for it in found["flip_outputs"])
 
 
@@ -144,7 +144,29 @@ def test_a_baseline_that_lost_most_of_its_cases_gives_no_pass(project, kept, cod
     project.run()
     write_rows(project, range(kept))
     done = project.evalstand("run", "--baseline", "last")
-    assert (done.code, "21 of the baseline's 40 cases" in done.out) == (code, code == 2), done
+    assert (done.code, "21 of 40 baseline cases" in done.out) == (code, code == 2), done
+
+
+def test_a_sample_of_mostly_edited_cases_gives_no_pass(project):
+    write_rows(project, range(40))
+    project.run()
+    write_rows(project, [n if n < 8 else n + 100 for n in range(40)])
+    done = project.run("--baseline", "last", "-k", "case_0008 or case_0009 or case_0010")
+    assert (done.code, done.json["comparisons"][0]["pairs"]) == (2, 1)
+
+
+@pytest.mark.parametrize("column", ["category", "language"])
+def test_twin_rows_keep_their_partners_when_a_row_is_inserted(project, column):
+    project.eval("""
+        evaluate(name="e", cases="rows.csv", task=str,
+                 scorers=[lambda output, expected, case: "en" in case.metadata.values()])
+    """)
+    twins = "".join(f"q{n},en\nq{n},de\n" for n in range(30))
+    project.write("rows.csv", f"input,{column}\n{twins}")
+    project.run()
+    project.write("rows.csv", f"input,{column}\nnew,en\n{twins}")
+    (found,) = project.run("--baseline", "last").json["comparisons"]
+    assert (found["pairs"], found["flips"]["worse"], found["flips"]["better"]) == (60, 0, 0)
 
 
 def test_junit_names_a_regression_beside_failed_cases(project):

@@ -393,3 +393,12 @@ def test_the_variant_that_got_worse_comes_first(project):
         terminal.press("c")
         project.write("warm.txt", "2")
         terminal.wait("pass 3", "Failed: a (terse)", without=["Worse than"])
+
+
+def test_a_row_inserted_above_cases_without_ids_makes_none_worse(project):
+    project.eval("evaluate(name='a', cases='rows.csv', task=str, scorers=[exact])")
+    project.write("rows.csv", "input,expected\nx,wrong\ny,y\n")
+    with Terminal(project, "watch", size=(120, 32)) as terminal:
+        terminal.wait("1 of 2 failed")
+        project.write("rows.csv", "input,expected\nz,z\nx,wrong\ny,y\n")
+        assert "Worse than" not in terminal.wait("1 of 3 failed")

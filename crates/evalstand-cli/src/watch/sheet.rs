@@ -44,16 +44,33 @@ pub struct Previous {
     /// In the order of their places.
     results: Vec<Arc<CaseResult>>,
     /// Their indexes, which are needed only once a case has moved.
-    by_id: OnceCell<HashMap<(String, u32), usize>>,
+    by_id: OnceCell<HashMap<(Identity, u32), usize>>,
+}
+
+/// What a case is known by from one pass to the next. An inserted row changes the numbers below it.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    Id(String),
+    Input(u64),
+}
+
+impl Identity {
+    fn of(case: &Case) -> Self {
+        if !Case::is_numbered(&case.id) {
+            return Self::Id(case.id.clone());
+        }
+        let parts = case.metadata.values().chain([&case.input]);
+        Self::Input(parts.fold(0, |seed, part| value::fingerprint(part, seed)))
+    }
 }
 
 impl Previous {
     fn result_like(&self, later: &CaseResult) -> Option<Arc<CaseResult>> {
-        let name = |result: &CaseResult| (result.case.id.clone(), result.repeat);
+        let name = |result: &CaseResult| (Identity::of(&result.case), result.repeat);
         let index_all = || self.results.iter().map(|result| name(result)).zip(0..).collect();
         let place = (later.position, later.repeat);
         let index = self.results.binary_search_by_key(&place, |result| (result.position, result.repeat)).ok();
-        let index = index.filter(|index| self.results[*index].case.id == later.case.id);
+        let index = index.filter(|index| name(&self.results[*index]) == name(later));
         let index = index.or_else(|| self.by_id.get_or_init(index_all).get(&name(later)).copied())?;
         Some(self.results[index].clone())
     }

@@ -141,6 +141,9 @@ impl Comparison {
         if !self.edited.is_empty() {
             clauses.push(format!("{} left out", count(self.edited.len(), "edited case")));
         }
+        if !self.removed.is_empty() {
+            clauses.push(format!("{} removed", count(self.removed.len(), "case")));
+        }
         clauses.extend(self.not_measured.first().map(|reason| as_clause(reason)));
         clauses
     }

@@ -4,6 +4,7 @@ mod comparison;
 mod early_stop;
 mod flips;
 mod headline;
+mod lineup;
 mod options;
 mod pairing;
 mod series;
@@ -40,7 +41,7 @@ pub fn compare(before: &Tally, after: &Tally, options: &Options) -> Comparison {
     comparison.flips = flips::find_flips(&pairs, &measures, options.max_flips);
     test_differences(&pairs, &measures, options, &mut comparison);
     add_cost_and_latency(before, after, &mut comparison);
-    comparison.not_measured = not_measured(&pairs, &measures, &comparison);
+    comparison.not_measured = not_measured(&pairs, &measures, options, &comparison);
     conclude(&mut comparison);
     comparison
 }
@@ -119,7 +120,12 @@ pub(crate) fn round_dollars(dollars: f64) -> Option<f64> {
     Some((dollars * 1e11).round() / 1e11).filter(|dollars| dollars.is_finite())
 }
 
-fn not_measured(pairs: &[Pair], measures: &[Measure], comparison: &Comparison) -> Vec<String> {
+fn not_measured(
+    pairs: &[Pair],
+    measures: &[Measure],
+    options: &Options,
+    comparison: &Comparison,
+) -> Vec<String> {
     if pairs.is_empty() {
         return vec![match comparison.edited.len() {
             0 => "The two runs have no case in common.".into(),
@@ -149,10 +155,11 @@ fn not_measured(pairs: &[Pair], measures: &[Measure], comparison: &Comparison) -
         sentences.push(format!("The judge or rubric of {names} changed, so it was not compared. {IF_MEANT}"));
     }
     let left_out = comparison.edited.len() + comparison.removed.len();
-    if left_out > pairs.len() && left_out >= MANY_CASES && comparison.stopped_early.is_none() {
+    // A few cases of a partial run stand for many.
+    let are_many = left_out >= MANY_CASES || options.is_partial;
+    if left_out > pairs.len() && are_many && comparison.stopped_early.is_none() {
         let all = left_out + pairs.len();
-        sentences
-            .push(format!("{left_out} of the baseline's {all} cases were edited or removed. {IF_MEANT}"));
+        sentences.push(format!("{left_out} of {all} baseline cases were edited or removed. {IF_MEANT}"));
     }
     if comparison.scorers.is_empty() && sentences.is_empty() {
         sentences.push("The two runs have no scorer in common.".into());

@@ -1,11 +1,6 @@
 //! Lines up the cases and the scorers of two runs, and sets apart those that cannot be compared.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::collections::hash_map::Entry;
-
-use foldhash::HashMap;
-
+use super::lineup::Lineup;
 use super::{Comparison, Options};
 use crate::Case;
 use crate::tally::{CaseTally, Moments, Tally};
@@ -62,9 +57,6 @@ fn has_any_value(case: &CaseTally) -> bool {
     case.scores.iter().any(|values| values.n > 0)
 }
 
-/// The earlier run's cases that have no partner yet, by [`Case::pairing_key`], with their positions.
-type Unpaired<'a> = HashMap<Cow<'a, str>, (usize, &'a CaseTally)>;
-
 /// Pairs cases by id, in the later run's order, and lists the rest in `comparison`.
 pub(super) fn pair_cases<'a>(
     before: &'a Tally,
@@ -72,22 +64,7 @@ pub(super) fn pair_cases<'a>(
     options: &Options,
     comparison: &mut Comparison,
 ) -> Vec<Pair<'a>> {
-    let mut unpaired: Unpaired = before
-        .cases
-        .iter()
-        .map(|(&position, case)| (Case::pairing_key(&case.id), (position, case)))
-        .collect();
-    let (mut pairs, mut rest) = (Vec::with_capacity(after.cases.len()), Vec::new());
-    for (&after_position, after) in &after.cases {
-        match unpaired.entry(Case::pairing_key(&after.id)) {
-            Entry::Occupied(namesake) if namesake.get().1.fingerprint == after.fingerprint => {
-                let (before_position, before) = namesake.remove();
-                pairs.push(Pair { before, after, before_position, after_position });
-            }
-            _ => rest.push((after_position, after)),
-        }
-    }
-    pair_renumbered(&mut unpaired, &mut rest, &mut pairs);
+    let Lineup { pairs, rest, mut unpaired } = Lineup::of(before, after, options.is_partial);
     for (_, case) in rest {
         match unpaired.remove(&Case::pairing_key(&case.id)) {
             Some(_) => comparison.edited.push(case.id.clone()),
@@ -108,29 +85,6 @@ pub(super) fn pair_cases<'a>(
     let Comparison { added, edited, removed, now_errors, errored_before, .. } = comparison;
     [added, edited, removed, now_errors, errored_before].into_iter().for_each(|ids| ids.sort_unstable());
     pairs
-}
-
-/// A case that is numbered by position is still the same case when a row above it comes or goes.
-fn pair_renumbered<'a>(
-    unpaired: &mut Unpaired<'a>,
-    rest: &mut Vec<(usize, &'a CaseTally)>,
-    pairs: &mut Vec<Pair<'a>>,
-) {
-    if rest.is_empty() {
-        return;
-    }
-    let numbered = unpaired.values().filter(|(_, case)| Case::is_numbered(&case.id));
-    let mut by_content: BTreeMap<_, _> =
-        numbered.map(|&(position, case)| ((case.fingerprint, position), case)).collect();
-    rest.retain(|&(after_position, after)| {
-        let twin = by_content.range((after.fingerprint, 0)..=(after.fingerprint, usize::MAX)).next();
-        let Some((&key, &before)) = twin.filter(|_| Case::is_numbered(&after.id)) else { return true };
-        by_content.remove(&key);
-        unpaired.remove(before.id.as_str());
-        pairs.push(Pair { before, after, before_position: key.1, after_position });
-        false
-    });
-    pairs.sort_by_key(|pair| pair.after_position);
 }
 
 /// Pairs scorers by name, in the order of their names, and lists the rest in `comparison`.

@@ -130,7 +130,7 @@ fn edited_added_removed_and_erroring_cases_are_listed_apart_and_never_flip() {
     assert_eq!((found.pairs, found.flips.worse), (3, 1));
     let flip = &found.flips.worst[0];
     assert_eq!((&*flip.case_id, flip.before_position, flip.after_position), ("case_0004", 3, 9));
-    assert!(found.headline().ends_with("; 1 case now errors; 1 edited case left out."));
+    assert!(found.headline().ends_with("; 1 case now errors; 1 edited case left out; 1 case removed."));
 }
 
 #[test]
