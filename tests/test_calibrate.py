@@ -214,6 +214,24 @@ def test_a_judge_that_likes_everything_is_not_to_be_trusted(project, provider, r
         assert "no better than chance on 30 items" in project.evalstand("run", "--output", output).out
 
 
+@pytest.mark.parametrize(
+    ("ratings", "standing"),
+    [
+        ([(1, 1)] * 2 + [(5, 5)] * 17 + [(5, 4)] * 5 + [(4, 5)] * 5 + [(4, 4)], "calibrated"),
+        ([(5, 5)] * 26 + [(1, 5)] * 3 + [(4, 4)], "no_better_than_chance"),
+        ([(5, 5)] * 4 + [(4, 5)], "too_few_labels"),
+    ],
+)
+def test_a_judges_standing_follows_the_bad_items_and_not_the_order_of_the_good(
+    project, provider, ratings, standing
+):
+    write_lines(project, "annotations.jsonl", labels_of("ana", [person for person, _ in ratings]))
+    write_eval(project, cases=1)
+    judge_by(provider, lambda n: ratings[n][1])
+    assert calibrate(project).code == 0
+    assert judge_of(project.run())["standing"]["status"] == standing
+
+
 def test_a_candidate_that_finds_the_bad_items_beats_a_flatterer_with_a_smaller_error(project, provider):
     write_lines(project, "annotations.jsonl", labels_of("ana", [5] * 29 + [1]))
 

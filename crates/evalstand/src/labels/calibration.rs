@@ -15,8 +15,8 @@ use crate::report::count;
 const FRESH_DAYS: i64 = 30;
 /// On fewer labels, the 95% interval of a typical judge's error is wider than the half point of drift.
 pub(super) const FEWEST_LABELS: usize = 20;
-/// One judge in twenty that guesses has a rank correlation this many standard errors above 0.
-const BEYOND_CHANCE: f64 = 1.645;
+/// Agreement below this is "slight" at best, in the usual wording.
+const SLIGHT_KAPPA: f64 = 0.2;
 const MOST_MISSES: usize = 5;
 
 /// One judge set against the people. Ratings and errors are in points of the rubric's scale.
@@ -92,12 +92,10 @@ pub(super) fn rating_of(score: &Score) -> Option<f64> {
     score.value.and(score.metadata.get("rating")?.as_f64())
 }
 
-/// Where most items are good, a judge that likes everything has a small error, so its ranking is tested too.
-fn is_no_better_than_chance(of_people: &[f64], spearman: Option<f64>) -> bool {
-    let items = of_people.len();
-    // On a few labels even a good judge fails the test, and its standing says that they are too few.
-    let by_chance = if items < FEWEST_LABELS { DUST } else { BEYOND_CHANCE / ((items - 1) as f64).sqrt() };
-    of_people.iter().any(|it| (it - of_people[0]).abs() > DUST) && spearman.is_none_or(|it| it < by_chance)
+/// Where most items are good, a judge that likes everything has a small error, which kappa corrects for.
+fn is_no_better_than_chance(of_people: &[f64], kappa: Option<f64>) -> bool {
+    let people_differ = of_people.iter().any(|it| (it - of_people[0]).abs() > DUST);
+    of_people.len() >= FEWEST_LABELS && people_differ && kappa.is_some_and(|kappa| kappa < SLIGHT_KAPPA)
 }
 
 impl Calibration {
@@ -112,8 +110,9 @@ impl Calibration {
         let ratings: Vec<(f64, f64)> = rated.iter().map(|(item, _, rating)| (item.mean(), *rating)).collect();
         let (of_people, of_judge): (Vec<f64>, Vec<f64>) = ratings.iter().copied().unzip();
         let kappa = Kappa::of(&of_people, &of_judge, Weights::Quadratic, criterion.scale.map(f64::from));
+        let kappa = kappa.ok().flatten().map(|kappa| kappa.value);
         let mae = mean_of(&ratings, |people, judge| (judge - people).abs());
-        let spearman = stats::spearman(&ratings);
+        let drifted = mae > max_drift + DUST;
         let gap = |(item, _, rating): &(&RatedItem, &Score, f64)| (rating - item.mean()).abs();
         rated.retain(|it| gap(it) > DUST);
         rated.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
@@ -132,11 +131,11 @@ impl Calibration {
             errors: criterion.items.len() - ratings.len(),
             bias: mean_of(&ratings, |people, judge| judge - people),
             mae,
-            spearman,
-            kappa_quadratic: kappa.ok().flatten().map(|kappa| kappa.value),
+            spearman: stats::spearman(&ratings),
+            kappa_quadratic: kappa,
             max_drift,
-            drifted: mae > max_drift + DUST,
-            no_better_than_chance: is_no_better_than_chance(&of_people, spearman),
+            drifted,
+            no_better_than_chance: !drifted && is_no_better_than_chance(&of_people, kappa),
             confusion: Confusion::of(&ratings, criterion.scale),
             misses: misses.collect(),
             ceiling: Ceiling::of(&CriterionAgreement::of(criterion)),
