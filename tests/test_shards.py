@@ -246,14 +246,15 @@ def test_a_shard_survives_other_line_ends_and_blank_lines(project):
 
 def test_a_key_in_the_metadata_reaches_no_shard_file_or_history(project):
     key = project.env["OPENAI_API_KEY"] = "sk-secret-0123456789abcdef"
+    project.env["OWN"] = "sk-proj-7777777777777777777777"
     project.eval("""
         import os
         evaluate(name="a", cases=[Case("a", 1, 1)], task=int, scorers=[exact],
-                 metadata={"config": {"key": os.environ["OPENAI_API_KEY"]}})
+                 metadata={"config": {"key": os.environ["OPENAI_API_KEY"]}, os.environ["OWN"]: 1})
     """)
     assert project.run("--shard", "1/1").code == 0
     assert project.pytest("--eval-shard", "1/1", "--eval-shard-file", "other.jsonl").code == 0
     files = [it for it in project.path.rglob("*") if it.is_file()]
-    assert [it.name for it in files if key.encode() in it.read_bytes()] == []
+    assert [it.name for it in files if key.encode() in it.read_bytes() or b"sk-proj" in it.read_bytes()] == []
     merged = project.evalstand("merge", ".", "--output", "json")
-    assert merged.run["metadata"] == {"config": {"key": "[redacted]"}}
+    assert merged.run["metadata"] == {"config": {"key": "[redacted]"}, "[redacted]": 1}

@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use evalstand_core::value::Value;
+use evalstand_core::value::{Object, Value};
 use memchr::memmem::Finder;
 use parking_lot::RwLock;
 use reqwest::Url;
@@ -84,9 +84,20 @@ impl Redactor {
         }
         self.learn_variables();
         self.scrub_string(text);
-        let words = text.split(|char: char| !char.is_ascii_alphanumeric() && !"-_".contains(char));
-        let shaped: Vec<Secret> = words.filter(|word| has_key_shape(word)).map(Secret::new).collect();
+        let shaped: Vec<Secret> = shaped_like_keys(text).map(Secret::new).collect();
         scrub_string(&shaped, text);
+    }
+
+    /// Learns each word of `text` that has the shape of a provider's key.
+    pub fn learn_shaped(&self, text: &str) {
+        shaped_like_keys(text).for_each(|key| self.learn(key));
+    }
+
+    /// Scrubs the names and the values of `fields`.
+    pub fn scrub_object(&self, fields: &mut Object) {
+        if !fields.is_empty() {
+            scrub_object(&self.secrets().read(), fields);
+        }
     }
 
     /// Scrubs every string in `value`, the names of fields included.
@@ -146,6 +157,11 @@ pub fn names_a_secret(name: &str) -> bool {
     // An idempotency key is new for each request, and no secret.
     ["key", "authorization", "auth", "token", "secret", "password"].into_iter().any(ends_with)
         && !ends_with("idempotency-key")
+}
+
+fn shaped_like_keys(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|char: char| !char.is_ascii_alphanumeric() && !"-_".contains(char));
+    words.filter(|word| has_key_shape(word))
 }
 
 fn has_key_shape(word: &str) -> bool {
@@ -238,13 +254,15 @@ fn scrub_value(secrets: &[Secret], value: &mut Value) {
     match value {
         Value::String(text) => scrub_string(secrets, text),
         Value::Array(items) => items.iter_mut().for_each(|item| scrub_value(secrets, item)),
-        Value::Object(fields) => {
-            fields.values_mut().for_each(|field| scrub_value(secrets, field));
-            if fields.keys().any(|name| matches!(scrub(secrets, name), Cow::Owned(_))) {
-                let renamed = |(name, field): (String, Value)| (scrub(secrets, &name).into_owned(), field);
-                *fields = std::mem::take(fields).into_iter().map(renamed).collect();
-            }
-        }
+        Value::Object(fields) => scrub_object(secrets, fields),
         _ => {}
+    }
+}
+
+fn scrub_object(secrets: &[Secret], fields: &mut Object) {
+    fields.values_mut().for_each(|field| scrub_value(secrets, field));
+    if fields.keys().any(|name| matches!(scrub(secrets, name), Cow::Owned(_))) {
+        let renamed = |(name, field): (String, Value)| (scrub(secrets, &name).into_owned(), field);
+        *fields = std::mem::take(fields).into_iter().map(renamed).collect();
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use evalstand_core::event::{Event, RunInfo, Stop};
 use evalstand_core::shard::Split;
-use evalstand_core::value::{Object, Value};
+use evalstand_core::value::Value;
 use evalstand_core::{Case, CaseResult, Failure};
 use evalstand_llm::Redactor;
 
@@ -36,7 +36,10 @@ pub(crate) fn redact(event: &mut Event, keys: &Redactor) {
 
 fn redact_info(info: &mut RunInfo, keys: &Redactor) {
     keys.learn_variables();
-    info.metadata.values_mut().chain(&mut info.rubrics).for_each(|value| keys.scrub_value(value));
+    // It is sent before any request could show a key that the code passes itself.
+    keys.learn_shaped(&Value::from(info.metadata.clone()).to_string());
+    keys.scrub_object(&mut info.metadata);
+    info.rubrics.iter_mut().for_each(|rubric| keys.scrub_value(rubric));
 }
 
 fn redact_split(split: &mut Split, keys: &Redactor) {
@@ -48,7 +51,7 @@ fn redact_result(result: &mut CaseResult, keys: &Redactor) {
     result.error.iter_mut().for_each(|failure| redact_failure(failure, keys));
     redact_case(&mut result.case, keys);
     keys.scrub_value(&mut result.output);
-    redact_object(&mut result.columns, keys);
+    keys.scrub_object(&mut result.columns);
     for score in &mut result.scores {
         score.error.iter_mut().for_each(|error| keys.scrub_diagnostic(error));
         if let Some(Value::Array(frames)) = score.metadata.get_mut("frames") {
@@ -58,7 +61,7 @@ fn redact_result(result: &mut CaseResult, keys: &Redactor) {
                 }
             }
         }
-        redact_object(&mut score.metadata, keys);
+        keys.scrub_object(&mut score.metadata);
     }
     for trace in &mut result.traces {
         keys.scrub_string(&mut trace.name);
@@ -85,8 +88,4 @@ fn redact_failure(failure: &mut Failure, keys: &Redactor) {
         .into_iter()
         .chain(&mut failure.frames)
         .for_each(|text| keys.scrub_diagnostic(text));
-}
-
-fn redact_object(object: &mut Object, keys: &Redactor) {
-    object.values_mut().for_each(|value| keys.scrub_value(value));
 }
