@@ -34,7 +34,7 @@ def texts(count: int, characters: int, words: str = ENGLISH) -> list[object]:
 LOADS: list[tuple[str, int, Callable[[int], Load]]] = [
     ("cases", 1_000, lambda n: Load(texts(n, 80))),
     ("characters in each of 100 outputs", 20_000, lambda n: Load(texts(100, n), TEXT_SCORERS)),
-    ("characters of other scripts", 20_000, lambda n: Load(texts(100, n, OTHER_SCRIPTS), TEXT_SCORERS)),
+    ("characters of non-Latin text", 20_000, lambda n: Load(texts(100, n, OTHER_SCRIPTS), TEXT_SCORERS)),
     ("values of deep JSON in each of 100", 1_000, lambda n: Load([nested(it, n) for it in range(100)])),
     (
         "scorers on 1,000 cases",

@@ -100,7 +100,7 @@ impl Runner {
         if settings.gate.baseline.is_none() && gate.baseline.take_if(is_variant).is_some() {
             gate.require_improvement = settings.gate.require_improvement;
             self.emit(Event::Note(
-                "Not compared: the gate's baseline is a variant, and one run is rescored.".into(),
+                "Not compared: the gate's baseline is a variant, and one run is rescored. With no other bar, any failed case fails it.".into(),
             ));
         }
         if gate.max_cost.take().is_some() {
