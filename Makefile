@@ -58,7 +58,7 @@ PEERS ?= braintrust pydantic-evals promptfoo python-evalstand inspect-ai
 OFFLINE = $(shell unshare -rn ip link 2>/dev/null >&2 && echo "unshare -rn sh -c 'ip link set lo up && exec \"\$$@\"' sh")
 
 target/bench/peers/promptfoo/installed:
-	mkdir -p $(@D) && cd $(@D) && echo '{}' > package.json && npm install --engine-strict promptfoo
+	mkdir -p $(@D) && cd $(@D) && echo '{}' > package.json && npm install --engine-strict --ignore-scripts promptfoo
 	touch $@
 
 target/bench/peers/%/installed:
