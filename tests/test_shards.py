@@ -258,3 +258,13 @@ def test_a_key_in_the_metadata_reaches_no_shard_file_or_history(project):
     assert [it.name for it in files if key.encode() in it.read_bytes() or b"sk-proj" in it.read_bytes()] == []
     merged = project.evalstand("merge", ".", "--output", "json")
     assert merged.run["metadata"] == {"config": {"key": "[redacted]"}, "[redacted]": 1}
+
+
+def test_the_html_report_of_a_shard_claims_no_pass_even_if_the_shard_is_empty(project):
+    project.eval("evaluate(name='a', cases=[Case('a', 1, 1)], task=int, scorers=[exact])")
+
+    def ending(*flags):
+        assert project.run("--html", "report.html", *flags).code == 0
+        return re.search(r'"ending":([^,}]+)', (project.path / "report.html").read_text("utf-8"))[1]
+
+    assert [ending("--shard", "1/2"), ending("--shard", "2/2"), ending()] == ["null", "null", '"passed"']

@@ -39,10 +39,9 @@ fn contents(report: &Report) -> Result<Value, StoreError> {
     }))
 }
 
-/// How the command ended, in a word. A shard that ends well has met no bar yet: that comes with the merge.
+/// How the command ended, in a word.
 fn ending(report: &Report) -> Option<String> {
-    let awaits_merge = report.findings.is_empty() && report.runs.iter().any(|run| run.info.shard.is_some());
-    report.exit_code.filter(|_| !awaits_merge).map(|exit| exit.as_str().to_lowercase())
+    report.exit_code.filter(|_| !report.awaits_merge()).map(|exit| exit.as_str().to_lowercase())
 }
 
 /// The results come in the order in which they need attention, so a cut takes the best ones.

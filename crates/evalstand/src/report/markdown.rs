@@ -24,9 +24,7 @@ impl Report {
     /// The report as GitHub-flavoured markdown.
     pub fn write_markdown(&self, out: &mut dyn io::Write) -> io::Result<()> {
         let mut blocks = vec![match self.exit_code {
-            _ if self.shard_file.is_some() && self.findings.is_empty() => {
-                "### evalstand: shard measured\n".into()
-            }
+            _ if self.awaits_merge() => "### evalstand: shard measured\n".into(),
             Some(exit) => format!("### evalstand: {}\n", exit.as_str().to_lowercase()),
             None => "### evalstand\n".into(),
         }];

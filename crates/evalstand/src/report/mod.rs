@@ -75,6 +75,11 @@ impl Report {
         }
     }
 
+    /// Whether it is of a shard that ended well, which has met no bar yet: that comes with the merge.
+    pub fn awaits_merge(&self) -> bool {
+        self.shard_file.is_some() && self.findings.is_empty()
+    }
+
     /// The report of a command that could not begin.
     pub fn of_finding(finding: Finding) -> Self {
         let mut report = Self::new(Store::empty());

@@ -86,7 +86,7 @@ impl Report {
         let Some(exit) = self.exit_code else { return Ok(()) };
         let lead = format!("{} (exit {})", exit.as_str(), exit.code());
         match &self.findings[..] {
-            [] if self.shard_file.is_some() => screen
+            [] if self.awaits_merge() => screen
                 .line(&[(Tone::Strong, "Measured"), (Tone::Plain, ": a shard is held to no quality gate")]),
             [] => screen.line(&[
                 (Exit::Passed.into(), "Passed"),
