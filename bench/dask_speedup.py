@@ -3,14 +3,10 @@
 Usage: python bench/dask_speedup.py [CASES] [PROCESSES]
 """
 
-import json
-import subprocess
 import sys
-import sysconfig
-import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+
+from support.folder import Folder
 
 EVAL = """
 from evalstand import Case, evaluate
@@ -29,17 +25,13 @@ evaluate(name="heavy", cases=cases, task=task, scorers=[exact])
 
 
 def seconds(folder, cases, *flags):
-    command = [Path(sysconfig.get_path("scripts"), "evalstand"), "run", "--output", "json", *flags]
-    began = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True)
-    took = time.perf_counter() - began
-    assert json.loads(done.stdout)["runs"][0]["passed"] == cases
-    return took
+    done = folder.time("evalstand", "run", "--output", "json", *flags)
+    assert done.runs[0]["passed"] == cases
+    return done.seconds
 
 
 def main(cases=60, processes=2):
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "heavy_eval.py").write_text(EVAL.format(steps=12_000_000, cases=cases))
+    with Folder({"heavy_eval.py": EVAL.format(steps=12_000_000, cases=cases)}) as folder:
         # Threads would only slow each other down, and flatter the cluster.
         alone = seconds(folder, cases, "--concurrency", "1")
         spread = seconds(folder, cases, "--dask", f"local:{processes}")

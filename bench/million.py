@@ -5,16 +5,12 @@ Usage: python bench/million.py [CASES]
 
 import contextlib
 import json
-import subprocess
 import sys
-import sysconfig
-import tempfile
 import time
-from pathlib import Path
 
 import psutil
+from support.folder import Folder
 
-EVALSTAND = Path(sysconfig.get_path("scripts"), "evalstand")
 EVAL = """
 from evalstand import evaluate
 from evalstand.scorers import exact
@@ -38,7 +34,7 @@ def time_run(folder):
     report, peak, began = folder / "report.json", 0, time.perf_counter()
     with report.open("w") as out:
         command = psutil.Popen(
-            [EVALSTAND, "run", "--threshold", "0.9", "--output", "json"], cwd=folder, stdout=out
+            ["evalstand", "run", "--threshold", "0.9", "--output", "json"], cwd=folder, stdout=out
         )
     while command.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):
@@ -49,29 +45,20 @@ def time_run(folder):
     return json.loads(report.read_text())["runs"][0], seconds, peak
 
 
-def median_ms(folder, *arguments):
-    times = []
-    for _ in range(5):
-        began = time.perf_counter()
-        subprocess.run([EVALSTAND, *arguments], cwd=folder, stdout=subprocess.DEVNULL, check=True)
-        times.append(time.perf_counter() - began)
-    return sorted(times)[2] * 1e3
-
-
 def main(count=1_000_000):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        write_cases(folder / "cases.jsonl", count)
-        (folder / "million_eval.py").write_text(EVAL)
-        run, seconds, peak = time_run(folder)
+    with Folder({"million_eval.py": EVAL}) as folder:
+        write_cases(folder.path / "cases.jsonl", count)
+        run, seconds, peak = time_run(folder.path)
         assert (run["total"], run["failed"]) == (count, len(range(0, count, 100))), run
-        stored = sum(file.stat().st_size for file in folder.glob(".evalstand/history*") if file.is_file())
+        stored = sum(
+            file.stat().st_size for file in folder.path.glob(".evalstand/history*") if file.is_file()
+        )
         print(f"{count:,} cases from a file")
         print(f"  run           {seconds:8.1f} s")
         print(f"  peak memory   {peak / 1e6:8.0f} MB, all processes together")
         print(f"  history file  {stored / 1e6:8.0f} MB")
-        print(f"  history       {median_ms(folder, 'history'):8.0f} ms")
-        print(f"  show last     {median_ms(folder, 'show', 'last'):8.0f} ms")
+        print(f"  history       {1e3 * folder.median('evalstand', 'history', runs=5):8.0f} ms")
+        print(f"  show last     {1e3 * folder.median('evalstand', 'show', 'last', runs=5):8.0f} ms")
 
 
 if __name__ == "__main__":

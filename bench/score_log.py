@@ -6,15 +6,12 @@ Usage: python bench/score_log.py [LINES]
 import json
 import random
 import re
-import subprocess
 import sys
-import sysconfig
-import tempfile
 import time
 import timeit
-from pathlib import Path
 
 from evalstand import scorers
+from support.folder import Folder
 
 SENTENCE = "the order ships within three days and you can return any item for a full refund at our store"
 WORDS = SENTENCE.split()
@@ -47,29 +44,22 @@ def reply(rng, words):
 
 def time_log(lines):
     rng = random.Random(0)
-    with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder, "traffic.jsonl")
+    with Folder() as folder:
+        log = folder.path / "traffic.jsonl"
         with log.open("w") as file:
             for number in range(lines):
                 print(json.dumps({"question": f"Question {number}?", "response": reply(rng, 190)}), file=file)
-        command = [Path(sysconfig.get_path("scripts"), "evalstand"), "score", log, "--output", "json"]
-        began = time.perf_counter()
-        done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
-        ours = time.perf_counter() - began
-        (run,) = json.loads(done.stdout)["runs"]
+        done = folder.time("evalstand", "score", log, "--output", "json", exits=(0, 1))
+        (run,) = done.runs
         began = time.perf_counter()
         with log.open() as file:
             passed = sum(PLAIN["basic_checks"](json.loads(line)["response"]) for line in file)
         plain = time.perf_counter() - began
         assert (run["total"], run["passed"]) == (lines, passed), run
         print(f"{lines:,} lines of {log.stat().st_size // lines} bytes")
-    print(f"  evalstand score, stored   {lines / ours:10,.0f} lines/s")
+    print(f"  evalstand score, stored   {lines / done.seconds:10,.0f} lines/s")
     print(f"  plain Python, not stored  {lines / plain:10,.0f} lines/s")
-    if sys.platform == "linux":
-        import resource
-
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
-        print(f"  peak memory               {peak:10} MB")
+    print(f"  peak memory               {done.megabytes:10.0f} MB")
 
 
 def time_calls():

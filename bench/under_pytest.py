@@ -1,11 +1,9 @@
 """Times the pytest plugin: on a run with no evals, and on 10,000 cases beside 10,000 empty tests."""
 
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
+
+from support.folder import Folder
 
 FILES = {
     "test_one.py": "def test_one(): pass",
@@ -15,26 +13,17 @@ FILES = {
 }
 
 
-def medians(folder: str, commands: list[list[str]], rounds: int) -> list[float]:
+def medians(folder: Folder, commands: list[list[str]], rounds: int) -> list[float]:
     """The commands take turns, so that a slow moment of the machine falls on all of them."""
     seconds: list[list[float]] = [[] for _ in commands]
     for _ in range(rounds):
         for taken, arguments in zip(seconds, commands, strict=True):
-            began = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-m", "pytest", "-q", *arguments],
-                cwd=folder,
-                check=True,
-                capture_output=True,
-            )
-            taken.append(time.perf_counter() - began)
+            taken.append(folder.time(sys.executable, "-m", "pytest", "-q", *arguments).seconds)
     return [statistics.median(taken) for taken in seconds]
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in FILES.items():
-            Path(folder, name).write_text(text)
+    with Folder(FILES) as folder:
         loaded, bare = medians(folder, [["test_one.py"], ["test_one.py", "-pno:evalstand"]], 21)
         print(f"pytest with no evals: {(loaded - bare) * 1000:+.1f} ms with the plugin")
         cases, tests = medians(folder, [["many_eval.py"], ["test_many.py", "-pno:evalstand"]], 3)

@@ -65,9 +65,9 @@ class Folder:
                 seconds, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)), out.read()
             )
 
-    def median(self, *command: object, exits: Iterable[int] = (0,)) -> float:
+    def median(self, *command: object, exits: Iterable[int] = (0,), runs: int = 3) -> float:
         """The seconds of a command that changes nothing."""
-        return statistics.median(self.time(*command, exits=exits).seconds for _ in range(3))
+        return statistics.median(self.time(*command, exits=exits).seconds for _ in range(runs))
 
 
 def json_lines(rows: Iterable[object]) -> str:
