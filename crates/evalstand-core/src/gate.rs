@@ -34,6 +34,8 @@ pub struct Gate {
     pub require_improvement: bool,
     /// Whether an inconclusive comparison passes.
     pub allow_inconclusive: bool,
+    /// Whether a result counts though its task's last model call failed, as in an eval of a fallback.
+    pub allow_failed_calls: bool,
     /// The share of results that may be errors.
     pub max_error_rate: Option<f64>,
     /// The most that the run may cost, in dollars.
@@ -95,6 +97,7 @@ impl Gate {
             tolerance: flags.tolerance.or(self.tolerance),
             require_improvement: flags.require_improvement || self.require_improvement,
             allow_inconclusive: flags.allow_inconclusive || self.allow_inconclusive,
+            allow_failed_calls: flags.allow_failed_calls || self.allow_failed_calls,
             max_error_rate: flags.max_error_rate.or(self.max_error_rate),
             ..self.clone()
         }
