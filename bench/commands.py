@@ -27,11 +27,11 @@ for number in range({evals}):
 CALLING = """
 from evalstand import evaluate, llm, scorers
 async def plain(question):
-    return (await llm.acall("gpt-4o-mini", [dict(role="user", content=question)])).text
+    return (await llm.acall("gpt-6-luna", [dict(role="user", content=question)])).text
 def blocking(question):
-    return llm.call("gpt-4o-mini", [dict(role="user", content=question)]).text
+    return llm.call("gpt-6-luna", [dict(role="user", content=question)]).text
 async def streamed(question):
-    stream = llm.acall_stream("gpt-4o-mini", [dict(role="user", content=question)])
+    stream = llm.acall_stream("gpt-6-luna", [dict(role="user", content=question)])
     return "".join([text async for text in stream])
 for task in plain, blocking, streamed:
     evaluate(name=task.__name__, cases="cases.jsonl", task=task, scorers=[scorers.no_refusal])

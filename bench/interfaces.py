@@ -56,7 +56,7 @@ echo = evaluate(name="echo{number}", cases="cases.jsonl", task=task, scorers=cho
 """
 SCRIPT = "import e0_eval; run = e0_eval.echo.run(); assert run.errors == 0 and run.total == {cases}"
 YAML_TASKS = {
-    "YAML: model": {"model": "gpt-4o-mini", "prompt": "{{ input }}"},
+    "YAML: model": {"model": "gpt-6-luna", "prompt": "{{ input }}"},
     "YAML: HTTP": {"http": {"url": "${ECHO_URL}", "body": {"said": "{{ input }}"}, "output": "$.said"}},
     "YAML: command": {"command": ["cat"]},
 }

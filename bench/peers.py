@@ -46,14 +46,14 @@ TASKS = {
     "client": """
 from evalstand import llm
 async def task(word):
-    return (await llm.acall("gpt-4o-mini", [{"role": "user", "content": word}])).text
+    return (await llm.acall("gpt-6-luna", [{"role": "user", "content": word}])).text
 """,
     "sdk": """
 import openai
 client = openai.AsyncOpenAI()
 async def task(word):
     messages = [{"role": "user", "content": word}]
-    reply = await client.chat.completions.create(model="gpt-4o-mini", messages=messages)
+    reply = await client.chat.completions.create(model="gpt-6-luna", messages=messages)
     return reply.choices[0].message.content
 """,
 }
@@ -97,7 +97,7 @@ assert done.averages().assertions == 1 and len(done.cases) == len(WORDS)
     "promptfoo": """
 import json, os
 tests = [{"vars": {"word": word}, "assert": [{"type": "equals", "value": word}]} for word in WORDS]
-provider = "echo" if KIND == "sync" else "openai:chat:gpt-4o-mini"
+provider = "echo" if KIND == "sync" else "openai:chat:gpt-6-luna"
 with open("promptfooconfig.json", "w") as file:
     json.dump({"prompts": ["{{word}}"], "providers": [provider], "tests": tests}, file)
 program = os.environ["PROMPTFOO"]
@@ -114,7 +114,7 @@ def say_back():
         return state
     return solve
 samples = [dataset.Sample(id=word, input=word, target=word) for word in WORDS]
-steps, name = (say_back(), None) if KIND == "sync" else (solver.generate(), "openai/gpt-4o-mini")
+steps, name = (say_back(), None) if KIND == "sync" else (solver.generate(), "openai/gpt-6-luna")
 (log,) = inspect_ai.eval(
     inspect_ai.Task(dataset=samples, solver=steps, scorer=scorer.exact()),
     model=name, max_samples=AT_ONCE, max_connections=AT_ONCE, display="none",

@@ -80,7 +80,7 @@ def answer(question):
     with trace("generate"):
         system = f"You are the support agent of an online shop. Answer from the help centre. ({PROMPT})"
         messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]
-        return llm.call("gpt-4o-mini", messages).text
+        return llm.call("gpt-6-luna", messages).text
 
 def route(n):
     dice = random.Random(f"{n}{PROMPT}")
@@ -90,7 +90,7 @@ PROMPT = os.environ["PROMPT"]
 evaluate(name="ticket-routing", cases=[Case(f"t{n}", n, "billing") for n in range(120)], task=route,
          scorers=[exact, levenshtein], metadata={"prompt": PROMPT})
 evaluate(name="support-bot", cases=json.load(open("cases.json")), task=answer,
-         scorers=[token_f1, accuracy, helpfulness], metadata={"model": "gpt-4o-mini", "prompt": PROMPT})
+         scorers=[token_f1, accuracy, helpfulness], metadata={"model": "gpt-6-luna", "prompt": PROMPT})
 """
 RUNS = 9
 

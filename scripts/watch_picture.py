@@ -39,7 +39,7 @@ from evalstand import llm
 def answer(question):
     prompt = Path("prompt.md").read_text()
     messages = [dict(role="system", content=prompt), dict(role="user", content=question)]
-    return llm.call("gpt-4o", messages).text
+    return llm.call("gpt-6-sol", messages).text
 cases = [Case(name, name, expected) for name, (expected, *_) in {answers!r}.items()]
 evaluate(name="refunds", cases=cases[:8], task=answer, scorers=[contains, helpfulness])
 evaluate(name="routing", cases=cases[8:], task=answer, scorers=[exact])

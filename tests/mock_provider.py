@@ -4,7 +4,7 @@ def test_it(project, provider):
     provider.script("first", Reply(status=429), Reply("third", input_tokens=7))
     provider.answer = lambda request: request.prompt.upper()  # once the script has run out
     project.run()
-    assert provider.requests[0].model == "gpt-4o-mini"
+    assert provider.requests[0].model == "gpt-6-luna"
 """
 
 import json

@@ -62,11 +62,11 @@ def test_the_agreement_between_people_is_the_ceiling(project, labelled):
 
 
 def test_it_sends_what_the_python_eval_sends_and_runs_no_task(project, provider, labelled):
-    write_eval(project, cases=1, scorers=tone(more='model="gpt-4o", max_tokens=77, name="manners"'))
+    write_eval(project, cases=1, scorers=tone(more='model="gpt-6-sol", max_tokens=77, name="manners"'))
     labels = labels_of("ana", [5, 4], criterion="tone", expected="reference 0")
     write_lines(project, "annotations.jsonl", labels)
     project.run()
-    assert calibrate(project).json["criteria"]["tone"]["model"] == "gpt-4o"
+    assert calibrate(project).json["criteria"]["tone"]["model"] == "gpt-6-sol"
     by_run, by_calibration = (it for it in provider.requests if "question 0" in it.prompt)
     assert len(provider.requests) == 3
     assert by_calibration.body == by_run.body
@@ -77,25 +77,25 @@ def test_every_judge_of_a_criterion_is_held_to_the_limit(project, provider, labe
     write_eval(project, scorers='helpfulness, judge(criteria=["accuracy"], model="gpt-5")')
     project.write(
         "b_eval.yaml",
-        "name: b\ncases: [{input: x}]\ntask: {command: [cat]}\nscorers: [{helpfulness: {model: gpt-4o}}]",
+        "name: b\ncases: [{input: x}]\ntask: {command: [cat]}\nscorers: [{helpfulness: {model: gpt-6-sol}}]",
     )
     good = provider.answer
-    provider.answer = lambda request: rated(1) if request.model == "gpt-4o" else good(request)
+    provider.answer = lambda request: rated(1) if request.model == "gpt-6-sol" else good(request)
     done = calibrate(project)
     found = done.json["criteria"]["helpfulness"]
-    assert (done.code, found["model"], found["spearman"]) == (1, "gpt-4o", None)
-    assert [it["model"] for it in found["judges"]] == ["gpt-4o-mini", "gpt-4o"]
+    assert (done.code, found["model"], found["spearman"]) == (1, "gpt-6-sol", None)
+    assert [it["model"] for it in found["judges"]] == ["gpt-6-luna", "gpt-6-sol"]
 
 
 def test_candidates_rank_by_error_and_then_price_and_get_no_other_providers_key(project, provider, labelled):
     write_eval(project, scorers='helpfulness(api_key="sk-own-0123456789abcdef")')
     good = provider.answer
     provider.answer = lambda request: rated(1) if "claude" in request.model else good(request)
-    done = calibrate(project, "--model=anthropic/claude-haiku-4-5", "--model=gpt-4o", "--model=gpt-4o-mini")
+    done = calibrate(project, "--model=anthropic/claude-haiku-4-5", "--model=gpt-6-sol", "--model=gpt-6-luna")
     judges = done.json["criteria"]["helpfulness"]["judges"]
-    assert [it["model"] for it in judges] == ["gpt-4o-mini", "gpt-4o", "anthropic/claude-haiku-4-5"]
+    assert [it["model"] for it in judges] == ["gpt-6-luna", "gpt-6-sol", "anthropic/claude-haiku-4-5"]
     assert done.code == 0 and 0 < judges[0]["usage"]["cost_usd"] < judges[1]["usage"]["cost_usd"]
-    assert {it.model for it in provider.requests if "sk-own" in str(it.headers)} == {"gpt-4o", "gpt-4o-mini"}
+    assert {it.model for it in provider.requests if "sk-own" in str(it.headers)} == {"gpt-6-sol", "gpt-6-luna"}
 
 
 def test_a_judge_that_fails_on_some_items_is_not_calibrated(project, provider, labelled):
@@ -155,7 +155,7 @@ def test_a_calibration_goes_stale_with_the_model_the_rubric_or_time(project, lab
     calibrate(project, "--max-drift", "0.1")
     assert standing().startswith("drifted")
     calibrate(project)
-    assert standing("--judge-model", "gpt-4o") == "stale: the model changed from gpt-4o-mini"
+    assert standing("--judge-model", "gpt-6-sol") == "stale: the model changed from gpt-6-luna"
     for days, text in [(29, "calibrated on 20 items: error 0.50"), (31, "stale: calibrated 31 days ago")]:
         then = (datetime.now(timezone.utc) - timedelta(days=days)).isoformat()
         with closing(sqlite3.connect(project.path / ".evalstand/history.sqlite")) as history, history:
@@ -237,11 +237,11 @@ def test_a_candidate_that_finds_the_bad_items_beats_a_flatterer_with_a_smaller_e
 
     def answer(request):
         n = number(sections(request)["question"])
-        return rated(5 if request.model == "gpt-4o-mini" else 1 if n == 29 else 4 if n < 6 else 5)
+        return rated(5 if request.model == "gpt-6-luna" else 1 if n == 29 else 4 if n < 6 else 5)
 
     provider.answer = answer
-    done = project.evalstand("calibrate", "--model=gpt-4o-mini", "--model=gpt-4o")
-    assert "Passed" in done.out and "gpt-4o-mini tells good from bad no better" in done.out, done
+    done = project.evalstand("calibrate", "--model=gpt-6-luna", "--model=gpt-6-sol")
+    assert "Passed" in done.out and "gpt-6-luna tells good from bad no better" in done.out, done
 
 
 def test_a_judge_without_a_rubric_says_that_it_cannot_be_calibrated(project, provider):

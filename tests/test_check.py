@@ -125,7 +125,7 @@ def test_a_check_that_could_not_decide_is_refused_before_any_call(provider):
 def test_a_judge_behaves_as_files_for_the_python_evalstand_expect(provider):
     provider.answer = "I would choose (D)."
     score = asyncio.run(factuality(top_k=3)(ANSWER, "Rome", Case(input=QUESTION)))
-    wanted = {"choice": "D", "judge_model": "gpt-4o-mini", "judge_reply": "I would choose (D)."}
+    wanted = {"choice": "D", "judge_model": "gpt-6-luna", "judge_reply": "I would choose (D)."}
     assert (score.value, provider.requests[0].body["top_k"]) == (0, 3)
     assert wanted.items() <= score.metadata.items()
     assert factuality(ANSWER, "Rome") == score

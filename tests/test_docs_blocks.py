@@ -45,7 +45,7 @@ import evalstand
 evalstand.evaluate(
     name="refunds",
     cases=globals().get("cases", {cases!r}),
-    task=lambda question, **_: evalstand.llm.call("gpt-4o-mini", question).text,
+    task=lambda question, **_: evalstand.llm.call("gpt-6-luna", question).text,
     scorers=globals().get("scorers", [evalstand.scorers.contains, evalstand.scorers.accuracy]),
     gate=globals().get("gate"),
     variants=globals().get("variants"),
@@ -54,7 +54,7 @@ evalstand.evaluate(
 YAML_EVAL = {
     "name": "refunds",
     "cases": "golden.csv",
-    "task": {"model": "gpt-4o-mini"},
+    "task": {"model": "gpt-6-luna"},
     "scorers": ["contains", "accuracy", {"judge": {"rubric": "tone.yaml"}}],
 }
 

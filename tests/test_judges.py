@@ -29,7 +29,7 @@ def test_a_rating_is_mapped_onto_0_to_1_and_its_call_is_the_judges(project, prov
     done = project.run()
     score, (request,) = only_score(project), provider.requests
     assert (done.code, score["value"], score["passed"]) == (0, 0.75, True)
-    wanted = {"rating": 4, "reasoning": "nearly", "judge_model": "gpt-4o-mini"}
+    wanted = {"rating": 4, "reasoning": "nearly", "judge_model": "gpt-6-luna"}
     assert wanted.items() <= score["metadata"].items()
     assert sections(request) == {
         "question": "What is the capital of France?",
@@ -163,6 +163,23 @@ def test_a_second_try_that_worked_is_replayed_from_the_cache(project, provider):
     declare(project, "[accuracy]")
     provider.script("Hmm.", rated(5))
     assert (project.run().code, project.run("--cache", "only").code, len(provider.requests)) == (0, 0, 2)
+
+
+@pytest.mark.parametrize(("effort", "requests"), [("", 1), (", reasoning_effort='high'", 2)])
+def test_the_default_model_is_asked_in_a_way_that_it_accepts(project, provider, effort, requests):
+    def answer(request):
+        if "max_tokens" in request.body:
+            return Reply("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'.", status=400)
+        if "temperature" in request.body and request.body.get("reasoning_effort") != "none":
+            return Reply("Unsupported value: 'temperature' does not support 0 with this model.", status=400)
+        return rated(5)
+
+    declare(project, f"[accuracy(max_tokens=300{effort})]")
+    provider.answer = answer
+    done = project.run("--budget", "1")
+    assert (done.code, len(provider.requests)) == (0, requests), done
+    assert provider.requests[-1].body["reasoning_effort"] == ("high" if effort else "none")
+    assert done.run["usage"]["cost_usd"] == pytest.approx((20 * 0.1 + 5 * 0.5) / 1e6)
 
 
 def test_a_server_that_rejects_the_schema_and_the_temperature_still_judges(project, provider):

@@ -11,7 +11,7 @@ AWKWARD = "{{ expected }} ${OPENAI_API_KEY} {% if"
 
 def run(project, input=AWKWARD, top=None, **task):
     cases = [{"input": input, "expected": "Paris", "context": "maps"}]
-    document = {"name": "a", "cases": cases, "task": {"model": "openai/gpt-4o-mini", **task}}
+    document = {"name": "a", "cases": cases, "task": {"model": "openai/gpt-6-luna", **task}}
     project.write("evals/a_eval.yaml", json.dumps({**document, "scorers": ["exact"], **(top or {})}))
     return project.run("--concurrency", "1")
 
@@ -72,22 +72,22 @@ def test_a_key_from_dotenv_is_sent_and_never_shown(project, provider):
 
 def test_a_judge_rates_the_output(project, provider):
     provider.script("Paris", {"reasoning": "Right.", "score": 4})
-    done = run(project, top={"scorers": [{"accuracy": {"model": "openai/gpt-4o"}}]})
+    done = run(project, top={"scorers": [{"accuracy": {"model": "openai/gpt-6-sol"}}]})
     assert (done.code, done.run["scorers"]["accuracy"]["mean"]) == (0, 0.75), done
 
 
 def test_the_comparison_example_tells_its_models_apart(project, provider):
-    provider.answer = lambda request: "Paris, Tokyo, Lima" + ", Canberra" * (request.model == "gpt-4o")
+    provider.answer = lambda request: "Paris, Tokyo, Lima" + ", Canberra" * (request.model == "gpt-6-sol")
     done = project.run(ROOT / "examples/model_comparison")
     assert {it["variant"]: it["passed"] for it in done.json["runs"]} == {
-        "mini": 3,
-        "mini-wordy": 3,
+        "small": 3,
+        "small-wordy": 3,
         "large": 4,
     }
     assert {(it.model, it.prompt) for it in provider.requests if "Peru" in it.prompt} == {
-        ("gpt-4o-mini", "What is the capital of Peru? Answer in one word."),
-        ("gpt-4o-mini", "What is the capital of Peru? Answer in a full sentence."),
-        ("gpt-4o", "What is the capital of Peru? Answer in one word."),
+        ("gpt-6-luna", "What is the capital of Peru? Answer in one word."),
+        ("gpt-6-luna", "What is the capital of Peru? Answer in a full sentence."),
+        ("gpt-6-sol", "What is the capital of Peru? Answer in one word."),
     }
 
 

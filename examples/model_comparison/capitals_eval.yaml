@@ -3,11 +3,12 @@
 name: capitals
 cases: capitals.jsonl
 task:
-  model: openai/gpt-4o-mini
+  model: openai/gpt-6-luna
   prompt: {file: prompt.txt}
   temperature: 0
+  params: {reasoning_effort: none} # these models take a temperature only with reasoning off
 variants:
-  mini: {style: one word}
-  mini-wordy: {style: a full sentence}
-  large: {style: one word, model: openai/gpt-4o}
+  small: {style: one word}
+  small-wordy: {style: a full sentence}
+  large: {style: one word, model: openai/gpt-6-sol}
 scorers: [contains]

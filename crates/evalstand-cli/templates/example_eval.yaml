@@ -10,7 +10,7 @@ task:
   # A stand-in that prints its one line of input. Put your own program here, or use one of the tasks below.
   command: [sort]
 
-  # model: openai/gpt-4o-mini
+  # model: openai/gpt-6-luna
   # prompt: "Name the city in this sentence: {{ input }}"
 
   # http:

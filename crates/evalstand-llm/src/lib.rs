@@ -4,7 +4,7 @@
 //! use evalstand_llm::{Client, Purpose, Request};
 //!
 //! # async fn example() -> Result<(), evalstand_llm::Error> {
-//! let request = Request::new("gpt-4o-mini").user("How long may I return shoes?");
+//! let request = Request::new("gpt-6-luna").user("How long may I return shoes?");
 //! let reply = Client::shared().call(&request, &Purpose::default()).await?;
 //! println!("{} (${:?})", reply.text, reply.cost_usd);
 //! # Ok(())

@@ -37,7 +37,7 @@ impl Route {
         let (provider, name) = choose_provider(request, env)?;
         let (wire, name) = choose_wire(provider, name, action)?;
         if name.trim().is_empty() {
-            return Err(Fault::invalid("the model has no name. Write it as in `openai/gpt-4o-mini`."));
+            return Err(Fault::invalid("the model has no name. Write it as in `openai/gpt-6-luna`."));
         }
         let mut url = base_url(provider, request, env)?;
         let azure_version = match provider.dialect {

@@ -3,7 +3,7 @@
 //! ```no_run
 //! use evalstand::llm::{self, Request};
 //!
-//! let reply = llm::call(&Request::new("gpt-4o-mini").user("How long may I return shoes?"))?;
+//! let reply = llm::call(&Request::new("gpt-6-luna").user("How long may I return shoes?"))?;
 //! println!("{}", reply.text);
 //! # Ok::<(), llm::Error>(())
 //! ```

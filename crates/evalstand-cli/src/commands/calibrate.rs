@@ -25,7 +25,7 @@ use crate::supervisor::Work;
     after_help = "\
 Examples:
   evalstand calibrate
-  evalstand calibrate --model gpt-4o-mini --model anthropic/claude-haiku-4-5
+  evalstand calibrate --model gpt-6-luna --model anthropic/claude-haiku-4-5
   evalstand calibrate --history"
 )]
 pub struct Calibrate {

@@ -130,7 +130,7 @@ pub struct ModelFlags {
     #[arg(long, conflicts_with = "cache")]
     #[serde(skip)]
     pub no_cache: bool,
-    /// The model of judges that name none [default: gpt-4o-mini]
+    /// The model of judges that name none [default: gpt-6-luna]
     #[arg(long, value_name = "MODEL")]
     pub judge_model: Option<String>,
     /// Start no more cases once this many dollars are spent

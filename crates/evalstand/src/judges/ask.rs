@@ -2,6 +2,7 @@
 
 use evalstand_core::scorers::reading::clip;
 
+use super::DEFAULT_MODEL;
 use super::prompt::{self, Form, Section};
 use crate::llm::{Caller, Reply, Request};
 
@@ -58,6 +59,12 @@ impl Asker<'_> {
 
     async fn call(&self, material: String) -> Result<Reply, Fault> {
         let mut request = self.template.clone().system(self.form.instructions()).user(material);
+        // Left to reason, the default model refuses a temperature, and its ratings would vary between runs.
+        if request.model.trim_start_matches("openai/") == DEFAULT_MODEL
+            && !request.params.contains_key("reasoning_effort")
+        {
+            request = request.param("reasoning_effort", "none").optional("reasoning_effort");
+        }
         if !request.params.contains_key("temperature") {
             request = request.temperature(0.0).optional("temperature");
         }

@@ -34,7 +34,7 @@ use crate::llm::{Caller, Request};
 use crate::settings::Settings;
 
 /// The judges' model where neither a judge nor the settings name one.
-pub const DEFAULT_MODEL: &str = "gpt-4o-mini";
+pub const DEFAULT_MODEL: &str = "gpt-6-luna";
 const MOST_VOTES: u32 = 99;
 
 /// A scorer that asks a model.
