@@ -59,7 +59,8 @@ def test_one_budget_holds_across_processes_and_errors_keep_their_kind(project, p
             except llm.ModelError as error:
                 return error.status
 
-        evaluate(name="e", cases=[Case(f"c{n}", n, "Paris") for n in range(40)], task=task, scorers=[exact])
+        evaluate(name="e", cases=[Case(f"c{n}", n, "Paris") for n in range(40)], task=task, scorers=[exact],
+                 gate=Gate(allow_failed_calls=True))
     """)
     done = project.run(*LOCAL, "--budget", "0.5")
     assert done.code == 2 and "budget" in done.err and "--dask local:2" in done.err, done

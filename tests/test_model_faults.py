@@ -114,7 +114,7 @@ def test_a_model_may_say_nothing_after_a_tools_result(project, provider):
     assert (project.run().run["errors"], len(provider.requests)) == (0, 1)
 
 
-def test_a_stream_that_the_server_ended_too_soon_is_an_error_unless_it_was_left_or_repeated(
+def test_a_stream_that_the_server_ended_too_soon_is_an_error_unless_it_was_left_or_followed(
     project, provider
 ):
     events = mock_formats.chat("gpt-4o", Reply())[1]
@@ -133,7 +133,7 @@ WAYS = [streamed, again, lambda text: streamed(text) and streamed("?"), left]
     declare(project, "lambda text: WAYS[int(text[1])](text)", 4, before=STREAM + ways)
     project.run("--concurrency", "1")
     results = project.results()
-    assert [it["status"] for it in results] == ["error", "passed", "error", "passed"]
+    assert [it["status"] for it in results] == ["error", "passed", "passed", "passed"]
     assert "ended before it was complete" in results[0]["error"]
 
 

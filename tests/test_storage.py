@@ -188,6 +188,7 @@ def test_the_files_of_every_format_version_can_be_used(project, provider, folder
     provider.answer = lambda request: request.prompt.upper()
     errored, complete = project.history()
     assert (errored["errors"], complete["passed"], complete["failed"]) == (1, 2, 1)
+    assert complete["usage"]["failed_calls"] == (None if folder.name == "1" else 0)
     assert [it["output"] for it in project.results(complete["id"])] == ["A", "B", "C"]
     assert project.run("--resume").run["id"] == errored["id"]
     for baseline in ("baseline.json", complete["id"]):

@@ -30,6 +30,7 @@ class Gate:
         tolerance: float | None = None,
         require_improvement: bool = False,
         allow_inconclusive: bool = False,
+        allow_failed_calls: bool = False,
         max_error_rate: float | None = None,
         max_cost: float | None = None,
         max_p95_latency: float | None = None,
@@ -44,6 +45,7 @@ class Gate:
             tolerance: The largest drop from the baseline that is not a regression.
             require_improvement: Whether only a significant gain passes.
             allow_inconclusive: Whether a drop that could be noise passes.
+            allow_failed_calls: Whether a result counts though its task's last model call failed.
             max_error_rate: The share of results that may be errors.
             max_cost: The most that a run may cost, in dollars.
             max_p95_latency: The highest 95th percentile of the task's latency, in seconds.
@@ -57,6 +59,7 @@ class Gate:
         self.tolerance = tolerance
         self.require_improvement = require_improvement
         self.allow_inconclusive = allow_inconclusive
+        self.allow_failed_calls = allow_failed_calls
         self.max_error_rate = max_error_rate
         self.max_cost = max_cost
         self.max_p95_latency = max_p95_latency

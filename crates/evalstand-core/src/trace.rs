@@ -38,9 +38,44 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// How the error of a model call ends if its caller stopped reading.
+    pub const ABANDONED: &str = "the caller stopped before the reply was complete.";
+
     /// Whether it is a model call, not a plain span.
     pub fn is_call(&self) -> bool {
         self.call.model.is_some() || self.call.cost_usd.is_some()
+    }
+
+    /// Whether it is a model call that brought no reply. A caller may leave a reply once it has begun.
+    pub fn is_failed_call(&self) -> bool {
+        self.is_call() && !self.is_answered()
+    }
+
+    /// What went wrong with the last model request among `traces`, if that failed. One that was only
+    /// given up has not failed if another was answered meanwhile, as when two requests race.
+    pub fn last_call_failure<'a>(traces: impl Iterator<Item = &'a Self> + Clone) -> Option<String> {
+        let requests = traces.filter(|it| it.is_call() || matches!(&*it.name, "llm.call" | "llm.embed"));
+        let last = requests.clone().max_by(|a, b| a.start_ms.total_cmp(&b.start_ms))?;
+        if !last.is_given_up() {
+            return last.error.clone();
+        }
+        // A cache hit's duration is that of the original call.
+        let overlaps =
+            |it: &Self| !it.call.cached && it.duration_ms.is_none_or(|ms| it.start_ms + ms >= last.start_ms);
+        let is_served = last.is_answered() || requests.into_iter().any(|it| it.is_answered() && overlaps(it));
+        let model = last.call.model.as_deref().unwrap_or("the model");
+        (!is_served).then(|| format!("{model} had not answered when its caller went on."))
+    }
+
+    fn is_given_up(&self) -> bool {
+        match &self.error {
+            Some(error) => error.ends_with(Self::ABANDONED),
+            None => self.duration_ms.is_none() && !self.call.cached,
+        }
+    }
+
+    fn is_answered(&self) -> bool {
+        if self.is_given_up() { self.call.first_token_ms.is_some() } else { self.error.is_none() }
     }
 
     /// The id of the node at `index` among the traces of one result.

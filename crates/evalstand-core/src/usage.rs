@@ -5,13 +5,16 @@ use serde::{Deserialize, Serialize};
 use crate::Trace;
 
 /// Model calls, tokens and money, added up. A total to which no call gave a figure is `None`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
     /// Model calls, cache hits included.
     pub calls: u64,
     /// Calls answered from evalstand's cache.
     pub cached_calls: u64,
+    /// Calls that brought no reply. Unknown for a run that was stored before they were counted.
+    #[serde(default)]
+    pub failed_calls: Option<u64>,
     /// Tokens sent.
     pub input_tokens: Option<u64>,
     /// Tokens received.
@@ -30,6 +33,24 @@ pub struct Usage {
     pub saved_usd: Option<f64>,
 }
 
+impl Default for Usage {
+    fn default() -> Self {
+        Self {
+            calls: 0,
+            cached_calls: 0,
+            failed_calls: Some(0),
+            input_tokens: None,
+            output_tokens: None,
+            uncounted_calls: 0,
+            cost_usd: None,
+            unpriced_calls: 0,
+            task_cost_usd: None,
+            judge_cost_usd: None,
+            saved_usd: None,
+        }
+    }
+}
+
 impl Usage {
     /// Counts `trace` if it is a model call of this run.
     pub fn add(&mut self, trace: &Trace) {
@@ -39,6 +60,7 @@ impl Usage {
         }
         self.calls += 1;
         self.cached_calls += u64::from(call.cached);
+        self.failed_calls = self.failed_calls.map(|failed| failed + u64::from(trace.is_failed_call()));
         self.unpriced_calls += u64::from(call.cost_usd.is_none());
         let was_turned_away = trace.error.is_some() && call.cost_usd == Some(0.0);
         self.uncounted_calls +=
@@ -58,7 +80,7 @@ impl Usage {
         let (calls, unpriced_calls) = (self.calls, self.unpriced_calls + unpriced_hits);
         let mut cost_usd = self.cost_usd.filter(|_| unpriced_calls < calls);
         add_known(&mut cost_usd, self.saved_usd);
-        Self { calls, unpriced_calls, cost_usd, ..Self::default() }
+        Self { calls, failed_calls: self.failed_calls, unpriced_calls, cost_usd, ..Self::default() }
     }
 }
 

@@ -161,8 +161,8 @@ impl CallSpan {
         });
     }
 
-    fn show_streamed(&self, so_far: &str) {
-        self.0.iter().for_each(|scope| scope.show_streamed(so_far));
+    fn note_streamed(&self, so_far: &str) {
+        self.0.iter().for_each(|scope| scope.note_streamed(so_far));
     }
 
     fn settle<T>(&self, outcome: Result<T, Error>, trace: impl FnOnce(&T) -> Trace) -> Result<T, Error> {
@@ -172,7 +172,7 @@ impl CallSpan {
     fn fail(&self, error: &Error) {
         self.close(|| error.trace());
         if let Some(scope) = self.0.as_ref().filter(|_| error.kind().is_of_the_setup()) {
-            scope.spoil(error.to_string());
+            scope.note_setup_error(error.to_string());
         }
     }
 }
@@ -190,7 +190,7 @@ impl Stream {
         if let Some(inner) = &mut self.inner {
             let outcome = match inner.next_text().await {
                 Ok(Some(text)) => {
-                    self.span.show_streamed(inner.text());
+                    self.span.note_streamed(inner.text());
                     return Ok(Some(text));
                 }
                 Ok(None) => match self.inner.take() {

@@ -157,6 +157,11 @@ impl Exchange {
         self.attempt.decoder.text()
     }
 
+    /// Whether a streamed reply has brought any content.
+    pub fn has_begun(&self) -> bool {
+        self.attempt.first_token_ms.is_some()
+    }
+
     /// The body has ended.
     pub fn finish(self) -> Result<Trace, Error> {
         self.into_trace(None)
@@ -171,8 +176,7 @@ impl Exchange {
     /// The caller stopped reading. A reply that was complete by then still counts as one, since
     /// SDKs close a stream at its last event.
     pub fn abandon(self) -> Result<Trace, Error> {
-        let message = "the caller stopped before the reply was complete.";
-        self.into_trace(Some(Fault::new(ErrorKind::Abandoned, message)))
+        self.into_trace(Some(Fault::new(ErrorKind::Abandoned, Trace::ABANDONED)))
     }
 
     fn into_trace(mut self, interruption: Option<Fault>) -> Result<Trace, Error> {

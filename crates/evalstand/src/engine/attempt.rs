@@ -39,13 +39,12 @@ pub(super) struct Progress {
     /// How many times one of its model calls has begun or ended, and whether the last has been sent.
     pub call_changes: u32,
     pub is_unsent: bool,
-    /// Why the present step measured nothing, whatever its code makes of the error.
-    pub spoiled: Option<String>,
+    /// A fault of the run's setup that the present step met, whatever its code made of it.
+    pub setup_error: Option<String>,
     /// The requests that an SDK may send again, each with the index of its node.
     pub turned_away: Vec<(u64, usize)>,
-    /// The broken replies that an SDK passed on in silence: the index of each one's node, and how many
-    /// nodes there were by then.
-    pub broken: Vec<(usize, usize)>,
+    /// When the present step began, on the clock of the result's spans.
+    step_start_ms: f64,
     equal: Option<Result<bool, String>>,
     /// How many of the eval's scorers have been started, in the order they run in.
     scorers_started: usize,
@@ -84,9 +83,9 @@ impl Attempt {
             is_held: is_given,
             call_changes: 0,
             is_unsent: false,
-            spoiled: None,
+            setup_error: None,
             turned_away: Vec::new(),
-            broken: Vec::new(),
+            step_start_ms: 0.0,
             equal: None,
             scorers_started: 0,
         };
@@ -123,9 +122,15 @@ impl Attempt {
     pub fn advance(&self, step: Step, reply: Reply) -> Option<Next> {
         let progress = &mut *self.progress.lock();
         let result = progress.result.as_mut()?;
-        let unmended = progress.broken.drain(..).find_map(|broken| unmended(broken, &result.traces));
-        let spoiled = progress.spoiled.take().or(unmended);
-        let reply = match (spoiled, reply) {
+        let error = progress.setup_error.take().or_else(|| match &reply {
+            Reply::Output(_) => self.failed_task_call(&result.traces),
+            Reply::Scores(scores) if scores.iter().all(|score| score.error.is_none()) => {
+                failed_scorer_call(&result.traces, progress.step_start_ms)
+            }
+            _ => None,
+        });
+        progress.step_start_ms = millis(progress.began.elapsed());
+        let reply = match (error, reply) {
             (None, reply) => reply,
             (Some(message), Reply::Failed(failure)) => Reply::Failed(Failure { message, ..failure }),
             (Some(message), _) => Reply::Failed(Failure::new(message)),
@@ -154,14 +159,29 @@ impl Attempt {
 
     /// Starts on the scorers of a unit that already has its output.
     pub fn score_given(&self) -> Option<Next> {
-        self.score(&mut self.progress.lock())
+        let progress = &mut *self.progress.lock();
+        let result = progress.result.as_mut()?;
+        if let Some(message) = self.failed_task_call(&result.traces).filter(|_| result.error.is_none()) {
+            (result.output, result.error) = (Default::default(), Some(Failure::new(message)));
+        }
+        self.score(progress)
+    }
+
+    /// Why the task's output is not to be scored, if its last model call failed: it is then a fallback.
+    fn failed_task_call(&self, traces: &[Trace]) -> Option<String> {
+        let own = traces.iter().filter(|trace| !trace.scoring && !trace.earlier);
+        let cause = Trace::last_call_failure(own).filter(|_| !self.run.info.gate.allow_failed_calls)?;
+        Some(format!(
+            "the task's last model call failed: {cause} To score the task's fallback, give the gate \
+             `allow_failed_calls`."
+        ))
     }
 
     /// Takes in the scores of all the judges.
     pub fn judged(&self, scores: Vec<Score>) -> Option<Next> {
         let progress = &mut *self.progress.lock();
         // A judge reports its own failures.
-        progress.spoiled = None;
+        progress.setup_error = None;
         progress.result.as_mut()?.scores.extend(scores);
         self.conclude(progress)
     }
@@ -223,12 +243,10 @@ impl Attempt {
     }
 }
 
-/// The error of a broken reply, unless the same messages were sent again afterwards and answered.
-fn unmended((index, later): (usize, usize), traces: &[Trace]) -> Option<String> {
-    let is_answered = |trace: &Trace| trace.is_call() && trace.error.is_none() && trace.duration_ms.is_some();
-    let is_mended =
-        traces[later..].iter().any(|trace| is_answered(trace) && trace.input == traces[index].input);
-    traces[index].error.clone().filter(|_| !is_mended)
+/// Why the scores of a scorer that began at `start_ms` measure nothing, if its last model call failed.
+fn failed_scorer_call(traces: &[Trace], start_ms: f64) -> Option<String> {
+    let own = traces.iter().filter(|trace| trace.scoring && !trace.earlier && trace.start_ms >= start_ms);
+    Trace::last_call_failure(own).map(|cause| format!("the scorer's last model call failed: {cause}"))
 }
 
 /// A cache hit keeps its original latency. Of several hits, nobody knows how far they would have overlapped.

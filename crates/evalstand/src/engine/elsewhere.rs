@@ -52,7 +52,6 @@ impl Job {
     pub fn start_over(&self) {
         let progress = &mut *self.attempt.progress.lock();
         progress.turned_away.clear();
-        progress.broken.clear();
         if let Some(result) = progress.result.as_mut().filter(|_| self.step == Step::Task) {
             result.traces.iter_mut().for_each(|trace| trace.earlier = true);
         }

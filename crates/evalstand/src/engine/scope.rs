@@ -85,8 +85,19 @@ impl Scope {
         true
     }
 
+    /// Notes that the call which this scope is inside has begun to answer, and has said `so_far`.
+    pub(crate) fn note_streamed(&self, so_far: &str) {
+        self.show_streamed(so_far);
+        let mut progress = self.attempt.progress.lock();
+        let now = millis(progress.began.elapsed());
+        if let (Some(result), Some(index)) = (&mut progress.result, self.span) {
+            let span = &mut result.traces[index];
+            span.call.first_token_ms.get_or_insert(((now - span.start_ms) * 1e3).round() / 1e3);
+        }
+    }
+
     /// Shows a viewer, if there is one, what a task's model has said `so_far`.
-    pub(crate) fn show_streamed(&self, so_far: &str) {
+    fn show_streamed(&self, so_far: &str) {
         let (run, unit) = (&self.attempt.run, self.attempt.unit);
         let Some(viewer) = run.viewer.as_ref().filter(|_| !self.scoring && !so_far.is_empty()) else {
             return;
@@ -122,16 +133,10 @@ impl Scope {
         Self { span: Some(index), ..self.clone() }
     }
 
-    /// Makes the present step an error. An application that catches a refused key or a cache miss
-    /// answers with its fallback, which must not be scored.
-    pub(crate) fn spoil(&self, message: String) {
-        self.attempt.progress.lock().spoiled.get_or_insert(message);
-    }
-
-    /// Makes the present step an error, unless it repeats the call that this scope is inside with success.
-    pub(crate) fn spoil_unless_repeated(&self) {
-        let progress = &mut *self.attempt.progress.lock();
-        progress.broken.extend(self.span.zip(progress.result.as_ref().map(|result| result.traces.len())));
+    /// Makes the present step an error, whatever the gate allows: a fallback that a refused key or a
+    /// cache miss brought about says nothing of the application.
+    pub(crate) fn note_setup_error(&self, message: String) {
+        self.attempt.progress.lock().setup_error.get_or_insert(message);
     }
 
     /// Makes the span that this scope is inside a call to `model`, which starts now.
@@ -155,7 +160,9 @@ impl Scope {
         let mut progress = self.attempt.progress.lock();
         let position = progress.turned_away.iter().position(|(earlier, _)| *earlier == request)?;
         let (_, index) = progress.turned_away.swap_remove(position);
+        let now = millis(progress.began.elapsed());
         let span = &mut progress.result.as_mut()?.traces[index];
+        span.start_ms = now;
         (span.error, span.duration_ms, span.call) = Default::default();
         Some(Self { span: Some(index), ..self.clone() })
     }

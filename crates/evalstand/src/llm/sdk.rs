@@ -121,13 +121,15 @@ impl SdkCall {
     pub fn chunk(&mut self, bytes: &[u8]) {
         if let Some(exchange) = &mut self.exchange {
             exchange.chunk(bytes);
-            self.span.show_streamed(exchange.text());
+            if exchange.has_begun() {
+                self.span.note_streamed(exchange.text());
+            }
         }
     }
 
     /// The body has ended.
     pub fn finish(&mut self) {
-        self.end_quietly(Exchange::finish);
+        self.end(Exchange::finish);
     }
 
     /// The connection failed, or with `connected` false, was never made.
@@ -138,26 +140,20 @@ impl SdkCall {
 
     /// The caller stopped reading.
     pub fn abandon(&mut self) {
-        self.end_quietly(Exchange::abandon);
+        self.end(Exchange::abandon);
     }
 
-    /// With no error from the connection, an SDK hands on whatever came as if it were a whole answer.
-    fn end_quietly(&mut self, conclude: impl FnOnce(Exchange) -> Result<Trace, Error>) {
-        if let (Some(ErrorKind::Cut | ErrorKind::Broken), Some(scope)) = (self.end(conclude), &self.span.0) {
-            scope.spoil_unless_repeated();
-        }
-    }
-
-    fn end(&mut self, conclude: impl FnOnce(Exchange) -> Result<Trace, Error>) -> Option<ErrorKind> {
-        let exchange = self.exchange.take()?;
+    fn end(&mut self, conclude: impl FnOnce(Exchange) -> Result<Trace, Error>) {
+        let Some(exchange) = self.exchange.take() else { return };
         let is_free = exchange.was_turned_away();
-        let error = conclude(*exchange).map(|trace| self.span.close(|| trace)).err();
-        error.iter().for_each(|error| self.span.fail(error));
+        match conclude(*exchange) {
+            Ok(trace) => self.span.close(|| trace),
+            Err(error) => self.span.fail(&error),
+        }
         // As with our own calls, a retry is the same call. An attempt that may be billed keeps its node.
         if let Some(scope) = self.span.0.as_ref().filter(|_| is_free) {
             scope.expect_retry(self.request);
         }
-        error.map(|error| error.kind())
     }
 }
 

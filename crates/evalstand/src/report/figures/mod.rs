@@ -244,7 +244,10 @@ pub(super) fn remarks(summary: &Summary) -> Vec<(&'static str, String)> {
             [usage.input_tokens, usage.output_tokens].map(|n| or_unknown(n, |n| n.to_string()));
         let is_bound = usage.uncounted_calls > 0 && usage.input_tokens.or(usage.output_tokens).is_some();
         let bound = if is_bound { "at least " } else { "" };
-        let mut parts = vec![count(usage.calls, "call"), format!("{bound}{sent} tokens in, {received} out")];
+        let failed =
+            usage.failed_calls.filter(|n| *n > 0).map(|n| format!(", {n} failed")).unwrap_or_default();
+        let mut parts =
+            vec![count(usage.calls, "call") + &failed, format!("{bound}{sent} tokens in, {received} out")];
         let spent = |amount| or_unknown(amount, dollars);
         parts.push(match usage.judge_cost_usd {
             Some(_) => format!(
