@@ -207,7 +207,7 @@ def test_a_judge_that_likes_everything_is_not_to_be_trusted(project, provider, r
     write_eval(project, cases=1)
     judge_by(provider, rating)
     done = project.evalstand("calibrate")
-    assert done.code == 0 and "Not to be trusted" in done.out and "Passed" not in done.out, done
+    assert done.code == 1 and "no better than chance" in done.out and "Passed" not in done.out, done
     assert calibrate(project).json["criteria"]["helpfulness"]["no_better_than_chance"]
     assert judge_of(project.run())["standing"]["status"] == "no_better_than_chance"
     for output in ("terminal", "markdown"):
@@ -228,7 +228,7 @@ def test_a_judges_standing_follows_the_bad_items_and_not_the_order_of_the_good(
     write_lines(project, "annotations.jsonl", labels_of("ana", [person for person, _ in ratings]))
     write_eval(project, cases=1)
     judge_by(provider, lambda n: ratings[n][1])
-    assert calibrate(project).code == 0
+    assert calibrate(project).code == (1 if standing == "no_better_than_chance" else 0)
     assert judge_of(project.run())["standing"]["status"] == standing
 
 

@@ -114,8 +114,8 @@ def test_rubrics_are_read_from_json(project):
 
 
 def test_a_check_that_could_not_decide_is_refused_before_any_call(provider):
-    for scorers in ([factuality], [length, factuality]):
-        with pytest.raises(ValueError, match="`factuality` gives no verdict"):
+    for scorers in ([faithfulness], [length, faithfulness]):
+        with pytest.raises(ValueError, match="`faithfulness` gives no verdict"):
             check(QUESTION, ANSWER, expected="Paris", scorers=scorers)
     with pytest.raises(ValueError, match="nothing to compare with"):
         check(QUESTION, ANSWER, scorers=[contains])

@@ -246,6 +246,23 @@ def test_yaml_takes_a_rubric_and_choices_in_place(project, provider):
     assert means == {"tone": 0.5, "judge": 0.25}
 
 
+@pytest.mark.parametrize(
+    ("scorer", "choice", "status"),
+    [
+        ("factuality", "D", "failed"),
+        ("factuality", "B", "passed"),
+        ("factuality(threshold=0)", "D", "passed"),
+        ("judge(rubric='Polite?', choices={'Y': 1, 'N': 0})", "N", "failed"),
+        ("judge(rubric='Polite?', choices={'Y': 1, 'Half': 0.5, 'N': 0})", "N", "scored"),
+    ],
+)
+def test_choices_worth_only_0_and_1_give_a_verdict(project, provider, scorer, choice, status):
+    declare(project, f"[{scorer}]")
+    provider.answer = {"reasoning": "because", "choice": choice}
+    code = 1 if status == "failed" else 0
+    assert (project.run().code, project.results()[0]["status"], project.pytest().code) == (code, status, code)
+
+
 def test_choices_and_factuality_are_worth_what_their_labels_are(project, provider):
     polite = (
         "judge(rubric='Polite?', choices={'yes': 1, 'so-so': 0.4}, name='polite', include_expected=False)"

@@ -99,7 +99,7 @@ impl Calibrate {
         match self.output {
             PlainFormat::Terminal => output::draw(|screen| calibrated.draw(screen))?,
             PlainFormat::Json => {
-                if calibrated.exit_code != Exit::Passed || calibrated.has_useless_judge() {
+                if calibrated.exit_code != Exit::Passed {
                     let _ = calibrated.draw_ending(&mut Screen::new(
                         &mut io::stderr(),
                         false,

@@ -49,6 +49,10 @@ impl Choices {
         Ok(())
     }
 
+    pub fn is_binary(&self) -> bool {
+        self.labels.iter().all(|(_, value)| [0.0, 1.0].contains(value))
+    }
+
     fn names(&self) -> Vec<&str> {
         self.labels.iter().map(|(label, _)| label.as_str()).collect()
     }

@@ -193,7 +193,7 @@ impl Measure<'_> {
         let [low, high] = self.method.scale();
         let score = Score::graded(self.name, (point - low) / (high - low));
         let Method::Rubric(rubric) = self.method else {
-            return Score { passed: self.judge.threshold.map(|least| point >= least), ..score };
+            return Score { passed: self.judge.passing_value().map(|least| point >= least), ..score };
         };
         let threshold = self.judge.threshold.unwrap_or_else(|| rubric.passing_rating());
         Score { passed: Some(point >= threshold), ..score }

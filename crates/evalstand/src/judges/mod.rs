@@ -182,7 +182,13 @@ impl Judge {
 
     /// Whether its scores pass or fail.
     pub fn gives_verdict(&self) -> bool {
-        self.threshold.is_some() || matches!(self.kind, Kind::Rubrics(_))
+        self.passing_value().is_some() || matches!(self.kind, Kind::Rubrics(_))
+    }
+
+    /// The lowest value that passes. Choices that are worth only 0 and 1 say that themselves.
+    fn passing_value(&self) -> Option<f64> {
+        let is_binary = matches!(&self.kind, Kind::Choices(choices) if choices.is_binary());
+        self.threshold.or(is_binary.then_some(1.0))
     }
 
     /// The model that it asks, given the `judge_model` setting.

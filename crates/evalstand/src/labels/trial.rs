@@ -45,13 +45,6 @@ pub struct Calibrated {
     pub exit_code: Exit,
 }
 
-impl Calibrated {
-    /// Whether a judge that decides is no better than chance, which the exit code does not show.
-    pub fn has_useless_judge(&self) -> bool {
-        self.criteria.values().any(|it| it.deciding.no_better_than_chance)
-    }
-}
-
 /// The judges of one criterion.
 #[derive(Debug, Serialize)]
 pub struct Ranking {
@@ -114,13 +107,6 @@ impl Trial {
                         calibration.items
                     ));
                 }
-                if calibration.no_better_than_chance {
-                    notes.push(format!(
-                        "{name}: {} tells good from bad no better than chance, although the people's ratings \
-                         differ; sharpen the rubric, or try other judges with --model",
-                        calibration.model
-                    ));
-                }
                 // The items that a judge fails on may be its hardest, so the rest do not vouch for it.
                 if run.info.gate.judge_errors(&run.summary.overall).is_empty() {
                     history.add_calibration(&calibration)?;
@@ -130,12 +116,10 @@ impl Trial {
         }
         let criteria: BTreeMap<_, _> =
             judges.into_iter().filter_map(|(name, it)| Some((name, self.rank(it)?))).collect();
-        for (name, Ranking { deciding: it, .. }) in criteria.iter().filter(|(_, it)| it.deciding.drifted) {
-            findings.push(Finding::failed(format!(
-                "{name}: {} has drifted, with a mean absolute error of {:.2} points against the {} allowed; \
-                 sharpen the rubric, or try other judges with --model",
-                it.model, it.mae, it.max_drift
-            )));
+        for (name, Ranking { deciding, judges }) in &criteria {
+            let others = judges.iter().filter(|it| *it != deciding && it.no_better_than_chance);
+            notes.extend(others.filter_map(|it| fault(name, it)));
+            findings.extend(fault(name, deciding).map(Finding::failed));
         }
         report.decide(distinct(findings));
         let (exit_code, Report { problems, findings, .. }) = (report.exit(), report);
@@ -252,6 +236,21 @@ impl Runner {
         }
         Ok(())
     }
+}
+
+/// Why the judge of the criterion `name` is not to be trusted, if it is not.
+fn fault(name: &str, it: &Calibration) -> Option<String> {
+    let cause = if it.drifted {
+        format!(
+            "has drifted, with a mean absolute error of {:.2} points against the {} allowed",
+            it.mae, it.max_drift
+        )
+    } else if it.no_better_than_chance {
+        "tells good from bad no better than chance, although the people's ratings differ".into()
+    } else {
+        return None;
+    };
+    Some(format!("{name}: {} {cause}; sharpen the rubric, or try other judges with --model", it.model))
 }
 
 /// The rubric called `name`, if `judge` applies it to any case of `run`.

@@ -79,15 +79,8 @@ impl Calibrated {
     pub fn draw_ending(&self, screen: &mut Screen) -> io::Result<()> {
         let (problems, notes) = (self.problems.clone(), self.notes.clone());
         let mut ending = Report { problems, notes, ..Report::new(Store::empty()) };
-        if !self.findings.is_empty() || !self.has_useless_judge() {
-            ending.decide(self.findings.clone());
-            return ending.draw_ending(screen);
-        }
-        ending.draw_ending(screen)?;
-        screen.line(&[
-            (Tone::Bad, "Not to be trusted (exit 0)"),
-            (Tone::Plain, ": the error is within --max-drift, but a judge is no better than chance"),
-        ])
+        ending.decide(self.findings.clone());
+        ending.draw_ending(screen)
     }
 }
 
