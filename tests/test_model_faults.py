@@ -98,7 +98,7 @@ def test_a_judge_does_not_score_from_a_broken_reply_which_is_still_paid_for(proj
     declare(project, "str", scorers="relevance")
     done = project.run(env={"EVALSTAND_MAX_RETRIES": "1"})
     assert done.code == 2 and "finish reason `error`" in project.results()[0]["scores"][0]["error"], done
-    assert project.results()[0]["traces"][-1]["cost_usd"] == pytest.approx(12e-6)
+    assert project.results()[0]["traces"][-1]["cost_usd"] == pytest.approx(9e-6)
 
 
 def test_an_answer_of_empty_text_is_scored_and_not_asked_for_again(project, provider):

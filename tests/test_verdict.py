@@ -329,7 +329,7 @@ def test_a_required_improvement_is_not_dropped_because_another_eval_has_a_baseli
     assert done.code == 4 and "the gate of `b` requires an improvement" in done.err, done
 
 
-@pytest.mark.parametrize(("model", "code"), [("openai/gpt-4o-mini", 0), ("gpt-4o", 2)])
+@pytest.mark.parametrize(("model", "code"), [("openai/gpt-6-luna", 0), ("gpt-6-sol", 2)])
 @pytest.mark.parametrize("runner", ["command", "pytest"])
 def test_another_judge_needs_a_new_baseline_but_another_spelling_does_not(
     project, provider, runner, model, code
