@@ -95,7 +95,10 @@ def test_candidates_rank_by_error_and_then_price_and_get_no_other_providers_key(
     judges = done.json["criteria"]["helpfulness"]["judges"]
     assert [it["model"] for it in judges] == ["gpt-6-luna", "gpt-6-sol", "anthropic/claude-haiku-4-5"]
     assert done.code == 0 and 0 < judges[0]["usage"]["cost_usd"] < judges[1]["usage"]["cost_usd"]
-    assert {it.model for it in provider.requests if "sk-own" in str(it.headers)} == {"gpt-6-sol", "gpt-6-luna"}
+    assert {it.model for it in provider.requests if "sk-own" in str(it.headers)} == {
+        "gpt-6-sol",
+        "gpt-6-luna",
+    }
 
 
 def test_a_judge_that_fails_on_some_items_is_not_calibrated(project, provider, labelled):

@@ -1,14 +1,18 @@
 //! [`Redactor`]: removes keys from whatever is stored or shown.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use evalstand_core::value::{Object, Value};
 use memchr::memmem::Finder;
 use parking_lot::RwLock;
 use reqwest::Url;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Env;
 
@@ -19,10 +23,12 @@ pub const REDACTED: &str = "[redacted]";
 const ANCHOR: usize = 4;
 /// An unmasked part this long is more than the prefix that all of a provider's keys share.
 const TELLING_LENGTH: usize = 16;
+const KEY_WORDS: [&str; 4] = ["key", "authorization", "auth", "token"];
+const PASSWORD_WORDS: [&str; 5] = ["secret", "password", "passwd", "passphrase", "_pass"];
 const KEY_PREFIXES: [&str; 6] = ["sk-", "AIza", "xai-", "gsk_", "pplx-", "csk-"];
 const MASKS: [&str; 7] = ["***", "...", "…", "•••", "xxxx", "XXXX", "####"];
 
-/// Removes keys from text and JSON: the values of the providers' key variables, and every key that
+/// Removes keys from text and JSON: the values of variables that are secrets, and every key that
 /// its client has seen in a request, whole or partly masked. Clones share what they learn.
 #[derive(Clone, Default)]
 pub struct Redactor(Arc<Known>);
@@ -31,18 +37,22 @@ pub struct Redactor(Arc<Known>);
 struct Known {
     env: Env,
     secrets: OnceLock<RwLock<Vec<Secret>>>,
+    /// Of the process's variables when they were last learnt.
+    variables_hash: AtomicU64,
 }
 
 struct Secret {
     value: String,
     head: Finder<'static>,
     tail: Finder<'static>,
+    /// Whether a URL or a quoted string would write it otherwise.
+    needs_escapes: bool,
 }
 
 impl Redactor {
-    /// A redactor that reads the key variables from `env` when it is first used.
+    /// A redactor that reads the variables from `env` when it is first used.
     pub fn new(env: Env) -> Self {
-        Self(Arc::new(Known { env, secrets: OnceLock::new() }))
+        Self(Arc::new(Known { env, ..Known::default() }))
     }
 
     /// Adds a secret. Short stand-ins such as `unused` and `ollama` are ignored.
@@ -71,9 +81,32 @@ impl Redactor {
         scrub_string(&self.secrets().read(), text);
     }
 
-    /// Learns the key variables anew, since code may have set one.
+    /// Learns the secrets among the variables anew, since code may have set one.
     pub fn learn_variables(&self) {
-        crate::key_variables().filter_map(|name| self.0.env.get(name)).for_each(|key| self.learn(&key));
+        // This runs for every result that prints, and the variables seldom change.
+        let hash = std::env::vars_os().fold(0, |seed, (name, value)| {
+            xxh3_64_with_seed(value.as_encoded_bytes(), xxh3_64_with_seed(name.as_encoded_bytes(), seed))
+        });
+        if self.0.variables_hash.load(Ordering::Acquire) != hash {
+            self.secret_values().for_each(|value| self.learn_even_short(&value));
+            self.0.variables_hash.store(hash, Ordering::Release);
+        }
+    }
+
+    /// Adds the value of a variable, if it is a secret by its name and its looks.
+    pub fn learn_variable(&self, name: &str, value: &str) {
+        if is_secret_variable(name, value.trim()) {
+            self.learn_even_short(value);
+        }
+    }
+
+    /// A provider's key is asked for by name, since `.env` may hold it and the process not.
+    fn secret_values(&self) -> impl Iterator<Item = String> {
+        let of_process = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        let names = of_process.filter(|name| mentions_a_secret(name)).map(Cow::from);
+        names
+            .chain(crate::key_variables().map(Cow::from))
+            .filter_map(|name| self.0.env.get(&name).filter(|value| is_secret_variable(&name, value)))
     }
 
     /// Scrubs printed text or an error, which may show a key that no request has carried yet. So
@@ -136,8 +169,8 @@ impl Redactor {
 
     fn secrets(&self) -> &RwLock<Vec<Secret>> {
         self.0.secrets.get_or_init(|| {
-            let values = crate::key_variables().filter_map(|name| self.0.env.get(name));
-            RwLock::new(values.filter(|value| looks_real(value)).map(|value| Secret::new(&value)).collect())
+            let values: BTreeSet<String> = self.secret_values().collect();
+            RwLock::new(values.iter().map(|value| Secret::new(value)).collect())
         })
     }
 }
@@ -150,13 +183,57 @@ impl fmt::Debug for Redactor {
 
 /// Whether a header or query parameter of this name carries a credential.
 pub fn names_a_secret(name: &str) -> bool {
-    let ends_with = |ending: &str| {
+    // An idempotency key is new for each request, and no secret.
+    ends_in(name, &KEY_WORDS) && !ends_in(name, &["idempotency-key"]) || ends_in(name, &PASSWORD_WORDS)
+}
+
+fn ends_in(name: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| {
         let start = name.len().checked_sub(ending.len());
         start.is_some_and(|start| name.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes()))
+    })
+}
+
+/// Whether any word of a variable's name is one for a secret, as in `SECRET_KEY_BASE` or `API_KEYS`.
+fn mentions_a_secret(name: &str) -> bool {
+    let mut words = name.split(|char: char| !char.is_ascii_alphabetic());
+    names_a_secret(name) || words.any(|word| names_a_secret(word.strip_suffix(['s', 'S']).unwrap_or(word)))
+}
+
+/// The less a name says that its value is a secret, the more the value must look like one: redacting
+/// that of `SORT_KEY=name` or `TOKEN_URL` would garble outputs.
+fn is_secret_variable(name: &str, value: &str) -> bool {
+    let all = |test: &dyn Fn(char) -> bool| value.chars().all(test);
+    let is_secret = if names_a_secret(name) {
+        let joiners = if ends_in(name, &PASSWORD_WORDS) { "" } else { "-_. " };
+        let is_plain =
+            all(&|it| it.is_alphabetic() || joiners.contains(it)) || all(&|it| it.is_ascii_digit());
+        value.len() >= if is_plain { 12 } else { 6 }
+    } else {
+        mentions_a_secret(name)
+            && value.len() >= TELLING_LENGTH
+            && !all(&|it| !it.is_ascii_digit())
+            && !value.contains("://")
     };
-    // An idempotency key is new for each request, and no secret.
-    ["key", "authorization", "auth", "token", "secret", "password"].into_iter().any(ends_with)
-        && !ends_with("idempotency-key")
+    // The path of a key's file is no secret, and shares its start with those in tracebacks.
+    is_secret && !(Path::new(value).is_absolute() && Path::new(value).exists())
+}
+
+/// How many bytes at the start of `text` spell `key`, where any of its bytes may be escaped as in a
+/// URL or a quoted string.
+fn escaped_length(text: &[u8], key: &[u8]) -> Option<usize> {
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    key.iter().try_fold(0, |at, &byte| match (&text[at..], byte) {
+        (&[b'%', high, low, ..], _)
+            if (digit(high), digit(low)) == (Some((byte >> 4).into()), Some((byte & 15).into())) =>
+        {
+            Some(at + 3)
+        }
+        ([b'\\', b'n', ..], b'\n') | ([b'\\', b'r', ..], b'\r') | ([b'\\', b't', ..], b'\t') => Some(at + 2),
+        (&[b'\\', next, ..], b'\\' | b'"' | b'\'' | b'/') if next == byte => Some(at + 2),
+        ([b'+', ..], b' ') => Some(at + 1),
+        (rest, _) => (rest.first() == Some(&byte)).then_some(at + 1),
+    })
 }
 
 fn shaped_like_keys(text: &str) -> impl Iterator<Item = &str> {
@@ -184,11 +261,23 @@ impl Secret {
             value: value.into(),
             head: finder(&bytes[..ANCHOR]),
             tail: finder(&bytes[bytes.len() - ANCHOR..]),
+            needs_escapes: !bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte)),
         }
     }
 
     fn is_in(&self, text: &[u8]) -> bool {
-        self.spans(text).next().is_some()
+        self.may_be_in(text) && self.spans(text).next().is_some()
+    }
+
+    /// A quick test that nearly every text fails.
+    fn may_be_in(&self, text: &[u8]) -> bool {
+        text.len() >= ANCHOR
+            && (self.head.find(text).or_else(|| self.tail.find(text)).is_some()
+                || self.may_be_escaped_in(text))
+    }
+
+    fn may_be_escaped_in(&self, text: &[u8]) -> bool {
+        self.needs_escapes && memchr::memchr3(b'%', b'\\', b'+', text).is_some()
     }
 
     fn is_in_value(&self, value: &Value) -> bool {
@@ -202,7 +291,7 @@ impl Secret {
         }
     }
 
-    /// Where `text` gives this key away: whole, in a long part, or with an end of it next to a mask.
+    /// Where `text` gives this key away: whole, escaped, in a long part, or with an end of it next to a mask.
     fn spans<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
         let key = self.value.as_bytes();
         let telling = TELLING_LENGTH.min(key.len());
@@ -220,13 +309,19 @@ impl Secret {
             (leads.any(|lead| text[..start].ends_with(lead.as_bytes())) || end - start >= telling)
                 .then_some(start..end)
         });
-        whole.map(move |start| start..start + key.len()).chain(from_head).chain(from_tail)
+        let searched = if self.may_be_escaped_in(text) { text } else { &[] };
+        let escaped = memchr::memchr3_iter(key[0], b'%', b'\\', searched)
+            .filter_map(move |start| Some(start..start + escaped_length(&text[start..], key)?));
+        whole.map(move |start| start..start + key.len()).chain(escaped).chain(from_head).chain(from_tail)
     }
 }
 
 fn scrub<'a>(secrets: &[Secret], text: &'a str) -> Cow<'a, str> {
-    let mut spans: Vec<Range<usize>> =
-        secrets.iter().flat_map(|secret| secret.spans(text.as_bytes())).collect();
+    let mut spans: Vec<Range<usize>> = secrets
+        .iter()
+        .filter(|secret| secret.may_be_in(text.as_bytes()))
+        .flat_map(|secret| secret.spans(text.as_bytes()))
+        .collect();
     if spans.is_empty() {
         return text.into();
     }

@@ -36,6 +36,41 @@ fn keys_are_removed_whole_masked_or_cut() {
 }
 
 #[test]
+fn a_variable_is_a_secret_by_its_name_and_its_value() {
+    let table = [
+        ("SERPAPI_KEY", "4f9d8a7b6c5e", true),
+        ("github_token", "abc123", true),
+        ("PGPASSWORD", "open-sesame", true),
+        ("DB_PASS", "hunter2", true),
+        ("JWT_SECRET", "correcthorsebattery", true),
+        ("SECRET_KEY_BASE", "4f9d8a7b6c5e4f9d8a7b", true),
+        ("API_KEYS", "4f9d8a7b6c5e4f9d8a7b", true),
+        ("SORT_KEY", "name", false),
+        ("SORT_KEY", "created_at", false),
+        ("MAX_TOKEN", "128000", false),
+        ("DB_PASSWORD", "postgres", false),
+        ("TOKEN_URL", "https://example.com/oauth2", false),
+        ("AUTH_MODE", "client_credentials", false),
+        ("TLS_KEY", env!("CARGO_MANIFEST_DIR"), false),
+        ("COMMIT", "4f9d8a7b6c5e4f9d8a7b", false),
+    ];
+    for (name, value, is_secret) in table {
+        let redactor = redactor();
+        redactor.learn_variable(name, value);
+        assert_eq!(redactor.scrub(value), if is_secret { "[redacted]" } else { value }, "{name}");
+    }
+}
+
+#[test]
+fn a_secret_is_found_however_it_is_escaped() {
+    let redactor = redactor();
+    redactor.learn("/a+b c\né=9");
+    for written in ["%2Fa%2Bb+c%0A%C3%A9%3D9", "/a%2bb%20c%0a%c3%a9=9", r"\/a+b c\né=9"] {
+        assert_eq!(redactor.scrub(&format!("5%?k={written}&%")), "5%?k=[redacted]&%");
+    }
+}
+
+#[test]
 fn values_are_scrubbed_at_every_depth_and_in_their_names() {
     let mut value = json!({"a": [1, {KEY: format!("Bearer {KEY}")}]});
     redactor().scrub_value(&mut value);

@@ -50,6 +50,8 @@ pub struct Task {
     /// The variant's values that are templates themselves.
     derived: Vec<(String, Template)>,
     timeout: Duration,
+    /// The variables of `.env`, which this process's environment lacks.
+    dotenv: Vec<(String, String)>,
 }
 
 impl Task {
@@ -73,7 +75,8 @@ impl Task {
             }
             None => Kind::Model(ModelTask::new(spec, task, folder)?),
         };
-        Ok(Self { kind, own, derived: Vec::new(), timeout }.with_environment(settings))
+        Ok(Self { kind, own, derived: Vec::new(), timeout, dotenv: settings.dotenv.clone() }
+            .with_environment(settings))
     }
 
     fn with_environment(mut self, settings: &Settings) -> Self {
@@ -192,9 +195,7 @@ impl Task {
 
     fn hide_secrets(&self, redactor: &Redactor) {
         let value_of = |name: &str| self.own["env"][name].as_str().unwrap_or_default();
-        self.environment_names()
-            .filter(|name| names_a_secret(name))
-            .for_each(|name| redactor.learn_even_short(value_of(name)));
+        self.dotenv.iter().for_each(|(name, value)| redactor.learn_variable(name, value));
         let Kind::Http(http) = &self.kind else { return };
         for (header, template) in &http.headers {
             let is_credential = names_a_secret(header.as_str()) || header == "cookie";
