@@ -259,3 +259,16 @@ def test_dotenv_values_arrive_as_an_applications_own_reader_takes_them(project):
         "x\nabc==\n",
         "two words!",
     ]
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"), [("TRESHOLD", "THRESHOLD"), ("threshold", "THRESHOLD"), ("PYHTON", "PYTHON")]
+)
+def test_a_misspelt_variable_is_refused_with_the_nearest_name(project, given, meant):
+    project.eval("evaluate(name='a', cases=[Case('a', 1, 1)], task=int, scorers=[exact])")
+    assert project.run(env={"EVALSTAND_VERSION": "1", f"EVALSTAND_{given}": ""}).code == 0
+    in_environment = project.run(env={f"EVALSTAND_{given}": "1"})
+    project.write(".env", f"EVALSTAND_{given}=1")
+    for done in in_environment, project.run(), project.pytest():
+        assert done.code == 4, done
+        assert f"EVALSTAND_{given}: there is no such variable; did you mean `EVALSTAND_{meant}`?" in done.err

@@ -3,12 +3,15 @@
 use std::env;
 use std::path::Path;
 
+use evalstand_core::suggest;
 use evalstand_core::value::{Object, Value};
 use evalstand_dataset::read_lines;
 
 use super::Settings;
 use super::keys::{self, Given, KEYS};
 use crate::project;
+
+const PREFIX: &str = "EVALSTAND_";
 
 /// One setting given by a flag or an argument.
 #[derive(Clone, Debug)]
@@ -55,8 +58,9 @@ impl Settings {
         for file in folders.iter().map(|folder| folder.join(".env")).filter(|file| file.is_file()) {
             settings.read_dotenv(&file)?;
         }
+        settings.check_variable_names()?;
         for (key, _) in KEYS {
-            let name = format!("EVALSTAND_{}", key.to_uppercase());
+            let name = variable_of(key);
             if let Some(text) = settings.variable(&name).filter(|text| !text.is_empty()) {
                 keys::set(&mut settings, key, Given(&text.into(), &here))
                     .map_err(|error| format!("{name}: {error}"))?;
@@ -67,6 +71,24 @@ impl Settings {
                 .map_err(|error| format!("{origin}: {error}"))?;
         }
         Ok(settings)
+    }
+
+    /// Refuses a variable that is nearly one of ours. One that is like none may be a script's own.
+    fn check_variable_names(&self) -> Result<(), String> {
+        let known = || KEYS.iter().map(|(key, _)| *key).chain(["python"]);
+        let in_environment = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        for name in in_environment.chain(self.dotenv.iter().map(|(name, _)| name.clone())) {
+            if let Some(key) = name.strip_prefix(PREFIX)
+                && suggest::is_near(key, known(), 0.6)
+                && known().all(|it| variable_of(it) != name)
+                && self.variable(&name).is_some_and(|text| !text.is_empty())
+            {
+                let names: Vec<String> = known().map(variable_of).collect();
+                let hint = suggest::hint(&name, names.iter().map(String::as_str));
+                return Err(format!("{name}: there is no such variable; {hint}"));
+            }
+        }
+        Ok(())
     }
 
     /// Adds the variables that nothing nearer has set. Within one file, the last line wins.
@@ -92,6 +114,10 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+fn variable_of(key: &str) -> String {
+    format!("{PREFIX}{}", key.to_uppercase())
 }
 
 /// The settings in `folder`, and the name of their file.
