@@ -227,7 +227,7 @@ def test_under_pytest_an_exit_and_a_sleep_are_survived_and_a_crash_keeps_what_wa
         evaluate(name="a", cases=numbers(6), task=lambda n: faults.get(n, int)() or n, scorers=[exact])
         """,
     )
-    assert project.pytest("a_eval.py", "--eval-timeout", "1", "--eval-concurrency", "1").code == 7
+    assert project.pytest("a_eval.py", "--eval-timeout", "1", "--eval-concurrency", "1").code == 2
     (run,) = project.history()
     assert (run["status"], run["passed"], run["errors"]) == ("incomplete", 2, 2)
 

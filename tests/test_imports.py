@@ -1,5 +1,6 @@
 """Which files are eval files, and what they can import."""
 
+import re
 import sys
 
 import pytest
@@ -70,8 +71,50 @@ def test_ignored_files_environments_and_strays_are_not_imported(project, passing
         project.eval("raise SystemExit('imported')", name)
     project.write("run_eval.py", "raise SystemExit('imported')")
     assert passing() == ["a"]
-    assert project.run().json["skipped"] == ["run_eval.py"]
-    assert "skipped run_eval.py" in project.evalstand("list").out
+    assert project.run().json["skipped"] == ["run_eval.py", "scratch/x_eval.py"]
+    assert "skipped run_eval.py: it never mentions" in project.evalstand("list").out
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+def test_evals_that_git_ignores_are_listed_as_skipped_and_run_when_named(project, in_git):
+    if in_git:
+        project.git("init")
+    project.write(".gitignore", "local_*\ndata/\nnode_modules/\ntarget/\n")
+    project.write("target/CACHEDIR.TAG", "")
+    project.write("data/run_eval.py", "")
+    project.write("local_eval.yaml", "")
+    for name in "data/deep/b", "evals/local_c", "node_modules/d", "target/e":
+        project.eval(CHECK.format(name, "lambda _: 'wrong'"), f"{name}_eval.py")
+    ignored = ["data/deep/b_eval.py", "evals/local_c_eval.py", "local_eval.yaml"]
+
+    def listed(done):
+        return re.findall(r"skipped (\S+): git's ignore rules cover it", done.text)
+
+    project.write("test_plain.py", "def test_it(): pass")
+    assert listed(project.evalstand("run")) == listed(project.pytest("-Werror")) == ignored
+    project.eval(CHECK.format("a", "lambda _: 'a'"))
+    assert project.run().json["skipped"] == ignored
+    project.run("--shard", "1/1")
+    for done in (
+        project.evalstand("run"),
+        project.evalstand("list"),
+        project.evalstand("merge", "."),
+        project.pytest(),
+        project.pytest("-n2", plugins=["xdist"]),
+    ):
+        assert (done.code, listed(done)) == (0, ignored), done
+    assert project.evalstand("run", "--output", "markdown").out.count("ignore rules cover it") == 3
+    assert (project.run(ignored[1]).code, project.pytest(ignored[1]).code) == (1, 1)
+
+
+def test_only_the_top_of_a_large_ignored_folder_is_searched(project):
+    project.write(".gitignore", "data/")
+    project.eval(CHECK.format("a", "lambda _: 'a'"))
+    for name in "data/b_eval.py", "data/images/deep/c_eval.py":
+        project.eval("", name)
+    for number in range(2000):
+        (project.path / f"data/images/{number}").touch()
+    assert project.run().json["skipped"] == ["data/b_eval.py"]
 
 
 @pytest.mark.parametrize(

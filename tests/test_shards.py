@@ -201,14 +201,56 @@ def test_shards_of_other_commits_or_other_code_are_refused(project):
     project.git("add", ".")
     project.git("commit", "-m", "first")
     commit, files = project.git("rev-parse", "HEAD"), shards(project, 2)
-    project.git("commit", "--allow-empty", "-m", "second")
     merged = merge(project, *files).run
     assert (merged["commit"], merged["dirty"]) == (commit, False)
+    project.git("commit", "--allow-empty", "-m", "second")
+    stale = merge(project, *files)
+    assert stale.code == 4 and f"ran on commit {commit[:10]}, but" in stale.err, stale
     project.run("--shard", "2/2")
     assert "different commits" in merge(project, *files).err
     project.eval(EVAL.replace("%s", "").replace("return n * 2", "return n + n"))
     project.run("--shard", "1/2")
     assert "task's code" in merge(project, *files).json["findings"][0]["message"]
+
+
+@pytest.mark.parametrize("under_pytest", [False, True])
+@pytest.mark.parametrize("file", ["tracked.txt", "untracked.txt", "new folder/prompt.txt"])
+def test_shards_of_a_dirty_tree_merge_only_if_its_files_were_the_same(project, file, under_pytest):
+    project.eval("""
+        def task(n):
+            open("calls.log", "a").write("called")
+            return n
+        evaluate(name="a", cases=[Case(f"c{n}", n, n) for n in range(30)], task=task, scorers=[exact])
+    """)
+    project.write("tracked.txt", "committed")
+    project.git("init")
+    project.git("add", ".")
+    project.git("commit", "-m", "first")
+
+    def run(index):
+        flags = {"shard": f"{index}/3", "shard-file": f"out/{index}"}
+        start, prefix = (project.pytest, "--eval-") if under_pytest else (project.run, "--")
+        assert start(*(f"{prefix}{name}={value}" for name, value in flags.items())).code == 0
+
+    project.write(file, "one")
+    for index in 1, 2, 3:
+        run(index)
+    merged = merge(project, "out/1", "out/2", "out/3")
+    assert (merged.code, merged.run["dirty"]) == (0, True), merged
+    project.write(file, "two")
+    run(3)
+    refused = merge(project, "out/1", "out/2", "out/3")
+    assert refused.code == 4 and f"different contents of {file};" in refused.err, refused
+
+
+def test_shards_from_outside_git_merge_in_a_checkout_with_a_note(project):
+    declare(project)
+    files = shards(project, 2)
+    assert '"changes"' not in (project.path / files[0]).read_text()
+    project.git("init")
+    project.git("commit", "--allow-empty", "-m", "first")
+    merged = merge(project, *files)
+    assert merged.run["total"] == 40 and "ran outside git" in merged.json["notes"][0], merged
 
 
 @pytest.mark.parametrize(

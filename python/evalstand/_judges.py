@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-
 from evalstand import _native
 from evalstand._models import Score, _Model
+from evalstand._scope import imported
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -127,7 +126,7 @@ class AwaitableScores(list[Score], _Coroutine):
 
 def deliver(pending: _native.Pending[list[Score]], count: int) -> Score | list[Score]:
     """The `count` scores of a direct call, which must not block a running event loop."""
-    call, asyncio = _Call(pending), sys.modules.get("asyncio")
+    call, asyncio = _Call(pending), imported("asyncio")
     if asyncio is None or asyncio._get_running_loop() is None:
         call.wait()
     return AwaitableScore(call, 0) if count == 1 else AwaitableScores(call, count)

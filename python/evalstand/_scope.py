@@ -10,6 +10,7 @@ import os
 import sys
 import threading
 from contextvars import ContextVar
+from importlib import import_module
 
 from evalstand._native import scrub
 
@@ -28,6 +29,11 @@ if sys.platform != "win32":
 
 _SDK_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY")
 _STAND_IN = "cache-only"
+
+
+def imported(name: str) -> Any:
+    """The module, if something has imported it. This waits for another thread that is half way through."""
+    return sys.modules.get(name) and import_module(name)
 
 
 class _Stream:

@@ -14,8 +14,8 @@ use crate::{CaseResult, Failure};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
-    /// A file that is named like an eval file but is not one.
-    Skipped(String),
+    /// A file that is named like an eval file but was not run.
+    Skipped(crate::Skipped),
     /// Something that the user should know, which does not affect the exit code.
     Note(String),
     /// A file or a loader failed. The rest goes on.

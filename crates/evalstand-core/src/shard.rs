@@ -1,5 +1,6 @@
 //! [`Shard`]: one of several commands that share a run's cases, and [`Manifest`]: what they all set out to do.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -69,6 +70,18 @@ pub struct Manifest {
     pub runs: Vec<WholeRun>,
     /// The rules that replace each eval's own. A baseline file is given from the project's root.
     pub gate: Gate,
+    /// How the checkout differed from its commit, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
+}
+
+/// A hash of each file that differs from the commit, by its path from the root. One that is gone has none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Changes {
+    /// The files that git tracks.
+    pub tracked: BTreeMap<String, Option<u64>>,
+    /// Those that it neither tracks nor ignores.
+    pub untracked: BTreeMap<String, Option<u64>>,
 }
 
 /// One run, as it would be without shards.

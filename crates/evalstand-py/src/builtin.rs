@@ -63,10 +63,10 @@ impl Builtin {
         let of_case = case.filter(|_| expected.is_none()).map(|case| case.getattr("expected")).transpose()?;
         let expected = expected.or(of_case.as_ref()).unwrap_or(&none);
         let case = Case {
-            expected: snapshot(expected),
+            expected: snapshot(expected)?,
             ..case.map(case_from_python).transpose()?.unwrap_or_default()
         };
-        let (value, equal) = (snapshot(output), plan.uses_equality().then(|| equality(output, expected)));
+        let (value, equal) = (snapshot(output)?, plan.uses_equality().then(|| equality(output, expected)));
         match &plan.scoring {
             Scoring::Rule(rule) => score_to_python(
                 py,
@@ -155,12 +155,12 @@ impl Builtin {
 
 /// The one number in `value`, if there is exactly one.
 #[pyfunction]
-pub fn parse_number(value: &Any) -> Option<f64> {
-    scorers::parse_number(&snapshot(value))
+pub fn parse_number(value: &Any) -> PyResult<Option<f64>> {
+    Ok(scorers::parse_number(&snapshot(value)?))
 }
 
 /// `value` as a dict, if it is one or is JSON text of one, fenced or not.
 #[pyfunction]
 pub fn parse_object<'py>(value: &Any<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
-    scorers::parse_object(&snapshot(value)).map(|fields| to_dict(value.py(), &fields)).transpose()
+    scorers::parse_object(&snapshot(value)?).map(|fields| to_dict(value.py(), &fields)).transpose()
 }

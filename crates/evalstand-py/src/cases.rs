@@ -28,7 +28,7 @@ pub fn case_to_python<'py>(py: Python<'py>, case: &Case) -> PyResult<Any<'py>> {
 /// The snapshot of a Python `Case`. One without an id gets an empty one.
 pub fn case_from_python(case: &Any) -> PyResult<Case> {
     let py = case.py();
-    let id = match snapshot(&case.getattr(intern!(py, "id"))?) {
+    let id = match snapshot(&case.getattr(intern!(py, "id"))?)? {
         Value::String(id) => id,
         other => id_text(&other).map_err(value_error)?.unwrap_or_default(),
     };
@@ -36,8 +36,8 @@ pub fn case_from_python(case: &Any) -> PyResult<Case> {
     let has_metadata = metadata.cast::<PyDict>().map_or(true, |dict| !dict.is_empty());
     Ok(Case {
         id,
-        input: snapshot(&case.getattr(intern!(py, "input"))?),
-        expected: snapshot(&case.getattr(intern!(py, "expected"))?),
+        input: snapshot(&case.getattr(intern!(py, "input"))?)?,
+        expected: snapshot(&case.getattr(intern!(py, "expected"))?)?,
         metadata: if has_metadata {
             snapshot_object(&metadata, "a case's metadata")?
         } else {
@@ -114,7 +114,7 @@ fn with_id(case: Any, position: usize) -> PyResult<Any> {
         return Ok(case);
     }
     // A new object, because the same one may be at another position in another eval.
-    let id = id_text(&snapshot(&id)).map_err(value_error)?.unwrap_or_else(|| Case::numbered_id(position));
+    let id = id_text(&snapshot(&id)?).map_err(value_error)?.unwrap_or_else(|| Case::numbered_id(position));
     case_type(py)?.call1((id, case.getattr("input")?, case.getattr("expected")?, case.getattr("metadata")?))
 }
 
@@ -148,7 +148,7 @@ impl Records {
             described.push(if matches!(role, Role::Input | Role::Expected) {
                 Value::Null
             } else {
-                snapshot(&value)
+                snapshot(&value)?
             });
             match (role, value.cast::<PyDict>()) {
                 (Role::Input, _) => input = Some(value),

@@ -45,15 +45,15 @@ pub fn type_name(object: &Any) -> String {
     object.get_type().name().map_or_else(|_| "object".into(), |name| name.to_string_lossy().into())
 }
 
-/// `object` as JSON. It never fails: a part with no JSON form becomes a marked `repr`.
-pub fn snapshot(object: &Any) -> Value {
-    snapshot_output(object).0
+/// `object` as JSON. A part with no JSON form becomes a marked `repr`, but a failure of our own never does.
+pub fn snapshot(object: &Any) -> PyResult<Value> {
+    Ok(snapshot_output(object)?.0)
 }
 
 /// The same, and whether the JSON would read back as another kind of object.
-pub fn snapshot_output(object: &Any) -> (Value, bool) {
+pub fn snapshot_output(object: &Any) -> PyResult<(Value, bool)> {
     let mut snapshot = Snapshot { path: Vec::new(), values_left: MOST_VALUES, converted: false };
-    (snapshot.take(object), snapshot.converted)
+    Ok((snapshot.take(object)?, snapshot.converted))
 }
 
 fn is_json_type(object: &Any) -> bool {
@@ -68,7 +68,7 @@ fn is_json_type(object: &Any) -> bool {
 
 /// A mapping as a JSON object; `None` is an empty one.
 pub fn snapshot_object(object: &Any, what: &str) -> PyResult<Object> {
-    match snapshot(object) {
+    match snapshot(object)? {
         Value::Null => Ok(Object::new()),
         Value::Object(fields) if !fields.contains_key("$repr") => Ok(fields),
         _ => Err(value_error(format!("{what} must be a dict, not {}", type_name(object)))),
@@ -83,71 +83,70 @@ struct Snapshot {
 }
 
 impl Snapshot {
-    fn take(&mut self, object: &Any) -> Value {
+    fn take(&mut self, object: &Any) -> PyResult<Value> {
         self.values_left = self.values_left.saturating_sub(1);
         self.converted = self.converted || !is_json_type(object);
         if let Ok(text) = object.cast::<PyString>() {
-            return text_of(text).into();
+            return Ok(text_of(text).into());
         } else if object.is_none() {
-            return Value::Null;
+            return Ok(Value::Null);
         } else if let Ok(flag) = object.cast::<PyBool>() {
-            return flag.is_true().into();
+            return Ok(flag.is_true().into());
         } else if let Ok(number) = object.cast::<PyFloat>() {
-            return if number.value().is_finite() { number.value().into() } else { opaque(object) };
+            return if number.value().is_finite() { Ok(number.value().into()) } else { opaque(object) };
         } else if object.is_instance_of::<PyInt>()
             && let Ok(number) =
                 object.extract::<i64>().map(Value::from).or_else(|_| object.extract::<u64>().map(Value::from))
         {
-            return number;
+            return Ok(number);
         }
         let address = object.as_ptr().addr();
         if self.path.contains(&address) {
-            return value::opaque(&type_name(object), "<cycle>");
+            return Ok(value::opaque(&type_name(object), "<cycle>"));
         } else if self.path.len() >= NESTING || self.values_left == 0 {
-            return value::opaque(&type_name(object), "<too deep or too large>");
+            return Ok(value::opaque(&type_name(object), "<too deep or too large>"));
         }
         self.path.push(address);
         let taken = self.take_container(object);
         self.path.pop();
-        taken.unwrap_or_else(|| opaque(object))
+        taken?.map_or_else(|| opaque(object), Ok)
     }
 
-    fn take_container(&mut self, object: &Any) -> Option<Value> {
+    /// `None` if `object` has no JSON form.
+    fn take_container(&mut self, object: &Any) -> PyResult<Option<Value>> {
         if let Ok(list) = object.cast::<PyList>() {
-            Some(list.iter().map(|item| self.take(&item)).collect())
+            list.iter().map(|item| self.take(&item)).collect::<PyResult<_>>().map(Some)
         } else if let Ok(tuple) = object.cast::<PyTuple>() {
-            Some(tuple.iter().map(|item| self.take(&item)).collect())
+            tuple.iter().map(|item| self.take(&item)).collect::<PyResult<_>>().map(Some)
         } else if let Ok(dict) = object.cast::<PyDict>() {
             // A copy, because another thread may change the dict while an item's own code runs.
-            let dict = dict.copy().ok()?;
+            let dict = dict.copy()?;
             let mut fields = Object::with_capacity(dict.len());
             for (key, item) in dict {
                 self.converted |= !key.is_instance_of::<PyString>();
-                let key = match self.take(&key) {
+                let key = match self.take(&key)? {
                     Value::String(text) => text,
                     other => value::display(&other).into(),
                 };
-                fields.insert(key, self.take(&item)).is_none().then_some(())?;
+                if fields.insert(key, self.take(&item)?).is_some() {
+                    return Ok(None);
+                }
             }
-            Some(fields.into())
+            Ok(Some(fields.into()))
         } else {
             static SIMPLIFY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-            let simpler = SIMPLIFY
-                .import(object.py(), "evalstand._snapshot", "simplify")
-                .ok()?
-                .call1((object,))
-                .ok()?;
+            let simpler =
+                SIMPLIFY.import(object.py(), "evalstand._snapshot", "simplify")?.call1((object,))?;
             self.converted = true;
-            Some(self.take(&simpler))
+            (!simpler.is(object.py().NotImplemented())).then(|| self.take(&simpler)).transpose()
         }
     }
 }
 
-fn opaque(object: &Any) -> Value {
+fn opaque(object: &Any) -> PyResult<Value> {
     static DESCRIBE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let describe = DESCRIBE.import(object.py(), "evalstand._snapshot", "describe");
-    let text = describe.and_then(|describe| describe.call1((object,))?.extract::<Text>());
-    value::opaque(&type_name(object), &text.map_or_else(|_| "<no repr>".into(), |text| text.0))
+    let describe = DESCRIBE.import(object.py(), "evalstand._snapshot", "describe")?;
+    Ok(value::opaque(&type_name(object), &describe.call1((object,))?.extract::<Text>()?.0))
 }
 
 /// A copy of an input made only of Python's own plain types, or `None` if it holds anything else.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use evalstand::engine::{self, Live, Output, Reply, Step};
 use evalstand::report::Exported;
-use evalstand_core::Failure;
+use evalstand_core::{CaseResult, Failure};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -66,12 +66,16 @@ impl Job {
             .map(|case| case.bind(py)))
     }
 
+    fn result(&self) -> PyResult<CaseResult> {
+        self.job.result().ok_or_else(|| value_error("the case has already ended"))
+    }
+
     /// The task's own object or, where that is gone, its snapshot.
     fn output<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
         match self.job.live_output().and_then(|live| Some(live.downcast_ref::<Py<PyAny>>()?.bind(py).clone()))
         {
             Some(output) => Ok(output),
-            None => to_python(py, &self.job.result().unwrap_or_default().output),
+            None => to_python(py, &self.result()?.output),
         }
     }
 
@@ -113,7 +117,7 @@ impl Job {
         }
         let is_needed = code.columns.is_some() || code.scorers.iter().any(Option::is_some);
         let live = is_needed.then(|| Arc::new(output.clone().unbind()) as Live);
-        let (value, converted) = snapshot_output(output);
+        let (value, converted) = snapshot_output(output)?;
         Ok(Reply::Output(Output { value, converted, live, equal, latency }))
     }
 }
@@ -141,7 +145,7 @@ impl Job {
                 function(&code.scorers[scorer])?.call1((self.output(py)?, self.own_case(py)?))
             }
             Step::Columns => {
-                let result = serialize(py, &Exported::from(&self.job.result().unwrap_or_default()))?;
+                let result = serialize(py, &Exported::from(&self.result()?))?;
                 function(&code.columns)?.call1((result, self.output(py)?))
             }
         }

@@ -40,7 +40,7 @@ pub fn judge(scorer: &Builtin, case: &Any, output: &Any) -> PyResult<Pending> {
         return Err(value_error("the scorer is not a judge"));
     };
     let judging = Judging::around(current_scope(case.py())?).map_err(value_error)?;
-    let (case, output) = (case_from_python(case)?, snapshot(output));
+    let (case, output) = (case_from_python(case)?, snapshot(output)?);
     let scoring = async move { judge.score(&Sample::new(&output, &case), &judging).await };
     Ok(Pending::new(scoring, |py, scores| scores_to_python(py, &scores)))
 }
@@ -68,7 +68,7 @@ pub fn check(
         Ok(ScorerPlan { required: *required, ..scorer.get().plan()?.clone() })
     };
     let scorers = scorers.iter().map(plan).collect::<PyResult<Vec<_>>>()?;
-    let mut check = Check::new((), snapshot(response)).scorers(scorers).within(current_scope(case.py())?);
+    let mut check = Check::new((), snapshot(response)?).scorers(scorers).within(current_scope(case.py())?);
     check.case = case_from_python(case)?;
     if human {
         // This leaves it for review: Python then asks the person, on a thread of its own.
@@ -84,7 +84,7 @@ pub fn check(
 /// Raises unless `rubric` can be used.
 #[pyfunction]
 pub fn check_rubric(rubric: &Any) -> PyResult<()> {
-    Rubric::from_value(snapshot(rubric)).map(drop).map_err(value_error)
+    Rubric::from_value(snapshot(rubric)?).map(drop).map_err(value_error)
 }
 
 /// The rubrics in a file, or without one the built-in rubrics.

@@ -50,9 +50,9 @@ mod _native {
     #[pymodule_export]
     use super::llm::{ModelRequest, ModelStream, Serving, scrub};
     #[pymodule_export]
-    use super::plan::{EvalPlan, RunPlan, Settings, check_unique, discover, project_files};
+    use super::plan::{EvalPlan, RunPlan, Settings, check_unique, discover, ignored_line, project_files};
     #[pymodule_export]
-    use super::report::Report;
+    use super::report::{Report, fit_to_show, inert};
     #[pymodule_export]
     use super::review::ask_person;
     #[pymodule_export]

@@ -24,7 +24,7 @@ impl ModelRequest {
         let mut caller = Caller::of(scope.map(|scope| scope.0.clone())).map_err(|error| raise(py, &error))?;
         let mut params = snapshot_object(params, "params")?;
         caller.purpose.uncached = params.shift_remove("bypass_cache").is_some_and(|it| it == true);
-        let messages = snapshot(messages);
+        let messages = snapshot(messages)?;
         for (name, given) in
             params.iter().map(|(name, it)| (name.as_str(), it)).chain([("messages", &messages)])
         {

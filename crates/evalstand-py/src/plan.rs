@@ -28,12 +28,12 @@ impl Settings {
     /// Each override is a setting's name, its value, and how the user spelled it.
     #[new]
     fn new(overrides: Vec<(String, Any, String)>) -> PyResult<Self> {
-        let overrides = overrides.into_iter().map(|(key, value, origin)| Override {
-            key,
-            value: snapshot(&value),
-            origin,
-        });
-        settings::Settings::load(&overrides.collect::<Vec<_>>()).map(Self).map_err(Refusal::new_err)
+        let overrides = overrides
+            .into_iter()
+            .map(|(key, value, origin)| Ok(Override { key, value: snapshot(&value)?, origin }));
+        settings::Settings::load(&overrides.collect::<PyResult<Vec<_>>>()?)
+            .map(Self)
+            .map_err(Refusal::new_err)
     }
 
     #[getter]
@@ -69,10 +69,17 @@ impl Settings {
     }
 }
 
-/// The eval files in `paths`, and the strays.
+/// The eval files in `paths`, and those that are skipped.
 #[pyfunction]
 pub fn discover(paths: Vec<PathBuf>) -> PyResult<(Vec<PathBuf>, Vec<PathBuf>)> {
     evalstand::discover::discover(&paths).map(|found| (found.files, found.skipped)).map_err(Refusal::new_err)
+}
+
+/// The line that lists a skipped `file`, if it is an eval that git ignores.
+#[pyfunction]
+pub fn ignored_line(file: PathBuf) -> Option<String> {
+    let skipped = evalstand::discover::why_skipped(&file);
+    matches!(skipped, evalstand_core::Skipped::Ignored { .. }).then(|| skipped.to_string())
 }
 
 /// The project's own files: none that is hidden, ignored by git or part of an installed package.

@@ -42,14 +42,14 @@ pub fn ask_person<'py>(
     rubric: &Any<'py>,
 ) -> PyResult<(Any<'py>, Vec<Py<PyAny>>)> {
     let py = case.py();
-    let rubric = match snapshot(rubric) {
+    let rubric = match snapshot(rubric)? {
         own if own.is_object() => Rubric::from_value(own),
         name => labels::find_rubric(name.as_str().unwrap_or(DEFAULT_CRITERION), []),
     };
     let mut person = Person { builtins: py.import("builtins")?, error: None };
     let label = labels::ask_about(
         &case_from_python(case)?,
-        &snapshot(response),
+        &snapshot(response)?,
         rubric.map_err(value_error)?,
         &mut person,
     );

@@ -14,9 +14,9 @@ impl Scope {
         self.0.print(&text.0)
     }
 
-    fn open(&self, name: Text, input: &Any) -> Self {
-        let input = snapshot(input);
-        Self(self.0.open_with(name.0, |span| span.input = input))
+    fn open(&self, name: Text, input: &Any) -> PyResult<Self> {
+        let input = snapshot(input)?;
+        Ok(Self(self.0.open_with(name.0, |span| span.input = input)))
     }
 
     /// Gives a span that has just been closed the length that was measured on another machine.
@@ -30,7 +30,7 @@ impl Scope {
 
     /// `span` is Python's `trace` object, with whatever the user has put on it.
     fn close(&self, span: &Any, new_input: Option<&Any>, error: Option<Text>) -> PyResult<()> {
-        let (input, output) = (new_input.map(snapshot), snapshot(&span.getattr("output")?));
+        let (input, output) = (new_input.map(snapshot).transpose()?, snapshot(&span.getattr("output")?)?);
         let model = span.getattr("model")?.extract::<Option<Text>>()?.map(|model| model.0);
         let tokens = (span.getattr("input_tokens")?.extract()?, span.getattr("output_tokens")?.extract()?);
         let cost_usd: Option<f64> = span.getattr("cost_usd")?.extract()?;
@@ -52,5 +52,5 @@ impl Scope {
 /// The plain data that `value` is stored as.
 #[pyfunction]
 pub fn as_json<'py>(value: &Any<'py>) -> PyResult<Any<'py>> {
-    to_python(value.py(), &snapshot(value))
+    to_python(value.py(), &snapshot(value)?)
 }

@@ -1,14 +1,13 @@
 //! What Python scorers return as scores, and scores as Python's `Score` objects.
 
 use evalstand_core::Score;
-use evalstand_core::value::Value;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyList, PyTuple, PyType};
 
 use crate::builtin::Builtin;
-use crate::convert::{Any, Text, snapshot, snapshot_object, to_dict, type_name, value_error};
+use crate::convert::{Any, Text, snapshot_object, to_dict, type_name, value_error};
 
 fn score_type(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
     static SCORE: PyOnceLock<Py<PyType>> = PyOnceLock::new();
@@ -23,7 +22,7 @@ pub fn score_to_python<'py>(py: Python<'py>, score: &Score) -> PyResult<Any<'py>
 /// The scores in whatever a scorer returned. What is not a score becomes an error, never a value.
 pub fn scores_from_python(returned: &Any) -> Vec<Score> {
     let read = || -> PyResult<Vec<Score>> {
-        if let Some(score) = bare(returned) {
+        if let Some(score) = bare(returned)? {
             Ok(vec![score])
         } else if returned.is_instance_of::<PyList>() || returned.is_instance_of::<PyTuple>() {
             returned.try_iter()?.map(|item| whole(&item?, "a list with ")).collect()
@@ -35,19 +34,22 @@ pub fn scores_from_python(returned: &Any) -> Vec<Score> {
 }
 
 /// A bool or a number, Python's or NumPy's.
-fn bare(object: &Any) -> Option<Score> {
+fn bare(object: &Any) -> PyResult<Option<Score>> {
     if let Ok(flag) = object.cast::<PyBool>() {
-        return Some(Score::verdict("", flag.is_true()));
+        return Ok(Some(Score::verdict("", flag.is_true())));
     } else if object.is_instance_of::<PyFloat>() || object.is_instance_of::<PyInt>() {
-        return Some(Score::graded("", object.extract().unwrap_or(f64::INFINITY)));
+        // An integer too large for a float is out of range, which is an error.
+        return Ok(Some(Score::graded("", object.extract().unwrap_or(f64::INFINITY))));
     }
-    let is_numpy = object.get_type().module().is_ok_and(|module| module == "numpy");
-    let is_scalar = is_numpy && object.getattr("ndim").and_then(|ndim| ndim.eq(0)).unwrap_or(false);
-    match is_scalar.then(|| snapshot(object))? {
-        Value::Bool(flag) => Some(Score::verdict("", flag)),
-        Value::String(_) => None,
-        _ => Some(Score::graded("", object.extract().ok()?)),
+    let is_numpy = object.get_type().module()? == "numpy";
+    if !is_numpy || object.getattr_opt("ndim")?.map(|ndim| ndim.eq(0)).transpose()? != Some(true) {
+        return Ok(None);
     }
+    Ok(match object.getattr("dtype")?.getattr("kind")?.extract()? {
+        'b' => Some(Score::verdict("", object.is_truthy()?)),
+        'i' | 'u' | 'f' => Some(Score::graded("", object.extract()?)),
+        _ => None,
+    })
 }
 
 fn whole(object: &Any, inside: &str) -> PyResult<Score> {
@@ -80,9 +82,9 @@ fn score_of(value: &Any, passed: &Any, error: &Any) -> PyResult<Score> {
         value_error(format!("a score's {field} is {kind}, not {}", type_name(given)))
     };
     let number =
-        || bare(value).and_then(|score| score.value).ok_or_else(|| wrong("value", "a number", value));
+        || bare(value)?.and_then(|score| score.value).ok_or_else(|| wrong("value", "a number", value));
     let verdict =
-        || bare(passed).and_then(|score| score.passed).ok_or_else(|| wrong("verdict", "a bool", passed));
+        || bare(passed)?.and_then(|score| score.passed).ok_or_else(|| wrong("verdict", "a bool", passed));
     Ok(Score {
         value: (!value.is_none()).then(number).transpose()?,
         passed: (!passed.is_none()).then(verdict).transpose()?,

@@ -73,7 +73,7 @@ impl Sink for Relay {
 /// Runs evals in this process.
 #[pyclass(frozen, module = "evalstand._native")]
 pub struct Session {
-    runner: Runner,
+    pub runner: Runner,
     relay: Arc<Relay>,
     recording: Mutex<Option<session::Session>>,
     /// The selected runs, each with all the units that pytest has items for.
@@ -175,7 +175,7 @@ impl Session {
     }
 
     fn report_skipped(&self, file: String) {
-        self.runner.emit(Event::Skipped(file));
+        self.runner.emit(Event::Skipped(evalstand::discover::why_skipped(file.as_ref())));
     }
 
     /// The events that an xdist worker has not yet sent to the controller.

@@ -1,20 +1,24 @@
 //! Finds eval files.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::{fs, path};
 
+use evalstand_core::Skipped;
 use evalstand_core::event::Problem;
 use ignore::{DirEntry, WalkBuilder};
 
 use crate::project;
+
+/// How many entries of an ignored folder are searched for evals to list, since it may hold millions.
+const MOST_IGNORED_ENTRIES: usize = 2_000;
 
 /// What a search for eval files found. Paths are absolute, and in the order they run.
 #[derive(Debug, Default)]
 pub struct Discovery {
     /// The eval files.
     pub files: Vec<PathBuf>,
-    /// Files named like Python evals that never mention evalstand, such as a stray `run_eval.py`.
+    /// Evals that git ignores, and strays: Python files, such as a `run_eval.py`, that never mention evalstand.
     pub skipped: Vec<PathBuf>,
     /// Folders that could not be searched.
     pub problems: Vec<Problem>,
@@ -72,12 +76,15 @@ pub fn walker(folder: &Path) -> WalkBuilder {
 fn walk(folder: &Path, found: &mut Discovery) {
     let mut walk = walker(folder);
     walk.follow_links(true).sort_by_file_name(Ord::cmp).filter_entry(|entry| !is_installed_code(entry));
+    let mut searched = Vec::new();
     for entry in walk.build() {
         match entry {
-            Ok(entry) if is_named_as_eval(entry.path()) && !entry.path().is_dir() => {
+            Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {
+                searched.push(entry.into_path())
+            }
+            Ok(entry) if is_named_as_eval(entry.path()) => {
                 let file = entry.into_path();
-                let list =
-                    if is_python(&file) && is_stray(&file) { &mut found.skipped } else { &mut found.files };
+                let list = if is_stray(&file) { &mut found.skipped } else { &mut found.files };
                 list.push(file);
             }
             // A link that leads nowhere hides no eval.
@@ -89,6 +96,40 @@ fn walk(folder: &Path, found: &mut Discovery) {
             _ => {}
         }
     }
+    let met: HashSet<&PathBuf> = searched.iter().chain(&found.files).collect();
+    let passed_over =
+        searched.iter().flat_map(|folder| visible_in(folder)).filter(|(path, _)| !met.contains(path));
+    let mut ignored: Vec<PathBuf> = passed_over.flat_map(evals_near).collect();
+    ignored.sort();
+    found.skipped.extend(ignored);
+}
+
+/// What `folder` holds that is not hidden, and whether each is a folder. Links are not followed.
+fn visible_in(folder: &Path) -> impl Iterator<Item = (PathBuf, bool)> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    visible.map(|entry| (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir())))
+}
+
+/// The evals at or under an entry of [`visible_in`], searched from the top down.
+fn evals_near(top: (PathBuf, bool)) -> Vec<PathBuf> {
+    let (mut pending, mut left, mut evals) = (VecDeque::from([top]), MOST_IGNORED_ENTRIES, Vec::new());
+    while let Some((path, is_folder)) = pending.pop_front() {
+        if is_folder && left > 0 && !holds_installed_code(&path) {
+            let before = pending.len();
+            pending.extend(visible_in(&path).take(left));
+            left -= pending.len() - before;
+        } else if is_named_as_eval(&path) && path.is_file() && !is_stray(&path) {
+            evals.push(path);
+        }
+    }
+    evals
+}
+
+/// Why a search skipped `file`.
+pub fn why_skipped(file: &Path) -> Skipped {
+    let shown = project::shown(file);
+    if is_stray(file) { Skipped::Stray(shown) } else { Skipped::Ignored { ignored: shown } }
 }
 
 /// Whether `file` has the name of an eval file.
@@ -97,16 +138,18 @@ pub fn is_named_as_eval(file: &Path) -> bool {
     ["_eval.py", "_eval.yaml", "_eval.yml"].iter().any(|suffix| name.ends_with(suffix))
 }
 
-/// Virtual environments are told by their contents, since they can have any name.
+/// Whether `entry` is a folder of packages or of a build's products.
 pub fn is_installed_code(entry: &DirEntry) -> bool {
-    entry.file_type().is_some_and(|kind| kind.is_dir())
-        && (["node_modules", "site-packages", "__pycache__"].iter().any(|name| entry.file_name() == *name)
-            || ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"]
-                .iter()
-                .any(|marker| entry.path().join(marker).exists()))
+    entry.file_type().is_some_and(|kind| kind.is_dir()) && holds_installed_code(entry.path())
+}
+
+/// Virtual environments are told by their contents, since they can have any name.
+pub(crate) fn holds_installed_code(folder: &Path) -> bool {
+    ["node_modules", "site-packages", "__pycache__"].iter().any(|name| folder.ends_with(name))
+        || ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"].iter().any(|marker| folder.join(marker).exists())
 }
 
 /// A file that cannot be read is no stray: importing it reports the cause.
 fn is_stray(file: &Path) -> bool {
-    evalstand_dataset::read_text(file).is_ok_and(|text| !text.contains("evalstand"))
+    is_python(file) && evalstand_dataset::read_text(file).is_ok_and(|text| !text.contains("evalstand"))
 }

@@ -52,29 +52,9 @@ pub struct Checkout {
 impl Checkout {
     /// Asks git about the checkout at `root`.
     pub fn of(root: &Path) -> Self {
-        if !root.join(".git").exists() {
-            return Self::default();
-        }
-        let status = Command::new("git")
-            .args([
-                "--no-optional-locks",
-                "status",
-                "--porcelain=v2",
-                "--branch",
-                "--no-ahead-behind",
-                "--",
-                ".",
-            ])
-            // Running an eval writes these itself.
-            .args([":(exclude,glob)**/__pycache__/**", ":(exclude).evalstand"])
-            .arg(":(exclude,glob)**/evalstand-shard-*.jsonl")
-            .current_dir(root)
-            .stdin(Stdio::null())
-            .output();
-        let Some(status) = status.ok().filter(|status| status.status.success()) else {
+        let Some(text) = git_status(root, &["--porcelain=v2", "--branch", "--no-ahead-behind"]) else {
             return Self::default();
         };
-        let text = String::from_utf8_lossy(&status.stdout);
         // git writes "(initial)" and "(detached)" where there is no commit or branch.
         let header =
             |key| text.lines().find_map(|line| line.strip_prefix(key)).filter(|it| !it.starts_with('('));
@@ -84,4 +64,19 @@ impl Checkout {
             dirty: Some(text.lines().any(|line| !line.starts_with('#'))),
         }
     }
+}
+
+/// What `git status` prints with `flags`, if `root` is a checkout.
+pub(crate) fn git_status(root: &Path, flags: &[&str]) -> Option<String> {
+    root.join(".git").exists().then_some(())?;
+    let status = Command::new("git")
+        .args(["--no-optional-locks", "status"])
+        .args(flags)
+        // Running an eval writes these itself.
+        .args(["--", ".", ":(exclude,glob)**/__pycache__/**", ":(exclude).evalstand"])
+        .arg(":(exclude,glob)**/evalstand-shard-*.jsonl")
+        .current_dir(root)
+        .stdin(Stdio::null())
+        .output();
+    status.ok().filter(|it| it.status.success()).map(|it| String::from_utf8_lossy(&it.stdout).into())
 }

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import pytest
-from _pytest.skipping import evaluate_skip_marks
+from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 
 from evalstand import _failure, _native, _plan, _registry
 
@@ -54,7 +54,10 @@ class EvalFile(pytest.Module):
         self.evals.importer.enter(str(self.path.parent))
         try:
             module: ModuleType = super()._getobj() if self._has_tests else self.evals.importer.module(file)  # type: ignore[no-untyped-call]
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            # Also a skip, which `evalstand run` cannot honour either.
             raise Broken(_failure.place(error, file), _failure.describe(error)) from None
         return module
 
@@ -144,7 +147,7 @@ class VariantNode(pytest.Collector):
 
 def _selectable(name: str) -> str:
     """`name` as part of a node id, which pytest splits at each `::` up to a `[`."""
-    return re.sub("::|:$|\\[", lambda it: quote(it[0]), name)
+    return re.sub("::|:$|\\[", lambda it: quote(it[0]), _native.inert(name))
 
 
 def _evals_above(node: Any) -> Evals:
@@ -159,10 +162,10 @@ def _case() -> None:
 def _items(parent: pytest.Collector, run: _native.RunPlan) -> Iterator[EvalItem]:
     evals, fixtures = _evals_above(parent), None
     for index, name in enumerate(run.names()):
-        shown = name.replace("::", "%3A%3A")
+        shown = _native.inert(name).replace("::", "%3A%3A")
         item = EvalItem.from_parent(parent, name=shown, callobj=_case, fixtureinfo=fixtures)
         item.extra_keyword_matches.add(name)
-        if "[" in name and hasattr(item, "_id"):
+        if "[" in shown and hasattr(item, "_id"):
             # From pytest 9.2, `--lf` and `--sw` find an item only if its id equals the parsed form.
             item._id = item._id.parse(item.nodeid)
         item.evals, item.run, item.index, fixtures = evals, run, index, item._fixtureinfo
@@ -183,7 +186,8 @@ class EvalItem(pytest.Function):
     def is_skipped(self) -> bool:
         """Whether a mark will skip it, so that it must not run along with the others."""
         try:
-            return evaluate_skip_marks(self) is not None
+            xfail = None if self.config.getoption("runxfail") else evaluate_xfail_marks(self)
+            return evaluate_skip_marks(self) is not None or (xfail is not None and not xfail.run)
         except pytest.fail.Exception:
             # The mark is malformed, which pytest reports when it gets to the item.
             return True

@@ -130,9 +130,11 @@ class Evals:
         return report
 
     def note_collection(self, report: Any) -> None:
-        place, message, frames = report.evalstand_problem
-        self._problems[place] = message, list(frames)
+        self.note_problem(*report.evalstand_problem)
         self._broken_collectors += 1
+
+    def note_problem(self, place: str, message: str, frames: list[str]) -> None:
+        self._problems[place] = message, list(frames)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self) -> None:

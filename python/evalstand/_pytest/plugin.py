@@ -79,8 +79,25 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None]:
-    yield
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Generator[None]:
+    try:
+        yield
+    except (SystemExit, pytest.skip.Exception) as error:
+        from evalstand import _failure
+        from evalstand._pytest.folders import holds_an_eval
+
+        if not holds_an_eval(early_config, early_config.known_args_namespace.file_or_dir or ["."]):
+            raise
+        message, frames = _failure.describe(error)
+        print(
+            f"error: a conftest.py stopped pytest before any eval ran: {message}",
+            *frames,
+            sep="\n",
+            file=sys.stderr,
+        )
+        raise SystemExit(2) from None
     bare = [arg for arg in args if arg.startswith("--") and arg[2:].partition("=")[0] in _BARE]
     if bare:
         unclaimed = set(bare) & set(parser.parse_known_and_unknown_args(args)[1])
@@ -90,10 +107,13 @@ def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Gen
 def evals_of(config: pytest.Config) -> Evals:
     """The rest of the plugin, which is registered when it is first needed."""
     if _EVALS not in config.stash:
+        from evalstand._pytest.endings import Endings
         from evalstand._pytest.evals import Evals
+        from evalstand._pytest.shown import Shown
 
-        config.stash[_EVALS] = Evals(config)
-        config.pluginmanager.register(config.stash[_EVALS], "evalstand-evals")
+        evals = config.stash[_EVALS] = Evals(config)
+        for name, plugin in {"evals": evals, "endings": Endings(evals), "shown": Shown(evals)}.items():
+            config.pluginmanager.register(plugin, f"evalstand-{name}")
     return config.stash[_EVALS]
 
 
@@ -124,15 +144,57 @@ def pytest_ignore_collect(
     return stays_shut(collection_path, config)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    """A folder whose `conftest.py` fails or skips it takes its evals with it."""
+    try:
+        report = yield
+    except SystemExit as error:
+        if problem := _lost_folder(collector, error):
+            return problem
+        raise
+    call = vars(report).get("call")
+    return (call and call.excinfo and _lost_folder(collector, call.excinfo.value)) or report
+
+
+def _lost_folder(collector: pytest.Collector, error: BaseException) -> pytest.CollectReport | None:
+    if not isinstance(collector, pytest.Directory):
+        return None
+    from evalstand._pytest import folders
+
+    if not folders.leads_to_an_eval(collector.path, collector.config):
+        return None
+    evals_of(collector.config).has_eval_files = True
+    return folders.problem_of(collector, error)
+
+
 class _Controller:
     """The process that stores and gates. Under xdist it learns of evals only from reports."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
+        self._collecting: set[Any] = set()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["evalstand_queue_is_final"] = self._config.getoption("dist") != "worksteal"
+        self._collecting.add(node)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, node: Any) -> None:
+        self._collecting.discard(node)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        """A worker that dies before it has items leaves no report."""
+        if error and node in self._collecting:
+            from evalstand._pytest.folders import holds_an_eval
+
+            if holds_an_eval(self._config, self._config.args):
+                message = "a worker crashed while it collected; `evalstand run` names the file"
+                evals_of(self._config).note_problem("xdist", message, [])
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if hasattr(report, "evalstand_problem"):

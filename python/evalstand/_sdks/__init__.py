@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 
-from evalstand._scope import HOOKS
+from evalstand._scope import HOOKS, imported
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def install() -> None:
     """The hooks stay until the last user of `HOOKS` has gone."""
     HOOKS.add_finder(_Finder)
     for name in _LIBRARIES:
-        _hook(sys.modules.get(name))
+        _hook(imported(name))
 
 
 def _hook(library: Any) -> None:

@@ -66,6 +66,7 @@ impl List {
                 });
                 let Report { problems, skipped, findings, .. } = &report;
                 let evals: Vec<_> = evals.collect();
+                let skipped: Vec<_> = skipped.iter().map(|it| it.file()).collect();
                 output::print_json(
                     &json!({ "evals": evals, "problems": problems, "skipped": skipped, "findings": findings }),
                 )?;

@@ -47,7 +47,7 @@ impl Work {
             .any(|file| is_python(file))
             .then(|| Child::spawn(python, &settings))
             .transpose()?;
-        let skipped = found.skipped.iter().map(|file| Event::Skipped(project::shown(file)));
+        let skipped = found.skipped.iter().map(|file| Event::Skipped(discover::why_skipped(file)));
         let events = skipped.chain(found.problems.into_iter().map(Event::Problem)).collect();
         Ok(Self {
             request: Request {

@@ -49,7 +49,7 @@ pub struct Tracker {
     pub problems: Vec<Problem>,
     pub notes: Vec<String>,
     /// Files that are named as eval files but were not run.
-    pub skipped: Vec<String>,
+    pub skipped: Vec<evalstand_core::Skipped>,
     pub printed: Vec<u8>,
     /// Once it has ended, the sheets that it made worse, the worst first.
     pub setbacks: Vec<Setback>,

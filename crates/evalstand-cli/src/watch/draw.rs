@@ -172,7 +172,7 @@ fn alerts(schedule: &Schedule, width: usize, room: usize) -> Vec<Line> {
                 .map(|it| vec![(Tone::Dim, format!("  {it}"))]),
         );
     }
-    lines.extend(pass.skipped.iter().map(|file| vec![(Tone::Dim, report::skipped(file))]));
+    lines.extend(pass.skipped.iter().map(|file| vec![(Tone::Dim, file.to_string())]));
     lines.extend(pass.notes.iter().map(|note| vec![(Tone::Warning, note.clone())]));
     if !schedule.passed_over.is_empty() {
         let text =

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::time::SystemTime;
 
+use evalstand::Report;
 use evalstand::discover::{self, is_python};
 use evalstand::session::Session;
 use evalstand::settings::Settings;
 use evalstand::watching::Watching;
-use evalstand::{Report, project};
 use evalstand_core::event::Event;
 use evalstand_core::gate::Finding;
 
@@ -80,7 +80,7 @@ impl Pass {
                 let _ = sender.send(Message::Event(event.clone()));
             }
         })?;
-        let skipped = found.skipped.iter().map(|file| Event::Skipped(project::shown(file)));
+        let skipped = found.skipped.iter().map(|file| Event::Skipped(discover::why_skipped(file)));
         for event in
             skipped.chain(found.problems.into_iter().map(Event::Problem)).filter(|_| !files.is_empty())
         {

@@ -35,8 +35,13 @@ impl Report {
         let findings = self.findings.iter().map(|finding| text(&finding.message));
         let problems =
             self.problems.iter().map(|it| format!("{}: {}", text(&it.place), text(&it.failure.message)));
+        let skipped = self.skipped.iter().map(|it| text(&it.to_string()));
         blocks.push(list(
-            headlines.chain(findings).chain(problems).chain(self.notes.iter().map(|it| text(it))),
+            headlines
+                .chain(findings)
+                .chain(problems)
+                .chain(self.notes.iter().map(|it| text(it)))
+                .chain(skipped),
             MOST_FINDINGS,
         ));
 

@@ -30,7 +30,7 @@ pub use self::live::{Running, progress, spend};
 pub use self::page::{CasePage, width_of, wrap};
 pub use self::screen::{Line, Screen, Tone, clip, inert};
 pub use self::table::{Cell, Table};
-pub use self::terminal::{Detail, skipped};
+pub use self::terminal::Detail;
 use crate::store::{Run, Store, StoreError, Which};
 
 /// What a command found. As JSON, it is what `--output json` prints.
@@ -43,8 +43,9 @@ pub struct Report {
     pub comparisons: Vec<Compared>,
     /// Files, loaders and processes that failed.
     pub problems: Vec<Problem>,
-    /// Files that are named like evals but never mention evalstand.
-    pub skipped: Vec<String>,
+    /// Files that are named like evals but were not run.
+    #[serde(serialize_with = "evalstand_core::Skipped::files")]
+    pub skipped: Vec<evalstand_core::Skipped>,
     /// What the user should know, though it decides nothing.
     pub notes: Vec<String>,
     /// The file that the command wrote, if it was a shard. Its runs then met no quality gate.

@@ -42,11 +42,6 @@ impl Detail {
     }
 }
 
-/// Why `file`, though named as an eval file, was not run.
-pub fn skipped(file: &str) -> String {
-    format!("skipped {file}: it never mentions evalstand")
-}
-
 impl Report {
     /// Draws the runs, the comparisons, the problems and the verdict.
     pub fn draw(&self, screen: &mut Screen, detail: Detail) -> io::Result<()> {
@@ -76,7 +71,7 @@ impl Report {
             screen.gap()?;
         }
         for file in &self.skipped {
-            screen.line(&[(Tone::Dim, &skipped(file))])?;
+            screen.line(&[(Tone::Dim, &file.to_string())])?;
         }
         self.notes.iter().try_for_each(|note| screen.line(&[(Tone::Warning, note)]))?;
         self.draw_verdict(screen)

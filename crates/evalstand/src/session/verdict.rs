@@ -18,7 +18,7 @@ pub(super) fn conclude(mut recorder: Recorder, settings: &Settings) -> Report {
     let Recorder { mut report, mut runs, stops, refusal, named_thresholds, split, provenance, .. } = recorder;
     if let Some(split) = split.as_ref().filter(|_| refusal.is_none()) {
         report.runs = runs.iter().map(|recorded| recorded.run.clone()).collect();
-        let saved = crate::shard::save(split, &report, provenance.checkout, &stops);
+        let saved = crate::shard::save(split, &report, provenance.checkout, &settings.root, &stops);
         report.shard_file = saved.is_ok().then(|| crate::project::shown(&split.file));
         report.notes.extend(report.shard_file.iter().map(|file| {
             format!(

@@ -10,6 +10,7 @@ use evalstand_core::value;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::changes;
 use crate::project::{self, Checkout};
 use crate::report::Report;
 
@@ -48,6 +49,10 @@ pub(super) fn claim(file: &Path) -> Result<(), String> {
     create(file).map(drop).map_err(|error| format!("cannot write {shown}: {error}; check --shard-file"))
 }
 
+pub(super) fn is_shard(file: &Path) -> bool {
+    file.is_file() && opening_of(file).is_ok_and(|start| start == OPENING.as_bytes())
+}
+
 fn opening_of(file: &Path) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
     File::open(file)?.take(OPENING.len() as u64).read_to_end(&mut start).map(|_| start)
@@ -62,14 +67,17 @@ pub(crate) fn save(
     split: &Split,
     report: &Report,
     checkout: Checkout,
+    root: &Path,
     stops: &[Stop],
 ) -> Result<(), Problem> {
     let made = |key| report.runs.iter().find(|run| run.info.key() == key);
     let durations =
         split.manifest.runs.iter().map(|it| made(it.info.key()).map_or(Some(0), |run| run.duration_ms));
+    let mut manifest = split.manifest.clone();
+    manifest.changes.iter_mut().for_each(|it| changes::drop_outputs(it, root));
     let header = Header {
         evalstand_shard: RELEASE.into(),
-        manifest: split.manifest.clone(),
+        manifest,
         checkout,
         results: report.runs.iter().map(|run| u64::from(run.summary.overall.total)).sum(),
         durations_ms: durations.collect(),

@@ -3,13 +3,15 @@
 use evalstand_core::event::Stop;
 use evalstand_core::shard::WholeRun;
 
+use super::changes;
 use super::file::{Header, ShardFile};
 
 /// How many missing shards a message names.
 const MOST_NAMED: usize = 20;
 
-/// Every reason why `files`, which are in the order of their shards, cannot be merged.
-pub(super) fn faults(files: &[ShardFile]) -> Vec<String> {
+/// Every reason why `files`, which are in the order of their shards, cannot be merged where
+/// `commit` is checked out.
+pub(super) fn faults(files: &[ShardFile], commit: Option<&str>) -> Vec<String> {
     let Some(first) = files.first() else { return Vec::new() };
     let shard = |file: &ShardFile| file.header.manifest.shard;
     let mut faults: Vec<String> = files.iter().filter_map(incompleteness).collect();
@@ -18,6 +20,9 @@ pub(super) fn faults(files: &[ShardFile]) -> Vec<String> {
             let difference = difference(&first.header, &file.header)?;
             Some(format!("{} and {} do not belong together: {difference}", first.name(), file.name()))
         }));
+    }
+    if faults.is_empty() {
+        faults.extend(other_commit(files, commit).or_else(|| other_files(files)));
     }
     let count = shard(first).count;
     if files.iter().any(|file| shard(file).count != count) {
@@ -46,6 +51,30 @@ pub(super) fn faults(files: &[ShardFile]) -> Vec<String> {
         ));
     }
     faults
+}
+
+fn other_commit(files: &[ShardFile], commit: Option<&str>) -> Option<String> {
+    let (theirs, ours) = (files[0].header.checkout.commit.as_deref()?, commit?);
+    (theirs != ours).then(|| {
+        format!(
+            "{} ran on commit {theirs:.10}, but {ours:.10} is checked out; run the shards again, or check out theirs",
+            names(files)
+        )
+    })
+}
+
+/// Each pair is asked, since an untracked file may be missing from the first shard.
+fn other_files(files: &[ShardFile]) -> Option<String> {
+    let mut pairs =
+        files.iter().enumerate().flat_map(|(index, a)| files[..index].iter().map(move |b| (b, a)));
+    pairs.find_map(|(a, b)| {
+        let file = changes::difference(a.header.manifest.changes.as_ref()?, b.header.manifest.changes.as_ref()?)?;
+        Some(format!(
+            "{} and {} do not belong together: they ran with different contents of {file}; run them again on the same files, or have git ignore it if it is an output",
+            a.name(),
+            b.name()
+        ))
+    })
 }
 
 fn names(files: &[ShardFile]) -> String {

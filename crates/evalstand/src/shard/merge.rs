@@ -19,7 +19,8 @@ use crate::{discover, plan, project};
 /// Stores and gates the shards in `paths`, which are files or folders, as the runs that they are parts of.
 /// If they are refused, nothing is stored.
 pub fn merge(paths: &[PathBuf], mut settings: Settings) -> Result<Report, StoreError> {
-    let checked = open_all(paths).and_then(|files| {
+    let commit = Checkout::of(&settings.root).commit;
+    let checked = open_all(paths, commit.as_deref()).and_then(|files| {
         let gated = gated_runs(&files[0].header.manifest, &mut settings).map_err(|reason| vec![reason])?;
         Ok((files, gated))
     });
@@ -37,6 +38,11 @@ pub fn merge(paths: &[PathBuf], mut settings: Settings) -> Result<Report, StoreE
             sink.send(event);
         }
     };
+    if commit.is_some() && files[0].header.checkout.commit.is_none() {
+        send(Event::Note(
+            "The shards ran outside git, so they may not be of the commit that is checked out.".into(),
+        ));
+    }
     opening.into_iter().for_each(&mut send);
     for file in &files {
         file.header.problems.iter().cloned().map(Event::Problem).for_each(&mut send);
@@ -55,7 +61,7 @@ fn refusal(faults: Vec<String>) -> Report {
 }
 
 /// At least one file, in the order of their shards.
-fn open_all(paths: &[PathBuf]) -> Result<Vec<ShardFile>, Vec<String>> {
+fn open_all(paths: &[PathBuf], commit: Option<&str>) -> Result<Vec<ShardFile>, Vec<String>> {
     let (mut files, mut faults) = (Vec::new(), Vec::new());
     for path in paths {
         let found = if path.is_dir() { files_in(path) } else { vec![path.clone()] };
@@ -70,7 +76,11 @@ fn open_all(paths: &[PathBuf]) -> Result<Vec<ShardFile>, Vec<String>> {
     }
     files.sort_by_key(|file| file.header.manifest.shard.index);
     if faults.is_empty() {
-        faults = if files.is_empty() { vec!["name the shards' files".into()] } else { fit::faults(&files) };
+        faults = if files.is_empty() {
+            vec!["name the shards' files".into()]
+        } else {
+            fit::faults(&files, commit)
+        };
     }
     if faults.is_empty() { Ok(files) } else { Err(faults) }
 }

@@ -1,5 +1,6 @@
 //! Splits the runs of one command among several, and merges what those made.
 
+mod changes;
 mod file;
 mod fit;
 mod merge;
@@ -42,7 +43,8 @@ impl Runner {
         };
         let file = settings.shard_file.clone().unwrap_or_else(by_default);
         let whole = runs.iter().map(|run| whole(run, shard)).collect();
-        let split = Split { file, manifest: Manifest { shard, runs: whole, gate: portable_gate(settings) } };
+        let (gate, changes) = (portable_gate(settings), changes::of(&settings.root));
+        let split = Split { file, manifest: Manifest { shard, runs: whole, gate, changes } };
         self.enter_shard(&split, runs).map(|()| Some(split))
     }
 
