@@ -75,18 +75,14 @@ pub fn walker(folder: &Path) -> WalkBuilder {
 
 fn walk(folder: &Path, found: &mut Discovery) {
     let mut walk = walker(folder);
-    walk.follow_links(true).sort_by_file_name(Ord::cmp).filter_entry(|entry| !is_installed_code(entry));
-    let mut searched = Vec::new();
+    walk.follow_links(true).filter_entry(|entry| !is_installed_code(entry));
+    let (mut searched, mut named) = (Vec::new(), Vec::new());
     for entry in walk.build() {
         match entry {
             Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {
                 searched.push(entry.into_path())
             }
-            Ok(entry) if is_named_as_eval(entry.path()) => {
-                let file = entry.into_path();
-                let list = if is_stray(&file) { &mut found.skipped } else { &mut found.files };
-                list.push(file);
-            }
+            Ok(entry) if is_named_as_eval(entry.path()) => named.push(entry.into_path()),
             // A link that leads nowhere hides no eval.
             Err(error) if error.io_error().is_some_and(|it| it.kind() != std::io::ErrorKind::NotFound) => {
                 let message =
@@ -95,6 +91,12 @@ fn walk(folder: &Path, found: &mut Discovery) {
             }
             _ => {}
         }
+    }
+    // A walk that sorts would read all of each ignored folder before it passed over it.
+    named.sort();
+    for file in named {
+        let list = if is_stray(&file) { &mut found.skipped } else { &mut found.files };
+        list.push(file);
     }
     let met: HashSet<&PathBuf> = searched.iter().chain(&found.files).collect();
     let passed_over =
