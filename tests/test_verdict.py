@@ -55,8 +55,9 @@ def test_a_broken_category_is_a_regression_though_the_mean_is_flat(project, stor
         ({}, "", "pass", 0),
         ({}, "--require-improvement", "pass", 1),
         ({"refunds": 8}, "", "pass", 0),
-        ({"refunds": 7}, "", "inconclusive", 3),
-        ({"refunds": 7}, "--allow-inconclusive", "inconclusive", 0),
+        ({"refunds": 7}, "", "regression", 1),
+        ({"refunds": 7}, "--settle 1", "inconclusive", 3),
+        ({"refunds": 7}, "--settle 1 --allow-inconclusive", "inconclusive", 0),
         ({"refunds": 7}, "--tolerance 0.075", "pass", 0),
         ({"others": 10}, "--require-improvement", "improvement", 0),
         ({"others": 0}, "--threshold 0.1", "regression", 1),
@@ -70,18 +71,18 @@ def test_each_verdict_has_its_exit_code(story, after, flags, verdict, code):
 
 def test_a_fresh_clone_gates_against_a_baseline_file_under_the_command_and_pytest(project, story):
     story()
-    assert project.evalstand("baseline", "save", "--to", "evals/baseline.json").code == 0
+    assert story("baseline", "save", "--to", "evals/baseline.json", command=project.evalstand).code == 0
     fresh = ["--db", "fresh.sqlite", "--baseline", "evals/baseline.json"]
     assert (story(*fresh).code, story(*fresh, others=0).code) == (0, 1)
     gate = "Gate(baseline='evals/baseline.json')"
     codes = [story("--eval-no-store", gate=gate, command=project.pytest, refunds=n).code for n in (10, 7, 0)]
-    assert codes == [0, 3, 1]
+    assert codes == [0, 1, 1]
 
 
 def test_a_baseline_is_never_an_incomplete_run_and_never_replaces_another_file(project, story):
     whole = story().run["id"]
     story("-x")
-    assert project.evalstand("baseline", "save", "--to", "b.json").code == 4
+    assert project.evalstand("baseline", "save", "last", "--to", "b.json").code == 4
     assert project.evalstand("compare", whole, project.history()[0]["id"]).code == 2
     story("-k", "refunds1")
     assert story("--baseline", "last").json["comparisons"][0]["before_run"] == whole
@@ -138,21 +139,13 @@ def test_cases_without_ids_stay_paired_when_rows_move(project, numbers, flags, a
     assert all(it["before"] == it["input"] and it["after"] == "wrong" for it in found["flip_outputs"])
 
 
-@pytest.mark.parametrize(("kept", "code"), [(20, 0), (19, 2)])
-def test_a_baseline_that_lost_most_of_its_cases_gives_no_pass(project, kept, code):
+def test_the_edited_cases_of_a_sample_are_judged_alone(project):
     write_rows(project, range(40))
     project.run()
-    write_rows(project, range(kept))
-    done = project.evalstand("run", "--baseline", "last")
-    assert (done.code, "21 of 40 baseline cases" in done.out) == (code, code == 2), done
-
-
-def test_a_sample_of_mostly_edited_cases_gives_no_pass(project):
-    write_rows(project, range(40))
-    project.run()
-    write_rows(project, [n if n < 8 else n + 100 for n in range(40)])
+    write_rows(project, [n if n < 8 else n + 100 for n in range(40)], broken=0)
     done = project.run("--baseline", "last", "-k", "case_0008 or case_0009 or case_0010")
-    assert (done.code, done.json["comparisons"][0]["pairs"]) == (2, 1)
+    (found,) = done.json["comparisons"]
+    assert (done.code, found["pairs"], found["unvouched_failures"]) == (1, 1, ["case_0009"])
 
 
 @pytest.mark.parametrize("column", ["category", "language"])
@@ -270,17 +263,17 @@ def test_a_warm_cache_is_no_change_in_cost(project, provider):
     assert cost["before"] == cost["after"] > 0
 
 
-def test_a_category_that_the_baseline_lost_to_errors_is_not_measured(project):
+def test_a_category_that_is_lost_to_errors_is_not_measured(project):
     project.eval("""
         import os
         cases = [Case(name, name, name, {"category": name[0]}) for name in ("a1", "a2", "b1")]
         evaluate(name="e", cases=cases,
                  task=lambda name: 1 / 0 if name == os.getenv("BAD") else name, scorers=[exact])
     """)
-    for bad, code in ("a1", 0), ("b1", 2):
-        project.run(env={"BAD": bad})
-        done = project.run("--baseline", "last")
-        assert (done.code, done.json["comparisons"][0]["errored_before"]) == (code, [bad])
+    project.run()
+    for bad, code in ("b1", 2), ("a1", 0):
+        done = project.run("--baseline", "last", "--max-error-rate", "0.5", env={"BAD": bad})
+        assert (done.code, done.json["comparisons"][0]["now_errors"]) == (code, [bad])
 
 
 def test_a_wide_table_is_drawn_in_parts_that_fit(project):

@@ -58,6 +58,11 @@ pub fn observer(is_wanted: bool, history: &Path) -> impl FnMut(&Event) + Send + 
         }
         let mut view = view.lock();
         view.take(event);
+        if let Event::Repeating(repeating) = event
+            && let Some((run, _)) = view.runs.get(&repeating.key).filter(|_| !is_live)
+        {
+            crate::output::say(&format!("{}: {}", run.title(), repeats_text(run)));
+        }
         if !is_live && matches!(event, Event::Result(..)) && view.elapsed() >= log_at {
             log_at = view.elapsed() + LOG_TIMES[1];
             let line = view.headlines(0, usize::MAX).join(&(Tone::Plain, " · ".into()));
@@ -108,6 +113,12 @@ impl View {
             Event::Planned(results) if self.began.is_none() => {
                 (self.planned, self.began, self.room) = (*results, Some(Instant::now()), ROWS);
             }
+            Event::Repeating(repeating) => {
+                self.planned += repeating.results;
+                if let Some((run, _)) = self.runs.get_mut(&repeating.key) {
+                    run.add_repeats(repeating.repeat, repeating.results);
+                }
+            }
             Event::RunStarted(info) => {
                 self.runs.entry(info.key()).or_insert_with(|| ((**info).clone(), Running::default()));
             }
@@ -136,6 +147,9 @@ impl View {
         progress.extend(
             (self.usage.calls > 0).then(|| (Tone::Dim, format!(" · {}", report::spend(&self.usage)))),
         );
+        let repeated =
+            self.latest.and_then(|key| self.runs.get(&key)).filter(|(run, _)| run.added_repeats > 0);
+        progress.extend(repeated.map(|(run, _)| (Tone::Warning, format!(" · {}", repeats_text(run)))));
         let figures = self.latest.and_then(|key| self.runs.get(&key)).map(|(info, running)| {
             running.lines(vec![(Tone::Strong, info.title()), (Tone::Plain, ": ".into())], None, width)
         });
@@ -151,6 +165,11 @@ impl View {
         let rows = Screen::lines(width, |screen| table.trimmed().draw(screen, 2));
         headlines.into_iter().chain(rows.into_iter().skip(1)).collect()
     }
+}
+
+fn repeats_text(run: &RunInfo) -> String {
+    let aim = if run.for_baseline { "steady the baseline" } else { "settle a drop" };
+    format!("up to repeat {}, to {aim}", run.repeat)
 }
 
 fn row(info: &RunInfo, result: &CaseResult) -> Vec<Cell> {

@@ -34,6 +34,10 @@ pub enum Event {
     Planned(u64),
     /// A run began. Each process that works on it says so.
     RunStarted(Box<RunInfo>),
+    /// The planned work is done, and the sender asks which runs need more repeats.
+    Asking,
+    /// A run that has all its results gets more repeats of every case.
+    Repeating(Repeating),
     /// A run that began with no known size, such as a log's, has this many results in all.
     Counted(RunKey, u64),
     /// A task has streamed more text. It is sent only if a viewer asked for it, and may be dropped.
@@ -58,6 +62,19 @@ pub enum Event {
     Finished,
 }
 
+/// More repeats of every case of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repeating {
+    /// The run.
+    pub key: RunKey,
+    /// How many results each case will then have.
+    pub repeat: u32,
+    /// How many results that adds.
+    pub results: u64,
+    /// What they may be expected to cost.
+    pub cost_usd: Option<f64>,
+}
+
 /// The latest text of a result that is not final yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Streamed {
@@ -74,6 +91,13 @@ pub struct Streamed {
 /// Names a run among those of one command, the same in every process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RunKey(u64);
+
+impl RunKey {
+    /// The key of the run of `eval` and `variant`.
+    pub fn of(eval: &str, variant: Option<&str>) -> Self {
+        Self(xxh3_64(format!("{eval:?}{variant:?}").as_bytes()))
+    }
+}
 
 /// What is known of a run before it begins.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -94,6 +118,14 @@ pub struct RunInfo {
     pub rubrics: Vec<crate::value::Value>,
     /// How many times each case runs.
     pub repeat: u32,
+    /// How many of those repeats were added, to settle a drop or to steady a baseline.
+    pub added_repeats: u32,
+    /// Up to how many times each case may run, if repeats may be added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub most_repeats: Option<u32>,
+    /// True when it is made to be saved as a baseline, and so is held to no bar.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub for_baseline: bool,
     /// How many results make the run complete; 0 while that is unknown.
     pub planned: u64,
     /// True when only some of the eval's cases were selected.
@@ -113,7 +145,18 @@ pub struct RunInfo {
 impl RunInfo {
     /// The key that the run's results carry.
     pub fn key(&self) -> RunKey {
-        RunKey(xxh3_64(format!("{:?}{:?}", self.eval, self.variant).as_bytes()))
+        RunKey::of(&self.eval, self.variant.as_deref())
+    }
+
+    /// Takes note that each case runs `repeat` times, which makes `results` more.
+    pub fn add_repeats(&mut self, repeat: u32, results: u64) {
+        self.added_repeats += repeat - self.repeat;
+        (self.repeat, self.planned) = (repeat, self.planned + results);
+    }
+
+    /// How many times each case was to run before any repeat was added.
+    pub fn planned_repeats(&self) -> u32 {
+        self.repeat - self.added_repeats
     }
 
     /// The eval's name, with the variant's.

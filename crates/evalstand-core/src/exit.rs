@@ -1,6 +1,6 @@
 //! [`Exit`]: the exit codes, named in one place.
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// How a command ends. Later ones outrank earlier ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,6 +43,16 @@ impl Exit {
             Self::Refused => "Refused",
             Self::Interrupted => "Interrupted",
         }
+    }
+}
+
+impl<'de> Deserialize<'de> for Exit {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let code = u8::deserialize(deserializer)?;
+        [Self::Passed, Self::Inconclusive, Self::Failed, Self::NotMeasured, Self::Refused, Self::Interrupted]
+            .into_iter()
+            .find(|exit| exit.code() == code)
+            .ok_or_else(|| de::Error::custom(format!("{code} is no exit code")))
     }
 }
 

@@ -10,6 +10,7 @@ use crate::spelling::is_alike;
 use crate::stats::DUST;
 use crate::suggest;
 use crate::summary::{Group, Summary};
+use crate::wording::{count, some_of};
 
 /// The key of [`Gate::categories`] that stands for every category.
 pub const EVERY_CATEGORY: &str = "*";
@@ -45,7 +46,7 @@ pub struct Gate {
 }
 
 /// One reason why a command does not exit with 0.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// The exit that it calls for.
     pub exit_code: Exit,
@@ -63,6 +64,33 @@ impl Finding {
     pub fn not_measured(message: impl Into<String>) -> Self {
         Self { exit_code: Exit::NotMeasured, message: message.into() }
     }
+}
+
+/// What the gate made of one run. History keeps it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    /// What the run alone would exit with.
+    pub exit_code: Exit,
+    /// Why that is not 0.
+    pub findings: Vec<Finding>,
+    /// False when no verdict, threshold or baseline could have failed it.
+    pub has_bar: bool,
+    /// The comparison with its baseline.
+    pub baseline: Option<AgainstBaseline>,
+}
+
+/// A comparison, with the name of its earlier run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgainstBaseline {
+    /// The earlier run's id.
+    pub before_run: String,
+    /// The earlier run's variant.
+    pub before_variant: Option<String>,
+    /// The verdict in one sentence.
+    pub headline: String,
+    /// The figures.
+    #[serde(flatten)]
+    pub comparison: Comparison,
 }
 
 impl Gate {
@@ -105,14 +133,26 @@ impl Gate {
 
     /// The rules of a comparison under this gate.
     pub fn comparison_options(&self) -> compare::Options {
-        self.tolerance.map(compare::Options::with_tolerance).unwrap_or_default()
+        let options = self.tolerance.map(compare::Options::with_tolerance).unwrap_or_default();
+        compare::Options { has_thresholds: self.has_thresholds(), ..options }
+    }
+
+    /// Only the rules on what counts as measured, for a run whose quality is judged later or not at all.
+    #[must_use]
+    pub fn without_quality(&self) -> Self {
+        Self {
+            max_error_rate: self.max_error_rate,
+            allow_failed_calls: self.allow_failed_calls,
+            ..Self::default()
+        }
     }
 
     /// What a complete run falls short in. A `partial` run is not asked for categories it left out.
-    pub fn judge(&self, summary: &Summary, partial: bool) -> Vec<Finding> {
+    /// `planned_share` of its results were planned, and the ceiling on cost spares those added to settle it.
+    pub fn judge(&self, summary: &Summary, partial: bool, planned_share: f64) -> Vec<Finding> {
         let mut findings = self.judge_errors(&summary.overall);
         findings.extend(self.judge_means(summary, partial));
-        findings.extend(self.judge_ceilings(summary));
+        findings.extend(self.judge_ceilings(summary, planned_share));
         let Group { total, counts, .. } = summary.overall;
         if !self.sets_a_bar() && counts.failed > 0 {
             findings.push(Finding::failed(format!("{} of {total} failed", counts.failed)));
@@ -135,30 +175,37 @@ impl Gate {
     }
 
     /// What a comparison with the baseline comes to.
-    pub fn judge_comparison(&self, comparison: &Comparison) -> Vec<Finding> {
+    pub fn judge_comparison(&self, comparison: &Comparison, options: &compare::Options) -> Vec<Finding> {
         let mut findings: Vec<_> = comparison.not_measured.iter().map(Finding::not_measured).collect();
+        let failed = &comparison.unvouched_failures;
+        if !failed.is_empty() && !self.has_thresholds() {
+            let (cases, ids, if_meant) =
+                (count(failed.len(), "case"), some_of(failed), options.how_to_accept());
+            findings.push(Finding::failed(format!(
+                "{cases} failed where the baseline has no result to compare: {ids}. {if_meant}"
+            )));
+        }
         findings.extend(match comparison.verdict {
             Some(Verdict::Regression) => Some(Finding::failed("a regression against the baseline")),
-            Some(Verdict::Pass | Verdict::Inconclusive) if self.require_improvement => {
+            Some(Verdict::Pass | Verdict::Inconclusive) | None if self.require_improvement => {
                 Some(Finding::failed("no significant improvement, which the gate requires"))
             }
             Some(Verdict::Inconclusive) if !self.allow_inconclusive => Some(Finding {
                 exit_code: Exit::Inconclusive,
-                message: "a drop that could be noise; add cases or repeats, or pass --allow-inconclusive"
-                    .into(),
+                message: format!("a drop that could be noise; {}", comparison.how_to_settle()),
             }),
             _ => None,
         });
         findings
     }
 
-    /// Ceilings on cost, latency and errors say nothing of quality.
-    fn sets_a_bar(&self) -> bool {
-        self.threshold.is_some()
-            || self.pass_rate.is_some()
-            || self.baseline.is_some()
-            || !self.scorers.is_empty()
-            || !self.categories.is_empty()
+    /// Whether it has a rule on quality. Ceilings on cost, latency and errors say nothing of that.
+    pub fn sets_a_bar(&self) -> bool {
+        self.has_thresholds() || self.baseline.is_some()
+    }
+
+    fn has_thresholds(&self) -> bool {
+        self.threshold.or(self.pass_rate).is_some() || !self.scorers.is_empty() || !self.categories.is_empty()
     }
 
     fn judge_means(&self, summary: &Summary, partial: bool) -> Vec<Finding> {
@@ -201,9 +248,9 @@ impl Gate {
         findings
     }
 
-    fn judge_ceilings(&self, summary: &Summary) -> Vec<Finding> {
+    fn judge_ceilings(&self, summary: &Summary, planned_share: f64) -> Vec<Finding> {
         let usage = &summary.usage;
-        let cost = self.max_cost.and_then(|ceiling| match usage.cost_usd {
+        let cost = self.max_cost.and_then(|ceiling| match usage.cost_usd.map(|cost| cost * planned_share) {
             Some(cost) if cost > ceiling + DUST => Some(Finding::failed(format!(
                 "the run cost ${}, over the ceiling of ${ceiling}",
                 apart(cost, ceiling)

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::event::RunKey;
 use crate::gate::Gate;
 
 /// What one `evalstand run` set out to do. Its fields are the settings of their names.
@@ -22,6 +23,9 @@ pub struct Launch {
     /// The runs that it made and that history no longer has.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pruned: Vec<PlannedRun>,
+    /// What its baselines hold that no longer runs, as messages.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<String>,
     /// The `-k` expression.
     pub keyword: Option<String>,
     /// How many cases of each eval were drawn.
@@ -43,6 +47,19 @@ pub struct Launch {
     pub split: Option<crate::shard::Split>,
 }
 
+/// Which evals a command was asked for. One that a baseline holds is lost if it is among them and does not run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Selection {
+    /// The files and folders that were searched, from the project's root.
+    pub paths: Vec<String>,
+    /// The eval files among them that pytest was told to pass over.
+    pub ignored: Vec<String>,
+    /// The `-k` expression.
+    pub keyword: Option<String>,
+    /// The runs that are declared, and of which no case was selected.
+    pub left_out: Vec<RunKey>,
+}
+
 /// One run of a [`Launch`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlannedRun {
@@ -61,6 +78,9 @@ pub struct Origin {
     pub launch: String,
     /// A hash of all the eval's cases, in order.
     pub cases: u64,
+    /// A hash of the environment's variables, which any code may have read.
+    #[serde(default)]
+    pub environment: u64,
     /// Hashes of its code.
     pub sources: Sources,
     /// The stored run that it goes on with.

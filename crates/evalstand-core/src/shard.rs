@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::event::RunInfo;
 use crate::gate::Gate;
-use crate::origin::Sources;
+use crate::origin::{Selection, Sources};
 
 /// Not a likely `--seed`, or a sample would be drawn by the hash that splits it.
 const SEED: u64 = 0x7368_6172_6473;
@@ -70,6 +70,9 @@ pub struct Manifest {
     pub runs: Vec<WholeRun>,
     /// The rules that replace each eval's own. A baseline file is given from the project's root.
     pub gate: Gate,
+    /// Which evals were asked for.
+    #[serde(default)]
+    pub evals_asked_for: Selection,
     /// How the checkout differed from its commit, if that is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changes: Option<Changes>,

@@ -77,6 +77,8 @@ pub struct Counts {
 pub struct Moments {
     /// How many values.
     pub n: u32,
+    /// How many of them their scorer failed.
+    pub failed: u32,
     /// Their sum.
     pub sum: f64,
     /// The sum of their squares.
@@ -122,6 +124,7 @@ impl Tally {
                 case.scores.resize(index + 1, Moments::default());
             }
             case.scores[index].add(value);
+            case.scores[index].failed += u32::from(score.passed == Some(false) && !score.is_skipped());
         }
         result.traces.iter().for_each(|trace| self.usage.add(trace));
         self.latencies_ms.extend(result.latency_ms.map(|latency| latency as f32));
@@ -149,6 +152,11 @@ impl CaseTally {
     pub fn values(&self, column: usize) -> Moments {
         self.scores.get(column).copied().unwrap_or_default()
     }
+
+    /// Whether any scorer gave it a value.
+    pub fn has_values(&self) -> bool {
+        self.scores.iter().any(|values| values.n > 0)
+    }
 }
 
 impl Counts {
@@ -175,7 +183,7 @@ impl Counts {
     /// The verdicts as values: 1 for a pass and 0 for a failure. Other results have none.
     pub fn verdicts(&self) -> Moments {
         let passed = f64::from(self.passed);
-        Moments { n: self.passed + self.failed, sum: passed, sum_of_squares: passed }
+        Moments { n: self.passed + self.failed, failed: self.failed, sum: passed, sum_of_squares: passed }
     }
 }
 

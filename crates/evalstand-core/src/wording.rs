@@ -6,6 +6,22 @@ pub fn count(amount: impl TryInto<u64>, noun: &str) -> String {
     format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
 }
 
+/// The first few of `ids`, and how many more there are.
+pub fn some_of(ids: &[String]) -> String {
+    const LISTED: usize = 5;
+    let rest = if ids.len() > LISTED { format!(" and {} more", ids.len() - LISTED) } else { String::new() };
+    ids[..ids.len().min(LISTED)].join(", ") + &rest
+}
+
+/// `word` as one argument of a command that a message suggests.
+pub fn shell_word(word: &str) -> String {
+    match word.chars().all(|letter| letter.is_alphanumeric() || "._-/:".contains(letter)) {
+        true => word.into(),
+        false if cfg!(windows) => format!("\"{word}\""),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
 /// What serde_json found wrong, without its own line and column.
 pub fn json_cause(error: &serde_json::Error) -> String {
     let message = error.to_string();

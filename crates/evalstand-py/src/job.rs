@@ -80,17 +80,21 @@ impl Job {
     }
 
     /// A task may change its input. Objects of other types, such as clients, are copied only when the
-    /// case runs more than once, since copying them can be slow or impossible.
+    /// case may run more than once, since copying them can be slow or impossible.
     fn own_input<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
         static DEEP_COPY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let Some(case) = self.live_case(py)? else { return to_python(py, &self.job.case().input) };
         let (input, run) = (case.getattr(intern!(py, "input"))?, self.job.run());
+        let is_planned_once = run.info.planned_repeats() == 1 && run.eval.tasks.len() == 1;
         match copy_plain(&input, 0) {
             Some(copy) => Ok(copy),
-            None if run.info.repeat == 1 && run.eval.tasks.len() == 1 => Ok(input),
-            None => DEEP_COPY.import(py, "copy", "deepcopy")?.call1((input,)).map_err(|error| {
-                value_error(format!("each repeat and variant needs its own copy of the input, but it cannot be copied ({error}); let the task build that part"))
-            }),
+            None if is_planned_once && run.info.most_repeats.is_none() => Ok(input),
+            None => match DEEP_COPY.import(py, "copy", "deepcopy")?.call1((&input,)) {
+                Err(_) if is_planned_once && run.info.repeat == 1 => Ok(input),
+                copy => copy.map_err(|error| {
+                    value_error(format!("each repeat and variant needs its own copy of the input, but it cannot be copied ({error}); let the task build that part"))
+                }),
+            },
         }
     }
 

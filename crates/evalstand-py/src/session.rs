@@ -1,6 +1,7 @@
 //! [`Session`]: runs evals inside this process, for pytest and for `Eval.run`.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -10,7 +11,8 @@ use evalstand::plan::{self, Unit};
 use evalstand::report::explain;
 use evalstand::runner::{Runner, Sink};
 use evalstand::session;
-use evalstand_core::event::{Event, Problem, Stop};
+use evalstand_core::event::{Event, Problem, Repeating, Stop};
+use evalstand_core::origin::Selection;
 use evalstand_core::{CaseResult, Status, value};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
@@ -68,6 +70,10 @@ impl Sink for Relay {
             }
         }
     }
+
+    fn ask_for_repeats(&self) -> Vec<Repeating> {
+        self.store.as_ref().map(|store| store.ask_for_repeats()).unwrap_or_default()
+    }
 }
 
 /// Runs evals in this process.
@@ -108,16 +114,37 @@ impl Session {
         py.detach(|| self.runner.run(evals));
     }
 
-    /// Takes the runs that pytest selected, each with the indices of its selected units.
-    fn prepare(&self, py: Python, selected: Vec<(PyRef<RunPlan>, Vec<usize>)>) -> PyResult<()> {
+    /// Takes every run that pytest collected from `paths` but for the `ignored` files, each with the indices of its selected units.
+    fn prepare(
+        &self,
+        py: Python,
+        collected: Vec<(PyRef<RunPlan>, Vec<usize>)>,
+        paths: Vec<PathBuf>,
+        ignored: Vec<PathBuf>,
+        keyword: Option<String>,
+    ) -> PyResult<()> {
+        let (selected, left_out): (Vec<_>, Vec<_>) =
+            collected.into_iter().partition(|(_, units)| !units.is_empty());
+        let from_root = |paths: Vec<PathBuf>| {
+            paths
+                .iter()
+                .map(|path| evalstand::project::relative(path, &self.runner.settings().root))
+                .collect()
+        };
+        let selection = Selection {
+            paths: from_root(paths),
+            ignored: from_root(ignored),
+            keyword,
+            left_out: left_out.iter().map(|(run, _)| run.0.key).collect(),
+        };
         let narrow = |(run, indices): &(PyRef<RunPlan>, Vec<usize>)| {
             let mut narrowed = run.0.clone();
             narrowed.select(indices.iter().map(|index| run.0.units[*index]).collect());
             (narrowed, run.0.units.clone())
         };
         let (mut runs, units): (Vec<_>, Vec<_>) = selected.iter().map(narrow).unzip();
-        self.runner.split(&mut runs).map_err(Refusal::new_err)?;
-        let runs = py.detach(|| self.runner.prepare(runs)).map_err(Refusal::new_err)?;
+        self.runner.split(&mut runs, &selection).map_err(Refusal::new_err)?;
+        let (runs, _) = py.detach(|| self.runner.prepare(runs, &selection)).map_err(Refusal::new_err)?;
         *self.prepared.lock() = runs.into_iter().zip(units).collect();
         Ok(())
     }
@@ -135,14 +162,18 @@ impl Session {
             (run.clone(), indices.iter().map(|index| units[*index]).collect::<Vec<_>>())
         };
         let is_wanted: HashSet<&Unit> = wanted.iter().collect();
-        let part = run.part(
-            |unit| is_wanted.contains(unit),
-            timeout.and_then(|it| Duration::try_from_secs_f64(it).ok()),
-        );
+        let timeout = timeout.and_then(|it| Duration::try_from_secs_f64(it).ok());
+        let part = run.part(|unit| is_wanted.contains(unit), timeout);
+        // A variant is repeated along with the one that is its baseline.
+        let variants: Vec<_> = (self.prepared.lock().iter())
+            .filter(|(it, _)| it.info.eval == run.info.eval && it.info.most_repeats.is_some())
+            .map(|(it, _)| Arc::new(it.part(|_| false, timeout)))
+            .collect();
         *self.relay.outcomes.lock() = Some(HashMap::new());
         let _serving = Serving::new(self.runner.client().clone());
-        py.detach(|| self.runner.execute(&[Arc::new(part)]));
+        py.detach(|| self.runner.make_planned(&[Arc::new(part)]));
         let mut outcomes = self.relay.outcomes.lock().take().unwrap_or_default();
+        py.detach(|| self.runner.make_repeats(&variants));
         let elsewhere = |unit: &Unit| {
             let shard = run.info.shard.filter(|shard| !shard.has(run.eval.cases.id(unit.position)))?;
             Some(("skipped", format!("not in shard {shard}"), None, String::new()))

@@ -25,6 +25,8 @@ pub(crate) fn redact(event: &mut Event, keys: &Redactor) {
         | Event::Skipped(_)
         | Event::Importing(_)
         | Event::Planned(_)
+        | Event::Asking
+        | Event::Repeating(_)
         | Event::Counted(..)
         | Event::Spent(_)
         | Event::StoppedEarly(..)

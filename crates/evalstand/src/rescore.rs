@@ -17,8 +17,8 @@ use crate::store::{Run, Store, Which};
 impl Runner {
     /// Scores the outputs of the stored run `id` with its eval, which is among `evals`. No task is called.
     pub fn rescore(&self, evals: Vec<Declared>, id: &str) {
-        match self.plan_rescore(evals, id).and_then(|runs| self.prepare(runs)) {
-            Ok(runs) => self.execute(&runs),
+        match self.plan_rescore(evals, id).and_then(|runs| self.prepare(runs, &Default::default())) {
+            Ok((runs, _)) => self.make_planned(&runs),
             Err(reason) => self.emit(Event::Refused(reason)),
         }
     }

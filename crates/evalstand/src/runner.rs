@@ -4,12 +4,14 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use evalstand_core::Failure;
-use evalstand_core::event::{Event, Problem, Stop};
+use evalstand_core::event::{Event, Problem, Repeating, Stop};
+use evalstand_core::origin::Selection;
 
 use evalstand_llm::Client;
 
 use crate::engine::{Engine, Supervision};
-use crate::plan::{self, Declaration, EvalPlan, RunPlan};
+use crate::plan::{self, Declaration, EvalPlan, Remarks, RunPlan};
+use crate::project;
 use crate::redact::redact;
 use crate::resume::Recovery;
 use crate::settings::Settings;
@@ -18,6 +20,11 @@ use crate::settings::Settings;
 pub trait Sink: Send + Sync {
     /// Takes one event. False when it can take no more, which stops the run.
     fn send(&self, event: Event) -> bool;
+
+    /// Waits until all that was sent has been counted, and returns the repeats that the gate then wants.
+    fn ask_for_repeats(&self) -> Vec<Repeating> {
+        Vec::new()
+    }
 }
 
 /// An eval whose cases are not loaded yet.
@@ -107,8 +114,8 @@ impl Runner {
                 "shard: only `evalstand run` and pytest make shards; unset it here".into(),
             ));
         }
-        match self.select(evals).and_then(|runs| self.prepare(runs)) {
-            Ok(runs) => self.execute(&runs),
+        match self.select(evals).and_then(|runs| self.prepare(runs, &Selection::default())) {
+            Ok((runs, _)) => self.execute(&runs),
             Err(reason) => self.emit(Event::Refused(reason)),
         }
     }
@@ -161,18 +168,62 @@ impl Runner {
         })
     }
 
-    /// Checks the gates of `runs` and pins their baselines, or says why nothing should run.
-    pub fn prepare(&self, mut runs: Vec<RunPlan>) -> Result<Vec<Arc<RunPlan>>, String> {
-        if runs.iter().any(|run| run.info.shard.is_none()) {
-            plan::prepare_gates(&mut runs, self.settings())?
-                .into_iter()
-                .for_each(|note| self.emit(Event::Note(note)));
-        }
-        Ok(runs.into_iter().map(Arc::new).collect())
+    /// Which evals the settings ask for.
+    pub fn selection(&self) -> Selection {
+        let Settings { searched, root, keyword, watching, .. } = self.settings();
+        // After a problem or under a watcher's own choice, an eval that does not run may still be there.
+        let searched = searched.iter().filter(|_| watching.is_none() && !self.had_problem());
+        let paths = searched.map(|path| project::relative(path, root)).collect();
+        Selection { paths, keyword: keyword.clone(), ..Selection::default() }
     }
 
-    /// Runs `runs`. Neighbours with one host overlap, under one concurrency limit.
+    /// Checks the gates of `runs` and pins their baselines, or says why nothing should run. Also returns the
+    /// messages, which it has reported, on the evals of `selection` that only their baselines have.
+    pub fn prepare(
+        &self,
+        mut runs: Vec<RunPlan>,
+        selection: &Selection,
+    ) -> Result<(Vec<Arc<RunPlan>>, Vec<String>), String> {
+        let mut remarks = Remarks::default();
+        if runs.iter().any(|run| run.info.shard.is_none()) {
+            remarks = plan::prepare_gates(&mut runs, selection, self.settings())?;
+        }
+        remarks.events().for_each(|event| self.emit(event));
+        Ok((runs.into_iter().map(Arc::new).collect(), remarks.lost))
+    }
+
+    /// Runs `runs`, and then the repeats that the gate wants of them.
     pub fn execute(&self, runs: &[Arc<RunPlan>]) {
+        self.make_planned(runs);
+        self.make_repeats(runs);
+    }
+
+    /// Repeats those of `runs` that have all their results, for as long as the gate wants that and the budget
+    /// is likely to last.
+    pub fn make_repeats(&self, runs: &[Arc<RunPlan>]) {
+        while !self.is_stopped() && runs.iter().any(|run| run.info.most_repeats.is_some()) {
+            let wanted = self.0.sink.ask_for_repeats();
+            let cost: f64 = wanted.iter().filter_map(|it| it.cost_usd).sum();
+            let is_too_dear = |budget: f64| self.client().spent_usd() + cost > budget;
+            if !wanted.is_empty() && self.settings().budget.is_some_and(is_too_dear) {
+                return self.emit(Event::Note(format!(
+                    "No more repeats were run: the next would cost about ${cost:.4}, more than --budget leaves."
+                )));
+            }
+            let plan = |repeating: Repeating| {
+                let added = runs.iter().find(|run| run.key == repeating.key)?.only(&repeating);
+                self.emit(Event::Repeating(repeating));
+                Some(Arc::new(added))
+            };
+            match wanted.into_iter().filter_map(plan).collect::<Vec<_>>() {
+                added if added.is_empty() => return,
+                added => self.serve(&added),
+            }
+        }
+    }
+
+    /// Makes the planned results of `runs`.
+    pub fn make_planned(&self, runs: &[Arc<RunPlan>]) {
         if self.settings().dask.is_some() && runs.iter().any(|run| run.eval.host.capacity() == 0) {
             self.emit(Event::Note(
                 "Only the Python evals of `evalstand run` use Dask; the rest ran here.".into(),
@@ -186,6 +237,11 @@ impl Runner {
         };
         self.report_spending();
         self.emit(Event::Planned(runs.iter().map(|run| run.units.len() as u64).sum()));
+        self.serve(&runs);
+    }
+
+    /// Neighbours with one host overlap, under one concurrency limit.
+    fn serve(&self, runs: &[Arc<RunPlan>]) {
         for group in runs.chunk_by(|a, b| Arc::ptr_eq(&a.eval.host, &b.eval.host)) {
             if !self.is_stopped() {
                 Engine::new(self, group.to_vec()).serve(&*group[0].eval.host);

@@ -69,6 +69,7 @@ class EvalFile(pytest.Module):
         return self._has_tests and super().istestclass(obj, name)
 
     def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
+        self.evals.loaded_files.add(self.path.resolve())
         with self.evals.hooked():
             tests = list(super().collect())
         yield from tests
@@ -94,6 +95,7 @@ class YamlFile(pytest.File):
         self.evals = evals
 
     def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
+        self.evals.loaded_files.add(self.path.resolve())
         declared = _native.YamlEval(self.path, self.evals.settings)
         if declared.fault:
             raise Broken(declared.fault[0], (declared.fault[1], []))
@@ -125,6 +127,7 @@ class EvalNode(pytest.Collector):
             runs = evals.settings.runs(loaded)
         except ValueError as error:
             raise Broken(self._place, (str(error), [])) from None
+        evals.runs += runs
         parent.extra_keyword_matches.add(self._eval)
         for run in runs:
             if run.variant is None:

@@ -34,6 +34,8 @@ class Evals:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.declared: list[Eval | _native.YamlEval] = []
+        self.runs: list[_native.RunPlan] = []
+        self.loaded_files: set[Path] = set()
         self.is_interrupted = False
         self.has_eval_files = False
         self._stores = not hasattr(config, "workerinput")
@@ -162,10 +164,21 @@ class Evals:
                 self._selected.setdefault(item.run, []).append(item)
         if self._selected:
             try:
-                self.session.prepare([(run, _indices(items)) for run, items in self._selected.items()])
+                self._prepare()
             except _native.Refusal as refusal:
                 raise pytest.UsageError(str(refusal)) from None
         return (yield)
+
+    def _prepare(self) -> None:
+        """Says what was left out on purpose, since an eval that only its baseline has must not pass."""
+        here = self.config.invocation_params.dir
+        runs = {**self._selected, **{run: [] for run in self.runs if run not in self._selected}}
+        self.session.prepare(
+            [(run, _indices(items)) for run, items in runs.items()],
+            [os.path.abspath(here / arg) for arg in self.config.args if not self._problems],
+            list(folders.found(self.config)[0] - self.loaded_files),
+            self.config.getoption("keyword") or None,
+        )
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_timeout_set_timer(self, item: pytest.Item, settings: Any) -> bool | None:

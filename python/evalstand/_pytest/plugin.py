@@ -29,6 +29,7 @@ VALUES = {
     "max-error-rate": ("X", "Tolerate errors in this share of the results."),
     "baseline": ("REF", "Compare with a baseline file, a run, `last` or `variant:NAME`."),
     "tolerance": ("X", "The largest drop that is not a regression (default: 0.05)."),
+    "settle": ("N", "Repeat each case up to N times to settle a drop that could be noise (default: 10)."),
     "cache": ("MODE", "Which model calls use the cache: judges, all, none or only."),
     "judge-model": ("MODEL", "The model of judges that name none."),
     "budget": ("USD", "Start no more cases once this many dollars are spent."),

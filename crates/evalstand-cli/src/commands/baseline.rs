@@ -2,75 +2,141 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Subcommand;
-use evalstand::Exit;
+use clap::{Args, Subcommand};
 use evalstand::baseline::{Reference, baseline_of};
-use evalstand::report::count;
-use evalstand_core::baseline::is_baseline;
+use evalstand::report::{Detail, count};
+use evalstand::settings::Settings;
+use evalstand::store::Store;
+use evalstand::{Exit, Report, Run};
+use evalstand_core::baseline::{is_baseline, to_text};
+use evalstand_core::wording::shell_word;
+use serde::Serialize;
 
-use super::flags::HistoryFlags;
-use crate::output::{self, Result};
+use super::flags::{self, ExecutionFlags, ModelFlags, ProgressFlags, SelectionFlags};
+use crate::output::{self, ReportFlags, Result};
+use crate::supervisor::Work;
 
 #[derive(Subcommand)]
 pub enum Baseline {
-    /// Write a run's scores to a small text file, to commit
-    #[command(
-        after_help = "Example:\n  evalstand baseline save --to baseline.json\n  evalstand run --baseline baseline.json"
-    )]
-    Save {
-        /// A run's id, the start of one, `last`, or `variant:NAME` for that variant's last
-        #[arg(default_value = "last")]
-        run: String,
-        /// The file to write
-        #[arg(long, value_name = "PATH")]
-        to: PathBuf,
-        #[command(flatten)]
-        history: HistoryFlags,
-    },
+    Save(Box<Save>),
+}
+
+/// Measure every eval until its scores are steady, and write them to a small text file, to commit
+#[derive(Args, Serialize)]
+#[command(
+    allow_negative_numbers = true,
+    mut_arg("max_failures", |flag| flag.hide(true)),
+    after_help = "Example:\n  evalstand baseline save --to baseline.json\n  evalstand run --baseline baseline.json"
+)]
+pub struct Save {
+    /// Eval files or folders to measure [default: the working folder]. Or one stored run, to write as it is:
+    /// an id, the start of one, `last`, or `variant:NAME` for that variant's last
+    #[arg(value_name = "PATHS | RUN")]
+    #[serde(skip)]
+    sources: Vec<PathBuf>,
+    /// The file to write
+    #[arg(long, value_name = "PATH")]
+    #[serde(skip)]
+    to: PathBuf,
+    /// Run each case at most N times [default: 10]
+    #[arg(long, value_name = "N")]
+    settle: Option<String>,
+    /// Tolerate errors in this share of the results [default: 0]
+    #[arg(long, value_name = "X")]
+    max_error_rate: Option<String>,
+    #[command(flatten)]
+    #[serde(skip)]
+    progress: ProgressFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    selection: SelectionFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    execution: ExecutionFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    models: ModelFlags,
 }
 
 impl Baseline {
-    pub fn execute(self) -> Result {
-        let Self::Save { run, to, history } = self;
-        let store = history.open()?;
-        let run = match Reference::parse(&run, Path::new("")) {
-            variant @ Reference::Variant(_) => variant.find(&store)?,
-            _ => store.find(&run)?,
-        };
-        let baseline = baseline_of(&store, &run)?;
-        let overall = &run.summary.overall;
-        if overall.counts.errors == overall.total {
-            return Err(format!(
-                "every result of run {} is an error; mend the eval and run it again",
-                run.id
-            )
-            .into());
+    pub fn execute(self, python: Option<PathBuf>) -> Result {
+        let Self::Save(save) = self;
+        let settings = flags::settings(&save)?;
+        check_replaceable(&save.to)?;
+        match save.stored_run() {
+            Some(run) => save.write_stored(&run, &settings),
+            None => save.measure(settings, python),
         }
-        check_replaceable(&to)?;
-        output::write_file(&to, |out| out.write_all(baseline.to_text().as_bytes()))?;
-        if overall.counts.errors > 0 {
-            output::say(&format!(
-                "The run has {}, which later runs cannot be compared on.",
-                count(overall.counts.errors, "error")
-            ));
-        }
-        if run.info.partial {
-            output::say(
-                "The run covers only some of the eval's cases, and later runs are compared on those alone.",
+    }
+}
+
+impl Save {
+    fn stored_run(&self) -> Option<Reference> {
+        let [only] = &self.sources[..] else { return None };
+        let reference = Reference::parse(only.to_str().filter(|_| !only.exists())?, Path::new(""));
+        Some(reference).filter(|it| !matches!(it, Reference::File(_)))
+    }
+
+    fn write_stored(&self, reference: &Reference, settings: &Settings) -> Result {
+        let store = self.execution.history.open_with(settings)?;
+        let run = if *reference == Reference::Last { store.find("last")? } else { reference.find(&store)? };
+        if let Some(finding) = run.info.gate.under(&settings.gate).judge_errors(&run.summary.overall).first()
+        {
+            let (id, cause) = (&run.id, &finding.message);
+            return Err(
+                format!("run {id} cannot be a baseline: {cause}; mend the eval and run it again").into()
             );
         }
-        if let Some(variant) = &run.info.variant {
+        self.write(&[run], &store)
+    }
+
+    fn measure(&self, settings: Settings, python: Option<PathBuf>) -> Result {
+        let gate = settings.gate.without_quality();
+        let settings = Settings {
+            for_baseline: true,
+            gate,
+            stop_early: false,
+            max_failures: None,
+            shard: None,
+            ..settings
+        };
+        let _room = crate::progress::make_room(!self.progress.quiet);
+        let mut work = Work::find(&self.sources, settings, python)?;
+        let mut report: Report = work.record(!self.progress.quiet)?;
+        if report.exit() != Exit::Passed {
+            report.notes.push(format!("No baseline was written to {}.", self.to.display()));
+            return ReportFlags::default().deliver(&report, Detail::Quiet);
+        }
+        report.exit_code = None;
+        ReportFlags::default().deliver(&report, Detail::Figures)?;
+        self.write(&report.runs, &report.store)
+    }
+
+    fn write(&self, runs: &[Run], store: &Store) -> Result {
+        let baselines =
+            runs.iter().map(|run| baseline_of(store, run)).collect::<std::result::Result<Vec<_>, _>>()?;
+        output::write_file(&self.to, |out| out.write_all(to_text(&baselines).as_bytes()))?;
+        if runs.iter().any(|run| run.info.partial || run.summary.overall.counts.errors > 0) {
+            output::say(
+                "Cases that were left out or ended in an error will be judged as if there were no baseline.",
+            );
+        }
+        if let [run] = runs
+            && let Some(variant) = &run.info.variant
+        {
             output::say(&format!(
-                "Every variant that runs is compared with `{variant}`. Choose those to gate with -k, \
-                 or save another with `evalstand baseline save variant:NAME`."
+                "Every variant that runs is compared with `{variant}`. Choose those to gate with -k."
             ));
         }
-        let (cases, title, to) = (count(baseline.tally.cases.len(), "case"), run.info.title(), to.display());
-        let done = format!(
-            "Saved run {} of {title}, with {cases}, to {to}. Gate on it with `evalstand run --baseline {to}`.",
-            run.id
-        );
-        output::draw(|screen| screen.line(&[(Default::default(), &done)]))?;
+        let to = shell_word(&self.to.display().to_string());
+        let saved = runs.iter().zip(&baselines).map(|(run, baseline)| {
+            let (cases, repeats) =
+                (count(baseline.tally.cases.len(), "case"), count(run.info.repeat, "repeat"));
+            format!("Saved {}: {cases}, {repeats}, from run {}.", run.info.title(), run.id)
+        });
+        let lines: Vec<String> =
+            saved.chain([format!("Commit {to}, and gate with `evalstand run --baseline {to}`.")]).collect();
+        output::draw(|screen| lines.iter().try_for_each(|line| screen.line(&[(Default::default(), line)])))?;
         Ok(Exit::Passed)
     }
 }

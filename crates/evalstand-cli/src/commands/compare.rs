@@ -6,8 +6,10 @@ use std::thread;
 use clap::Args;
 use evalstand::baseline::{Baseline, Reference, baseline_of};
 use evalstand::report::{Compared, Detail, Side};
+use evalstand::settings::Settings;
 use evalstand::store::Store;
 use evalstand::{Report, Run};
+use evalstand_core::gate::Finding;
 use evalstand_core::summary::Summary;
 use serde::Serialize;
 
@@ -51,61 +53,100 @@ impl Compare {
     pub fn execute(self) -> Result {
         let settings = flags::settings(&self)?;
         let mut report = Report::new(self.history.open_with(&settings)?);
-        let [before, after] = self.sources(&report.store, &settings.db)?;
-        let (earlier, later) = thread::scope(|threads| {
-            let earlier = threads.spawn(|| before.numbers(&Store::read(&settings.db)?));
-            let later = after.numbers(&report.store);
-            (earlier.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), later)
-        });
-        let (earlier, later) = (earlier?, later?);
-        let gate = &settings.gate;
-        let sides = [&earlier, &later].map(|baseline| Side::of_baseline(baseline, Some(&report.store)));
-        let compared = Compared::new(&sides[0], &sides[1], &gate.comparison_options());
-        let mut findings = gate.judge_comparison(&compared.comparison);
-        findings.extend(match &after {
-            Source::Run(run) => gate.judge_errors(&run.summary.overall),
-            Source::File(_) => gate.judge_errors(&Summary::of(&later.tally, &[]).overall),
-        });
-        report.comparisons.push(compared);
-        report.runs.extend([before, after].into_iter().filter_map(Source::into_run));
+        let (mut findings, pairs) = (Vec::new(), self.pairs(&report.store, &settings.db)?);
+        let is_one = pairs.len() == 1;
+        for sources in pairs {
+            let found = compare(sources, &settings, &mut report)?;
+            let title = report.comparisons.last().map(Compared::title).filter(|_| !is_one);
+            let lead = title.map(|title| title + ": ").unwrap_or_default();
+            findings
+                .extend(found.into_iter().map(|it| Finding { message: lead.clone() + &it.message, ..it }));
+        }
         report.appraise_judges(&settings);
         report.decide(findings);
         self.report.deliver(&report, Detail::Comparisons)
     }
 
-    fn sources(&self, store: &Store, db: &Path) -> Result<[Source; 2]> {
-        let named = |text: &str| -> Result<Source> {
+    /// Each earlier side with its later one. A file may hold many evals.
+    fn pairs(&self, store: &Store, db: &Path) -> Result<Vec<[Source; 2]>> {
+        let named = |text: &str| -> Result<Vec<Source>> {
             Ok(match Reference::parse(text, Path::new("")) {
-                file @ Reference::File(_) => Source::File(Box::new(file.load(db)?)),
-                stored => Source::Run(Box::new(stored.find(store)?)),
+                file @ Reference::File(_) => {
+                    file.load(db)?.into_iter().map(|it| Source::File(it.into())).collect()
+                }
+                stored => vec![Source::Run(Box::new(stored.find(store)?))],
             })
         };
-        let latest_but = |eval: &str, id: &str| -> Result<Source> {
-            let run = store.latest(Some(eval), |run| run.is_complete() && run.id != id)?;
-            let run = run.ok_or_else(|| {
-                format!("`{eval}` has no second complete run; make one with `evalstand run`")
-            })?;
-            Ok(Source::Run(Box::new(run)))
+        let other_run = |source: &Source, is_alone: bool| -> Result<Source> {
+            let (eval, variant, id) = source.names();
+            let fits =
+                |run: &Run| run.is_complete() && run.id != id && (is_alone || run.info.variant == *variant);
+            let none = || format!("`{eval}` has no second complete run; make one with `evalstand run`");
+            Ok(Source::Run(Box::new(store.latest(Some(eval), fits)?.ok_or_else(none)?)))
         };
-        Ok(match (&self.before, &self.after) {
-            (Some(before), Some(after)) => [named(before)?, named(after)?],
+        match (&self.before, &self.after) {
+            (Some(before), Some(after)) => pair_up(named(before)?, named(after)?),
             (Some(before), None) if before != "last" => {
                 let before = named(before)?;
-                let after = match &before {
-                    Source::Run(run) => latest_but(&run.info.eval, &run.id),
-                    Source::File(baseline) => latest_but(&baseline.eval, &baseline.run_id),
-                };
-                [before, after?]
+                let is_alone = before.len() == 1;
+                before.into_iter().map(|it| other_run(&it, is_alone).map(|after| [it, after])).collect()
             }
             _ => {
-                let after = Reference::Last.find(store)?;
-                [latest_but(&after.info.eval, &after.id)?, Source::Run(Box::new(after))]
+                let after = Source::Run(Box::new(Reference::Last.find(store)?));
+                Ok(vec![[other_run(&after, true)?, after]])
             }
-        })
+        }
     }
 }
 
+/// Two single sides are compared whatever they are of, and others by their eval and variant.
+fn pair_up(mut before: Vec<Source>, after: Vec<Source>) -> Result<Vec<[Source; 2]>> {
+    let are_single = before.len() == 1 && after.len() == 1;
+    let pair = |later: Source| {
+        let (eval, variant, _) = later.names();
+        let fits =
+            |it: &Source| are_single || matches!(it.names(), (of, name, _) if of == eval && name == variant);
+        Some([before.swap_remove(before.iter().position(fits)?), later])
+    };
+    let pairs: Vec<_> = after.into_iter().filter_map(pair).collect();
+    if pairs.is_empty() {
+        Err(String::from("the two sides have no eval in common").into())
+    } else {
+        Ok(pairs)
+    }
+}
+
+/// Adds the comparison to `report`, and returns what the gate finds in it.
+fn compare([before, after]: [Source; 2], settings: &Settings, report: &mut Report) -> Result<Vec<Finding>> {
+    let (earlier, later) = thread::scope(|threads| {
+        let earlier = threads.spawn(|| before.numbers(&Store::read(&settings.db)?));
+        let later = after.numbers(&report.store);
+        (earlier.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), later)
+    });
+    let (earlier, later) = (earlier?, later?);
+    let (gate, overall) = match &after {
+        Source::Run(run) => (run.info.gate.under(&settings.gate), run.summary.overall.clone()),
+        Source::File(_) => (settings.gate.clone(), Summary::of(&later.tally, &[]).overall),
+    };
+    let sides = [&earlier, &later].map(|baseline| Side::of_baseline(baseline, Some(&report.store)));
+    let options = gate.comparison_options();
+    let compared = Compared::new(&sides[0], &sides[1], &options);
+    let findings =
+        [gate.judge_comparison(&compared.comparison, &options), gate.judge_errors(&overall)].concat();
+    report.comparisons.push(compared);
+    report.runs.extend([before, after].into_iter().filter_map(Source::into_run));
+    Ok(findings)
+}
+
 impl Source {
+    /// Its eval, its variant and its run's id.
+    fn names(&self) -> (&str, &Option<String>, &str) {
+        match self {
+            Self::Run(run) => (&run.info.eval, &run.info.variant, &run.id),
+            Self::File(baseline) => (&baseline.eval, &baseline.variant, &baseline.run_id),
+        }
+    }
+
     fn numbers(&self, store: &Store) -> Result<Baseline> {
         match self {
             Self::Run(run) => baseline_of(store, run).map_err(Error::not_measured),

@@ -156,6 +156,9 @@ pub struct GateFlags {
     /// End a run as soon as a regression is certain
     #[arg(long)]
     pub stop_early: bool,
+    /// Repeat each case up to N times to settle a drop that could be noise; 1 turns that off [default: 10]
+    #[arg(long, value_name = "N")]
+    pub settle: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     pub verdict: VerdictFlags,

@@ -14,6 +14,7 @@ use crate::output::{self, ReportFlags, Result};
 #[command(
     allow_negative_numbers = true,
     mut_arg("stop_early", |flag| flag.hide(true)),
+    mut_arg("settle", |flag| flag.hide(true)),
     after_help = "\
 Examples:
   evalstand merge evalstand-shard-*.jsonl --threshold 0.8

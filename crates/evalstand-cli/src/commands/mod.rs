@@ -45,7 +45,7 @@ pub enum Command {
     Agreement(agreement::Agreement),
     Calibrate(Box<calibrate::Calibrate>),
     Serve(serve::Serve),
-    /// Save a run's scores to a file that CI compares against
+    /// Save the evals' scores to a file that CI compares against
     #[command(subcommand, after_help = "Example:\n  evalstand baseline save --to baseline.json")]
     Baseline(baseline::Baseline),
     /// Summarise a file of cases, or add a case to one
@@ -83,7 +83,7 @@ impl Command {
             Self::Review(command) => command.execute(python),
             Self::Agreement(command) => command.execute(),
             Self::Calibrate(command) => command.execute(python),
-            Self::Baseline(command) => command.execute(),
+            Self::Baseline(command) => command.execute(python),
             Self::Dataset(command) => command.execute(),
             Self::Prune(command) => command.execute(),
             Self::Init(command) => command.execute(),

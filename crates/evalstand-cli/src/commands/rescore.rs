@@ -14,6 +14,7 @@ use crate::supervisor::Work;
 #[derive(Args, Serialize)]
 #[command(
     allow_negative_numbers = true,
+    mut_arg("settle", |flag| flag.hide(true)),
     after_help = "\
 Examples:
   evalstand rescore last

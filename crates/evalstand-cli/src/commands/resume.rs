@@ -8,13 +8,15 @@ use evalstand::settings::Settings;
 use evalstand::store::Store;
 use evalstand::{Exit, Report};
 use evalstand_core::value::{self, Value};
+use evalstand_core::wording::shell_word;
 use serde::Serialize;
 
 use crate::output::Result;
 use crate::supervisor::Work;
 
 /// The flags that a resumed run does not inherit, since they may be why it stopped.
-const REPEATED: [&str; 8] = ["db", "dask", "concurrency", "timeout", "cache", "budget", "rpm", "tpm"];
+const REPEATED: [&str; 9] =
+    ["db", "dask", "concurrency", "timeout", "cache", "budget", "rpm", "tpm", "settle"];
 
 /// The work that is left of the run called `run`, or else of the evals in `paths`.
 pub fn work(
@@ -66,18 +68,10 @@ pub fn add_hint(report: &mut Report, flags: &impl Serialize) {
     let is_spent = report.findings.iter().any(|finding| finding.message.ends_with(Halt::BUDGET_SPENT));
     for name in REPEATED.into_iter().filter(|name| !(flags[name].is_null() || is_spent && *name == "budget"))
     {
-        command += &format!(" --{name} {}", quoted(&value::display(&flags[name])));
+        command += &format!(" --{name} {}", shell_word(&value::display(&flags[name])));
     }
     if is_spent {
         command += " --budget USD, where USD is what the rest may cost";
     }
     report.notes.push(format!("To go on: {command}"));
-}
-
-fn quoted(word: &str) -> String {
-    match word.chars().all(|letter| letter.is_alphanumeric() || "._-/:".contains(letter)) {
-        true => word.into(),
-        false if cfg!(windows) => format!("\"{word}\""),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
 }

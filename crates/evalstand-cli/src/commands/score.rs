@@ -20,6 +20,7 @@ use crate::{interrupt, progress};
 #[command(
     allow_negative_numbers = true,
     mut_arg("stop_early", |flag| flag.hide(true)),
+    mut_arg("settle", |flag| flag.hide(true)),
     after_help = "\
 Examples:
   evalstand score traffic.jsonl

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use evalstand::Report;
-use evalstand::report::Detail;
+use evalstand::report::{Compared, Detail};
 
 use super::flags::{self, HistoryFlags};
 use crate::output::{ReportFlags, Result};
@@ -27,7 +27,9 @@ impl Show {
     pub fn execute(self) -> Result {
         let settings = flags::settings(&self.history)?;
         let mut report = Report::new(self.history.open_with(&settings)?);
-        report.runs.push(report.store.find(&self.run)?);
+        let run = report.store.find(&self.run)?;
+        report.comparisons.extend(Compared::stored(&run, &report.store));
+        report.runs.push(run);
         report.appraise_judges(&settings);
         self.report.deliver(&report, if self.full { Detail::Full } else { Detail::Show })
     }

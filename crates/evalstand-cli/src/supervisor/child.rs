@@ -13,7 +13,7 @@ use evalstand::family::Family;
 use evalstand::resume::Ending;
 use evalstand::runner::Sink;
 use evalstand::settings::Settings;
-use evalstand_core::event::{Event, Stop};
+use evalstand_core::event::{Event, Repeating, Stop};
 use evalstand_core::value;
 
 use super::protocol::{GREETING, RELEASE, Request};
@@ -41,6 +41,8 @@ pub(super) struct Child {
 enum News {
     /// The child has read its request, so its standard input is free for a debugger.
     Greeted,
+    /// The answer to what the child asked.
+    Repeats(Vec<Repeating>),
     Finished,
     /// The stream ended before its last event.
     Cut,
@@ -85,8 +87,7 @@ impl Child {
         let steps = Arc::new(AtomicU64::new(0));
         let relay = Relay { sink: sink.clone(), reporter, steps: steps.clone() };
         thread::spawn(move || relay.run(events));
-        // A child that cannot take this has died, which the relay will find.
-        let _ = control.write_all((serde_json::to_string(request).unwrap_or_default() + "\n").as_bytes());
+        tell(&mut control, request);
 
         let (mut control, mut kill_at, mut greeted, mut last_seen) = (Some(control), None, false, None);
         let mut is_stalled = false;
@@ -101,6 +102,7 @@ impl Child {
                     (self.process.stdin, self.is_done) = (control, true);
                     return None;
                 }
+                Ok(News::Repeats(repeats)) => control.iter_mut().for_each(|it| tell(it, &repeats)),
                 Ok(News::Cut) => break,
                 Ok(News::Stalled) => is_stalled = true,
                 Ok(News::Interrupt) if kill_at.is_some() => kill_at = Some(Instant::now()),
@@ -199,12 +201,19 @@ impl Relay {
                 return None;
             }
             self.steps.fetch_add(1, Ordering::Relaxed);
-            if !self.sink.send(event) && std::mem::take(&mut is_wanted) {
+            if event == Event::Asking {
+                self.reporter.send(News::Repeats(self.sink.ask_for_repeats())).ok()?;
+            } else if !self.sink.send(event) && std::mem::take(&mut is_wanted) {
                 self.reporter.send(News::Unwanted).ok()?;
             }
             self.steps.fetch_add(1, Ordering::Relaxed);
         }
     }
+}
+
+/// A child that cannot take the message has died, which the relay will find.
+fn tell(control: &mut ChildStdin, message: &impl serde::Serialize) {
+    let _ = control.write_all((serde_json::to_string(message).unwrap_or_default() + "\n").as_bytes());
 }
 
 fn forward_input(mut control: ChildStdin) {

@@ -33,9 +33,11 @@ pub(crate) struct Work {
 
 impl Work {
     /// Finds the eval files in `paths`, or in the working folder.
-    pub fn find(paths: &[PathBuf], settings: Settings, python: Option<PathBuf>) -> Result<Self> {
-        let mut found =
-            if paths.is_empty() { discover::discover(&[".".into()]) } else { discover::discover(paths) }?;
+    pub fn find(paths: &[PathBuf], mut settings: Settings, python: Option<PathBuf>) -> Result<Self> {
+        let here = [".".into()];
+        let paths = if paths.is_empty() { &here } else { paths };
+        let mut found = discover::discover(paths)?;
+        settings.searched = paths.iter().filter_map(|path| discover::absolute(path).ok()).collect();
         // History and the child know a file by its name as text.
         for file in found.files.extract_if(.., |file| file.to_str().is_none()) {
             let message = format!("the path {file:?} is not valid UTF-8; rename the file or its folder");

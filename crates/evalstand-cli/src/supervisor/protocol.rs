@@ -1,7 +1,7 @@
 //! What the command and its child say to each other.
 //!
-//! The command writes one [`Request`] to the child's standard input, and closes it to interrupt. The
-//! child writes [`GREETING`] and then one event a line to its standard output, having first moved that
+//! The command writes one [`Request`] to the child's standard input, and closes it to interrupt. It
+//! answers each `Event::Asking` there too, with a line that lists the repeats to make. The child writes [`GREETING`] and then one event a line to its standard output, having first moved that
 //! out of reach of whatever the user's code prints.
 
 use std::path::PathBuf;

@@ -2,14 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{process, thread};
 
 use evalstand::Exit;
 use evalstand::family::Family;
 use evalstand::runner::{Declared, Runner, Sink};
-use evalstand_core::event::{Event, Stop};
+use evalstand_core::event::{Event, Repeating, Stop};
 use parking_lot::{Condvar, Mutex};
 
 use super::protocol::{GREETING, RELEASE, Request};
@@ -42,8 +42,9 @@ impl Worker {
         writeln!(events, "{GREETING}{RELEASE}")?;
 
         let pending = Pending { events, buffer: Vec::new(), sent_this_tick: 0, has_begun: false };
-        let outbox =
-            Arc::new(Outbox { pending: Mutex::new(pending), ticking: Condvar::new(), owner: process::id() });
+        let (answer, answers) = mpsc::channel();
+        let (pending, answers) = (Mutex::new(pending), Mutex::new(answers));
+        let outbox = Arc::new(Outbox { pending, answers, ticking: Condvar::new(), owner: process::id() });
         let runner = Runner::new(request.settings.clone(), outbox.clone());
         runner.supervise(request.recovery.take());
         let ticker = outbox.clone();
@@ -52,8 +53,11 @@ impl Worker {
             let (runner, outbox) = (runner.clone(), outbox.clone());
             thread::spawn(move || {
                 // The input ends on an interrupt, and when the command is killed.
-                let _ = io::copy(&mut control, &mut io::sink());
+                for line in control.lines().map_while(Result::ok) {
+                    let _ = answer.send(serde_json::from_str(&line).unwrap_or_default());
+                }
                 runner.stop(Stop::Interrupted);
+                drop(answer);
                 // Only work in flight is worth a wait, and only while the command is there to store it.
                 if outbox.send(Event::Stopped(Stop::Interrupted)) && outbox.pending.lock().has_begun {
                     thread::sleep(ORPHAN_LIMIT);
@@ -80,6 +84,7 @@ impl Worker {
 
 struct Outbox {
     pending: Mutex<Pending>,
+    answers: Mutex<mpsc::Receiver<Vec<Repeating>>>,
     ticking: Condvar,
     owner: u32,
 }
@@ -129,6 +134,10 @@ impl Sink for Outbox {
             && pending.sent_this_tick > WRITTEN_AT_ONCE
             && pending.buffer.len() < BUFFER_LIMIT;
         may_wait || pending.flush(self.owner)
+    }
+
+    fn ask_for_repeats(&self) -> Vec<Repeating> {
+        self.send(Event::Asking).then(|| self.answers.lock().recv().ok()).flatten().unwrap_or_default()
     }
 }
 

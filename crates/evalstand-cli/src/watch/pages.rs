@@ -120,7 +120,7 @@ fn compare(screen: &mut Screen, title: &str, runs: Option<([u32; 2], [Recorded; 
     let tallies = [tally(before)?, tally(after)?];
     let sides = [Side::of_run(before.0, &tallies[0], before.1), Side::of_run(after.0, &tallies[1], after.1)];
     let mut compared = Compared::new(&sides[0], &sides[1], &after.0.info.gate.comparison_options());
-    [compared.before_run, compared.after_run] = passes.map(|pass| format!("pass {pass}"));
+    [compared.against.before_run, compared.after_run] = passes.map(|pass| format!("pass {pass}"));
     let mut report = Report::new(Store::empty());
     report.comparisons.push(compared);
     report.runs.push(after.0.clone());

@@ -13,7 +13,7 @@ const LISTED: usize = 100;
 pub fn shown(compared: &Compared) -> Value {
     let mut shown = json!(compared);
     let mut counts = Object::new();
-    for list in ["edited", "added", "removed", "now_errors", "errored_before"] {
+    for list in ["edited", "added", "removed", "now_errors", "errored_before", "unvouched_failures"] {
         if let Some(ids) = shown[list].as_array_mut() {
             counts.insert(list.into(), ids.len().into());
             ids.truncate(LISTED);

@@ -7,12 +7,14 @@ use serde_json::json;
 
 use super::texts::{diff, preview};
 
-/// A run, with what it falls short in by its own gate. A comparison with a baseline is not part of that.
+/// A run, with what its gate found. One from before verdicts were stored is judged now, without its baseline.
 pub fn run_with_findings(run: &Run) -> Value {
     let mut shown = super::compare::column(run);
-    shown["findings"] = json!(match run.is_complete() && run.info.shard.is_none() {
-        true => run.info.gate.judge(&run.summary, run.info.partial),
-        false => Vec::new(),
+    shown["findings"] = json!(match &run.verdict {
+        _ if !run.is_complete() => Vec::new(),
+        Some(verdict) => verdict.findings.clone(),
+        None if run.info.shard.is_none() => run.info.gate.judge(&run.summary, run.info.partial, 1.0),
+        None => Vec::new(),
     });
     shown
 }

@@ -1,4 +1,4 @@
-//! [`Baseline`]: a run's numbers as a small JSON file that is committed and compared against.
+//! [`Baseline`]: a run's numbers, and the small JSON file of them that is committed and compared against.
 
 mod error;
 mod read;
@@ -9,13 +9,15 @@ mod write;
 use std::collections::BTreeMap;
 
 pub use error::BaselineError;
+pub use read::from_text;
 use serde::{Deserialize, Serialize};
+pub use write::to_text;
 
 use crate::Usage;
 use crate::tally::Tally;
 
 /// The version of the format that is written, and the newest that can be read.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 
 /// The key that marks a file as a baseline, and holds its version.
 const VERSION_KEY: &str = "evalstand_baseline";
@@ -27,6 +29,8 @@ pub struct Baseline {
     pub eval: String,
     /// The variant's name.
     pub variant: Option<String>,
+    /// Where the eval is declared, from the project's root. Format 1 does not say.
+    pub file: Option<String>,
     /// The run that it was saved from.
     pub run_id: String,
     /// The commit that the run was made at.
@@ -35,11 +39,13 @@ pub struct Baseline {
     pub tally: Tally,
 }
 
-/// The file, apart from its version. `Case` is a [`CaseLine`], or its text while it is being read.
+/// One of the file's `evals`, and in format 1 the whole file. `Case` is a [`CaseLine`], or its text while it is being read.
 #[derive(Serialize, Deserialize)]
 struct Document<Case> {
     eval: String,
     variant: Option<String>,
+    #[serde(default)]
+    file: Option<String>,
     run_id: String,
     commit: Option<String>,
     scorers: Vec<ScorerLine>,
@@ -96,6 +102,13 @@ enum Values {
 
 fn is_zero(count: &u32) -> bool {
     *count == 0
+}
+
+/// The one of `all` that a run of `eval` and `variant` is compared with: its own, or the eval's only one.
+pub fn choose<'a>(all: &'a [Baseline], eval: &str, variant: Option<&str>) -> Option<&'a Baseline> {
+    let of_eval = || all.iter().filter(|baseline| baseline.eval == eval);
+    let only = || of_eval().next().filter(|_| of_eval().count() == 1);
+    of_eval().find(|baseline| baseline.variant.as_deref() == variant).or_else(only)
 }
 
 /// Whether `text` is or was a baseline, even one that a merge has broken.

@@ -9,16 +9,29 @@ use super::{Baseline, BaselineError, CaseLine, Document, FORMAT_VERSION, VERSION
 use crate::tally::{CaseTally, Counts, Moments, ScorerColumn, Tally};
 use crate::wording::json_cause;
 
-impl Baseline {
-    /// Reads what [`Baseline::to_text`] wrote, however its white space was changed since.
-    pub fn from_text(text: &str) -> Result<Self, BaselineError> {
-        check_for_conflict(text)?;
-        check_version(text)?;
-        let document: Document<&RawValue> = serde_json::from_str(text).map_err(|error| not_json(&error))?;
-        let tally = read_tally(text, &document)?;
-        let Document { eval, variant, run_id, commit, .. } = document;
-        Ok(Self { eval, variant, run_id, commit, tally })
+/// Reads what [`super::to_text`] wrote, in any release, however its white space was changed since.
+pub fn from_text(text: &str) -> Result<Vec<Baseline>, BaselineError> {
+    #[derive(Deserialize)]
+    struct File<'a> {
+        #[serde(borrow)]
+        evals: Vec<Document<&'a RawValue>>,
     }
+    check_for_conflict(text)?;
+    let documents = match check_version(text)? {
+        1 => serde_json::from_str(text).map(|only| vec![only]),
+        _ => serde_json::from_str(text).map(|file: File| file.evals),
+    };
+    let (mut all, mut header) = (Vec::<Baseline>::new(), 0);
+    for document in documents.map_err(|error| not_json(&error))? {
+        let tally = read_tally(text, header, &document)?;
+        header = document.cases.last().map_or(header, |case| offset_of(text, case.get()));
+        let Document { eval, variant, file, run_id, commit, .. } = document;
+        if all.iter().any(|it| it.eval == eval && it.variant == variant) {
+            return Err(BaselineError::damaged(None, format!("the eval {eval:?} is listed twice")));
+        }
+        all.push(Baseline { eval, variant, file, run_id, commit, tally });
+    }
+    if all.is_empty() { Err(BaselineError::damaged(None, "the baseline holds no eval")) } else { Ok(all) }
 }
 
 fn check_for_conflict(text: &str) -> Result<(), BaselineError> {
@@ -33,7 +46,7 @@ fn check_for_conflict(text: &str) -> Result<(), BaselineError> {
 }
 
 /// Comes before the rest is read, since a newer format may have any shape.
-fn check_version(text: &str) -> Result<(), BaselineError> {
+fn check_version(text: &str) -> Result<u64, BaselineError> {
     #[derive(Deserialize)]
     struct Versioned {
         evalstand_baseline: Option<u64>,
@@ -46,14 +59,14 @@ fn check_version(text: &str) -> Result<(), BaselineError> {
         false => None,
     };
     match version {
-        Some(1..=FORMAT_VERSION) => Ok(()),
+        Some(known @ 1..=FORMAT_VERSION) => Ok(known),
         None | Some(0) => Err(BaselineError {
             line: None,
             cause: format!("this is not a baseline: it has no \"{VERSION_KEY}\" version"),
             hint: "Write one with `evalstand baseline save`.",
         }),
         Some(newer) => Err(BaselineError {
-            line: line_of_key(text, VERSION_KEY),
+            line: line_of_key(text, 0, VERSION_KEY),
             cause: format!(
                 "the baseline has format {newer}, and this evalstand reads up to {FORMAT_VERSION}"
             ),
@@ -62,8 +75,9 @@ fn check_version(text: &str) -> Result<(), BaselineError> {
     }
 }
 
-fn read_tally(text: &str, document: &Document<&RawValue>) -> Result<Tally, BaselineError> {
-    let at_key = |key: &str, cause: &str| BaselineError::damaged(line_of_key(text, key), cause);
+/// The keys of `document` come after the offset `header`.
+fn read_tally(text: &str, header: usize, document: &Document<&RawValue>) -> Result<Tally, BaselineError> {
+    let at_key = |key: &str, cause: &str| BaselineError::damaged(line_of_key(text, header, key), cause);
     let columns: HashMap<&str, usize> = document.scorers.iter().map(|it| it.name.as_str()).zip(0..).collect();
     if columns.len() < document.scorers.len() {
         return Err(at_key("scorers", "a scorer is listed twice"));
@@ -114,8 +128,7 @@ fn read_cases(
         let case = read_case(line, columns).map_err(|cause| format!("case {id:?} {cause}"))?;
         if seen.insert(id) { Ok(case) } else { Err(format!("case {:?} is listed twice", case.id)) }
     };
-    // Each case's JSON is a slice of the text, so its address gives its line.
-    let line_of = |json: &str| line_at(text, json.as_ptr().addr().saturating_sub(text.as_ptr().addr()));
+    let line_of = |json: &str| line_at(text, offset_of(text, json));
     (lines.iter().map(|json| json.get()))
         .map(|json| read(json).map_err(|cause| BaselineError::damaged(Some(line_of(json)), cause)))
         .collect()
@@ -133,13 +146,18 @@ fn read_case(line: CaseLine, columns: &HashMap<&str, usize>) -> Result<CaseTally
     for (name, values) in named {
         let column = columns.get(&*name).ok_or_else(|| format!("has the unlisted scorer {name:?}"))?;
         scores[*column] = read_values(values).map_err(|found| format!("has {found} for {name:?}"))?;
+        // The file does not say which scorer failed a case, but a scorer of zeros and ones shows it.
+        let values = &mut scores[*column];
+        if values.sum == values.sum_of_squares {
+            values.failed = failed.min(values.n - values.sum as u32);
+        }
     }
     Ok(CaseTally { id, category, fingerprint, counts: Counts { passed, failed, scored, errors }, scores })
 }
 
 fn read_values(values: Values) -> Result<Moments, String> {
     match values {
-        Values::One(sum @ 0.0..=1.0) => Ok(Moments { n: 1, sum, sum_of_squares: sum * sum }),
+        Values::One(sum @ 0.0..=1.0) => Ok(Moments { n: 1, failed: 0, sum, sum_of_squares: sum * sum }),
         Values::One(value) => Err(format!("the score {value}, outside 0 to 1,")),
         Values::Repeated { n, sum, squares } => {
             let count = f64::from(n);
@@ -148,7 +166,7 @@ fn read_values(values: Values) -> Result<Moments, String> {
                 && (0.0..=count).contains(&sum)
                 && (sum * sum / count - slack..=sum + slack).contains(&squares);
             let found = || format!("sums that {n} scores from 0 to 1 cannot have");
-            possible.then_some(Moments { n, sum, sum_of_squares: squares }).ok_or_else(found)
+            possible.then_some(Moments { n, failed: 0, sum, sum_of_squares: squares }).ok_or_else(found)
         }
     }
 }
@@ -161,8 +179,13 @@ fn not_json(error: &serde_json::Error) -> BaselineError {
     BaselineError::damaged(Some(error.line()), cause)
 }
 
-fn line_of_key(text: &str, key: &str) -> Option<usize> {
-    text.find(&format!("\"{key}\":")).map(|offset| line_at(text, offset))
+fn line_of_key(text: &str, from: usize, key: &str) -> Option<usize> {
+    text[from..].find(&format!("\"{key}\":")).map(|offset| line_at(text, from + offset))
+}
+
+/// A case's JSON is a slice of the text, so its address gives its place.
+fn offset_of(text: &str, json: &str) -> usize {
+    json.as_ptr().addr().saturating_sub(text.as_ptr().addr())
 }
 
 fn line_at(text: &str, offset: usize) -> usize {

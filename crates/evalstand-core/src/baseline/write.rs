@@ -6,15 +6,23 @@ use crate::compare::round_dollars;
 use crate::stats::percentile;
 use crate::tally::{CaseTally, Counts, Moments};
 
+/// One JSON document, with the evals in the order of their names and a line for each case.
+pub fn to_text(baselines: &[Baseline]) -> String {
+    let mut sorted: Vec<&Baseline> = baselines.iter().collect();
+    sorted.sort_by_key(|baseline| (&baseline.eval, &baseline.variant));
+    let evals: Vec<String> = sorted.into_iter().map(Baseline::to_text).collect();
+    format!("{{\n\"{VERSION_KEY}\": {FORMAT_VERSION},\n\"evals\": [{}]\n}}\n", evals.join(", "))
+}
+
 impl Baseline {
-    /// One JSON document, with a line for each case in the order of their ids.
-    pub fn to_text(&self) -> String {
+    /// The cases are in the order of their ids.
+    fn to_text(&self) -> String {
         let mut cases: Vec<(usize, &CaseTally)> =
             self.tally.cases.iter().map(|(&position, case)| (position, case)).collect();
         cases.sort_by(|(_, a), (_, b)| a.id.cmp(&b.id));
         let header = serde_json::json!(self.header(cases.iter().map(|&(position, _)| position).collect()));
 
-        let mut text = format!("{{\n  \"{VERSION_KEY}\": {FORMAT_VERSION},\n");
+        let mut text = String::from("{\n");
         for (key, value) in header.as_object().into_iter().flatten().filter(|(key, _)| *key != "cases") {
             text += &format!("  \"{key}\": {value},\n");
         }
@@ -23,7 +31,7 @@ impl Baseline {
             text += if index == 0 { "\n    " } else { ",\n    " };
             text += &serde_json::to_string(&self.case_line(case)).expect("every key is text");
         }
-        text + "\n  ]\n}\n"
+        text + "\n  ]\n}"
     }
 
     fn header(&self, positions: Vec<usize>) -> Document<()> {
@@ -37,6 +45,7 @@ impl Baseline {
         Document {
             eval: self.eval.clone(),
             variant: self.variant.clone(),
+            file: self.file.clone(),
             run_id: self.run_id.clone(),
             commit: self.commit.clone(),
             scorers,
@@ -70,7 +79,7 @@ impl Baseline {
     }
 }
 
-fn values(Moments { n, sum, sum_of_squares }: Moments) -> Option<Values> {
+fn values(Moments { n, sum, sum_of_squares, .. }: Moments) -> Option<Values> {
     // The last digits of a sum of three or more depend on the order in which the repeats finished.
     let steady = |total: f64| if n > 2 { (total * 1e12).round() / 1e12 } else { total };
     match n {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::StoppedEarly;
+use super::{Noise, StoppedEarly};
 use crate::stats::Test;
 
 /// What a difference, a category or a whole comparison comes to. Later ones outrank earlier ones.
@@ -17,7 +17,7 @@ pub enum Verdict {
     Improvement,
     /// A drop beyond the tolerance that the data cannot tell from noise.
     Inconclusive,
-    /// A significant drop beyond the tolerance.
+    /// A drop beyond the tolerance that is significant, or that repeats confirm.
     Regression,
 }
 
@@ -36,7 +36,7 @@ impl Verdict {
 /// How one run differs from another. Lists of cases hold their ids, sorted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Comparison {
-    /// `None` when something was not measured, unless the rest shows a regression anyway.
+    /// `None` when nothing was compared, or something was not measured and the rest shows no regression.
     pub verdict: Option<Verdict>,
     /// One sentence for each thing that should have been compared and could not be.
     pub not_measured: Vec<String>,
@@ -54,6 +54,8 @@ pub struct Comparison {
     pub now_errors: Vec<String>,
     /// Cases that errors left without a value in the earlier run. They are left out.
     pub errored_before: Vec<String>,
+    /// Cases that a scorer failed where the earlier run has no value of that scorer to vouch for it.
+    pub unvouched_failures: Vec<String>,
     /// Scorers whose judge or rubric changed. They are left out.
     pub changed_scorers: Vec<String>,
     /// Scorers with values only in the later run.
@@ -92,7 +94,7 @@ pub struct Comparison {
 /// The differences within one category.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CategoryComparison {
-    /// The highest verdict of its differences. `Inconclusive` here does not decide the comparison.
+    /// The highest verdict of its differences. `Inconclusive` here decides only for a collapse.
     pub verdict: Verdict,
     /// Its cases that have a value in both runs.
     pub pairs: u64,
@@ -125,6 +127,10 @@ pub struct Difference {
     pub test: Test,
     /// Whether every value was 0 or 1, so that the means read as percentages.
     pub is_rate: bool,
+    /// How far `diff` would move with no change.
+    pub noise: Noise,
+    /// Whether it is a drop on which more repeats could change the verdict of the comparison.
+    pub in_doubt: bool,
     /// The smallest drop that would be found four times in five; never below the tolerance.
     pub smallest_detectable_drop: Option<f64>,
     /// What would settle it, if it is inconclusive.

@@ -1,15 +1,16 @@
 //! The one plain sentence that a comparison is reported with.
 
-use super::{Comparison, Difference, IF_MEANT, StoppedEarly, Verdict};
+use super::options::{ALPHA, IF_MEANT};
+use super::{Comparison, Difference, Options, StoppedEarly, Verdict};
 use crate::wording::count;
 
 /// A difference, and where it was found.
 #[derive(Clone, Copy)]
-struct Finding<'a> {
+pub(super) struct Finding<'a> {
     category: Option<&'a str>,
     /// `None` for the pass rate.
     scorer: Option<&'a str>,
-    difference: &'a Difference,
+    pub difference: &'a Difference,
 }
 
 impl Comparison {
@@ -19,17 +20,19 @@ impl Comparison {
         let lead = self.verdict.and_then(|verdict| self.leading(verdict));
         let mut clauses = match (&self.stopped_early, self.verdict, lead) {
             (Some(stop), ..) => vec![stopped_early(stop)],
-            (_, None, _) => {
-                let reason = self.not_measured.first().map_or("nothing was compared", String::as_str);
-                vec![format!("Not measured: {}", as_clause(reason))]
-            }
+            (_, None, _) => match self.not_measured.first() {
+                Some(reason) => vec![format!("Not measured: {}", as_clause(reason))],
+                None => {
+                    vec!["Not compared: the baseline vouches for no case, so each was judged alone".into()]
+                }
+            },
             (_, Some(Verdict::Regression), Some(lead)) => self.shown("Regression", lead),
             (_, Some(Verdict::Improvement), Some(lead)) => self.shown("Improvement", lead),
             (_, Some(Verdict::Inconclusive), Some(lead)) => self.inconclusive(lead),
             _ => self.passed(),
         };
         if matches!(self.verdict, Some(Verdict::Pass | Verdict::Improvement)) {
-            clauses.extend(self.suspect_category());
+            clauses.extend(self.forgiven_drop());
         }
         if self.verdict.is_some() {
             clauses.extend(self.left_out());
@@ -38,7 +41,16 @@ impl Comparison {
         format!("{}.", clauses.join("; ")).replace(char::is_control, " ")
     }
 
-    fn findings(&self) -> impl Iterator<Item = Finding<'_>> {
+    /// What a user can do about an inconclusive verdict.
+    pub fn how_to_settle(&self) -> &'static str {
+        match self.leading(Verdict::Inconclusive).map(|lead| lead.difference.noise.is_steady) {
+            Some([true, _]) => "to settle it, run with --repeat 10",
+            Some([_, true]) => "to settle it, compare with a file from `evalstand baseline save`",
+            _ => "to settle it, run with --repeat 10 against a file from `evalstand baseline save`",
+        }
+    }
+
+    pub(super) fn findings(&self) -> impl Iterator<Item = Finding<'_>> {
         let categories = self.categories.iter().map(|(name, it)| (Some(&**name), &it.scorers, &it.pass_rate));
         let groups = [(None, &self.scorers, &self.pass_rate)].into_iter().chain(categories);
         groups.flat_map(|(category, scorers, pass_rate)| {
@@ -48,26 +60,35 @@ impl Comparison {
         })
     }
 
-    /// The finding that best explains `verdict`: overall before a category, then the nearest to being
-    /// settled, then the largest.
+    /// The finding that best explains `verdict`: one that decides, overall before a category, then the
+    /// nearest to being settled, then the largest.
     fn leading(&self, verdict: Verdict) -> Option<Finding<'_>> {
         let rank = |finding: &Finding| {
-            let Difference { diff, needed, .. } = finding.difference;
+            let Difference { diff, needed, in_doubt, .. } = finding.difference;
             let more_cases = needed.map(|needed| needed.more_cases);
-            (finding.category.is_some(), more_cases, -(diff.abs() * 1e9).round() as i64)
+            let decides = *in_doubt == (verdict == Verdict::Inconclusive);
+            (!decides, finding.category.is_some(), more_cases, -(diff.abs() * 1e9).round() as i64)
         };
         self.findings().filter(|finding| finding.difference.verdict == verdict).min_by_key(rank)
     }
 
     fn describe(&self, finding: Finding) -> String {
-        let Difference { before, after, is_rate, pairs, p, p_adjusted, verdict, .. } = *finding.difference;
+        let Difference { before, after, is_rate, pairs, p, p_adjusted, verdict, noise, .. } =
+            *finding.difference;
         let subject = match (finding.category, finding.scorer) {
             (None, scorer) => scorer.unwrap_or(PASS_RATE).into(),
             (Some(category), Some(_)) if self.scorers.len() == 1 && is_rate => category.into(),
             (Some(category), scorer) => format!("{} in {category}", scorer.unwrap_or(PASS_RATE)),
         };
-        let mut evidence = format!("{}, {}", count(pairs, "case"), p_value(p));
-        if verdict == Verdict::Inconclusive && p <= 0.05 && p_adjusted > p {
+        let by_repeats = match verdict {
+            Verdict::Regression => p_adjusted > ALPHA,
+            _ => self.is_forgiven_as_noise(finding.difference),
+        };
+        let mut evidence = match by_repeats {
+            true => format!("{}, over {} repeats", count(pairs, "case"), noise.repeats[1]),
+            false => format!("{}, {}", count(pairs, "case"), p_value(p)),
+        };
+        if verdict == Verdict::Inconclusive && p <= ALPHA && p_adjusted > ALPHA {
             evidence += &format!(", but {} after correction", p_value(p_adjusted));
         }
         format!("{subject} {} ({evidence})", movement(before, after, is_rate))
@@ -99,13 +120,17 @@ impl Comparison {
     }
 
     fn inconclusive(&self, lead: Finding) -> Vec<String> {
-        let mut clauses = vec![format!("Inconclusive: {}, which could be noise", self.describe(lead))];
-        clauses.extend(self.needed.map(|needed| {
-            let repeats = needed.repeats.map(|repeats| format!(", or {repeats} repeats in both runs,"));
-            let cases = count(needed.more_cases, "more case");
-            format!("about {cases}{} would settle it", repeats.unwrap_or_default())
-        }));
-        clauses
+        let repeats = match lead.difference.noise {
+            noise if noise.is_steady[0] => "more repeats of this run",
+            noise if noise.is_measured() && noise.is_steady[1] => "a steadier baseline",
+            _ => "more repeats of both runs",
+        };
+        let cases =
+            self.needed.map(|needed| format!(", or about {},", count(needed.more_cases, "more case")));
+        vec![
+            format!("Inconclusive: {}, which could be noise", self.describe(lead)),
+            format!("{repeats}{} would settle it", cases.unwrap_or_default()),
+        ]
     }
 
     fn passed(&self) -> Vec<String> {
@@ -121,11 +146,24 @@ impl Comparison {
         vec![format!("Pass: no regression found in {cases}"), reach]
     }
 
-    /// A category's drop that missed significance narrowly, which a green build should not hide.
-    fn suspect_category(&self) -> Option<String> {
-        let dips = self.findings().filter(|finding| finding.difference.verdict == Verdict::Inconclusive);
-        let dip = dips.min_by(|a, b| a.difference.p.total_cmp(&b.difference.p))?;
-        (dip.difference.p <= 0.1).then(|| format!("{}, which could be noise", self.describe(dip)))
+    fn is_forgiven_as_noise(&self, it: &Difference) -> bool {
+        it.verdict == Verdict::Pass && Options::with_tolerance(self.tolerance).is_beyond_tolerance(it.diff)
+    }
+
+    /// The drop that a green build should least hide.
+    fn forgiven_drop(&self) -> Option<String> {
+        let excuse = |it: &Difference| match it.verdict {
+            _ if self.is_forgiven_as_noise(it) => Some("which noise can explain"),
+            Verdict::Pass if it.diff < 0.0 && it.p_adjusted <= ALPHA => {
+                Some("which is significant but inside the tolerance")
+            }
+            Verdict::Inconclusive if it.p <= 0.1 => Some("which could be noise"),
+            _ => None,
+        };
+        let drops = self.findings().filter_map(|finding| Some((finding, excuse(finding.difference)?)));
+        let (drop, excuse) =
+            drops.min_by_key(|(it, _)| (it.category.is_some(), it.difference.p.to_bits()))?;
+        Some(format!("{}, {excuse}", self.describe(drop)))
     }
 
     fn left_out(&self) -> Vec<String> {
@@ -137,6 +175,9 @@ impl Comparison {
         }
         if !self.errored_before.is_empty() {
             clauses.push(format!("{} had no score before", count(self.errored_before.len(), "case")));
+        }
+        if !self.added.is_empty() {
+            clauses.push(format!("{} left out", count(self.added.len(), "new case")));
         }
         if !self.edited.is_empty() {
             clauses.push(format!("{} left out", count(self.edited.len(), "edited case")));
@@ -187,6 +228,7 @@ fn p_value(p: f64) -> String {
 }
 
 fn as_clause(sentence: &str) -> String {
-    let mut letters = sentence.trim_end_matches(IF_MEANT).trim_end_matches(['.', ' ']).chars();
+    let mut letters =
+        sentence.split(IF_MEANT).next().unwrap_or_default().trim_end_matches(['.', ' ']).chars();
     letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
 }

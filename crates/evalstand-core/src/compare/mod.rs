@@ -1,30 +1,31 @@
 //! [`compare`]: whether a run is really better or worse than another.
 
 mod comparison;
+mod coverage;
 mod early_stop;
 mod flips;
 mod headline;
 mod lineup;
+mod noise;
 mod options;
 mod pairing;
 mod series;
+mod settle;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 pub use comparison::{CategoryComparison, Change, Comparison, Difference, Flip, Flips, Needed, Verdict};
 pub use early_stop::{EarlyStop, StoppedEarly};
+pub use noise::{MOST_REPEATS, Noise};
 pub use options::{DEFAULT_TOLERANCE, Options};
 use pairing::{Measure, Pair};
-use series::Series;
+use series::{Levels, Series};
+pub use settle::{repeats_to_settle, repeats_to_steady};
 
-use crate::stats::{Power, holm, percentile};
+use crate::stats::{holm, percentile};
 use crate::tally::Tally;
-
-/// A baseline that has lost most of its cases, and at least this many, no longer guards the eval.
-const MANY_CASES: usize = 10;
-const IF_MEANT: &str = "If that is meant, save a new baseline.";
 
 /// Compares two runs case by case, overall and in each category, and gives the verdict.
 pub fn compare(before: &Tally, after: &Tally, options: &Options) -> Comparison {
@@ -35,13 +36,14 @@ pub fn compare(before: &Tally, after: &Tally, options: &Options) -> Comparison {
     }
     comparison.tolerance = options.tolerance;
     comparison.stopped_early = options.stopped_early.clone();
-    let pairs = pairing::pair_cases(before, after, options, &mut comparison);
-    let measures = pairing::pair_measures(before, after, &pairs, &mut comparison);
-    comparison.pairs = count_with_values(&pairs);
-    comparison.flips = flips::find_flips(&pairs, &measures, options.max_flips);
-    test_differences(&pairs, &measures, options, &mut comparison);
+    let cases = pairing::pair_cases(before, after, options, &mut comparison);
+    let measures = pairing::pair_measures(before, after, &cases.pairs, options, &mut comparison);
+    comparison.pairs = count_with_values(&cases.pairs);
+    comparison.flips = flips::find_flips(&cases.pairs, &measures, options.max_flips);
+    test_differences(&cases.pairs, &measures, options, &mut comparison);
     add_cost_and_latency(before, after, &mut comparison);
-    comparison.not_measured = not_measured(&pairs, &measures, options, &comparison);
+    comparison.unvouched_failures = coverage::unvouched_failures(&cases, &measures, after);
+    comparison.not_measured = coverage::not_measured(&cases, &measures, options, &comparison);
     conclude(&mut comparison);
     comparison
 }
@@ -76,10 +78,12 @@ fn test_differences(pairs: &[Pair], measures: &[Measure], options: &Options, com
     let adjusted = holm(&p_values);
     // Groups in which nothing moved count once now, but a real drop would make each a test of its own.
     let groups = 1 + categories.values().filter(|members| members.len() < pairs.len()).count();
-    let power = Power { alpha: options::ALPHA / p_values.len().max(groups) as f64, ..Power::default() };
+    let levels =
+        Levels::of(p_values.len().max(groups), measures.iter().filter_map(|it| it.columns()).count());
 
     for (category, members, measure, series, index) in tested {
-        let difference = series.judge(adjusted[index].max(series.test.p), power, options);
+        let difference =
+            series.judge(adjusted[index].max(series.test.p), levels, category.is_some(), options);
         let (scorers, pass_rate) = match category {
             None => (&mut comparison.scorers, &mut comparison.pass_rate),
             Some(name) => {
@@ -120,59 +124,12 @@ pub(crate) fn round_dollars(dollars: f64) -> Option<f64> {
     Some((dollars * 1e11).round() / 1e11).filter(|dollars| dollars.is_finite())
 }
 
-fn not_measured(
-    pairs: &[Pair],
-    measures: &[Measure],
-    options: &Options,
-    comparison: &Comparison,
-) -> Vec<String> {
-    if pairs.is_empty() {
-        return vec![match comparison.edited.len() {
-            0 => "The two runs have no case in common.".into(),
-            _ => "Every case that the two runs share has another input or expected value now.".into(),
-        }];
-    }
-    if comparison.pairs == 0 {
-        return vec!["No case has a score in both runs, because of errors.".into()];
-    }
-    let gone = comparison.gone_scorers.iter();
-    let mut sentences: Vec<String> =
-        gone.map(|name| format!("The baseline's scorer {name} gave no score in this run.")).collect();
-    for measure in measures.iter().filter(|_| comparison.stopped_early.is_none()) {
-        if let Measure::Scorer { name, .. } = measure
-            && !comparison.scorers.contains_key(*name)
-        {
-            sentences.push(format!("No case has a score from {name} in both runs."));
-        }
-    }
-    let lost = pairs.iter().filter(|pair| !pair.has_values() && comparison.stopped_early.is_none());
-    let categories: BTreeSet<&String> = lost.filter_map(|pair| pair.after.category.as_ref()).collect();
-    for name in categories.into_iter().filter(|name| !comparison.categories.contains_key(*name)) {
-        sentences.push(format!("No case in the category {name} has a score in both runs."));
-    }
-    if !comparison.changed_scorers.is_empty() {
-        let names = comparison.changed_scorers.join(", ");
-        sentences.push(format!("The judge or rubric of {names} changed, so it was not compared. {IF_MEANT}"));
-    }
-    let left_out = comparison.edited.len() + comparison.removed.len();
-    // A few cases of a partial run stand for many.
-    let are_many = left_out >= MANY_CASES || options.is_partial;
-    if left_out > pairs.len() && are_many && comparison.stopped_early.is_none() {
-        let all = left_out + pairs.len();
-        sentences.push(format!("{left_out} of {all} baseline cases were edited or removed. {IF_MEANT}"));
-    }
-    if comparison.scorers.is_empty() && sentences.is_empty() {
-        sentences.push("The two runs have no scorer in common.".into());
-    }
-    sentences
-}
-
 fn conclude(comparison: &mut Comparison) {
     let overall = || comparison.scorers.values().chain(&comparison.pass_rate);
-    // Small categories often dip by chance, so only what is significant in them counts.
+    // Small categories often dip by chance, so only a collapse counts there before it is certain.
     let in_categories = (comparison.categories.values())
         .flat_map(|category| category.scorers.values().chain(&category.pass_rate))
-        .filter(|difference| difference.verdict != Verdict::Inconclusive);
+        .filter(|difference| difference.verdict != Verdict::Inconclusive || difference.in_doubt);
     let stopped = comparison.stopped_early.as_ref().map(|_| Verdict::Regression);
     let highest = overall().chain(in_categories).map(|difference| difference.verdict).max().max(stopped);
     let verdict = highest.filter(|&it| it == Verdict::Regression || comparison.not_measured.is_empty());

@@ -1,6 +1,9 @@
 //! [`Options`]: the rules of a comparison.
 
 use super::StoppedEarly;
+use crate::wording::shell_word;
+
+pub(super) const IF_MEANT: &str = "If that is meant, save a new baseline:";
 
 /// The drop that is tolerated unless the user says otherwise: 0.2 points on a scale of 1 to 5.
 pub const DEFAULT_TOLERANCE: f64 = 0.05;
@@ -10,7 +13,7 @@ pub const DEFAULT_TOLERANCE: f64 = 0.05;
 pub(super) const ALPHA: f64 = 0.05;
 
 /// A drop must clear the tolerance by this much, so that rounding never decides a verdict.
-const MARGIN: f64 = 1e-9;
+pub(super) const MARGIN: f64 = 1e-9;
 
 /// The rules of a comparison. Give the same ones to [`super::EarlyStop`] and [`super::compare`].
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +24,10 @@ pub struct Options {
     pub stopped_early: Option<StoppedEarly>,
     /// Whether the later run is of only some cases, so that the others were not removed.
     pub is_partial: bool,
+    /// Whether thresholds judge what the baseline cannot vouch for. Without them, any failure there fails.
+    pub has_thresholds: bool,
+    /// The file that the earlier run is from, for messages.
+    pub baseline_file: Option<String>,
     /// How many of the worst flips to list.
     pub max_flips: usize,
 }
@@ -34,7 +41,14 @@ impl Default for Options {
 impl Options {
     /// The default rules with another tolerance.
     pub fn with_tolerance(tolerance: f64) -> Self {
-        Self { tolerance, stopped_early: None, is_partial: false, max_flips: 20 }
+        Self {
+            tolerance,
+            stopped_early: None,
+            is_partial: false,
+            has_thresholds: false,
+            baseline_file: None,
+            max_flips: 20,
+        }
     }
 
     /// Says what is wrong with rules under which no verdict can be given.
@@ -43,6 +57,16 @@ impl Options {
             0.0..=1.0 => Ok(()),
             other => Err(format!("The tolerance must be from 0 to 1, not {other}.")),
         }
+    }
+
+    /// The sentence that names the command which makes the present state the baseline.
+    pub fn how_to_accept(&self) -> String {
+        let file = shell_word(self.baseline_file.as_deref().unwrap_or("baseline.json"));
+        format!("{IF_MEANT} `evalstand baseline save --to {file}`.")
+    }
+
+    pub(super) fn is_of_every_case(&self) -> bool {
+        !self.is_partial && self.stopped_early.is_none()
     }
 
     pub(super) fn is_beyond_tolerance(&self, diff: f64) -> bool {

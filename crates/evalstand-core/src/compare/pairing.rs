@@ -26,6 +26,24 @@ pub(super) enum Measure<'a> {
     },
 }
 
+impl Measure<'_> {
+    /// A scorer's column in each run.
+    pub fn columns(self) -> Option<(usize, usize)> {
+        if let Self::Scorer { before, after, .. } = self { Some((before, after)) } else { None }
+    }
+}
+
+/// The cases of two runs.
+#[derive(Default)]
+pub(super) struct Cases<'a> {
+    /// In the later run's order.
+    pub pairs: Vec<Pair<'a>>,
+    /// As each was, and as it is.
+    pub edited: Vec<(&'a CaseTally, &'a CaseTally)>,
+    pub added: Vec<&'a CaseTally>,
+    pub removed: Vec<&'a CaseTally>,
+}
+
 /// A case's mean, unless it has none that could be on the scale.
 pub(super) fn usable_mean(values: Moments) -> Option<f64> {
     values.mean().filter(|mean| mean.is_finite()).map(|mean| mean.clamp(0.0, 1.0))
@@ -49,42 +67,41 @@ impl Pair<'_> {
     }
 
     pub fn has_values(&self) -> bool {
-        has_any_value(self.before) && has_any_value(self.after)
+        self.before.has_values() && self.after.has_values()
     }
 }
 
-fn has_any_value(case: &CaseTally) -> bool {
-    case.scores.iter().any(|values| values.n > 0)
-}
-
-/// Pairs cases by id, in the later run's order, and lists the rest in `comparison`.
+/// Pairs cases by id, and lists the rest in `comparison`.
 pub(super) fn pair_cases<'a>(
     before: &'a Tally,
     after: &'a Tally,
     options: &Options,
     comparison: &mut Comparison,
-) -> Vec<Pair<'a>> {
+) -> Cases<'a> {
     let Lineup { pairs, rest, mut unpaired } = Lineup::of(before, after, options.is_partial);
+    let mut cases = Cases { pairs, ..Cases::default() };
     for (_, case) in rest {
         match unpaired.remove(&Case::pairing_key(&case.id)) {
-            Some(_) => comparison.edited.push(case.id.clone()),
-            None => comparison.added.push(case.id.clone()),
+            Some((_, was)) => cases.edited.push((was, case)),
+            None => cases.added.push(case),
         }
     }
-    for pair in &pairs {
-        if !has_any_value(pair.before) {
-            comparison.errored_before.push(pair.after.id.clone());
-        }
-        if pair.now_errors() {
-            comparison.now_errors.push(pair.after.id.clone());
-        }
+    if options.is_of_every_case() {
+        cases.removed = unpaired.into_values().map(|(_, case)| case).collect();
     }
-    if options.stopped_early.is_none() && !options.is_partial {
-        comparison.removed = unpaired.into_values().map(|(_, case)| case.id.clone()).collect();
-    }
-    let Comparison { added, edited, removed, now_errors, errored_before, .. } = comparison;
-    [added, edited, removed, now_errors, errored_before].into_iter().for_each(|ids| ids.sort_unstable());
-    pairs
+    let paired = |test: fn(&Pair) -> bool| ids(cases.pairs.iter().filter(|it| test(it)).map(|it| it.after));
+    comparison.errored_before = paired(|pair| !pair.before.has_values());
+    comparison.now_errors = paired(|pair| pair.now_errors());
+    comparison.edited = ids(cases.edited.iter().map(|(_, now)| *now));
+    comparison.added = ids(cases.added.iter().copied());
+    comparison.removed = ids(cases.removed.iter().copied());
+    cases
+}
+
+pub(super) fn ids<'a>(cases: impl Iterator<Item = &'a CaseTally>) -> Vec<String> {
+    let mut ids: Vec<String> = cases.map(|case| case.id.clone()).collect();
+    ids.sort_unstable();
+    ids
 }
 
 /// Pairs scorers by name, in the order of their names, and lists the rest in `comparison`.
@@ -93,6 +110,7 @@ pub(super) fn pair_measures<'a>(
     before: &'a Tally,
     after: &'a Tally,
     pairs: &[Pair],
+    options: &Options,
     comparison: &mut Comparison,
 ) -> Vec<Measure<'a>> {
     let mut measures = Vec::new();
@@ -101,8 +119,8 @@ pub(super) fn pair_measures<'a>(
         let Some(later) = column_of(after, name) else {
             let was_due = pairs.iter().any(|pair| pair.before.values(column).n > 0);
             same_rules &= !was_due;
-            // A run that stopped early may not have reached the cases that this scorer applies to.
-            if was_due || comparison.stopped_early.is_none() {
+            // A run of only some cases may have none that this scorer applies to.
+            if was_due || options.is_of_every_case() {
                 comparison.gone_scorers.push(name.into());
             }
             continue;

@@ -1,10 +1,37 @@
 //! [`Series`]: one measure over one group of cases, tested and then judged.
 
-use super::options::ALPHA;
+use super::noise::{MOST_REPEATS, Noise, Spread};
+use super::options::{ALPHA, MARGIN};
 use super::pairing::{Measure, Pair};
 use super::{Difference, Needed, Options, Verdict};
-use crate::stats::{DUST, PairedTest, Power, Test, paired_test_on_scale};
+use crate::stats::{DUST, PairedTest, Power, Test, Z_95, paired_test_on_scale};
 use crate::tally::Moments;
+
+/// A drop of this many standard errors of noise is real, however often it is looked at.
+const CERTAIN: f64 = 3.3;
+/// A normal value is above its mean less this many standard errors four times in five.
+const FOUR_IN_FIVE: f64 = 0.84;
+/// A category of at least this many cases has collapsed if it loses this much of the scale.
+const COLLAPSE: (u64, f64) = (3, 0.5);
+
+/// How often noise may pass for a drop at the last look, all scorers together.
+const FALSE_ALARMS: f64 = 0.018;
+
+/// What one difference must reach, among all the others.
+#[derive(Clone, Copy)]
+pub(super) struct Levels {
+    power: Power,
+    /// The standard errors of noise at which a drop counts, once both runs are steady.
+    last_look: f64,
+}
+
+impl Levels {
+    pub fn of(tests: usize, scorers: usize) -> Self {
+        let shared =
+            |alpha: f64, among: usize| Power { alpha: alpha / among.max(1) as f64, ..Power::default() };
+        Self { power: shared(ALPHA, tests), last_look: shared(2.0 * FALSE_ALARMS, scorers).critical_value() }
+    }
+}
 
 /// One measure over one group of cases, before the correction for testing many.
 pub(super) struct Series {
@@ -14,37 +41,14 @@ pub(super) struct Series {
     is_rate: bool,
     /// The typical size of a case's move; 1 when none moved.
     step: f64,
-    noise: [Noise; 2],
-}
-
-/// How much one run's repeats of a case differ.
-#[derive(Clone, Copy, Default)]
-struct Noise {
-    squares: f64,
-    freedom: f64,
-    inverse_repeats: f64,
-    most_repeats: u32,
-}
-
-impl Noise {
-    fn add(&mut self, values: Moments) {
-        let n = f64::from(values.n);
-        self.squares += (values.sum_of_squares - values.sum * values.sum / n).max(0.0);
-        self.freedom += n - 1.0;
-        self.inverse_repeats += 1.0 / n;
-        self.most_repeats = self.most_repeats.max(values.n);
-    }
-
-    fn variance(&self) -> Option<f64> {
-        (self.freedom > 0.0).then(|| self.squares / self.freedom)
-    }
+    spreads: [Spread; 2],
 }
 
 impl Series {
     /// `None` when no case has a value in both runs.
     pub fn of(pairs: &[Pair], measure: Measure) -> Option<Self> {
         let (mut before, mut after) = (Vec::with_capacity(pairs.len()), Vec::with_capacity(pairs.len()));
-        let (mut moves_hash, mut is_rate, mut noise) = (0, true, [Noise::default(); 2]);
+        let (mut moves_hash, mut is_rate, mut spreads) = (0, true, [Spread::default(); 2]);
         let (mut sizes, mut squared_sizes) = (0.0, 0.0);
         for pair in pairs {
             let Some((was, is)) = pair.means(measure) else { continue };
@@ -52,8 +56,8 @@ impl Series {
             after.push(is);
             let (earlier, later) = pair.values(measure);
             is_rate &= is_zeros_and_ones(earlier) && is_zeros_and_ones(later);
-            noise[0].add(earlier);
-            noise[1].add(later);
+            spreads[0].add(earlier);
+            spreads[1].add(later);
             let size = (is - was).abs();
             if size > DUST {
                 sizes += size;
@@ -65,7 +69,7 @@ impl Series {
         }
         let test = paired_test_on_scale(&before, &after, Some(1.0))?;
         let step = if sizes > 0.0 { squared_sizes / sizes } else { 1.0 };
-        Some(Self { test, moves_hash, is_rate, step, noise })
+        Some(Self { test, moves_hash, is_rate, step, spreads })
     }
 
     /// Equal for series that are one test under two names, such as the pass rate and the only scorer.
@@ -73,16 +77,36 @@ impl Series {
         (self.moves_hash, (self.test.p as f32).to_bits())
     }
 
-    /// Gives the verdict. `power` holds the level that one test among all the others must reach.
-    pub fn judge(&self, p_adjusted: f64, power: Power, options: &Options) -> Difference {
+    /// Gives the verdict.
+    pub fn judge(&self, p_adjusted: f64, levels: Levels, is_category: bool, options: &Options) -> Difference {
         let PairedTest { pairs, before, after, diff, ci95, p, test, .. } = self.test;
-        let verdict = match (options.is_beyond_tolerance(diff), p_adjusted <= ALPHA) {
-            (true, true) => Verdict::Regression,
-            (true, false) => Verdict::Inconclusive,
-            (false, true) if diff > 0.0 => Verdict::Improvement,
+        let Levels { power, last_look } = levels;
+        let noise = Noise::between(&self.spreads[0], &self.spreads[1]);
+        // A few cases can agree by chance more closely than their own repeats do.
+        let is_significant = p_adjusted <= ALPHA && !noise.could_explain(diff, power.critical_value());
+        let is_drop = options.is_beyond_tolerance(diff);
+        // Any change flips a few cases of a category for good, so short of a collapse the cases must agree.
+        let counts_alone = is_drop && (!is_category || pairs >= COLLAPSE.0 && -diff >= COLLAPSE.1 - MARGIN);
+        let bar = if noise.is_settled() { last_look } else { CERTAIN };
+        let is_real =
+            is_significant || counts_alone && noise.is_measured() && !noise.could_explain(diff, bar);
+        let verdict = match is_drop {
+            true if is_real => Verdict::Regression,
+            true if !(counts_alone && noise.is_settled()) => Verdict::Inconclusive,
+            false if is_significant && diff > 0.0 => Verdict::Improvement,
             _ => Verdict::Pass,
         };
-        let detectable = self.detectable_drop(power).filter(|&drop| drop <= 1.0);
+        let in_doubt = match verdict {
+            Verdict::Regression => noise.could_explain(diff, CERTAIN),
+            _ => counts_alone || !is_category && may_hide_a_large_drop(diff, &noise, options),
+        };
+        let by_repeats = self.drop_found_by_repeats(&noise, last_look, options).filter(|_| !is_category);
+        let detectable = self
+            .detectable_drop(power)
+            .into_iter()
+            .chain(by_repeats)
+            .reduce(f64::min)
+            .filter(|&drop| drop <= 1.0);
         Difference {
             verdict,
             pairs,
@@ -94,9 +118,21 @@ impl Series {
             p_adjusted,
             test,
             is_rate: self.is_rate,
+            noise,
+            in_doubt,
             smallest_detectable_drop: detectable.map(|drop| drop.max(options.tolerance)),
             needed: if verdict == Verdict::Inconclusive { self.needed(power) } else { None },
         }
+    }
+
+    /// Against a steady baseline, a drop must show in the first pass and then outlast the repeats.
+    fn drop_found_by_repeats(&self, noise: &Noise, last_look: f64, options: &Options) -> Option<f64> {
+        let [earlier, later] = &self.spreads;
+        let [before, after] = Spread::variances(earlier, later).filter(|_| noise.is_steady[0])?;
+        let results = self.test.pairs as f64 * f64::from(MOST_REPEATS.max(later.repeats));
+        let at_last = (earlier.of_mean(before) + after / results).sqrt();
+        let shows = FOUR_IN_FIVE * noise.standard_error?;
+        Some(shows.max(FOUR_IN_FIVE * at_last + options.tolerance.max(last_look * at_last)))
     }
 
     fn detectable_drop(&self, power: Power) -> Option<f64> {
@@ -124,17 +160,21 @@ impl Series {
 
     fn repeats_needed(&self, power: Power) -> Option<u64> {
         let PairedTest { pairs, diff, variance, .. } = self.test;
-        let [earlier, later] = self.noise;
-        // A run without repeats is taken to be as noisy as the other.
-        let before = earlier.variance().or(later.variance())?;
-        let after = later.variance().unwrap_or(before);
+        let [earlier, later] = &self.spreads;
+        let [before, after] = Spread::variances(earlier, later)?;
         if before + after <= DUST {
             return None;
         }
-        let from_noise = (before * earlier.inverse_repeats + after * later.inverse_repeats) / pairs as f64;
+        let from_noise = (earlier.of_mean(before) + later.of_mean(after)) * pairs as f64;
         let repeats = power.repeats_needed(diff, pairs, (variance - from_noise).max(0.0), before + after)?;
-        Some(repeats.max(u64::from(earlier.most_repeats.min(later.most_repeats)) + 1))
+        Some(repeats.max(u64::from(earlier.repeats.min(later.repeats)) + 1))
     }
+}
+
+/// Whether a drop inside the tolerance could be a lucky pass of a run that has lost three times as much.
+fn may_hide_a_large_drop(diff: f64, noise: &Noise, options: &Options) -> bool {
+    let bar = if noise.is_measured() { Z_95 } else { CERTAIN };
+    diff < 0.0 && noise.is_steady[0] && noise.could_explain(3.0 * options.tolerance + diff, bar)
 }
 
 /// On the scale of 0 to 1, only those two are their own squares.

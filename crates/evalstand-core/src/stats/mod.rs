@@ -20,6 +20,7 @@ mod tests;
 pub use agreement::{Level, Weights, cohen_kappa, krippendorff_alpha};
 pub(crate) use betting::Bet;
 pub use correlation::spearman;
+pub(crate) use distribution::Z_95;
 pub use error::StatsError;
 pub use estimate::{Estimate, estimate};
 pub use kappa::Kappa;

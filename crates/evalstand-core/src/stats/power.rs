@@ -43,7 +43,12 @@ impl Power {
 
     /// The cases that a t-test spends on estimating the variance (Guenther's correction).
     pub(crate) fn cases_spent_on_variance(self) -> f64 {
-        z_above(self.alpha / 2.0).powi(2) / 2.0
+        self.critical_value().powi(2) / 2.0
+    }
+
+    /// The standard errors at which a normal test is significant.
+    pub(crate) fn critical_value(self) -> f64 {
+        z_above(self.alpha / 2.0)
     }
 
     fn usable(self, cases: u64) -> Option<f64> {

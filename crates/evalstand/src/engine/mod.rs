@@ -268,7 +268,8 @@ impl Engine {
 
     fn publish(&self, run: &RunPlan, result: CaseResult) {
         let runner = &self.0.runner;
-        if result.status() <= Status::Failed {
+        // `-x` would otherwise count a case that is known to fail once more in each added repeat.
+        if result.status() <= Status::Failed && result.repeat <= run.info.planned_repeats() {
             runner.count_failure();
         }
         let regression = run.sequential.as_ref().and_then(|sequential| sequential.observe(&result));

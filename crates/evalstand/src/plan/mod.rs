@@ -2,6 +2,7 @@
 
 mod cases;
 mod eval;
+mod lost;
 mod names;
 mod rules;
 mod run;
@@ -11,7 +12,7 @@ mod taskless;
 pub use cases::{Cases, CasesBuilder};
 pub use eval::{Declaration, EvalPlan, ScorerPlan, Scoring, TaskPlan};
 pub(crate) use names::ScoreNames;
-pub(crate) use rules::{pin_baselines, prepare_gates};
+pub(crate) use rules::{Placed, Remarks, pin_baselines, prepare_gates};
 pub(crate) use run::eval_keywords;
 pub use run::{RunPlan, Unit, result_name};
 pub(crate) use sequential::Sequential;

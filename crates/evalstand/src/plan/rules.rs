@@ -1,73 +1,118 @@
 //! Checks the gates of the selected runs, and pins their baselines, before any money is spent.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use evalstand_core::event::RunInfo;
+use evalstand_core::baseline::choose;
+use evalstand_core::event::{Event, Problem, RunInfo};
+use evalstand_core::origin::Selection;
 use evalstand_core::suggest;
 
-use super::{RunPlan, ScorerPlan, Sequential};
-use crate::baseline::{self, Reference};
+use super::{RunPlan, ScorerPlan, Sequential, lost};
+use crate::baseline::{self, Baselines, Reference};
 use crate::judges::Judge;
+use crate::llm::CacheMode;
 use crate::settings::Settings;
 
-/// Returns notes for the user, or why nothing should run.
-pub(crate) fn prepare_gates(runs: &mut [RunPlan], settings: &Settings) -> Result<Vec<String>, String> {
-    check_named_scorers(runs, settings)?;
-    let mut placed: Vec<_> =
-        runs.iter_mut().map(|run| (run.eval.declaration.file.clone(), &mut run.info)).collect();
-    let notes = pin_baselines(&mut placed, settings)?;
-    for run in runs.iter_mut().filter(|_| settings.stop_early) {
-        let Some(pinned) = &run.info.gate.baseline else { continue };
-        let baseline = match Reference::parse(pinned, &settings.root) {
-            Reference::Variant(_) => continue,
-            stored => stored.load(&settings.db)?,
-        };
-        // Another order than the sample's, whose first cases a user may have tuned on.
-        run.shuffle(settings.seed.wrapping_add(1));
-        run.sequential = Some(Arc::new(Sequential::new(run, &baseline.tally)));
-        run.info.seed = run.info.seed.or(Some(settings.seed));
-    }
-    Ok(notes)
+/// What the user must hear about the baselines of a command.
+#[derive(Default)]
+pub(crate) struct Remarks {
+    pub notes: Vec<String>,
+    /// The evals that a baseline holds, and that no longer run.
+    pub lost: Vec<String>,
 }
 
-/// A run, after the file that declares its eval.
-type Placed<'a> = (PathBuf, &'a mut RunInfo);
+impl Remarks {
+    pub fn events(&self) -> impl Iterator<Item = Event> {
+        let lost = self.lost.iter().map(|message| Event::Problem(Problem::new("baseline", message)));
+        self.notes.iter().cloned().map(Event::Note).chain(lost)
+    }
+}
 
-/// Returns notes for the user, or why the baselines of `runs` cannot be used.
-pub(crate) fn pin_baselines(runs: &mut [Placed], settings: &Settings) -> Result<Vec<String>, String> {
+/// A run, with what its eval declares.
+pub(crate) struct Placed<'a> {
+    pub file: PathBuf,
+    pub own_baseline: Option<String>,
+    pub run: &'a mut RunInfo,
+}
+
+/// Returns what to tell the user, or why nothing should run.
+pub(crate) fn prepare_gates(
+    runs: &mut [RunPlan],
+    selection: &Selection,
+    settings: &Settings,
+) -> Result<Remarks, String> {
+    check_named_scorers(runs, settings)?;
+    let mut baselines = Baselines::new(settings);
+    let placed = runs.iter_mut().map(|run| Placed {
+        file: run.eval.declaration.file.clone(),
+        own_baseline: run.eval.gate.baseline.clone(),
+        run: &mut run.info,
+    });
+    let remarks = pin_baselines(&mut placed.collect::<Vec<_>>(), selection, &mut baselines, settings)?;
+    // A watcher wants its answer now, and a debugger has the input on which more would be asked for.
+    let can_repeat = settings.cache != CacheMode::Only && settings.watching.is_none() && !settings.pdb;
+    for run in runs {
+        let may_need_repeats = run.info.for_baseline || run.info.gate.baseline.is_some();
+        run.info.most_repeats =
+            Some(settings.settle).filter(|most| can_repeat && may_need_repeats && *most > 1);
+        if let Some(baseline) = baselines.of(&run.info)?.filter(|_| settings.stop_early) {
+            // Another order than the sample's, whose first cases a user may have tuned on.
+            run.shuffle(settings.seed.wrapping_add(1));
+            run.sequential = Some(Arc::new(Sequential::new(run, &baseline.tally)));
+            run.info.seed = run.info.seed.or(Some(settings.seed));
+        }
+    }
+    Ok(remarks)
+}
+
+/// Replaces each run's baseline by one that means the same when the run ends, or says why it cannot be used.
+pub(crate) fn pin_baselines(
+    runs: &mut [Placed],
+    selection: &Selection,
+    baselines: &mut Baselines,
+    settings: &Settings,
+) -> Result<Remarks, String> {
     let lacks_own = |run: &RunInfo| run.gate.require_improvement && run.gate.baseline.is_none();
-    if let Some((_, run)) = runs.iter().find(|(_, run)| lacks_own(run) && !settings.gate.require_improvement)
-    {
-        let eval = &run.eval;
+    if let Some(it) = runs.iter().find(|it| lacks_own(it.run) && !settings.gate.require_improvement) {
+        let eval = &it.run.eval;
         return Err(format!(
             "the gate of `{eval}` requires an improvement; give it a baseline, or add --baseline"
         ));
     }
-    let mut without_baseline = Vec::new();
+    let (has_flag, mut reasons) = (settings.gate.baseline.is_some(), Vec::new());
     for index in 0..runs.len() {
-        if let Some(reason) = pin_baseline(runs, index, settings)? {
+        let Placed { file, own_baseline, run } = &runs[index];
+        let Some(text) = &run.gate.baseline else { continue };
+        let mut pin = |text, folder| pin(text, folder, run, runs, baselines, settings);
+        let flagged = has_flag.then(|| pin(text, &settings.baseline_folder)).transpose()?;
+        let own = if has_flag { own_baseline.as_ref() } else { Some(text) };
+        let pinned = match (flagged, own) {
+            (Some(Pinned::To(pinned)), _) => Ok(pinned),
             // A flag's baseline may be meant for only one of the evals, unlike an eval's own.
-            if settings.gate.baseline.is_none() {
-                return Err(reason);
-            }
-            runs[index].1.gate.baseline = None;
-            without_baseline.push(reason);
-        }
+            (_, Some(own)) => match pin(own, file.parent().unwrap_or(&settings.root))? {
+                Pinned::To(pinned) => Ok(pinned),
+                Pinned::Lacking(reason) => Err(reason),
+                Pinned::Unusable(reason) => return Err(reason),
+            },
+            (Some(Pinned::Lacking(reason) | Pinned::Unusable(reason)), None) => Err(reason),
+            (None, None) => continue,
+        };
+        runs[index].run.gate.baseline = pinned.map_err(|reason| reasons.push(reason)).ok();
     }
-    if runs.iter().all(|(_, run)| run.gate.baseline.is_none()) {
-        if let Some(reason) = without_baseline.into_iter().next() {
-            return Err(reason);
+    let lost = lost::find(baselines, runs, selection, settings);
+    if lost.is_empty() && runs.iter().all(|it| it.run.gate.baseline.is_none()) {
+        if let Some(reason) = reasons.first().filter(|_| has_flag) {
+            return Err(reason.clone());
         }
-        if settings.stop_early || runs.iter().any(|(_, run)| run.gate.require_improvement) {
+        if settings.stop_early || runs.iter().any(|it| it.run.gate.require_improvement) {
             return Err(
                 "--stop-early and --require-improvement need something to compare with; add --baseline"
                     .into(),
             );
         }
-        return Ok(Vec::new());
     }
-    Ok(without_baseline.into_iter().map(|reason| format!("Not compared: {reason}")).collect())
+    Ok(Remarks { notes: reasons.into_iter().map(|reason| format!("Not compared: {reason}")).collect(), lost })
 }
 
 /// Only the user's own scorers can choose their names as they run; any other name is a typing error.
@@ -94,48 +139,57 @@ fn check_named_scorers(runs: &[RunPlan], settings: &Settings) -> Result<(), Stri
     }
 }
 
-/// Replaces the run's baseline by one that means the same when the run ends. Returns why the
-/// baseline does not apply to this run, if it does not.
-fn pin_baseline(runs: &mut [Placed], index: usize, settings: &Settings) -> Result<Option<String>, String> {
-    let (file, run) = &runs[index];
-    let Some(text) = &run.gate.baseline else { return Ok(None) };
-    let eval = &run.eval;
-    let folder = match settings.gate.baseline {
-        Some(_) => &settings.baseline_folder,
-        None => file.parent().unwrap_or(&settings.root),
-    };
+/// What a baseline comes to for one run.
+enum Pinned {
+    To(String),
+    /// It is sound, but holds nothing for this run.
+    Lacking(String),
+    Unusable(String),
+}
+
+fn pin(
+    text: &str,
+    folder: &Path,
+    run: &RunInfo,
+    all: &[Placed],
+    baselines: &mut Baselines,
+    settings: &Settings,
+) -> Result<Pinned, String> {
     let reference = match Reference::parse(text, folder) {
-        Reference::Variant(name) => {
-            let variants = || {
-                runs.iter().filter(|(_, run)| run.eval == *eval).filter_map(|(_, run)| run.variant.as_deref())
-            };
-            return match variants().position(|variant| variant == name) {
-                None => Ok(Some(format!(
-                    "no selected run of `{eval}` is of the variant `{name}`; {}",
-                    suggest::hint(&name, variants())
-                ))),
-                Some(_) if variants().count() == 1 => {
-                    Ok(Some(format!("`{eval}` runs no variant other than `{name}`")))
-                }
-                Some(_) if settings.stop_early => {
-                    Err("--stop-early needs a stored baseline, not a variant".into())
-                }
-                Some(_) => Ok(None),
-            };
-        }
+        Reference::Variant(name) => return pin_variant(text, &name, &run.eval, all, settings),
         Reference::Last => match baseline::last_of(run, settings)? {
             Some(id) => Reference::Run(id),
-            None => return Ok(Some(format!("`{}` has no complete run in history yet", run.title()))),
+            None => {
+                return Ok(Pinned::Unusable(format!("`{}` has no complete run in history yet", run.title())));
+            }
         },
         other => other,
     };
-    let baseline = reference.load(&settings.db)?;
-    if baseline.eval != *eval {
-        return Ok(Some(format!("the baseline {text} is of the eval `{}`, not of `{eval}`", baseline.eval)));
-    }
-    runs[index].1.gate.baseline = Some(match reference {
-        Reference::File(path) => path.display().to_string(),
-        _ => baseline.run_id,
-    });
-    Ok(None)
+    let held = baselines.load(&reference)?;
+    Ok(match (choose(held, &run.eval, run.variant.as_deref()), reference) {
+        (Some(_), Reference::File(path)) => Pinned::To(path.display().to_string()),
+        (Some(baseline), _) => Pinned::To(baseline.run_id.clone()),
+        (None, Reference::File(_)) => Pinned::Lacking(format!("the baseline {text} lacks `{}`", run.title())),
+        (None, _) => Pinned::Unusable(format!("the run {text} is not of the eval `{}`", run.eval)),
+    })
+}
+
+fn pin_variant(
+    text: &str,
+    name: &str,
+    eval: &str,
+    all: &[Placed],
+    settings: &Settings,
+) -> Result<Pinned, String> {
+    let variants = || all.iter().filter(|it| it.run.eval == eval).filter_map(|it| it.run.variant.as_deref());
+    Ok(if variants().all(|variant| variant != name) {
+        let hint = suggest::hint(name, variants());
+        Pinned::Unusable(format!("no selected run of `{eval}` is of the variant `{name}`; {hint}"))
+    } else if variants().count() == 1 {
+        Pinned::Unusable(format!("`{eval}` runs no variant other than `{name}`"))
+    } else if settings.stop_early {
+        return Err("--stop-early needs a stored baseline, not a variant".into());
+    } else {
+        Pinned::To(text.into())
+    })
 }

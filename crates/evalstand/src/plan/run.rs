@@ -1,11 +1,11 @@
 //! [`RunPlan`]: the results that one run will make, after `-k`, `--sample` and `--repeat`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use evalstand_core::CaseResult;
-use evalstand_core::event::{RunInfo, RunKey};
+use evalstand_core::event::{Repeating, RunInfo, RunKey};
 use evalstand_core::keyword::Keyword;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -34,6 +34,8 @@ pub struct RunPlan {
     pub task: usize,
     /// The results to make, in the order they start.
     pub units: Vec<Unit>,
+    /// The positions of the selected cases, unless that is all of them.
+    pub(crate) selected: Option<Arc<BTreeSet<usize>>>,
     /// What is announced when the run starts.
     pub info: RunInfo,
     /// The key of the run's events.
@@ -75,6 +77,7 @@ impl RunPlan {
         let repeat = settings.repeat.unwrap_or(eval.repeat);
         let score_names =
             ScoreNames::new(&eval.scorers.iter().map(|scorer| &*scorer.name).collect::<Vec<_>>());
+        let gate = eval.gate.under(&settings.gate);
         let info = RunInfo {
             eval: eval.declaration.name.clone(),
             variant: eval.tasks[task].variant.clone(),
@@ -84,7 +87,8 @@ impl RunPlan {
             rubrics: eval.own_rubrics(),
             repeat,
             seed: settings.sample.map(|_| settings.seed),
-            gate: eval.gate.under(&settings.gate),
+            for_baseline: settings.for_baseline,
+            gate: if settings.for_baseline { gate.without_quality() } else { gate },
             ..RunInfo::default()
         };
         let mut scoring_order: Vec<usize> =
@@ -93,6 +97,7 @@ impl RunPlan {
         let repeats = |position| (1..=repeat).map(move |repeat| Unit { position, repeat });
         let mut run = Self {
             units: (0..eval.cases.len()).flat_map(repeats).collect(),
+            selected: None,
             key: info.key(),
             score_names: Arc::new(score_names),
             sequential: None,
@@ -121,7 +126,30 @@ impl RunPlan {
     pub fn select(&mut self, units: Vec<Unit>) {
         self.info.planned = units.len() as u64;
         self.info.partial = units.len() < self.eval.cases.len() * self.info.repeat as usize;
+        self.selected = self.info.partial.then(|| Arc::new(units.iter().map(|it| it.position).collect()));
         self.units = units;
+    }
+
+    /// Adds units until each selected case has `repeat` of them.
+    pub(crate) fn repeat_up_to(&mut self, repeat: u32) {
+        let before = self.units.len();
+        for repeat in self.info.repeat + 1..=repeat {
+            let is_selected =
+                |position: &usize| self.selected.as_ref().is_none_or(|it| it.contains(position));
+            let positions = (0..self.eval.cases.len()).filter(is_selected);
+            self.units.extend(positions.map(|position| Unit { position, repeat }));
+            // It watches only the planned results.
+            self.sequential = None;
+        }
+        self.info.add_repeats(repeat.max(self.info.repeat), (self.units.len() - before) as u64);
+    }
+
+    /// Only the results that `repeating` adds.
+    pub(crate) fn only(&self, repeating: &Repeating) -> Self {
+        let mut run = Self { units: Vec::new(), ..self.clone() };
+        run.repeat_up_to(repeating.repeat);
+        run.units.drain(..run.units.len().saturating_sub(repeating.results as usize));
+        run
     }
 
     /// Gives `unit` its output, so that it is scored without a call to the task. Its result starts as

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use evalstand_core::CaseResult;
-use evalstand_core::compare::{self, Comparison, Flip, Options};
+use evalstand_core::compare::{self, Flip, Options};
+use evalstand_core::gate::AgainstBaseline;
 use evalstand_core::tally::Tally;
 use evalstand_core::value::Value;
 use serde::Serialize;
@@ -18,17 +19,11 @@ pub struct Compared {
     pub eval: String,
     /// The later run's variant.
     pub variant: Option<String>,
-    /// The earlier run's id.
-    pub before_run: String,
-    /// The earlier run's variant.
-    pub before_variant: Option<String>,
     /// The later run's id.
     pub after_run: String,
-    /// The verdict in one sentence.
-    pub headline: String,
-    /// The figures.
+    /// The earlier run, the verdict and the figures.
     #[serde(flatten)]
-    pub comparison: Comparison,
+    pub against: AgainstBaseline,
     /// What is known of each of the worst flips, in the same order.
     pub flip_outputs: Vec<FlipOutputs>,
 }
@@ -57,8 +52,10 @@ pub struct Side<'a> {
     id: &'a str,
     tally: &'a Tally,
     /// Where its outputs are, if anywhere.
-    stored: Option<(Cow<'a, Run>, &'a Store)>,
+    stored: Option<Stored<'a>>,
 }
+
+type Stored<'a> = (Cow<'a, Run>, &'a Store);
 
 impl<'a> Side<'a> {
     /// A run in `store`.
@@ -78,17 +75,24 @@ impl<'a> Side<'a> {
             stored,
         }
     }
+}
 
-    /// The repeats of a flipped case, from the lowest value of the scorer that fell to the highest.
-    fn repeats(&self, flip: &Flip, position: usize) -> Vec<CaseResult> {
-        let read =
-            |(run, store): &(Cow<Run>, &Store)| store.results(run, Which::Case(position), usize::MAX).ok();
-        let value = |result: &CaseResult| result.scores.iter().find(|score| score.name == flip.scorer)?.value;
-        let mut results = self.stored.as_ref().and_then(read).unwrap_or_default();
-        let id = self.tally.cases.get(&position).map(|case| &case.id);
-        results.retain(|result| Some(&result.case.id) == id && value(result).is_some());
-        results.sort_by(|a, b| value(a).unwrap_or_default().total_cmp(&value(b).unwrap_or_default()));
-        results
+/// The repeats of a flipped case, from the lowest value of the scorer that fell to the highest.
+fn repeats(stored: Option<&Stored>, flip: &Flip, position: usize) -> Vec<CaseResult> {
+    let read = |(run, store): &Stored| store.results(run, Which::Case(position), usize::MAX).ok();
+    let value = |result: &CaseResult| result.scores.iter().find(|score| score.name == flip.scorer)?.value;
+    let mut results = stored.and_then(read).unwrap_or_default();
+    results.retain(|result| value(result).is_some());
+    results.sort_by(|a, b| value(a).unwrap_or_default().total_cmp(&value(b).unwrap_or_default()));
+    results
+}
+
+/// A Rust program reads `comparison` and `headline` as fields of the whole.
+impl std::ops::Deref for Compared {
+    type Target = AgainstBaseline;
+
+    fn deref(&self) -> &AgainstBaseline {
+        &self.against
     }
 }
 
@@ -98,9 +102,26 @@ impl Compared {
         let is_partial = after.stored.as_ref().is_some_and(|(run, _)| run.info.partial);
         let comparison =
             compare::compare(before.tally, after.tally, &Options { is_partial, ..options.clone() });
+        let against = AgainstBaseline {
+            before_run: before.id.into(),
+            before_variant: before.variant.clone(),
+            headline: comparison.headline(),
+            comparison,
+        };
+        Self::with_outputs(against, before.stored.as_ref(), after)
+    }
+
+    /// The comparison that the gate made of `run`, if it made one.
+    pub fn stored(run: &Run, store: &Store) -> Option<Self> {
+        let against = run.verdict.as_ref()?.baseline.clone()?;
+        let before = store.find(&against.before_run).ok().map(|before| (Cow::Owned(before), store));
+        Some(Self::with_outputs(against, before.as_ref(), &Side::of_run(run, &Tally::default(), store)))
+    }
+
+    fn with_outputs(against: AgainstBaseline, before: Option<&Stored>, after: &Side) -> Self {
         let outputs = |flip: &Flip| {
-            let worst = after.repeats(flip, flip.after_position).into_iter().next();
-            let best = before.repeats(flip, flip.before_position).pop();
+            let worst = repeats(after.stored.as_ref(), flip, flip.after_position).into_iter().next();
+            let best = repeats(before, flip, flip.before_position).pop();
             FlipOutputs {
                 case_id: flip.case_id.clone(),
                 input: worst.as_ref().map(|result| result.case.input.clone()),
@@ -113,12 +134,9 @@ impl Compared {
         Self {
             eval: after.eval.into(),
             variant: after.variant.clone(),
-            before_run: before.id.into(),
-            before_variant: before.variant.clone(),
             after_run: after.id.into(),
-            headline: comparison.headline(),
-            flip_outputs: comparison.flips.worst.iter().map(outputs).collect(),
-            comparison,
+            flip_outputs: against.comparison.flips.worst.iter().map(outputs).collect(),
+            against,
         }
     }
 

@@ -25,6 +25,7 @@ impl Report {
     pub fn write_markdown(&self, out: &mut dyn io::Write) -> io::Result<()> {
         let mut blocks = vec![match self.exit_code {
             _ if self.awaits_merge() => "### evalstand: shard measured\n".into(),
+            _ if self.had_no_bar() => "### evalstand: measured, and no bar was set\n".into(),
             Some(exit) => format!("### evalstand: {}\n", exit.as_str().to_lowercase()),
             None => "### evalstand\n".into(),
         }];

@@ -81,6 +81,19 @@ impl Report {
         self.shard_file.is_some() && self.findings.is_empty()
     }
 
+    /// The titles of the runs that no verdict, threshold or baseline could have failed.
+    fn without_bar(&self) -> Vec<String> {
+        let lacks_bar = |run: &&Run| run.verdict.as_ref().is_some_and(|verdict| !verdict.has_bar);
+        self.runs.iter().filter(lacks_bar).map(|run| run.info.title()).collect()
+    }
+
+    /// Whether it ended well only because nothing could have failed it.
+    pub fn had_no_bar(&self) -> bool {
+        self.exit_code == Some(Exit::Passed)
+            && !self.runs.is_empty()
+            && self.without_bar().len() == self.runs.len()
+    }
+
     /// The report of a command that could not begin.
     pub fn of_finding(finding: Finding) -> Self {
         let mut report = Self::new(Store::empty());

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 use std::io;
 
 use evalstand_core::exit::Exit;
+use evalstand_core::gate::Finding;
 use evalstand_core::summary::Group;
+use evalstand_core::wording::some_of;
 use evalstand_core::{CaseResult, Status, value};
 
 use super::details::{self, Field, draw_fields};
@@ -78,22 +80,18 @@ impl Report {
     }
 
     fn draw_verdict(&self, screen: &mut Screen) -> io::Result<()> {
-        let Some(exit) = self.exit_code else { return Ok(()) };
-        let lead = format!("{} (exit {})", exit.as_str(), exit.code());
-        match &self.findings[..] {
-            [] if self.awaits_merge() => screen
-                .line(&[(Tone::Strong, "Measured"), (Tone::Plain, ": a shard is held to no quality gate")]),
-            [] => screen.line(&[
-                (Exit::Passed.into(), "Passed"),
-                (Tone::Plain, ": everything was measured and met its bar"),
-            ]),
-            [only] => screen.line(&[(exit.into(), &lead), (Tone::Plain, ": "), (Tone::Plain, &only.message)]),
-            findings => {
-                screen.line(&[(exit.into(), &lead)])?;
-                findings.iter().try_for_each(|finding| {
-                    screen.line(&[(Tone::Plain, "  "), (Tone::Plain, &finding.message)])
-                })
-            }
+        let measured =
+            |screen: &mut Screen, text| screen.line(&[(Tone::Strong, "Measured"), (Tone::Plain, text)]);
+        match self.exit_code {
+            Some(_) if self.awaits_merge() => measured(screen, ": a shard is held to no quality gate"),
+            Some(_) if self.had_no_bar() => measured(screen, NO_BAR),
+            Some(exit) => draw_findings(screen, exit, &self.findings, &self.without_bar()),
+            None => match self.runs.iter().filter_map(|run| run.verdict.as_ref()).next_back() {
+                Some(stored) if stored.has_bar || stored.exit_code != Exit::Passed => {
+                    draw_findings(screen, stored.exit_code, &stored.findings, &[])
+                }
+                _ => Ok(()),
+            },
         }
     }
 
@@ -115,9 +113,11 @@ impl Report {
             return self.store.write_each(run, |result| draw_result(screen, run, &result, detail));
         }
         // Where a comparison names the cases that got worse, those are the ones to look at.
-        let detail = match self.comparisons.iter().any(|it| it.before_run == run.id || it.after_run == run.id)
-        {
-            true if summary.overall.counts.errors == 0 => Detail::Figures,
+        let is_explained = |it: &Compared| {
+            (it.before_run == run.id || it.after_run == run.id) && it.comparison.unvouched_failures.is_empty()
+        };
+        let detail = match self.comparisons.iter().any(is_explained) {
+            true if summary.overall.counts.errors == 0 && detail < Detail::Show => Detail::Figures,
             _ => detail,
         };
         self.draw_results(screen, run, detail)
@@ -170,6 +170,35 @@ impl Report {
         };
         screen.line(&[(Tone::Dim, &more)])?;
         screen.gap()
+    }
+}
+
+const NO_BAR: &str = ": no bar was set, since no scorer gives a verdict; add --threshold or --baseline";
+
+fn draw_findings(
+    screen: &mut Screen,
+    exit: Exit,
+    findings: &[Finding],
+    without_bar: &[String],
+) -> io::Result<()> {
+    let lead = format!("{} (exit {})", exit.as_str(), exit.code());
+    match findings {
+        [] => {
+            let rest = match without_bar {
+                [] => " and met its bar".into(),
+                titles => format!(", but no bar was set for {}", some_of(titles)),
+            };
+            screen.line(&[
+                (exit.into(), "Passed"),
+                (Tone::Plain, ": everything was measured"),
+                (Tone::Plain, &rest),
+            ])
+        }
+        [only] => screen.line(&[(exit.into(), &lead), (Tone::Plain, ": "), (Tone::Plain, &only.message)]),
+        findings => {
+            screen.line(&[(exit.into(), &lead)])?;
+            findings.iter().try_for_each(|it| screen.line(&[(Tone::Plain, "  "), (Tone::Plain, &it.message)]))
+        }
     }
 }
 

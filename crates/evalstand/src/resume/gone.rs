@@ -50,5 +50,6 @@ impl Runner {
 /// What to announce so that a finished run counts in the verdict, with nothing run.
 pub(super) fn as_it_was(old: &Run, store: &Store) -> Result<RunInfo, String> {
     let resumes = Some(Resumed { id: old.id.clone(), kept: old.info.planned });
-    Ok(RunInfo { origin: store.origin(old)?.map(|origin| Origin { resumes, ..origin }), ..old.info.clone() })
+    let origin = store.origin(old)?.map(|origin| Origin { resumes, ..origin });
+    Ok(RunInfo { origin, most_repeats: None, ..old.info.clone() })
 }

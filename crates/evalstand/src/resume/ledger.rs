@@ -6,7 +6,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use evalstand_core::event::{Event, Problem, RunKey, Stop};
+use evalstand_core::event::{Event, Problem, Repeating, RunKey, Stop};
 use evalstand_core::origin::Origin;
 use evalstand_core::{CaseResult, Status};
 use parking_lot::Mutex;
@@ -60,6 +60,7 @@ pub struct Recovery {
 struct Progress {
     key: RunKey,
     origin: Option<Origin>,
+    repeat: u32,
     done: Done,
     /// What is paid for, but has no result yet.
     held: Vec<CaseResult>,
@@ -93,6 +94,10 @@ impl Sink for Ledger {
     fn send(&self, event: Event) -> bool {
         let event = self.state.lock().note(event);
         event.is_none_or(|event| self.sink.send(event))
+    }
+
+    fn ask_for_repeats(&self) -> Vec<Repeating> {
+        self.sink.ask_for_repeats()
     }
 }
 
@@ -221,11 +226,13 @@ impl State {
             Event::RunStarted(info) => self.runs.push(Progress {
                 key: info.key(),
                 origin: info.origin.clone(),
-                done: Done::new(info.repeat),
+                repeat: info.repeat,
+                done: Done::default(),
                 held: Vec::new(),
                 scored: Vec::new(),
                 has_stopped: false,
             }),
+            Event::Repeating(repeating) => self.run(repeating.key)?.repeat = repeating.repeat,
             Event::StoppedEarly(key, _) => self.run(*key)?.has_stopped = true,
             Event::Planned(_) => {
                 self.is_running = true;
@@ -271,6 +278,7 @@ impl Recovery {
             return Err(format!("`{}` cannot go on in a new process: {change}", run.info.title()));
         }
         let mut rest = RunPlan::clone(run);
+        rest.repeat_up_to(progress.repeat);
         rest.units.retain(|unit| !progress.has_stopped && !progress.done.has(*unit));
         progress.held.iter().for_each(|held| rest.take_up(held.clone()));
         for result in &progress.scored {

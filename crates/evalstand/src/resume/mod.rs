@@ -4,19 +4,22 @@ mod choose;
 mod gone;
 mod ledger;
 mod remainder;
+mod reuse;
 mod spending;
 
+use std::ffi::OsString;
 use std::sync::Arc;
 
 use evalstand_core::Status;
 use evalstand_core::event::{Event, Problem, RunInfo};
 use evalstand_core::origin::{Launch, Origin, PlannedRun, Resumed, Sources};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub use self::choose::Resumption;
 pub use self::ledger::{Ending, Ledger, Recovery, Restart};
 use self::remainder::Done;
 use crate::judges::DEFAULT_MODEL;
-use crate::plan::{self, RunPlan, Unit};
+use crate::plan::{self, Remarks, RunPlan, Unit};
 use crate::project;
 use crate::runner::{Declared, Runner};
 use crate::settings::Settings;
@@ -27,17 +30,16 @@ impl Runner {
     pub fn launch(&self, evals: Vec<Declared>, id: &str) {
         let planned = self.select(evals).and_then(|mut runs| {
             runs.iter_mut().for_each(|run| run.info.origin = Some(origin_of(run, id)));
-            let split = self.split(&mut runs)?;
+            let selection = self.selection();
+            let split = self.split(&mut runs, &selection)?;
             runs.retain(|run| !run.units.is_empty());
-            Ok((self.prepare(runs)?, split))
+            Ok((self.prepare(runs, &selection)?, split))
         });
         match planned {
-            Ok((runs, split)) => {
-                self.emit(Event::Launched(Box::new(Launch {
-                    split,
-                    ..launch_of(id, &runs, self.settings())
-                })));
-                self.execute(&runs);
+            Ok(((runs, lost), split)) => {
+                let launch = Launch { split, lost, ..launch_of(id, &runs, self.settings()) };
+                self.emit(Event::Launched(Box::new(launch)));
+                self.execute(&runs.into_iter().map(|run| self.reuse_last(run)).collect::<Vec<_>>());
             }
             Err(reason) => self.emit(Event::Refused(reason)),
         }
@@ -144,8 +146,8 @@ impl Runner {
         if let Some(split) = &of.launch.split {
             self.enter_shard(split, &mut runs)?;
         } else if !runs.is_empty() {
-            let notes = plan::prepare_gates(&mut runs, &settings)?;
-            notes.into_iter().for_each(|note| self.emit(Event::Note(note)));
+            let remarks = plan::prepare_gates(&mut runs, &Default::default(), &settings)?;
+            Remarks { lost: of.launch.lost.clone(), ..remarks }.events().for_each(|event| self.emit(event));
         }
         for (run, old) in runs.iter_mut().zip(earlier) {
             let Some(old) = old else { continue };
@@ -164,7 +166,8 @@ impl Runner {
     fn take_up_run(&self, run: &mut RunPlan, old: &Run, store: &Store) -> Result<(), String> {
         let (mut now, then) =
             (run.info.origin.take().unwrap_or_default(), store.origin(old)?.unwrap_or_default());
-        let repeat = (run.info.repeat != old.info.repeat).then(|| "its repeat has changed".into());
+        let repeat = (run.info.repeat != old.info.planned_repeats()).then(|| "its repeat has changed".into());
+        run.repeat_up_to(old.info.repeat);
         let selection = || (run.info.planned != old.info.planned).then(|| "other cases are selected".into());
         if let Some(change) = now.change_since(&then).or(repeat).or_else(selection) {
             let (id, title) = (&old.id, old.info.title());
@@ -178,7 +181,7 @@ impl Runner {
                 format!("The scorers of `{}` have changed, so every output is scored again.", old.info.eval);
             self.emit(Event::Note(note));
         }
-        let (mut done, mut kept) = (Done::new(run.info.repeat), 0);
+        let (mut done, mut kept) = (Done::default(), 0);
         let recovery = self.supervision().and_then(|it| it.recovery.as_ref());
         store.each(old, Which::All, |result| {
             if recovery.is_some_and(|it| it.has_made(run.key, Unit::of(&result))) {
@@ -209,7 +212,18 @@ fn origin_of(run: &RunPlan, launch: &str) -> Origin {
             .scorers
             .extend(Sources::hash([("judge_model".into(), &run.judge_model), ("rubrics".into(), &rubrics)]));
     }
-    Origin { launch: launch.into(), cases: run.eval.cases.digest(), sources, resumes: None }
+    Origin {
+        launch: launch.into(),
+        cases: run.eval.cases.digest(),
+        environment: hash_of_environment(),
+        sources,
+        resumes: None,
+    }
+}
+
+fn hash_of_environment() -> u64 {
+    let hash = |text: &OsString, seed| xxh3_64_with_seed(text.as_encoded_bytes(), seed);
+    std::env::vars_os().map(|(name, value)| hash(&value, hash(&name, 0))).fold(0, u64::wrapping_add)
 }
 
 fn planned_run(run: &RunPlan) -> PlannedRun {
@@ -225,6 +239,7 @@ fn launch_of(id: &str, runs: &[Arc<RunPlan>], settings: &Settings) -> Launch {
         runs,
         unloaded: Vec::new(),
         pruned: Vec::new(),
+        lost: Vec::new(),
         keyword,
         sample,
         seed,

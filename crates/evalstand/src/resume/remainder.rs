@@ -1,5 +1,6 @@
 //! Narrows a [`RunPlan`] to what an earlier process left undone.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use evalstand_core::{CaseResult, Trace, value};
@@ -7,34 +8,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::{RunPlan, ScorerPlan, Unit};
 
-/// The units of one run that have their result, a bit for each.
+/// The units of one run that have their result: for each repeat, a bit for each case.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Done {
-    repeats: u32,
-    bits: Vec<u64>,
-}
+pub(super) struct Done(BTreeMap<u32, Vec<u64>>);
 
 impl Done {
-    pub fn new(repeats: u32) -> Self {
-        Self { repeats, bits: Vec::new() }
-    }
-
     pub fn add(&mut self, unit: Unit) {
-        let (word, bit) = self.place(unit);
-        if self.bits.len() <= word {
-            self.bits.resize(word + 1, 0);
-        }
-        self.bits[word] |= bit;
+        let (bits, word) = (self.0.entry(unit.repeat).or_default(), unit.position / 64);
+        bits.resize(bits.len().max(word + 1), 0);
+        bits[word] |= 1 << (unit.position % 64);
     }
 
     pub fn has(&self, unit: Unit) -> bool {
-        let (word, bit) = self.place(unit);
-        self.bits.get(word).is_some_and(|bits| bits & bit != 0)
-    }
-
-    fn place(&self, unit: Unit) -> (usize, u64) {
-        let index = unit.position * self.repeats as usize + unit.repeat as usize - 1;
-        (index / 64, 1 << (index % 64))
+        let word = self.0.get(&unit.repeat).and_then(|bits| bits.get(unit.position / 64));
+        word.is_some_and(|word| word & 1 << (unit.position % 64) != 0)
     }
 }
 

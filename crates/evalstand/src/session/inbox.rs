@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use evalstand_core::event::Event;
+use evalstand_core::event::{Event, Repeating};
 use parking_lot::{Condvar, Mutex};
 
 use crate::runner::Sink;
@@ -23,12 +23,15 @@ pub(super) struct Inbox {
 #[derive(Default)]
 struct Waiting {
     events: Vec<Event>,
+    /// The answer to [`Event::Asking`].
+    answer: Option<Vec<Repeating>>,
     is_closed: bool,
 }
 
 impl Waiting {
     fn is_urgent(&self) -> bool {
-        self.events.len() >= BACKLOG / 2 || self.events.last() == Some(&Event::Finished)
+        self.events.len() >= BACKLOG / 2
+            || matches!(self.events.last(), Some(Event::Finished | Event::Asking))
     }
 }
 
@@ -45,9 +48,21 @@ impl Sink for Inbox {
         }
         true
     }
+
+    fn ask_for_repeats(&self) -> Vec<Repeating> {
+        self.send(Event::Asking);
+        let mut waiting = self.waiting.lock();
+        self.emptied.wait_while(&mut waiting, |it| it.answer.is_none() && !it.is_closed);
+        waiting.answer.take().unwrap_or_default()
+    }
 }
 
 impl Inbox {
+    pub fn answer(&self, repeats: Vec<Repeating>) {
+        self.waiting.lock().answer = Some(repeats);
+        self.emptied.notify_all();
+    }
+
     /// Waits for an event, and a moment longer for others to commit with it.
     pub fn take(&self) -> Vec<Event> {
         let mut waiting = self.waiting.lock();

@@ -3,6 +3,7 @@
 
 mod inbox;
 mod recorder;
+mod repeats;
 mod verdict;
 
 use std::collections::HashMap;
@@ -64,8 +65,8 @@ impl Session {
         let inbox = Arc::new(Inbox::default());
         let (settings, events) = (settings.clone(), inbox.clone());
         let thread = thread::spawn(move || {
-            let recorder = Recorder::new(store, provenance.join().unwrap_or_default(), settings.root.clone());
-            verdict::conclude(record(recorder, &events, observe), &settings)
+            let recorder = Recorder::new(store, provenance.join().unwrap_or_default(), settings);
+            verdict::conclude(record(recorder, &events, observe))
         });
         Ok(Self { inbox: Finishing(inbox), thread })
     }
@@ -86,10 +87,13 @@ fn record(mut recorder: Recorder, inbox: &Inbox, mut observe: impl FnMut(&Event)
     let _closing = inbox.closing();
     loop {
         let batch = inbox.take();
-        let finished = batch.contains(&Event::Finished);
+        let [finished, is_asked] = [Event::Finished, Event::Asking].map(|event| batch.contains(&event));
         batch.iter().for_each(&mut observe);
         if !recorder.record(batch) || finished {
             return recorder;
+        }
+        if is_asked {
+            inbox.answer(repeats::wanted(&mut recorder));
         }
     }
 }

@@ -2,20 +2,22 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use evalstand_core::CaseResult;
 use evalstand_core::compare::StoppedEarly;
-use evalstand_core::event::{Event, Problem, RunInfo, RunKey, Stop};
+use evalstand_core::event::{Event, Problem, Repeating, RunInfo, RunKey, Stop};
 use evalstand_core::shard::Split;
 use evalstand_core::summary::Summary;
 use evalstand_core::tally::Tally;
 
 use super::Provenance;
+use crate::baseline::Baselines;
 use crate::plan::Unit;
 use crate::project;
-use crate::report::Report;
+use crate::report::{Compared, Report};
+use crate::settings::Settings;
 use crate::store::{Run, RunStatus, Store, StoreError};
 
 /// Past this many results, a run that will not be compared keeps only what its summary needs.
@@ -32,13 +34,16 @@ pub(super) struct Recorder {
     index: HashMap<RunKey, usize>,
     pub provenance: Provenance,
     pub split: Option<Split>,
-    root: PathBuf,
+    pub settings: Settings,
+    pub baselines: Baselines,
 }
 
 pub(super) struct Recorded {
     pub run: Run,
     pub tally: Tally,
     pub stopped_early: Option<StoppedEarly>,
+    /// Its comparison with the baseline, for as long as no result is added to either.
+    pub compared: Option<Compared>,
     stored: u64,
     /// Whether history holds outputs of it that await their scores.
     has_held: bool,
@@ -49,7 +54,7 @@ pub(super) struct Recorded {
 }
 
 impl Recorder {
-    pub fn new(store: Store, provenance: Provenance, root: PathBuf) -> Self {
+    pub fn new(store: Store, provenance: Provenance, settings: Settings) -> Self {
         let report = Report::new(store);
         Self {
             report,
@@ -60,7 +65,8 @@ impl Recorder {
             index: HashMap::new(),
             provenance,
             split: None,
-            root,
+            baselines: Baselines::new(&settings),
+            settings,
         }
     }
 
@@ -70,10 +76,17 @@ impl Recorder {
         self.note_failure(outcome)
     }
 
-    /// Ends every run that is still open.
+    /// Sums up every run that still lacks results.
     pub fn close(&mut self) {
         let open = self.runs.iter_mut().filter(|recorded| recorded.run.status == RunStatus::Running);
-        let outcomes: Vec<_> = open.map(|recorded| recorded.end(&self.report.store)).collect();
+        let outcomes: Vec<_> = open.map(|recorded| recorded.sum_up(&self.report.store)).collect();
+        self.note_failure(outcomes.into_iter().collect());
+    }
+
+    /// Stores each run with its verdict.
+    pub fn end(&mut self) {
+        let outcomes: Vec<_> =
+            self.runs.iter_mut().map(|it| self.report.store.end(&it.run, it.lock.take())).collect();
         self.note_failure(outcomes.into_iter().collect());
     }
 
@@ -95,14 +108,15 @@ impl Recorder {
                     outputs.extend(self.index.get(&key).map(|run| ((*run, Unit::of(&output)), output)));
                 }
                 Event::Launched(mut launch) => {
-                    launch
-                        .unloaded
-                        .extend(self.report.problems.iter().filter_map(|it| file_of(it, &self.root)));
+                    launch.unloaded.extend(
+                        self.report.problems.iter().filter_map(|it| file_of(it, &self.settings.root)),
+                    );
                     self.report.store.add_launch(&launch)?;
                     self.named_thresholds.extend(launch.gate.scorers);
                 }
                 Event::Result(key, result) => results.extend(self.index.get(&key).map(|run| (*run, result))),
                 Event::RunStarted(info) => self.begin(*info)?,
+                Event::Repeating(repeating) => self.repeat(&repeating)?,
                 Event::Counted(key, results) => {
                     if let Some(run) = self.index.get(&key) {
                         self.runs[*run].run.info.planned = results;
@@ -114,12 +128,15 @@ impl Recorder {
                     }
                 }
                 Event::Stopped(stop) if !self.stops.contains(&stop) => self.stops.push(stop),
-                Event::Problem(problem) => self.report.problems.push(problem),
+                Event::Problem(problem) if !self.report.problems.contains(&problem) => {
+                    self.report.problems.push(problem)
+                }
                 Event::Skipped(file) => self.report.skipped.push(file),
                 Event::Note(note) if !self.report.notes.contains(&note) => self.report.notes.push(note),
                 Event::Split(split) => self.split = Some(*split),
                 Event::Refused(reason) => self.refusal = Some(reason),
                 Event::Note(_)
+                | Event::Problem(_)
                 | Event::Stopped(_)
                 | Event::Listed(..)
                 | Event::Streamed(..)
@@ -127,6 +144,7 @@ impl Recorder {
                 | Event::Importing(_)
                 | Event::Alone(..)
                 | Event::Spent(_)
+                | Event::Asking
                 | Event::Stalled
                 | Event::Finished => {}
             }
@@ -138,12 +156,12 @@ impl Recorder {
         for (run, result) in results {
             let recorded = &mut self.runs[run];
             recorded.tally.add(&result);
-            if recorded.stored > UNFOLDED && recorded.run.info.gate.baseline.is_none() {
+            if recorded.stored > UNFOLDED && !recorded.is_compared() {
                 recorded.tally.fold(result.position, recorded.run.info.repeat);
             }
             recorded.stored += 1;
             if recorded.stored == recorded.run.info.planned {
-                recorded.end(&self.report.store)?;
+                recorded.sum_up(&self.report.store)?;
             }
         }
         Ok(())
@@ -171,6 +189,15 @@ impl Recorder {
         }
     }
 
+    fn repeat(&mut self, repeating: &Repeating) -> Result<(), StoreError> {
+        self.runs.iter_mut().for_each(|recorded| recorded.compared = None);
+        let Some(&index) = self.index.get(&repeating.key) else { return Ok(()) };
+        let run = &mut self.runs[index].run;
+        run.info.add_repeats(repeating.repeat, repeating.results);
+        (run.status, run.duration_ms) = (RunStatus::Running, None);
+        self.report.store.update(run)
+    }
+
     fn begin(&mut self, mut info: RunInfo) -> Result<(), StoreError> {
         let (key, store) = (info.key(), &self.report.store);
         if self.index.contains_key(&key) {
@@ -191,7 +218,7 @@ impl Recorder {
             Recorded { earlier_ms, ..Recorded::new(run, lock) }
         };
         if recorded.stored > 0 && recorded.stored == recorded.run.info.planned {
-            recorded.end(store)?;
+            recorded.sum_up(store)?;
         }
         self.index.insert(key, self.runs.len());
         self.runs.push(recorded);
@@ -202,11 +229,27 @@ impl Recorder {
 impl Recorded {
     fn new(run: Run, lock: Option<File>) -> Self {
         let (tally, began) = (Tally::default(), Instant::now());
-        Self { run, tally, stopped_early: None, stored: 0, has_held: false, earlier_ms: Some(0), began, lock }
+        Self {
+            run,
+            tally,
+            stopped_early: None,
+            compared: None,
+            stored: 0,
+            has_held: false,
+            earlier_ms: Some(0),
+            began,
+            lock,
+        }
     }
 
-    fn end(&mut self, store: &Store) -> Result<(), StoreError> {
-        let run = &mut self.run;
+    /// Whether it is a side of a comparison, now or later.
+    fn is_compared(&self) -> bool {
+        self.run.info.gate.baseline.is_some() || self.run.info.for_baseline
+    }
+
+    /// History is told at once, unless the run may yet be repeated, or fail against its baseline.
+    fn sum_up(&mut self, store: &Store) -> Result<(), StoreError> {
+        let (is_compared, run) = (self.is_compared(), &mut self.run);
         let is_complete = self.stored > 0 && self.stored == run.info.planned;
         run.status = if is_complete { RunStatus::Completed } else { RunStatus::Incomplete };
         run.duration_ms = self.earlier_ms.map(|earlier| earlier + self.began.elapsed().as_millis() as u64);
@@ -217,7 +260,7 @@ impl Recorded {
         if self.has_held && !is_complete {
             store.add_held_usage(run)?;
         }
-        store.end(run, self.lock.take())
+        if is_compared { Ok(()) } else { store.end(run, self.lock.take()) }
     }
 }
 

@@ -2,20 +2,28 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evalstand_core::event::Stop;
+use evalstand_core::compare::Options;
+use evalstand_core::event::{RunInfo, Stop};
 use evalstand_core::exit::Exit;
-use evalstand_core::gate::Finding;
+use evalstand_core::gate::{Decision, Finding};
 use evalstand_core::{spelling, suggest};
 
 use super::recorder::{Recorded, Recorder};
-use crate::baseline::Reference;
+use crate::baseline::{Reference, VARIANT};
+use crate::project;
 use crate::report::{Compared, Report, Side, count};
 use crate::settings::Settings;
 use crate::store::Store;
 
-pub(super) fn conclude(mut recorder: Recorder, settings: &Settings) -> Report {
+pub(super) fn conclude(mut recorder: Recorder) -> Report {
     recorder.close();
-    let Recorder { mut report, mut runs, stops, refusal, named_thresholds, split, provenance, .. } = recorder;
+    let named = recorder.settings.gate.scorers.clone().into_iter().chain(recorder.named_thresholds.clone());
+    let unmatched = share_named_thresholds(&mut recorder.runs, &named.collect());
+    for index in 0..recorder.runs.len() {
+        recorder.runs[index].run.verdict = Some(Box::new(decide(&mut recorder, index)));
+    }
+    recorder.end();
+    let Recorder { mut report, mut runs, stops, refusal, split, provenance, settings, .. } = recorder;
     if let Some(split) = split.as_ref().filter(|_| refusal.is_none()) {
         report.runs = runs.iter().map(|recorded| recorded.run.clone()).collect();
         let saved = crate::shard::save(split, &report, provenance.checkout, &settings.root, &stops);
@@ -34,32 +42,15 @@ pub(super) fn conclude(mut recorder: Recorder, settings: &Settings) -> Report {
         findings
             .push(Finding::not_measured(format!("{}, shown above", count(report.problems.len(), "problem"))));
     }
-    let unmatched = share_named_thresholds(
-        &mut runs,
-        &settings.gate.scorers.clone().into_iter().chain(named_thresholds).collect(),
-    );
     if findings.is_empty() && split.is_none() {
         findings.extend(unmatched);
     }
-    for recorded in &runs {
-        let (gate, run) = (&recorded.run.info.gate, &recorded.run);
-        let mut own = match run.is_complete() {
-            true if split.is_some() => gate.judge_errors(&run.summary.overall),
-            true => gate.judge(&run.summary, run.info.partial),
-            false => judge_incomplete(recorded, !stops.is_empty()),
-        };
-        if run.is_complete() || recorded.stopped_early.is_some() {
-            match compare_with_baseline(recorded, &runs, &report.store, settings) {
-                Ok(None) => {}
-                Ok(Some(compared)) => {
-                    own.extend(gate.judge_comparison(&compared.comparison));
-                    report.comparisons.push(compared);
-                }
-                Err(reason) => own.push(Finding::not_measured(reason)),
-            }
-        }
-        let titled = |it: Finding| Finding { message: format!("{}: {}", run.info.title(), it.message), ..it };
-        findings.extend(own.into_iter().map(titled));
+    for Recorded { run, compared, .. } in &mut runs {
+        let titled =
+            |it: &Finding| Finding { message: format!("{}: {}", run.info.title(), it.message), ..*it };
+        findings.extend(run.verdict.iter().flat_map(|verdict| &verdict.findings).map(titled));
+        report.comparisons.extend(compared.take());
+        report.notes.extend(note_on_repeats(&run.info));
     }
     if runs.is_empty() && findings.is_empty() && split.is_none() {
         findings.push(Finding::not_measured("no result was made"));
@@ -67,9 +58,40 @@ pub(super) fn conclude(mut recorder: Recorder, settings: &Settings) -> Report {
     report.runs = runs.into_iter().map(|recorded| recorded.run).collect();
     let categories: BTreeSet<_> = report.runs.iter().flat_map(|run| run.summary.categories.keys()).collect();
     report.notes.extend(spelling::counted_apart(categories));
-    report.appraise_judges(settings);
+    report.appraise_judges(&settings);
     report.decide(findings);
     report
+}
+
+fn decide(recorder: &mut Recorder, index: usize) -> Decision {
+    let recorded @ Recorded { run, .. } = &recorder.runs[index];
+    let (gate, overall) = (run.info.gate.clone(), &run.summary.overall);
+    let is_held_to_no_bar = run.info.shard.is_some() || run.info.for_baseline;
+    let planned_share = f64::from(run.info.planned_repeats()) / f64::from(run.info.repeat.max(1));
+    let mut findings = match run.is_complete() {
+        true if is_held_to_no_bar => gate.judge_errors(overall),
+        true => gate.judge(&run.summary, run.info.partial, planned_share),
+        false => judge_incomplete(recorded, !recorder.stops.is_empty()),
+    };
+    let has_bar = !is_held_to_no_bar && (gate.sets_a_bar() || overall.pass_rate.is_some());
+    let options = options_of(recorded, &recorder.settings);
+    let baseline = match compare_with_baseline(recorder, index) {
+        Ok(compared) => compared.map(|it| it.against.clone()),
+        Err(reason) => {
+            findings.push(Finding::not_measured(reason));
+            None
+        }
+    };
+    findings.extend(baseline.iter().flat_map(|it| gate.judge_comparison(&it.comparison, &options)));
+    let exit_code = findings.iter().map(|finding| finding.exit_code).max().unwrap_or_default();
+    Decision { exit_code, findings, has_bar, baseline }
+}
+
+fn note_on_repeats(run: &RunInfo) -> Option<String> {
+    let (title, repeat, planned) = (run.title(), run.repeat, run.planned_repeats());
+    (repeat > planned && !run.for_baseline).then(|| {
+        format!("{title}: to settle a drop that noise could explain, each case got {repeat} repeats, not {planned}.")
+    })
 }
 
 fn finding_of_stop(stop: &Stop) -> Finding {
@@ -114,30 +136,43 @@ fn judge_incomplete(recorded: &Recorded, was_stopped: bool) -> Vec<Finding> {
     findings
 }
 
-fn compare_with_baseline(
-    after: &Recorded,
-    runs: &[Recorded],
-    store: &Store,
-    settings: &Settings,
-) -> Result<Option<Compared>, String> {
-    let info = &after.run.info;
-    let Some(text) = &info.gate.baseline else { return Ok(None) };
-    let mut options = info.gate.comparison_options();
-    options.stopped_early.clone_from(&after.stopped_early);
-    let later = Side::of_run(&after.run, &after.tally, store);
-    match Reference::parse(text, &settings.root) {
-        Reference::Variant(name) if info.variant.as_ref() == Some(&name) => Ok(None),
-        Reference::Variant(name) => {
-            let is_named =
-                |it: &&Recorded| it.run.info.eval == info.eval && it.run.info.variant.as_ref() == Some(&name);
-            let before = runs.iter().find(is_named).filter(|before| before.run.is_complete());
-            let before = before.ok_or_else(|| format!("the variant `{name}` did not complete"))?;
-            Ok(Some(Compared::new(&Side::of_run(&before.run, &before.tally, store), &later, &options)))
-        }
-        stored => {
-            let baseline = stored.load(&settings.db)?;
-            let history = Store::read(&settings.db).ok();
-            Ok(Some(Compared::new(&Side::of_baseline(&baseline, history.as_ref()), &later, &options)))
-        }
+/// The place in `runs` of the variant that is the baseline of the run at `index`.
+pub(super) fn variant_before(runs: &[Recorded], index: usize) -> Option<usize> {
+    let info = &runs[index].run.info;
+    let name = info.gate.baseline.as_ref()?.strip_prefix(VARIANT)?;
+    runs.iter().position(|it| it.run.info.eval == info.eval && it.run.info.variant.as_deref() == Some(name))
+}
+
+fn options_of(recorded: &Recorded, settings: &Settings) -> Options {
+    let gate = &recorded.run.info.gate;
+    let baseline_file =
+        gate.baseline.as_ref().and_then(|text| match Reference::parse(text, &settings.root) {
+            Reference::File(path) => Some(project::relative(&path, &settings.working_folder)),
+            _ => None,
+        });
+    Options { stopped_early: recorded.stopped_early.clone(), baseline_file, ..gate.comparison_options() }
+}
+
+/// The comparison of the run at `index`, if it has a baseline and has ended as it should.
+pub(super) fn compare_with_baseline(
+    recorder: &mut Recorder,
+    index: usize,
+) -> Result<Option<&Compared>, String> {
+    let Recorder { runs, baselines, report, settings, .. } = recorder;
+    let (after, variant) = (&runs[index], variant_before(runs, index));
+    let Some(text) = &after.run.info.gate.baseline else { return Ok(None) };
+    let has_ended = after.run.is_complete() || after.stopped_early.is_some();
+    if after.compared.is_none() && has_ended && variant != Some(index) {
+        let history = Store::read(&settings.db).ok();
+        let earlier = match (baselines.of(&after.run.info)?, variant.map(|it| &runs[it])) {
+            (Some(baseline), _) => Side::of_baseline(baseline, history.as_ref()),
+            (_, Some(before)) if before.run.is_complete() => {
+                Side::of_run(&before.run, &before.tally, &report.store)
+            }
+            _ => return Err(format!("its baseline, {text}, did not complete")),
+        };
+        let later = Side::of_run(&after.run, &after.tally, &report.store);
+        runs[index].compared = Some(Compared::new(&earlier, &later, &options_of(after, settings)));
     }
+    Ok(runs[index].compared.as_ref())
 }

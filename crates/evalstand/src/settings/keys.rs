@@ -46,6 +46,7 @@ pub(super) const KEYS: &[(&str, Setter)] = &[
     ("tolerance", |it, given| put(&mut it.gate.tolerance, given.share().map(Some))),
     ("require_improvement", |it, given| put(&mut it.gate.require_improvement, given.flag())),
     ("allow_inconclusive", |it, given| put(&mut it.gate.allow_inconclusive, given.flag())),
+    ("settle", |it, given| put(&mut it.settle, given.whole(1..=1_000))),
     ("stop_early", |it, given| put(&mut it.stop_early, given.flag())),
     ("cache", |it, given| put(&mut it.cache, given.text().trim().parse())),
     ("budget", |it, given| put(&mut it.budget, given.number(0.0..=1e9, "an amount of dollars").map(Some))),

@@ -58,6 +58,12 @@ pub struct Settings {
     pub baseline_folder: PathBuf,
     /// Whether a run ends once a regression is certain.
     pub stop_early: bool,
+    /// The most results a case with which to settle a drop, or to steady a baseline.
+    pub settle: u32,
+    /// Set by `baseline save`: runs are made steady, and held to no bar.
+    pub for_baseline: bool,
+    /// The files and folders that were searched for evals, if any were.
+    pub searched: Vec<PathBuf>,
     /// Which model calls use the cache.
     pub cache: CacheMode,
     /// The dollars after which no more work starts.
@@ -87,6 +93,7 @@ impl Settings {
             labels: root.join("annotations.jsonl"),
             root,
             concurrency: 8,
+            settle: evalstand_core::compare::MOST_REPEATS,
             cache: CacheMode::Judges,
             judge_model: crate::judges::DEFAULT_MODEL.into(),
             trace_sdks: true,

@@ -9,12 +9,14 @@ use evalstand_core::shard::Manifest;
 
 use super::file::ShardFile;
 use super::{NAME, fit};
+use crate::baseline::Baselines;
+use crate::plan::{Placed, Remarks, pin_baselines};
 use crate::project::Checkout;
 use crate::report::Report;
 use crate::session::{Provenance, Session};
 use crate::settings::Settings;
 use crate::store::{Store, StoreError};
-use crate::{discover, plan, project};
+use crate::{discover, project};
 
 /// Stores and gates the shards in `paths`, which are files or folders, as the runs that they are parts of.
 /// If they are refused, nothing is stored.
@@ -103,10 +105,17 @@ fn gated_runs(manifest: &Manifest, settings: &mut Settings) -> Result<Vec<Event>
     settings.stop_early = false;
     let gated = |info: &RunInfo| RunInfo { gate: info.gate.under(&settings.gate), ..info.clone() };
     let mut infos: Vec<RunInfo> = manifest.runs.iter().map(|run| gated(&run.info)).collect();
-    let mut placed: Vec<_> = infos.iter_mut().map(|info| (settings.root.join(&info.file), info)).collect();
-    let notes = if placed.is_empty() { Vec::new() } else { plan::pin_baselines(&mut placed, settings)? };
+    let placed = infos.iter_mut().zip(&manifest.runs).map(|(run, whole)| Placed {
+        file: settings.root.join(&run.file),
+        own_baseline: whole.info.gate.baseline.clone(),
+        run,
+    });
+    let remarks = match &mut placed.collect::<Vec<_>>()[..] {
+        [] => Remarks::default(),
+        runs => pin_baselines(runs, &manifest.evals_asked_for, &mut Baselines::new(settings), settings)?,
+    };
     let starts = infos.into_iter().map(|info| Event::RunStarted(Box::new(info)));
-    Ok(notes.into_iter().map(Event::Note).chain(starts).collect())
+    Ok(remarks.events().chain(starts).collect())
 }
 
 /// The shards ran side by side, so a run took as long as its slowest.

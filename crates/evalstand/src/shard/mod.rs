@@ -7,6 +7,7 @@ mod merge;
 
 use evalstand_core::event::{Event, RunInfo};
 use evalstand_core::gate::Gate;
+use evalstand_core::origin::Selection;
 use evalstand_core::shard::{Manifest, Shard, Split, WholeRun};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -24,7 +25,7 @@ const NAME: (&str, &str) = ("evalstand-shard-", ".jsonl");
 
 impl Runner {
     /// Narrows `runs` to the shard of the settings, if they name one.
-    pub fn split(&self, runs: &mut [RunPlan]) -> Result<Option<Split>, String> {
+    pub fn split(&self, runs: &mut [RunPlan], selection: &Selection) -> Result<Option<Split>, String> {
         let settings = self.settings();
         let Some(shard) = settings.shard else {
             return match settings.shard_file {
@@ -43,8 +44,9 @@ impl Runner {
         };
         let file = settings.shard_file.clone().unwrap_or_else(by_default);
         let whole = runs.iter().map(|run| whole(run, shard)).collect();
+        let evals_asked_for = selection.clone();
         let (gate, changes) = (portable_gate(settings), changes::of(&settings.root));
-        let split = Split { file, manifest: Manifest { shard, runs: whole, gate, changes } };
+        let split = Split { file, manifest: Manifest { shard, runs: whole, gate, evals_asked_for, changes } };
         self.enter_shard(&split, runs).map(|()| Some(split))
     }
 
@@ -70,7 +72,7 @@ impl Runner {
         let shard = split.manifest.shard;
         for run in runs {
             run.select(share(run, shard).collect());
-            run.info.gate = Gate { max_error_rate: run.info.gate.max_error_rate, ..Gate::default() };
+            run.info.gate = run.info.gate.without_quality();
             (run.info.partial, run.info.shard) = (true, Some(shard));
         }
         self.emit(Event::Split(Box::new(Split { file, ..split.clone() })));

@@ -109,7 +109,7 @@ impl Store {
             return Err(taken());
         }
         let earlier_ms = run.duration_ms.take();
-        run.status = RunStatus::Running;
+        (run.status, run.verdict) = (RunStatus::Running, None);
         self.with(|connection| {
             let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for result in &replaced {

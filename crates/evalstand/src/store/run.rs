@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use evalstand_core::event::RunInfo;
+use evalstand_core::gate::Decision;
 use evalstand_core::summary::Summary;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,9 @@ pub struct Run {
     /// What was measured.
     #[serde(flatten)]
     pub summary: Summary,
+    /// What its gate made of it; unknown if its command did not get that far, or was of release 0.1.
+    #[serde(default)]
+    pub verdict: Option<Box<Decision>>,
 }
 
 /// Whether every planned result of a run is in.
@@ -69,6 +73,7 @@ impl Run {
             checkout,
             info,
             summary,
+            verdict: None,
         }
     }
 

@@ -57,9 +57,16 @@ impl Store {
         })
     }
 
+    /// Records `run` as it stands.
+    pub(crate) fn update(&self, run: &Run) -> Result<()> {
+        self.with(|it| {
+            it.execute("UPDATE runs SET record = ? WHERE key = ?", params![json(run)?, run.key]).map(drop)
+        })
+    }
+
     /// Records how `run` ended.
     pub(crate) fn end(&self, run: &Run, lock: Option<File>) -> Result<()> {
-        self.with(|it| it.execute("UPDATE runs SET record = ? WHERE key = ?", params![json(run)?, run.key]))?;
+        self.update(run)?;
         drop(lock);
         // A lock file that stays behind is harmless: only a held lock counts.
         let _ = self.lock_path(&run.id).map(fs::remove_file);

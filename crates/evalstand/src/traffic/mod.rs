@@ -79,7 +79,7 @@ impl<'a> Scoring<'a> {
         run.info.seed = run.info.seed.filter(|_| is_sampled);
         run.info.partial = is_sampled && run.scoring_order.is_empty();
         run.info.repeat = 1;
-        let run = runner.prepare(vec![run])?.remove(0);
+        let run = runner.prepare(vec![run], &Default::default())?.0.remove(0);
         Ok(Self { runner, run, has_judges, reads_cost, waiting: BTreeMap::new(), results: 0 })
     }
 

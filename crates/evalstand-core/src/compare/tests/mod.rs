@@ -2,6 +2,7 @@
 
 mod early_stop;
 mod public_data;
+mod settling;
 mod simulations;
 pub(crate) mod support;
 mod verdicts;

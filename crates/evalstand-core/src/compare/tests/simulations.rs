@@ -1,6 +1,6 @@
-//! Seeded simulations of error rates. `EVALSTAND_SIMULATION_SCALE` multiplies the number of trials.
+//! Seeded simulations of error rates.
 
-use super::support::{Random, result, stop_early, tally};
+use super::support::{Random, percent, result, stop_early, tally, trials};
 use crate::Score;
 use crate::compare::{Options, Verdict, compare};
 use crate::stats::{estimate, paired_test_on_scale};
@@ -10,14 +10,6 @@ const SKEWED_RATINGS: [f64; 5] = [0.05, 0.03, 0.07, 0.25, 0.6];
 
 /// Draws one value for the case at a position.
 type Draw = fn(&mut Random, usize) -> f64;
-
-fn trials(base: usize) -> usize {
-    base * std::env::var("EVALSTAND_SIMULATION_SCALE").map_or(1, |scale| scale.parse().unwrap())
-}
-
-fn percent(count: usize, trials: usize) -> f64 {
-    100.0 * count as f64 / trials as f64
-}
 
 /// A run whose cases are dealt into `categories`, ready for [`redraw`].
 fn blank_run(cases: usize, categories: usize) -> Tally {

@@ -18,6 +18,15 @@ pub fn assert_interval(found: [f64; 2], expected: [f64; 2]) {
     assert!(near, "found {found:?}, expected {expected:?}");
 }
 
+/// `EVALSTAND_SIMULATION_SCALE` multiplies the number of trials.
+pub fn trials(base: usize) -> usize {
+    base * std::env::var("EVALSTAND_SIMULATION_SCALE").map_or(1, |scale| scale.parse().unwrap())
+}
+
+pub fn percent(count: usize, trials: usize) -> f64 {
+    100.0 * count as f64 / trials as f64
+}
+
 pub fn numbers(text: &str) -> Vec<f64> {
     text.split_whitespace().map(|word| word.parse().unwrap()).collect()
 }

@@ -44,9 +44,40 @@ fn a_gain_in_one_category_is_an_improvement_and_a_dip_in_another_does_not_decide
 
 #[test]
 fn a_pass_names_a_category_that_nearly_regressed() {
-    let headline = compared(&shop(|it| it < 10 || it % 10 > 1), &shop(|it| it > 4)).headline();
+    let of = |fails: usize| {
+        let passes = |it: usize| if it < 20 { it >= fails } else { it >= 25 - fails };
+        tally(
+            (0..40)
+                .map(|it| result(it, Some(["a", "b"][it / 20]), vec![Score::verdict("exact", passes(it))])),
+        )
+    };
+    let headline = compared(&of(0), &of(5)).headline();
     assert!(headline.starts_with("Pass: "), "{headline}");
-    assert!(headline.ends_with("refunds fell from 100% to 50% (10 cases, p = 0.062), which could be noise."));
+    assert!(headline.ends_with("a fell from 100% to 75% (20 cases, p = 0.062), which could be noise."));
+}
+
+#[test]
+fn a_pass_says_so_of_a_significant_drop_inside_the_tolerance() {
+    let headline = compared(&exact_run(1000, |_| true), &exact_run(1000, |it| it >= 40)).headline();
+    assert!(headline.starts_with("Pass: "), "{headline}");
+    assert!(
+        headline.ends_with("96% (1000 cases, p < 0.001), which is significant but inside the tolerance.")
+    );
+}
+
+#[test]
+fn a_collapse_is_in_doubt_until_it_is_repeated_and_takes_three_cases() {
+    let of = |size: usize, repeats: usize, holds: bool| {
+        let one = |it: usize| {
+            result(it, (it < size).then_some("safety"), vec![Score::verdict("a", holds || it >= size)])
+        };
+        tally((0..200 * repeats).map(|it| one(it % 200)))
+    };
+    let verdict = |size, repeats| compared(&of(size, 2, true), &of(size, repeats, false)).verdict.unwrap();
+    assert_eq!(
+        [verdict(3, 1), verdict(3, 3), verdict(2, 3)],
+        [Verdict::Inconclusive, Verdict::Regression, Verdict::Pass]
+    );
 }
 
 #[test]
@@ -87,7 +118,7 @@ fn an_inconclusive_drop_says_how_many_cases_would_settle_it() {
     assert_eq!(
         found.headline(),
         "Inconclusive: exact fell from 100% to 90% (20 cases, p = 0.50), which could be noise; \
-         about 63 more cases would settle it."
+         more repeats of both runs, or about 63 more cases, would settle it."
     );
     let settled = compared(&exact_run(83, |_| true), &exact_run(83, |it| it >= 8));
     assert_eq!(settled.verdict, Some(Verdict::Regression));
@@ -130,7 +161,8 @@ fn edited_added_removed_and_erroring_cases_are_listed_apart_and_never_flip() {
     assert_eq!((found.pairs, found.flips.worse), (3, 1));
     let flip = &found.flips.worst[0];
     assert_eq!((&*flip.case_id, flip.before_position, flip.after_position), ("case_0004", 3, 9));
-    assert!(found.headline().ends_with("; 1 case now errors; 1 edited case left out; 1 case removed."));
+    assert!(found.headline().starts_with("Not measured: 1 of 6 baseline cases could be neither"));
+    assert_eq!(found.unvouched_failures, ["case_0001", "new"]);
 }
 
 #[test]
@@ -145,7 +177,8 @@ fn flips_are_capped_with_the_largest_falls_first() {
 #[test]
 fn what_was_not_measured_never_passes() {
     let before = run(20, |_| vec![Score::verdict("exact", true), judged(1.0, "v1")]);
-    let mut edited = before.clone();
+    let graded = run(20, |_| vec![Score::graded("a", 1.0)]);
+    let mut edited = graded.clone();
     edited.cases.values_mut().for_each(|case| case.fingerprint += 1);
     let half = |first: bool| {
         run(20, |it| {
@@ -153,12 +186,12 @@ fn what_was_not_measured_never_passes() {
         })
     };
     for (before, after, words) in [
-        (&before, Tally::default(), "no case in common"),
-        (&Tally::default(), before.clone(), "no case in common"),
-        (&before, edited, "another input"),
+        (&before, Tally::default(), "20 of 20 baseline cases"),
+        (&Tally::default(), graded.clone(), "no case could be"),
+        (&graded, edited, "20 of 20 baseline cases"),
         (&before, exact_run(20, |_| true), "scorer judge gave no score"),
-        (&before, run(20, |_| vec![]), "because of errors"),
-        (&half(true), half(false), "score from b in both"),
+        (&before, run(20, |_| vec![]), "no case could be"),
+        (&half(true), half(false), "9 of 20 baseline cases"),
         (&run(20, |_| vec![judged(1.0, "v1")]), run(20, |_| vec![judged(0.25, "v2")]), "rubric of judge"),
     ] {
         let found = compared(before, &after);

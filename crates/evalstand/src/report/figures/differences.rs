@@ -72,9 +72,8 @@ pub(in crate::report) fn comparison_remarks(comparison: &Comparison) -> Vec<(&'s
     };
     if comparison.cost_usd != Change::default() {
         let bound = if comparison.cost_is_partial { ", with unpriced calls left out" } else { "" };
-        let (whole, each) =
-            (change(&comparison.cost_usd, dollars), change(&comparison.cost_per_result_usd, dollars));
-        lines.push(("cost", format!("{whole} ({each} a result), without the cache{bound}")));
+        let each = change(&comparison.cost_per_result_usd, dollars);
+        lines.push(("cost", format!("{each} a result, without the cache{bound}")));
     }
     let (median, p95) =
         (change(&comparison.latency_p50_ms, duration), change(&comparison.latency_p95_ms, duration));

@@ -84,6 +84,7 @@ impl Table {
             "run",
             "started",
             "eval",
+            "verdict",
             "results",
             "pass rate",
             "means",
@@ -107,6 +108,7 @@ impl Table {
                 Cell::toned(&run.id, Tone::Strong),
                 run.started_text().into(),
                 run.info.title().into(),
+                verdict_cell(run),
                 Cell::toned(results.join(", "), tone),
                 overall.pass_rate.map(percent).unwrap_or_default().into(),
                 Cell::prose(means.collect::<Vec<_>>().join(", ")),
@@ -118,6 +120,13 @@ impl Table {
         }
         table.trimmed()
     }
+}
+
+/// What the gate made of a run, where it had a bar or fell short.
+fn verdict_cell(run: &Run) -> Cell {
+    let verdict =
+        run.verdict.as_ref().filter(|it| it.has_bar && run.is_complete() || !it.findings.is_empty());
+    verdict.map(|it| Cell::toned(it.exit_code.as_str().to_lowercase(), it.exit_code)).unwrap_or_default()
 }
 
 pub(super) fn scorers(group: &Group) -> Table {

@@ -1,10 +1,8 @@
 //! Numbers and lists as they read on a screen.
 
-pub use evalstand_core::wording::count;
+pub use evalstand_core::wording::{count, some_of};
 
 pub(in crate::report) const UNKNOWN: &str = "–";
-/// How many ids a sentence lists before it counts the rest.
-const LISTED: usize = 5;
 
 /// Three decimals, which never round an imperfect value to 0 or 1.
 pub(in crate::report) fn decimal(value: f64) -> String {
@@ -38,9 +36,4 @@ pub(in crate::report) fn or_unknown<T>(value: Option<T>, show: impl FnOnce(T) ->
 /// What follows a rating: "/5".
 pub(in crate::report) fn out_of([low, high]: [f64; 2]) -> String {
     if low < 0.0 { format!(" of {low} to {high}") } else { format!("/{high}") }
-}
-
-pub(super) fn some_of(ids: &[String]) -> String {
-    let rest = if ids.len() > LISTED { format!(" and {} more", ids.len() - LISTED) } else { String::new() };
-    ids[..ids.len().min(LISTED)].join(", ") + &rest
 }
