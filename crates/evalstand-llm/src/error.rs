@@ -51,7 +51,7 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
-    /// Whether the fault lies in how the run was set up, and says nothing of the system under test.
+    /// Whether the failure lies in how the run was set up, and says nothing of the system under test.
     pub fn is_of_the_setup(self) -> bool {
         matches!(self, Self::MissingKey | Self::KeyRefused | Self::Billing | Self::Unpriced | Self::CacheMiss)
     }
@@ -121,28 +121,22 @@ pub enum HaltKind {
 
 /// One failed attempt, before it is scrubbed and given its trace.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Fault {
+pub(crate) struct Failure {
     pub kind: ErrorKind,
     pub message: String,
     pub status: Option<u16>,
     /// The provider's own words, in which a rejected parameter is looked for.
-    pub complaint: String,
+    pub provider_words: String,
     pub retryable: bool,
     pub retry_after: Option<Duration>,
 }
 
-impl Fault {
+impl Failure {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let retryable =
             matches!(kind, ErrorKind::Connection | ErrorKind::Timeout | ErrorKind::Cut | ErrorKind::Broken);
-        Self {
-            kind,
-            message: message.into(),
-            status: None,
-            complaint: String::new(),
-            retryable,
-            retry_after: None,
-        }
+        let (status, provider_words, retry_after) = Default::default();
+        Self { kind, message: message.into(), status, provider_words, retryable, retry_after }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {

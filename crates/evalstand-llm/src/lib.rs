@@ -11,55 +11,50 @@
 //! # }
 //! ```
 //!
-//! A call is routed (`route`), translated (`encode`), offered to the cache (`outgoing`), and then sent
-//! (`call`) through an [`Exchange`], which paces, reads (`decode`), prices and stores it. A request that
-//! a provider's SDK sends joins that way at the cache, through [`Client::intercept`].
+//! A call is routed (`route`), written in its provider's format (`wire`), offered to the cache, and then
+//! sent (`call`) through an [`Exchange`], which paces, reads, prices and stores it. A request that a
+//! provider's SDK sends joins that way at the cache, through [`Client::intercept`].
 
 #![warn(missing_docs)]
 
-mod broken;
+mod auth;
 mod cache;
-mod cache_key;
 mod call;
 mod client;
-mod decode;
-mod encode;
 mod error;
 mod exchange;
 mod http;
 mod intercept;
+mod json;
 mod limits;
 mod options;
-mod outgoing;
+mod param_fixes;
 mod prices;
 mod providers;
-mod prune;
 mod purpose;
-mod quirks;
 mod reply;
 mod request;
 mod route;
 mod runtime;
 mod secrets;
 mod size;
+mod state;
 mod status;
-mod stream;
-mod subject;
-mod waits;
 mod wire;
 
+pub use cache::prune::StaleReplies;
+pub use call::Stream;
 pub use client::Client;
 pub use error::{Error, ErrorKind, Halt, HaltKind};
 pub use exchange::Exchange;
 pub use http::root_cause;
 pub use intercept::{CachedResponse, Intercept, is_from_sdk, missing_sdk_key, recognise};
+pub use limits::Waits;
 pub use options::{CacheMode, Env, Options, Price};
 pub use providers::{base_url_variables, is_same_provider, key_variables, plain_name};
-pub use prune::StaleReplies;
 pub use purpose::{Occurrences, OnSend, Purpose};
-pub use reply::{Embeddings, Reply, ToolCall};
+pub use reply::{Embeddings, Reply};
 pub use request::{InvalidKeyword, Request};
 pub use runtime::runtime;
 pub use secrets::{REDACTED, Redactor, names_a_secret};
-pub use stream::Stream;
-pub use waits::Waits;
+pub use wire::ToolCall;

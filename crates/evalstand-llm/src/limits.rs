@@ -1,8 +1,11 @@
-//! [`Pace`]: when the next request to one server may start.
+//! [`RateLimiter`]: when the next request to one server may start, and [`Waits`]: for how long it was held.
 //!
 //! Each request books a start time, so callers are served in order and none has to poll.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 /// The longest `Retry-After` that is waited for. A longer one is a daily quota, not a passing peak.
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -18,14 +21,14 @@ pub(crate) fn backoff(first: Duration, failures: u32) -> Duration {
 
 /// A request's place in the queue.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Booking {
+pub(crate) struct Slot {
     start: Instant,
     /// A 429 voids all bookings, or they would fall due together when its pause ends.
     pauses: u64,
 }
 
 #[derive(Debug)]
-pub(crate) struct Pace {
+pub(crate) struct RateLimiter {
     rpm: Option<u64>,
     tpm: Option<u64>,
     next_request: Instant,
@@ -37,7 +40,7 @@ pub(crate) struct Pace {
     spacing: Duration,
 }
 
-impl Pace {
+impl RateLimiter {
     pub fn new(rpm: Option<u64>, tpm: Option<u64>, now: Instant) -> Self {
         Self {
             rpm,
@@ -52,21 +55,21 @@ impl Pace {
     }
 
     /// How much longer a request of about `tokens` must wait. It is booked on the first ask.
-    pub fn wait(&mut self, booking: &mut Option<Booking>, tokens: u64, now: Instant) -> Duration {
+    pub fn wait(&mut self, slot: &mut Option<Slot>, tokens: u64, now: Instant) -> Duration {
         if now < self.paused_until {
             return self.paused_until - now;
         }
-        let booked = booking.filter(|booked| booked.pauses == self.pauses).unwrap_or_else(|| {
+        let booked = slot.filter(|booked| booked.pauses == self.pauses).unwrap_or_else(|| {
             let start = now.max(self.next_request).max(self.next_tokens);
             self.next_request = start + share_of_a_minute(1, self.rpm).max(self.spacing);
             self.next_tokens = start + share_of_a_minute(tokens, self.tpm);
-            Booking { start, pauses: self.pauses }
+            Slot { start, pauses: self.pauses }
         });
-        *booking = Some(booked);
+        *slot = Some(booked);
         booked.start.saturating_duration_since(now)
     }
 
-    /// Corrects a booking's estimate once the provider has counted.
+    /// Corrects a slot's estimate once the provider has counted.
     pub fn settle(&mut self, estimated: u64, counted: u64) {
         let corrected = self.next_tokens + share_of_a_minute(counted, self.tpm);
         self.next_tokens = corrected.checked_sub(share_of_a_minute(estimated, self.tpm)).unwrap_or(corrected);
@@ -78,17 +81,11 @@ impl Pace {
             if self.spacing > FIRST_SPACING / 10 { self.spacing.mul_f64(0.9) } else { Duration::ZERO };
     }
 
-    /// Pauses everyone after a 429 to the request that held `booking`.
-    pub fn slow_down(
-        &mut self,
-        booking: Option<Booking>,
-        asked: Option<Duration>,
-        first: Duration,
-        now: Instant,
-    ) {
+    /// Pauses everyone after a 429 to the request that held `slot`.
+    pub fn slow_down(&mut self, slot: Option<Slot>, asked: Option<Duration>, first: Duration, now: Instant) {
         let asked = asked.filter(|asked| *asked <= LONGEST_WAIT);
         // Requests that were in flight together hit one limit, and count as one.
-        if booking.is_none_or(|booked| booked.pauses == self.pauses) {
+        if slot.is_none_or(|booked| booked.pauses == self.pauses) {
             let pause = asked.unwrap_or_else(|| backoff(first, self.pauses_in_a_row.min(4)));
             self.paused_until = self.paused_until.max(now + pause);
             self.pauses += 1;
@@ -108,6 +105,43 @@ fn share_of_a_minute(amount: u64, per_minute: Option<u64>) -> Duration {
     Duration::from_secs_f64(seconds.min(SECONDS_A_DAY))
 }
 
+/// A clock that runs while at least one call is held back. Clones share one clock.
+#[derive(Clone, Debug, Default)]
+pub struct Waits(Arc<Mutex<Clock>>);
+
+#[derive(Debug, Default)]
+struct Clock {
+    ended: Duration,
+    /// Since when it has been running, and for how many calls.
+    running: Option<(Instant, usize)>,
+}
+
+impl Waits {
+    /// How long calls had been held back by `now`. Waits that overlap count once.
+    pub fn until(&self, now: Instant) -> Duration {
+        let clock = self.0.lock();
+        clock.ended + clock.running.map_or(Duration::ZERO, |(since, _)| now.saturating_duration_since(since))
+    }
+
+    pub(crate) fn begin(&self) -> Waiting {
+        self.0.lock().running.get_or_insert_with(|| (Instant::now(), 0)).1 += 1;
+        Waiting(self.clone())
+    }
+}
+
+/// One call's wait, which ends when this is dropped.
+pub(crate) struct Waiting(Waits);
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        let clock = &mut *self.0.0.lock();
+        match clock.running.take() {
+            Some((since, 1)) => clock.ended += since.elapsed(),
+            running => clock.running = running.map(|(since, calls)| (since, calls - 1)),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -117,31 +151,31 @@ mod tests {
     #[test]
     fn requests_are_spaced_evenly_and_asking_again_keeps_the_place() {
         let now = Instant::now();
-        let mut pace = Pace::new(Some(60), None, now);
+        let mut limiter = RateLimiter::new(Some(60), None, now);
         let mut bookings = [None; 3];
-        assert_eq!(bookings.each_mut().map(|booking| pace.wait(booking, 9, now).as_secs()), [0, 1, 2]);
-        assert_eq!(pace.wait(&mut bookings[2], 9, now + SECOND), SECOND);
+        assert_eq!(bookings.each_mut().map(|slot| limiter.wait(slot, 9, now).as_secs()), [0, 1, 2]);
+        assert_eq!(limiter.wait(&mut bookings[2], 9, now + SECOND), SECOND);
     }
 
     #[test]
     fn counted_tokens_replace_the_estimate() {
         let now = Instant::now();
-        let mut pace = Pace::new(None, Some(600), now);
-        pace.wait(&mut None, 10, now);
-        pace.settle(10, 50);
-        assert_eq!(pace.wait(&mut None, 10, now), 5 * SECOND);
+        let mut limiter = RateLimiter::new(None, Some(600), now);
+        limiter.wait(&mut None, 10, now);
+        limiter.settle(10, 50);
+        assert_eq!(limiter.wait(&mut None, 10, now), 5 * SECOND);
     }
 
     #[test]
     fn a_burst_of_429s_is_one_pause_after_which_requests_trickle() {
         let now = Instant::now();
-        let mut pace = Pace::new(None, None, now);
-        let mut booking = None;
-        pace.wait(&mut booking, 0, now);
-        (0..50).for_each(|_| pace.slow_down(booking, None, SECOND, now));
-        assert!((SECOND * 3 / 4..=SECOND).contains(&pace.wait(&mut None, 0, now)));
-        assert_eq!([0; 2].map(|_| pace.wait(&mut None, 0, now + SECOND)), [Duration::ZERO, FIRST_SPACING]);
-        (0..30).for_each(|_| pace.succeeded());
-        assert_eq!(pace.spacing, Duration::ZERO);
+        let mut limiter = RateLimiter::new(None, None, now);
+        let mut slot = None;
+        limiter.wait(&mut slot, 0, now);
+        (0..50).for_each(|_| limiter.slow_down(slot, None, SECOND, now));
+        assert!((SECOND * 3 / 4..=SECOND).contains(&limiter.wait(&mut None, 0, now)));
+        assert_eq!([0; 2].map(|_| limiter.wait(&mut None, 0, now + SECOND)), [Duration::ZERO, FIRST_SPACING]);
+        (0..30).for_each(|_| limiter.succeeded());
+        assert_eq!(limiter.spacing, Duration::ZERO);
     }
 }

@@ -67,13 +67,8 @@ impl FromStr for CacheMode {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        match name {
-            "judges" => Ok(Self::Judges),
-            "all" => Ok(Self::All),
-            "none" => Ok(Self::None),
-            "only" => Ok(Self::Only),
-            _ => Err(format!("`{name}` is not a cache mode; use judges, all, none or only")),
-        }
+        let mode = serde_json::from_value(name.into());
+        mode.map_err(|_| format!("`{name}` is not a cache mode; use judges, all, none or only"))
     }
 }
 

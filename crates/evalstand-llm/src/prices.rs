@@ -6,13 +6,13 @@ use std::sync::Once;
 use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
 use parking_lot::RwLock;
 
-use crate::Price;
-use crate::decode::Tokens;
+use crate::options::Price;
 use crate::providers::provider_of;
+use crate::wire::Tokens;
 
 /// The model to be priced, and who serves it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Listing {
+pub(crate) struct SoldModel {
     /// The URL without its credentials and query.
     pub endpoint: String,
     /// The model's name without its provider.
@@ -25,7 +25,7 @@ pub(crate) struct Listing {
 pub(crate) struct Prices {
     given: BTreeMap<String, Price>,
     /// The table's provider for each listing that has been looked up.
-    sellers: RwLock<HashMap<Listing, Option<String>>>,
+    sellers: RwLock<HashMap<SoldModel, Option<String>>>,
 }
 
 impl Prices {
@@ -39,28 +39,28 @@ impl Prices {
     }
 
     /// Decodes the table, which takes tens of milliseconds, while the first request is under way.
-    pub fn warm_up(&self, model: &str, listing: &Listing) {
+    pub fn warm_up(&self, model: &str, sold: &SoldModel) {
         static STARTED: Once = Once::new();
-        if !STARTED.is_completed() && listing.seller.is_some() && self.given(model, listing).is_none() {
+        if !STARTED.is_completed() && sold.seller.is_some() && self.given(model, sold).is_none() {
             STARTED.call_once(|| drop(std::thread::Builder::new().spawn(Calculator::bundled)));
         }
     }
 
-    pub fn knows(&self, model: &str, listing: &Listing) -> bool {
-        self.given(model, listing).is_some() || self.seller(listing).is_some()
+    pub fn knows(&self, model: &str, sold: &SoldModel) -> bool {
+        self.given(model, sold).is_some() || self.seller(sold).is_some()
     }
 
     /// Unknown unless both the model's price and the call's tokens are known.
-    pub fn cost(&self, model: &str, listing: &Listing, tokens: &Tokens, tier: Option<&str>) -> Option<f64> {
+    pub fn cost(&self, model: &str, sold: &SoldModel, tokens: &Tokens, tier: Option<&str>) -> Option<f64> {
         let (input, output) = (tokens.input?, tokens.output?);
         let read = tokens.cache_read.unwrap_or(0).min(input);
-        if let Some(price) = self.given(model, listing) {
+        if let Some(price) = self.given(model, sold) {
             let millionths = (input - read) as f64 * price.input
                 + read as f64 * price.cached_input.unwrap_or(price.input)
                 + output as f64 * price.output;
             return Some(millionths / 1e6);
         }
-        let seller = self.seller(listing)?;
+        let seller = self.seller(sold)?;
         let written = tokens.cache_write.unwrap_or(0).min(input - read);
         let counts = [
             (UsageKey::INPUT_TOKENS, input),
@@ -74,44 +74,41 @@ impl Prices {
         for (key, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
             usage.insert(key, count as f64);
         }
-        let mut request = PriceRequest::new(&listing.name, &usage).with_provider_id(&seller);
+        let mut request = PriceRequest::new(&sold.name, &usage).with_provider_id(&seller);
         if let Some(tier) = tier.filter(|tier| *tier != "default") {
             request = request.with_price_context("service_tier", tier);
         }
         Some(genai_prices::calculate(&request).ok()?.total_price)
     }
 
-    fn given(&self, model: &str, listing: &Listing) -> Option<&Price> {
-        self.given.get(model).or_else(|| self.given.get(&listing.name)).or_else(|| {
+    fn given(&self, model: &str, sold: &SoldModel) -> Option<&Price> {
+        self.given.get(model).or_else(|| self.given.get(&sold.name)).or_else(|| {
             // An SDK's request has no provider in its name, but the settings may.
-            let same_name = |name: &str| provider_of(name).is_some_and(|(_, name)| name == listing.name);
-            self.given
-                .iter()
-                .find(|(name, _)| model == listing.name && same_name(name))
-                .map(|(_, price)| price)
+            let same_name = |name: &str| provider_of(name).is_some_and(|(_, name)| name == sold.name);
+            self.given.iter().find(|(name, _)| model == sold.name && same_name(name)).map(|(_, price)| price)
         })
     }
 
-    fn seller(&self, listing: &Listing) -> Option<String> {
-        if let Some(seller) = self.sellers.read().get(listing) {
+    fn seller(&self, sold: &SoldModel) -> Option<String> {
+        if let Some(seller) = self.sellers.read().get(sold) {
             return seller.clone();
         }
-        let seller = find_seller(listing);
-        self.sellers.write().insert(listing.clone(), seller.clone());
+        let seller = find_seller(sold);
+        self.sellers.write().insert(sold.clone(), seller.clone());
         seller
     }
 }
 
-fn find_seller(listing: &Listing) -> Option<String> {
-    let assumed = listing.seller?;
+fn find_seller(sold: &SoldModel) -> Option<String> {
+    let assumed = sold.seller?;
     let table = Calculator::bundled();
     let usage = Usage::new();
     let ask = |provider: Option<&str>| {
-        let mut request = PriceRequest::new(&listing.name, &usage);
+        let mut request = PriceRequest::new(&sold.name, &usage);
         request.provider_id = provider;
         table.calculate(&request).ok().map(|price| price.provider_id)
     };
-    match table.find_provider(None, Some(&listing.endpoint)) {
+    match table.find_provider(None, Some(&sold.endpoint)) {
         Ok(Some(host)) => ask(Some(host.id())),
         _ => ask(Some(assumed)).or_else(|| ask(None)),
     }

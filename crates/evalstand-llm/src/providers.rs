@@ -1,26 +1,32 @@
 //! [`Provider`]: the table of who serves which models, where, and with which key.
 
-/// How a provider lays out its URLs and takes its key.
+use crate::wire::{Format, anthropic, chat, embeddings, gemini};
+
+type Names = &'static [&'static str];
+
+/// What a provider adds to its base URL, before the format's own path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Dialect {
-    OpenAi,
+pub(crate) enum Layout {
+    Plain,
     Azure,
     Ollama,
-    Anthropic,
-    Gemini,
 }
 
 #[derive(Debug)]
 pub(crate) struct Provider {
     /// What may stand before the slash in a model's name.
-    pub prefixes: &'static [&'static str],
+    pub prefixes: Names,
     /// How the bare names of its own models begin.
-    pub families: &'static [&'static str],
-    pub dialect: Dialect,
+    pub families: Names,
+    pub chat: Format,
+    pub embeddings: Option<Format>,
+    pub layout: Layout,
     /// Empty if every user has their own.
     pub base_url: &'static str,
-    pub base_variables: &'static [&'static str],
-    pub key_variables: &'static [&'static str],
+    pub base_variables: Names,
+    pub key_variables: Names,
+    /// Where a key goes. Without one, and from a variable that ends in `_TOKEN`, it is a bearer token.
+    pub key_header: Option<&'static str>,
     pub needs_key: bool,
     /// Its id in the price table.
     pub price_id: Option<&'static str>,
@@ -28,155 +34,95 @@ pub(crate) struct Provider {
 
 /// A hosted service that speaks OpenAI's chat format.
 const fn hosted(
-    prefixes: &'static [&'static str],
+    prefixes: Names,
     base_url: &'static str,
-    base_variables: &'static [&'static str],
-    key_variables: &'static [&'static str],
+    base_variables: Names,
+    key_variables: Names,
 ) -> Provider {
     Provider {
         prefixes,
         families: &[],
-        dialect: Dialect::OpenAi,
+        chat: &chat::Chat,
+        embeddings: Some(&embeddings::OpenAi),
+        layout: Layout::Plain,
         base_url,
         base_variables,
         key_variables,
+        key_header: None,
         needs_key: true,
         price_id: Some(prefixes[0]),
     }
 }
 
 /// A server that users run themselves.
-const fn local(provider: Provider) -> Provider {
-    Provider { needs_key: false, price_id: None, ..provider }
+const fn local(prefixes: Names, base_url: &'static str, bases: Names, keys: Names) -> Provider {
+    Provider { needs_key: false, price_id: None, ..hosted(prefixes, base_url, bases, keys) }
 }
 
 pub(crate) const OPENAI: &Provider = &PROVIDERS[0];
 
+#[rustfmt::skip]
 pub(crate) const PROVIDERS: &[Provider] = &[
     Provider {
-        families: &[
-            "gpt-",
-            "chatgpt-",
-            "o1",
-            "o3",
-            "o4",
-            "ft:gpt-",
-            "text-embedding-3",
-            "text-embedding-ada",
-        ],
-        ..hosted(
-            &["openai"],
-            "https://api.openai.com/v1",
-            &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
-            &["OPENAI_API_KEY"],
-        )
+        families: &["gpt-", "chatgpt-", "o1", "o3", "o4", "ft:gpt-", "text-embedding-3", "text-embedding-ada"],
+        ..hosted(&["openai"], "https://api.openai.com/v1",
+            &["OPENAI_BASE_URL", "OPENAI_API_BASE"], &["OPENAI_API_KEY"])
     },
     Provider {
         families: &["claude-"],
-        dialect: Dialect::Anthropic,
-        ..hosted(
-            &["anthropic"],
-            "https://api.anthropic.com",
-            &["ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"],
-            &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
-        )
+        chat: &anthropic::Messages,
+        embeddings: None,
+        key_header: Some("x-api-key"),
+        ..hosted(&["anthropic"], "https://api.anthropic.com",
+            &["ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"], &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"])
     },
     Provider {
         families: &["gemini-"],
-        dialect: Dialect::Gemini,
-        ..hosted(
-            &["google", "gemini"],
-            "https://generativelanguage.googleapis.com",
-            &["GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE"],
-            &["GOOGLE_API_KEY", "GEMINI_API_KEY"],
-        )
+        chat: &gemini::Gemini,
+        embeddings: Some(&embeddings::Gemini),
+        key_header: Some("x-goog-api-key"),
+        ..hosted(&["google", "gemini"], "https://generativelanguage.googleapis.com",
+            &["GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE"], &["GOOGLE_API_KEY", "GEMINI_API_KEY"])
     },
     Provider {
-        dialect: Dialect::Azure,
-        ..hosted(
-            &["azure"],
-            "",
-            &["AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE"],
-            &["AZURE_OPENAI_API_KEY", "AZURE_API_KEY", "AZURE_OPENAI_AD_TOKEN"],
-        )
+        layout: Layout::Azure,
+        key_header: Some("api-key"),
+        ..hosted(&["azure"], "", &["AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE"],
+            &["AZURE_OPENAI_API_KEY", "AZURE_API_KEY", "AZURE_OPENAI_AD_TOKEN"])
     },
     Provider {
-        dialect: Dialect::Ollama,
-        ..local(hosted(
-            &["ollama", "ollama_chat"],
-            "http://127.0.0.1:11434",
-            &["OLLAMA_BASE_URL", "OLLAMA_API_BASE", "OLLAMA_HOST"],
-            &["OLLAMA_API_KEY"],
-        ))
+        layout: Layout::Ollama,
+        ..local(&["ollama", "ollama_chat"], "http://127.0.0.1:11434",
+            &["OLLAMA_BASE_URL", "OLLAMA_API_BASE", "OLLAMA_HOST"], &["OLLAMA_API_KEY"])
     },
     Provider {
         families: &["deepseek-chat", "deepseek-reasoner"],
-        ..hosted(
-            &["deepseek"],
-            "https://api.deepseek.com/v1",
-            &["DEEPSEEK_BASE_URL", "DEEPSEEK_API_BASE"],
-            &["DEEPSEEK_API_KEY"],
-        )
+        ..hosted(&["deepseek"], "https://api.deepseek.com/v1",
+            &["DEEPSEEK_BASE_URL", "DEEPSEEK_API_BASE"], &["DEEPSEEK_API_KEY"])
     },
     Provider {
         families: &["grok-"],
         price_id: Some("x-ai"),
         ..hosted(&["xai"], "https://api.x.ai/v1", &["XAI_BASE_URL", "XAI_API_BASE"], &["XAI_API_KEY"])
     },
-    hosted(
-        &["openrouter"],
-        "https://openrouter.ai/api/v1",
-        &["OPENROUTER_BASE_URL", "OPENROUTER_API_BASE"],
-        &["OPENROUTER_API_KEY"],
-    ),
-    hosted(
-        &["groq"],
-        "https://api.groq.com/openai/v1",
-        &["GROQ_BASE_URL", "GROQ_API_BASE"],
-        &["GROQ_API_KEY"],
-    ),
-    hosted(
-        &["together", "together_ai"],
-        "https://api.together.xyz/v1",
-        &["TOGETHER_BASE_URL", "TOGETHER_API_BASE"],
-        &["TOGETHER_API_KEY", "TOGETHERAI_API_KEY"],
-    ),
-    hosted(
-        &["mistral"],
-        "https://api.mistral.ai/v1",
-        &["MISTRAL_BASE_URL", "MISTRAL_API_BASE"],
-        &["MISTRAL_API_KEY"],
-    ),
-    hosted(
-        &["fireworks", "fireworks_ai"],
-        "https://api.fireworks.ai/inference/v1",
-        &["FIREWORKS_BASE_URL", "FIREWORKS_API_BASE"],
-        &["FIREWORKS_API_KEY", "FIREWORKS_AI_API_KEY"],
-    ),
-    hosted(
-        &["cerebras"],
-        "https://api.cerebras.ai/v1",
-        &["CEREBRAS_BASE_URL", "CEREBRAS_API_BASE"],
-        &["CEREBRAS_API_KEY"],
-    ),
-    hosted(
-        &["perplexity"],
-        "https://api.perplexity.ai",
-        &["PERPLEXITY_BASE_URL", "PERPLEXITY_API_BASE"],
-        &["PERPLEXITY_API_KEY", "PERPLEXITYAI_API_KEY"],
-    ),
-    local(hosted(
-        &["vllm", "hosted_vllm"],
-        "",
-        &["VLLM_BASE_URL", "HOSTED_VLLM_API_BASE"],
-        &["VLLM_API_KEY", "HOSTED_VLLM_API_KEY"],
-    )),
-    local(hosted(
-        &["lm_studio", "lmstudio"],
-        "http://127.0.0.1:1234/v1",
-        &["LM_STUDIO_BASE_URL", "LM_STUDIO_API_BASE"],
-        &["LM_STUDIO_API_KEY"],
-    )),
+    hosted(&["openrouter"], "https://openrouter.ai/api/v1",
+        &["OPENROUTER_BASE_URL", "OPENROUTER_API_BASE"], &["OPENROUTER_API_KEY"]),
+    hosted(&["groq"], "https://api.groq.com/openai/v1",
+        &["GROQ_BASE_URL", "GROQ_API_BASE"], &["GROQ_API_KEY"]),
+    hosted(&["together", "together_ai"], "https://api.together.xyz/v1",
+        &["TOGETHER_BASE_URL", "TOGETHER_API_BASE"], &["TOGETHER_API_KEY", "TOGETHERAI_API_KEY"]),
+    hosted(&["mistral"], "https://api.mistral.ai/v1",
+        &["MISTRAL_BASE_URL", "MISTRAL_API_BASE"], &["MISTRAL_API_KEY"]),
+    hosted(&["fireworks", "fireworks_ai"], "https://api.fireworks.ai/inference/v1",
+        &["FIREWORKS_BASE_URL", "FIREWORKS_API_BASE"], &["FIREWORKS_API_KEY", "FIREWORKS_AI_API_KEY"]),
+    hosted(&["cerebras"], "https://api.cerebras.ai/v1",
+        &["CEREBRAS_BASE_URL", "CEREBRAS_API_BASE"], &["CEREBRAS_API_KEY"]),
+    hosted(&["perplexity"], "https://api.perplexity.ai",
+        &["PERPLEXITY_BASE_URL", "PERPLEXITY_API_BASE"], &["PERPLEXITY_API_KEY", "PERPLEXITYAI_API_KEY"]),
+    local(&["vllm", "hosted_vllm"], "",
+        &["VLLM_BASE_URL", "HOSTED_VLLM_API_BASE"], &["VLLM_API_KEY", "HOSTED_VLLM_API_KEY"]),
+    local(&["lm_studio", "lmstudio"], "http://127.0.0.1:1234/v1",
+        &["LM_STUDIO_BASE_URL", "LM_STUDIO_API_BASE"], &["LM_STUDIO_API_KEY"]),
 ];
 
 /// The provider that `model` names or implies, and the name that its server knows the model by.

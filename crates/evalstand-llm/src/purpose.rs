@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::Waits;
+use crate::limits::Waits;
 
 /// Why a call is made. Make one for each result, and clone it for that result's calls.
 #[derive(Clone, Debug, Default)]

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
-use evalstand_core::value::Value;
+use evalstand_core::value::{Object, Value};
 use evalstand_core::{ModelCall, Trace};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::decode::{Answer, Tokens};
-use crate::subject::Subject;
-use crate::wire::{items, text};
+use crate::json::{items, object, text};
+use crate::wire::{Answer, Format, Tokens, ToolCall};
+
+/// The finish reasons by which providers say that generation failed.
+const FAILURES: &str = "error network_error abort insufficient_system_resource malformed_function_call \
+    malformed_response missing_thought_signature unexpected_tool_call too_many_tool_calls other";
 
 /// What a model answered. Whatever the provider did not report is `None`, never 0.
 #[derive(Clone, Debug, Serialize)]
@@ -49,23 +52,11 @@ pub struct Reply {
     /// The provider's body. For a stream, the body that its events add up to.
     pub raw: Value,
     #[serde(skip)]
-    pub(crate) subject: Arc<Subject>,
+    pub(crate) info: Arc<CallInfo>,
     #[serde(skip)]
     pub(crate) cache_key: Option<u128>,
-}
-
-/// A model's wish to run a tool.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct ToolCall {
-    /// What the tool's result must refer to.
-    pub id: String,
-    /// The tool's name.
-    pub name: String,
-    /// The parsed arguments, or the model's text if that is not JSON.
-    pub arguments: Value,
-    /// Gemini's thought signature, which it wants back with the next turn.
     #[serde(skip)]
-    pub(crate) signature: Option<String>,
+    pub(crate) carried: Object,
 }
 
 /// The vectors for some texts, in their order.
@@ -79,7 +70,7 @@ pub struct Embeddings {
 
 impl Reply {
     /// A reply that has yet to be timed and priced.
-    pub(crate) fn new(subject: Arc<Subject>, answer: Answer, raw: Value) -> Self {
+    pub(crate) fn new(info: Arc<CallInfo>, answer: Answer, raw: Value) -> Self {
         let Tokens { input, output, cache_read, reasoning, .. } = answer.tokens;
         let mut text = answer.text;
         if let Some(refusal) = answer.refusal.as_ref().filter(|_| text.trim().is_empty()) {
@@ -93,7 +84,7 @@ impl Reply {
         }
         Self {
             text,
-            model: subject.model.clone(),
+            model: info.model.clone(),
             latency_ms: 0.0,
             first_token_ms: None,
             input_tokens: input,
@@ -109,14 +100,15 @@ impl Reply {
             refusal: answer.refusal,
             dropped_params: Vec::new(),
             raw,
-            subject,
+            info,
             cache_key: None,
+            carried: answer.carried,
         }
     }
 
     /// This call as a trace node. Its id, parent and start are for the caller to set.
     pub fn trace(&self) -> Trace {
-        let output = if self.subject.wire.embeds() { Value::Null } else { self.text.as_str().into() };
+        let output = if self.info.wire.facts().embeds { Value::Null } else { self.text.as_str().into() };
         let call = ModelCall {
             model: Some(self.model.clone()),
             input_tokens: self.input_tokens,
@@ -130,23 +122,17 @@ impl Reply {
             finish_reason: self.finish_reason.clone(),
             tool_calls: self.tool_calls.iter().map(|call| json!(call)).collect(),
         };
-        Trace { duration_ms: Some(self.latency_ms), output, call, ..self.subject.trace() }
+        Trace { duration_ms: Some(self.latency_ms), output, call, ..self.info.unsent() }
     }
 
     /// This reply as the assistant's message of the next request, with its tool calls and with the
     /// signed reasoning that Anthropic and Gemini want back.
     pub fn message(&self) -> Value {
-        let mut message = json!({"role": "assistant", "content": self.text});
-        if !self.tool_calls.is_empty() {
-            message["tool_calls"] = self.tool_calls.iter().map(ToolCall::to_openai).collect();
-        }
-        let is_thinking =
-            |block: &&Value| block["type"] == "thinking" || block["type"] == "redacted_thinking";
-        let thinking: Vec<Value> = items(&self.raw["content"]).iter().filter(is_thinking).cloned().collect();
-        if !thinking.is_empty() {
-            message["thinking_blocks"] = thinking.into();
-        }
-        message
+        let mut message = object([("role", &"assistant".into()), ("content", &self.text.as_str().into())]);
+        let calls = self.tool_calls.iter().map(ToolCall::to_openai);
+        message.extend((calls.len() > 0).then(|| ("tool_calls".into(), calls.collect())));
+        message.extend(self.carried.clone());
+        message.into()
     }
 
     /// Whether a later run may be given this reply. A cut-off, broken or blank one deserves a new try.
@@ -154,29 +140,45 @@ impl Reply {
         let ended_well =
             matches!(self.finish_reason.as_deref(), None | Some("stop" | "tool_calls" | "content_filter"));
         let says_something = !self.text.trim().is_empty() || !self.tool_calls.is_empty();
-        ended_well && (says_something || self.subject.wire.embeds())
+        ended_well && (says_something || self.info.wire.facts().embeds)
     }
 }
 
-impl ToolCall {
-    /// Reads arguments that come as JSON or as JSON in a string.
-    pub(crate) fn new(id: &Value, name: &Value, arguments: &Value) -> Self {
-        let arguments = match arguments {
-            Value::Null => json!({}),
-            Value::String(text) if text.trim().is_empty() => json!({}),
-            Value::String(text) => serde_json::from_str(text).unwrap_or_else(|_| arguments.clone()),
-            _ => arguments.clone(),
-        };
-        Self { id: text(id).into(), name: text(name).into(), arguments, signature: None }
+/// What a call was about, as its trace shows it.
+#[derive(Debug)]
+pub(crate) struct CallInfo {
+    pub wire: Format,
+    pub model: String,
+    pub input: Value,
+    pub scoring: bool,
+}
+
+impl CallInfo {
+    /// The node of a request that has not been sent, and so is no call.
+    pub fn unsent(&self) -> Trace {
+        let name = if self.wire.facts().embeds { "llm.embed" } else { "llm.call" }.into();
+        Trace { name, input: self.input.clone(), scoring: self.scoring, ..Trace::default() }
     }
 
-    fn to_openai(&self) -> Value {
-        let function =
-            json!({"name": self.name, "arguments": evalstand_core::value::display(&self.arguments)});
-        let mut call = json!({"id": self.id, "type": "function", "function": function});
-        if let Some(signature) = &self.signature {
-            call["extra_content"] = json!({"google": {"thought_signature": signature}});
+    /// What makes a readable reply no answer, if anything. It completes the sentence "the reply ...".
+    pub fn why_broken(&self, answer: &Answer) -> Option<String> {
+        let reason = answer.finish_reason.as_deref();
+        if let Some(reason) = FAILURES.split(' ').find(|failure| Some(*failure) == reason) {
+            return Some(format!("ended in a failure (finish reason `{reason}`)"));
         }
-        call
+        let is_silent = answer.text.is_empty() && answer.tool_calls.is_empty() && answer.refusal.is_none();
+        // A model may have nothing to add to a tool's result.
+        let may_be_silent = answer.has_content
+            || self.wire.facts().embeds
+            || matches!(reason, Some("length" | "pause_turn"))
+            || items(&self.input).last().is_some_and(is_from_a_tool);
+        (is_silent && !may_be_silent).then(|| "has no text, tool call or refusal".into())
     }
+}
+
+fn is_from_a_tool(message: &Value) -> bool {
+    let is_result = |part: &Value| part["type"] == "tool_result" || part["functionResponse"].is_object();
+    matches!(text(&message["role"]), "tool" | "function")
+        || text(&message["type"]).ends_with("_output")
+        || items(&message["content"]).iter().any(is_result)
 }

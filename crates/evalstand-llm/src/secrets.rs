@@ -14,7 +14,7 @@ use parking_lot::RwLock;
 use reqwest::Url;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::Env;
+use crate::options::Env;
 
 /// What stands where a key stood.
 pub const REDACTED: &str = "[redacted]";
@@ -105,7 +105,7 @@ impl Redactor {
         let of_process = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let names = of_process.filter(|name| mentions_a_secret(name)).map(Cow::from);
         names
-            .chain(crate::key_variables().map(Cow::from))
+            .chain(crate::providers::key_variables().map(Cow::from))
             .filter_map(|name| self.0.env.get(&name).filter(|value| is_secret_variable(&name, value)))
     }
 

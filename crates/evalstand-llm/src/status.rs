@@ -4,31 +4,26 @@ use std::time::{Duration, SystemTime};
 
 use evalstand_core::value::Value;
 
-use crate::Redactor;
-use crate::error::{ErrorKind, Fault};
+use crate::error::{ErrorKind, Failure};
+use crate::json::{filled, items, text};
 use crate::limits::LONGEST_WAIT;
-use crate::wire::{Wire, filled, items, text};
+use crate::secrets::Redactor;
+use crate::wire::Format;
 
 const EXCERPT_CHARS: usize = 500;
-const BILLING_MARKS: [&str; 6] = [
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    "billing_not_active",
-    "_spend_limit_exceeded",
-    "billing_hard_limit_reached",
-    "billing_error",
-];
+const BILLING_MARKS: &str = "insufficient_quota credit_balance_exhausted billing_not_active \
+    _spend_limit_exceeded billing_hard_limit_reached billing_error";
 
 /// The status of a response and the few headers that matter.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Head {
+pub(crate) struct ResponseHead {
     pub status: u16,
     pub content_type: String,
     retry_after: Option<Duration>,
     should_retry: Option<bool>,
 }
 
-impl Head {
+impl ResponseHead {
     pub fn new<'a>(status: u16, headers: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         let mut head = Self { status, ..Self::default() };
         let mut precise = None;
@@ -70,43 +65,39 @@ pub(crate) fn excerpt(text: &str, redactor: &Redactor) -> String {
 }
 
 /// Reads the errors of one request.
-pub(crate) struct Diagnosis<'a> {
-    pub wire: Wire,
+pub(crate) struct ErrorReader<'a> {
+    pub wire: Format,
     pub server: &'a str,
     pub key_source: Option<&'a str>,
     pub redactor: &'a Redactor,
 }
 
-impl Diagnosis<'_> {
-    /// The fault behind an error status.
-    pub fn of_response(&self, head: &Head, body: &[u8]) -> Fault {
+impl ErrorReader<'_> {
+    /// The failure behind an error status.
+    pub fn of_response(&self, head: &ResponseHead, body: &[u8]) -> Failure {
         let parsed: Value = serde_json::from_slice(body).unwrap_or_default();
         let document = items(&parsed).first().unwrap_or(&parsed);
         let error = document.get("error").filter(|error| !error.is_null()).unwrap_or(document);
         self.explain(head, error, &String::from_utf8_lossy(body))
     }
 
-    /// The fault behind an error in a body or stream that began with status 200.
-    pub fn of_error_object(&self, error: &Value) -> Fault {
+    /// The failure behind an error in a body or stream that began with status 200.
+    pub fn of_error_object(&self, error: &Value) -> Failure {
         let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
         let labels = format!("{} {}", text(&error["type"]), text(&error["code"]));
         let by_label = [
             ("rate_limit", 429),
-            ("authentication", 401),
-            ("invalid_api_key", 401),
-            ("invalid", 400),
-            ("context_length", 400),
-            ("content_filter", 400),
+            ("authentication|invalid_api_key", 401),
+            ("invalid|context_length|content_filter", 400),
             ("overloaded", 529),
         ];
-        let status = code
-            .filter(|code| (400..600).contains(code))
-            .or_else(|| by_label.iter().find(|(label, _)| labels.contains(label)).map(|(_, status)| *status));
-        let head = Head { status: status.unwrap_or(500), ..Head::default() };
-        Fault { status: None, ..self.explain(&head, error, &error.to_string()) }
+        let labelled = by_label.iter().find(|(words, _)| words.split('|').any(|word| labels.contains(word)));
+        let status = code.filter(|code| (400..600).contains(code)).or(labelled.map(|(_, status)| *status));
+        let head = ResponseHead { status: status.unwrap_or(500), ..ResponseHead::default() };
+        Failure { status: None, ..self.explain(&head, error, &error.to_string()) }
     }
 
-    fn explain(&self, head: &Head, error: &Value, body: &str) -> Fault {
+    fn explain(&self, head: &ResponseHead, error: &Value, body: &str) -> Failure {
         let (server, status) = (self.server, head.status);
         let words = [&error["message"], error, &error["detail"]].into_iter().find_map(filled).unwrap_or(body);
         let kind = kind_of(status, error, &body.to_ascii_lowercase());
@@ -117,7 +108,7 @@ impl Diagnosis<'_> {
         let too_long = retry_after.filter(|wait| *wait > LONGEST_WAIT);
         let passing = match status {
             408 | 429 | 500 | 502..=504 | 529 => true,
-            409 | 500.. => !self.wire.is_gemini(),
+            409 | 500.. => self.wire.facts().vendor != "google",
             _ => false,
         };
         let hopeless = matches!(kind, ErrorKind::Billing | ErrorKind::KeyRefused) || too_long.is_some();
@@ -150,14 +141,14 @@ impl Diagnosis<'_> {
         let said = excerpt(words, self.redactor);
         let said = if said.is_empty() { said } else { format!(": {}", said.trim_end_matches('.')) };
         let code = filled(&error["code"]).map(|code| format!(", {}", excerpt(code, self.redactor)));
-        Fault {
+        Failure {
             kind,
             message: format!(
                 "{server} {what} (status {status}{}){said}. {next_step}",
                 code.unwrap_or_default()
             ),
             status: Some(status),
-            complaint: format!("{words} {} {}", text(&error["param"]), text(&error["code"]))
+            provider_words: format!("{words} {} {}", text(&error["param"]), text(&error["code"]))
                 .to_ascii_lowercase(),
             retryable: !hopeless && head.should_retry.unwrap_or(passing),
             retry_after,
@@ -169,7 +160,7 @@ fn kind_of(status: u16, error: &Value, body: &str) -> ErrorKind {
     let mentions = |marks: &[&str]| marks.iter().any(|mark| body.contains(mark));
     // Only the labels count, since a message may quote the prompt.
     let labels = [&error["code"], &error["type"], &error["details"]["error_code"], error].map(text);
-    let billing = labels.iter().any(|label| BILLING_MARKS.iter().any(|mark| label.contains(mark)));
+    let billing = labels.iter().any(|label| BILLING_MARKS.split(' ').any(|mark| label.contains(mark)));
     match status {
         _ if billing => ErrorKind::Billing,
         402 => ErrorKind::Billing,

@@ -4,6 +4,7 @@
 //! cache treat them alike.
 
 mod outcome;
+mod outgoing;
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,37 +12,36 @@ use std::time::{Duration, Instant};
 
 use evalstand_core::Trace;
 
-use crate::client::Server;
-use crate::decode::Decoder;
-use crate::error::{ErrorKind, Fault};
-use crate::limits::Booking;
-use crate::prices::Listing;
-use crate::purpose::Occurrence;
-use crate::status::{Head, excerpt};
-use crate::subject::Subject;
-use crate::waits::Waiting;
-use crate::{Client, Error, OnSend, Purpose, Waits};
+pub(crate) use self::outgoing::{CacheOutcome, Outgoing};
+use crate::error::{Error, ErrorKind, Failure};
+use crate::limits::{Slot, Waiting, Waits};
+use crate::prices::SoldModel;
+use crate::purpose::{Occurrence, OnSend};
+use crate::reply::CallInfo;
+use crate::state::{Server, Shared};
+use crate::status::{ResponseHead, excerpt};
+use crate::wire::Decoder;
 
 /// Waits are handed out in pieces, so that a halt is noticed during a long one.
-const LONGEST_NAP: Duration = Duration::from_millis(500);
+const LONGEST_SLEEP: Duration = Duration::from_millis(500);
 
 /// One request that the caller sends itself. Call [`wait`](Self::wait) until it gives `None`, send,
 /// pass on the [`head`](Self::head) and each [`chunk`](Self::chunk), and end with
 /// [`finish`](Self::finish), [`fail`](Self::fail) or [`abandon`](Self::abandon).
 pub struct Exchange {
-    client: Client,
-    subject: Arc<Subject>,
+    shared: Arc<Shared>,
+    info: Arc<CallInfo>,
     pub(crate) server: Arc<Server>,
-    listing: Listing,
-    pub(crate) occurrence: Option<Occurrence>,
-    pub(crate) key_source: Option<&'static str>,
-    pub(crate) estimated_tokens: u64,
+    sold: SoldModel,
+    occurrence: Option<Occurrence>,
+    key_source: Option<&'static str>,
+    estimated_tokens: u64,
     pub(crate) expected_vectors: Option<usize>,
     /// Some attempt may have been billed without saying for what.
     cost_is_unknown: bool,
     /// What attempts that brought a broken reply were billed.
     wasted_usd: f64,
-    was_let_go: bool,
+    was_sent: bool,
     on_send: Option<OnSend>,
     pub(crate) waits: Waits,
     waiting: Option<Waiting>,
@@ -49,26 +49,20 @@ pub struct Exchange {
 }
 
 struct Attempt {
-    booking: Option<Booking>,
+    slot: Option<Slot>,
     started: Instant,
     /// Sent, and not yet accounted for.
     in_flight: bool,
-    head: Option<Head>,
+    head: Option<ResponseHead>,
     decoder: Decoder,
     first_token_ms: Option<f64>,
 }
 
 impl Attempt {
-    fn new(subject: &Subject) -> Self {
-        let decoder = Decoder::new(subject.wire);
-        Self {
-            booking: None,
-            started: Instant::now(),
-            in_flight: false,
-            head: None,
-            decoder,
-            first_token_ms: None,
-        }
+    fn new(info: &CallInfo) -> Self {
+        let (slot, in_flight, head, first_token_ms) = Default::default();
+        let (started, decoder) = (Instant::now(), Decoder::new(info.wire));
+        Self { slot, started, in_flight, head, decoder, first_token_ms }
     }
 
     fn elapsed_ms(&self) -> f64 {
@@ -77,60 +71,34 @@ impl Attempt {
 }
 
 impl Exchange {
-    pub(crate) fn new(
-        client: Client,
-        subject: Arc<Subject>,
-        server: Arc<Server>,
-        listing: Listing,
-        purpose: &Purpose,
-    ) -> Self {
-        Self {
-            attempt: Attempt::new(&subject),
-            client,
-            subject,
-            server,
-            listing,
-            occurrence: None,
-            key_source: None,
-            estimated_tokens: 0,
-            expected_vectors: None,
-            cost_is_unknown: false,
-            wasted_usd: 0.0,
-            was_let_go: false,
-            on_send: purpose.on_send.clone(),
-            waits: purpose.waits.clone(),
-            waiting: None,
-        }
-    }
-
     /// How long to sleep before asking again, or `None` to send now. It never blocks, and fails if
     /// the server has meanwhile refused the key or the account.
     pub fn wait(&mut self) -> Result<Option<Duration>, Error> {
-        self.check().map_err(|fault| self.error(&fault))?;
+        self.check().map_err(|failure| self.error(&failure))?;
         let now = Instant::now();
-        let wait = self.server.pace.lock().wait(&mut self.attempt.booking, self.estimated_tokens, now);
+        let wait = self.server.limiter.lock().wait(&mut self.attempt.slot, self.estimated_tokens, now);
         self.attempt.started = now;
         if !wait.is_zero() {
             self.waiting.get_or_insert_with(|| self.waits.begin());
-            return Ok(Some(wait.min(LONGEST_NAP)));
+            return Ok(Some(wait.min(LONGEST_SLEEP)));
         }
-        (self.waiting, self.was_let_go) = (None, true);
+        (self.waiting, self.was_sent) = (None, true);
         if let Some(OnSend(tell)) = self.on_send.take() {
             tell();
         }
         self.attempt.in_flight = true;
-        self.client.0.prices.warm_up(&self.subject.model, &self.listing);
+        self.shared.prices.warm_up(&self.info.model, &self.sold);
         Ok(None)
     }
 
     /// The node as it stands before the request is sent, when it is not yet a call.
     pub fn opening(&self) -> Trace {
-        self.subject.unsent()
+        self.info.unsent()
     }
 
     /// The model, as the request names it.
     pub fn model(&self) -> &str {
-        &self.subject.model
+        &self.info.model
     }
 
     /// Whether the request never reached the server or got an error status, and so cost nothing.
@@ -140,21 +108,21 @@ impl Exchange {
 
     /// Takes the response's status and headers.
     pub fn head<'a>(&mut self, status: u16, headers: impl IntoIterator<Item = (&'a str, &'a str)>) {
-        (self.attempt.in_flight, self.was_let_go) = (true, true);
-        self.attempt.head = Some(Head::new(status, headers));
+        (self.attempt.in_flight, self.was_sent) = (true, true);
+        self.attempt.head = Some(ResponseHead::new(status, headers));
     }
 
     /// Takes the next bytes of the body, after any content encoding has been undone.
     pub fn chunk(&mut self, bytes: &[u8]) {
         self.attempt.decoder.push(bytes);
-        if self.attempt.first_token_ms.is_none() && self.attempt.decoder.began() {
+        if self.attempt.first_token_ms.is_none() && self.attempt.decoder.progress.began {
             self.attempt.first_token_ms = Some(self.attempt.elapsed_ms());
         }
     }
 
     /// The text that a streamed reply has brought so far.
     pub fn text(&self) -> &str {
-        self.attempt.decoder.text()
+        &self.attempt.decoder.progress.text
     }
 
     /// Whether a streamed reply has brought any content.
@@ -169,44 +137,44 @@ impl Exchange {
 
     /// The connection failed, for the reason given.
     pub fn fail(self, cause: &str) -> Result<Trace, Error> {
-        let fault = self.broken(cause);
-        self.into_trace(Some(fault))
+        let failure = self.broken(cause);
+        self.into_trace(Some(failure))
     }
 
     /// The caller stopped reading. A reply that was complete by then still counts as one, since
     /// SDKs close a stream at its last event.
     pub fn abandon(self) -> Result<Trace, Error> {
-        self.into_trace(Some(Fault::new(ErrorKind::Abandoned, Trace::ABANDONED)))
+        self.into_trace(Some(Failure::new(ErrorKind::Abandoned, Trace::ABANDONED)))
     }
 
-    fn into_trace(mut self, interruption: Option<Fault>) -> Result<Trace, Error> {
-        self.conclude(interruption).map(|reply| reply.trace()).map_err(|fault| self.error(&fault))
+    fn into_trace(mut self, interruption: Option<Failure>) -> Result<Trace, Error> {
+        self.conclude(interruption).map(|reply| reply.trace()).map_err(|failure| self.error(&failure))
     }
 
     /// Why nothing may be sent, if that is so.
-    pub(crate) fn check(&self) -> Result<(), Fault> {
+    pub(crate) fn check(&self) -> Result<(), Failure> {
         if let Some(refusal) = self.server.refusal.get() {
             return Err(refusal.clone());
         }
-        let shared = &self.client.0;
+        let shared = &self.shared;
         match shared.options.budget_usd {
-            Some(budget) if !shared.prices.knows(&self.subject.model, &self.listing) => {
+            Some(budget) if !shared.prices.knows(&self.info.model, &self.sold) => {
                 let message = format!(
                     "this model has no known price, so the budget of ${budget} cannot be held. Give \
                      its price under `prices` in the settings (0 for a free model), or run without --budget."
                 );
-                Err(Fault::new(ErrorKind::Unpriced, message))
+                Err(Failure::new(ErrorKind::Unpriced, message))
             }
             _ => Ok(()),
         }
     }
 
-    pub(crate) fn decoder(&self) -> &Decoder {
-        &self.attempt.decoder
+    pub(crate) fn is_settled(&self) -> bool {
+        self.attempt.decoder.is_settled()
     }
 
     pub(crate) fn restart(&mut self) {
-        self.attempt = Attempt::new(&self.subject);
+        self.attempt = Attempt::new(&self.info);
     }
 
     /// No connection was made, so nothing can have been billed.
@@ -214,32 +182,32 @@ impl Exchange {
         self.attempt.in_flight = false;
     }
 
-    pub(crate) fn broken(&self, cause: &str) -> Fault {
-        let (server, cause) = (&self.server.origin, excerpt(cause, self.client.redactor()));
+    pub(crate) fn broken(&self, cause: &str) -> Failure {
+        let (server, cause) = (&self.server.origin, excerpt(cause, &self.shared.redactor));
         if self.attempt.head.is_some() {
             let message =
                 format!("the connection to {server} was cut during the reply ({cause}). Try again.");
-            return Fault::new(ErrorKind::Cut, message);
+            return Failure::new(ErrorKind::Cut, message);
         }
         let message = format!(
             "no answer came from {server} ({cause}). Check that the server is up, and the base URL \
              and any proxy."
         );
-        Fault::new(ErrorKind::Connection, message)
+        Failure::new(ErrorKind::Connection, message)
     }
 }
 
 impl Drop for Exchange {
     /// A cancelled call may still be billed.
     fn drop(&mut self) {
-        if self.client.0.options.budget_usd.is_some() {
-            self.write_off();
+        if self.shared.options.budget_usd.is_some() {
+            self.charge_unanswered();
         }
     }
 }
 
 impl fmt::Debug for Exchange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Exchange").field("model", &self.subject.model).finish_non_exhaustive()
+        f.debug_struct("Exchange").field("model", &self.info.model).finish_non_exhaustive()
     }
 }

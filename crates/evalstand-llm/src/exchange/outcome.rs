@@ -1,4 +1,4 @@
-//! How an [`Exchange`] ends: as a reply or a fault, and what that means for limits, budget and cache.
+//! How an [`Exchange`] ends: as a reply or a failure, and what that means for limits, budget and cache.
 
 use std::time::Instant;
 
@@ -6,49 +6,53 @@ use evalstand_core::value::Value;
 
 use super::Exchange;
 use crate::cache::Entry;
-use crate::decode::{Answer, Flaw, Tokens, embeddings};
-use crate::error::{ErrorKind, Fault};
-use crate::prices::Listing;
+use crate::error::{Error, ErrorKind, Failure};
+use crate::prices::SoldModel;
+use crate::reply::Reply;
 use crate::size::{estimate_text_tokens, estimate_tokens};
-use crate::status::{Diagnosis, excerpt};
-use crate::{Error, Reply, broken};
+use crate::status::{ErrorReader, excerpt};
+use crate::wire::{Answer, BodyError, Tokens, embeddings};
 
 impl Exchange {
     /// Ends the attempt: reads the body, and tells the limits, the budget and the cache.
-    pub(crate) fn conclude(&mut self, interruption: Option<Fault>) -> Result<Reply, Fault> {
+    pub(crate) fn conclude(&mut self, interruption: Option<Failure>) -> Result<Reply, Failure> {
         let latency_ms = self.attempt.elapsed_ms();
         if let Some(head) = self.attempt.head.as_ref().filter(|head| !head.is_success()) {
-            let fault = self.diagnosis().of_response(head, self.attempt.decoder.bytes());
+            let failure = self.error_reader().of_response(head, &self.attempt.decoder.bytes);
             self.attempt.in_flight = false;
-            self.server.pace.lock().settle(self.estimated_tokens, 0);
-            return Err(self.slow_down_for(fault));
+            self.server.limiter.lock().settle(self.estimated_tokens, 0);
+            return Err(self.slow_down_for(failure));
         }
         let read = self.attempt.decoder.finish(interruption.is_none()).and_then(|(answer, raw)| {
             let complete =
                 |expected| embeddings::vectors(&raw).is_some_and(|vectors| vectors.len() == expected);
-            if self.expected_vectors.is_none_or(complete) { Ok((answer, raw)) } else { Err(Flaw::Unreadable) }
+            if self.expected_vectors.is_none_or(complete) {
+                Ok((answer, raw))
+            } else {
+                Err(BodyError::Unreadable)
+            }
         });
-        let fault = match (read, interruption) {
-            (Ok((answer, raw)), _) => match broken::defect(&self.subject, &answer) {
+        let failure = match (read, interruption) {
+            (Ok((answer, raw)), _) => match self.info.why_broken(&answer) {
                 None => return Ok(self.accept(answer, raw, latency_ms)),
                 Some(defect) => self.reject(&answer.tokens, &raw, &defect),
             },
-            (Err(Flaw::Empty | Flaw::Cut), Some(interruption)) => interruption,
-            (Err(flaw), _) => self.explain(flaw),
+            (Err(BodyError::Empty | BodyError::Cut), Some(interruption)) => interruption,
+            (Err(body_error), _) => self.explain(body_error),
         };
-        self.write_off();
-        Err(self.slow_down_for(fault))
+        self.charge_unanswered();
+        Err(self.slow_down_for(failure))
     }
 
     fn accept(&mut self, answer: Answer, raw: Value, latency_ms: f64) -> Reply {
-        let (shared, tokens) = (&self.client.0, answer.tokens);
+        let (shared, tokens) = (&self.shared, answer.tokens);
         self.attempt.in_flight = false;
         let cost_usd = self.cost(&tokens, &raw);
         let reply = Reply {
             latency_ms,
             first_token_ms: self.attempt.first_token_ms,
             cost_usd,
-            ..Reply::new(self.subject.clone(), answer, raw)
+            ..Reply::new(self.info.clone(), answer, raw)
         };
         let arguments = reply.tool_calls.iter().map(|call| estimate_tokens(&call.arguments, ""));
         let input = tokens.input.unwrap_or(self.estimated_tokens);
@@ -59,25 +63,25 @@ impl Exchange {
         }
         shared.charge(cost_usd.unwrap_or_else(|| self.estimated_cost(input, output)));
         {
-            let mut pace = self.server.pace.lock();
-            pace.settle(self.estimated_tokens, input + output);
-            pace.succeeded();
+            let mut limiter = self.server.limiter.lock();
+            limiter.settle(self.estimated_tokens, input + output);
+            limiter.succeeded();
         }
         Reply { cache_key: self.store(&reply), cost_usd: cost_usd.map(|usd| usd + self.wasted_usd), ..reply }
     }
 
     /// A broken reply is billed like any other.
-    fn reject(&mut self, tokens: &Tokens, raw: &Value, defect: &str) -> Fault {
+    fn reject(&mut self, tokens: &Tokens, raw: &Value, defect: &str) -> Failure {
         if let Some(usd) = self.cost(tokens, raw) {
             self.attempt.in_flight = false;
             self.wasted_usd += usd;
-            self.client.0.charge(usd);
+            self.shared.charge(usd);
         }
-        Fault::new(ErrorKind::Broken, format!("the reply from {} {defect}. Try again.", self.server.origin))
+        Failure::new(ErrorKind::Broken, format!("the reply from {} {defect}. Try again.", self.server.origin))
     }
 
     fn halt_for_unknown_cost(&self, tokens: &Tokens) {
-        let shared = &self.client.0;
+        let shared = &self.shared;
         let Some(budget) = shared.options.budget_usd else { return };
         let some = Tokens { input: Some(1000), output: Some(1000), ..Tokens::default() };
         let (cause, remedy) = match self.cost(&some, &Value::Null) {
@@ -94,16 +98,15 @@ impl Exchange {
         let message = format!(
             "a reply {cause}, so the budget of ${budget} cannot be held. {remedy}, or run without --budget."
         );
-        self.error(&Fault::new(ErrorKind::Unpriced, message));
+        self.error(&Failure::new(ErrorKind::Unpriced, message));
     }
 
     fn cost(&self, tokens: &Tokens, raw: &Value) -> Option<f64> {
-        let (prices, model, tier) =
-            (&self.client.0.prices, &self.subject.model, raw["service_tier"].as_str());
-        prices.cost(model, &self.listing, tokens, tier).or_else(|| {
+        let (prices, model, tier) = (&self.shared.prices, &self.info.model, raw["service_tier"].as_str());
+        prices.cost(model, &self.sold, tokens, tier).or_else(|| {
             // An Azure deployment has any name its owner likes; the reply says which model it is.
-            let name = raw["model"].as_str().filter(|_| self.listing.seller == Some("azure"))?;
-            prices.cost(name, &Listing { name: name.into(), ..self.listing.clone() }, tokens, tier)
+            let name = raw["model"].as_str().filter(|_| self.sold.seller == Some("azure"))?;
+            prices.cost(name, &SoldModel { name: name.into(), ..self.sold.clone() }, tokens, tier)
         })
     }
 
@@ -114,92 +117,96 @@ impl Exchange {
     }
 
     /// Accounts for an attempt that went out and brought no reply.
-    pub(super) fn write_off(&mut self) {
+    pub(super) fn charge_unanswered(&mut self) {
         if std::mem::take(&mut self.attempt.in_flight) {
             self.cost_is_unknown = true;
-            let output = estimate_text_tokens(self.attempt.decoder.text());
-            self.client.0.charge(self.estimated_cost(self.estimated_tokens, output));
+            let output = estimate_text_tokens(self.text());
+            self.shared.charge(self.estimated_cost(self.estimated_tokens, output));
         }
     }
 
     fn store(&mut self, reply: &Reply) -> Option<u128> {
-        let (occurrence, redactor) = (self.occurrence.take()?, self.client.redactor());
+        let (occurrence, redactor) = (self.occurrence.take()?, &self.shared.redactor);
         // A stream may split a key between events, so the sum of its events is searched too.
         if !reply.is_worth_keeping()
-            || redactor.finds_in_bytes(self.attempt.decoder.bytes())
+            || redactor.finds_in_bytes(&self.attempt.decoder.bytes)
             || redactor.finds_in_value(&reply.raw)
         {
             return None;
         }
         let entry = Entry {
             content_type: self.attempt.head.take().unwrap_or_default().content_type,
-            body: self.attempt.decoder.take_bytes(),
+            body: std::mem::take(&mut self.attempt.decoder.bytes),
             latency_ms: reply.latency_ms,
             first_token_ms: reply.first_token_ms,
             cost_usd: reply.cost_usd,
         };
         let key = occurrence.cache_key();
         occurrence.keep();
-        self.client.0.cache.put(key, &entry).then_some(key)
+        self.shared.cache.put(key, &entry).then_some(key)
     }
 
-    fn slow_down_for(&self, fault: Fault) -> Fault {
-        if fault.kind == ErrorKind::RateLimited {
-            let first = self.client.0.options.retry_delay;
-            self.server.pace.lock().slow_down(self.attempt.booking, fault.retry_after, first, Instant::now());
+    fn slow_down_for(&self, failure: Failure) -> Failure {
+        if failure.kind == ErrorKind::RateLimited {
+            let first = self.shared.options.retry_delay;
+            self.server.limiter.lock().slow_down(
+                self.attempt.slot,
+                failure.retry_after,
+                first,
+                Instant::now(),
+            );
         }
-        fault
+        failure
     }
 
-    fn diagnosis(&self) -> Diagnosis<'_> {
-        let (wire, key_source) = (self.subject.wire, self.key_source);
-        Diagnosis { wire, server: &self.server.origin, key_source, redactor: self.client.redactor() }
+    fn error_reader(&self) -> ErrorReader<'_> {
+        let (wire, key_source) = (self.info.wire, self.key_source);
+        ErrorReader { wire, server: &self.server.origin, key_source, redactor: &self.shared.redactor }
     }
 
-    fn explain(&self, flaw: Flaw) -> Fault {
+    fn explain(&self, body_error: BodyError) -> Failure {
         let server = &self.server.origin;
-        match flaw {
-            Flaw::Reported(error) => self.diagnosis().of_error_object(&error),
-            Flaw::Cut => Fault::new(
+        match body_error {
+            BodyError::Reported(error) => self.error_reader().of_error_object(&error),
+            BodyError::Cut => Failure::new(
                 ErrorKind::Cut,
                 format!("the reply from {server} ended before it was complete. Try again."),
             ),
-            Flaw::Empty => {
+            BodyError::Empty => {
                 let message = format!("{server} sent an empty reply. Try again, and check the base URL.");
-                Fault::new(ErrorKind::Broken, message)
+                Failure::new(ErrorKind::Broken, message)
             }
-            Flaw::Unreadable => {
-                let bytes = self.attempt.decoder.bytes();
-                let start = excerpt(
-                    &String::from_utf8_lossy(&bytes[..bytes.len().min(1 << 16)]),
-                    self.client.redactor(),
-                );
+            BodyError::Unreadable => {
+                let bytes = &self.attempt.decoder.bytes;
+                let start = String::from_utf8_lossy(&bytes[..bytes.len().min(1 << 16)]);
+                let start = excerpt(&start, &self.shared.redactor);
                 let message = format!(
                     "{server} sent something other than the reply asked for: {start}. Check the base URL."
                 );
-                Fault::new(ErrorKind::Unreadable, message)
+                Failure::new(ErrorKind::Unreadable, message)
             }
         }
     }
 
-    /// Gives up with `fault`, and halts the run if it calls for that.
-    pub(crate) fn error(&self, fault: &Fault) -> Error {
-        let shared = &self.client.0;
+    /// Gives up with `failure`, and halts the run if it calls for that.
+    pub(crate) fn error(&self, failure: &Failure) -> Error {
+        let shared = &self.shared;
         let message =
-            shared.redactor.scrub(&format!("{}: {}", self.subject.model, fault.message)).into_owned();
-        shared.note(fault, &message, &self.server);
-        if !self.was_let_go {
-            return Error::new(fault.kind, fault.status, message, self.subject.unsent());
+            shared.redactor.scrub(&format!("{}: {}", self.info.model, failure.message)).into_owned();
+        shared.halt_if_lasting(failure, &message, &self.server);
+        if !self.was_sent {
+            return Error::new(failure.kind, failure.status, message, self.info.unsent());
         }
-        let mut trace = self.subject.trace();
+        let mut trace = self.info.unsent();
+        trace.call.model = Some(self.info.model.clone());
         trace.duration_ms = Some(self.attempt.elapsed_ms());
         trace.call.first_token_ms = self.attempt.first_token_ms;
-        if !self.attempt.decoder.text().is_empty() {
-            trace.output = shared.redactor.scrub(self.attempt.decoder.text()).into();
+        if !self.text().is_empty() {
+            trace.output = shared.redactor.scrub(self.text()).into();
         }
         // A request that was turned away is free, but a 0 must not make an unpriced model look free.
-        let free = !self.cost_is_unknown && shared.prices.knows(&self.subject.model, &self.listing);
+        let free = !self.cost_is_unknown && shared.prices.knows(&self.info.model, &self.sold);
         trace.call.cost_usd = free.then_some(self.wasted_usd);
-        Error::new(fault.kind, fault.status, message, trace)
+        Error::new(failure.kind, failure.status, message, trace)
     }
 }

@@ -1,15 +1,15 @@
-//! Anthropic's Messages.
+//! Replies and streams.
 
 use std::collections::BTreeMap;
 
 use evalstand_core::value::{Object, Value};
 
-use super::{Answer, Fold, Progress, Tokens, append, count, overlay, take};
-use crate::ToolCall;
-use crate::wire::{filled, text};
+use crate::json::{append, count, filled, overlay, take, text};
+use crate::wire::{Answer, Assembler, Progress, Tokens, ToolCall};
 
 pub(super) fn read(body: &Value) -> Option<Answer> {
     let mut answer = Answer { tokens: tokens(&body["usage"]), ..Answer::default() };
+    let mut thinking = Vec::new();
     for block in body["content"].as_array()? {
         match text(&block["type"]) {
             "text" => {
@@ -19,10 +19,11 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
             "tool_use" => {
                 answer.tool_calls.push(ToolCall::new(&block["id"], &block["name"], &block["input"]))
             }
-            "thinking" | "redacted_thinking" => {}
+            "thinking" | "redacted_thinking" => thinking.push(block.clone()),
             _ => answer.has_content = true,
         }
     }
+    answer.carried.extend((!thinking.is_empty()).then(|| ("thinking_blocks".into(), thinking.into())));
     let reason = filled(&body["stop_reason"]).map(|reason| match reason {
         "end_turn" | "stop_sequence" => "stop",
         "max_tokens" | "model_context_window_exceeded" => "length",
@@ -59,7 +60,7 @@ pub(super) struct Stream {
     blocks: BTreeMap<u64, (Object, String)>,
 }
 
-impl Fold for Stream {
+impl Assembler for Stream {
     fn add(&mut self, mut event: Value, progress: &mut Progress) {
         let index = event["index"].as_u64().unwrap_or(0);
         match text(&event["type"]) {
@@ -98,10 +99,8 @@ impl Fold for Stream {
         let whole = |(block, input): &(Object, String)| {
             let mut block = block.clone();
             if !input.is_empty() {
-                block.insert(
-                    "input".into(),
-                    serde_json::from_str(input).unwrap_or_else(|_| input.as_str().into()),
-                );
+                let input = serde_json::from_str(input).unwrap_or_else(|_| input.as_str().into());
+                block.insert("input".into(), input);
             }
             Value::from(block)
         };

@@ -1,10 +1,9 @@
-//! OpenAI's Responses.
+//! Replies and streams.
 
 use evalstand_core::value::Value;
 
-use super::{Answer, Fold, Progress, Tokens, count, take};
-use crate::ToolCall;
-use crate::wire::{filled, items, text};
+use crate::json::{count, filled, items, take, text};
+use crate::wire::{Answer, Assembler, Progress, Tokens, ToolCall};
 
 pub(super) fn read(body: &Value) -> Option<Answer> {
     let mut answer = Answer { tokens: tokens(&body["usage"]), ..Answer::default() };
@@ -17,11 +16,9 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
                     answer.refusal = filled(&part["refusal"]).map(Into::into).or(answer.refusal);
                 }
             }
-            "function_call" => {
-                answer.tool_calls.push(ToolCall::new(&item["call_id"], &item["name"], &item["arguments"]))
-            }
-            "custom_tool_call" => {
-                answer.tool_calls.push(ToolCall::new(&item["call_id"], &item["name"], &item["input"]))
+            "function_call" | "custom_tool_call" => {
+                let arguments = item.get("arguments").unwrap_or(&item["input"]);
+                answer.tool_calls.push(ToolCall::new(&item["call_id"], &item["name"], arguments));
             }
             "reasoning" => {}
             _ => answer.has_content = true,
@@ -58,7 +55,7 @@ pub(super) struct Stream {
     output: Vec<Value>,
 }
 
-impl Fold for Stream {
+impl Assembler for Stream {
     fn add(&mut self, mut event: Value, progress: &mut Progress) {
         match text(&event["type"]) {
             "response.output_text.delta" => progress.say(text(&event["delta"])),

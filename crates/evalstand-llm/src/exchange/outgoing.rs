@@ -5,18 +5,20 @@ use std::sync::Arc;
 use evalstand_core::value::Value;
 use reqwest::Url;
 
-use crate::cache::Entry;
-use crate::decode::Decoder;
-use crate::error::{ErrorKind, Fault};
-use crate::exchange::Exchange;
-use crate::prices::Listing;
+use super::{Attempt, Exchange};
+use crate::cache::{Entry, key};
+use crate::error::{Error, ErrorKind, Failure};
+use crate::options::CacheMode;
+use crate::prices::SoldModel;
+use crate::purpose::Purpose;
+use crate::reply::{CallInfo, Reply};
 use crate::route::OLLAMA_PORT;
 use crate::size::{estimate_tokens, shorten_media};
-use crate::subject::Subject;
-use crate::{CacheMode, Client, Error, Purpose, Reply, cache_key};
+use crate::state::Shared;
+use crate::wire::Decoder;
 
 pub(crate) struct Outgoing<'a> {
-    pub subject: Subject,
+    pub info: CallInfo,
     pub url: &'a Url,
     pub headers: &'a [(&'a str, &'a str)],
     pub body: &'a Value,
@@ -26,33 +28,25 @@ pub(crate) struct Outgoing<'a> {
     pub key_source: Option<&'static str>,
 }
 
-pub(crate) enum Admission {
+pub(crate) enum CacheOutcome {
     Cached(Box<Reply>, Entry),
     Send(Box<Exchange>),
 }
 
 impl Outgoing<'_> {
     /// Answers from the cache, refuses, or lets the request go out.
-    pub fn admit(mut self, client: &Client, purpose: &Purpose) -> Result<Admission, Error> {
-        let shared = &client.0;
+    pub fn consult_cache(mut self, shared: &Arc<Shared>, purpose: &Purpose) -> Result<CacheOutcome, Error> {
         shared.redactor.learn_request(self.url, self.headers);
-        shorten_media(&mut self.subject.input, "");
-        let subject = Arc::new(self.subject);
+        shorten_media(&mut self.info.input, "");
+        let info = Arc::new(self.info);
         let origin = self.url.origin().ascii_serialization();
         let endpoint = format!("{origin}{}", self.url.path());
 
-        let occurrence = shared.uses_cache(purpose).then(|| {
-            purpose.occurrences.claim(cache_key::digest(
-                &endpoint,
-                self.url,
-                self.headers,
-                self.body,
-                purpose,
-            ))
-        });
+        let digest = || key::digest(&endpoint, self.url, self.headers, self.body, purpose);
+        let occurrence = shared.uses_cache(purpose).then(|| purpose.occurrences.claim(digest()));
         let mut miss = None;
         if let Some(key) = occurrence.as_ref().map(|occurrence| occurrence.cache_key()) {
-            match shared.cache.get(key).map(|entry| replay(&subject, entry?, key)) {
+            match shared.cache.get(key).map(|entry| replay(&info, entry?, key)) {
                 Ok(Some(hit)) => {
                     occurrence.into_iter().for_each(|occurrence| occurrence.keep());
                     return Ok(hit);
@@ -63,24 +57,35 @@ impl Outgoing<'_> {
         }
 
         let seller = self.seller.filter(|_| self.url.port() != Some(OLLAMA_PORT));
-        let listing = Listing { endpoint, name: self.name.to_owned(), seller };
-        let mut exchange =
-            Box::new(Exchange::new(client.clone(), subject, shared.server(origin), listing, purpose));
-        exchange.occurrence = occurrence;
-        exchange.key_source = self.key_source;
-        exchange.estimated_tokens = estimate_tokens(self.body, "");
+        let exchange = Box::new(Exchange {
+            shared: shared.clone(),
+            attempt: Attempt::new(&info),
+            info,
+            server: shared.server(origin),
+            sold: SoldModel { endpoint, name: self.name.to_owned(), seller },
+            occurrence,
+            key_source: self.key_source,
+            estimated_tokens: estimate_tokens(self.body, ""),
+            expected_vectors: None,
+            cost_is_unknown: false,
+            wasted_usd: 0.0,
+            was_sent: false,
+            on_send: purpose.on_send.clone(),
+            waits: purpose.waits.clone(),
+            waiting: None,
+        });
         if let Some(miss) = miss.filter(|_| shared.options.cache == CacheMode::Only) {
             let message =
                 format!("{miss}, and `--cache only` never calls out. Record it with `--cache all`.");
-            return Err(exchange.error(&Fault::new(ErrorKind::CacheMiss, message)));
+            return Err(exchange.error(&Failure::new(ErrorKind::CacheMiss, message)));
         }
-        Ok(Admission::Send(exchange))
+        Ok(CacheOutcome::Send(exchange))
     }
 }
 
 /// An entry that no longer reads as a reply is a miss.
-fn replay(subject: &Arc<Subject>, entry: Entry, key: u128) -> Option<Admission> {
-    let mut decoder = Decoder::new(subject.wire);
+fn replay(info: &Arc<CallInfo>, entry: Entry, key: u128) -> Option<CacheOutcome> {
+    let mut decoder = Decoder::new(info.wire);
     decoder.push(&entry.body);
     let (answer, raw) = decoder.finish(true).ok()?;
     let reply = Reply {
@@ -90,7 +95,7 @@ fn replay(subject: &Arc<Subject>, entry: Entry, key: u128) -> Option<Admission> 
         cached: true,
         saved_usd: entry.cost_usd,
         cache_key: Some(key),
-        ..Reply::new(subject.clone(), answer, raw)
+        ..Reply::new(info.clone(), answer, raw)
     };
-    Some(Admission::Cached(Box::new(reply), entry))
+    Some(CacheOutcome::Cached(Box::new(reply), entry))
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rusqlite::params;
 
-use crate::cache::Cache;
+use super::Cache;
 
 const STALE: &str = "FROM replies_v1 WHERE created_at <= ?1 AND rowid NOT IN
                      (SELECT rowid FROM replies_v1 ORDER BY created_at DESC, rowid DESC LIMIT ?2)";

@@ -4,7 +4,7 @@ use evalstand_core::value::Value;
 use reqwest::Url;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::Purpose;
+use crate::purpose::Purpose;
 use crate::secrets::names_a_secret;
 
 pub(crate) fn digest(

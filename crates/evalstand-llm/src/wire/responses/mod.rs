@@ -1,27 +1,51 @@
-//! Requests in OpenAI's Responses format.
+//! OpenAI's Responses.
+
+mod reply;
 
 use evalstand_core::value::{Object, Value, display};
 use serde_json::json;
 
-use super::{image_url, object, parts, take_max_tokens, take_tools};
-use crate::wire::{content_text, items, text};
+use super::messages::{image_url, parts, take_max_tokens, take_tools, with_instructions};
+use super::{Answer, Assembler, Draft, Facts, WireFormat};
+use crate::error::Failure;
+use crate::json::{content_text, items, object, put, text};
 
-pub(super) fn fill(body: &mut Object, messages: &[Value], params: &mut Object) {
-    body.insert("input".into(), messages.iter().flat_map(input_items).collect());
-    if let Some(limit) = take_max_tokens(params) {
-        body.insert("max_output_tokens".into(), limit);
+#[derive(Debug)]
+pub(crate) struct Responses;
+
+impl WireFormat for Responses {
+    fn facts(&self) -> Facts {
+        Facts::new("openai", &["/responses"])
     }
-    if let Some(tools) = take_tools(params) {
-        body.insert("tools".into(), tools.into_iter().map(tool).collect());
+
+    fn messages(&self, body: &Value, _: &dyn Fn(&str) -> bool) -> Option<Value> {
+        let prompt = body.get("input").or(body.get("prompt"))?;
+        let messages =
+            prompt.as_array().cloned().unwrap_or_else(|| vec![json!({"role": "user", "content": prompt})]);
+        Some(with_instructions(&body["instructions"], messages))
     }
-    if let Some(choice) = params.shift_remove("tool_choice") {
-        body.insert("tool_choice".into(), flatten(choice, "function"));
+
+    fn encode(&self, draft: &mut Draft<'_>) -> Result<Object, Failure> {
+        let (mut body, params) = (draft.start(), &mut draft.params);
+        let format = params.shift_remove("response_format").map(|format| flatten(format, "json_schema"));
+        let fields = [
+            ("input", Some(draft.messages.iter().flat_map(input_items).collect())),
+            ("max_output_tokens", take_max_tokens(params)),
+            ("tools", take_tools(params).map(|tools| tools.into_iter().map(tool).collect())),
+            ("tool_choice", params.shift_remove("tool_choice").map(|choice| flatten(choice, "function"))),
+            ("text", format.map(|format| json!({"format": format}))),
+            ("reasoning", params.shift_remove("reasoning_effort").map(|effort| json!({"effort": effort}))),
+        ];
+        put(&mut body, fields);
+        Ok(body)
     }
-    if let Some(format) = params.shift_remove("response_format") {
-        body.insert("text".into(), json!({"format": flatten(format, "json_schema")}));
+
+    fn assembler(&self) -> Option<Box<dyn Assembler>> {
+        Some(Box::<reply::Stream>::default())
     }
-    if let Some(effort) = params.shift_remove("reasoning_effort") {
-        body.insert("reasoning".into(), json!({"effort": effort}));
+
+    fn decode(&self, body: &Value) -> Option<Answer> {
+        reply::read(body)
     }
 }
 

@@ -1,11 +1,10 @@
-//! Gemini's `generateContent`.
+//! Replies and streams.
 
 use evalstand_core::value::{Object, Value};
 use serde_json::json;
 
-use super::{Answer, Fold, Progress, Tokens, append, count, overlay, take};
-use crate::ToolCall;
-use crate::wire::{filled, items, text};
+use crate::json::{append, count, filled, items, overlay, take, text};
+use crate::wire::{Answer, Assembler, Progress, Tokens, ToolCall};
 
 const REFUSALS: [&str; 6] =
     ["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"];
@@ -13,11 +12,8 @@ const REFUSALS: [&str; 6] =
 pub(super) fn read(body: &Value) -> Option<Answer> {
     let mut answer = Answer { tokens: tokens(&body["usageMetadata"]), ..Answer::default() };
     if let Some(reason) = filled(&body["promptFeedback"]["blockReason"]) {
-        return Some(Answer {
-            finish_reason: Some("content_filter".into()),
-            refusal: Some(reason.into()),
-            ..answer
-        });
+        (answer.finish_reason, answer.refusal) = (Some("content_filter".into()), Some(reason.into()));
+        return Some(answer);
     }
     let candidate = items(&body["candidates"]).first()?;
     let (parts, reason) = (items(&candidate["content"]["parts"]), filled(&candidate["finishReason"]));
@@ -32,9 +28,8 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
             let id =
                 filled(&call["id"]).map_or_else(|| format!("call_{}", answer.tool_calls.len()), Into::into);
             let signature = filled(&part["thoughtSignature"]).map(Into::into);
-            answer
-                .tool_calls
-                .push(ToolCall { signature, ..ToolCall::new(&id.into(), &call["name"], &call["args"]) });
+            let call = ToolCall::new(&id.into(), &call["name"], &call["args"]);
+            answer.tool_calls.push(ToolCall { signature, ..call });
         }
     }
     answer.refusal =
@@ -74,15 +69,16 @@ pub(super) struct Stream {
     parts: Vec<Value>,
 }
 
-impl Fold for Stream {
+impl Assembler for Stream {
     fn add(&mut self, mut event: Value, progress: &mut Progress) {
         let candidates = take(&mut event, "candidates");
-        progress.stopped |= filled(&event["promptFeedback"]["blockReason"]).is_some();
+        // There is no last event but the one that says why the model stopped.
+        progress.whole |= filled(&event["promptFeedback"]["blockReason"]).is_some();
         overlay(&mut self.envelope, event);
         for candidate in
             items(&candidates).iter().filter(|candidate| candidate["index"].as_u64().unwrap_or(0) == 0)
         {
-            progress.stopped |= filled(&candidate["finishReason"]).is_some();
+            progress.whole |= filled(&candidate["finishReason"]).is_some();
             for part in items(&candidate["content"]["parts"]) {
                 progress.began = true;
                 progress.say(spoken(part));

@@ -1,5 +1,7 @@
 //! [`Events`]: splits server-sent events out of a body that is still growing.
 
+use super::Framing;
+
 /// A cursor over a body. Lines end with LF, CR or both, and a chunk may end anywhere.
 #[derive(Debug, Default)]
 pub(super) struct Events {
@@ -9,9 +11,8 @@ pub(super) struct Events {
     data: Vec<u8>,
 }
 
-impl Events {
-    /// The data of the next complete event in `body`, which must only ever grow between calls.
-    pub fn next(&mut self, body: &[u8]) -> Option<Vec<u8>> {
+impl Framing for Events {
+    fn next(&mut self, body: &[u8]) -> Option<Vec<u8>> {
         loop {
             let Some(offset) = memchr::memchr2(b'\n', b'\r', &body[self.searched..]) else {
                 self.searched = body.len();
@@ -29,13 +30,19 @@ impl Events {
         }
     }
 
-    /// The data of a last event that no blank line followed.
-    pub fn rest(&mut self, body: &[u8]) -> Option<Vec<u8>> {
+    fn rest(&mut self, body: &[u8]) -> Option<Vec<u8>> {
         self.read_line(&body[self.line_start..]);
         self.line_start = body.len();
         Some(std::mem::take(&mut self.data)).filter(|data| !data.is_empty())
     }
 
+    fn could_begin(&self, start: &[u8]) -> bool {
+        let fields = [&b"data:"[..], b"event:", b":"];
+        fields.iter().any(|field| start.trim_ascii_start().iter().zip(*field).all(|(a, b)| a == b))
+    }
+}
+
+impl Events {
     /// Every format repeats the event's name in its data, so the other fields are skipped.
     fn read_line(&mut self, line: &[u8]) {
         if let Some(data) = line.strip_prefix(b"data:") {

@@ -1,5 +1,8 @@
 //! [`Cache`]: providers' raw replies in an SQLite file that processes share and anyone may delete.
 
+pub(crate) mod key;
+pub(crate) mod prune;
+
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};

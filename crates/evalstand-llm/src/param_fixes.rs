@@ -1,49 +1,33 @@
-//! [`Changes`]: parameters that a model does not take, known by its name or learnt from its errors.
+//! [`ParamFixes`]: parameters that a model does not take, known by its name or learnt from its errors.
 
 use evalstand_core::value::Object;
 
-use crate::Request;
-use crate::error::Fault;
-use crate::providers::{Dialect, OPENAI};
+use crate::error::Failure;
+use crate::providers::{Layout, OPENAI};
+use crate::request::Request;
 use crate::route::{Action, Route};
 
 /// Left out for any request, once the model says that it takes none.
 const SAMPLING_PARAMS: [&str; 2] = ["temperature", "top_p"];
-const UNSUPPORTED: [&str; 10] = [
-    "unsupported",
-    "not support",
-    "deprecated",
-    "not permitted",
-    "not allowed",
-    "unknown",
-    "unrecognized",
-    "unexpected",
-    "no longer",
-    "only the default",
-];
+const UNSUPPORTED: &str = "unsupported|not support|deprecated|not permitted|not allowed|unknown|unrecognized|\
+    unexpected|no longer|only the default";
 /// What `response_format` is called in providers' errors.
-const FORMAT_NAMES: [&str; 8] = [
-    "response_format",
-    "schema",
-    "output_config",
-    "text.format",
-    "mime",
-    "json mode",
-    "structured",
-    "grammar",
-];
+const FORMAT_NAMES: &str =
+    "response_format|schema|output_config|text.format|mime|json mode|structured|grammar";
 
 /// How a request departs from what its caller wrote.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Changes {
+pub(crate) struct ParamFixes {
     pub dropped: Vec<String>,
     renames_max_tokens: bool,
+    /// Some came from this call's own errors, so other calls should hear of its success.
+    pub is_news: bool,
 }
 
-impl Changes {
+impl ParamFixes {
     /// What the model's name gives away.
     pub fn by_name(request: &Request, route: &Route) -> Self {
-        if route.provider.prefixes != OPENAI.prefixes && route.provider.dialect != Dialect::Azure {
+        if route.provider.prefixes != OPENAI.prefixes && route.provider.layout != Layout::Azure {
             return Self::default();
         }
         let name = route.name.as_str();
@@ -57,7 +41,8 @@ impl Changes {
             o_series || ((name == "gpt-5" || name.starts_with("gpt-5-")) && !name.contains("chat"));
         let dropped =
             SAMPLING_PARAMS.iter().filter(|param| never_samples && request.params.contains_key(**param));
-        Self { dropped: dropped.map(|param| (*param).into()).collect(), renames_max_tokens: reasons }
+        let dropped = dropped.map(|param| (*param).into()).collect();
+        Self { dropped, renames_max_tokens: reasons, is_news: false }
     }
 
     /// Adds what earlier calls learnt, as far as `request` allows it.
@@ -75,31 +60,32 @@ impl Changes {
         self.dropped.extend(new);
     }
 
-    /// Makes a change that may get past `fault`, if there is one left to make.
-    pub fn answer(&mut self, fault: &Fault, request: &Request, action: Action) -> bool {
-        let Some(status @ (400 | 422 | 500 | 501)) = fault.status.filter(|_| fault.halt_kind().is_none())
+    /// Makes a change that may get past `failure`, if there is one left to make.
+    pub fn answer(&mut self, failure: &Failure, request: &Request, action: Action) -> bool {
+        let Some(status @ (400 | 422 | 500 | 501)) = failure.status.filter(|_| failure.halt_kind().is_none())
         else {
             return false;
         };
-        let mentions = |words: &[&str]| words.iter().any(|word| fault.complaint.contains(word));
+        self.is_news = true;
+        let mentions = |words: &str| words.split('|').any(|word| failure.provider_words.contains(word));
         if !self.renames_max_tokens
             && request.params.contains_key("max_tokens")
-            && mentions(&["max_completion_tokens"])
-            && mentions(&UNSUPPORTED)
+            && mentions("max_completion_tokens")
+            && mentions(UNSUPPORTED)
         {
             self.renames_max_tokens = true;
             return true;
         }
         let is_optional = |name: &str| request.optional_params.iter().any(|optional| optional == name);
         let named = self.droppable(request, action).find(|name| {
-            let named = mentions(&[name]) || (*name == "response_format" && mentions(&FORMAT_NAMES));
+            let named = mentions(name) || (*name == "response_format" && mentions(FORMAT_NAMES));
             // A temperature that is merely out of range is the caller's mistake, and stays an error.
-            named && (is_optional(name) || *name == "stream_options" || mentions(&UNSUPPORTED))
+            named && (is_optional(name) || *name == "stream_options" || mentions(UNSUPPORTED))
         });
         // Some servers do not say what they dislike. The one that fewer servers know goes first.
         let guessed = || {
             let optional = self.droppable(request, action).filter(|name| is_optional(name));
-            let unexplained = status < 500 && !mentions(&["context", "too long", "content_filter", "policy"]);
+            let unexplained = status < 500 && !mentions("context|too long|content_filter|policy");
             optional.min_by_key(|name| SAMPLING_PARAMS.contains(name)).filter(|_| unexplained)
         };
         let culprit = named.or_else(guessed).map(str::to_owned);

@@ -4,10 +4,10 @@ use std::fmt;
 
 use evalstand_core::Trace;
 
-use crate::call::Call;
-use crate::route::Action;
+use super::Call;
+use crate::error::Error;
+use crate::reply::Reply;
 use crate::runtime::on_runtime;
-use crate::{Client, Error, Purpose, Reply, Request};
 
 /// A reply that is arriving. Read its text with [`next_text`](Self::next_text), then take the whole
 /// from [`finish`](Self::finish). A failure is retried only while no text has been handed out.
@@ -17,26 +17,21 @@ pub struct Stream {
     given: usize,
 }
 
-pub(crate) enum State {
+pub(super) enum State {
     Running(Box<Call>),
     Ended(Box<Result<Reply, Error>>),
 }
 
 impl Stream {
-    pub(crate) fn open(
-        client: &Client,
-        request: Request,
-        action: Action,
-        purpose: &Purpose,
-    ) -> Result<Self, Error> {
-        Ok(Self { state: Call::prepare(client, request, action, purpose)?, given: 0 })
+    pub(super) fn new(state: State) -> Self {
+        Self { state, given: 0 }
     }
 
     /// The next piece of text, or `None` once the reply is complete.
     pub async fn next_text(&mut self) -> Result<Option<String>, Error> {
         loop {
             let text = match &self.state {
-                State::Running(call) => call.exchange.decoder().text(),
+                State::Running(call) => call.exchange.text(),
                 State::Ended(outcome) => outcome.as_ref().as_ref().map_err(Clone::clone)?.text.as_str(),
             };
             if let Some(fresh) = text.get(self.given..).filter(|fresh| !fresh.is_empty()) {

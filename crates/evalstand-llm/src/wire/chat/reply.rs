@@ -1,13 +1,12 @@
-//! OpenAI's chat completions, which most servers speak, and the older text completions.
+//! Replies and streams.
 
 use std::collections::BTreeMap;
 
 use evalstand_core::value::{Object, Value};
 use serde_json::json;
 
-use super::{Answer, Fold, Progress, Tokens, append, count, overlay, take};
-use crate::ToolCall;
-use crate::wire::{content_text, filled, items, text};
+use crate::json::{append, content_text, count, filled, items, overlay, take, text};
+use crate::wire::{Answer, Assembler, Progress, Tokens, ToolCall};
 
 pub(super) fn read(body: &Value) -> Option<Answer> {
     let choice = items(&body["choices"]).first()?;
@@ -39,6 +38,7 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
             || message["audio"].is_object()
             || !items(&message["images"]).is_empty(),
         tokens: tokens(&body["usage"]),
+        ..Answer::default()
     })
 }
 
@@ -78,13 +78,12 @@ fn tokens(usage: &Value) -> Tokens {
 pub(super) struct Stream {
     envelope: Object,
     message: Option<Object>,
-    /// Each call's outer fields and its function.
-    tool_calls: BTreeMap<u64, (Object, Object)>,
+    tool_calls: BTreeMap<u64, Value>,
     logprobs: Vec<Value>,
     finish_reason: Value,
 }
 
-impl Fold for Stream {
+impl Assembler for Stream {
     fn add(&mut self, mut event: Value, progress: &mut Progress) {
         let choices = take(&mut event, "choices");
         overlay(&mut self.envelope, event);
@@ -101,11 +100,9 @@ impl Fold for Stream {
             for field in ["audio", "images"].into_iter().filter(|field| !delta[field].is_null()) {
                 message.insert(field.into(), delta[field].clone());
             }
-            if delta["function_call"].is_object() {
-                progress.began = true;
-                self.add_to_tool_call(&json!({"function": delta["function_call"]}));
-            }
-            for part in items(&delta["tool_calls"]) {
+            let older =
+                delta["function_call"].is_object().then(|| json!({"function": delta["function_call"]}));
+            for part in older.iter().chain(items(&delta["tool_calls"])) {
                 progress.began = true;
                 self.add_to_tool_call(part);
             }
@@ -117,6 +114,10 @@ impl Fold for Stream {
         }
     }
 
+    fn ends_at_done(&self) -> bool {
+        true
+    }
+
     fn body(&self, progress: &Progress) -> Value {
         let mut body = self.envelope.clone();
         let choice = self.message.as_ref().map(|fields| {
@@ -124,12 +125,7 @@ impl Fold for Stream {
             message["role"] = "assistant".into();
             message["content"] = progress.text.as_str().into();
             if !self.tool_calls.is_empty() {
-                let whole = |(outer, function): &(Object, Object)| {
-                    let mut call = json!(outer);
-                    call["function"] = json!(function);
-                    call
-                };
-                message["tool_calls"] = self.tool_calls.values().map(whole).collect();
+                message["tool_calls"] = self.tool_calls.values().cloned().collect();
             }
             let logprobs = (!self.logprobs.is_empty()).then(|| json!({"content": self.logprobs}));
             json!({"index": 0, "message": message, "logprobs": logprobs, "finish_reason": self.finish_reason})
@@ -142,18 +138,17 @@ impl Fold for Stream {
 impl Stream {
     fn add_to_tool_call(&mut self, part: &Value) {
         // Some servers send no index: there a new id starts a new call.
-        let index = part["index"].as_u64().unwrap_or_else(|| match self.tool_calls.last_key_value() {
-            Some((last, (outer, _))) => last.saturating_add(
-                (filled(&part["id"]).is_some() && outer.get("id") != Some(&part["id"])).into(),
-            ),
-            None => 0,
-        });
-        let (outer, function) = self.tool_calls.entry(index).or_default();
+        let is_new = |call: &Value| filled(&part["id"]).is_some() && call["id"] != part["id"];
+        let next =
+            self.tool_calls.last_key_value().map(|(last, call)| last.saturating_add(is_new(call).into()));
+        let index = part["index"].as_u64().or(next).unwrap_or(0);
+        let call = self.tool_calls.entry(index).or_insert_with(|| json!({"function": {}}));
         for field in ["id", "type", "extra_content"] {
             if !part[field].is_null() && part[field] != "" {
-                outer.insert(field.into(), part[field].clone());
+                call[field] = part[field].clone();
             }
         }
+        let Value::Object(function) = &mut call["function"] else { return };
         if let Some(name) =
             filled(&part["function"]["name"]).filter(|name| function.get("name").map(text) != Some(name))
         {

@@ -1,0 +1,115 @@
+//! [`Shared`]: the cache, limits, budget and connections that a run's model calls share.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use parking_lot::{Mutex, RwLock};
+
+use crate::cache::Cache;
+use crate::error::{Failure, Halt, HaltKind};
+use crate::limits::RateLimiter;
+use crate::options::{CacheMode, Options};
+use crate::param_fixes::ParamFixes;
+use crate::prices::Prices;
+use crate::purpose::Purpose;
+use crate::runtime::PerProcess;
+use crate::secrets::Redactor;
+
+pub(crate) struct Shared {
+    pub options: Options,
+    pub cache: Cache,
+    pub prices: Prices,
+    pub redactor: Redactor,
+    pool: PerProcess<Result<reqwest::Client, String>>,
+    /// False outside a run, where a user mends the key and simply calls again.
+    remembers_failures: bool,
+    servers: RwLock<HashMap<String, Arc<Server>>>,
+    pub spent_usd: Mutex<f64>,
+    pub halt: OnceLock<Halt>,
+    /// Kept apart, since it may be passed over and must not hide a graver reason.
+    pub budget_spent: OnceLock<Halt>,
+}
+
+/// What is known of one server.
+pub(crate) struct Server {
+    /// Scheme, host and port.
+    pub origin: String,
+    pub limiter: Mutex<RateLimiter>,
+    /// The key or billing failure after which nothing more is sent there.
+    pub refusal: OnceLock<Failure>,
+    /// What each of its models has turned out not to take.
+    pub fixes_by_model: RwLock<HashMap<String, ParamFixes>>,
+}
+
+impl Shared {
+    pub fn new(mut options: Options, remembers_failures: bool) -> Arc<Self> {
+        let shared = Self {
+            cache: Cache::new(options.cache_path.clone(), options.cache != CacheMode::Only),
+            prices: Prices::new(std::mem::take(&mut options.prices)),
+            redactor: Redactor::new(options.env.clone()),
+            pool: PerProcess::new(),
+            remembers_failures,
+            servers: RwLock::default(),
+            spent_usd: Mutex::new(0.0),
+            halt: OnceLock::new(),
+            budget_spent: OnceLock::new(),
+            options,
+        };
+        // A budget of nothing is spent from the start.
+        shared.charge(0.0);
+        Arc::new(shared)
+    }
+
+    pub fn pool(&self) -> Result<&reqwest::Client, String> {
+        let pool = self.pool.get_or_init(crate::http::pool).as_ref();
+        pool.map_err(|cause| format!("HTTP could not be set up ({cause}). Check the proxy variables."))
+    }
+
+    pub fn server(&self, origin: String) -> Arc<Server> {
+        if let Some(server) = self.servers.read().get(&origin) {
+            return server.clone();
+        }
+        let limiter = Mutex::new(RateLimiter::new(self.options.rpm, self.options.tpm, Instant::now()));
+        let server = Server {
+            origin: origin.clone(),
+            limiter,
+            refusal: OnceLock::new(),
+            fixes_by_model: RwLock::default(),
+        };
+        self.servers.write().entry(origin).or_insert(Arc::new(server)).clone()
+    }
+
+    pub fn uses_cache(&self, purpose: &Purpose) -> bool {
+        match self.options.cache {
+            CacheMode::Only => true,
+            _ if purpose.uncached => false,
+            CacheMode::None => false,
+            CacheMode::All => self.options.cache_path.is_some(),
+            CacheMode::Judges => self.options.cache_path.is_some() && purpose.judge,
+        }
+    }
+
+    pub fn charge(&self, cost_usd: f64) {
+        let spent = {
+            let mut spent = self.spent_usd.lock();
+            *spent += cost_usd;
+            *spent
+        };
+        if let Some(budget) = self.options.budget_usd.filter(|budget| spent >= *budget || budget.is_nan()) {
+            self.budget_spent.get_or_init(|| Halt {
+                kind: HaltKind::BudgetSpent,
+                message: format!("the budget of ${budget} {}", Halt::BUDGET_SPENT),
+            });
+        }
+    }
+
+    /// Halts the run if `failure` is of a kind that every later call would meet too.
+    pub fn halt_if_lasting(&self, failure: &Failure, message: &str, server: &Server) {
+        let Some(kind) = failure.halt_kind().filter(|_| self.remembers_failures) else { return };
+        if matches!(kind, HaltKind::KeyRefused | HaltKind::Billing) || failure.status.is_some() {
+            server.refusal.get_or_init(|| failure.clone());
+        }
+        self.halt.get_or_init(|| Halt { kind, message: message.to_owned() });
+    }
+}

@@ -1,0 +1,35 @@
+//! OpenAI's chat completions, which most servers speak, and the older text completions.
+
+mod reply;
+
+use evalstand_core::value::{Object, Value};
+
+use super::{Answer, Assembler, Draft, Facts, WireFormat};
+use crate::error::Failure;
+
+#[derive(Debug)]
+pub(crate) struct Chat;
+
+impl WireFormat for Chat {
+    fn facts(&self) -> Facts {
+        Facts { asks_for_usage: true, ..Facts::new("openai", &["/chat/completions", "/completions"]) }
+    }
+
+    fn messages(&self, body: &Value, _: &dyn Fn(&str) -> bool) -> Option<Value> {
+        body.get("messages").or(body.get("prompt")).cloned()
+    }
+
+    fn encode(&self, draft: &mut Draft<'_>) -> Result<Object, Failure> {
+        let mut body = draft.start();
+        body.insert("messages".into(), draft.messages.into());
+        Ok(body)
+    }
+
+    fn assembler(&self) -> Option<Box<dyn Assembler>> {
+        Some(Box::<reply::Stream>::default())
+    }
+
+    fn decode(&self, body: &Value) -> Option<Answer> {
+        reply::read(body)
+    }
+}
