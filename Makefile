@@ -41,6 +41,7 @@ test-local-model: build $(VENV)/.tools $(LOCAL_MODEL)
 lint: build $(VENV)/.tools
 	cargo fmt --all --check
 	cargo clippy --quiet --workspace --all-targets -- -D warnings
+	$(BIN)/python scripts/check_layers.py
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	cd crates/evalstand-cli && npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings

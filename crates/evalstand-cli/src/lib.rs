@@ -1,10 +1,10 @@
 //! The `evalstand` command, as a library, so that the binary and the Python package share it.
 
-mod aside;
 mod commands;
 mod interrupt;
 mod output;
 mod progress;
+mod stderr_capture;
 pub mod supervisor;
 mod terminal;
 mod watch;
@@ -62,7 +62,7 @@ pub fn main(arguments: Vec<OsString>, python: Option<PathBuf>) -> Exit {
 pub fn report_panics_plainly() {
     panic::set_hook(Box::new(|info| {
         terminal::restore();
-        aside::end();
+        stderr_capture::end();
         let place = info.location().map(ToString::to_string).unwrap_or_default();
         let cause = info.payload_as_str().unwrap_or_default();
         output::say(&format!("evalstand has a bug, at {place}: {cause}. Please report it."));

@@ -1,14 +1,14 @@
 //! What commands print, and [`Error`]: how one that cannot do its job ends.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use evalstand::report::{Detail, Screen, inert};
-use evalstand::store::StoreError;
+use evalstand::internal::report::{Detail, Screen, inert};
 use evalstand::{Exit, Report};
 use evalstand_core::gate::Finding;
+use evalstand_history::store::StoreError;
 use serde::Serialize;
 
 /// Why a command could not do its job.
@@ -55,7 +55,7 @@ impl From<StoreError> for Error {
 
 /// Writes to standard error, which may be closed.
 pub fn say(text: &str) {
-    text.lines().for_each(|line| crate::aside::write(&format!("{}\n", inert(line))));
+    text.lines().for_each(|line| crate::stderr_capture::write(&format!("{}\n", inert(line))));
 }
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
@@ -80,27 +80,8 @@ pub fn print_json(document: &impl Serialize) -> Result<()> {
     })
 }
 
-/// Replaces `path` only once all of its new content is written.
 pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let target = path.canonicalize().unwrap_or_else(|_| path.into());
-    // A device or a pipe, such as /dev/stdout, can be written but not replaced.
-    let is_special = path.exists() && !path.is_file();
-    let draft = if is_special {
-        path.into()
-    } else {
-        target.with_added_extension(format!("{}.tmp", std::process::id()))
-    };
-    let written = evalstand::project::create_folder_of(path).and_then(|()| {
-        let mut file = BufWriter::new(File::create(&draft)?);
-        write(&mut file).and_then(|()| file.flush())
-    });
-    let written = written.and_then(|()| if is_special { Ok(()) } else { fs::rename(&draft, &target) });
-    written.map_err(|error| {
-        if !is_special {
-            let _ = fs::remove_file(&draft);
-        }
-        Error::not_measured(format!("cannot write {}: {error}; check the path", path.display()))
-    })
+    evalstand_project::write_file(path, write).map_err(Error::not_measured)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]

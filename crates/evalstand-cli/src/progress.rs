@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use console::Term;
-use evalstand::plan::result_name;
-use evalstand::report::{self, Cell, Line, Running, Screen, Table, Tone, clip};
+use evalstand::internal::report;
+use evalstand::internal::report::{Cell, Line, Running, Screen, Table, Tone, clip};
 use evalstand_core::event::{Event, RunInfo, RunKey};
-use evalstand_core::{CaseResult, Usage};
+use evalstand_core::{CaseResult, Usage, result_name};
 use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle, WeakProgressBar};
 use parking_lot::Mutex;
 
-use crate::aside::{self, Diverted};
+use crate::stderr_capture::{self, Diverted};
 
 const FRAME: Duration = Duration::from_millis(80);
 /// How many rows are shown, and the most that are built for one frame.
@@ -41,7 +41,7 @@ pub fn make_room(is_wanted: bool) -> Option<Diverted> {
             None => io::stderr().write_all(bytes),
         };
     };
-    (is_wanted && is_live()).then(|| aside::divert(print).ok()).flatten()
+    (is_wanted && is_live()).then(|| stderr_capture::divert(print).ok()).flatten()
 }
 
 /// Draws on standard error. On a terminal, it leaves nothing behind. `history` has the judges' calibrations.

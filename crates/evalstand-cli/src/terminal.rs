@@ -6,7 +6,7 @@ use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{DisableMouseCapture, EnableMouseCapture};
 use crossterm::terminal::{DisableLineWrap, EnableLineWrap, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
-use evalstand::report::Tone;
+use evalstand::internal::report::Tone;
 use parking_lot::ReentrantMutex;
 use ratatui::backend::CrosstermBackend;
 use ratatui::style::Style;

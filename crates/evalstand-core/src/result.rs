@@ -39,6 +39,27 @@ pub struct CaseResult {
     pub columns: Object,
 }
 
+/// One result to make: a case, and which of its repeats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Unit {
+    /// The case's position in the eval, from 0.
+    pub position: usize,
+    /// From 1.
+    pub repeat: u32,
+}
+
+impl Unit {
+    /// The unit that `result` is of.
+    pub fn of(result: &CaseResult) -> Self {
+        Self { position: result.position, repeat: result.repeat }
+    }
+}
+
+/// How a result is named on screens, in pytest and to `-k`: `france`, or `france[repeat=2]`.
+pub fn result_name(case_id: &str, repeat: u32, repeats: u32) -> String {
+    if repeats > 1 { format!("{case_id}[repeat={repeat}]") } else { case_id.into() }
+}
+
 /// An error in a user's code.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Failure {

@@ -73,6 +73,18 @@ impl Usage {
         add_known(share, call.cost_usd);
     }
 
+    /// The usage of one result.
+    pub fn of(traces: &[Trace]) -> Self {
+        let mut usage = Self::default();
+        traces.iter().for_each(|trace| usage.add(trace));
+        usage
+    }
+
+    /// The cost, unless any call is unpriced.
+    pub fn whole_cost_usd(&self) -> Option<f64> {
+        self.cost_usd.filter(|_| self.unpriced_calls == 0)
+    }
+
     /// The calls and their cost with each cache hit at its first price, by which runs can be set side by side.
     #[must_use]
     pub fn without_cache(&self) -> Self {

@@ -4,8 +4,8 @@ use evalstand_core::Case;
 use evalstand_core::value::{Object, Value};
 
 use crate::error::{ErrorKind, Result};
+use crate::json_value;
 use crate::layout::{Layout, Role};
-use crate::read::json_value;
 
 /// An id as text, or none where the value is null or blank. A whole number has no decimal point.
 pub fn id_text(value: &Value) -> Result<Option<String>> {

@@ -3,17 +3,18 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use evalstand::plan::{ScorerPlan, Scoring};
-use evalstand::scorers::{self, Sample};
+use evalstand::scorers;
 use evalstand_core::Case;
-use evalstand_core::value::Object;
+use evalstand_core::scorers::Sample;
+use evalstand_core::value::{Object, Value};
+use evalstand_engine::judges::Judge;
+use evalstand_engine::scoring::{ScorerPlan, Scoring, catalog};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use crate::cases::case_from_python;
-use crate::convert::{Any, snapshot, snapshot_object, to_dict, value_error};
-use crate::judges;
+use crate::cases::{case_from_python, case_to_python};
+use crate::convert::{Any, snapshot, snapshot_object, to_dict, to_python, value_error};
 use crate::scores::{equality, score_to_python};
 
 /// The name, the settings and the folder of a pickled scorer.
@@ -36,7 +37,7 @@ impl Builtin {
         if let Some(plan) = self.plan.get() {
             return Ok(plan);
         }
-        let plan = scorers::named_in(&self.folder, &self.name, self.settings.clone()).map_err(value_error)?;
+        let plan = catalog::named_in(&self.folder, &self.name, self.settings.clone()).map_err(value_error)?;
         Ok(self.plan.get_or_init(|| plan))
     }
 
@@ -45,8 +46,7 @@ impl Builtin {
         configured.settings = self.settings.clone();
         configured.settings.extend(snapshot_object(settings, "the settings")?);
         let names_rubrics = settings.contains("rubric")? || settings.contains("rubrics")?;
-        configured.folder =
-            if names_rubrics { judges::callers_folder(settings.py())? } else { self.folder.clone() };
+        configured.folder = if names_rubrics { callers_folder(settings.py())? } else { self.folder.clone() };
         configured.plan()?;
         Ok(configured)
     }
@@ -72,7 +72,7 @@ impl Builtin {
                 py,
                 &rule.score(&Sample { equal: equal.as_ref(), ..Sample::new(&value, &case) }),
             ),
-            Scoring::Judge(judge) => judges::call(Bound::new(py, self.clone())?, judge, &case, &value),
+            Scoring::Judge(judge) => call_judge(Bound::new(py, self.clone())?, judge, &case, &value),
             Scoring::Host(_) => Err(PyTypeError::new_err(format!("{} is not built in", self.name))),
         }
     }
@@ -163,4 +163,29 @@ pub fn parse_number(value: &Any) -> PyResult<Option<f64>> {
 #[pyfunction]
 pub fn parse_object<'py>(value: &Any<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
     scorers::parse_object(&snapshot(value)?).map(|fields| to_dict(value.py(), &fields)).transpose()
+}
+
+/// The score of `output`, or a list of them, as `evalstand._judges.deliver` hands them over.
+fn call_judge<'py>(
+    scorer: Bound<'py, Builtin>,
+    judge: &Judge,
+    case: &Case,
+    output: &Value,
+) -> PyResult<Any<'py>> {
+    let (py, count) = (scorer.py(), judge.score_names(case).map_err(value_error)?.len());
+    // By name, since on a Dask worker another function stands in for it.
+    let arguments = (scorer, case_to_python(py, case)?, to_python(py, output)?);
+    let pending = py.import("evalstand._native")?.call_method1("judge", arguments)?;
+    py.import("evalstand._judges")?.call_method1("deliver", (pending, count))
+}
+
+/// The folder of the user's Python file that is calling, which its relative paths start from.
+fn callers_folder<'py>(py: Python<'py>) -> PyResult<PathBuf> {
+    let mut frame = py.import("sys")?.call_method0("_getframe")?;
+    let global = |frame: &Any<'py>, name| frame.getattr("f_globals")?.call_method1("get", (name,));
+    while global(&frame, "__package__")?.eq("evalstand")? && !frame.getattr("f_back")?.is_none() {
+        frame = frame.getattr("f_back")?;
+    }
+    let file: Option<PathBuf> = global(&frame, "__file__")?.extract()?;
+    Ok(file.and_then(|file| Some(file.parent()?.into())).unwrap_or_default())
 }

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use evalstand::plan::{Cases, CasesBuilder};
 use evalstand_core::Case;
 use evalstand_core::value::Value;
 use evalstand_dataset::{Columns, Dataset, ErrorKind, Interface, Layout, Role, id_text};
+use evalstand_engine::plan::{Cases, CasesBuilder};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;

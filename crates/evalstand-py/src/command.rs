@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use evalstand::discover::is_python;
 use evalstand_cli::supervisor;
 use evalstand_core::event::{Event, Problem, Stop};
+use evalstand_project::discover::is_python;
 use pyo3::prelude::*;
 
 use crate::job::FailureParts;
@@ -28,7 +28,7 @@ impl Worker {
         evalstand_cli::report_panics_plainly();
         let worker = supervisor::Worker::connect()?;
         // For the life of the process, exit handlers included.
-        std::mem::forget(evalstand::llm::Serving::new(worker.runner.client().clone()));
+        std::mem::forget(evalstand_engine::llm::Serving::new(worker.runner.client().clone()));
         Ok(Self(worker))
     }
 

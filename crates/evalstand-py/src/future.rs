@@ -4,7 +4,7 @@ use std::pin::{Pin, pin};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use evalstand::llm::runtime;
+use evalstand_engine::llm::runtime;
 use parking_lot::Mutex;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyRuntimeError;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use evalstand::engine::{self, Lane, Ticket};
+use evalstand_engine::host;
+use evalstand_engine::host::{Lane, Ticket};
 use pyo3::call::PyCallArgs;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
@@ -12,7 +13,7 @@ use crate::job::Job;
 
 /// Wraps an `evalstand._host.Host`. Evals that are given the same one share an engine.
 #[pyclass(frozen, module = "evalstand._native")]
-pub struct Host(pub Arc<dyn engine::Host>);
+pub struct Host(pub Arc<dyn host::Host>);
 
 #[pymethods]
 impl Host {
@@ -42,14 +43,14 @@ impl PythonHost {
     }
 }
 
-impl engine::Host for PythonHost {
+impl host::Host for PythonHost {
     fn begin(&self) -> Result<(), String> {
         Python::attach(|py| {
             self.workers.call_method0(py, "begin").map(drop).map_err(|error| error.to_string())
         })
     }
 
-    fn add_worker(&self, engine: &engine::Engine, lane: Lane) -> Result<(), String> {
+    fn add_worker(&self, engine: &Arc<dyn host::Jobs>, lane: Lane) -> Result<(), String> {
         self.tell("add_worker", (Engine { engine: engine.clone(), lane }, lane == Lane::Async))
     }
 
@@ -63,7 +64,7 @@ impl engine::Host for PythonHost {
             || Python::attach(|py| py.check_signals().is_err())
     }
 
-    fn probe(&self, pulse: &engine::Pulse) {
+    fn probe(&self, pulse: &host::Pulse) {
         let _ = self.tell("probe", (Beat(pulse.clone()),));
     }
 
@@ -80,7 +81,7 @@ impl engine::Host for PythonHost {
 
 /// Tells the engine that Python can run code.
 #[pyclass(frozen, module = "evalstand._native")]
-struct Beat(engine::Pulse);
+struct Beat(host::Pulse);
 
 #[pymethods]
 impl Beat {
@@ -92,7 +93,7 @@ impl Beat {
 /// One lane of the engine.
 #[pyclass(frozen, module = "evalstand._native")]
 pub struct Engine {
-    engine: engine::Engine,
+    engine: Arc<dyn host::Jobs>,
     lane: Lane,
 }
 

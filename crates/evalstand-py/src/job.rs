@@ -3,9 +3,10 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use evalstand::engine::{self, Live, Output, Reply, Step};
-use evalstand::report::Exported;
+use evalstand::internal::report::Exported;
 use evalstand_core::{CaseResult, Failure};
+use evalstand_engine::host;
+use evalstand_engine::host::{CaseUses, Live, Output, Reply, Step};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -37,15 +38,15 @@ pub struct Code {
 /// One call into the user's code. It is also the scope of that call.
 #[pyclass(frozen, extends = Scope, module = "evalstand._native")]
 pub struct Job {
-    engine: engine::Engine,
-    job: engine::Job,
+    engine: Arc<dyn host::Jobs>,
+    job: host::Job,
     called: OnceLock<Instant>,
     /// How long the call took, if that was measured on another machine.
     took: OnceLock<Duration>,
 }
 
 impl Job {
-    pub fn new(py: Python<'_>, engine: engine::Engine, job: engine::Job) -> PyResult<Bound<'_, Self>> {
+    pub fn new(py: Python<'_>, engine: Arc<dyn host::Jobs>, job: host::Job) -> PyResult<Bound<'_, Self>> {
         let scope = PyClassInitializer::from(Scope(job.scope()));
         Bound::new(
             py,
@@ -54,7 +55,7 @@ impl Job {
     }
 
     fn code(&self) -> PyResult<&Code> {
-        self.job.run().eval.live.downcast_ref().ok_or_else(|| value_error("the job is not of a Python eval"))
+        self.job.eval.downcast_ref().ok_or_else(|| value_error("the job is not of a Python eval"))
     }
 
     fn live_case<'py>(&self, py: Python<'py>) -> PyResult<Option<&Any<'py>>> {
@@ -84,13 +85,12 @@ impl Job {
     fn own_input<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
         static DEEP_COPY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let Some(case) = self.live_case(py)? else { return to_python(py, &self.job.case().input) };
-        let (input, run) = (case.getattr(intern!(py, "input"))?, self.job.run());
-        let is_planned_once = run.info.planned_repeats() == 1 && run.eval.tasks.len() == 1;
+        let input = case.getattr(intern!(py, "input"))?;
         match copy_plain(&input, 0) {
             Some(copy) => Ok(copy),
-            None if is_planned_once && run.info.most_repeats.is_none() => Ok(input),
+            None if self.job.uses == CaseUses::Once => Ok(input),
             None => match DEEP_COPY.import(py, "copy", "deepcopy")?.call1((&input,)) {
-                Err(_) if is_planned_once && run.info.repeat == 1 => Ok(input),
+                Err(_) if self.job.uses == CaseUses::OnceSoFar => Ok(input),
                 copy => copy.map_err(|error| {
                     value_error(format!("each repeat and variant needs its own copy of the input, but it cannot be copied ({error}); let the task build that part"))
                 }),
@@ -117,7 +117,7 @@ impl Job {
         let equal =
             code.uses_equality.then(expected).transpose()?.map(|expected| equality(output, &expected));
         if let Some(keep) = &code.keep_output {
-            keep.call1(py, ((self.job.run().task, unit.position, unit.repeat), output))?;
+            keep.call1(py, ((self.job.task, unit.position, unit.repeat), output))?;
         }
         let is_needed = code.columns.is_some() || code.scorers.iter().any(Option::is_some);
         let live = is_needed.then(|| Arc::new(output.clone().unbind()) as Live);
@@ -143,7 +143,7 @@ impl Job {
             Step::Task => {
                 let input = self.own_input(py)?;
                 self.called.get_or_init(Instant::now);
-                code.tasks[self.job.run().task].bind(py).call1((input,))
+                code.tasks[self.job.task].bind(py).call1((input,))
             }
             Step::Scorer(scorer) => {
                 function(&code.scorers[scorer])?.call1((self.output(py)?, self.own_case(py)?))

@@ -5,33 +5,17 @@ use std::sync::Arc;
 
 use evalstand::Rubric;
 use evalstand::check::Check;
-use evalstand::judges::{Judge, Judging};
-use evalstand::plan::{ScorerPlan, Scoring};
-use evalstand::scorers::Sample;
-use evalstand_core::Case;
-use evalstand_core::value::Value;
+use evalstand_core::scorers::Sample;
+use evalstand_engine::judges::Judging;
+use evalstand_engine::scoring::{ScorerPlan, Scoring};
 use pyo3::prelude::*;
 
 use crate::builtin::Builtin;
-use crate::cases::{case_from_python, case_to_python};
-use crate::convert::{Any, serialize, snapshot, to_python, value_error};
+use crate::cases::case_from_python;
+use crate::convert::{Any, serialize, snapshot, value_error};
 use crate::future::Pending;
 use crate::scope::Scope;
 use crate::scores::score_to_python;
-
-/// The score of `output`, or a list of them, as `evalstand._judges.deliver` hands them over.
-pub fn call<'py>(
-    scorer: Bound<'py, Builtin>,
-    judge: &Judge,
-    case: &Case,
-    output: &Value,
-) -> PyResult<Any<'py>> {
-    let (py, count) = (scorer.py(), judge.score_names(case).map_err(value_error)?.len());
-    // By name, since on a Dask worker another function stands in for it.
-    let arguments = (scorer, case_to_python(py, case)?, to_python(py, output)?);
-    let pending = py.import("evalstand._native")?.call_method1("judge", arguments)?;
-    py.import("evalstand._judges")?.call_method1("deliver", (pending, count))
-}
 
 /// The scores that a judge gives `output`.
 #[pyfunction]
@@ -43,17 +27,6 @@ pub fn judge(scorer: &Builtin, case: &Any, output: &Any) -> PyResult<Pending> {
     let (case, output) = (case_from_python(case)?, snapshot(output)?);
     let scoring = async move { judge.score(&Sample::new(&output, &case), &judging).await };
     Ok(Pending::new(scoring, |py, scores| scores_to_python(py, &scores)))
-}
-
-/// The folder of the user's Python file that is calling, which its relative paths start from.
-pub fn callers_folder<'py>(py: Python<'py>) -> PyResult<PathBuf> {
-    let mut frame = py.import("sys")?.call_method0("_getframe")?;
-    let global = |frame: &Any<'py>, name| frame.getattr("f_globals")?.call_method1("get", (name,));
-    while global(&frame, "__package__")?.eq("evalstand")? && !frame.getattr("f_back")?.is_none() {
-        frame = frame.getattr("f_back")?;
-    }
-    let file: Option<PathBuf> = global(&frame, "__file__")?.extract()?;
-    Ok(file.and_then(|file| Some(file.parent()?.into())).unwrap_or_default())
 }
 
 /// The status, the layer and the scores of one response. Each scorer comes with its `required` threshold.

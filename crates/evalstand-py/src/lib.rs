@@ -52,7 +52,7 @@ mod _native {
     #[pymodule_export]
     use super::plan::{EvalPlan, RunPlan, Settings, check_unique, discover, ignored_line, project_files};
     #[pymodule_export]
-    use super::report::{Report, fit_to_show, inert};
+    use super::report::{Report, inert};
     #[pymodule_export]
     use super::review::ask_person;
     #[pymodule_export]
@@ -62,7 +62,7 @@ mod _native {
     #[pymodule_export]
     use super::sdk::{SdkCall, intercept, watches};
     #[pymodule_export]
-    use super::session::Session;
+    use super::session::{Session, fit_to_show};
     #[pymodule_export]
     use super::stats::{cohen_kappa, krippendorff_alpha, paired_test};
     #[pymodule_export]

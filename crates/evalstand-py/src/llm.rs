@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use evalstand::llm::{self, Caller, Error, Reply, Request};
 use evalstand_core::value::{self, Value};
+use evalstand_engine::llm;
+use evalstand_engine::llm::{Caller, Error, Reply, Request};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use evalstand::engine::Lane;
-use evalstand::plan::{self, Declaration, ScorerPlan, TaskPlan};
-use evalstand::runner::Declared;
-use evalstand::settings::{self, Override};
 use evalstand_core::Failure;
 use evalstand_core::origin::Sources;
+use evalstand_engine::host::Lane;
+use evalstand_engine::plan;
+use evalstand_engine::plan::{Declaration, Declared, TaskPlan};
+use evalstand_engine::scoring::ScorerPlan;
+use evalstand_project::settings;
+use evalstand_project::settings::Override;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
@@ -53,7 +55,7 @@ impl Settings {
 
     #[getter]
     fn is_cache_only(&self) -> bool {
-        self.0.cache == evalstand::llm::CacheMode::Only
+        self.0.cache == evalstand_engine::llm::CacheMode::Only
     }
 
     #[getter]
@@ -72,21 +74,23 @@ impl Settings {
 /// The eval files in `paths`, and those that are skipped.
 #[pyfunction]
 pub fn discover(paths: Vec<PathBuf>) -> PyResult<(Vec<PathBuf>, Vec<PathBuf>)> {
-    evalstand::discover::discover(&paths).map(|found| (found.files, found.skipped)).map_err(Refusal::new_err)
+    evalstand_project::discover::discover(&paths)
+        .map(|found| (found.files, found.skipped))
+        .map_err(Refusal::new_err)
 }
 
 /// The line that lists a skipped `file`, if it is an eval that git ignores.
 #[pyfunction]
 pub fn ignored_line(file: PathBuf) -> Option<String> {
-    let skipped = evalstand::discover::why_skipped(&file);
+    let skipped = evalstand_project::discover::why_skipped(&file);
     matches!(skipped, evalstand_core::Skipped::Ignored { .. }).then(|| skipped.to_string())
 }
 
 /// The project's own files: none that is hidden, ignored by git or part of an installed package.
 #[pyfunction]
 pub fn project_files(root: PathBuf) -> Vec<PathBuf> {
-    let mut walk = evalstand::discover::walker(&root);
-    walk.filter_entry(|entry| !evalstand::discover::is_installed_code(entry));
+    let mut walk = evalstand_project::discover::walker(&root);
+    walk.filter_entry(|entry| !evalstand_project::discover::is_installed_code(entry));
     walk.build().flatten().map(|entry| entry.into_path()).filter(|path| path.is_file()).collect()
 }
 

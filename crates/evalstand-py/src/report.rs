@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use evalstand::llm::Client;
-use evalstand::report::{self, Detail, Exported, Screen};
+use evalstand::internal::report;
+use evalstand::internal::report::{Detail, Exported, Screen};
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 
 use crate::HistoryError;
 use crate::convert::{Any, Text, serialize};
-use crate::session::Session;
 
 #[pyclass(frozen, module = "evalstand._native")]
 pub struct Report(pub evalstand::Report);
@@ -56,13 +55,4 @@ impl Report {
 #[pyfunction]
 pub fn inert(text: Text) -> String {
     report::inert(&text.0).into()
-}
-
-/// `text` without keys, and inert but for its lines and tabs. A session also knows the keys of its requests.
-#[pyfunction]
-pub fn fit_to_show(text: Text, session: Option<&Session>) -> String {
-    let mut text = text.0.replace("\r\n", "\n");
-    session.map_or_else(|| Client::shared(), |it| it.runner.client()).redactor().scrub_diagnostic(&mut text);
-    let line = |line: &str| line.split('\t').map(report::inert).collect::<Vec<_>>().join("\t");
-    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
 }

@@ -2,7 +2,9 @@
 
 use evalstand::Rubric;
 use evalstand::check::Checked;
-use evalstand::labels::{self, DEFAULT_CRITERION, Dialogue};
+use evalstand::internal::dialogue::Dialogue;
+use evalstand_history::labels;
+use evalstand_history::labels::DEFAULT_CRITERION;
 use pyo3::exceptions::{PyEOFError, PyOSError, PyRuntimeError};
 use pyo3::prelude::*;
 
@@ -47,7 +49,7 @@ pub fn ask_person<'py>(
         name => labels::find_rubric(name.as_str().unwrap_or(DEFAULT_CRITERION), []),
     };
     let mut person = Person { builtins: py.import("builtins")?, error: None };
-    let label = labels::ask_about(
+    let label = evalstand::internal::dialogue::ask_about(
         &case_from_python(case)?,
         &snapshot(response)?,
         rubric.map_err(value_error)?,

@@ -6,7 +6,6 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyList, PyTuple, PyType};
 
-use crate::builtin::Builtin;
 use crate::convert::{Any, Text, snapshot_object, to_dict, type_name, value_error};
 
 fn score_type(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
@@ -54,7 +53,7 @@ fn bare(object: &Any) -> PyResult<Option<Score>> {
 
 fn whole(object: &Any, inside: &str) -> PyResult<Score> {
     let py = object.py();
-    if object.is_instance_of::<Builtin>() {
+    if object.is_callable() {
         return Err(value_error(
             "the scorer returned another scorer; list it with its settings, as in regex_match(pattern)",
         ));

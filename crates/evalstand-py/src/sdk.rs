@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use evalstand::llm::{self, Caller, Verdict};
+use evalstand_engine::llm;
+use evalstand_engine::llm::{Caller, Verdict};
 use parking_lot::Mutex;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;

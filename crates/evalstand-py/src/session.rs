@@ -6,18 +6,20 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use evalstand::llm::{Client, Serving};
-use evalstand::plan::{self, Unit};
-use evalstand::report::explain;
-use evalstand::runner::{Runner, Sink};
-use evalstand::session;
-use evalstand_core::event::{Event, Problem, Repeating, Stop};
+use evalstand::internal::report::{explain, inert};
+use evalstand::internal::workflows;
+use evalstand_core::event::{Event, Problem, Repeating, Sink, Stop};
 use evalstand_core::origin::Selection;
-use evalstand_core::{CaseResult, Status, value};
+use evalstand_core::{CaseResult, Status, Unit, value};
+use evalstand_engine::execute::{make_planned, make_repeats};
+use evalstand_engine::llm::{Client, Serving};
+use evalstand_engine::plan;
+use evalstand_engine::runner::Runner;
+use evalstand_history::session;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
-use crate::convert::value_error;
+use crate::convert::{Text, value_error};
 use crate::job::FailureParts;
 use crate::plan::{Place, RunPlan, Settings, declared};
 use crate::report::Report;
@@ -79,7 +81,7 @@ impl Sink for Relay {
 /// Runs evals in this process.
 #[pyclass(frozen, module = "evalstand._native")]
 pub struct Session {
-    pub runner: Runner,
+    runner: Runner,
     relay: Arc<Relay>,
     recording: Mutex<Option<session::Session>>,
     /// The selected runs, each with all the units that pytest has items for.
@@ -111,7 +113,7 @@ impl Session {
     fn run(&self, py: Python, evals: Vec<(Place, Py<PyAny>)>) {
         let evals = evals.into_iter().map(declared).collect();
         let _serving = Serving::new(self.runner.client().clone());
-        py.detach(|| self.runner.run(evals));
+        py.detach(|| workflows::run(&self.runner, evals));
     }
 
     /// Takes every run that pytest collected from `paths` but for the `ignored` files, each with the indices of its selected units.
@@ -126,10 +128,7 @@ impl Session {
         let (selected, left_out): (Vec<_>, Vec<_>) =
             collected.into_iter().partition(|(_, units)| !units.is_empty());
         let from_root = |paths: Vec<PathBuf>| {
-            paths
-                .iter()
-                .map(|path| evalstand::project::relative(path, &self.runner.settings().root))
-                .collect()
+            paths.iter().map(|path| evalstand_project::relative(path, &self.runner.settings().root)).collect()
         };
         let selection = Selection {
             paths: from_root(paths),
@@ -143,8 +142,10 @@ impl Session {
             (narrowed, run.0.units.clone())
         };
         let (mut runs, units): (Vec<_>, Vec<_>) = selected.iter().map(narrow).unzip();
-        self.runner.split(&mut runs, &selection).map_err(Refusal::new_err)?;
-        let (runs, _) = py.detach(|| self.runner.prepare(runs, &selection)).map_err(Refusal::new_err)?;
+        workflows::shard::split(&self.runner, &mut runs, &selection).map_err(Refusal::new_err)?;
+        let (runs, _) = py
+            .detach(|| workflows::gates::prepare(&self.runner, runs, &selection))
+            .map_err(Refusal::new_err)?;
         *self.prepared.lock() = runs.into_iter().zip(units).collect();
         Ok(())
     }
@@ -171,9 +172,9 @@ impl Session {
             .collect();
         *self.relay.outcomes.lock() = Some(HashMap::new());
         let _serving = Serving::new(self.runner.client().clone());
-        py.detach(|| self.runner.make_planned(&[Arc::new(part)]));
+        py.detach(|| make_planned(&self.runner, &[Arc::new(part)]));
         let mut outcomes = self.relay.outcomes.lock().take().unwrap_or_default();
-        py.detach(|| self.runner.make_repeats(&variants));
+        py.detach(|| make_repeats(&self.runner, &variants));
         let elsewhere = |unit: &Unit| {
             let shard = run.info.shard.filter(|shard| !shard.has(run.eval.cases.id(unit.position)))?;
             Some(("skipped", format!("not in shard {shard}"), None, String::new()))
@@ -206,7 +207,7 @@ impl Session {
     }
 
     fn report_skipped(&self, file: String) {
-        self.runner.emit(Event::Skipped(evalstand::discover::why_skipped(file.as_ref())));
+        self.runner.emit(Event::Skipped(evalstand_project::discover::why_skipped(file.as_ref())));
     }
 
     /// The events that an xdist worker has not yet sent to the controller.
@@ -223,6 +224,15 @@ impl Session {
 
     fn finish(&self, py: Python) -> PyResult<Report> {
         let recording = self.recording.lock().take().ok_or_else(|| value_error("the session has ended"))?;
-        Ok(Report(py.detach(|| recording.finish())))
+        Ok(Report(py.detach(|| workflows::conclude(recording, self.runner.settings()))))
     }
+}
+
+/// `text` without keys, and inert but for its lines and tabs. A session also knows the keys of its requests.
+#[pyfunction]
+pub fn fit_to_show(text: Text, session: Option<&Session>) -> String {
+    let mut text = text.0.replace("\r\n", "\n");
+    session.map_or_else(|| Client::shared(), |it| it.runner.client()).redactor().scrub_diagnostic(&mut text);
+    let line = |line: &str| line.split('\t').map(inert).collect::<Vec<_>>().join("\t");
+    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
 }

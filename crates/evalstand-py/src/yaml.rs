@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use evalstand::engine::{Engine, Host, Lane, Ticket};
-use evalstand::runner::Declared;
 use evalstand_core::event::Problem;
+use evalstand_engine::host::{Host, Jobs, Lane, Ticket};
+use evalstand_engine::plan::Declared;
 use pyo3::prelude::*;
 
 use crate::plan::{EvalPlan, Settings};
@@ -30,7 +30,7 @@ impl YamlEval {
     fn new(py: Python, file: PathBuf, settings: &Settings) -> PyResult<Self> {
         let mut name = String::new();
         let loaded = py.detach(|| {
-            let Declared { declaration, load } = evalstand::yaml::declare(&file, &settings.0)?;
+            let Declared { declaration, load } = evalstand::internal::yaml::declare(&file, &settings.0)?;
             name.clone_from(&declaration.name);
             load().map_err(|failure| Problem { place: declaration.place(), failure })
         });
@@ -53,8 +53,8 @@ impl Host for Interruptible {
         self.0.begin()
     }
 
-    fn add_worker(&self, engine: &Engine, lane: Lane) -> Result<(), String> {
-        self.0.add_worker(engine, lane)
+    fn add_worker(&self, jobs: &Arc<dyn Jobs>, lane: Lane) -> Result<(), String> {
+        self.0.add_worker(jobs, lane)
     }
 
     fn cancel(&self, ticket: Ticket) {

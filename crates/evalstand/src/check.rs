@@ -5,13 +5,16 @@ use std::sync::Arc;
 use evalstand_core::scorers::{Sample, basic_checks};
 use evalstand_core::value::Value;
 use evalstand_core::{Case, CaseResult, Score, Status};
+use evalstand_engine::judges::Judging;
+use evalstand_engine::llm;
+use evalstand_engine::scope::Scope;
+use evalstand_engine::scoring::catalog::compares;
+use evalstand_engine::scoring::{ScorerPlan, apply_rules, panel};
+use evalstand_history::labels;
 use serde::Serialize;
 
-use crate::engine::Scope;
-use crate::judges::{Judging, panel};
-use crate::plan::ScorerPlan;
-use crate::scorers::{compares, judge};
-use crate::{labels, llm};
+use crate::dialogue;
+use crate::scorers::judge;
 
 /// Asks a person about a response, and may block. `None` when nobody gave a label.
 pub type Reviewer = Arc<dyn Fn(&Case, &Value) -> Result<Option<Score>, String> + Send + Sync>;
@@ -124,7 +127,7 @@ impl Check {
     pub fn human(self) -> Self {
         self.reviewer(Arc::new(|case, response| {
             let rubric = labels::find_rubric(labels::DEFAULT_CRITERION, [])?;
-            labels::ask_about(case, response, rubric, &mut labels::Stdin(std::io::stderr()))
+            dialogue::ask_about(case, response, rubric, &mut dialogue::Stdin(std::io::stderr()))
         }))
     }
 
@@ -168,8 +171,7 @@ impl Check {
         let mut checked =
             Checked { status: CheckStatus::Pass, layer: Layer::Deterministic, scores: Vec::new() };
         let sample = Sample::new(&self.response, &self.case);
-        let by_rule = |plan: &ScorerPlan| plan.apply_rule(&sample).map(|score| plan.settle(score));
-        let scores = self.validate().map(|()| self.scorers.iter().filter_map(by_rule).collect());
+        let scores = self.validate().map(|()| apply_rules(&self.scorers, &sample));
         checked.add(Layer::Deterministic, scores);
 
         if checked.passed() && self.scorers.iter().any(|plan| plan.as_judge().is_some()) {

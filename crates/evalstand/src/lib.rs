@@ -13,48 +13,53 @@
 //! report.assert_passed();
 //! ```
 //!
-//! [`Eval`] is where to start. The modules [`engine`], [`plan`], [`runner`] and [`session`] are for
-//! programs that bring evals from another language.
+//! [`Eval`] is where to start.
 
 #![warn(missing_docs)]
 
 mod api;
-pub mod baseline;
 pub mod check;
-mod cut;
-pub mod discover;
-pub mod engine;
-pub mod family;
-pub mod judges;
-pub mod labels;
+mod dialogue;
 pub mod llm;
-pub mod plan;
-pub mod project;
-mod redact;
-pub mod report;
-mod rescore;
-pub mod resume;
-pub mod runner;
+mod report;
 pub mod scorers;
-pub mod session;
-pub mod settings;
-pub mod shard;
-pub mod store;
-pub mod traffic;
-pub mod watching;
-pub mod yaml;
+mod workflows;
+mod yaml;
 
-pub use api::{AnyEval, BoxError, Case, Eval, IntoScores, Scorer, harness, run_all, trace, trace_async};
+pub use api::{AnyEval, BoxError, Case, Eval, IntoScores, Scorer, run_all, trace, trace_async};
 pub use check::{acheck, check};
-pub use engine::Scope;
 pub use evalstand_core::exit::Exit;
 pub use evalstand_core::gate::Gate;
 pub use evalstand_core::value::{Object, Value};
 pub use evalstand_core::{CaseResult, Score, Status, Trace, compare, stats};
 pub use evalstand_dataset::Dataset;
-pub use judges::Rubric;
+pub use evalstand_engine::scope::Scope;
+pub use evalstand_history::store::Run;
+pub use evalstand_project::Rubric;
 pub use report::Report;
-pub use store::Run;
+
+/// The type of the scorers that ask a model. [`scorers`] makes them.
+pub mod judges {
+    pub use evalstand_engine::judges::Judge;
+}
+
+/// What the command, the Python package and [`main!`] are built on. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::api::harness;
+    pub mod dialogue {
+        pub use crate::dialogue::*;
+    }
+    pub mod report {
+        pub use crate::report::*;
+    }
+    pub mod workflows {
+        pub use crate::workflows::*;
+    }
+    pub mod yaml {
+        pub use crate::yaml::*;
+    }
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/datasets.md")]

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use evalstand::labels::{Agreement as Measured, Labels};
-use evalstand::settings::Settings;
-use evalstand::{Exit, project};
+use evalstand::Exit;
+use evalstand::internal::report;
+use evalstand_history::labels::{Agreement as Measured, Labels};
+use evalstand_project as project;
+use evalstand_project::settings::Settings;
 
 use crate::output::{self, Error, PlainFormat, Result};
 
@@ -70,7 +72,7 @@ impl Agreement {
         let labels = self.labels.read(&Settings::load(&[])?)?;
         let agreement = Measured::of(&labels, scale);
         match self.output {
-            PlainFormat::Terminal => output::draw(|screen| agreement.draw(screen))?,
+            PlainFormat::Terminal => output::draw(|screen| report::draw_agreement(&agreement, screen))?,
             PlainFormat::Json => {
                 agreement.notes.iter().chain(&agreement.problems).for_each(|note| output::say(note));
                 output::print_json(&agreement)?;

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use evalstand::baseline::{Reference, baseline_of};
-use evalstand::report::{Detail, count};
-use evalstand::settings::Settings;
-use evalstand::store::Store;
+use evalstand::internal::report::{Detail, count};
 use evalstand::{Exit, Report, Run};
 use evalstand_core::baseline::{is_baseline, to_text};
 use evalstand_core::wording::shell_word;
+use evalstand_history::baseline::{Reference, baseline_of};
+use evalstand_history::store::Store;
+use evalstand_project::settings::Settings;
 use serde::Serialize;
 
 use super::flags::{self, ExecutionFlags, ModelFlags, ProgressFlags, SelectionFlags};

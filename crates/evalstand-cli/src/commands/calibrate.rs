@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use evalstand::Exit;
-use evalstand::labels::Trial;
-use evalstand::report::{Screen, Table, Tone};
-use evalstand::settings::Settings;
-use evalstand::store::Store;
+use evalstand::internal::report::{Screen, Table, Tone};
+use evalstand::internal::workflows::calibrate::CalibrationJob;
+use evalstand_history::store::Store;
+use evalstand_project::settings::Settings;
 use serde::Serialize;
 
 use super::agreement::LabelFlags;
@@ -88,12 +88,15 @@ impl Calibrate {
                 String::from("--cache: a cached rating could hide drift, so calibrate uses none").into()
             );
         }
-        let trial =
-            Trial { labels: self.labels.read(&settings)?, models: self.model, max_drift: self.max_drift };
+        let trial = CalibrationJob {
+            labels: self.labels.read(&settings)?,
+            models: self.model,
+            max_drift: self.max_drift,
+        };
         // A fault in the history shows before any money is spent.
         let history = if settings.no_store { Store::empty() } else { Store::create(&settings.db)? };
         let paths = if self.evals.is_empty() { vec![settings.root.clone()] } else { self.evals };
-        let mut work = Work::find(&paths, Trial::settings(&settings), python)?;
+        let mut work = Work::find(&paths, CalibrationJob::settings(&settings), python)?;
         work.calibrate(trial.clone());
         let calibrated = trial.conclude(work.record(true)?, &history)?;
         match self.output {

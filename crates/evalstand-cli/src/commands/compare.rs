@@ -4,13 +4,14 @@ use std::path::Path;
 use std::thread;
 
 use clap::Args;
-use evalstand::baseline::{Baseline, Reference, baseline_of};
-use evalstand::report::{Compared, Detail, Side};
-use evalstand::settings::Settings;
-use evalstand::store::Store;
+use evalstand::internal::report::Detail;
 use evalstand::{Report, Run};
 use evalstand_core::gate::Finding;
 use evalstand_core::summary::Summary;
+use evalstand_history::baseline::{Baseline, Reference, baseline_of};
+use evalstand_history::compared::{Compared, Side};
+use evalstand_history::store::Store;
+use evalstand_project::settings::Settings;
 use serde::Serialize;
 
 use super::flags::{self, HistoryFlags, VerdictFlags};

@@ -7,12 +7,11 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use evalstand::Exit;
-use evalstand::baseline::VARIANT;
-use evalstand::report::{Cell, Screen, Table, Tone, count};
-use evalstand::store::{Store, Which};
+use evalstand::internal::report::{Cell, Screen, Table, Tone, count};
 use evalstand_core::value::{self, Value};
 use evalstand_core::{Case, suggest};
 use evalstand_dataset::{Columns, Duplicate, Interface, Summary, criteria_list};
+use evalstand_history::store::{Store, VARIANT, Which};
 use serde_json::json;
 
 use super::flags::HistoryFlags;

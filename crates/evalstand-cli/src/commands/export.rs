@@ -2,7 +2,7 @@
 
 use clap::{Args, ValueEnum};
 use evalstand::Exit;
-use evalstand::report::{export_csv, export_jsonl};
+use evalstand::internal::report::{export_csv, export_jsonl};
 
 use super::flags::HistoryFlags;
 use crate::output::{self, Result};

@@ -2,9 +2,9 @@
 //! a variable and a file all get the same rules and messages.
 
 use clap::Args;
-use evalstand::settings::{Override, Settings};
-use evalstand::store::Store;
 use evalstand_core::value::{Object, Value};
+use evalstand_history::store::Store;
+use evalstand_project::settings::{Override, Settings};
 use serde::Serialize;
 
 use crate::output::Result;

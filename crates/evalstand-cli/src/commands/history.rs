@@ -1,7 +1,7 @@
 //! `evalstand history`.
 
 use clap::Args;
-use evalstand::report::{Table, Tone};
+use evalstand::internal::report::{Table, Tone};
 use evalstand::{Exit, Report};
 use evalstand_core::suggest;
 

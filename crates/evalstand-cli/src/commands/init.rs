@@ -41,7 +41,7 @@ impl Init {
             }
         })?;
         if self.yaml {
-            let schema = evalstand::yaml::schema();
+            let schema = evalstand::internal::yaml::schema();
             output::write_file(&folder.join("evalstand.schema.json"), |out| writeln!(out, "{schema:#}"))?;
         }
         output::print(|out| writeln!(out, "Wrote {shown}. Run it with `evalstand run`."))?;

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use evalstand::Report;
-use evalstand::report::{Cell, Screen, Table, Tone};
-use evalstand::store::Store;
+use evalstand::internal::report::{Cell, Screen, Table, Tone};
 use evalstand_core::event::{Event, RunInfo, Stop};
 use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
+use evalstand_history::store::Store;
 use serde_json::json;
 
 use super::flags::{self, SelectionFlags};

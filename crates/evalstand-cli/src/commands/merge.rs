@@ -50,6 +50,6 @@ impl Merge {
     }
 
     fn merge(&self) -> Result<Report> {
-        Ok(evalstand::shard::merge(&self.files, flags::settings(self)?)?)
+        Ok(evalstand::internal::workflows::merge(&self.files, flags::settings(self)?)?)
     }
 }

@@ -87,7 +87,7 @@ impl Command {
             Self::Dataset(command) => command.execute(),
             Self::Prune(command) => command.execute(),
             Self::Init(command) => command.execute(),
-            Self::Schema => output::print_json(&evalstand::yaml::schema()).map(|()| Exit::Passed),
+            Self::Schema => output::print_json(&evalstand::internal::yaml::schema()).map(|()| Exit::Passed),
             Self::Completions(command) => command.execute(),
             Self::Version { output } => version(output),
         }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use clap::{ArgGroup, Args, ValueEnum};
 use evalstand::Exit;
-use evalstand::report::{Screen, Table, count};
-use evalstand::store::Run;
+use evalstand::internal::report::{Screen, Table, count};
+use evalstand_history::store::Run;
 use evalstand_llm::StaleReplies;
 use jiff::Timestamp;
 

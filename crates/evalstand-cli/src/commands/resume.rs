@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use evalstand::llm::Halt;
-use evalstand::resume::Resumption;
-use evalstand::settings::Settings;
-use evalstand::store::Store;
+use evalstand::internal::workflows::resume::Resumption;
 use evalstand::{Exit, Report};
 use evalstand_core::value::{self, Value};
 use evalstand_core::wording::shell_word;
+use evalstand_engine::llm::Halt;
+use evalstand_history::store::Store;
+use evalstand_project::settings::Settings;
 use serde::Serialize;
 
 use crate::output::Result;

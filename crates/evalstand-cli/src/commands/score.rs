@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use evalstand::runner::Runner;
-use evalstand::session::Session;
-use evalstand::traffic::Traffic;
-use evalstand::{Report, yaml};
+use evalstand::Report;
+use evalstand::internal::workflows::conclude;
+use evalstand::internal::workflows::score_log::{LogScoring, score_log};
+use evalstand::internal::yaml;
 use evalstand_core::event::Stop;
 use evalstand_dataset::{Columns, Format, Interface, Log, Rows};
+use evalstand_engine::runner::Runner;
+use evalstand_history::session::Session;
 use serde::Serialize;
 
 use super::flags::{self, MeasuringFlags, ProgressFlags};
@@ -117,16 +119,16 @@ impl Score {
         let runner = Runner::new(settings, session.sink());
         let interrupted = runner.clone();
         let _signals = interrupt::handle(move || interrupted.stop(Stop::Interrupted));
-        runner.score_traffic(traffic);
-        Ok(session.finish())
+        score_log(&runner, traffic);
+        Ok(conclude(session, runner.settings()))
     }
 
-    fn traffic(&self) -> Result<Traffic> {
+    fn traffic(&self) -> Result<LogScoring> {
         let scorers = self.scorer.iter().chain(&self.more_scorers).map(|text| yaml::scorer(text, "--scorer"));
         let scorers = scorers.collect::<std::result::Result<_, _>>()?;
         let is_live = self.logfile == Path::new("-");
         let file = if is_live { Path::new("stdin") } else { &self.logfile };
-        Ok(Traffic {
+        Ok(LogScoring {
             name: self
                 .name
                 .clone()

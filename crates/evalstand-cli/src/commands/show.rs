@@ -2,7 +2,8 @@
 
 use clap::Args;
 use evalstand::Report;
-use evalstand::report::{Compared, Detail};
+use evalstand::internal::report::Detail;
+use evalstand_history::compared::Compared;
 
 use super::flags::{self, HistoryFlags};
 use crate::output::{ReportFlags, Result};

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use evalstand::llm::CacheMode;
-use evalstand::settings::Settings;
+use evalstand_engine::llm::CacheMode;
+use evalstand_project::settings::Settings;
 
 use super::flags;
 use super::run::Run;

@@ -9,12 +9,11 @@ use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use evalstand::family::Family;
-use evalstand::resume::Ending;
-use evalstand::runner::Sink;
-use evalstand::settings::Settings;
-use evalstand_core::event::{Event, Repeating, Stop};
+use evalstand_core::event::{Event, Repeating, Sink, Stop};
 use evalstand_core::value;
+use evalstand_engine::process_tree::ProcessTree;
+use evalstand_engine::recovery::Ending;
+use evalstand_project::settings::Settings;
 
 use super::protocol::{GREETING, RELEASE, Request};
 use crate::interrupt;
@@ -33,7 +32,7 @@ const EXIT_LIMIT: Duration = Duration::from_secs(5);
 pub(super) struct Child {
     process: process::Child,
     /// What the user's code starts ends with the child. A debugger needs the terminal, and so has none.
-    family: Option<Family>,
+    process_tree: Option<ProcessTree>,
     pub python: PathBuf,
     is_done: bool,
 }
@@ -61,17 +60,17 @@ impl Child {
         command
             .args(["-c", START])
             .envs(settings.dotenv.iter().cloned())
-            .stderr(crate::aside::for_child())
+            .stderr(crate::stderr_capture::for_child())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
         if !settings.pdb {
-            Family::prepare(&mut command);
+            ProcessTree::prepare(&mut command);
         }
         let process = command
             .spawn()
             .map_err(|error| format!("cannot start {}: {error}; {INSTALL}", python.display()))?;
         Ok(Self {
-            family: (!settings.pdb).then(|| Family::of(process.id())),
+            process_tree: (!settings.pdb).then(|| ProcessTree::of(process.id())),
             process,
             python,
             is_done: false,
@@ -110,7 +109,7 @@ impl Child {
                     if matches!(news, News::Interrupt) {
                         sink.send(Event::Stopped(Stop::Interrupted));
                     }
-                    self.family.iter_mut().for_each(Family::gather);
+                    self.process_tree.iter_mut().for_each(ProcessTree::gather);
                     control = None;
                     kill_at.get_or_insert(Instant::now() + STOP_LIMIT);
                 }
@@ -142,7 +141,7 @@ impl Child {
     }
 
     fn kill(&mut self) {
-        self.family = None;
+        self.process_tree = None;
         let _ = self.process.kill();
     }
 

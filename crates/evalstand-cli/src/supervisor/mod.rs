@@ -8,13 +8,17 @@ mod worker;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use evalstand::discover::{self, is_python};
-use evalstand::resume::Resumption;
-use evalstand::runner::{Declared, Runner, Sink};
-use evalstand::session::Session;
-use evalstand::settings::Settings;
-use evalstand::{Report, project, yaml};
-use evalstand_core::event::{Event, Problem};
+use evalstand::Report;
+use evalstand::internal::workflows::resume::Resumption;
+use evalstand::internal::{workflows, yaml};
+use evalstand_core::event::{Event, Problem, Sink};
+use evalstand_engine::plan::Declared;
+use evalstand_engine::runner::Runner;
+use evalstand_history::session::Session;
+use evalstand_project as project;
+use evalstand_project::discover;
+use evalstand_project::discover::is_python;
+use evalstand_project::settings::Settings;
 use parking_lot::Mutex;
 
 use self::child::Child;
@@ -58,7 +62,7 @@ impl Work {
                 list: false,
                 rescore: None,
                 calibrate: None,
-                launch: evalstand::store::new_id(),
+                launch: evalstand_history::store::new_id(),
                 resume: Vec::new(),
                 recovery: None,
             },
@@ -86,7 +90,7 @@ impl Work {
     }
 
     /// Makes the work the judging of `trial`'s labelled items.
-    pub fn calibrate(&mut self, trial: evalstand::labels::Trial) {
+    pub fn calibrate(&mut self, trial: evalstand::internal::workflows::calibrate::CalibrationJob) {
         self.request.calibrate = Some(trial);
     }
 
@@ -98,7 +102,7 @@ impl Work {
         self.perform(session.sink());
         // What has been paid for is stored, however impatient the user is.
         let _signals = interrupt::handle(|| {});
-        Ok(session.finish())
+        Ok(workflows::conclude(session, &self.request.settings))
     }
 
     /// Does the work, and returns when its last event is in `sink`.
@@ -143,13 +147,13 @@ impl Request {
             }
         }
         if let Some(trial) = &self.calibrate {
-            return runner.calibrate(evals, trial);
+            return workflows::calibrate::calibrate(runner, evals, trial);
         }
         match &self.rescore {
-            Some(run) => runner.rescore(evals, run),
-            None if self.list => runner.list(evals),
-            None if self.resume.is_empty() => runner.launch(evals, &self.launch),
-            None => runner.resume(evals, &self.resume),
+            Some(run) => workflows::rescore(runner, evals, run),
+            None if self.list => workflows::list(runner, evals),
+            None if self.resume.is_empty() => workflows::launch(runner, evals, &self.launch),
+            None => workflows::resume::resume(runner, evals, &self.resume),
         }
     }
 }

@@ -6,8 +6,9 @@
 
 use std::path::PathBuf;
 
-use evalstand::resume::{Recovery, Resumption};
-use evalstand::settings::Settings;
+use evalstand::internal::workflows::resume::Resumption;
+use evalstand_engine::recovery::Recovery;
+use evalstand_project::settings::Settings;
 use serde::{Deserialize, Serialize};
 
 /// Starts the child's first line, which ends in its [`RELEASE`].
@@ -27,7 +28,7 @@ pub struct Request {
     /// The stored run whose outputs are scored again, in place of any task.
     pub rescore: Option<String>,
     /// The labels that the evals' judges rate, in place of any task.
-    pub calibrate: Option<evalstand::labels::Trial>,
+    pub calibrate: Option<evalstand::internal::workflows::calibrate::CalibrationJob>,
     /// The id under which history can resume this work.
     pub launch: String,
     /// The stored work to go on with, in place of a new launch.

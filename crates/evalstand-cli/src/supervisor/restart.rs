@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use evalstand::resume::{Ledger, Restart};
-use evalstand::runner::Sink;
-use evalstand_core::event::{Event, Stop};
+use evalstand_core::event::{Event, Sink, Stop};
+use evalstand_engine::recovery::{CrashRecovery, Restart};
 
 use super::child::Child;
 use super::protocol::Request;
@@ -14,13 +13,13 @@ use crate::interrupt;
 impl Child {
     /// Has `request` done, by this child or by those that take its place.
     pub fn see_through(&mut self, request: &Request, sink: Arc<dyn Sink>) {
-        let ledger = Arc::new(Ledger::new(request.settings.clone(), sink));
+        let crashes = Arc::new(CrashRecovery::new(request.settings.clone(), sink));
         let interrupted = Arc::new(AtomicBool::new(false));
         let between_children = interrupted.clone();
         let _signals = interrupt::handle(move || between_children.store(true, Ordering::Relaxed));
         let mut request = request.clone();
-        while let Some(ending) = self.supervise(&request, ledger.clone()) {
-            let Some(Restart { settings, without, recovery }) = ledger.restart(&ending) else { break };
+        while let Some(ending) = self.supervise(&request, crashes.clone()) {
+            let Some(Restart { settings, without, recovery }) = crashes.restart(&ending) else { break };
             request.files.retain(|file| Some(file) != without.as_ref());
             (request.settings, request.recovery) = (settings, Some(recovery));
             // A debugger has taken the standard input, which a second child could not have.
@@ -30,13 +29,13 @@ impl Child {
             match Self::spawn(Some(self.python.clone()), &request.settings) {
                 Ok(child) if !interrupted.load(Ordering::Relaxed) => *self = child,
                 outcome => {
-                    ledger.send(Event::Stopped(
+                    crashes.send(Event::Stopped(
                         outcome.map_or_else(|it| Stop::Halted(it.message), |_| Stop::Interrupted),
                     ));
                     break;
                 }
             }
         }
-        ledger.close();
+        crashes.close();
     }
 }

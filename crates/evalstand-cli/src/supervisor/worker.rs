@@ -7,9 +7,10 @@ use std::time::Duration;
 use std::{process, thread};
 
 use evalstand::Exit;
-use evalstand::family::Family;
-use evalstand::runner::{Declared, Runner, Sink};
-use evalstand_core::event::{Event, Repeating, Stop};
+use evalstand_core::event::{Event, Repeating, Sink, Stop};
+use evalstand_engine::plan::Declared;
+use evalstand_engine::process_tree::ProcessTree;
+use evalstand_engine::runner::Runner;
 use parking_lot::{Condvar, Mutex};
 
 use super::protocol::{GREETING, RELEASE, Request};
@@ -62,7 +63,7 @@ impl Worker {
                 if outbox.send(Event::Stopped(Stop::Interrupted)) && outbox.pending.lock().has_begun {
                     thread::sleep(ORPHAN_LIMIT);
                 }
-                drop(Family::of(process::id()));
+                drop(ProcessTree::of(process::id()));
                 process::exit(Exit::Interrupted.code().into());
             });
         }

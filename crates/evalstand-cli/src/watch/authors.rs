@@ -91,7 +91,7 @@ impl Authors {
             return Author::Pass;
         }
         let is_code = has_extension(path, SOURCES) || path.ends_with(".env");
-        let is_prompt = has_extension(path, PROMPTS) || evalstand::project::shown(path).contains("prompt");
+        let is_prompt = has_extension(path, PROMPTS) || evalstand_project::shown(path).contains("prompt");
         let is_source = is_code || (is_prompt && !change.is_new) || self.edited.contains(path);
         let convincing = CONVINCING[usize::from(is_source)];
         if change.is_new && !is_source {

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use evalstand::store::Store;
 use evalstand::{Exit, Report, Run};
 use evalstand_core::Usage;
 use evalstand_core::event::{Event, Problem, RunInfo, RunKey};
 use evalstand_core::gate::Finding;
+use evalstand_history::store::Store;
 
 use super::sheet::{Place, Sheet};
 
@@ -142,7 +142,7 @@ impl Board {
         let broken: Option<Vec<PathBuf>> = pass.problems.iter().map(file_of).collect();
         let unsettled = broken.filter(|_| !pass.was_stopped && report.exit() < Exit::Refused);
         let may_be_hidden = |file: &PathBuf| {
-            let is_eval_file = |it: &PathBuf| evalstand::discover::is_named_as_eval(it);
+            let is_eval_file = |it: &PathBuf| evalstand_project::discover::is_named_as_eval(it);
             unsettled.as_ref().is_none_or(|broken| broken.iter().any(|it| it == file || !is_eval_file(it)))
         };
         self.sheets.retain_mut(|sheet| {

@@ -7,9 +7,9 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 use std::{iter, path, thread};
 
-use evalstand::discover;
-use evalstand::project::{self, DATA_FOLDER};
-use evalstand::settings::Settings;
+use evalstand_project as project;
+use evalstand_project::settings::Settings;
+use evalstand_project::{DATA_FOLDER, discover};
 use notify::{Config, EventKindMask, PathOp, RecommendedWatcher, Watcher};
 
 use super::{Message, Options};

@@ -1,7 +1,8 @@
 //! Draws one frame of the watch screen: the state of the pass, a body, and the keys.
 
 use evalstand::Exit;
-use evalstand::report::{self, Line, Tone, clip, width_of, wrap};
+use evalstand::internal::report;
+use evalstand::internal::report::{Line, Tone, clip, width_of, wrap};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Style;

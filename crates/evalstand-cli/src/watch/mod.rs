@@ -19,18 +19,18 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-use evalstand::report::{Detail, Line};
-use evalstand::settings::Settings;
-use evalstand::store::Store;
+use evalstand::internal::report::{Detail, Line};
 use evalstand::{Exit, Report};
 use evalstand_core::event::Event;
+use evalstand_history::store::Store;
+use evalstand_project::settings::Settings;
 
 use self::changes::Change;
 use self::schedule::Schedule;
 use self::view::{Request, View};
 use crate::output::{self, Error, ReportFlags, Result};
 use crate::terminal::FullScreen;
-use crate::{aside, interrupt};
+use crate::{interrupt, stderr_capture};
 
 /// The shortest time between two frames that no key asked for.
 const FRAME: Duration = Duration::from_millis(30);
@@ -70,7 +70,7 @@ enum Message {
 /// Watches until the user quits or, with `once`, for one pass.
 pub fn watch(options: Options) -> Result {
     let checked =
-        (options.settings)().and_then(|it| evalstand::discover::discover(&options.paths).and(Ok(it)));
+        (options.settings)().and_then(|it| evalstand_project::discover::discover(&options.paths).and(Ok(it)));
     let settings = match checked {
         Ok(settings) => settings,
         Err(reason) => return options.report.deliver(&Error::from(reason).into(), Detail::Quiet),
@@ -87,7 +87,7 @@ pub fn watch(options: Options) -> Result {
         return print_passes(&mut schedule, &messages, &options);
     }
     let printed = sender.clone();
-    let diverted = aside::divert(move |text| drop(printed.send(Message::Printed(text.into()))));
+    let diverted = stderr_capture::divert(move |text| drop(printed.send(Message::Printed(text.into()))));
     let ending = show_passes(&mut schedule, &messages, sender, &options);
     let board = schedule.close();
     drop(diverted);

@@ -3,9 +3,10 @@
 use std::io;
 use std::path::Path;
 
-use evalstand::report::{Cell, Compared, Detail, Line, Screen, Side, Table, Tone, wrap};
-use evalstand::store::{Store, StoreError};
+use evalstand::internal::report::{Cell, Detail, Line, Screen, Table, Tone, wrap};
 use evalstand::{Report, Run};
+use evalstand_history::compared::{Compared, Side};
+use evalstand_history::store::{Store, StoreError};
 
 use super::board::Board;
 use super::schedule::Schedule;

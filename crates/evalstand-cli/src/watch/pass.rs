@@ -8,12 +8,12 @@ use std::sync::mpsc::Sender;
 use std::time::SystemTime;
 
 use evalstand::Report;
-use evalstand::discover::{self, is_python};
-use evalstand::session::Session;
-use evalstand::settings::Settings;
-use evalstand::watching::Watching;
 use evalstand_core::event::Event;
 use evalstand_core::gate::Finding;
+use evalstand_history::session::Session;
+use evalstand_project::discover;
+use evalstand_project::discover::is_python;
+use evalstand_project::settings::{Settings, Watching};
 
 use super::{Message, Options, changes};
 use crate::output::Result;
@@ -87,7 +87,7 @@ impl Pass {
             session.sink().send(event);
         }
         work.perform(session.sink());
-        Ok((session.finish(), work))
+        Ok((evalstand::internal::workflows::conclude(session, &settings), work))
     }
 
     /// Whether only eval files are due, and nothing else depends on them.

@@ -8,9 +8,9 @@ use std::sync::mpsc::Sender;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
 
-use evalstand::settings::Settings;
-use evalstand::watching::Watching;
-use evalstand::{Exit, Report, project};
+use evalstand::{Exit, Report};
+use evalstand_project as project;
+use evalstand_project::settings::{Settings, Watching};
 
 use super::authors::{Author, Authors, LAG, Moment};
 use super::board::Board;

@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use evalstand::plan::result_name;
-use evalstand::report::Running;
+use evalstand::internal::report::Running;
 use evalstand::{Report, Run};
 use evalstand_core::event::{RunInfo, RunKey, Streamed};
-use evalstand_core::{Case, CaseResult, Status, value};
+use evalstand_core::{Case, CaseResult, Status, result_name, value};
 
 /// A case's position in its eval, and which of its repeats.
 pub type Place = (usize, u32);

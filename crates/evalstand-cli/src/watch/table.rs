@@ -1,7 +1,7 @@
 //! The table of the watch screen: each eval's figures and column titles, then its rows.
 
 use console::measure_text_width;
-use evalstand::report::{Cell, Line, Tone, clip};
+use evalstand::internal::report::{Cell, Line, Tone, clip};
 use evalstand_core::{Status, value};
 
 use super::board::Board;
@@ -208,7 +208,7 @@ fn cells(sheet: &Sheet, row: &Row, scores: &[&str]) -> Vec<Cell> {
 
 /// As much of the end of `text` as fits in `width` columns.
 fn end_of(text: &str, width: usize) -> String {
-    let text = evalstand::report::inert(text);
+    let text = evalstand::internal::report::inert(text);
     // An ellipsis takes one column, if there is to be one.
     let mut used = usize::from(measure_text_width(&text) > width);
     let mut fits = |letter: char| {

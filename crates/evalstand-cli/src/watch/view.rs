@@ -6,7 +6,7 @@ use std::sync::mpsc::Sender;
 
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers, MouseEventKind};
 use evalstand::Exit;
-use evalstand::report::{CasePage, Line};
+use evalstand::internal::report::{CasePage, Line};
 use evalstand_core::CaseResult;
 use evalstand_core::event::RunKey;
 

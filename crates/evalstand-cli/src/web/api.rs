@@ -5,8 +5,9 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::{Method, StatusCode};
 use axum::routing::post;
-use evalstand::store::{RunStatus, Which, browse};
 use evalstand::{Run, Value};
+use evalstand_history::browse;
+use evalstand_history::store::{RunStatus, Which};
 use serde::Deserialize;
 use serde_json::json;
 

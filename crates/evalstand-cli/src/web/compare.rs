@@ -1,7 +1,8 @@
 //! A comparison as the API and the offline report give it.
 
-use evalstand::report::{Compared, FlipOutputs, laid_out};
+use evalstand::internal::report::laid_out;
 use evalstand::{Object, Run, Value};
+use evalstand_history::compared::{Compared, FlipOutputs};
 use serde_json::json;
 
 use super::texts::diff;

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::rejection::PathRejection;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use evalstand::store::StoreError;
+use evalstand_history::store::StoreError;
 use serde_json::json;
 
 #[derive(Debug)]

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use evalstand::baseline::require_complete;
-use evalstand::report::{Compared, Side};
-use evalstand::settings::Settings;
-use evalstand::store::browse::Browser;
-use evalstand::store::{RunStatus, Store};
 use evalstand::{Run, Value, compare};
+use evalstand_history::baseline::require_complete;
+use evalstand_history::browse::Browser;
+use evalstand_history::compared::{Compared, Side};
+use evalstand_history::store::{RunStatus, Store};
+use evalstand_project::settings::Settings;
 use parking_lot::Mutex;
 
 use super::error::Result;

@@ -12,10 +12,9 @@ mod results;
 mod review;
 mod texts;
 
-use std::io;
 use std::net::TcpListener;
 use std::sync::Arc;
-use std::thread;
+use std::{io, thread};
 
 use axum::Router;
 use axum::middleware::from_fn_with_state;

@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::io;
 use std::path::Path;
 
-use evalstand::store::browse::{Order, Query, RunIndex};
-use evalstand::store::{Store, StoreError, Which};
 use evalstand::{Object, Report, Run, Status, Value};
+use evalstand_history::browse::{Order, Query, RunIndex};
+use evalstand_history::store::{Store, StoreError, Which};
 use serde_json::json;
 
 use super::{compare, page, results};
-use crate::output;
 
 /// A run with more results keeps only this many, of those that need attention.
 const MOST_RESULTS: usize = 2_000;
@@ -22,7 +21,7 @@ pub fn write_html(report: &Report, path: &Path) -> Result<(), String> {
     let write = |out: &mut dyn io::Write| {
         out.write_all(page::self_contained(&contents(report).map_err(io::Error::other)?)?.as_bytes())
     };
-    output::write_file(path, write).map_err(|error| error.message)
+    evalstand_project::write_file(path, write)
 }
 
 fn contents(report: &Report) -> Result<Value, StoreError> {

@@ -1,8 +1,8 @@
 //! A run and its results as the API and the offline report give them.
 
-use evalstand::report::{Exported, laid_out, score_label};
-use evalstand::store::browse::RunIndex;
+use evalstand::internal::report::{Exported, laid_out, score_label};
 use evalstand::{CaseResult, Run, Score, Status, Value};
+use evalstand_history::browse::RunIndex;
 use serde_json::json;
 
 use super::texts::{diff, preview};

@@ -7,9 +7,10 @@ use axum::Json;
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use evalstand::labels::{Agreement, Labels, Review, ReviewOptions, default_annotator};
-use evalstand::report::laid_out;
-use evalstand::{Object, Run, Value, project};
+use evalstand::internal::report::laid_out;
+use evalstand::{Object, Run, Value};
+use evalstand_history::labels::{Agreement, Labels, Review, ReviewOptions, default_annotator};
+use evalstand_project as project;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
@@ -99,7 +100,7 @@ pub async fn start(State(history): State<Arc<History>>, body: Body<Start>) -> Re
         let store = history.open()?;
         let run = history.browser.find(&store, &run)?;
         let index = history.browser.index(&store, &run)?;
-        let review = Review::of_indexed_run(&store, &run, &index, options, &history.settings.labels)?;
+        let review = Review::of_indexed_run(&store, &run, &index.tickets, options, &history.settings.labels)?;
         let open = OpenReview { id: secret().map_err(Refusal::internal)?, review, turn: 0 };
         let (state, mut reviews) = (open.state(), history.reviews.lock());
         if reviews.len() >= MOST_OPEN {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use evalstand::Value;
-use evalstand::report::laid_out;
+use evalstand::internal::report::laid_out;
 use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 

@@ -35,6 +35,7 @@ mod valid_json;
 mod valid_sql;
 
 pub use basic_checks::{BasicChecks, basic_checks};
+#[doc(hidden)]
 pub use catalog::{CATALOG, Entry, ScorerError, build};
 pub use close_to::{CloseTo, Pick, close_to};
 pub use contains::{Contains, contains};
@@ -58,6 +59,7 @@ pub use valid_json::{ValidJson, valid_json};
 pub use valid_sql::{ValidSql, valid_sql};
 
 /// How scorers read their settings and their sample, for the scorers of other crates.
+#[doc(hidden)]
 pub mod reading {
     pub use super::context::{Context, Source};
     pub use super::settings::Settings;

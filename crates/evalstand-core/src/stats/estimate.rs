@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Moments;
 use super::distribution::{Z_95, t_above};
 use super::sample::{DUST, Sample};
-use crate::tally::Moments;
 
 /// A mean on the scale of 0 to 1, and how well the cases pin it down.
 #[derive(Serialize, Deserialize, Clone, Debug, Default, PartialEq)]

@@ -3,6 +3,7 @@
 mod agreement;
 mod betting;
 mod correlation;
+mod counts;
 mod distribution;
 mod error;
 mod estimate;
@@ -20,6 +21,8 @@ mod tests;
 pub use agreement::{Level, Weights, cohen_kappa, krippendorff_alpha};
 pub(crate) use betting::Bet;
 pub use correlation::spearman;
+#[doc(hidden)]
+pub use counts::{Counts, Moments};
 pub(crate) use distribution::Z_95;
 pub use error::StatsError;
 pub use estimate::{Estimate, estimate};

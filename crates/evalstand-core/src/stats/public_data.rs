@@ -1,7 +1,8 @@
 //! The correlation and the corrected mean on HANNA, against SciPy and ppi-python.
 
 use std::collections::{BTreeMap, HashMap};
-use std::{env, fs, path::PathBuf};
+use std::path::PathBuf;
+use std::{env, fs};
 
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 //! pass@k and pass^k: what a case's repeats say about trying it k times.
 
+use super::Counts;
 use super::sample::accurate_sum;
-use crate::tally::Counts;
 
 /// pass@k: the chance that at least one of `k` tries passes, averaged over cases.
 /// Cases with fewer than `k` verdicts are left out; `None` if that is all of them, or `k` is 0.

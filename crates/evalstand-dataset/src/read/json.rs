@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use serde_json::value::RawValue;
 
-use super::json_value::{self, Fault, offset_in};
 use super::{Holds, Names, Record, choose_list, refuse_code_fence};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::fields::describe;
+use crate::json_value::{self, Fault, offset_in};
 use crate::limits;
 use crate::text::{Lines, split_end};
 

@@ -3,7 +3,6 @@
 pub(crate) mod cell;
 pub(crate) mod delimited;
 pub(crate) mod json;
-pub(crate) mod json_value;
 pub(crate) mod sheet;
 mod splitter;
 pub(crate) mod table;
@@ -15,12 +14,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use evalstand_core::value::{Object, Value};
+use table::Header;
 
 use crate::error::{ErrorKind, Place, Result};
 use crate::layout::Columns;
 use crate::source::{Format, Source};
 use crate::text::{self, Input, Lines};
-use table::Header;
 
 /// The keys of a row. Rows with the same keys share them, so that their layout is resolved once.
 pub(crate) type Names = Arc<[String]>;

@@ -11,9 +11,11 @@ mod yaml;
 use std::io::Cursor;
 use std::sync::Arc;
 
+use atomic::LockedFile;
 use evalstand_core::Case;
 use evalstand_core::value::{self, Value};
 use foldhash::{HashMap, HashMapExt};
+use row::NewRow;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::layout::Columns;
@@ -21,8 +23,6 @@ use crate::mapper::Mapper;
 use crate::read::Rows;
 use crate::source::{Format, Source};
 use crate::text;
-use atomic::LockedFile;
-use row::NewRow;
 
 pub(crate) fn add(source: &Source, columns: &Columns, case: Case) -> Result<String> {
     let format = source.format()?;

@@ -8,16 +8,15 @@ use evalstand_core::gate::Gate;
 use evalstand_core::value::{Object, Value};
 use evalstand_core::{CaseResult, Failure};
 use evalstand_dataset::Dataset;
+use evalstand_engine::host::Lane;
+use evalstand_engine::plan::{Cases, CasesBuilder, Declaration, Declared, EvalPlan, TaskPlan};
+use evalstand_project::settings::Override;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::host::{self, Code, Column, Task, Typed};
 use super::{AnyEval, BoxError, Case, IntoScores, Scorer, run_all};
-use crate::engine::Lane;
-use crate::plan::{Cases, CasesBuilder, Declaration, EvalPlan, TaskPlan};
 use crate::report::Report;
-use crate::runner::Declared;
-use crate::settings::Override;
 
 /// Adds cases as JSON, and each one's typed form unless that is read from the JSON when it runs.
 type Loader<I, E> = Box<dyn FnOnce(&mut CasesBuilder, &mut Vec<Typed<I, E>>) -> Result<(), BoxError> + Send>;
@@ -209,7 +208,7 @@ where
 
     /// Runs the eval without blocking the caller's runtime.
     pub async fn arun(self) -> Report {
-        let running = crate::llm::runtime().spawn_blocking(|| self.run());
+        let running = evalstand_engine::llm::runtime().spawn_blocking(|| self.run());
         running.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
     }
 

@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use evalstand_core::exit::Exit;
+use evalstand_engine::plan::Declaration;
 use libtest_mimic::{Arguments, Trial};
 
 use super::{AnyEval, run_all};
-use crate::plan::Declaration;
 
 /// Writes the `main` of a test target that has `harness = false`, from functions that return evals.
 ///
@@ -23,7 +23,7 @@ use crate::plan::Declaration;
 macro_rules! main {
     ($($eval:path),+ $(,)?) => {
         fn main() -> ::std::process::ExitCode {
-            $crate::harness::main(::std::vec![$($eval().into()),+])
+            $crate::internal::harness::main(::std::vec![$($eval().into()),+])
         }
     };
 }

@@ -12,12 +12,12 @@ use std::time::{Duration, Instant};
 
 use evalstand_core::value::{self, Value};
 use evalstand_core::{CaseResult, Failure};
+use evalstand_engine::host::{Host, Job, Jobs, Lane, Live, Output, Reply, Step, Ticket};
 use parking_lot::{Condvar, Mutex};
 use serde::Serialize;
 
 use super::scorer::{Closure, Scorer};
 use super::{BoxError, BoxFuture, Case};
-use crate::engine::{Engine, Host, Job, Lane, Live, Output, Reply, Step, Ticket};
 
 /// How long the end of a run waits for cancelled jobs to be dropped.
 const DROP_LIMIT: Duration = Duration::from_millis(400);
@@ -70,7 +70,7 @@ where
         Some(match job.step {
             Step::Task => {
                 let (input, began) = (case.input.clone(), Instant::now());
-                match &self.tasks[job.run().task] {
+                match &self.tasks[job.task] {
                     Task::Blocking(task) => Call::Done(task_reply(task(input), began)),
                     Task::Async(task) => {
                         let running = task(input);
@@ -176,10 +176,10 @@ struct ClosureHost {
 }
 
 impl Host for ClosureHost {
-    fn add_worker(&self, engine: &Engine, lane: Lane) -> Result<(), String> {
+    fn add_worker(&self, engine: &Arc<dyn Jobs>, lane: Lane) -> Result<(), String> {
         let (host, engine) = (self.clone(), engine.clone());
         if lane == Lane::Async {
-            crate::llm::runtime().spawn(async move {
+            evalstand_engine::llm::runtime().spawn(async move {
                 while let Some(job) = engine.take(lane) {
                     engine.reply(&job, host.answer(&job).await);
                     tokio::task::consume_budget().await;
@@ -219,7 +219,7 @@ impl Host for ClosureHost {
 impl ClosureHost {
     async fn answer(&self, job: &Job) -> Reply {
         let scope = job.scope();
-        let call = || job.run().eval.live.downcast_ref::<Caller>().map_or_else(lost, |call| call(job));
+        let call = || job.eval.downcast_ref::<Caller>().map_or_else(lost, |call| call(job));
         let mut pending = match guarded(|| scope.enter(call)) {
             Ok(Call::Pending(pending)) => pending,
             Ok(Call::Done(reply)) => return reply,

@@ -4,12 +4,10 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use evalstand_core::Score;
-use evalstand_core::scorers::Rule;
+use evalstand_engine::host::Lane;
+use evalstand_engine::scoring::ScorerPlan;
 
 use super::{BoxFuture, Case};
-use crate::engine::Lane;
-use crate::judges::Judge;
-use crate::plan::ScorerPlan;
 
 type Blocking<I, O, E> = dyn Fn(&O, &Case<I, E>) -> Vec<Score> + Send + Sync;
 type Async<I, O, E> = dyn Fn(Arc<O>, Arc<Case<I, E>>) -> BoxFuture<Vec<Score>> + Send + Sync;
@@ -58,21 +56,9 @@ impl<I, O, E> Scorer<I, O, E> {
     }
 }
 
-impl<I, O, E> From<ScorerPlan> for Scorer<I, O, E> {
-    fn from(plan: ScorerPlan) -> Self {
-        Self { plan, closure: None }
-    }
-}
-
-impl<I, O, E> From<Judge> for Scorer<I, O, E> {
-    fn from(judge: Judge) -> Self {
-        ScorerPlan::judge(judge).into()
-    }
-}
-
-impl<I, O, E, R: Rule> From<R> for Scorer<I, O, E> {
-    fn from(rule: R) -> Self {
-        ScorerPlan::rule(Arc::new(rule)).into()
+impl<I, O, E, BuiltIn: Into<ScorerPlan>> From<BuiltIn> for Scorer<I, O, E> {
+    fn from(scorer: BuiltIn) -> Self {
+        Self { plan: scorer.into(), closure: None }
     }
 }
 

@@ -2,11 +2,13 @@
 
 use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
+use evalstand_engine::plan::Declared;
+use evalstand_engine::runner::Runner;
+use evalstand_history::session::Session;
+use evalstand_project::settings::{Override, Settings};
 
 use crate::report::Report;
-use crate::runner::{Declared, Runner};
-use crate::session::Session;
-use crate::settings::{Override, Settings};
+use crate::workflows;
 
 /// An [`Eval`](crate::Eval) of any types, so that several fit in one list.
 pub struct AnyEval {
@@ -24,8 +26,8 @@ pub fn run_all(evals: impl IntoIterator<Item = AnyEval>) -> Report {
     };
     match Session::start(&settings, |_| {}) {
         Ok(session) => {
-            Runner::new(settings, session.sink()).run(declared);
-            session.finish()
+            workflows::run(&Runner::new(settings.clone(), session.sink()), declared);
+            workflows::conclude(session, &settings)
         }
         Err(error) => Report::of_finding(Finding::not_measured(error)),
     }

@@ -1,6 +1,6 @@
 //! Spans in a result's trace tree, for Rust code.
 
-use crate::engine::Scope;
+use evalstand_engine::scope::Scope;
 
 /// Runs `work` inside a span called `name`. Outside an eval it only runs `work`.
 ///

@@ -3,28 +3,27 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use evalstand_core::event::Problem;
+use evalstand_core::exit::Exit;
+use evalstand_core::gate::Finding;
 use evalstand_core::standing::Trust;
+use evalstand_history::labels::{Agreement, Calibration, Confusion, CriterionAgreement, Item};
+use evalstand_history::store::{Store, local_time};
+use serde::Serialize;
 
 use super::details::{Field, draw_fields, shown};
-use super::figures::{UNKNOWN, cost, count, local_time, or_unknown, percent};
+use super::figures::{UNKNOWN, cost, count, or_unknown, percent};
 use super::review::hanging;
 use super::terminal::{draw_remarks, draw_table};
 use super::{Cell, Report, Screen, Table, Tone};
-use crate::labels::{Agreement, Calibrated, Calibration, Confusion, CriterionAgreement, Item, Ranking};
-use crate::store::Store;
 
 /// With more pairs than this, only JSON has their confusion matrices.
 const MOST_MATRICES: usize = 3;
 
-impl Agreement<'_> {
-    /// Draws every criterion.
-    pub fn draw(&self, screen: &mut Screen) -> io::Result<()> {
-        self.criteria.iter().try_for_each(|(name, criterion)| draw_criterion(screen, name, criterion))?;
-        self.notes
-            .iter()
-            .chain(&self.problems)
-            .try_for_each(|note| hanging(screen, "", &[(Tone::Warning, note)]))
-    }
+/// Draws every criterion.
+pub fn draw_agreement(all: &Agreement, screen: &mut Screen) -> io::Result<()> {
+    all.criteria.iter().try_for_each(|(name, criterion)| draw_criterion(screen, name, criterion))?;
+    all.notes.iter().chain(&all.problems).try_for_each(|note| hanging(screen, "", &[(Tone::Warning, note)]))
 }
 
 fn draw_criterion(screen: &mut Screen, name: &str, it: &CriterionAgreement) -> io::Result<()> {
@@ -66,6 +65,31 @@ fn draw_criterion(screen: &mut Screen, name: &str, it: &CriterionAgreement) -> i
         hanging(screen, "  ", &[(Tone::Warning, note)])?;
     }
     if it.notes.is_empty() { Ok(()) } else { screen.gap() }
+}
+
+/// What calibrating found. As JSON, it is what `evalstand calibrate` prints.
+#[derive(Debug, Default, Serialize)]
+pub struct Calibrated {
+    /// By criterion.
+    pub criteria: BTreeMap<String, Ranking>,
+    /// Eval files that failed.
+    pub problems: Vec<Problem>,
+    /// What the user should know, though it decides nothing.
+    pub notes: Vec<String>,
+    /// Why the exit code is not 0, the gravest first.
+    pub findings: Vec<Finding>,
+    /// How the command ends.
+    pub exit_code: Exit,
+}
+
+/// The judges of one criterion.
+#[derive(Debug, Serialize)]
+pub struct Ranking {
+    /// The one that decides: the best of the candidate models, or the worst of the project's own judges.
+    #[serde(flatten)]
+    pub deciding: Calibration,
+    /// All of them: the sound ones first, then by their error, and then by their price.
+    pub judges: Vec<Calibration>,
 }
 
 impl Calibrated {

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use evalstand_core::value::{self, Value};
 use evalstand_core::{CaseResult, Failure, Score, Trace};
+use evalstand_history::compared::FlipOutputs;
 use similar::{ChangeTag, TextDiff};
 
-use super::compared::FlipOutputs;
 use super::figures::{decimal, dollars, duration, or_unknown, out_of};
 use super::screen::{Screen, Tone, clip};
 

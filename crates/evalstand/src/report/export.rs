@@ -4,9 +4,8 @@ use std::io::{self, Write};
 
 use evalstand_core::value::{self, Object, Value};
 use evalstand_core::{CaseResult, Status, Trace, Usage};
+use evalstand_history::store::{Run, Store};
 use serde::Serialize;
-
-use crate::store::{Run, Store};
 
 /// A result in the shape that `export` promises, with every key present.
 #[derive(Serialize)]
@@ -26,7 +25,7 @@ pub struct Exported<'a> {
     input_tokens: Option<u64>,
     output_tokens: Option<u64>,
     /// Unknown when any call is unpriced.
-    pub(crate) cost_usd: Option<f64>,
+    cost_usd: Option<f64>,
     scores: Vec<ExportedScore<'a>>,
     traces: &'a [Trace],
     printed: &'a str,
@@ -44,8 +43,7 @@ struct ExportedScore<'a> {
 
 impl<'a> From<&'a CaseResult> for Exported<'a> {
     fn from(result: &'a CaseResult) -> Self {
-        let mut usage = Usage::default();
-        result.traces.iter().for_each(|trace| usage.add(trace));
+        let usage = Usage::of(&result.traces);
         let scores = result.scores.iter().map(|it| ExportedScore {
             name: &it.name,
             value: it.value,
@@ -67,7 +65,7 @@ impl<'a> From<&'a CaseResult> for Exported<'a> {
             latency_ms: result.latency_ms,
             input_tokens: usage.input_tokens.filter(|_| usage.uncounted_calls == 0),
             output_tokens: usage.output_tokens.filter(|_| usage.uncounted_calls == 0),
-            cost_usd: usage.cost_usd.filter(|_| usage.unpriced_calls == 0),
+            cost_usd: usage.whole_cost_usd(),
             scores: scores.collect(),
             traces: &result.traces,
             printed: &result.printed,

@@ -4,13 +4,12 @@ use std::io;
 use std::time::Duration;
 
 use evalstand_core::exit::Exit;
-use evalstand_core::{CaseResult, Status};
+use evalstand_core::{CaseResult, Status, result_name};
+use evalstand_history::store::Run;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::details::{explain, failure_text, score_text};
 use super::{Report, inert};
-use crate::plan::result_name;
-use crate::store::Run;
 
 impl Report {
     /// The report as JUnit XML. Whatever makes the exit code other than 0 is a failed test in it.

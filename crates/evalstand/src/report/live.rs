@@ -6,12 +6,12 @@ use std::time::Duration;
 use evalstand_core::standing::{JudgeSummary, Trust};
 use evalstand_core::tally::{Counts, Moments};
 use evalstand_core::{CaseResult, Score, Usage, value};
+use evalstand_history::labels::standing;
+use evalstand_history::store::Store;
 
 use super::details::{score_text, score_tone, shown};
 use super::figures::{self, UNKNOWN, count, decimal, duration, or_unknown, out_of};
 use super::{Cell, Line, Tone, width_of};
-use crate::labels::standing;
-use crate::store::Store;
 
 /// What the results so far add up to. It costs far less for each result than a tally does.
 #[derive(Clone, Debug, Default)]

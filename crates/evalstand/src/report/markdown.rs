@@ -2,14 +2,13 @@
 
 use std::io;
 
-use evalstand_core::Status;
+use evalstand_core::{Status, result_name};
+use evalstand_history::store::{Run, Which};
 
 use super::details::{self, Field};
 use super::figures::{self, count, decimal};
 use super::screen::clip;
 use super::{Compared, Report, Table};
-use crate::plan::result_name;
-use crate::store::{Run, Which};
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const SIZE_LIMIT: usize = 60_000;

@@ -1,7 +1,6 @@
 //! [`Report`]: what a command found, and each way of drawing it.
 
 mod agreement;
-mod compared;
 mod details;
 mod export;
 mod figures;
@@ -20,18 +19,21 @@ use evalstand_core::CaseResult;
 use evalstand_core::event::Problem;
 use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
+use evalstand_history::compared::Compared;
+use evalstand_history::store::{Run, Store, StoreError, Which};
+use evalstand_project::settings::Settings;
 use serde::Serialize;
 
-pub use self::compared::{Compared, FlipOutputs, Side};
+pub use self::agreement::{Calibrated, Ranking, draw_agreement};
 pub use self::details::{explain, laid_out, score_label};
 pub use self::export::{Exported, export_csv, export_jsonl};
 pub use self::figures::count;
 pub use self::live::{Running, progress, spend};
 pub use self::page::{CasePage, width_of, wrap};
+pub use self::review::{draw_item, draw_progress, draw_reveal, draw_rubric};
 pub use self::screen::{Line, Screen, Tone, clip, inert};
 pub use self::table::{Cell, Table};
 pub use self::terminal::Detail;
-use crate::store::{Run, Store, StoreError, Which};
 
 /// What a command found. As JSON, it is what `--output json` prints.
 #[derive(Serialize)]
@@ -122,6 +124,16 @@ impl Report {
     #[track_caller]
     pub fn assert_passed(&self) {
         assert!(self.exit() == Exit::Passed, "\n{self}");
+    }
+}
+
+impl Report {
+    /// Fills in `standing` and `corrected` for every judge of the runs. Without judges it does nothing.
+    #[doc(hidden)]
+    pub fn appraise_judges(&mut self, settings: &Settings) {
+        if let Err(problem) = Run::appraise_judges(&mut self.runs, &self.store, settings) {
+            self.notes.push(format!("The judges' standing or corrected mean is unknown: {problem}"));
+        }
     }
 }
 

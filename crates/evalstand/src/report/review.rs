@@ -3,73 +3,65 @@
 use std::io;
 
 use evalstand_core::value::Value;
+use evalstand_history::labels::{Progress, Reveal, Review};
 
 use super::{Screen, Tone, laid_out, wrap};
-use crate::labels::{Progress, Reveal, Review};
 
 const BAR: usize = 20;
 
-impl Review {
-    /// Draws who is scoring what, and how far they have come.
-    pub fn draw_progress(&self, screen: &mut Screen) -> io::Result<()> {
-        let Progress { labelled, skipped, total } = self.progress();
-        let filled = BAR * (labelled + skipped) / total.max(1);
-        let skips = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
-        screen.line(&[
-            (Tone::Good, &"━".repeat(filled)),
-            (Tone::Dim, &"─".repeat(BAR - filled)),
-            (Tone::Strong, &format!("  {labelled} of {total} labelled{skips}")),
-            (Tone::Dim, &format!(" · {}", self.options.annotator)),
-        ])
-    }
-
-    /// Draws the current item's question, response and reference, uncut.
-    pub fn draw_item(&self, screen: &mut Screen) -> io::Result<()> {
-        let Some(item) = self.current() else { return Ok(()) };
-        let reference = Some(("Reference", &item.expected)).filter(|(_, value)| !value.is_null());
-        for (title, value) in
-            [("Question", &item.question), ("Response", &item.response)].into_iter().chain(reference)
-        {
-            screen.line(&[(Tone::Strong, title)])?;
-            match value {
-                Value::String(text) if text.trim().is_empty() => {
-                    hanging(screen, "  ", &[(Tone::Dim, "(empty)")])
-                }
-                Value::String(text) => hanging(screen, "  ", &[(Tone::Plain, text)]),
-                _ => hanging(screen, "  ", &[(Tone::Plain, &laid_out(value))]),
-            }?;
-            screen.gap()?;
-        }
-        Ok(())
-    }
-
-    /// Draws the criterion and what earns each rating.
-    pub fn draw_rubric(&self, screen: &mut Screen) -> io::Result<()> {
-        let rubric = &self.rubric;
-        hanging(
-            screen,
-            "",
-            &[(Tone::Strong, &rubric.name), (Tone::Plain, ": "), (Tone::Plain, &rubric.description)],
-        )?;
-        let mut levels = rubric.listed_levels().into_iter();
-        levels.try_for_each(|(rating, text)| {
-            hanging(screen, &format!("{rating:>3}  "), &[(Tone::Plain, &text)])
-        })
-    }
+/// Draws who is scoring what, and how far they have come.
+pub fn draw_progress(review: &Review, screen: &mut Screen) -> io::Result<()> {
+    let Progress { labelled, skipped, total } = review.progress();
+    let filled = BAR * (labelled + skipped) / total.max(1);
+    let skips = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
+    screen.line(&[
+        (Tone::Good, &"━".repeat(filled)),
+        (Tone::Dim, &"─".repeat(BAR - filled)),
+        (Tone::Strong, &format!("  {labelled} of {total} labelled{skips}")),
+        (Tone::Dim, &format!(" · {}", review.options.annotator)),
+    ])
 }
 
-impl Reveal {
-    /// Draws the person's rating beside the others, and then the judge's reasoning.
-    pub fn draw(&self, screen: &mut Screen) -> io::Result<()> {
-        let judge = self.judge.map(|rating| format!(" · judge {rating}"));
-        let others = self.others.iter().map(|(name, rating)| format!(" · {name} {rating}"));
-        let rest: String = judge.into_iter().chain(others).collect();
-        screen.line(&[
-            (Tone::Good, "Saved the last one"),
-            (Tone::Plain, &format!(": you {}{rest}", self.score)),
-        ])?;
-        self.reasoning.iter().try_for_each(|text| hanging(screen, "  ", &[(Tone::Dim, text)]))
+/// Draws the current item's question, response and reference, uncut.
+pub fn draw_item(review: &Review, screen: &mut Screen) -> io::Result<()> {
+    let Some(item) = review.current() else { return Ok(()) };
+    let reference = Some(("Reference", &item.expected)).filter(|(_, value)| !value.is_null());
+    for (title, value) in
+        [("Question", &item.question), ("Response", &item.response)].into_iter().chain(reference)
+    {
+        screen.line(&[(Tone::Strong, title)])?;
+        match value {
+            Value::String(text) if text.trim().is_empty() => hanging(screen, "  ", &[(Tone::Dim, "(empty)")]),
+            Value::String(text) => hanging(screen, "  ", &[(Tone::Plain, text)]),
+            _ => hanging(screen, "  ", &[(Tone::Plain, &laid_out(value))]),
+        }?;
+        screen.gap()?;
     }
+    Ok(())
+}
+
+/// Draws the criterion and what earns each rating.
+pub fn draw_rubric(review: &Review, screen: &mut Screen) -> io::Result<()> {
+    let rubric = &review.rubric;
+    hanging(
+        screen,
+        "",
+        &[(Tone::Strong, &rubric.name), (Tone::Plain, ": "), (Tone::Plain, &rubric.description)],
+    )?;
+    let mut levels = rubric.listed_levels().into_iter();
+    levels.try_for_each(|(rating, text)| hanging(screen, &format!("{rating:>3}  "), &[(Tone::Plain, &text)]))
+}
+
+/// Draws the person's rating beside the others, and then the judge's reasoning.
+pub fn draw_reveal(reveal: &Reveal, screen: &mut Screen) -> io::Result<()> {
+    let judge = reveal.judge.map(|rating| format!(" · judge {rating}"));
+    let others = reveal.others.iter().map(|(name, rating)| format!(" · {name} {rating}"));
+    let rest: String = judge.into_iter().chain(others).collect();
+    screen.line(&[
+        (Tone::Good, "Saved the last one"),
+        (Tone::Plain, &format!(": you {}{rest}", reveal.score)),
+    ])?;
+    reveal.reasoning.iter().try_for_each(|text| hanging(screen, "  ", &[(Tone::Dim, text)]))
 }
 
 /// Wraps `parts` to the right of `lead`.

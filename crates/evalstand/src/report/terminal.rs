@@ -7,13 +7,12 @@ use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
 use evalstand_core::summary::Group;
 use evalstand_core::wording::some_of;
-use evalstand_core::{CaseResult, Status, value};
+use evalstand_core::{CaseResult, Status, result_name, value};
+use evalstand_history::store::{Run, Which};
 
 use super::details::{self, Field, draw_fields};
 use super::figures::{self, count, decimal, duration, or_unknown};
 use super::{Cell, Compared, Report, Screen, Table, Tone};
-use crate::plan::result_name;
-use crate::store::{Run, Which};
 
 /// How much of each run is drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

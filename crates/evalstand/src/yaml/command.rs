@@ -5,6 +5,8 @@ use std::process::Stdio;
 
 use evalstand_core::value::Value;
 use evalstand_dataset::{Result, Yaml};
+use evalstand_engine::process_tree::ProcessTree;
+use evalstand_engine::scope::Scope;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
@@ -12,8 +14,6 @@ use super::output::{self, Selector};
 use super::part;
 use super::spec::TaskSpec;
 use super::template::{Template, Variables};
-use crate::engine::Scope;
-use crate::family::Family;
 
 pub struct CommandTask {
     /// The program, then its arguments.
@@ -72,14 +72,14 @@ impl CommandTask {
     pub async fn run(&self, variables: &Variables, scope: &Scope) -> Result<Value, String> {
         let (mut command, input) = self.fill(variables)?;
         let program = self.words[0].text(variables)?;
-        Family::prepare(command.as_std_mut());
+        ProcessTree::prepare(command.as_std_mut());
         let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = started.map_err(|error| {
             format!("cannot start `{program}`: {error}; name a program on the PATH, or a path such as ./bot")
         })?;
-        let family = child.id().map(Family::of);
+        let process_tree = child.id().map(ProcessTree::of);
         #[cfg(unix)]
-        let _ward = child.id().map(super::warden::Ward::of);
+        let _ward = child.id().map(super::reaper::Ward::of);
         let stdin = child.stdin.take();
         let feed = async move {
             if let Some(mut stdin) = stdin {
@@ -92,7 +92,7 @@ impl CommandTask {
         let ending = async {
             let status = child.wait().await.map_err(|error| format!("lost track of `{program}`: {error}"));
             // What it left in the background would keep the pipes open.
-            drop(family);
+            drop(process_tree);
             status
         };
         let ((), answer, printed, status) = tokio::try_join!(feed, answer, printed, ending)?;

@@ -4,13 +4,13 @@ mod command;
 mod http;
 mod model;
 mod output;
+#[cfg(unix)]
+mod reaper;
 mod schema;
 mod scorers;
 mod spec;
 mod task;
 mod template;
-#[cfg(unix)]
-mod warden;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,14 +20,15 @@ use evalstand_core::event::Problem;
 use evalstand_core::origin::Sources;
 use evalstand_core::value::{Object, Value};
 use evalstand_dataset::{Columns, Dataset, Interface, Result, Yaml, read_text};
+use evalstand_engine::plan::{Cases, Declaration, Declared};
+use evalstand_engine::scoring::ScorerPlan;
+use evalstand_project as project;
+use evalstand_project::settings::Settings;
 
 pub use self::schema::schema;
 use self::spec::{DatasetSpec, EvalSpec};
 use self::task::Task;
-use crate::plan::{Cases, Declaration, ScorerPlan};
-use crate::runner::Declared;
-use crate::settings::Settings;
-use crate::{Eval, project};
+use crate::Eval;
 
 /// Reads the eval in `file`, an absolute path. Its cases are loaded only when it is to run.
 pub fn declare(file: &Path, settings: &Settings) -> Result<Declared, Problem> {

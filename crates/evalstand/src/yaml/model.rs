@@ -4,13 +4,14 @@ use std::path::Path;
 
 use evalstand_core::value::{Object, Value};
 use evalstand_dataset::{Result, Yaml, read_lines};
+use evalstand_engine::llm;
+use evalstand_engine::llm::Request;
 use serde_json::json;
 
 use super::spec::{FileSpec, TaskSpec};
 use super::template::{Template, Variables};
 use super::{beside, part};
 use crate::api::BoxError;
-use crate::llm::{self, Request};
 
 pub struct ModelTask {
     model: Template,
@@ -101,7 +102,9 @@ fn text(given: &Yaml, folder: &Path) -> Result<String> {
     let file = beside(folder, &given.deserialize::<FileSpec>()?.file);
     let text = read_lines(&file)?;
     if text.trim().is_empty() {
-        return Err(given.error(format!("{} is empty; write the prompt in it", crate::project::shown(&file))));
+        return Err(
+            given.error(format!("{} is empty; write the prompt in it", evalstand_project::shown(&file)))
+        );
     }
     Ok(text.trim_end_matches('\n').into())
 }

@@ -1,12 +1,12 @@
 //! [`schema`]: the JSON Schema of eval files, for editors.
 
 use evalstand_core::value::{Object, Value};
+use evalstand_engine::scoring::catalog::descriptions;
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::json;
 
 use super::spec::{DatasetSpec, EvalSpec, FileSpec};
-use crate::scorers::descriptions;
 
 /// The JSON Schema of `*_eval.yaml` files.
 pub fn schema() -> Value {

@@ -2,11 +2,11 @@
 
 use evalstand_core::value::{Object, Value};
 use evalstand_dataset::{Result, Yaml};
+use evalstand_engine::scoring::{ScorerPlan, catalog};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::plan::ScorerPlan;
-use crate::scorers::{self, CATALOG, ScorerError};
+use crate::scorers::{CATALOG, ScorerError};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -42,7 +42,7 @@ pub fn scorer(item: &Yaml) -> Result<ScorerPlan> {
     }
     let settings = given.as_ref().map(|given| settings(name, given)).transpose()?;
     let file = key.place().file;
-    scorers::named_in(file.parent().unwrap_or(&file), name, settings.unwrap_or_default()).map_err(|error| {
+    catalog::named_in(file.parent().unwrap_or(&file), name, settings.unwrap_or_default()).map_err(|error| {
         let message = error.to_string();
         // The setting at fault is the first that the message quotes.
         let quoted = message.split('`').nth(1).filter(|_| !matches!(error, ScorerError::Unknown { .. }));
@@ -70,7 +70,7 @@ fn settings(name: &str, given: &Yaml) -> Result<Object> {
         (Value::Null, _) => Ok(Object::new()),
         (value, Some([only])) => Ok(Object::from_iter([(only.to_string(), value)])),
         _ => {
-            scorers::named(name, Object::new()).map_err(|error| given.error(error.to_string()))?;
+            catalog::named(name, Object::new()).map_err(|error| given.error(error.to_string()))?;
             Err(given
                 .error(format!("the settings of `{name}` need their names, as in `length: {{max: 800}}`")))
         }

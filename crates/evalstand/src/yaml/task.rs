@@ -6,7 +6,10 @@ use std::time::Duration;
 use evalstand_core::value::{Object, Value};
 use evalstand_core::{Case, suggest};
 use evalstand_dataset::{Result, Yaml};
+use evalstand_engine::scope::Scope;
+use evalstand_engine::timeout::timed_out;
 use evalstand_llm::{Redactor, names_a_secret};
+use evalstand_project::settings::Settings;
 
 use super::command::CommandTask;
 use super::http::HttpTask;
@@ -15,8 +18,6 @@ use super::part;
 use super::spec::TaskSpec;
 use super::template::{Template, Variables};
 use crate::api::BoxError;
-use crate::engine::{Scope, timed_out};
-use crate::settings::Settings;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 /// The variables that a case gives. Each entry of its metadata is one too.
@@ -135,7 +136,7 @@ impl Task {
     }
 
     /// Finds the faults that every result would share, before any is made.
-    pub fn check(&self, cases: &crate::plan::Cases) -> Result<(), String> {
+    pub fn check(&self, cases: &evalstand_engine::plan::Cases) -> Result<(), String> {
         let is_of_case = |name: &str| {
             !self.own.contains_key(name)
                 && (OF_CASE.contains(&name) || cases.iter().any(|case| case.metadata.contains_key(name)))
@@ -171,7 +172,7 @@ impl Task {
         let text: String = templates.chain([written]).map(Value::to_string).collect();
         let script = if let Kind::Command(command) = &self.kind { command.script() } else { None };
         let script =
-            script.map(|it| (crate::project::relative(&it, root), std::fs::read(it).unwrap_or_default()));
+            script.map(|it| (evalstand_project::relative(&it, root), std::fs::read(it).unwrap_or_default()));
         [(file.into(), text.into_bytes())].into_iter().chain(script).collect()
     }
 

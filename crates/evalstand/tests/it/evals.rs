@@ -3,10 +3,10 @@ use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
 use evalstand::scorers::{exact, levenshtein, required};
-use evalstand::store::Store;
 use evalstand::{
     Case, CaseResult, Dataset, Eval, Exit, Gate, Report, Score, Status, run_all, trace, trace_async,
 };
+use evalstand_history::store::Store;
 use serde::{Deserialize, Serialize};
 
 fn numbers(name: &str, count: u32) -> Eval<u32, u32> {

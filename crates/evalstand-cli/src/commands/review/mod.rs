@@ -6,13 +6,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use evalstand::labels::{self, DEFAULT_CRITERION, Pick, Progress, ReviewOptions, Stdin};
-use evalstand::report::{Tone, count, wrap};
-use evalstand::settings::Settings;
-use evalstand::store::StoreError;
-use evalstand::{Exit, project};
+use evalstand::Exit;
+use evalstand::internal::dialogue::{Stdin, converse};
+use evalstand::internal::report::{Tone, count, wrap};
 use evalstand_core::event::{Event, RunInfo, Stop};
 use evalstand_dataset::Format;
+use evalstand_history::labels;
+use evalstand_history::labels::{DEFAULT_CRITERION, Pick, Progress, ReviewOptions};
+use evalstand_history::store::StoreError;
+use evalstand_project as project;
+use evalstand_project::settings::Settings;
 use serde::Serialize;
 use serde_json::json;
 
@@ -112,10 +115,10 @@ impl Review {
             _ if review.current().is_none() => {}
             PlainFormat::Terminal if terminal::is_interactive() => exit = screen::run(&mut review)?,
             PlainFormat::Terminal => {
-                drop(review.converse(&mut Stdin(io::stdout())).map_err(Error::not_measured)?)
+                drop(converse(&mut review, &mut Stdin(io::stdout())).map_err(Error::not_measured)?)
             }
             PlainFormat::Json => {
-                drop(review.converse(&mut Stdin(io::stderr())).map_err(Error::not_measured)?)
+                drop(converse(&mut review, &mut Stdin(io::stderr())).map_err(Error::not_measured)?)
             }
         }
         let Progress { labelled, skipped, total } = review.progress();
@@ -152,7 +155,7 @@ impl Review {
         };
         let file = Path::new(&self.source);
         let is_path = Format::of(file).is_some() || self.source.contains(['.', '/', '\\']);
-        if !is_path || self.source.starts_with(evalstand::baseline::VARIANT) {
+        if !is_path || self.source.starts_with(evalstand_history::store::VARIANT) {
             let store = self.history.open_with(settings)?;
             let run = store.find(&self.source).map_err(|error| match error {
                 // History is not committed, but labels are.

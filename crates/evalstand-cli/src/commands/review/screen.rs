@@ -2,8 +2,9 @@
 
 use crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers, MouseEventKind};
 use evalstand::Exit;
-use evalstand::labels::{Reveal, Review};
-use evalstand::report::{Line, Screen, Tone, inert, wrap};
+use evalstand::internal::report;
+use evalstand::internal::report::{Line, Screen, Tone, inert, wrap};
+use evalstand_history::labels::{Reveal, Review};
 use ratatui::Frame;
 use ratatui::text::{Span, Text};
 
@@ -120,15 +121,16 @@ impl View<'_> {
     fn draw(&mut self, frame: &mut Frame) {
         let (width, height) = (usize::from(frame.area().width), usize::from(frame.area().height));
         let review = &*self.review;
-        let mut lines = Screen::lines(width, |screen| review.draw_progress(screen));
+        let mut lines = Screen::lines(width, |screen| report::draw_progress(review, screen));
         // The last item's scores stay up here, apart from the new item, whose own are still hidden.
-        let mut revealed =
-            Screen::lines(width, |screen| self.reveal.iter().try_for_each(|it| it.draw(screen)));
+        let mut revealed = Screen::lines(width, |screen| {
+            self.reveal.iter().try_for_each(|it| report::draw_reveal(it, screen))
+        });
         revealed.resize(2, Line::new());
         lines.extend(revealed);
-        let mut body = Screen::lines(width, |screen| review.draw_item(screen));
+        let mut body = Screen::lines(width, |screen| report::draw_item(review, screen));
         let mut foot = self.footer(width);
-        let rubric = Screen::lines(width, |screen| review.draw_rubric(screen));
+        let rubric = Screen::lines(width, |screen| report::draw_rubric(review, screen));
         if review.current().is_none() {
             body = vec![vec![(Tone::Strong, "That was the last one.".into())]];
         } else if lines.len() + FEWEST_ROWS + rubric.len() + foot.len() + 2 <= height {

@@ -3,10 +3,11 @@
 mod differences;
 mod units;
 
+use evalstand_core::Usage;
 use evalstand_core::standing::Standing;
 use evalstand_core::stats::CorrectedMean;
 use evalstand_core::summary::{Group, Repeats, ScorerSummary, Summary};
-use evalstand_core::{Usage, value};
+use evalstand_history::store::Run;
 
 pub(super) use self::differences::{comparison_remarks, differences};
 pub use self::units::count;
@@ -14,7 +15,6 @@ use self::units::some_of;
 pub(super) use self::units::{UNKNOWN, decimal, dollars, duration, or_unknown, out_of, percent};
 use super::screen::Tone;
 use super::table::{Cell, Table};
-use crate::store::Run;
 
 fn interval([low, high]: [f64; 2]) -> String {
     format!("{}–{}", decimal(low), decimal(high))
@@ -52,29 +52,6 @@ pub(super) fn about(run: &Run, is_saved: bool) -> String {
     parts.extend(run.info.partial.then(|| "selected cases only".into()));
     parts.extend(run.duration_ms.map(|ms| if ms < 10 { format!("{ms} ms") } else { duration(ms as f64) }));
     parts.join(" · ")
-}
-
-impl Run {
-    /// The short commit, with `+` when the tree was dirty.
-    pub fn commit_text(&self) -> String {
-        let dirty = if self.checkout.dirty == Some(true) { "+" } else { "" };
-        self.checkout.commit.as_ref().map(|commit| format!("{commit:.7}{dirty}")).unwrap_or_default()
-    }
-
-    /// The eval's metadata, as `key=value` pairs.
-    pub fn metadata_text(&self) -> String {
-        let pairs = self.info.metadata.iter().map(|(key, value)| format!("{key}={}", value::display(value)));
-        pairs.collect::<Vec<_>>().join(" ")
-    }
-
-    /// When it began, in local time.
-    pub fn started_text(&self) -> String {
-        local_time(self.started_at)
-    }
-}
-
-pub(super) fn local_time(time: jiff::Timestamp) -> String {
-    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
 impl Table {

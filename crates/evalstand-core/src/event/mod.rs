@@ -1,0 +1,212 @@
+//! [`Event`]: the one stream from which history, screens and exit codes are all made.
+
+pub mod origin;
+pub mod shard;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::compare::StoppedEarly;
+use crate::gate::Gate;
+use crate::origin::{Invocation, Origin};
+use crate::shard::{Shard, Split};
+use crate::value::Object;
+use crate::{CaseResult, Failure};
+
+/// Something that happened while evals were collected or run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// A file that is named like an eval file but was not run.
+    Skipped(crate::Skipped),
+    /// Something that the user should know, which does not affect the exit code.
+    Note(String),
+    /// A file or a loader failed. The rest goes on.
+    Problem(Problem),
+    /// Nothing will run, for this reason.
+    Refused(String),
+    /// A run that would be made, with the names of its results.
+    Listed(Box<RunInfo>, Vec<String>),
+    /// The eval file that is being imported, if any is.
+    Importing(Option<std::path::PathBuf>),
+    /// What the command has set out to do.
+    Invoked(Box<Invocation>),
+    /// The command makes only one shard of its runs.
+    Split(Box<Split>),
+    /// This many results are on their way.
+    Planned(u64),
+    /// A run began. Each process that works on it says so.
+    RunStarted(Box<RunInfo>),
+    /// The planned work is done, and the sender asks which runs need more repeats.
+    Asking,
+    /// A run that has all its results gets more repeats of every case.
+    Repeating(Repeating),
+    /// A run that began with no known size, such as a log's, has this many results in all.
+    Counted(RunKey, u64),
+    /// A task has streamed more text. It is sent only if a viewer asked for it, and may be dropped.
+    Streamed(RunKey, Box<Streamed>),
+    /// What a result that is not final has paid for: its model calls so far and, unless it has an error, the
+    /// output that is on its way to the scorers. It replaces the one before, and lacks its case.
+    Output(RunKey, CaseResult),
+    /// This many dollars of the budget are gone.
+    Spent(f64),
+    /// One call runs with no other beside it. Should the process end in it, this is its result, with an
+    /// error that names the call and lacks only what became of it.
+    Alone(RunKey, CaseResult),
+    /// A user's code has blocked the process, which must be killed.
+    Stalled,
+    /// One result is final.
+    Result(RunKey, CaseResult),
+    /// The sequential test found a regression, so the run starts no more cases.
+    StoppedEarly(RunKey, Box<StoppedEarly>),
+    /// No more work is started.
+    Stopped(Stop),
+    /// The last event.
+    Finished,
+}
+
+/// Where events go. It is called from many threads, and may block to hold a run back.
+pub trait Sink: Send + Sync {
+    /// Takes one event. False when it can take no more, which stops the run.
+    fn send(&self, event: Event) -> bool;
+
+    /// Waits until all that was sent has been counted, and returns the repeats that the gate then wants.
+    fn ask_for_repeats(&self) -> Vec<Repeating> {
+        Vec::new()
+    }
+}
+
+/// More repeats of every case of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repeating {
+    /// The run.
+    pub key: RunKey,
+    /// How many results each case will then have.
+    pub repeat: u32,
+    /// How many results that adds.
+    pub results: u64,
+    /// What they may be expected to cost.
+    pub cost_usd: Option<f64>,
+}
+
+/// The latest text of a result that is not final yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Streamed {
+    /// The case's position in its eval, from 0.
+    pub position: usize,
+    /// Which execution of the case this is, from 1.
+    pub repeat: u32,
+    /// The case's id.
+    pub case_id: String,
+    /// The end of the reply so far, so that no piece depends on the one before.
+    pub text: String,
+}
+
+/// Names a run among those of one command, the same in every process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RunKey(u64);
+
+impl RunKey {
+    /// The key of the run of `eval` and `variant`.
+    pub fn of(eval: &str, variant: Option<&str>) -> Self {
+        Self(xxh3_64(format!("{eval:?}{variant:?}").as_bytes()))
+    }
+}
+
+/// What is known of a run before it begins.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunInfo {
+    /// The eval's name.
+    pub eval: String,
+    /// The variant's name.
+    pub variant: Option<String>,
+    /// Where the eval is declared, from the project's root.
+    pub file: String,
+    /// The eval's own metadata.
+    pub metadata: Object,
+    /// The names of its scorers, made unique.
+    pub scorer_names: Vec<String>,
+    /// The user's own rubrics, so that people can score by what the judges read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rubrics: Vec<crate::value::Value>,
+    /// How many times each case runs.
+    pub repeat: u32,
+    /// How many of those repeats were added, to settle a drop or to steady a baseline.
+    pub added_repeats: u32,
+    /// Up to how many times each case may run, if repeats may be added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub most_repeats: Option<u32>,
+    /// True when it is made to be saved as a baseline, and so is held to no bar.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub for_baseline: bool,
+    /// How many results make the run complete; 0 while that is unknown.
+    pub planned: u64,
+    /// True when only some of the eval's cases were selected.
+    pub partial: bool,
+    /// The shard that the run is of, if it is only one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// The seed of the sample or of the shuffled order, where there is one.
+    pub seed: Option<u64>,
+    /// The rules that the run is held to.
+    pub gate: Gate,
+    /// What the run is made from, if it can be resumed. History keeps this apart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+impl RunInfo {
+    /// The key that the run's results carry.
+    pub fn key(&self) -> RunKey {
+        RunKey::of(&self.eval, self.variant.as_deref())
+    }
+
+    /// Takes note that each case runs `repeat` times, which makes `results` more.
+    pub fn add_repeats(&mut self, repeat: u32, results: u64) {
+        self.added_repeats += repeat - self.repeat;
+        (self.repeat, self.planned) = (repeat, self.planned + results);
+    }
+
+    /// How many times each case was to run before any repeat was added.
+    pub fn planned_repeats(&self) -> u32 {
+        self.repeat - self.added_repeats
+    }
+
+    /// The eval's name, with the variant's.
+    pub fn title(&self) -> String {
+        match &self.variant {
+            Some(variant) => format!("{} ({variant})", self.eval),
+            None => self.eval.clone(),
+        }
+    }
+}
+
+/// Something that kept results from being measured or stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    /// The file, with its line where that is known.
+    pub place: String,
+    /// What went wrong.
+    #[serde(flatten)]
+    pub failure: Failure,
+}
+
+impl Problem {
+    /// A problem with no frames.
+    pub fn new(place: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { place: place.into(), failure: Failure::new(message) }
+    }
+}
+
+/// Why work ended before every result was in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    /// `-x` met a failure or an error.
+    FirstFailure,
+    /// Ctrl-C or a signal.
+    Interrupted,
+    /// Going on was pointless or unsafe, for this reason.
+    Halted(String),
+}

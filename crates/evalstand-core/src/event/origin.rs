@@ -1,0 +1,126 @@
+//! [`Invocation`] and [`Origin`]: what history must know to resume a command and each of its runs.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::event::RunKey;
+use crate::gate::Gate;
+
+/// What one `evalstand run` set out to do. Its fields are the settings of their names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Invocation {
+    /// Ties its runs together.
+    pub id: String,
+    /// Every run that it planned, whether or not that began.
+    pub runs: Vec<PlannedRun>,
+    /// The files, from the project's root, whose evals it could not load and so could not plan.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unloaded: Vec<String>,
+    /// The runs that it made and that history no longer has.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pruned: Vec<PlannedRun>,
+    /// What its baselines hold that no longer runs, as messages.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<String>,
+    /// The `-k` expression.
+    pub keyword: Option<String>,
+    /// How many cases of each eval were drawn.
+    pub sample: Option<usize>,
+    /// The seed of that draw.
+    pub seed: u64,
+    /// Replaced each eval's own repeat.
+    pub repeat: Option<u32>,
+    /// Whether a run ends once a regression is certain.
+    pub stop_early: bool,
+    /// The rules that replaced each eval's own.
+    pub gate: Gate,
+    /// Where a relative baseline starts from.
+    pub baseline_folder: PathBuf,
+    /// The model of judges that name none.
+    pub judge_model: String,
+    /// The shard that it is, if it is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub split: Option<crate::shard::Split>,
+}
+
+/// Which evals a command was asked for. One that a baseline holds is lost if it is among them and does not run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Selection {
+    /// The files and folders that were searched, from the project's root.
+    pub paths: Vec<String>,
+    /// The eval files among them that pytest was told to pass over.
+    pub ignored: Vec<String>,
+    /// The `-k` expression.
+    pub keyword: Option<String>,
+    /// The runs that are declared, and of which no case was selected.
+    pub left_out: Vec<RunKey>,
+}
+
+/// One run of a [`Invocation`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedRun {
+    /// The eval's name.
+    pub eval: String,
+    /// The variant's name.
+    pub variant: Option<String>,
+    /// Where the eval is declared, from the project's root.
+    pub file: String,
+}
+
+/// What a run is made from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// The id of its [`Invocation`].
+    pub launch: String,
+    /// A hash of all the eval's cases, in order.
+    pub cases: u64,
+    /// A hash of the environment's variables, which any code may have read.
+    #[serde(default)]
+    pub environment: u64,
+    /// Hashes of its code.
+    pub sources: Sources,
+    /// The stored run that it goes on with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resumes: Option<Resumed>,
+}
+
+/// Hashes of an eval's code, each by the file that it is in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sources {
+    /// What makes the outputs.
+    pub task: BTreeMap<String, u64>,
+    /// What scores them.
+    pub scorers: BTreeMap<String, u64>,
+}
+
+/// How a stored run is taken up again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Resumed {
+    /// The run's id.
+    pub id: String,
+    /// How many of its results stay. None does once the scorers have changed.
+    pub kept: u64,
+}
+
+impl Sources {
+    /// Hashes texts that are each given with the name of their file.
+    pub fn hash<T: AsRef<[u8]>>(texts: impl IntoIterator<Item = (String, T)>) -> BTreeMap<String, u64> {
+        texts.into_iter().map(|(file, text)| (file, xxh3_64(text.as_ref()))).collect()
+    }
+}
+
+impl Origin {
+    /// Why outputs made from `earlier` cannot stand beside this one's, if they cannot.
+    pub fn change_since(&self, earlier: &Self) -> Option<String> {
+        if self.cases != earlier.cases {
+            return Some("its cases have changed".into());
+        }
+        let (now, then) = (&self.sources.task, &earlier.sources.task);
+        let file = now.keys().chain(then.keys()).find(|file| now.get(*file) != then.get(*file))?;
+        Some(format!("its task's code has changed, in {file}"))
+    }
+}

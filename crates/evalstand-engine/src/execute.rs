@@ -1,0 +1,106 @@
+//! Takes declared evals to the scheduler: selects their runs, and makes their results.
+
+use std::sync::Arc;
+
+use evalstand_core::Failure;
+use evalstand_core::event::{Event, Problem, Repeating, Stop};
+
+use crate::plan::{Declaration, Declared, RunPlan};
+use crate::runner::Runner;
+use crate::scheduler::Scheduler;
+use crate::{plan, watching};
+
+/// Loads `evals`, and plans the runs that the settings select.
+pub fn select(runner: &Runner, mut evals: Vec<Declared>) -> Result<Vec<RunPlan>, String> {
+    Declaration::check_unique(evals.iter().map(|eval| &eval.declaration))?;
+    let (settings, declared) = (runner.settings(), evals.len());
+    settings.watching.iter().try_for_each(|watching| watching::choose(watching, &mut evals, runner))?;
+    let keyword = settings.keyword();
+    let mut runs = Vec::new();
+    for Declared { declaration, load } in evals {
+        let ruled_out =
+            keyword.as_ref().is_some_and(|it| !it.may_match(&plan::eval_keywords(&declaration, settings)));
+        if ruled_out || runner.is_stopped() {
+            continue;
+        }
+        match load().and_then(|eval| eval.validate().map(|()| eval).map_err(Failure::new)) {
+            Ok(eval) => {
+                runs.extend(RunPlan::all(eval, settings).into_iter().filter(|run| !run.units.is_empty()))
+            }
+            Err(failure) => runner.report(Problem { place: declaration.place(), failure }),
+        }
+    }
+    if let Some(watching) = &settings.watching {
+        runs.iter_mut().for_each(|run| watching::arrange(watching, run));
+    }
+    // After a problem, the evals that it hid may be the ones that were asked for.
+    if !runs.is_empty() || runner.is_stopped() || runner.had_problem() {
+        return Ok(runs);
+    }
+    Err(match &settings.keyword {
+        Some(expression) if declared > 0 => {
+            format!("-k \"{expression}\" selects no case; `evalstand list --cases` shows the names")
+        }
+        _ => "no evals were found; they are declared in files named *_eval.py or *_eval.yaml, \
+                  and `evalstand init` writes an example"
+            .into(),
+    })
+}
+
+/// Runs `runs`, and then the repeats that the gate wants of them.
+pub fn execute(runner: &Runner, runs: &[Arc<RunPlan>]) {
+    make_planned(runner, runs);
+    make_repeats(runner, runs);
+}
+
+/// Repeats those of `runs` that have all their results, for as long as the gate wants that and the budget
+/// is likely to last.
+pub fn make_repeats(runner: &Runner, runs: &[Arc<RunPlan>]) {
+    while !runner.is_stopped() && runs.iter().any(|run| run.info.most_repeats.is_some()) {
+        let wanted = runner.ask_for_repeats();
+        let cost: f64 = wanted.iter().filter_map(|it| it.cost_usd).sum();
+        let is_too_dear = |budget: f64| runner.client().spent_usd() + cost > budget;
+        if !wanted.is_empty() && runner.settings().budget.is_some_and(is_too_dear) {
+            return runner.emit(Event::Note(format!(
+                "No more repeats were run: the next would cost about ${cost:.4}, more than --budget leaves."
+            )));
+        }
+        let plan = |repeating: Repeating| {
+            let added = runs.iter().find(|run| run.key == repeating.key)?.only(&repeating);
+            runner.emit(Event::Repeating(repeating));
+            Some(Arc::new(added))
+        };
+        match wanted.into_iter().filter_map(plan).collect::<Vec<_>>() {
+            added if added.is_empty() => return,
+            added => serve(runner, &added),
+        }
+    }
+}
+
+/// Makes the planned results of `runs`.
+pub fn make_planned(runner: &Runner, runs: &[Arc<RunPlan>]) {
+    if runner.settings().dask.is_some() && runs.iter().any(|run| run.eval.host.capacity() == 0) {
+        runner.emit(Event::Note(
+            "Only the Python evals of `evalstand run` use Dask; the rest ran here.".into(),
+        ));
+    }
+    let recovery = runner.recovery();
+    let rest = runs.iter().map(|run| recovery.map_or_else(|| Ok(run.clone()), |it| run.remainder(it)));
+    let runs = match rest.collect::<Result<Vec<_>, _>>() {
+        Ok(runs) => runs,
+        Err(reason) => return runner.stop(Stop::Halted(reason)),
+    };
+    runner.report_spending();
+    runner.emit(Event::Planned(runs.iter().map(|run| run.units.len() as u64).sum()));
+    serve(runner, &runs);
+    runner.note_cache_problem();
+}
+
+/// Neighbours with one host overlap, under one concurrency limit.
+pub fn serve(runner: &Runner, runs: &[Arc<RunPlan>]) {
+    for group in runs.chunk_by(|a, b| Arc::ptr_eq(&a.eval.host, &b.eval.host)) {
+        if !runner.is_stopped() {
+            Scheduler::serve(runner, group.to_vec(), &*group[0].eval.host);
+        }
+    }
+}

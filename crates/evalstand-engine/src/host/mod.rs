@@ -1,0 +1,184 @@
+//! [`Host`]: the seam between the engine and the language that a user's code is written in.
+//!
+//! The engine never calls a user's code. A host's workers pull [`Job`]s and push [`Reply`]s, so
+//! Python code runs only on Python's own threads.
+
+mod pulse;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use evalstand_core::value::{Object, Value};
+use evalstand_core::{CaseResult, Failure, Score, Unit};
+use serde::{Deserialize, Serialize};
+
+pub use self::pulse::Pulse;
+pub use crate::scope::Live;
+use crate::scope::{Recording, Scope};
+
+/// Where a host's workers get their jobs, and leave their replies.
+pub trait Jobs: Send + Sync {
+    /// The next job in `lane`, if one is ready. Its time limit starts now.
+    fn take(&self, lane: Lane) -> Option<Job>;
+
+    /// Answers a job. The worker must call [`Jobs::take`] afterwards.
+    fn reply(&self, job: &Job, reply: Reply);
+
+    /// Blocks a worker that found no job. True when it should call [`Jobs::take`] again.
+    fn rest(&self) -> bool;
+
+    /// The job is waiting for a remote machine, which its time limit does not count.
+    fn stop_clock(&self, job: &Job);
+
+    /// The job's time limit starts afresh.
+    fn start_clock(&self, job: &Job);
+
+    /// Takes back a task that has only been waiting, if no more may start. Its reply is then ignored.
+    fn withdraw(&self, job: &Job) -> bool;
+}
+
+/// Runs users' tasks and scorers. The engine calls it only from the thread that serves it.
+pub trait Host: Send + Sync {
+    /// Called before the first worker is asked for.
+    fn begin(&self) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Starts one more worker. It answers each job from [`Jobs::take`] with [`Jobs::reply`];
+    /// when there is none, an async worker ends and a blocking one calls [`Jobs::rest`].
+    fn add_worker(&self, jobs: &Arc<dyn Jobs>, lane: Lane) -> Result<(), String>;
+
+    /// The job's reply is no longer wanted. A host that cannot stop the job may let it run.
+    fn cancel(&self, ticket: Ticket);
+
+    /// Whether the user asked to stop. Polled many times a second.
+    fn interrupted(&self) -> bool {
+        false
+    }
+
+    /// Calls [`Pulse::beat`] as soon as each kind of worker could run. Polled while there is a time limit.
+    fn probe(&self, pulse: &Pulse) {
+        pulse.beat();
+    }
+
+    /// How many jobs its cluster can run at once, if it has one. Polled, since a cluster can grow.
+    fn capacity(&self) -> usize {
+        0
+    }
+
+    /// Called once no more jobs will come.
+    fn end(&self) {}
+}
+
+/// The kind of worker that a job needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Lane {
+    /// A thread of its own.
+    Blocking,
+    /// An event loop, which must not be blocked.
+    Async,
+}
+
+/// Names one job within the process. Later jobs have higher tickets.
+pub type Ticket = u64;
+
+/// What a job asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Step {
+    /// Call the task.
+    Task,
+    /// Call the scorer at this position of the eval.
+    Scorer(usize),
+    /// Work out the custom columns.
+    Columns,
+}
+
+/// One call into a user's code.
+#[derive(Clone)]
+pub struct Job {
+    /// Names the job to [`Host::cancel`].
+    pub ticket: Ticket,
+    /// What to call.
+    pub step: Step,
+    /// The host's own record of the eval.
+    pub eval: Live,
+    /// Which of the eval's tasks the run is of.
+    pub task: usize,
+    /// How often the command may call a task with this case.
+    pub uses: CaseUses,
+    pub(crate) lane: Lane,
+    pub(crate) recording: Arc<Recording>,
+}
+
+/// How often a command calls a task with one case, which tells a host whether to copy its input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CaseUses {
+    /// This once.
+    Once,
+    /// This once, unless repeats are added.
+    OnceSoFar,
+    /// Under repeats or variants.
+    Many,
+}
+
+/// A worker's answer to a [`Job`].
+pub enum Reply {
+    /// The task returned.
+    Output(Output),
+    /// The scorer returned. A score with an empty name gets the scorer's.
+    Scores(Vec<Score>),
+    /// The custom columns, by title.
+    Columns(Object),
+    /// The call raised.
+    Failed(Failure),
+}
+
+/// What a task returned.
+pub struct Output {
+    /// Its JSON snapshot.
+    pub value: Value,
+    /// Whether the snapshot would read back as another kind of object.
+    pub converted: bool,
+    /// The object itself, if later steps of the host need it.
+    pub live: Option<Live>,
+    /// Whether it equals the expected value in the host's language, if a rule asks.
+    pub equal: Option<Result<bool, String>>,
+    /// How long the task alone took.
+    pub latency: Duration,
+}
+
+impl Job {
+    /// The case and the repeat.
+    pub fn unit(&self) -> Unit {
+        self.recording.unit
+    }
+
+    /// The case, as JSON.
+    pub fn case(&self) -> &evalstand_core::Case {
+        &self.recording.case
+    }
+
+    /// The task's own object, in the steps after the task.
+    pub fn live_output(&self) -> Option<Live> {
+        self.recording.progress.lock().live.clone()
+    }
+
+    /// The result as it stands.
+    pub fn result(&self) -> Option<CaseResult> {
+        self.recording.progress.lock().result.clone()
+    }
+
+    /// Where the call's spans, model calls and prints go.
+    pub fn scope(&self) -> Scope {
+        Scope::new(self.recording.clone(), self.step != Step::Task)
+    }
+
+    /// The call will be made again. What a lost task spent still counts, but no scorer sees its spans.
+    pub fn start_over(&self) {
+        let progress = &mut *self.recording.progress.lock();
+        progress.turned_away.clear();
+        if let Some(result) = progress.result.as_mut().filter(|_| self.step == Step::Task) {
+            result.traces.iter_mut().for_each(|trace| trace.earlier = true);
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! [`Measure`]: the way from one output to one score.
+
+use std::borrow::Cow;
+
+use evalstand_core::Score;
+use evalstand_core::scorers::Sample;
+use evalstand_core::scorers::reading::{as_text, output_text, scorable_expected};
+use evalstand_core::value::{self, Value};
+use serde_json::json;
+
+use super::ask::{Asker, Fault};
+use super::choice::Choices;
+use super::prompt::{Form, Section};
+use super::votes::{self, Poll, Vote};
+use super::{Judge, Rubric, context, prefers, retrieval, similarity};
+use crate::llm::{Caller, Request};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Method<'a> {
+    Rubric(&'a Rubric),
+    Choice(&'a Choices),
+    Prefers,
+    Faithfulness,
+    ContextPrecision,
+    ContextRecall,
+    Similarity,
+}
+
+impl<'a> Method<'a> {
+    pub fn name(self) -> &'a str {
+        match self {
+            Self::Rubric(rubric) => &rubric.name,
+            Self::Choice(_) => "judge",
+            Self::Prefers => "prefers",
+            Self::Faithfulness => "faithfulness",
+            Self::ContextPrecision => "context_precision",
+            Self::ContextRecall => "context_recall",
+            Self::Similarity => "semantic_similarity",
+        }
+    }
+
+    fn form(self) -> Form {
+        match self {
+            Self::Rubric(rubric) => super::rating::form(rubric),
+            Self::Choice(choices) => choices.form(),
+            Self::Prefers => prefers::form(),
+            Self::Faithfulness => retrieval::claims_form("output"),
+            Self::ContextPrecision => retrieval::precision_form(),
+            Self::ContextRecall => retrieval::claims_form("reference answer"),
+            Self::Similarity => Form::default(),
+        }
+    }
+
+    fn scale(self) -> [f64; 2] {
+        if let Self::Rubric(rubric) = self { rubric.scale().map(f64::from) } else { [0.0, 1.0] }
+    }
+}
+
+pub(super) struct Measure<'a> {
+    pub judge: &'a Judge,
+    pub name: &'a str,
+    pub method: Method<'a>,
+    pub model: &'a str,
+}
+
+impl Measure<'_> {
+    /// Changes with the model, the instructions and the worth of the labels: with what a value means.
+    pub fn fingerprint(&self) -> String {
+        let worth = if let Method::Choice(choices) = self.method { &*choices.labels } else { &[] };
+        let model = evalstand_llm::plain_name(self.model);
+        let parts = json!([model, self.method.form().instructions(), self.judge.include_expected, worth]);
+        format!("{:016x}", value::fingerprint(&parts, 0))
+    }
+
+    pub fn skipped(&self, check: &str) -> Score {
+        let score = self.bottom(format!("not judged, since `{check}` failed")).with("skipped", true);
+        self.signed(Score { passed: score.passed.map(|_| false), ..score })
+    }
+
+    pub async fn take(&self, sample: &Sample<'_>, caller: &Caller) -> Score {
+        let sections = match self.sections(sample) {
+            Ok(sections) => sections,
+            Err(problem) => return self.signed(Score::error(self.name, problem)),
+        };
+        if let Some(reason) = self.nothing_to_judge(&sections) {
+            return self.signed(self.bottom(reason.into()));
+        }
+        let (form, caller) = (self.method.form(), caller.inside(self.name));
+        let polling = votes::poll(self.judge.votes, self.method.scale(), |number| {
+            let template = Request { model: self.model.into(), ..self.judge.template.clone() };
+            self.vote(Asker { caller: caller.for_vote(number), template, form: &form }, &sections)
+        });
+        let score = self.conclude(polling.await);
+        caller.leave(score.error.clone());
+        self.signed(score)
+    }
+
+    /// What the judge is shown, or why the output cannot be measured.
+    fn sections<'s>(&self, sample: &Sample<'s>) -> Result<Vec<Section<'s>>, String> {
+        let section = |tag: &'static str, text: Cow<'s, str>| (Cow::Borrowed(tag), text);
+        let output = || output_text(sample).map(|text| section("output", text));
+        let optional_reference = || {
+            let text = as_text(scorable_expected(sample)?);
+            Ok::<_, String>((!text.trim().is_empty()).then(|| section("reference_answer", text)))
+        };
+        let reference = || {
+            optional_reference()?
+                .ok_or_else(|| "not measured: the case has no expected value; give it one".to_owned())
+        };
+        let offered_reference = || if self.judge.include_expected { optional_reference() } else { Ok(None) };
+        let passages = || {
+            let passages = context::passages(sample, self.judge.span.as_deref())?;
+            Ok::<_, String>(
+                (1..).zip(passages).map(|(number, text)| (format!("passage_{number}").into(), text)),
+            )
+        };
+        let input = &sample.case.input;
+        let mut sections =
+            vec![section("question", if input.is_null() { "".into() } else { value::display(input) })];
+        match self.method {
+            Method::Prefers | Method::Similarity | Method::Choice(Choices { needs_expected: true, .. }) => {
+                sections.extend([reference()?, output()?]);
+            }
+            Method::Rubric(_) | Method::Choice(_) => {
+                sections.extend(offered_reference()?.into_iter().chain([output()?]))
+            }
+            Method::Faithfulness => sections.extend(passages()?.chain([output()?])),
+            Method::ContextRecall => sections.extend(passages()?.chain([reference()?])),
+            Method::ContextPrecision => sections.extend(passages()?.chain(offered_reference()?)),
+        }
+        Ok(sections)
+    }
+
+    /// Why the value is 0 whatever a model would say.
+    fn nothing_to_judge(&self, sections: &[Section]) -> Option<&'static str> {
+        match self.method {
+            Method::ContextPrecision | Method::ContextRecall if passage_count(sections) == 0 => {
+                Some("nothing was retrieved")
+            }
+            Method::Similarity if sections[2].1.trim().is_empty() => Some("the output is empty"),
+            _ => None,
+        }
+    }
+
+    async fn vote(&self, asker: Asker<'_>, sections: &[Section<'_>]) -> Result<Vote, Fault> {
+        match self.method {
+            Method::Rubric(rubric) => asker.ask(sections, |text| super::rating::read(rubric, text)).await,
+            Method::Choice(choices) => asker.ask(sections, |text| choices.read(text)).await,
+            Method::Prefers => prefers::vote(&asker, sections).await,
+            Method::Faithfulness | Method::ContextRecall => {
+                let vote = asker.ask(sections, retrieval::read_claims).await?;
+                vote.ok_or_else(|| {
+                    "not measured: the judge found no claim of fact to check".to_owned().into()
+                })
+            }
+            Method::ContextPrecision => {
+                asker.ask(sections, |text| retrieval::read_precision(text, passage_count(sections))).await
+            }
+            Method::Similarity => similarity::vote(&asker, [&sections[2].1, &sections[1].1]).await,
+        }
+    }
+
+    fn conclude(&self, Poll { median, votes, faults }: Poll) -> Score {
+        let mut score = match (median, faults.first()) {
+            (Some(median), _) => {
+                let distance = |vote: &&Vote| (vote.value - median).abs();
+                let nearest = votes.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+                let mut score = self.scored(median);
+                score.metadata.extend(nearest.into_iter().flat_map(|vote| vote.details.clone()));
+                score
+            }
+            (None, fault) => Score::error(self.name, fault.map_or("no vote was cast", |it| &it.message)),
+        };
+        if let Some(raw_reply) = faults.iter().find_map(|fault| fault.raw_reply.clone()) {
+            score = score.with("raw_reply", raw_reply);
+        }
+        if self.judge.votes == 1 {
+            return score;
+        }
+        let values = || votes.iter().map(|vote| vote.value);
+        let spread =
+            values().reduce(f64::max).zip(values().reduce(f64::min)).map(|(high, low)| number(high - low));
+        score = score.with("votes", values().map(number).collect::<Value>()).with("spread", spread);
+        if !faults.is_empty() {
+            score =
+                score.with("failed_votes", faults.into_iter().map(|fault| fault.message).collect::<Value>());
+        }
+        score.with("vote_details", votes.into_iter().map(|vote| vote.details).collect::<Value>())
+    }
+
+    /// The score for a point on the measure's scale. The verdict is decided here, never by the model.
+    fn scored(&self, point: f64) -> Score {
+        let [low, high] = self.method.scale();
+        let score = Score::graded(self.name, (point - low) / (high - low));
+        let Method::Rubric(rubric) = self.method else {
+            return Score { passed: self.judge.passing_value().map(|least| point >= least), ..score };
+        };
+        let threshold = self.judge.threshold.unwrap_or_else(|| rubric.passing_rating());
+        Score { passed: Some(point >= threshold), ..score }
+            .with("criterion", &*rubric.name)
+            .with("rating", number(point))
+            .with("scale", rubric.scale().to_vec())
+            .with("threshold", number(threshold))
+    }
+
+    fn bottom(&self, reason: String) -> Score {
+        self.scored(self.method.scale()[0]).because(reason)
+    }
+
+    fn signed(&self, score: Score) -> Score {
+        score.with("judge_model", self.model).with("fingerprint", self.fingerprint())
+    }
+}
+
+fn passage_count(sections: &[Section]) -> usize {
+    sections.iter().filter(|(tag, _)| tag.starts_with("passage")).count()
+}
+
+/// 4, not 4.0.
+fn number(value: f64) -> Value {
+    if value.fract() == 0.0 { (value as i64).into() } else { value.into() }
+}

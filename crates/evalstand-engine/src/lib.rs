@@ -1,0 +1,25 @@
+//! Plans runs and makes their results. It sends events, and knows nothing of history or reports.
+//!
+//! Each module uses only those above it in this list:
+//!
+//! - [`recovery`]: what a command remembers so that it can replace a process that died.
+//! - [`runner`]: what the evals of one command share, and where their events go.
+//! - [`scope`]: a result in the making, to which running code adds spans and prints.
+//! - [`host`]: the seam to the language of a user's code.
+//! - [`llm`], [`judges`] and [`scoring`]: model calls, and the scorers.
+//! - [`plan`]: evals, and the results that each run will make.
+//! - `scheduler` and [`execute`]: what starts when.
+
+pub mod execute;
+pub mod host;
+pub mod judges;
+pub mod llm;
+pub mod plan;
+pub mod process_tree;
+pub mod recovery;
+pub mod runner;
+mod scheduler;
+pub mod scope;
+pub mod scoring;
+pub mod timeout;
+mod watching;

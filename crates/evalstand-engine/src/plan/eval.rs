@@ -1,0 +1,154 @@
+//! [`EvalPlan`]: an eval with its cases loaded, in terms that are the same for every language.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use evalstand_core::gate::Gate;
+use evalstand_core::value::{Object, Value};
+use evalstand_core::{Case, Failure};
+use evalstand_project::{self as project, Rubric};
+use foldhash::{HashMap, HashMapExt};
+
+use super::Cases;
+use crate::host::{Host, Lane, Live};
+use crate::judges::Judge;
+use crate::scoring::ScorerPlan;
+
+/// The name of an eval and where it is declared: all that is known before its cases are loaded.
+#[derive(Clone, Debug, Default)]
+pub struct Declaration {
+    /// The eval's name.
+    pub name: String,
+    /// The file, which relative paths start from.
+    pub file: PathBuf,
+    /// The line in it.
+    pub line: Option<u32>,
+}
+
+impl Declaration {
+    /// The place as `file:line`, for messages.
+    pub fn place(&self) -> String {
+        let file = project::shown(&self.file);
+        self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}"))
+    }
+
+    /// Refuses two evals with one name, since history could not tell them apart.
+    pub fn check_unique<'a>(declarations: impl IntoIterator<Item = &'a Self>) -> Result<(), String> {
+        let mut seen = HashMap::new();
+        for declaration in declarations {
+            if let Some(first) = seen.insert(&declaration.name, declaration) {
+                return Err(format!(
+                    "two evals are named `{}`, at {} and at {}; rename one, since the name is an eval's key in history",
+                    declaration.name,
+                    first.place(),
+                    declaration.place(),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// An eval whose cases are not loaded yet.
+pub struct Declared {
+    /// Its name and place.
+    pub declaration: Declaration,
+    /// Loads its cases. Not called when `-k` rules the eval out.
+    pub load: Box<dyn FnOnce() -> Result<EvalPlan, Failure> + Send>,
+}
+
+/// An eval with its cases loaded.
+pub struct EvalPlan {
+    /// Its name and place.
+    pub declaration: Declaration,
+    /// Its cases, in their own order.
+    pub cases: Cases,
+    /// One for each variant, or a single one with no name.
+    pub tasks: Vec<TaskPlan>,
+    /// Its scorers, in their own order.
+    pub scorers: Vec<ScorerPlan>,
+    /// Whether the host works out custom columns.
+    pub has_columns: bool,
+    /// How many times each case runs.
+    pub repeat: u32,
+    /// Its own rules.
+    pub gate: Gate,
+    /// Stored with each run.
+    pub metadata: Object,
+    /// Runs its code. Evals that share a host share one engine.
+    pub host: Arc<dyn Host>,
+    /// The host's own record of the eval.
+    pub live: Live,
+}
+
+/// The task of one variant.
+#[derive(Clone, Debug)]
+pub struct TaskPlan {
+    /// The variant's name.
+    pub variant: Option<String>,
+    /// Where the task runs.
+    pub lane: Lane,
+    /// Hashes of its code and of the scorers', where the run may be resumed.
+    pub sources: evalstand_core::origin::Sources,
+}
+
+impl EvalPlan {
+    /// Says why the eval cannot be run.
+    pub fn validate(&self) -> Result<(), String> {
+        let name = &self.declaration.name;
+        let problem = if name.trim().is_empty() {
+            "has a blank name; give it one"
+        } else if self.tasks.is_empty() {
+            "has no task; give it one"
+        } else if self.scorers.is_empty() {
+            "has no scorers, so it would measure nothing; add one"
+        } else if self.cases.is_empty() {
+            "has no cases, so it would measure nothing; check its loader or dataset"
+        } else if self.repeat == 0 {
+            "has a repeat of 0; use 1 or more"
+        } else {
+            return self.gate.validate().and_then(|()| self.check_names()).and_then(|()| self.check_judges());
+        };
+        Err(format!("the eval `{name}` {problem}"))
+    }
+
+    /// Whether any of its scorers asks a model.
+    pub fn has_judges(&self) -> bool {
+        self.scorers.iter().any(|scorer| scorer.as_judge().is_some())
+    }
+
+    /// The rubrics of its judges that are not built in, as JSON.
+    pub(super) fn own_rubrics(&self) -> Vec<Value> {
+        let rubrics = self.scorers.iter().filter_map(ScorerPlan::as_judge).flat_map(Judge::rubrics);
+        rubrics.filter(|it| !Rubric::built_in().contains(it)).map(|it| serde_json::json!(it)).collect()
+    }
+
+    fn check_judges(&self) -> Result<(), String> {
+        for judge in self.scorers.iter().filter_map(ScorerPlan::as_judge) {
+            judge.validate().map_err(|problem| format!("{}: {problem}", judge.name()))?;
+            for case in self.cases.iter().filter(|case| case.metadata.contains_key("criteria")) {
+                judge.score_names(&case).map_err(|problem| format!("the case `{}`: {problem}", case.id))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_names(&self) -> Result<(), String> {
+        let eval = &self.declaration.name;
+        for (index, task) in self.tasks.iter().enumerate() {
+            if self.tasks[..index].iter().any(|earlier| earlier.variant == task.variant) {
+                return Err(format!("the eval `{eval}` has two tasks or variants with one name; rename one"));
+            }
+        }
+        let mut seen = HashMap::with_capacity(self.cases.len());
+        for number in 1..=self.cases.len() {
+            let id = self.cases.id(number - 1);
+            if let Some(first) = seen.insert(Case::pairing_key(id), number) {
+                return Err(format!(
+                    "the eval `{eval}` has a duplicate case id: cases {first} and {number} are both `{id}`; rename one"
+                ));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,13 @@
+//! What will run: evals with their cases loaded, and the runs selected from them.
+
+mod cases;
+mod eval;
+mod remainder;
+mod run;
+mod sequential;
+mod taskless;
+
+pub use cases::{Cases, CasesBuilder};
+pub use eval::{Declaration, Declared, EvalPlan, TaskPlan};
+pub use run::{RunPlan, eval_keywords};
+pub use sequential::Sequential;

@@ -1,0 +1,55 @@
+//! Narrows a [`RunPlan`] to what an earlier process left undone.
+
+use std::sync::Arc;
+
+use evalstand_core::{CaseResult, Trace, Unit, value};
+
+use super::RunPlan;
+use crate::recovery::Recovery;
+use crate::scoring::ScorerPlan;
+
+impl RunPlan {
+    /// Keeps all that `old`, which is no final result, has paid for: its output where that can be scored
+    /// as the task's own object would be, and the record of its other model calls.
+    pub fn take_up(&mut self, mut old: CaseResult) {
+        let unit = Unit::of(&old);
+        let needs_object = self.eval.has_columns || self.eval.scorers.iter().any(ScorerPlan::needs_object);
+        let is_usable = old.error.is_none()
+            && !(old.converted && needs_object)
+            && value::find_opaque(&old.output).is_none();
+        // Those of a try that was lost with its worker come first, and stay where they are.
+        let lost = old.traces.iter().take_while(|it| is_usable && it.earlier).count();
+        let own = old.traces[lost..].iter().take_while(|it| is_usable && !it.scoring && !it.earlier);
+        let of_task = lost + own.count();
+        let calls = old.traces.split_off(of_task).into_iter().filter(Trace::is_call);
+        let calls = calls.map(|call| Trace { parent_id: None, earlier: true, ..call }).collect();
+        Arc::make_mut(&mut self.earlier).insert(unit, calls);
+        if is_usable {
+            let case = self.eval.cases.get(unit.position);
+            self.give(unit, CaseResult { case, scores: Vec::new(), columns: Default::default(), ..old });
+        }
+    }
+
+    /// What is left of the run after `recovery`, or why it cannot go on.
+    pub(crate) fn remainder(self: &Arc<Self>, recovery: &Recovery) -> Result<Arc<RunPlan>, String> {
+        let Some(progress) = recovery.runs.iter().find(|it| it.key == self.key) else {
+            return Ok(self.clone());
+        };
+        let origins = self.info.origin.as_ref().zip(progress.origin.as_ref());
+        let change = origins.and_then(|(now, then)| {
+            let scorers = now.sources.scorers != then.sources.scorers;
+            now.change_since(then).or(scorers.then(|| "its scorers have changed".into()))
+        });
+        if let Some(change) = change {
+            return Err(format!("`{}` cannot go on in a new process: {change}", self.info.title()));
+        }
+        let mut rest = Self::clone(self);
+        rest.repeat_up_to(progress.repeat);
+        rest.units.retain(|unit| !progress.has_stopped && !progress.done.has(*unit));
+        progress.held.iter().for_each(|held| rest.take_up(held.clone()));
+        for result in &progress.scored {
+            rest.sequential.take_if(|test| test.observe(result).is_some());
+        }
+        Ok(Arc::new(rest))
+    }
+}

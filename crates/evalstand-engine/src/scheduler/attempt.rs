@@ -1,0 +1,209 @@
+//! [`Attempt`]: one result in the making, and the order of its steps.
+
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use evalstand_core::scorers::Sample;
+use evalstand_core::{CaseResult, Failure, Score, Trace, Unit, value};
+use parking_lot::Mutex;
+
+use crate::host::{Lane, Reply, Step};
+use crate::plan::RunPlan;
+use crate::scope::{Progress, Recording, RunContext, millis};
+use crate::scoring::{Scoring, panel};
+
+/// One result in the making. Clones share its recording.
+#[derive(Clone)]
+pub(super) struct Attempt {
+    pub run: Arc<RunPlan>,
+    pub recording: Arc<Recording>,
+    /// True when its output was not made by a task of this run.
+    pub is_given: bool,
+}
+
+/// What an attempt needs next.
+pub(super) enum Next {
+    Job(Lane, Step),
+    /// The judges must see this copy of the result.
+    Judges(CaseResult),
+    Final(CaseResult),
+}
+
+impl Attempt {
+    pub fn new(run: Arc<RunPlan>, unit: Unit, context: Arc<RunContext>) -> Self {
+        let case = run.eval.cases.get(unit.position);
+        let given = run.given.lock().remove(&unit);
+        let is_given = given.is_some();
+        let result = given.unwrap_or_else(|| CaseResult {
+            position: unit.position,
+            repeat: unit.repeat,
+            case: case.clone(),
+            scores: Vec::with_capacity(run.eval.scorers.len()),
+            ..CaseResult::default()
+        });
+        let (earlier, purpose) = (run.earlier.get(&unit).cloned().unwrap_or_default(), OnceLock::new());
+        let progress = Mutex::new(Progress::new(result, is_given));
+        Self {
+            run,
+            is_given,
+            recording: Arc::new(Recording { context, unit, case, earlier, purpose, progress }),
+        }
+    }
+
+    /// One call may have run while another waited, but no task is quicker than its slowest call.
+    fn less_waits(&self, measured: Duration, traces: &[Trace]) -> Duration {
+        let Some(purpose) = self.recording.purpose.get() else { return measured };
+        let sent = traces.iter().filter(|trace| trace.call.model.is_some() && !trace.call.cached);
+        let slowest =
+            sent.filter_map(|trace| Duration::try_from_secs_f64(trace.duration_ms? / 1e3).ok()).max();
+        measured
+            .saturating_sub(purpose.waits.until(Instant::now()))
+            .max(slowest.unwrap_or_default())
+            .min(measured)
+    }
+
+    /// Takes in the reply to `step`, then goes as far as it can without the host.
+    pub fn advance(&self, step: Step, reply: Reply) -> Option<Next> {
+        let progress = &mut *self.recording.progress.lock();
+        let result = progress.result.as_mut()?;
+        let error = progress.setup_error.take().or_else(|| match &reply {
+            Reply::Output(_) => self.failed_task_call(&result.traces),
+            Reply::Scores(scores) if scores.iter().all(|score| score.error.is_none()) => {
+                failed_scorer_call(&result.traces, progress.step_start_ms)
+            }
+            _ => None,
+        });
+        progress.step_start_ms = millis(progress.began.elapsed());
+        let reply = match (error, reply) {
+            (None, reply) => reply,
+            (Some(message), Reply::Failed(failure)) => Reply::Failed(Failure { message, ..failure }),
+            (Some(message), _) => Reply::Failed(Failure::new(message)),
+        };
+        match (step, reply) {
+            (_, Reply::Output(output)) => {
+                (result.output, result.converted) = (output.value, output.converted);
+                result.latency_ms =
+                    task_latency(self.less_waits(output.latency, &result.traces), &result.traces);
+                (progress.live, progress.equal, progress.has_output) = (output.live, output.equal, true);
+            }
+            (Step::Scorer(scorer), Reply::Scores(scores)) => self.add_scores(result, scorer, scores),
+            (Step::Scorer(scorer), Reply::Failed(failure)) => {
+                self.add_scores(result, scorer, [failed_score(failure)]);
+            }
+            (_, Reply::Columns(columns)) => result.columns = columns,
+            (Step::Task, Reply::Failed(failure)) => result.error = Some(failure),
+            // A column is decoration: its failure is shown, and costs no measurement.
+            (_, Reply::Failed(failure)) => {
+                drop(result.columns.insert("columns".into(), failure.message.into()))
+            }
+            (_, Reply::Scores(_)) => result.error = Some(Failure::new("the host answered the wrong job")),
+        }
+        if step == Step::Columns { progress.result.take().map(Next::Final) } else { self.score(progress) }
+    }
+
+    /// Starts on the scorers of a unit that already has its output.
+    pub fn score_given(&self) -> Option<Next> {
+        let progress = &mut *self.recording.progress.lock();
+        let result = progress.result.as_mut()?;
+        if let Some(message) = self.failed_task_call(&result.traces).filter(|_| result.error.is_none()) {
+            (result.output, result.error) = (Default::default(), Some(Failure::new(message)));
+        }
+        self.score(progress)
+    }
+
+    /// Why the task's output is not to be scored, if its last model call failed: it is then a fallback.
+    fn failed_task_call(&self, traces: &[Trace]) -> Option<String> {
+        let own = traces.iter().filter(|trace| !trace.scoring && !trace.earlier);
+        let cause = Trace::last_call_failure(own).filter(|_| !self.run.info.gate.allow_failed_calls)?;
+        Some(format!(
+            "the task's last model call failed: {cause} To score the task's fallback, give the gate \
+             `allow_failed_calls`."
+        ))
+    }
+
+    /// Takes in the scores of all the judges.
+    pub fn judged(&self, scores: Vec<Score>) -> Option<Next> {
+        let progress = &mut *self.recording.progress.lock();
+        // A judge reports its own failures.
+        progress.setup_error = None;
+        progress.result.as_mut()?.scores.extend(scores);
+        self.conclude(progress)
+    }
+
+    fn score(&self, progress: &mut Progress) -> Option<Next> {
+        let (result, scorers) = (progress.result.as_mut()?, &self.run.eval.scorers);
+        if result.error.is_some() {
+            return progress.result.take().map(Next::Final);
+        }
+        // The stand-in for an object that is gone must not be scored as if it were the output.
+        let lost = if self.is_given { value::find_opaque(&result.output) } else { None };
+        if let Some(type_name) = lost {
+            result.error = Some(Failure::new(format!(
+                "the output held a `{type_name}`, of which only the repr was stored; run the task again to score it"
+            )));
+            return progress.result.take().map(Next::Final);
+        }
+        while let Some(&scorer) = self.run.scoring_order.get(progress.scorers_started) {
+            progress.scorers_started += 1;
+            if self.is_given && result.converted && scorers[scorer].needs_object() {
+                let problem = "this scorer needs the task's own object, and only its JSON form was stored; \
+                               run the task again, or have it return plain JSON data";
+                self.add_scores(result, scorer, [Score::error("", problem)]);
+                continue;
+            }
+            if let Scoring::Host(lane) = scorers[scorer].scoring {
+                return Some(Next::Job(lane, Step::Scorer(scorer)));
+            }
+            let sample = Sample { equal: progress.equal.as_ref(), ..Sample::of(result) };
+            let score = scorers[scorer].apply_rule(scorer, &sample);
+            result.scores.extend(score);
+        }
+        if self.run.scoring_order.len() < scorers.len() {
+            let Some(check) = panel::failed_check(scorers, &result.scores) else {
+                return Some(Next::Judges(result.clone()));
+            };
+            result.scores.extend(panel::skip(scorers, &result.case, &self.run.judge_model, check));
+        }
+        self.conclude(progress)
+    }
+
+    fn conclude(&self, progress: &mut Progress) -> Option<Next> {
+        let result = progress.result.as_mut()?;
+        result.scores.sort_by_key(|score| score.scorer);
+        self.run.score_names.assign(&mut result.scores);
+        if self.run.eval.has_columns {
+            return Some(Next::Job(self.run.lane(), Step::Columns));
+        }
+        progress.result.take().map(Next::Final)
+    }
+
+    fn add_scores(&self, result: &mut CaseResult, scorer: usize, scores: impl IntoIterator<Item = Score>) {
+        let before = result.scores.len();
+        let plan = &self.run.eval.scorers[scorer];
+        result.scores.extend(scores.into_iter().map(|score| Score { scorer, ..plan.settle(score) }));
+        if result.scores.len() == before {
+            result.scores.push(Score { scorer, ..Score::error("", "the scorer returned no scores") });
+        }
+    }
+}
+
+/// Why the scores of a scorer that began at `start_ms` measure nothing, if its last model call failed.
+fn failed_scorer_call(traces: &[Trace], start_ms: f64) -> Option<String> {
+    let own = traces.iter().filter(|trace| trace.scoring && !trace.earlier && trace.start_ms >= start_ms);
+    Trace::last_call_failure(own).map(|cause| format!("the scorer's last model call failed: {cause}"))
+}
+
+/// A cache hit keeps its original latency. Of several hits, nobody knows how far they would have overlapped.
+fn task_latency(measured: Duration, traces: &[Trace]) -> Option<f64> {
+    let mut hits = traces.iter().filter(|trace| trace.call.cached && !trace.earlier);
+    match (hits.next(), hits.next()) {
+        (None, _) => Some(millis(measured)),
+        (Some(only), None) => only.duration_ms.map(|original| original + millis(measured)),
+        _ => None,
+    }
+}
+
+fn failed_score(failure: Failure) -> Score {
+    let score = Score::error("", failure.message);
+    if failure.frames.is_empty() { score } else { score.with("frames", failure.frames) }
+}

@@ -1,0 +1,246 @@
+//! [`Queue`]: which work starts next, and how many workers it needs.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use tokio::task::JoinSet;
+
+use super::attempt::Attempt;
+use crate::host::{CaseUses, Job, Lane, Step, Ticket};
+use crate::plan::RunPlan;
+use crate::runner::Runner;
+use crate::scope::{RunContext, Unsent};
+
+/// Under `--stop-early`, how many times the concurrency a run may get ahead of its oldest open case.
+const LOOKAHEAD: usize = 4;
+
+static NEXT_TICKET: AtomicU64 = AtomicU64::new(0);
+
+/// Something for the serving thread to do.
+pub(super) enum Notice {
+    AddWorker(Lane),
+    Cancel(Ticket),
+    ScoreGiven(Attempt),
+}
+
+/// A job that a worker holds.
+#[derive(Clone)]
+pub(super) struct Taken {
+    pub attempt: Attempt,
+    pub step: Step,
+    pub since: Instant,
+    /// How long the result's calls had been held back by then.
+    pub waited_before: Duration,
+}
+
+impl Taken {
+    /// When its time is up, if our own limits hold its calls back no longer than until `now`.
+    fn due(&self, timeout: Duration, now: Instant) -> Instant {
+        self.since + timeout + self.attempt.recording.waited(now).saturating_sub(self.waited_before)
+    }
+}
+
+#[derive(Default)]
+struct LaneQueue {
+    ready: VecDeque<(Attempt, Step)>,
+    /// Workers that will call `take` without being asked again.
+    coming: usize,
+}
+
+pub(super) struct Queue {
+    pub unsent: Unsent,
+    /// The runs with results still to start, each with the index of its next unit.
+    waiting: VecDeque<(Arc<RunPlan>, Arc<RunContext>, usize)>,
+    /// Results begun and not yet final. The concurrency limit counts these, not threads, so an
+    /// abandoned thread holds no slot.
+    active: usize,
+    lanes: [LaneQueue; 2],
+    /// Jobs that workers hold, oldest first.
+    pub taken: BTreeMap<Ticket, Taken>,
+    /// Blocking workers that rest, and how many of them have been told to get up.
+    pub resting: usize,
+    pub woken: usize,
+    pub notices: Vec<Notice>,
+    /// The results that are with their judges.
+    pub judging: JoinSet<()>,
+    pub closed: bool,
+}
+
+impl Queue {
+    pub fn new(runs: Vec<Arc<RunPlan>>, runner: Runner) -> Self {
+        let unsent = Unsent::default();
+        let with_context = |run: Arc<RunPlan>| {
+            let (runner, unsent, judge_model) = (runner.clone(), unsent.clone(), run.judge_model.clone());
+            let context = RunContext {
+                runner,
+                key: run.key,
+                judge_model,
+                is_resumable: run.info.origin.is_some(),
+                unsent,
+            };
+            (run, Arc::new(context), 0)
+        };
+        Self {
+            waiting: runs.into_iter().filter(|run| !run.units.is_empty()).map(with_context).collect(),
+            unsent,
+            active: 0,
+            lanes: Default::default(),
+            taken: BTreeMap::new(),
+            resting: 0,
+            woken: 0,
+            notices: Vec::new(),
+            judging: JoinSet::new(),
+            closed: false,
+        }
+    }
+
+    /// Begins results until `limit` are active, and tells `announce` of each run that begins.
+    pub fn fill(&mut self, limit: usize, announce: impl Fn(&RunPlan)) {
+        while self.active < limit {
+            let Some((run, context, next)) = self.waiting.front_mut() else { break };
+            if let Some(sequential) = &run.sequential {
+                if sequential.has_stopped() {
+                    self.waiting.pop_front();
+                    continue;
+                }
+                let horizon = sequential.settled() + LOOKAHEAD * limit.max(run.info.repeat as usize);
+                // With nothing in the making, the result that the test waits for will never come.
+                if *next >= horizon && self.active > 0 {
+                    break;
+                }
+            }
+            if *next == 0 {
+                announce(run);
+            }
+            let attempt = Attempt::new(run.clone(), run.units[*next], context.clone());
+            *next += 1;
+            if *next == run.units.len() {
+                self.waiting.pop_front();
+            }
+            self.active += 1;
+            if attempt.is_given {
+                self.notices.push(Notice::ScoreGiven(attempt));
+            } else {
+                self.push(attempt.run.lane(), attempt, Step::Task);
+            }
+        }
+    }
+
+    pub fn push(&mut self, lane: Lane, attempt: Attempt, step: Step) {
+        self.lanes[lane as usize].ready.push_back((attempt, step));
+    }
+
+    pub fn take(&mut self, lane: Lane) -> Option<Job> {
+        let queue = &mut self.lanes[lane as usize];
+        queue.coming = queue.coming.saturating_sub(1);
+        let (attempt, step) = queue.ready.pop_front().filter(|_| !self.closed)?;
+        let ticket = NEXT_TICKET.fetch_add(1, Ordering::Relaxed);
+        let (since, RunPlan { eval, info, task, .. }) = (Instant::now(), &*attempt.run);
+        let uses = match info.most_repeats {
+            _ if info.repeat > 1 || eval.tasks.len() > 1 => CaseUses::Many,
+            Some(_) => CaseUses::OnceSoFar,
+            None => CaseUses::Once,
+        };
+        let recording = attempt.recording.clone();
+        let waited_before = recording.waited(since);
+        let job = Job { ticket, step, lane, uses, eval: eval.live.clone(), task: *task, recording };
+        self.taken.insert(ticket, Taken { attempt, step, since, waited_before });
+        Some(job)
+    }
+
+    /// The job whose time is up first, and when that is.
+    pub fn next_due(&self, timeout: Duration, now: Instant) -> Option<(Instant, Ticket)> {
+        let mut first: Option<(Instant, Ticket)> = None;
+        for (&ticket, job) in &self.taken {
+            // Waits only put a deadline off, so most jobs need no closer look.
+            if first.is_some_and(|(due, _)| due <= job.since + timeout) {
+                continue;
+            }
+            first = first.into_iter().chain([(job.due(timeout, now), ticket)]).min();
+        }
+        first
+    }
+
+    /// A worker has replied, and will ask for another job.
+    pub fn expect_worker(&mut self, lane: Lane) {
+        self.lanes[lane as usize].coming += 1;
+    }
+
+    /// One result is final.
+    pub fn release(&mut self) {
+        self.active -= 1;
+    }
+
+    /// Forgets every result whose task has not been called.
+    pub fn drop_unstarted(&mut self) {
+        self.waiting.clear();
+        for lane in &mut self.lanes {
+            let before = lane.ready.len();
+            lane.ready.retain(|(_, step)| *step != Step::Task);
+            self.active -= before - lane.ready.len();
+        }
+    }
+
+    /// Finds a worker for every ready job. Returns how many resting workers to wake.
+    pub fn staff(&mut self) -> usize {
+        let mut to_wake = 0;
+        for lane in [Lane::Blocking, Lane::Async] {
+            let queue = &mut self.lanes[lane as usize];
+            while queue.coming < queue.ready.len() {
+                queue.coming += 1;
+                if lane == Lane::Blocking && self.woken < self.resting {
+                    self.woken += 1;
+                    to_wake += 1;
+                } else {
+                    self.notices.push(Notice::AddWorker(lane));
+                }
+            }
+        }
+        to_wake
+    }
+
+    pub fn has_unstarted(&self) -> bool {
+        let mut ready = self.lanes.iter().flat_map(|lane| &lane.ready);
+        !self.waiting.is_empty() || ready.any(|(_, step)| *step == Step::Task)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.active == 0 && self.waiting.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use evalstand_core::Case;
+    use evalstand_core::event::{Event, Sink};
+    use evalstand_project::settings::Settings;
+
+    use super::*;
+    use crate::plan::{Declaration, EvalPlan, Sequential};
+
+    struct Nowhere;
+
+    impl Sink for Nowhere {
+        fn send(&self, _: Event) -> bool {
+            true
+        }
+    }
+
+    #[test]
+    fn a_result_that_the_early_stop_never_sees_does_not_hold_the_rest_back() {
+        let settings = Settings::load(&[]).unwrap();
+        let cases = (0..20).map(|n| Arc::new(Case { id: Case::numbered_id(n), ..Case::default() }));
+        let eval = EvalPlan::without_task(Declaration::default(), Vec::new(), cases.collect());
+        let mut run = RunPlan::all(eval, &settings).remove(0);
+        run.sequential = Some(Arc::new(Sequential::new(&run, &Default::default())));
+        let mut queue = Queue::new(vec![Arc::new(run)], Runner::new(settings, Arc::new(Nowhere)));
+        for _ in 0..20 {
+            queue.fill(1, |_| {});
+            assert!(queue.take(Lane::Blocking).is_some());
+            queue.release();
+        }
+        assert!(queue.is_done());
+    }
+}

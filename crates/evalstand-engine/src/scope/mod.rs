@@ -1,0 +1,201 @@
+//! [`Scope`]: a place in one result's trace tree, through which running code adds to that result.
+
+mod recording;
+mod unfinished;
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+
+use evalstand_core::Trace;
+use evalstand_core::event::{Event, Streamed};
+use evalstand_llm::{Client, Purpose};
+
+pub use self::recording::Live;
+pub(crate) use self::recording::{Progress, Recording, RunContext, millis};
+pub(crate) use self::unfinished::Unsent;
+
+/// What one result keeps of the text that its code prints.
+const PRINTED_LIMIT: usize = 1 << 20;
+/// How much of the end of a streamed reply a viewer is sent.
+const STREAMED_LIMIT: usize = 4096;
+
+thread_local!(static CURRENT: RefCell<Option<Scope>> = const { RefCell::new(None) });
+
+/// A place in one result's trace tree. Once the result is final, it takes nothing more.
+#[derive(Clone)]
+pub struct Scope {
+    recording: Arc<Recording>,
+    /// The index of the enclosing span among the result's traces.
+    span: Option<usize>,
+    scoring: bool,
+}
+
+impl Scope {
+    pub(crate) fn new(recording: Arc<Recording>, scoring: bool) -> Self {
+        Self { recording, span: None, scoring }
+    }
+
+    /// The scope that the calling Rust code runs in, if it runs for a result.
+    pub fn current() -> Option<Self> {
+        CURRENT.with_borrow(Clone::clone)
+    }
+
+    /// Runs `work` in this scope. A thread that a task spawns needs this for its spans and calls to count.
+    pub fn enter<T>(&self, work: impl FnOnce() -> T) -> T {
+        struct Restore(Option<Scope>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.set(self.0.take());
+            }
+        }
+        let _restore = Restore(CURRENT.replace(Some(self.clone())));
+        work()
+    }
+
+    /// Runs `future` in this scope, whichever thread polls it.
+    pub async fn enter_async<T>(self, future: impl Future<Output = T>) -> T {
+        let mut future = pin!(future);
+        poll_fn(|context| self.enter(|| future.as_mut().poll(context))).await
+    }
+
+    #[doc(hidden)]
+    pub fn client(&self) -> &Client {
+        self.recording.context.runner.client()
+    }
+
+    #[doc(hidden)]
+    pub fn case(&self) -> &evalstand_core::Case {
+        &self.recording.case
+    }
+
+    pub(crate) fn judge_model(&self) -> &str {
+        &self.recording.context.judge_model
+    }
+
+    pub(crate) fn purpose(&self) -> Purpose {
+        let of_task = self.recording.purpose.get_or_init(|| Purpose::task(self.recording.unit.repeat));
+        if self.scoring { of_task.for_vote(0) } else { of_task.clone() }
+    }
+
+    /// Adds printed text to the result. False when the result is already final.
+    pub fn print(&self, text: &str) -> bool {
+        let mut progress = self.recording.progress.lock();
+        let Some(result) = &mut progress.result else { return false };
+        if let Some(room) = PRINTED_LIMIT.checked_sub(result.printed.len()) {
+            result.printed.push_str(&text[..text.floor_char_boundary(room)]);
+            if text.len() > room {
+                result.printed.push_str("\n[cut: more than 1 MB was printed]\n");
+            }
+        }
+        true
+    }
+
+    /// Notes that the call which this scope is inside has begun to answer, and has said `so_far`.
+    pub(crate) fn note_streamed(&self, so_far: &str) {
+        self.show_streamed(so_far);
+        let mut progress = self.recording.progress.lock();
+        let now = millis(progress.began.elapsed());
+        if let (Some(result), Some(index)) = (&mut progress.result, self.span) {
+            let span = &mut result.traces[index];
+            span.call.first_token_ms.get_or_insert(((now - span.start_ms) * 1e3).round() / 1e3);
+        }
+    }
+
+    /// Shows a viewer, if there is one, what a task's model has said `so_far`.
+    fn show_streamed(&self, so_far: &str) {
+        let (RunContext { runner, key, .. }, unit) = (&*self.recording.context, self.recording.unit);
+        let is_watched = runner.settings().watching.as_ref().is_some_and(|watching| watching.shows_streams);
+        if !is_watched || self.scoring || so_far.is_empty() {
+            return;
+        }
+        // Keys go before the cut, which could otherwise leave half of one.
+        let so_far = self.client().redactor().scrub(so_far);
+        let text = so_far[so_far.floor_char_boundary(so_far.len().saturating_sub(STREAMED_LIMIT))..].into();
+        let case_id = self.case().id.clone();
+        let streamed = Streamed { position: unit.position, repeat: unit.repeat, case_id, text };
+        runner.emit(Event::Streamed(*key, Box::new(streamed)));
+    }
+
+    /// Opens a span here, and returns the scope inside it.
+    pub fn open(&self, name: impl Into<String>) -> Self {
+        self.open_with(name, |_| {})
+    }
+
+    /// Opens a span that `fill` adds to.
+    pub fn open_with(&self, name: impl Into<String>, fill: impl FnOnce(&mut Trace)) -> Self {
+        let mut progress = self.recording.progress.lock();
+        let start_ms = millis(progress.began.elapsed());
+        let Some(result) = &mut progress.result else { return self.clone() };
+        let index = result.traces.len();
+        result.traces.push(Trace {
+            id: Trace::id_of(result.position, result.repeat, index),
+            parent_id: self.span.map(|parent| result.traces[parent].id.clone()),
+            name: name.into(),
+            start_ms,
+            scoring: self.scoring,
+            ..Trace::default()
+        });
+        fill(&mut result.traces[index]);
+        Self { span: Some(index), ..self.clone() }
+    }
+
+    /// Makes the present step an error, whatever the gate allows: a fallback that a refused key or a
+    /// cache miss brought about says nothing of the application.
+    pub(crate) fn note_setup_error(&self, message: String) {
+        self.recording.progress.lock().setup_error.get_or_insert(message);
+    }
+
+    /// Makes the span that this scope is inside a call to `model`, which starts now.
+    pub(crate) fn mark_sent(&self, model: &str) {
+        let mut progress = self.recording.progress.lock();
+        let now = millis(progress.began.elapsed());
+        if let (Some(result), Some(index)) = (&mut progress.result, self.span) {
+            let span = &mut result.traces[index];
+            (span.start_ms, span.call.model) = (now, Some(model.into()));
+            self.recording.note_call(&mut progress);
+        }
+    }
+
+    /// Lets the next attempt at `request` take over the span that this scope is inside.
+    pub(crate) fn expect_retry(&self, request: u64) {
+        self.recording.progress.lock().turned_away.extend(self.span.map(|span| (request, span)));
+    }
+
+    /// The scope inside the span of an earlier attempt at `request`, which is open again.
+    pub(crate) fn reopen(&self, request: u64) -> Option<Self> {
+        let mut progress = self.recording.progress.lock();
+        let position = progress.turned_away.iter().position(|(earlier, _)| *earlier == request)?;
+        let (_, index) = progress.turned_away.swap_remove(position);
+        let now = millis(progress.began.elapsed());
+        let span = &mut progress.result.as_mut()?.traces[index];
+        span.start_ms = now;
+        (span.error, span.duration_ms, span.call) = Default::default();
+        Some(Self { span: Some(index), ..self.clone() })
+    }
+
+    /// Ends the span that this scope is inside, after which `fill` may add to it. A cost that it gives
+    /// counts against the budget.
+    pub fn close(&self, fill: impl FnOnce(&mut Trace)) {
+        self.close_charged(|span| {
+            let before = span.call.cost_usd.unwrap_or(0.0);
+            fill(span);
+            span.call.cost_usd.iter().for_each(|cost| self.client().charge(cost - before));
+        });
+    }
+
+    /// The same for a span whose cost the client knows already.
+    pub(crate) fn close_charged(&self, fill: impl FnOnce(&mut Trace)) {
+        let mut progress = self.recording.progress.lock();
+        let now = millis(progress.began.elapsed());
+        if let (Some(result), Some(index)) = (&mut progress.result, self.span) {
+            let span = &mut result.traces[index];
+            span.duration_ms = Some(((now - span.start_ms) * 1e3).round() / 1e3);
+            fill(span);
+            if span.is_call() && !span.call.cached {
+                self.recording.note_call(&mut progress);
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! [`Recording`]: one result in the making, as far as the code that runs for it can add to it.
+
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use evalstand_core::event::RunKey;
+use evalstand_core::{Case, CaseResult, Trace, Unit};
+use evalstand_llm::Purpose;
+use parking_lot::Mutex;
+
+use super::Unsent;
+use crate::runner::Runner;
+
+/// One of a host's own objects, which the engine carries but cannot look into.
+pub type Live = Arc<dyn Any + Send + Sync>;
+
+/// What the results of one run share.
+pub(crate) struct RunContext {
+    pub runner: Runner,
+    pub key: RunKey,
+    pub judge_model: String,
+    /// Whether history wants what is paid for ahead of its result.
+    pub is_resumable: bool,
+    pub unsent: Unsent,
+}
+
+pub(crate) struct Recording {
+    pub context: Arc<RunContext>,
+    pub unit: Unit,
+    pub case: Arc<Case>,
+    /// The model calls of attempts that this one replaces.
+    pub earlier: Vec<Trace>,
+    /// Made at the first model call.
+    pub purpose: OnceLock<Purpose>,
+    pub progress: Mutex<Progress>,
+}
+
+pub(crate) struct Progress {
+    /// Taken when it is final, so that abandoned code cannot add to it.
+    pub result: Option<CaseResult>,
+    pub began: Instant,
+    pub live: Option<Live>,
+    pub has_output: bool,
+    /// Whether its output has been sent ahead of its scores.
+    pub is_held: bool,
+    /// How many times one of its model calls has begun or ended, and whether the last has been sent.
+    pub call_changes: u32,
+    pub is_unsent: bool,
+    /// A fault of the run's setup that the present step met, whatever its code made of it.
+    pub setup_error: Option<String>,
+    /// The requests that an SDK may send again, each with the index of its node.
+    pub turned_away: Vec<(u64, usize)>,
+    /// When the present step began, on the clock of the result's spans.
+    pub step_start_ms: f64,
+    pub equal: Option<Result<bool, String>>,
+    /// How many of the eval's scorers have been started, in the order they run in.
+    pub scorers_started: usize,
+}
+
+/// Milliseconds, to the microsecond.
+pub(crate) fn millis(duration: Duration) -> f64 {
+    duration.as_micros() as f64 / 1000.0
+}
+
+impl Progress {
+    /// `has_output` if `result` comes with one that no task of this run made.
+    pub fn new(result: CaseResult, has_output: bool) -> Self {
+        Self {
+            result: Some(result),
+            began: Instant::now(),
+            live: None,
+            has_output,
+            is_held: has_output,
+            call_changes: 0,
+            is_unsent: false,
+            setup_error: None,
+            turned_away: Vec::new(),
+            step_start_ms: 0.0,
+            equal: None,
+            scorers_started: 0,
+        }
+    }
+}
+
+impl Recording {
+    /// How long our own limits had held its calls back by `now`.
+    pub fn waited(&self, now: Instant) -> Duration {
+        self.purpose.get().map_or(Duration::ZERO, |purpose| purpose.waits.until(now))
+    }
+
+    /// Adds the model calls of earlier attempts, once no scorer can take them for this one's.
+    pub fn add_earlier_calls(&self, result: &mut CaseResult) {
+        for call in &self.earlier {
+            let id = Trace::id_of(result.position, result.repeat, result.traces.len());
+            result.traces.push(Trace { id, ..call.clone() });
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Sends what a result has paid for before it is final, so that no crash or interrupt hides it.
+
+use std::sync::{Arc, Weak};
+
+use evalstand_core::event::Event;
+use evalstand_core::{CaseResult, Failure, Trace};
+use parking_lot::Mutex;
+
+use super::{Progress, Recording};
+
+/// How many beginnings and ends of a result's calls are sent at once. Each sends all that came before
+/// it, so the rest wait for the engine's next poll, or the cost would grow with the square of the calls.
+const SENT_AT_ONCE: u32 = 8;
+
+/// The results whose latest calls have not been sent. Clones share one list.
+#[derive(Clone, Default)]
+pub(crate) struct Unsent(Arc<Mutex<Vec<Weak<Recording>>>>);
+
+impl Unsent {
+    pub fn send(&self) {
+        let waiting = std::mem::take(&mut *self.0.lock());
+        for recording in waiting.iter().filter_map(Weak::upgrade) {
+            let progress = &mut *recording.progress.lock();
+            if progress.is_unsent {
+                recording.send_unfinished(progress);
+            }
+        }
+    }
+}
+
+impl Recording {
+    /// One of its model calls has begun or ended.
+    pub(crate) fn note_call(self: &Arc<Self>, progress: &mut Progress) {
+        progress.call_changes += 1;
+        if progress.call_changes <= SENT_AT_ONCE {
+            self.send_unfinished(progress);
+        } else if !std::mem::replace(&mut progress.is_unsent, true) {
+            self.context.unsent.0.lock().push(Arc::downgrade(self));
+        }
+    }
+
+    /// Sends the result as it stands, if its run can be resumed: its output, once there is one, and its
+    /// model calls. Each replaces the one before, and the lock on `progress` keeps them in order.
+    pub(crate) fn send_unfinished(&self, progress: &mut Progress) {
+        progress.is_unsent = false;
+        let Some(result) = progress.result.as_ref().filter(|_| self.context.is_resumable) else {
+            return;
+        };
+        let mut sent = CaseResult { position: result.position, repeat: result.repeat, ..Default::default() };
+        if progress.has_output {
+            sent = CaseResult {
+                output: result.output.clone(),
+                converted: result.converted,
+                latency_ms: result.latency_ms,
+                printed: result.printed.clone(),
+                traces: result.traces.iter().take_while(|trace| !trace.scoring).cloned().collect(),
+                ..sent
+            };
+            progress.is_held = true;
+        } else {
+            sent.error = Some(Failure::new("the task had not returned"));
+        }
+        for call in result.traces[sent.traces.len()..].iter().filter(|trace| trace.is_call()) {
+            let id = Trace::id_of(sent.position, sent.repeat, sent.traces.len());
+            sent.traces.push(Trace { id, ..bill_of(call) });
+        }
+        self.add_earlier_calls(&mut sent);
+        self.context.runner.emit(Event::Output(self.context.key, sent));
+        self.context.runner.report_spending();
+    }
+}
+
+/// A model call without its messages.
+fn bill_of(call: &Trace) -> Trace {
+    let unanswered = || call.duration_ms.is_none().then(|| "cut short before its reply".into());
+    let mut bill = Trace {
+        name: call.name.clone(),
+        start_ms: call.start_ms,
+        duration_ms: call.duration_ms,
+        error: call.error.clone().or_else(unanswered),
+        scoring: call.scoring,
+        earlier: call.earlier,
+        call: call.call.clone(),
+        ..Trace::default()
+    };
+    bill.call.tool_calls.clear();
+    bill
+}

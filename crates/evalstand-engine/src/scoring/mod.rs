@@ -1,0 +1,120 @@
+//! [`ScorerPlan`]: one scorer of an eval, whether a rule, a judge or the user's own code.
+
+pub mod catalog;
+pub mod panel;
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use evalstand_core::Score;
+use evalstand_core::scorers::{Rule, Sample};
+
+use crate::host::Lane;
+use crate::judges::Judge;
+
+/// One scorer of an eval.
+#[derive(Clone)]
+pub struct ScorerPlan {
+    /// Its own name, which may be another scorer's too.
+    pub name: String,
+    /// Who gives the score.
+    pub scoring: Scoring,
+    /// Set by `required`: the scorer is a check, which a value with no verdict must reach this to pass.
+    pub required: Option<f64>,
+}
+
+/// Who gives a score.
+#[derive(Clone)]
+pub enum Scoring {
+    /// A built-in deterministic scorer, which the engine calls itself.
+    Rule(Arc<dyn Rule>),
+    /// A built-in scorer that asks a model, which the engine runs after all the others.
+    Judge(Arc<Judge>),
+    /// The user's own code.
+    Host(Lane),
+}
+
+impl fmt::Debug for ScorerPlan {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.name)
+    }
+}
+
+impl<R: Rule> From<R> for ScorerPlan {
+    fn from(rule: R) -> Self {
+        Self::rule(Arc::new(rule))
+    }
+}
+
+impl From<Judge> for ScorerPlan {
+    fn from(judge: Judge) -> Self {
+        Self::judge(judge)
+    }
+}
+
+impl ScorerPlan {
+    /// A built-in deterministic scorer.
+    pub fn rule(rule: Arc<dyn Rule>) -> Self {
+        Self { name: rule.name().into(), scoring: Scoring::Rule(rule), required: None }
+    }
+
+    /// A built-in scorer that asks a model.
+    pub fn judge(judge: Judge) -> Self {
+        Self { name: judge.name().into(), scoring: Scoring::Judge(Arc::new(judge)), required: None }
+    }
+
+    /// Whether it is the user's own code.
+    pub fn is_hosted(&self) -> bool {
+        matches!(self.scoring, Scoring::Host(_))
+    }
+
+    /// Whether it reads the task's own object, for which a snapshot of another type cannot stand in.
+    pub fn needs_object(&self) -> bool {
+        self.is_hosted() || self.uses_equality()
+    }
+
+    /// The judge, if it is one.
+    pub fn as_judge(&self) -> Option<&Judge> {
+        if let Scoring::Judge(judge) = &self.scoring { Some(judge) } else { None }
+    }
+
+    /// The score of `sample`, if the scorer is a deterministic one. `scorer` is its position in its eval.
+    pub(crate) fn apply_rule(&self, scorer: usize, sample: &Sample) -> Option<Score> {
+        let Scoring::Rule(rule) = &self.scoring else { return None };
+        let score = catch_unwind(AssertUnwindSafe(|| rule.score(sample)));
+        let score = score.unwrap_or_else(|_| Score::error("", "the scorer could not handle this output"));
+        Some(Score { scorer, ..self.settle(score) })
+    }
+
+    /// A scorer that the host calls.
+    pub fn hosted(name: impl Into<String>, lane: Lane) -> Self {
+        Self { name: name.into(), scoring: Scoring::Host(lane), required: None }
+    }
+
+    /// Whether it runs before the other scorers.
+    pub fn is_check(&self) -> bool {
+        self.required.is_some() || matches!(&self.scoring, Scoring::Rule(rule) if rule.is_check())
+    }
+
+    /// Whether the host must compare output and expected in its own language.
+    pub fn uses_equality(&self) -> bool {
+        matches!(&self.scoring, Scoring::Rule(rule) if rule.uses_equality())
+    }
+
+    /// Makes a score fit to be counted: a malformed one becomes an error, and a required one gets a verdict.
+    pub fn settle(&self, mut score: Score) -> Score {
+        if let (Scoring::Host(_), Err(problem)) = (&self.scoring, score.validate()) {
+            return Score::error(score.name, problem);
+        }
+        if let (None, Some(value), Some(minimum)) = (score.passed, score.value, self.required) {
+            score.passed = Some(value >= minimum);
+        }
+        score
+    }
+}
+
+/// The scores of all the deterministic ones among `scorers`.
+pub fn apply_rules(scorers: &[ScorerPlan], sample: &Sample) -> Vec<Score> {
+    scorers.iter().enumerate().filter_map(|(at, scorer)| scorer.apply_rule(at, sample)).collect()
+}

@@ -1,0 +1,85 @@
+//! [`Inbox`]: the events that wait to be stored. They are taken all at once: a channel would wake a
+//! held-up sender for each one.
+
+use std::time::Duration;
+
+use evalstand_core::event::{Event, Repeating, Sink};
+use parking_lot::{Condvar, Mutex};
+
+/// How many events may wait, which is also the most that one commit holds.
+const BACKLOG: usize = 2048;
+/// How long results gather between two commits.
+const COMMIT_GAP: Duration = Duration::from_millis(2);
+
+#[derive(Default)]
+pub(super) struct Inbox {
+    waiting: Mutex<Waiting>,
+    arrived: Condvar,
+    emptied: Condvar,
+}
+
+#[derive(Default)]
+struct Waiting {
+    events: Vec<Event>,
+    /// The answer to [`Event::Asking`].
+    answer: Option<Vec<Repeating>>,
+    is_closed: bool,
+}
+
+impl Waiting {
+    fn is_urgent(&self) -> bool {
+        self.events.len() >= BACKLOG / 2
+            || matches!(self.events.last(), Some(Event::Finished | Event::Asking))
+    }
+}
+
+impl Sink for Inbox {
+    fn send(&self, event: Event) -> bool {
+        let mut waiting = self.waiting.lock();
+        self.emptied.wait_while(&mut waiting, |it| it.events.len() >= BACKLOG && !it.is_closed);
+        if waiting.is_closed {
+            return false;
+        }
+        waiting.events.push(event);
+        if waiting.events.len() == 1 || waiting.is_urgent() {
+            self.arrived.notify_one();
+        }
+        true
+    }
+
+    fn ask_for_repeats(&self) -> Vec<Repeating> {
+        self.send(Event::Asking);
+        let mut waiting = self.waiting.lock();
+        self.emptied.wait_while(&mut waiting, |it| it.answer.is_none() && !it.is_closed);
+        waiting.answer.take().unwrap_or_default()
+    }
+}
+
+impl Inbox {
+    pub fn answer(&self, repeats: Vec<Repeating>) {
+        self.waiting.lock().answer = Some(repeats);
+        self.emptied.notify_all();
+    }
+
+    /// Waits for an event, and a moment longer for others to commit with it.
+    pub fn take(&self) -> Vec<Event> {
+        let mut waiting = self.waiting.lock();
+        self.arrived.wait_while(&mut waiting, |it| it.events.is_empty());
+        self.arrived.wait_while_for(&mut waiting, |it| !it.is_urgent(), COMMIT_GAP);
+        self.emptied.notify_all();
+        let room = Vec::with_capacity(waiting.events.len());
+        std::mem::replace(&mut waiting.events, room)
+    }
+
+    /// Refuses further events for as long as the inbox lives, once the returned value is dropped.
+    pub fn closing(&self) -> impl Drop {
+        struct Closing<'a>(&'a Inbox);
+        impl Drop for Closing<'_> {
+            fn drop(&mut self) {
+                self.0.waiting.lock().is_closed = true;
+                self.0.emptied.notify_all();
+            }
+        }
+        Closing(self)
+    }
+}

@@ -1,0 +1,144 @@
+//! What history keeps so that a run can be resumed: launches, origins, and outputs that await their scores.
+
+use std::fs::File;
+
+use evalstand_core::origin::{Invocation, Origin, PlannedRun, Resumed};
+use evalstand_core::{CaseResult, Status};
+use rusqlite::types::FromSqlError;
+use rusqlite::{Connection, Params, Row, TransactionBehavior, params};
+use serde::de::DeserializeOwned;
+
+use super::write::json;
+use super::{Result, Run, RunStatus, Store, StoreError, Which};
+
+const HOLD: &str = "REPLACE INTO held VALUES (?, ?, ?, ?)";
+const SET_ORIGIN: &str = "REPLACE INTO origins VALUES (?, ?, ?)";
+
+impl Run {
+    /// Whether it has the eval and the variant of `planned`.
+    pub fn is_of(&self, planned: &PlannedRun) -> bool {
+        self.info.eval == planned.eval && self.info.variant == planned.variant
+    }
+
+    /// Whether `--resume` would add nothing to it.
+    pub fn is_finished(&self) -> bool {
+        self.is_complete() && self.summary.overall.counts.errors == 0
+    }
+}
+
+impl Store {
+    /// Every launch, the newest first.
+    pub fn launches(&self) -> Result<Vec<Invocation>> {
+        self.records("SELECT record FROM launches ORDER BY key DESC", [])
+    }
+
+    /// The launch that made `run`, if one did.
+    pub fn launch_of(&self, run: &Run) -> Result<Option<Invocation>> {
+        let query = "SELECT record FROM launches WHERE id = (SELECT launch FROM origins WHERE run = ?)";
+        Ok(self.records(query, [run.key])?.pop())
+    }
+
+    /// The runs of `launch` that began.
+    pub fn runs_of(&self, launch: &Invocation) -> Result<Vec<Run>> {
+        let query = "SELECT json_quote(id) FROM origins JOIN runs ON key = run WHERE launch = ?";
+        self.records::<String>(query, [&launch.id])?.iter().map(|id| self.find(id)).collect()
+    }
+
+    /// What `run` was made from. Only runs of `evalstand run` have this.
+    pub fn origin(&self, run: &Run) -> Result<Option<Origin>> {
+        Ok(self.records("SELECT record FROM origins WHERE run = ?", [run.key])?.pop())
+    }
+
+    /// What is paid for in `run` but has no result: outputs without scores, and errors to be tried again.
+    pub fn held(&self, run: &Run) -> Result<Vec<CaseResult>> {
+        let query = "SELECT record FROM held WHERE run = ? AND NOT EXISTS (SELECT 1 FROM results
+                     WHERE (run, position, repeat) = (held.run, held.position, held.repeat))";
+        self.records(query, [run.key])
+    }
+
+    /// Adds what the held outputs cost to the summary of a run that lacks results.
+    pub(crate) fn add_held_usage(&self, run: &mut Run) -> Result<()> {
+        let held = self.held(run)?;
+        held.iter().flat_map(|result| &result.traces).for_each(|trace| run.summary.usage.add(trace));
+        Ok(())
+    }
+
+    /// Stores `launch`. One that is being resumed only gains the runs that it had not planned.
+    pub(crate) fn add_launch(&self, launch: &Invocation) -> Result<()> {
+        let stored = self.records("SELECT record FROM launches WHERE id = ?", [&launch.id])?.pop();
+        let mut whole: Invocation = stored.unwrap_or_else(|| launch.clone());
+        let added: Vec<_> = launch.runs.iter().filter(|run| !whole.runs.contains(run)).cloned().collect();
+        whole.runs.extend(added);
+        let insert = "INSERT INTO launches VALUES (NULL, ?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2";
+        self.with(|it| it.execute(insert, params![whole.id, json(&whole)?]).map(drop))
+    }
+
+    pub(crate) fn set_origin(&self, run: &Run, origin: &Origin) -> Result<()> {
+        self.with(|it| it.execute(SET_ORIGIN, params![run.key, origin.launch, json(origin)?]).map(drop))
+    }
+
+    /// Holds the outputs in `unscored`, then lets go of those whose results are stored.
+    pub(crate) fn hold(
+        &self,
+        unscored: &[(&Run, &CaseResult)],
+        scored: &[(&Run, &CaseResult)],
+    ) -> Result<()> {
+        self.with(|connection| {
+            let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            unscored.iter().try_for_each(|(run, result)| hold(&commit, run, result))?;
+            scored.iter().try_for_each(|(run, result)| remove(&commit, "held", run, result))?;
+            commit.commit()
+        })
+    }
+
+    /// Makes a stored run a running one again. The results that are to be replaced become held ones, in
+    /// one commit with the run's new `origin`, so that two sets of scorers are never mixed.
+    pub(crate) fn reopen(&self, resumed: &Resumed, origin: &Origin) -> Result<(Run, Option<File>)> {
+        let taken = || StoreError::Taken(resumed.id.clone());
+        let mut run = self.find(&resumed.id)?;
+        if run.status == RunStatus::Running {
+            return Err(taken());
+        }
+        let lock = self.lock(&run.id)?;
+        let (mut replaced, mut kept) = (Vec::new(), 0);
+        self.each(&run, Which::All, |result| match resumed.kept == 0 || result.status() == Status::Error {
+            true => replaced.push(result),
+            false => kept += 1,
+        })?;
+        if kept != resumed.kept {
+            return Err(taken());
+        }
+        let earlier_ms = run.duration_ms.take();
+        (run.status, run.verdict) = (RunStatus::Running, None);
+        self.with(|connection| {
+            let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            for result in &replaced {
+                hold(&commit, &run, result)?;
+                remove(&commit, "results", &run, result)?;
+            }
+            commit.execute(SET_ORIGIN, params![run.key, origin.launch, json(origin)?])?;
+            commit.execute("UPDATE runs SET record = ? WHERE key = ?", params![json(&run)?, run.key])?;
+            commit.commit()
+        })?;
+        Ok((Run { duration_ms: earlier_ms, ..run }, lock))
+    }
+
+    /// The JSON in the one column of `query`.
+    pub(crate) fn records<T: DeserializeOwned>(&self, query: &str, values: impl Params) -> Result<Vec<T>> {
+        let read = |row: &Row| {
+            Ok(evalstand_core::value::from_own_json(row.get_ref(0)?.as_str()?)
+                .map_err(FromSqlError::other)?)
+        };
+        self.with(|connection| connection.prepare_cached(query)?.query_map(values, read)?.collect())
+    }
+}
+
+fn hold(commit: &Connection, run: &Run, result: &CaseResult) -> rusqlite::Result<()> {
+    let row = params![run.key, result.position as i64, result.repeat, json(result)?];
+    commit.prepare_cached(HOLD)?.execute(row).map(drop)
+}
+
+fn remove(commit: &Connection, table: &str, run: &Run, result: &CaseResult) -> rusqlite::Result<()> {
+    let delete = format!("DELETE FROM {table} WHERE run = ? AND position = ? AND repeat = ?");
+    commit.prepare_cached(&delete)?.execute(params![run.key, result.position as i64, result.repeat]).map(drop)
+}

@@ -1,0 +1,91 @@
+//! Writes runs and results.
+
+use std::fs::{self, File};
+
+use evalstand_core::{Case, CaseResult};
+use rusqlite::{Statement, TransactionBehavior, params};
+use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::{Result, Run, Store};
+
+impl Store {
+    /// Records that `run` began. Readers take it to be running for as long as the lock is held.
+    pub(crate) fn begin(&self, run: &mut Run) -> Result<Option<File>> {
+        let lock = self.lock(&run.id)?;
+        run.key = self.with(|connection| {
+            let mut insert =
+                connection.prepare_cached("INSERT INTO runs (id, eval, record) VALUES (?, ?, ?)")?;
+            insert.insert(params![run.id, run.info.eval, json(run)?])
+        })?;
+        Ok(lock)
+    }
+
+    /// Stores results in one commit.
+    pub(crate) fn add<'a>(&self, results: impl Iterator<Item = (&'a Run, &'a CaseResult)>) -> Result<()> {
+        self.with(|connection| {
+            let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            {
+                let mut add_case = commit
+                    .prepare_cached("INSERT OR IGNORE INTO cases VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)")?;
+                let mut find_case =
+                    commit.prepare_cached("SELECT key FROM cases WHERE id = ? AND digest = ?")?;
+                let mut add_result = commit.prepare_cached(
+                    "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                )?;
+                for (run, result) in results {
+                    let case_key = case_key(&result.case, &mut add_case, &mut find_case)?;
+                    add_result.execute(params![
+                        run.key,
+                        result.position as i64,
+                        result.repeat,
+                        case_key.unwrap_or_else(|| commit.last_insert_rowid()),
+                        result.status() as u8,
+                        result.scores.iter().filter_map(|score| score.value).reduce(f64::min),
+                        result.latency_ms,
+                        json(&result.scores)?,
+                        result.error.as_ref().map(json).transpose()?,
+                        (!result.traces.is_empty()).then(|| json(&result.traces)).transpose()?,
+                        json(&result.output)?,
+                        Some(&result.printed).filter(|printed| !printed.is_empty()),
+                        (!result.columns.is_empty()).then(|| json(&result.columns)).transpose()?,
+                        result.converted,
+                    ])?;
+                }
+            }
+            commit.commit()
+        })
+    }
+
+    /// Records `run` as it stands.
+    pub(crate) fn update(&self, run: &Run) -> Result<()> {
+        self.with(|it| {
+            it.execute("UPDATE runs SET record = ? WHERE key = ?", params![json(run)?, run.key]).map(drop)
+        })
+    }
+
+    /// Records how `run` ended.
+    pub(crate) fn end(&self, run: &Run, lock: Option<File>) -> Result<()> {
+        self.update(run)?;
+        drop(lock);
+        // A lock file that stays behind is harmless: only a held lock counts.
+        let _ = self.lock_path(&run.id).map(fs::remove_file);
+        Ok(())
+    }
+}
+
+/// The key of a case that was already stored, or `None` when it has just been added.
+fn case_key(case: &Case, add: &mut Statement, find: &mut Statement) -> rusqlite::Result<Option<i64>> {
+    let [input, expected, metadata] = [json(&case.input)?, json(&case.expected)?, json(&case.metadata)?];
+    let digest =
+        [&input, &expected, &metadata].iter().fold(0, |seed, text| xxh3_64_with_seed(text.as_bytes(), seed));
+    let (digest, fingerprint) = (digest.cast_signed(), case.fingerprint().cast_signed());
+    if add.execute(params![case.id, digest, fingerprint, case.category(), input, expected, metadata])? == 1 {
+        return Ok(None);
+    }
+    find.query_row(params![case.id, digest], |row| row.get(0))
+}
+
+pub(crate) fn json(value: &impl Serialize) -> rusqlite::Result<String> {
+    serde_json::to_string(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+}

@@ -1,0 +1,12 @@
+//! What a user's project holds besides its evals: its paths, its checkout, its settings and its rubrics.
+
+mod built_in_rubrics;
+mod checkout;
+pub mod discover;
+mod paths;
+mod rubric;
+pub mod settings;
+
+pub use checkout::*;
+pub use paths::*;
+pub use rubric::Rubric;

@@ -1,0 +1,160 @@
+//! [`Settings`]: how evals are run, from flags, variables and files.
+
+mod keys;
+mod sources;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use evalstand_core::event::RunKey;
+use evalstand_core::gate::Gate;
+use evalstand_core::keyword::Keyword;
+use evalstand_llm::{CacheMode, Env, Options, Price};
+use serde::{Deserialize, Serialize};
+
+pub use self::sources::Override;
+use crate::DATA_FOLDER;
+
+/// The judges' model where neither a judge nor the settings name one.
+pub const DEFAULT_MODEL: &str = "gpt-6-luna";
+
+/// What `evalstand watch` asks of a pass.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Watching {
+    /// The names of the evals to run; empty for all.
+    pub evals: Vec<String>,
+    /// The ids of the cases that failed last time, which go first.
+    pub failed: HashMap<RunKey, HashSet<String>>,
+    /// Whether someone sees streamed text as it arrives.
+    pub shows_streams: bool,
+}
+
+/// How evals are run. [`Settings::load`] reads them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Settings {
+    /// The project's root.
+    pub root: PathBuf,
+    /// The working folder when the command began, which a task may leave.
+    pub working_folder: PathBuf,
+    /// The history file.
+    pub db: PathBuf,
+    /// The labels file.
+    pub labels: PathBuf,
+    /// Whether results are kept out of history.
+    pub no_store: bool,
+    /// How many results are in the making at once.
+    pub concurrency: usize,
+    /// Whether the user chose that number, which a cluster then does not raise.
+    pub has_own_concurrency: bool,
+    /// The Dask scheduler that runs Python code, or `local:N`.
+    pub dask: Option<String>,
+    /// How long a task or a scorer may take.
+    pub timeout: Option<Duration>,
+    /// Replaces each eval's own repeat.
+    pub repeat: Option<u32>,
+    /// How many cases of each eval to draw.
+    pub sample: Option<usize>,
+    /// Seeds the sample and the order of `stop_early`.
+    pub seed: u64,
+    /// The part of the cases to run.
+    pub shard: Option<evalstand_core::shard::Shard>,
+    /// Where that shard's results go, if not to the default name.
+    pub shard_file: Option<PathBuf>,
+    /// The `-k` expression.
+    pub keyword: Option<String>,
+    /// After this many failures or errors, no more work starts.
+    pub max_failures: Option<u32>,
+    /// Whether errors open a debugger, which makes the run serial and untimed.
+    pub pdb: bool,
+    /// Rules that replace those of each eval's own gate.
+    pub gate: Gate,
+    /// Where a relative `gate.baseline` starts from.
+    pub baseline_folder: PathBuf,
+    /// Whether a run ends once a regression is certain.
+    pub stop_early: bool,
+    /// The most results a case with which to settle a drop, or to steady a baseline.
+    pub settle: u32,
+    /// Set by `baseline save`: runs are made steady, and held to no bar.
+    pub for_baseline: bool,
+    /// The files and folders that were searched for evals, if any were.
+    pub searched: Vec<PathBuf>,
+    /// Which model calls use the cache.
+    pub cache: CacheMode,
+    /// The dollars after which no more work starts.
+    pub budget: Option<f64>,
+    /// Requests a minute to each server.
+    pub rpm: Option<u64>,
+    /// Tokens a minute to each server.
+    pub tpm: Option<u64>,
+    /// How often a model call that failed for a passing reason is sent again.
+    pub max_retries: Option<u32>,
+    /// The model of judges that name none.
+    pub judge_model: String,
+    /// Dollars per million tokens, by model.
+    pub prices: BTreeMap<String, Price>,
+    /// Whether calls through the providers' Python SDKs are treated like our own.
+    pub trace_sdks: bool,
+    /// Set for the passes of `evalstand watch`.
+    pub watching: Option<std::sync::Arc<Watching>>,
+    /// The variables of `.env` that the environment does not set.
+    pub dotenv: Vec<(String, String)>,
+}
+
+impl Settings {
+    fn defaults(root: PathBuf) -> Self {
+        Self {
+            db: root.join(DATA_FOLDER).join("history.sqlite"),
+            labels: root.join("annotations.jsonl"),
+            root,
+            concurrency: 8,
+            settle: evalstand_core::compare::MOST_REPEATS,
+            cache: CacheMode::Judges,
+            judge_model: DEFAULT_MODEL.into(),
+            trace_sdks: true,
+            ..Self::default()
+        }
+    }
+
+    /// The file of cached replies.
+    pub fn cache_path(&self) -> PathBuf {
+        self.root.join(DATA_FOLDER).join("cache.sqlite")
+    }
+
+    /// A variable of the environment or of `.env`.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        variable(&self.dotenv, name)
+    }
+
+    pub fn client_options(&self) -> Options {
+        let (defaults, dotenv) = (Options::default(), self.dotenv.clone());
+        Options {
+            cache: self.cache,
+            cache_path: Some(self.cache_path()),
+            rpm: self.rpm,
+            tpm: self.tpm,
+            budget_usd: self.budget,
+            prices: self.prices.clone(),
+            max_retries: self.max_retries.unwrap_or(defaults.max_retries),
+            env: Env::from_fn(move |name| variable(&dotenv, name)),
+            ..defaults
+        }
+    }
+
+    pub fn keyword(&self) -> Option<Keyword> {
+        Keyword::parse(self.keyword.as_deref()?).ok()
+    }
+
+    pub fn slots(&self) -> usize {
+        if self.pdb { 1 } else { self.concurrency.max(1) }
+    }
+
+    pub fn time_limit(&self) -> Option<Duration> {
+        self.timeout.filter(|_| !self.pdb)
+    }
+}
+
+fn variable(dotenv: &[(String, String)], name: &str) -> Option<String> {
+    let in_file = || dotenv.iter().find(|(key, _)| key == name).map(|(_, value)| value.clone());
+    std::env::var(name).ok().or_else(in_file)
+}

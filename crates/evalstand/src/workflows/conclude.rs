@@ -1,0 +1,83 @@
+//! Turns what a session recorded into a [`Report`], with its findings and its exit code.
+
+use std::collections::BTreeSet;
+
+use evalstand_core::event::{RunInfo, Stop};
+use evalstand_core::exit::Exit;
+use evalstand_core::gate::Finding;
+use evalstand_core::spelling;
+use evalstand_history::session::{Outcome, Session};
+use evalstand_project as project;
+use evalstand_project::settings::Settings;
+
+use super::shard;
+use crate::report::{Report, count};
+
+/// Ends `session`. A shard's file is written now.
+pub fn conclude(session: Session, settings: &Settings) -> Report {
+    let Outcome {
+        store,
+        checkout,
+        runs,
+        comparisons,
+        problems,
+        skipped,
+        notes,
+        stops,
+        refusal,
+        split,
+        unmatched_thresholds,
+    } = session.finish();
+    let mut report = Report { runs, comparisons, problems, skipped, notes, ..Report::new(store) };
+    if let Some(split) = split.as_ref().filter(|_| refusal.is_none()) {
+        let saved = shard::save(split, &report, checkout, &settings.root, &stops);
+        report.shard_file = saved.is_ok().then(|| project::shown(&split.file));
+        report.notes.extend(report.shard_file.iter().map(|file| {
+            format!(
+                "Shard {} is in {file}. `evalstand merge` joins the shards and applies the gate.",
+                split.manifest.shard
+            )
+        }));
+        report.problems.extend(saved.err());
+    }
+    let mut findings: Vec<Finding> = stops.iter().map(finding_of_stop).collect();
+    findings.extend(refusal.map(|message| Finding { exit_code: Exit::Refused, message }));
+    if !report.problems.is_empty() {
+        findings
+            .push(Finding::not_measured(format!("{}, shown above", count(report.problems.len(), "problem"))));
+    }
+    if findings.is_empty() && split.is_none() {
+        findings.extend(unmatched_thresholds);
+    }
+    for run in &report.runs {
+        let titled =
+            |it: &Finding| Finding { message: format!("{}: {}", run.info.title(), it.message), ..*it };
+        findings.extend(run.verdict.iter().flat_map(|verdict| &verdict.findings).map(titled));
+        report.notes.extend(note_on_repeats(&run.info));
+    }
+    if report.runs.is_empty() && findings.is_empty() && split.is_none() {
+        findings.push(Finding::not_measured("no result was made"));
+    }
+    let categories: BTreeSet<_> = report.runs.iter().flat_map(|run| run.summary.categories.keys()).collect();
+    report.notes.extend(spelling::counted_apart(categories));
+    report.appraise_judges(settings);
+    report.decide(findings);
+    report
+}
+
+fn note_on_repeats(run: &RunInfo) -> Option<String> {
+    let (title, repeat, planned) = (run.title(), run.repeat, run.planned_repeats());
+    (repeat > planned && !run.for_baseline).then(|| {
+        format!("{title}: to settle a drop that noise could explain, each case got {repeat} repeats, not {planned}.")
+    })
+}
+
+fn finding_of_stop(stop: &Stop) -> Finding {
+    match stop {
+        Stop::FirstFailure => Finding::failed("stopped by -x, after a failure"),
+        Stop::Interrupted => {
+            Finding { exit_code: Exit::Interrupted, message: "what had finished is kept".into() }
+        }
+        Stop::Halted(reason) => Finding::not_measured(reason),
+    }
+}

@@ -1,0 +1,17 @@
+//! One function for each thing that a command does. They join the engine to history.
+
+pub mod calibrate;
+mod conclude;
+pub mod gates;
+mod merge;
+mod rescore;
+pub mod resume;
+mod reuse;
+mod run;
+pub mod score_log;
+pub mod shard;
+
+pub use conclude::conclude;
+pub use merge::merge;
+pub use rescore::rescore;
+pub use run::{launch, list, run};

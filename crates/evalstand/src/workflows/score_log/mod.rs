@@ -1,0 +1,164 @@
+//! [`LogScoring`]: recorded questions and responses, scored as a run while they are read.
+//!
+//! Rules score a line as it comes. Lines for the judges go to the engine some at a time, as units that
+//! already have their output.
+
+mod lines;
+mod needs;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::Duration;
+
+use evalstand_core::event::{Event, Stop};
+use evalstand_core::scorers::Sample;
+use evalstand_core::{CaseResult, Status, Unit};
+use evalstand_dataset::Log;
+use evalstand_engine::execute::serve;
+use evalstand_engine::plan::{Declaration, EvalPlan, RunPlan};
+use evalstand_engine::runner::Runner;
+use evalstand_engine::scoring::{ScorerPlan, apply_rules};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use self::lines::Lines;
+use super::gates::prepare;
+
+const BATCH: usize = 256;
+/// For each concurrency slot, how many lines go to the judges together.
+const LINES_PER_SLOT: usize = 64;
+/// How often a wait for more lines looks for an interrupt.
+const POLL: Duration = Duration::from_millis(50);
+
+/// A log to score. With the `sample` setting, judges see only that many of its lines.
+pub struct LogScoring {
+    /// The run's key in history.
+    pub name: String,
+    /// The log's file.
+    pub file: PathBuf,
+    /// Its rows.
+    pub log: Log,
+    /// True when rows may be slow to come, as from a pipe.
+    pub is_live: bool,
+    /// Built-in scorers.
+    pub scorers: Vec<ScorerPlan>,
+}
+
+/// Scores `traffic` as one run.
+pub fn score_log(runner: &Runner, traffic: LogScoring) {
+    let LogScoring { name, file, log, is_live, scorers } = traffic;
+    let scoring = Scoring::new(runner, Declaration { name, file, line: None }, scorers);
+    if let Err(reason) = scoring.and_then(|scoring| scoring.score(log, if is_live { 1 } else { BATCH })) {
+        runner.emit(Event::Refused(reason));
+    }
+}
+
+struct Scoring<'a> {
+    runner: &'a Runner,
+    /// The run, with no units.
+    run: Arc<RunPlan>,
+    has_judges: bool,
+    reads_cost: bool,
+    /// The lines that wait for the judges. A sample is those with the lowest hashes.
+    waiting: BTreeMap<(u64, usize), CaseResult>,
+    /// How many results the run will have.
+    results: u64,
+}
+
+impl<'a> Scoring<'a> {
+    fn new(runner: &'a Runner, declaration: Declaration, scorers: Vec<ScorerPlan>) -> Result<Self, String> {
+        let reads_cost = scorers.iter().any(|scorer| scorer.name == "max_cost");
+        let scorers = scorers.into_iter().map(needs::for_a_log).collect::<Result<_, _>>()?;
+        let eval = EvalPlan::without_task(declaration, scorers, vec![Arc::default()]);
+        eval.validate()?;
+        let has_judges = eval.has_judges();
+        let mut run = RunPlan::all(eval, runner.settings()).remove(0);
+        run.select(Vec::new());
+        let is_sampled = has_judges && runner.settings().sample.is_some();
+        run.info.seed = run.info.seed.filter(|_| is_sampled);
+        run.info.partial = is_sampled && run.scoring_order.is_empty();
+        run.info.repeat = 1;
+        let run = prepare(runner, vec![run], &Default::default())?.0.remove(0);
+        Ok(Self { runner, run, has_judges, reads_cost, waiting: BTreeMap::new(), results: 0 })
+    }
+
+    fn score(mut self, log: Log, batch_size: usize) -> Result<(), String> {
+        let (runner, lines) = (self.runner, lines::read(log, batch_size));
+        let is_sampled = runner.settings().sample.is_some();
+        let mut start = Some(Event::RunStarted(Box::new(self.run.info.clone())));
+        while !runner.is_stopped() {
+            match lines.recv_timeout(POLL) {
+                Ok(Lines::Refused(reason)) => return Err(reason),
+                Ok(Lines::Note(note)) => runner.emit(Event::Note(note)),
+                Ok(Lines::Batch(batch)) => {
+                    start.take().into_iter().for_each(|event| runner.emit(event));
+                    batch.into_iter().take_while(|_| !runner.is_stopped()).for_each(|line| self.take(line));
+                    if !is_sampled && self.waiting.len() >= LINES_PER_SLOT * runner.settings().slots() {
+                        self.judge_waiting();
+                    }
+                }
+                Err(RecvTimeoutError::Timeout) if is_sampled => {}
+                Err(RecvTimeoutError::Timeout) => self.judge_waiting(),
+                Ok(Lines::End(true)) => {
+                    runner.emit(Event::Counted(self.run.key, self.results));
+                    self.judge_waiting();
+                    break;
+                }
+                Ok(Lines::End(false)) | Err(RecvTimeoutError::Disconnected) => {
+                    runner.stop(Stop::Halted(
+                        "the rest of the log could not be read; see the last error".into(),
+                    ));
+                }
+            }
+        }
+        runner.note_cache_problem();
+        Ok(())
+    }
+
+    fn take(&mut self, mut line: CaseResult) {
+        self.results += 1;
+        if self.reads_cost {
+            line.traces.extend(needs::recorded_call(&line));
+        }
+        if line.error.is_some() || !self.has_judges {
+            return self.apply_rules(line);
+        }
+        let settings = self.runner.settings();
+        let hash =
+            settings.sample.map(|_| xxh3_64_with_seed(&(line.position as u64).to_le_bytes(), settings.seed));
+        self.waiting.insert((hash.unwrap_or_default(), line.position), line);
+        if settings.sample.is_some_and(|size| self.waiting.len() > size)
+            && let Some((_, unsampled)) = self.waiting.pop_last()
+        {
+            if self.run.scoring_order.is_empty() { self.results -= 1 } else { self.apply_rules(unsampled) }
+        }
+    }
+
+    fn apply_rules(&self, mut line: CaseResult) {
+        if line.error.is_none() {
+            line.scores = apply_rules(&self.run.eval.scorers, &Sample::of(&line));
+            self.run.score_names.assign(&mut line.scores);
+        }
+        if line.status() <= Status::Failed {
+            self.runner.count_failure();
+        }
+        self.runner.emit(Event::Result(self.run.key, line));
+    }
+
+    fn judge_waiting(&mut self) {
+        if self.waiting.is_empty() {
+            return;
+        }
+        let (lines, whole) = (std::mem::take(&mut self.waiting), &self.run.eval);
+        let cases = lines.values().map(|line| line.case.clone()).collect();
+        let eval = Arc::new(EvalPlan::without_task(whole.declaration.clone(), whole.scorers.clone(), cases));
+        let mut run = RunPlan { eval, ..RunPlan::clone(&self.run) };
+        for (position, line) in lines.into_values().enumerate() {
+            let unit = Unit { position, repeat: 1 };
+            run.units.push(unit);
+            run.give(unit, line);
+        }
+        serve(self.runner, &[Arc::new(run)]);
+    }
+}

@@ -1,0 +1,74 @@
+//! What rules need of a log's rows, which have columns where a run has a task.
+
+use std::sync::Arc;
+
+use evalstand_core::scorers::{Rule, Sample};
+use evalstand_core::{Case, CaseResult, ModelCall, Score, Trace};
+use evalstand_engine::scoring::catalog::compares;
+use evalstand_engine::scoring::{ScorerPlan, Scoring};
+
+/// `scorer`, made to leave a row unmeasured that lacks what it needs; or why no log can have that.
+pub(super) fn for_a_log(scorer: ScorerPlan) -> Result<ScorerPlan, String> {
+    let Scoring::Rule(rule) = &scorer.scoring else { return Ok(scorer) };
+    let (is_met, lack): (fn(&Sample) -> bool, _) = match rule.name() {
+        "tool_calls" => {
+            return Err("`tool_calls` reads a task's trace, which a log has not; use it in an eval".into());
+        }
+        "max_cost" => (|row| !row.traces.is_empty(), "no number in a `cost_usd` column"),
+        "max_latency" => (|row| row.latency_ms.is_some(), "no number in a `latency_ms` column"),
+        _ if compares(&scorer) => {
+            (|row| !row.case.expected.is_null(), "no expected value; name its column with --expected-column")
+        }
+        _ => return Ok(scorer),
+    };
+    Ok(ScorerPlan {
+        scoring: Scoring::Rule(Arc::new(Needing { rule: rule.clone(), is_met, lack })),
+        ..scorer
+    })
+}
+
+/// The number in a row's `column`, unless it is negative or infinite.
+pub(super) fn amount(case: &Case, column: &str) -> Option<f64> {
+    let cell = case.metadata.get(column)?;
+    let number = cell.as_f64().or_else(|| cell.as_str()?.trim().parse().ok());
+    number.filter(|it| (0.0..f64::INFINITY).contains(it))
+}
+
+/// The row's cost as a call, which this run did not pay for.
+pub(super) fn recorded_call(line: &CaseResult) -> Option<Trace> {
+    Some(Trace {
+        call: ModelCall { cost_usd: Some(amount(&line.case, "cost_usd")?), ..ModelCall::default() },
+        id: Trace::id_of(line.position, line.repeat, 0),
+        name: "recorded".into(),
+        reused: true,
+        ..Trace::default()
+    })
+}
+
+struct Needing {
+    rule: Arc<dyn Rule>,
+    is_met: fn(&Sample) -> bool,
+    lack: &'static str,
+}
+
+impl Rule for Needing {
+    fn name(&self) -> &'static str {
+        self.rule.name()
+    }
+
+    fn score(&self, sample: &Sample) -> Score {
+        if (self.is_met)(sample) {
+            self.rule.score(sample)
+        } else {
+            Score::error(self.name(), format!("not measured: this row has {}", self.lack))
+        }
+    }
+
+    fn is_check(&self) -> bool {
+        self.rule.is_check()
+    }
+
+    fn uses_equality(&self) -> bool {
+        self.rule.uses_equality()
+    }
+}

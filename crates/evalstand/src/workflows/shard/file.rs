@@ -1,0 +1,180 @@
+//! [`ShardFile`]: a header, then one event a line, then a checksum of those lines.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use evalstand_core::event::{Event, Problem, Stop};
+use evalstand_core::shard::{Manifest, Split};
+use evalstand_core::value;
+use evalstand_project as project;
+use evalstand_project::Checkout;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::changes;
+use crate::report::Report;
+
+/// How every shard's file starts. The release follows, since events differ between releases.
+const OPENING: &str = r#"{"evalstand_shard":""#;
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Header {
+    evalstand_shard: String,
+    pub manifest: Manifest,
+    pub checkout: Checkout,
+    /// How many results the file holds.
+    pub results: u64,
+    /// How long each of the manifest's runs took here, if that is known.
+    pub durations_ms: Vec<Option<u64>>,
+    pub stops: Vec<Stop>,
+    pub problems: Vec<Problem>,
+}
+
+/// A file that has been found whole.
+pub(crate) struct ShardFile {
+    path: PathBuf,
+    pub header: Header,
+}
+
+/// Empties `file` before any money is spent: it can be written, and no earlier shard is left in it.
+pub(crate) fn claim(file: &Path) -> Result<(), String> {
+    let shown = project::shown(file);
+    let is_taken = opening_of(file).is_ok_and(|start| !OPENING.as_bytes().starts_with(&start));
+    if is_taken {
+        return Err(format!(
+            "{shown} is not a shard's file, so it is not replaced; choose another --shard-file"
+        ));
+    }
+    create(file).map(drop).map_err(|error| format!("cannot write {shown}: {error}; check --shard-file"))
+}
+
+pub(crate) fn is_shard(file: &Path) -> bool {
+    file.is_file() && opening_of(file).is_ok_and(|start| start == OPENING.as_bytes())
+}
+
+fn opening_of(file: &Path) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    File::open(file)?.take(OPENING.len() as u64).read_to_end(&mut start).map(|_| start)
+}
+
+fn create(file: &Path) -> io::Result<File> {
+    project::create_folder_of(file).and_then(|()| File::create(file))
+}
+
+/// Writes the shard's file from history, so that a resumed shard's holds its earlier results too.
+pub(crate) fn save(
+    split: &Split,
+    report: &Report,
+    checkout: Checkout,
+    root: &Path,
+    stops: &[Stop],
+) -> Result<(), Problem> {
+    let made = |key| report.runs.iter().find(|run| run.info.key() == key);
+    let durations =
+        split.manifest.runs.iter().map(|it| made(it.info.key()).map_or(Some(0), |run| run.duration_ms));
+    let mut manifest = split.manifest.clone();
+    manifest.changes.iter_mut().for_each(|it| changes::drop_outputs(it, root));
+    let header = Header {
+        evalstand_shard: RELEASE.into(),
+        manifest,
+        checkout,
+        results: report.runs.iter().map(|run| u64::from(run.summary.overall.total)).sum(),
+        durations_ms: durations.collect(),
+        stops: stops.to_vec(),
+        problems: report.problems.clone(),
+    };
+    write(&split.file, &header, report).map_err(|error| {
+        Problem::new(project::shown(&split.file), format!("the shard could not be written: {error}"))
+    })
+}
+
+fn write(file: &Path, header: &Header, report: &Report) -> io::Result<()> {
+    let (mut out, mut sum) = (BufWriter::new(create(file)?), 0);
+    let mut put = |line: serde_json::Result<String>| {
+        let line = line?;
+        sum = xxh3_64_with_seed(line.as_bytes(), sum);
+        writeln!(out, "{line}")
+    };
+    put(serde_json::to_string(header))?;
+    let remarks = report.notes.iter().cloned().map(Event::Note);
+    for event in remarks.chain(report.skipped.iter().cloned().map(Event::Skipped)) {
+        put(serde_json::to_string(&event))?;
+    }
+    for run in &report.runs {
+        let key = run.info.key();
+        report.store.write_each(run, |result| put(serde_json::to_string(&Event::Result(key, result))))?;
+    }
+    writeln!(out, "{}", ending(sum))?;
+    out.flush()
+}
+
+fn ending(sum: u64) -> String {
+    format!(r#"{{"checksum":"{sum:016x}"}}"#)
+}
+
+impl ShardFile {
+    /// Reads all of the file at `path`, and says what is wrong with it if anything is.
+    pub fn open(path: PathBuf) -> Result<Self, String> {
+        let (name, mut first) = (project::shown(&path), None);
+        let start =
+            opening_of(&path).map_err(|error| format!("cannot read {name}: {error}; check the path"))?;
+        if !OPENING.as_bytes().starts_with(&start) {
+            return Err(format!("{name} is not a shard's file; `evalstand run --shard I/N` writes those"));
+        }
+        read_lines(&path, |line| {
+            first.get_or_insert_with(|| line.to_owned());
+            Ok(())
+        })?;
+        let first = first.unwrap_or_default();
+        let release = first.strip_prefix(OPENING).and_then(|rest| rest.split('"').next()).unwrap_or_default();
+        if release != RELEASE {
+            return Err(format!(
+                "{name} was written by evalstand {release}, and this is {RELEASE}; merge with that release"
+            ));
+        }
+        let header = value::from_own_json(&first).map_err(|error| format!("{name} is damaged: {error}"))?;
+        Ok(Self { path, header })
+    }
+
+    /// The file, for messages.
+    pub fn name(&self) -> String {
+        project::shown(&self.path)
+    }
+
+    /// Gives each event to `take`.
+    pub fn replay(&self, mut take: impl FnMut(Event)) -> Result<(), String> {
+        read_lines(&self.path, |line| {
+            if !line.starts_with(OPENING) {
+                take(value::from_own_json(line)?);
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Gives `take` each line before the checksum, which must match them and end the file.
+fn read_lines(path: &Path, mut take: impl FnMut(&str) -> io::Result<()>) -> Result<(), String> {
+    let mut read = || -> io::Result<bool> {
+        let is_blank = |line: &io::Result<String>| line.as_ref().is_ok_and(|line| line.trim().is_empty());
+        let lines = BufReader::new(File::open(path)?).lines().filter(|line| !is_blank(line));
+        let (mut lines, mut sum) = (lines.peekable(), 0);
+        while let Some(line) = lines.next().transpose()? {
+            if lines.peek().is_none() {
+                return Ok(line == ending(sum));
+            }
+            sum = xxh3_64_with_seed(line.as_bytes(), sum);
+            take(&line)?;
+        }
+        Ok(false)
+    };
+    let name = project::shown(path);
+    match read() {
+        Ok(true) => Ok(()),
+        Err(error) if error.kind() != io::ErrorKind::InvalidData => {
+            Err(format!("cannot read {name}: {error}"))
+        }
+        _ => Err(format!("{name} is truncated or damaged; copy it again, or run its shard again")),
+    }
+}
