@@ -214,6 +214,26 @@ def test_what_a_task_prints_belongs_to_its_result(project, run):
     assert [it["printed"] for it in project.results()] == [f"begin {n}\nend {n}\n" for n in range(8)]
 
 
+def test_a_span_has_a_kind_and_attributes(project):
+    project.eval("""
+        def task(n):
+            with trace("refund", kind="tool", attributes={"attempt": 2}), trace("plain"):
+                pass
+            with trace("speak", model="tts", cost_usd=0.5):
+                return trace("slip", kind="tol") if n else n
+
+        evaluate(name="a", cases=[Case("good", 0, 0), Case("bad", 1)], task=task, scorers=[exact])
+    """)
+    project.run()
+    good, bad = project.results()
+    assert [(it["kind"], it["scoring"], it.get("attributes")) for it in good["traces"]] == [
+        ("tool", False, {"attempt": 2}),
+        ("span", False, None),
+        ("model", False, None),
+    ]
+    assert "kind is model, tool, retrieval, agent or span, not 'tol'" in bad["error"]
+
+
 def test_spans_nest_across_await_gather_and_threads(project, run):
     project.eval("""
         import asyncio, threading

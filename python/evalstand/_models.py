@@ -167,6 +167,8 @@ class Trace(Record):
     id: str
     parent_id: str | None
     name: str
+    kind: str
+    """`model`, `tool`, `retrieval`, `agent` or `span`."""
     input: Any
     output: Any
     error: str | None

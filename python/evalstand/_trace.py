@@ -5,14 +5,13 @@ from __future__ import annotations
 import functools
 
 from evalstand._callables import is_async
+from evalstand._native import Scope
 from evalstand._scope import CURRENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, TypeVar
-
-    from evalstand._native import Scope
+    from typing import Any, Literal, TypeVar
 
     Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,8 +31,10 @@ class trace:
         self,
         name: str,
         *,
+        kind: Literal["model", "tool", "retrieval", "agent", "span"] = "span",
         input: Any = None,
         output: Any = None,
+        attributes: dict[str, Any] | None = None,
         model: str | None = None,
         input_tokens: int | None = None,
         output_tokens: int | None = None,
@@ -41,7 +42,10 @@ class trace:
     ) -> None:
         if not isinstance(name, str):
             raise TypeError("trace needs a name, as in trace('retrieve')")
+        Scope.check_kind(kind)
         self.name = name
+        self.kind = kind
+        self.attributes = dict(attributes or {})
         self.input = input
         self.output = output
         self.model = model
@@ -56,7 +60,7 @@ class trace:
         self._outer = CURRENT.get()
         if self._outer is not None:
             self._first_input = self.input
-            self._inner = self._outer.open(self.name, self.input)
+            self._inner = self._outer.open(self.name, self.input, self.kind)
             CURRENT.set(self._inner)
         return self
 
@@ -97,5 +101,5 @@ class trace:
 
     def _copy(self) -> trace:
         copy = trace(self.name)
-        vars(copy).update(vars(self))
+        vars(copy).update(vars(self), attributes=dict(self.attributes))
         return copy

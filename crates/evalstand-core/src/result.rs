@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::value::{Object, Value};
-use crate::{Case, Score, Trace};
+use crate::{Case, Score, Span};
 
 /// One execution of one case.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,7 +30,7 @@ pub struct CaseResult {
     pub scores: Vec<Score>,
     /// Spans and model calls, in the order they began.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub traces: Vec<Trace>,
+    pub traces: Vec<Span>,
     /// What the task and its scorers printed.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub printed: String,

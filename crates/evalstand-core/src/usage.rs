@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Trace;
+use crate::{Role, Span};
 
 /// Model calls, tokens and money, added up. A total to which no call gave a figure is `None`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,7 +53,7 @@ impl Default for Usage {
 
 impl Usage {
     /// Counts `trace` if it is a model call of this run.
-    pub fn add(&mut self, trace: &Trace) {
+    pub fn add(&mut self, trace: &Span) {
         let call = &trace.call;
         if trace.reused || !trace.is_call() {
             return;
@@ -69,12 +69,15 @@ impl Usage {
         add_known(&mut self.output_tokens, call.output_tokens);
         add_known(&mut self.cost_usd, call.cost_usd);
         add_known(&mut self.saved_usd, call.saved_usd);
-        let share = if trace.scoring { &mut self.judge_cost_usd } else { &mut self.task_cost_usd };
-        add_known(share, call.cost_usd);
+        match trace.role {
+            Role::Task => add_known(&mut self.task_cost_usd, call.cost_usd),
+            Role::Scorer => add_known(&mut self.judge_cost_usd, call.cost_usd),
+            Role::SimulatedUser => {}
+        }
     }
 
     /// The usage of one result.
-    pub fn of(traces: &[Trace]) -> Self {
+    pub fn of(traces: &[Span]) -> Self {
         let mut usage = Self::default();
         traces.iter().for_each(|trace| usage.add(trace));
         usage

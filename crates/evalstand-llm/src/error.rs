@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use evalstand_core::Trace;
+use evalstand_core::Span;
 use serde::{Deserialize, Serialize};
 
 /// A model call that gave no reply. Its message holds no key.
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub struct Error {
     kind: ErrorKind,
     status: Option<u16>,
-    trace: Box<Trace>,
+    trace: Box<Span>,
 }
 
 /// Why a call gave no reply.
@@ -58,18 +58,18 @@ impl ErrorKind {
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, status: Option<u16>, message: String, trace: Trace) -> Self {
-        Self { kind, status, trace: Box::new(Trace { error: Some(message), ..trace }) }
+    pub(crate) fn new(kind: ErrorKind, status: Option<u16>, message: String, trace: Span) -> Self {
+        Self { kind, status, trace: Box::new(Span { error: Some(message), ..trace }) }
     }
 
     /// A call that could not be made at all, for the reason given.
     pub fn invalid(message: String) -> Self {
-        Self::new(ErrorKind::InvalidRequest, None, message, Trace::default())
+        Self::new(ErrorKind::InvalidRequest, None, message, Span::default())
     }
 
     /// A call that its caller's own time limit ended.
     pub fn late(message: String) -> Self {
-        Self::new(ErrorKind::Timeout, None, message, Trace::default())
+        Self::new(ErrorKind::Timeout, None, message, Span::default())
     }
 
     /// Why the call failed.
@@ -83,7 +83,7 @@ impl Error {
     }
 
     /// This call as a trace node. Its id, parent and start are for the caller to set.
-    pub fn trace(&self) -> Trace {
+    pub fn trace(&self) -> Span {
         (*self.trace).clone()
     }
 }

@@ -1,6 +1,6 @@
 //! [`Client::intercept`]: treats a request that a provider's SDK is about to send as one of ours.
 
-use evalstand_core::Trace;
+use evalstand_core::Span;
 use evalstand_core::value::Value;
 use reqwest::Url;
 
@@ -37,7 +37,7 @@ pub struct CachedResponse {
     /// The whole body with no content encoding; for a stream, all its events.
     pub body: Vec<u8>,
     /// The call, marked as a cache hit.
-    pub trace: Trace,
+    pub trace: Span,
 }
 
 /// Whether a request may be a model call, so that its body is worth reading. It allocates nothing.
@@ -92,7 +92,7 @@ impl Client {
         let message = format!(
             "a request to {path} cannot be cached, and `--cache only` never calls out. Use `--cache all`."
         );
-        Error::new(ErrorKind::CacheMiss, None, message, Trace { name: "request".into(), ..Trace::default() })
+        Error::new(ErrorKind::CacheMiss, None, message, Span { name: "request".into(), ..Span::default() })
     }
 
     fn examine(

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use evalstand_core::value::{Object, Value};
-use evalstand_core::{ModelCall, Trace};
+use evalstand_core::{ModelCall, Role, Span, SpanKind};
 use serde::Serialize;
 use serde_json::json;
 
@@ -107,7 +107,7 @@ impl Reply {
     }
 
     /// This call as a trace node. Its id, parent and start are for the caller to set.
-    pub fn trace(&self) -> Trace {
+    pub fn trace(&self) -> Span {
         let output = if self.info.wire.facts().embeds { Value::Null } else { self.text.as_str().into() };
         let call = ModelCall {
             model: Some(self.model.clone()),
@@ -122,7 +122,8 @@ impl Reply {
             finish_reason: self.finish_reason.clone(),
             tool_calls: self.tool_calls.iter().map(|call| json!(call)).collect(),
         };
-        Trace { duration_ms: Some(self.latency_ms), output, call, ..self.info.unsent() }
+        let outside_id = ["id", "responseId"].iter().find_map(|key| self.raw[key].as_str()).map(Into::into);
+        Span { duration_ms: Some(self.latency_ms), outside_id, output, call, ..self.info.unsent() }
     }
 
     /// This reply as the assistant's message of the next request, with its tool calls and with the
@@ -155,9 +156,10 @@ pub(crate) struct CallInfo {
 
 impl CallInfo {
     /// The node of a request that has not been sent, and so is no call.
-    pub fn unsent(&self) -> Trace {
+    pub fn unsent(&self) -> Span {
         let name = if self.wire.facts().embeds { "llm.embed" } else { "llm.call" }.into();
-        Trace { name, input: self.input.clone(), scoring: self.scoring, ..Trace::default() }
+        let role = if self.scoring { Role::Scorer } else { Role::Task };
+        Span { name, kind: SpanKind::Model, input: self.input.clone(), role, ..Span::default() }
     }
 
     /// What makes a readable reply no answer, if anything. It completes the sentence "the reply ...".

@@ -1,8 +1,9 @@
 //! [`Scope`]: where Python's prints and spans go.
 
+use evalstand_core::SpanKind;
 use pyo3::prelude::*;
 
-use crate::convert::{Any, Text, snapshot, to_python, value_error};
+use crate::convert::{Any, Text, snapshot, snapshot_object, to_python, value_error};
 
 /// A place in one result's trace tree.
 #[pyclass(frozen, subclass, module = "evalstand._native")]
@@ -14,9 +15,14 @@ impl Scope {
         self.0.print(&text.0)
     }
 
-    fn open(&self, name: Text, input: &Any) -> PyResult<Self> {
-        let input = snapshot(input)?;
-        Ok(Self(self.0.open_with(name.0, |span| span.input = input)))
+    #[staticmethod]
+    fn check_kind(kind: &Any) -> PyResult<()> {
+        kind_of(kind).map(drop)
+    }
+
+    fn open(&self, name: Text, input: &Any, kind: &Any) -> PyResult<Self> {
+        let (input, kind) = (snapshot(input)?, kind_of(kind)?);
+        Ok(Self(self.0.open_with(name.0, |span| (span.input, span.kind) = (input, kind))))
     }
 
     /// Gives a span that has just been closed the length that was measured on another machine.
@@ -39,7 +45,10 @@ impl Scope {
                 "a trace's cost_usd must be 0 or more; leave it out where it is unknown",
             ));
         }
+        let kind = kind_of(&span.getattr("kind")?)?;
+        let attributes = snapshot_object(&span.getattr("attributes")?, "a trace's attributes")?;
         self.0.close(|trace| {
+            (trace.kind, trace.attributes) = (kind, attributes);
             trace.input = input.unwrap_or(trace.input.take());
             (trace.output, trace.error) = (output, error.map(|error| error.0));
             (trace.call.model, trace.call.cost_usd) = (model, cost_usd);
@@ -47,6 +56,12 @@ impl Scope {
         });
         Ok(())
     }
+}
+
+fn kind_of(kind: &Any) -> PyResult<SpanKind> {
+    serde_json::from_value(snapshot(kind)?).map_err(|_| {
+        value_error(format!("a trace's kind is model, tool, retrieval, agent or span, not {kind:?}"))
+    })
 }
 
 /// The plain data that `value` is stored as.

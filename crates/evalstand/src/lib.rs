@@ -31,7 +31,10 @@ pub use check::{acheck, check};
 pub use evalstand_core::exit::Exit;
 pub use evalstand_core::gate::Gate;
 pub use evalstand_core::value::{Object, Value};
-pub use evalstand_core::{CaseResult, Score, Status, Trace, compare, stats};
+pub use evalstand_core::{CaseResult, ModelCall, Role, Score, Span, SpanKind, Status, compare, stats};
+/// The same as [`Span`].
+#[doc(hidden)]
+pub type Trace = Span;
 pub use evalstand_dataset::Dataset;
 pub use evalstand_engine::scope::Scope;
 pub use evalstand_history::store::Run;

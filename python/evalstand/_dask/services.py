@@ -62,8 +62,8 @@ class Services:
     def _method(self, number: int, name: str, *arguments: Any) -> Any:
         return getattr(self._objects[number], name)(*arguments)
 
-    def _open(self, scope: int, inner: int, name: str, input: Any) -> None:
-        self._objects[inner] = self._objects[scope].open(name, input)
+    def _open(self, scope: int, inner: int, *span: Any) -> None:
+        self._objects[inner] = self._objects[scope].open(*span)
 
     def _request(self, scope: int | None, request: tuple[Any, ...], name: str, *arguments: Any) -> Any:
         return getattr(_native.ModelRequest(self._objects.get(scope), *request), name)(*arguments)

@@ -96,14 +96,16 @@ class Scope:
     def print(self, text: str) -> bool:
         return self._driver.tell("method", self.number, "print", str(text))
 
-    def open(self, name: str, input: Any) -> Scope:
+    def open(self, name: str, input: Any, kind: str) -> Scope:
         inner = Scope(self._driver)
-        self._driver.tell("open", self.number, inner.number, str(name), as_json(input))
+        self._driver.tell("open", self.number, inner.number, str(name), as_json(input), kind)
         return inner
 
     def close(self, span: Any, new_input: Any, error: str | None) -> None:
         seconds = time.perf_counter() - self._opened
-        fields = {name: as_json(getattr(span, name)) for name in (*_SPAN_FIELDS, "output")}
+        fields = {
+            name: as_json(getattr(span, name)) for name in (*_SPAN_FIELDS, "output", "kind", "attributes")
+        }
         closing = ("method", self.number, "close", types.SimpleNamespace(**fields), as_json(new_input), error)
         # Only these can be refused, which the user's code must then hear of.
         if any(fields[name] is not None for name in _SPAN_FIELDS):

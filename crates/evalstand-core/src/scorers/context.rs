@@ -1,8 +1,8 @@
 //! [`Context`]: what a task had to answer from.
 
 use super::Sample;
-use crate::Trace;
 use crate::value::Value;
+use crate::{Role, Span};
 
 const KEYS: [&str; 2] = ["context", "contexts"];
 /// The starts of words that mark a span as a retrieval.
@@ -12,7 +12,7 @@ const REWRITING: [&str; 5] = ["rewrit", "rephras", "reformulat", "contextuali", 
 const QUERIES: [&str; 6] = ["query", "queries", "question", "terms", "keywords", "filters"];
 
 /// A value that holds context, and the span that recorded it unless the case did.
-pub type Source<'a> = (&'a Value, Option<&'a Trace>);
+pub type Source<'a> = (&'a Value, Option<&'a Span>);
 
 /// Every place that holds context, from the surest to the least sure.
 pub struct Context<'a>([Vec<Source<'a>>; 3]);
@@ -51,20 +51,17 @@ impl<'a> Context<'a> {
 }
 
 /// The task's model calls whose replies `span` could have seen.
-pub(super) fn calls_before<'a>(
-    span: &Trace,
-    sample: &Sample<'a>,
-) -> impl Iterator<Item = &'a Trace> + use<'a> {
+pub(super) fn calls_before<'a>(span: &Span, sample: &Sample<'a>) -> impl Iterator<Item = &'a Span> + use<'a> {
     let end_ms = span.duration_ms.map_or(f64::INFINITY, |duration| span.start_ms + duration);
-    let by_task = sample.traces.iter().filter(|trace| !trace.scoring && !trace.earlier);
+    let by_task = sample.traces.iter().filter(|trace| trace.role == Role::Task && !trace.earlier);
     by_task.filter(move |trace| trace.call.model.is_some() && trace.start_ms < end_ms)
 }
 
-fn spans<'a>(sample: &Sample<'a>) -> impl Iterator<Item = &'a Trace> + use<'a> {
+fn spans<'a>(sample: &Sample<'a>) -> impl Iterator<Item = &'a Span> + use<'a> {
     sample
         .traces
         .iter()
-        .filter(|trace| !trace.scoring && trace.call.model.is_none() && !trace.output.is_null())
+        .filter(|trace| trace.role == Role::Task && trace.call.model.is_none() && !trace.output.is_null())
 }
 
 /// `search_by_query` gives passages; `build_search_query` gives a query.
@@ -84,7 +81,7 @@ fn names_a_retrieval(name: &str) -> bool {
 }
 
 /// A span such as `answer_with_context` holds the question or a model's words, which would support themselves.
-fn hands_on(span: &Trace, sample: &Sample) -> bool {
+fn hands_on(span: &Span, sample: &Sample) -> bool {
     let is_mostly = |reply: &Value| match (span.output.as_str(), reply.as_str().map(str::trim)) {
         (Some(text), Some(reply)) => 2 * reply.len() > text.len() && text.contains(reply),
         _ => span.output == *reply,
@@ -106,7 +103,7 @@ mod tests {
 
     fn surest(input: Value, name: &str, output: Value) -> Vec<Value> {
         let (case, traces) =
-            (Case { input, ..Case::default() }, [Trace { name: name.into(), output, ..Trace::default() }]);
+            (Case { input, ..Case::default() }, [Span { name: name.into(), output, ..Span::default() }]);
         let sample = Sample { traces: &traces, ..Sample::new(&Value::Null, &case) };
         Context::of(&sample).surest().into_iter().map(|(value, _)| value.clone()).collect()
     }

@@ -56,15 +56,15 @@ mod tests {
     use super::*;
     use crate::scorers::testing::model_call;
     use crate::value::Value;
-    use crate::{Case, Trace};
+    use crate::{Case, Span};
 
-    fn costing(cost_usd: Option<f64>) -> Trace {
-        Trace { call: ModelCall { cost_usd, ..model_call().call }, ..Trace::default() }
+    fn costing(cost_usd: Option<f64>) -> Span {
+        Span { call: ModelCall { cost_usd, ..model_call().call }, ..Span::default() }
     }
 
     #[test]
     fn only_a_cost_that_is_known_well_enough_gets_a_verdict() {
-        let judge = Trace { scoring: true, ..costing(Some(9.0)) };
+        let judge = Span { role: crate::Role::Scorer, ..costing(Some(9.0)) };
         let mut hit = costing(Some(0.0));
         (hit.call.cached, hit.call.saved_usd) = (true, Some(0.4));
         for (traces, passed) in [
@@ -73,7 +73,7 @@ mod tests {
             (vec![costing(Some(0.4)), costing(None)], Some(false)),
             (vec![hit], Some(false)),
             (vec![costing(Some(0.1)), costing(None)], None),
-            (vec![Trace::default(), judge], None),
+            (vec![Span::default(), judge], None),
         ] {
             let case = Case::default();
             let score = max_cost(0.3).score(&Sample { traces: &traces, ..Sample::new(&Value::Null, &case) });

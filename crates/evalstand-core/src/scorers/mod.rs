@@ -67,7 +67,7 @@ pub mod reading {
 }
 
 use crate::value::Value;
-use crate::{Case, CaseResult, ModelCall, Score, Trace};
+use crate::{Case, CaseResult, ModelCall, Role, Score, Span};
 
 /// Everything that a rule may look at.
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +79,7 @@ pub struct Sample<'a> {
     /// Whether output and expected are equal in the host's own language, where the host can tell.
     pub equal: Option<&'a Result<bool, String>>,
     /// What the task traced.
-    pub traces: &'a [Trace],
+    pub traces: &'a [Span],
     /// How long the task took.
     pub latency_ms: Option<f64>,
 }
@@ -100,8 +100,8 @@ impl<'a> Sample<'a> {
 
     /// The task's model calls. With none, a rule about them has measured nothing.
     fn task_calls(&self) -> Result<Vec<&'a ModelCall>, String> {
-        let is_call = |trace: &&Trace| trace.is_call() || !trace.call.tool_calls.is_empty();
-        let calls = self.traces.iter().filter(|trace| !trace.scoring).filter(is_call);
+        let is_call = |trace: &&Span| trace.is_call() || !trace.call.tool_calls.is_empty();
+        let calls = self.traces.iter().filter(|trace| trace.role == Role::Task).filter(is_call);
         Some(Vec::from_iter(calls.map(|trace| &trace.call))).filter(|calls| !calls.is_empty()).ok_or_else(
             || "not measured: the task traced no model call; make it through evalstand's `llm`".into(),
         )

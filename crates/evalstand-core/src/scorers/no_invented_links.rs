@@ -8,7 +8,7 @@ use super::link::{Address, bare_addresses, links};
 use super::text::{quote_list, scorable_output};
 use super::{Rule, Sample, attempt};
 use crate::value::Value;
-use crate::{Score, Trace};
+use crate::{Score, Span};
 
 /// Fails when the output has a link that is not in the case's input, expected value or context.
 ///
@@ -83,7 +83,7 @@ fn addresses<'a>(values: impl IntoIterator<Item = &'a Value>) -> HashSet<Address
 }
 
 /// The addresses in a model's reply that were not in its prompt.
-fn first_said_by(call: &Trace) -> HashSet<Address> {
+fn first_said_by(call: &Span) -> HashSet<Address> {
     &addresses(call.call.tool_calls.iter().chain([&call.output])) - &addresses([&call.input])
 }
 
@@ -163,11 +163,11 @@ mod tests {
         let metadata = json!({"contexts": ["www.b.test"], "note": "www.f.test"}).as_object().unwrap().clone();
         let case = Case { input: json!({"q": "www.a.test"}), metadata, ..Case::default() };
         let traces = [
-            Trace { name: "retrieve".into(), output: json!([{"url": "www.c.test"}]), ..Trace::default() },
-            Trace { name: "format".into(), output: json!("Hi! www.f.test"), ..Trace::default() },
-            Trace { input: json!("Use www.c.test"), output: json!("www.c.test www.d.test"), ..model_call() },
-            Trace { output: json!({"context": "No page at www.d.test"}), ..Trace::default() },
-            Trace { output: json!({"context": "www.e.test"}), scoring: true, ..Trace::default() },
+            Span { name: "retrieve".into(), output: json!([{"url": "www.c.test"}]), ..Span::default() },
+            Span { name: "format".into(), output: json!("Hi! www.f.test"), ..Span::default() },
+            Span { input: json!("Use www.c.test"), output: json!("www.c.test www.d.test"), ..model_call() },
+            Span { output: json!({"context": "No page at www.d.test"}), ..Span::default() },
+            Span { output: json!({"context": "www.e.test"}), role: crate::Role::Scorer, ..Span::default() },
         ];
         let output = json!(["a", "b", "c", "d", "e", "f", "f"].map(|host| format!("www.{host}.test")));
         let score = no_invented_links().score(&Sample { traces: &traces, ..Sample::new(&output, &case) });

@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::{Rule, Sample};
 use crate::value::Value;
-use crate::{Case, ModelCall, Score, Trace};
+use crate::{Case, ModelCall, Score, Span};
 
 /// Scores `output` against `expected`.
 pub(super) fn score(rule: &dyn Rule, output: impl Into<Value>, expected: impl Into<Value>) -> Score {
@@ -23,8 +23,8 @@ pub(super) fn check(rule: &dyn Rule, output: impl Into<Value>) -> Score {
 }
 
 /// A task's call to a model, with nothing else known.
-pub(super) fn model_call() -> Trace {
-    Trace { call: ModelCall { model: Some("mock".into()), ..ModelCall::default() }, ..Trace::default() }
+pub(super) fn model_call() -> Span {
+    Span { call: ModelCall { model: Some("mock".into()), ..ModelCall::default() }, ..Span::default() }
 }
 
 /// Quick property tests that try the same inputs every time.

@@ -162,12 +162,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::Trace;
+    use crate::Span;
     use crate::scorers::testing::{model_call, score};
 
     /// Scores a task that called find(1), find(2) and book, beside a judge with a call of its own.
     fn scored(rule: ToolCalls, case: &Case) -> Score {
-        let mut traces = [model_call(), model_call(), Trace { scoring: true, ..model_call() }];
+        let mut traces = [model_call(), model_call(), Span { role: crate::Role::Scorer, ..model_call() }];
         traces[0].call.tool_calls = vec![find(1.0), json!({"name": "find", "arguments": "{\"id\": 2}"})];
         traces[1].call.tool_calls = vec![json!({"id": "c3", "name": "book", "arguments": {}})];
         traces[2].call.tool_calls = vec![json!({"name": "rate"})];

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use evalstand_core::value::{Object, Value};
-use evalstand_core::{CaseResult, Failure, Score, Unit};
+use evalstand_core::{CaseResult, Failure, Role, Score, Unit};
 use serde::{Deserialize, Serialize};
 
 pub use self::pulse::Pulse;
@@ -170,13 +170,14 @@ impl Job {
 
     /// Where the call's spans, model calls and prints go.
     pub fn scope(&self) -> Scope {
-        Scope::new(self.recording.clone(), self.step != Step::Task)
+        Scope::new(self.recording.clone(), if self.step == Step::Task { Role::Task } else { Role::Scorer })
     }
 
     /// The call will be made again. What a lost task spent still counts, but no scorer sees its spans.
     pub fn start_over(&self) {
         let progress = &mut *self.recording.progress.lock();
         progress.turned_away.clear();
+        progress.sightings.clear();
         if let Some(result) = progress.result.as_mut().filter(|_| self.step == Step::Task) {
             result.traces.iter_mut().for_each(|trace| trace.earlier = true);
         }

@@ -7,7 +7,7 @@ mod sdk;
 use std::sync::Arc;
 use std::time::Duration;
 
-use evalstand_core::Trace;
+use evalstand_core::Span;
 use evalstand_llm::OnSend;
 pub use evalstand_llm::{
     CacheMode, Client, Embeddings, Error, ErrorKind, Halt, Price, Purpose, Reply, Request, ToolCall, runtime,
@@ -136,16 +136,16 @@ impl Caller {
 
 impl CallSpan {
     /// Fills the node with what became of the call.
-    pub fn close(&self, trace: impl FnOnce() -> Trace) {
+    pub fn close(&self, trace: impl FnOnce() -> Span) {
         let Some(scope) = &self.0 else { return };
         let trace = trace();
         scope.close_charged(|span| {
-            let Trace { id, parent_id, start_ms, scoring, earlier, duration_ms, .. } = std::mem::take(span);
-            *span = Trace {
+            let Span { id, parent_id, start_ms, role, earlier, duration_ms, .. } = std::mem::take(span);
+            *span = Span {
                 id,
                 parent_id,
                 start_ms,
-                scoring,
+                role,
                 earlier,
                 duration_ms: trace.duration_ms.or(duration_ms),
                 ..trace
@@ -157,7 +157,7 @@ impl CallSpan {
         self.0.iter().for_each(|scope| scope.note_streamed(so_far));
     }
 
-    fn settle<T>(&self, outcome: Result<T, Error>, trace: impl FnOnce(&T) -> Trace) -> Result<T, Error> {
+    fn settle<T>(&self, outcome: Result<T, Error>, trace: impl FnOnce(&T) -> Span) -> Result<T, Error> {
         outcome.inspect(|value| self.close(|| trace(value))).inspect_err(|error| self.fail(error))
     }
 

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use evalstand_core::Trace;
+use evalstand_core::Span;
 use evalstand_llm::{CacheMode, Error, ErrorKind, Exchange, Intercept, is_from_sdk, recognise};
 use serde_json::json;
 
@@ -55,7 +55,7 @@ impl Caller {
         let mut hasher = DefaultHasher::new();
         (url, body).hash(&mut hasher);
         let request = hasher.finish();
-        let open = |trace: Trace| {
+        let open = |trace: Span| {
             let scope = self.scope.as_ref();
             CallSpan(scope.map(|scope| {
                 scope
@@ -70,17 +70,17 @@ impl Caller {
                     return Verdict::Pass;
                 }
                 let error = self.client.never_cached(url, headers);
-                open(Trace::default()).fail(&error);
+                open(Span::default()).fail(&error);
                 Verdict::Answer(Answer::refusal(&error))
             }
             Intercept::Cached(hit) => {
                 let hit = *hit;
-                open(Trace::default()).close(|| hit.trace);
+                open(Span::default()).close(|| hit.trace);
                 let headers = vec![("content-type", hit.content_type)];
                 Verdict::Answer(Answer { status: hit.status, headers, body: hit.body })
             }
             Intercept::Refused(error) => {
-                open(Trace::default()).fail(&error);
+                open(Span::default()).fail(&error);
                 Verdict::Answer(Answer::refusal(&error))
             }
             Intercept::Send(exchange) => {
@@ -143,7 +143,7 @@ impl SdkCall {
         self.end(Exchange::abandon);
     }
 
-    fn end(&mut self, conclude: impl FnOnce(Exchange) -> Result<Trace, Error>) {
+    fn end(&mut self, conclude: impl FnOnce(Exchange) -> Result<Span, Error>) {
         let Some(exchange) = self.exchange.take() else { return };
         let is_free = exchange.was_turned_away();
         match conclude(*exchange) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use evalstand_core::{CaseResult, Trace, Unit, value};
+use evalstand_core::{CaseResult, Role, Span, Unit, value};
 
 use super::RunPlan;
 use crate::recovery::Recovery;
@@ -19,10 +19,11 @@ impl RunPlan {
             && value::find_opaque(&old.output).is_none();
         // Those of a try that was lost with its worker come first, and stay where they are.
         let lost = old.traces.iter().take_while(|it| is_usable && it.earlier).count();
-        let own = old.traces[lost..].iter().take_while(|it| is_usable && !it.scoring && !it.earlier);
+        let own =
+            old.traces[lost..].iter().take_while(|it| is_usable && it.role != Role::Scorer && !it.earlier);
         let of_task = lost + own.count();
-        let calls = old.traces.split_off(of_task).into_iter().filter(Trace::is_call);
-        let calls = calls.map(|call| Trace { parent_id: None, earlier: true, ..call }).collect();
+        let calls = old.traces.split_off(of_task).into_iter().filter(Span::is_call);
+        let calls = calls.map(|call| Span { parent_id: None, earlier: true, ..call }).collect();
         Arc::make_mut(&mut self.earlier).insert(unit, calls);
         if is_usable {
             let case = self.eval.cases.get(unit.position);

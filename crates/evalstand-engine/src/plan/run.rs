@@ -34,7 +34,7 @@ pub struct RunPlan {
     /// Units that already have their output. The engine takes each out, and scores it without calling the task.
     pub given: Arc<Mutex<HashMap<Unit, CaseResult>>>,
     /// The model calls of attempts that are being replaced.
-    pub earlier: Arc<HashMap<Unit, Vec<evalstand_core::Trace>>>,
+    pub earlier: Arc<HashMap<Unit, Vec<evalstand_core::Span>>>,
     pub judge_model: String,
     /// The scorers other than judges, checks first.
     pub scoring_order: Vec<usize>,

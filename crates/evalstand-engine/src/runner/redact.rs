@@ -66,7 +66,8 @@ fn redact_result(result: &mut CaseResult, keys: &Redactor) {
         keys.scrub_object(&mut score.metadata);
     }
     for trace in &mut result.traces {
-        keys.scrub_string(&mut trace.name);
+        [&mut trace.name].into_iter().chain(&mut trace.outside_id).for_each(|text| keys.scrub_string(text));
+        keys.scrub_object(&mut trace.attributes);
         trace.error.iter_mut().for_each(|error| keys.scrub_diagnostic(error));
         let values = [&mut trace.input, &mut trace.output].into_iter().chain(&mut trace.call.tool_calls);
         values.for_each(|value| keys.scrub_value(value));

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use evalstand_core::scorers::Sample;
-use evalstand_core::{CaseResult, Failure, Score, Trace, Unit, value};
+use evalstand_core::{CaseResult, Failure, Role, Score, Span, Unit, value};
 use parking_lot::Mutex;
 
 use crate::host::{Lane, Reply, Step};
@@ -51,7 +51,7 @@ impl Attempt {
     }
 
     /// One call may have run while another waited, but no task is quicker than its slowest call.
-    fn less_waits(&self, measured: Duration, traces: &[Trace]) -> Duration {
+    fn less_waits(&self, measured: Duration, traces: &[Span]) -> Duration {
         let Some(purpose) = self.recording.purpose.get() else { return measured };
         let sent = traces.iter().filter(|trace| trace.call.model.is_some() && !trace.call.cached);
         let slowest =
@@ -112,9 +112,9 @@ impl Attempt {
     }
 
     /// Why the task's output is not to be scored, if its last model call failed: it is then a fallback.
-    fn failed_task_call(&self, traces: &[Trace]) -> Option<String> {
-        let own = traces.iter().filter(|trace| !trace.scoring && !trace.earlier);
-        let cause = Trace::last_call_failure(own).filter(|_| !self.run.info.gate.allow_failed_calls)?;
+    fn failed_task_call(&self, traces: &[Span]) -> Option<String> {
+        let own = traces.iter().filter(|trace| trace.role == Role::Task && !trace.earlier);
+        let cause = Span::last_call_failure(own).filter(|_| !self.run.info.gate.allow_failed_calls)?;
         Some(format!(
             "the task's last model call failed: {cause} To score the task's fallback, give the gate \
              `allow_failed_calls`."
@@ -188,13 +188,15 @@ impl Attempt {
 }
 
 /// Why the scores of a scorer that began at `start_ms` measure nothing, if its last model call failed.
-fn failed_scorer_call(traces: &[Trace], start_ms: f64) -> Option<String> {
-    let own = traces.iter().filter(|trace| trace.scoring && !trace.earlier && trace.start_ms >= start_ms);
-    Trace::last_call_failure(own).map(|cause| format!("the scorer's last model call failed: {cause}"))
+fn failed_scorer_call(traces: &[Span], start_ms: f64) -> Option<String> {
+    let own = traces
+        .iter()
+        .filter(|trace| trace.role == Role::Scorer && !trace.earlier && trace.start_ms >= start_ms);
+    Span::last_call_failure(own).map(|cause| format!("the scorer's last model call failed: {cause}"))
 }
 
 /// A cache hit keeps its original latency. Of several hits, nobody knows how far they would have overlapped.
-fn task_latency(measured: Duration, traces: &[Trace]) -> Option<f64> {
+fn task_latency(measured: Duration, traces: &[Span]) -> Option<f64> {
     let mut hits = traces.iter().filter(|trace| trace.call.cached && !trace.earlier);
     match (hits.next(), hits.next()) {
         (None, _) => Some(millis(measured)),

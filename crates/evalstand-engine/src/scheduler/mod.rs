@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use evalstand_core::event::{Event, Stop};
 use evalstand_core::scorers::Sample;
-use evalstand_core::{CaseResult, Failure, Status};
+use evalstand_core::{CaseResult, Failure, Role, Status};
 use evalstand_llm::{HaltKind, missing_sdk_key};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
@@ -213,7 +213,8 @@ impl Scheduler {
     /// Judges run on the model client's runtime, while their result keeps its slot.
     fn call_judges(&self, attempt: Attempt, result: CaseResult) {
         let judging = Judging {
-            caller: Caller::new(Scope::new(attempt.recording.clone(), true)).within(self.0.time_limit),
+            caller: Caller::new(Scope::new(attempt.recording.clone(), Role::Scorer))
+                .within(self.0.time_limit),
             default_model: attempt.run.judge_model.clone(),
         };
         let engine = self.clone();

@@ -1,5 +1,6 @@
 //! [`Scope`]: a place in one result's trace tree, through which running code adds to that result.
 
+mod outside;
 mod recording;
 mod unfinished;
 
@@ -8,8 +9,8 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 
-use evalstand_core::Trace;
 use evalstand_core::event::{Event, Streamed};
+use evalstand_core::{CaseResult, Role, Span};
 use evalstand_llm::{Client, Purpose};
 
 pub use self::recording::Live;
@@ -29,12 +30,12 @@ pub struct Scope {
     recording: Arc<Recording>,
     /// The index of the enclosing span among the result's traces.
     span: Option<usize>,
-    scoring: bool,
+    role: Role,
 }
 
 impl Scope {
-    pub(crate) fn new(recording: Arc<Recording>, scoring: bool) -> Self {
-        Self { recording, span: None, scoring }
+    pub(crate) fn new(recording: Arc<Recording>, role: Role) -> Self {
+        Self { recording, span: None, role }
     }
 
     /// The scope that the calling Rust code runs in, if it runs for a result.
@@ -76,10 +77,11 @@ impl Scope {
 
     pub(crate) fn purpose(&self) -> Purpose {
         let of_task = self.recording.purpose.get_or_init(|| Purpose::task(self.recording.unit.repeat));
-        if self.scoring { of_task.for_vote(0) } else { of_task.clone() }
+        if self.role == Role::Scorer { of_task.for_vote(0) } else { of_task.clone() }
     }
 
     /// Adds printed text to the result. False when the result is already final.
+    #[doc(hidden)]
     pub fn print(&self, text: &str) -> bool {
         let mut progress = self.recording.progress.lock();
         let Some(result) = &mut progress.result else { return false };
@@ -107,7 +109,7 @@ impl Scope {
     fn show_streamed(&self, so_far: &str) {
         let (RunContext { runner, key, .. }, unit) = (&*self.recording.context, self.recording.unit);
         let is_watched = runner.settings().watching.as_ref().is_some_and(|watching| watching.shows_streams);
-        if !is_watched || self.scoring || so_far.is_empty() {
+        if !is_watched || self.role != Role::Task || so_far.is_empty() {
             return;
         }
         // Keys go before the cut, which could otherwise leave half of one.
@@ -124,21 +126,27 @@ impl Scope {
     }
 
     /// Opens a span that `fill` adds to.
-    pub fn open_with(&self, name: impl Into<String>, fill: impl FnOnce(&mut Trace)) -> Self {
+    pub fn open_with(&self, name: impl Into<String>, fill: impl FnOnce(&mut Span)) -> Self {
         let mut progress = self.recording.progress.lock();
         let start_ms = millis(progress.began.elapsed());
         let Some(result) = &mut progress.result else { return self.clone() };
-        let index = result.traces.len();
-        result.traces.push(Trace {
-            id: Trace::id_of(result.position, result.repeat, index),
-            parent_id: self.span.map(|parent| result.traces[parent].id.clone()),
-            name: name.into(),
-            start_ms,
-            scoring: self.scoring,
-            ..Trace::default()
-        });
+        let index = self.push(result, self.span, Span { name: name.into(), start_ms, ..Span::default() });
         fill(&mut result.traces[index]);
-        Self { span: Some(index), ..self.clone() }
+        result.traces[index].infer_kind();
+        self.inside(index)
+    }
+
+    /// Makes `span` the last of `result`, under the span at the index `parent`, and returns its own index.
+    fn push(&self, result: &mut CaseResult, parent: Option<usize>, span: Span) -> usize {
+        let index = result.traces.len();
+        let id = Span::id_of(result.position, result.repeat, index);
+        let parent_id = parent.map(|parent| result.traces[parent].id.clone());
+        result.traces.push(Span { id, parent_id, role: self.role, ..span });
+        index
+    }
+
+    fn inside(&self, span: usize) -> Self {
+        Self { span: Some(span), ..self.clone() }
     }
 
     /// Makes the present step an error, whatever the gate allows: a fallback that a refused key or a
@@ -172,12 +180,12 @@ impl Scope {
         let span = &mut progress.result.as_mut()?.traces[index];
         span.start_ms = now;
         (span.error, span.duration_ms, span.call) = Default::default();
-        Some(Self { span: Some(index), ..self.clone() })
+        Some(self.inside(index))
     }
 
     /// Ends the span that this scope is inside, after which `fill` may add to it. A cost that it gives
     /// counts against the budget.
-    pub fn close(&self, fill: impl FnOnce(&mut Trace)) {
+    pub fn close(&self, fill: impl FnOnce(&mut Span)) {
         self.close_charged(|span| {
             let before = span.call.cost_usd.unwrap_or(0.0);
             fill(span);
@@ -186,14 +194,17 @@ impl Scope {
     }
 
     /// The same for a span whose cost the client knows already.
-    pub(crate) fn close_charged(&self, fill: impl FnOnce(&mut Trace)) {
+    pub(crate) fn close_charged(&self, fill: impl FnOnce(&mut Span)) {
         let mut progress = self.recording.progress.lock();
         let now = millis(progress.began.elapsed());
         if let (Some(result), Some(index)) = (&mut progress.result, self.span) {
             let span = &mut result.traces[index];
             span.duration_ms = Some(((now - span.start_ms) * 1e3).round() / 1e3);
             fill(span);
-            if span.is_call() && !span.call.cached {
+            span.infer_kind();
+            let is_paid_for = span.is_call() && !span.call.cached;
+            self.claim_outside_id(&mut progress, index);
+            if is_paid_for {
                 self.recording.note_call(&mut progress);
             }
         }

@@ -5,11 +5,13 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use evalstand_core::event::RunKey;
-use evalstand_core::{Case, CaseResult, Trace, Unit};
+use evalstand_core::{Case, CaseResult, Span, Unit};
 use evalstand_llm::Purpose;
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::Unsent;
+use super::outside::Sighting;
 use crate::runner::Runner;
 
 /// One of a host's own objects, which the engine carries but cannot look into.
@@ -30,7 +32,7 @@ pub(crate) struct Recording {
     pub unit: Unit,
     pub case: Arc<Case>,
     /// The model calls of attempts that this one replaces.
-    pub earlier: Vec<Trace>,
+    pub earlier: Vec<Span>,
     /// Made at the first model call.
     pub purpose: OnceLock<Purpose>,
     pub progress: Mutex<Progress>,
@@ -51,6 +53,8 @@ pub(crate) struct Progress {
     pub setup_error: Option<String>,
     /// The requests that an SDK may send again, each with the index of its node.
     pub turned_away: Vec<(u64, usize)>,
+    /// Its spans by their outside ids.
+    pub sightings: HashMap<String, Sighting>,
     /// When the present step began, on the clock of the result's spans.
     pub step_start_ms: f64,
     pub equal: Option<Result<bool, String>>,
@@ -76,6 +80,7 @@ impl Progress {
             is_unsent: false,
             setup_error: None,
             turned_away: Vec::new(),
+            sightings: HashMap::default(),
             step_start_ms: 0.0,
             equal: None,
             scorers_started: 0,
@@ -92,8 +97,8 @@ impl Recording {
     /// Adds the model calls of earlier attempts, once no scorer can take them for this one's.
     pub fn add_earlier_calls(&self, result: &mut CaseResult) {
         for call in &self.earlier {
-            let id = Trace::id_of(result.position, result.repeat, result.traces.len());
-            result.traces.push(Trace { id, ..call.clone() });
+            let id = Span::id_of(result.position, result.repeat, result.traces.len());
+            result.traces.push(Span { id, ..call.clone() });
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use evalstand_core::event::Event;
-use evalstand_core::{CaseResult, Failure, Trace};
+use evalstand_core::{CaseResult, Failure, Role, Span};
 use parking_lot::Mutex;
 
 use super::{Progress, Recording};
@@ -53,7 +53,12 @@ impl Recording {
                 converted: result.converted,
                 latency_ms: result.latency_ms,
                 printed: result.printed.clone(),
-                traces: result.traces.iter().take_while(|trace| !trace.scoring).cloned().collect(),
+                traces: result
+                    .traces
+                    .iter()
+                    .take_while(|trace| trace.role != Role::Scorer)
+                    .cloned()
+                    .collect(),
                 ..sent
             };
             progress.is_held = true;
@@ -61,8 +66,8 @@ impl Recording {
             sent.error = Some(Failure::new("the task had not returned"));
         }
         for call in result.traces[sent.traces.len()..].iter().filter(|trace| trace.is_call()) {
-            let id = Trace::id_of(sent.position, sent.repeat, sent.traces.len());
-            sent.traces.push(Trace { id, ..bill_of(call) });
+            let id = Span::id_of(sent.position, sent.repeat, sent.traces.len());
+            sent.traces.push(Span { id, ..bill_of(call) });
         }
         self.add_earlier_calls(&mut sent);
         self.context.runner.emit(Event::Output(self.context.key, sent));
@@ -71,17 +76,18 @@ impl Recording {
 }
 
 /// A model call without its messages.
-fn bill_of(call: &Trace) -> Trace {
+fn bill_of(call: &Span) -> Span {
     let unanswered = || call.duration_ms.is_none().then(|| "cut short before its reply".into());
-    let mut bill = Trace {
+    let mut bill = Span {
         name: call.name.clone(),
         start_ms: call.start_ms,
         duration_ms: call.duration_ms,
         error: call.error.clone().or_else(unanswered),
-        scoring: call.scoring,
+        kind: call.kind,
+        role: call.role,
         earlier: call.earlier,
         call: call.call.clone(),
-        ..Trace::default()
+        ..Span::default()
     };
     bill.call.tool_calls.clear();
     bill

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use evalstand_core::Trace;
+use evalstand_core::Span;
 
 use super::Call;
 use crate::error::Error;
@@ -70,7 +70,7 @@ impl Stream {
     }
 
     /// Stops reading, and gives the trace of what came.
-    pub fn abandon(self) -> Trace {
+    pub fn abandon(self) -> Span {
         match self.state {
             State::Running(call) => call.exchange.abandon().unwrap_or_else(|error| error.trace()),
             State::Ended(outcome) => outcome.map_or_else(|error| error.trace(), |reply| reply.trace()),

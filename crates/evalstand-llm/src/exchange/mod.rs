@@ -10,7 +10,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use evalstand_core::Trace;
+use evalstand_core::Span;
 
 pub(crate) use self::outgoing::{CacheOutcome, Outgoing};
 use crate::error::{Error, ErrorKind, Failure};
@@ -92,7 +92,7 @@ impl Exchange {
     }
 
     /// The node as it stands before the request is sent, when it is not yet a call.
-    pub fn opening(&self) -> Trace {
+    pub fn opening(&self) -> Span {
         self.info.unsent()
     }
 
@@ -131,23 +131,23 @@ impl Exchange {
     }
 
     /// The body has ended.
-    pub fn finish(self) -> Result<Trace, Error> {
+    pub fn finish(self) -> Result<Span, Error> {
         self.into_trace(None)
     }
 
     /// The connection failed, for the reason given.
-    pub fn fail(self, cause: &str) -> Result<Trace, Error> {
+    pub fn fail(self, cause: &str) -> Result<Span, Error> {
         let failure = self.broken(cause);
         self.into_trace(Some(failure))
     }
 
     /// The caller stopped reading. A reply that was complete by then still counts as one, since
     /// SDKs close a stream at its last event.
-    pub fn abandon(self) -> Result<Trace, Error> {
-        self.into_trace(Some(Failure::new(ErrorKind::Abandoned, Trace::ABANDONED)))
+    pub fn abandon(self) -> Result<Span, Error> {
+        self.into_trace(Some(Failure::new(ErrorKind::Abandoned, Span::ABANDONED)))
     }
 
-    fn into_trace(mut self, interruption: Option<Failure>) -> Result<Trace, Error> {
+    fn into_trace(mut self, interruption: Option<Failure>) -> Result<Span, Error> {
         self.conclude(interruption).map(|reply| reply.trace()).map_err(|failure| self.error(&failure))
     }
 

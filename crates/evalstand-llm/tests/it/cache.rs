@@ -53,7 +53,11 @@ async fn each_mode_keeps_its_own_calls() {
             let purpose = || Purpose { judge: is_judge, vote: is_judge.into(), ..Purpose::default() };
             client.call(&hello("gpt-4o"), &purpose()).await.unwrap();
             let again = client.call(&hello("gpt-4o"), &purpose()).await.unwrap();
-            assert_eq!((again.cached, again.trace().scoring), (expected, is_judge), "{mode:?}");
+            assert_eq!(
+                (again.cached, again.trace().role == evalstand_core::Role::Scorer),
+                (expected, is_judge),
+                "{mode:?}"
+            );
         }
     }
 }

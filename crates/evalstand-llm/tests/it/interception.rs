@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use evalstand_core::Trace;
+use evalstand_core::Span;
 use evalstand_llm::{
     CacheMode, Client, ErrorKind, Exchange, HaltKind, Intercept, Options, Purpose, recognise,
 };
@@ -38,7 +38,7 @@ pub fn exchange(client: &Client, path: &str, body: &Value) -> Exchange {
     *exchange
 }
 
-fn answer(mut exchange: Exchange, status: u16, body: impl ToString) -> Trace {
+fn answer(mut exchange: Exchange, status: u16, body: impl ToString) -> Span {
     assert_eq!(exchange.wait().unwrap(), None);
     exchange.head(status, [("Content-Type", "text/event-stream"), ("Retry-After", "30")]);
     exchange.chunk(body.to_string().as_bytes());

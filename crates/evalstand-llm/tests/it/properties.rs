@@ -1,6 +1,6 @@
 //! Seeded properties of parsing and scrubbing.
 
-use evalstand_core::Trace;
+use evalstand_core::Span;
 use evalstand_llm::{Client, Env, Purpose, Redactor, Request};
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use crate::interception::{exchange, request};
 use crate::mock::{Mock, ok};
 
 /// The trace of `body` fed in random pieces, without its timings.
-fn read(client: &Client, format: &Format, mut body: &[u8], rng: &mut Rng) -> Trace {
+fn read(client: &Client, format: &Format, mut body: &[u8], rng: &mut Rng) -> Span {
     let mut exchange = exchange(client, format.path, &request(format.model));
     exchange.head(200, []);
     let longest = [1, 7, 200, 10_000][rng.usize(..4)];

@@ -5,7 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use evalstand_core::value::{self, Value};
-use evalstand_core::{CaseResult, Failure, Score, Trace};
+use evalstand_core::{CaseResult, Failure, Role, Score, Span, SpanKind};
 use evalstand_history::compared::FlipOutputs;
 use similar::{ChangeTag, TextDiff};
 
@@ -207,12 +207,12 @@ fn brief(text: &str, room: usize) -> Vec<String> {
 }
 
 /// Each trace after its parent, with what is drawn before its name and before the lines under it.
-pub(super) fn tree(traces: &[Trace], indent: usize) -> Vec<(&Trace, String, String)> {
-    let mut children = HashMap::<&str, Vec<&Trace>>::new();
+pub(super) fn tree(traces: &[Span], indent: usize) -> Vec<(&Span, String, String)> {
+    let mut children = HashMap::<&str, Vec<&Span>>::new();
     traces
         .iter()
         .for_each(|trace| children.entry(trace.parent_id.as_deref().unwrap_or("")).or_default().push(trace));
-    let below = |parent: &str, lead: &str| -> Vec<(&Trace, String, bool)> {
+    let below = |parent: &str, lead: &str| -> Vec<(&Span, String, bool)> {
         let siblings = children.get(parent).into_iter().flatten().rev();
         siblings.enumerate().map(|(from_end, trace)| (*trace, lead.to_string(), from_end == 0)).collect()
     };
@@ -227,12 +227,7 @@ pub(super) fn tree(traces: &[Trace], indent: usize) -> Vec<(&Trace, String, Stri
 }
 
 /// Draws each trace under its parent and, if `full`, what went in and came out.
-pub(super) fn draw_traces(
-    screen: &mut Screen,
-    traces: &[Trace],
-    indent: usize,
-    full: bool,
-) -> io::Result<()> {
+pub(super) fn draw_traces(screen: &mut Screen, traces: &[Span], indent: usize, full: bool) -> io::Result<()> {
     for (trace, branch, lead) in tree(traces, indent) {
         let error = trace
             .error
@@ -254,9 +249,11 @@ pub(super) fn draw_traces(
     Ok(())
 }
 
-pub(super) fn trace_facts(trace: &Trace) -> String {
+pub(super) fn trace_facts(trace: &Span) -> String {
     let call = &trace.call;
-    let mut facts: Vec<String> = call.model.iter().cloned().collect();
+    let kind =
+        (![SpanKind::Model, SpanKind::Span].contains(&trace.kind)).then(|| serde_json::json!(trace.kind));
+    let mut facts: Vec<String> = kind.iter().map(shown).chain(call.model.clone()).collect();
     facts.push(trace.duration_ms.map_or("never ended".into(), duration));
     facts.extend(call.first_token_ms.map(|ms| format!("first token {}", duration(ms))));
     if call.model.is_some() && trace.error.is_none() {
@@ -271,7 +268,7 @@ pub(super) fn trace_facts(trace: &Trace) -> String {
         call.tool_calls.iter().filter_map(|tool| Some(format!("calls {}", tool.get("name")?.as_str()?))),
     );
     facts.extend(call.cached.then(|| "cached".into()));
-    facts.extend(trace.scoring.then(|| "scoring".into()));
+    facts.extend((trace.role == Role::Scorer).then(|| "scoring".into()));
     facts.extend(trace.reused.then(|| "from an earlier run".into()));
     format!("  {}", facts.join(" · "))
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use evalstand_core::value::{self, Object, Value};
-use evalstand_core::{CaseResult, Status, Trace, Usage};
+use evalstand_core::{CaseResult, Span, Status, Usage};
 use evalstand_history::store::{Run, Store};
 use serde::Serialize;
 
@@ -27,7 +27,7 @@ pub struct Exported<'a> {
     /// Unknown when any call is unpriced.
     cost_usd: Option<f64>,
     scores: Vec<ExportedScore<'a>>,
-    traces: &'a [Trace],
+    traces: &'a [Span],
     printed: &'a str,
     columns: &'a Object,
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use console::measure_text_width;
 use evalstand_core::value::{self, Value};
-use evalstand_core::{CaseResult, Trace};
+use evalstand_core::{CaseResult, Span};
 use similar::{ChangeTag, TextDiff};
 
 use super::details::{failure_text, laid_out, score_field, trace_facts, tree};
@@ -136,7 +136,7 @@ impl CasePage {
         self.lines.push(Line::new());
     }
 
-    fn traces(&mut self, traces: &[Trace], open: &HashSet<usize>) {
+    fn traces(&mut self, traces: &[Span], open: &HashSet<usize>) {
         self.lines.extend((!traces.is_empty()).then(|| vec![(Tone::Strong, "trace".into())]));
         for (trace, branch, lead) in tree(traces, INDENT.len()) {
             let (messages, is_open) = (messages_of(trace), open.contains(&self.nodes.len()));
@@ -163,7 +163,7 @@ impl CasePage {
 }
 
 /// What went into and came out of `trace`; a conversation is given turn by turn.
-fn messages_of(trace: &Trace) -> Vec<(&str, Tone, Cow<'_, Value>)> {
+fn messages_of(trace: &Span) -> Vec<(&str, Tone, Cow<'_, Value>)> {
     fn turn(message: &Value) -> Option<(&str, &Value)> {
         let is_simple = message.as_object()?.len() == 2 && !message["content"].is_null();
         Some((message["role"].as_str()?, if is_simple { &message["content"] } else { message }))
@@ -172,6 +172,7 @@ fn messages_of(trace: &Trace) -> Vec<(&str, Tone, Cow<'_, Value>)> {
     let mut parts = turns.unwrap_or_else(|| vec![("in", &trace.input)]);
     parts.push((if trace.call.model.is_some() { "reply" } else { "out" }, &trace.output));
     parts.extend(trace.call.tool_calls.iter().map(|call| ("tool call", call)));
+    parts.extend(trace.attributes.iter().map(|(key, value)| (key.as_str(), value)));
     let known = parts.into_iter().filter(|(_, value)| !value.is_null());
     let error = trace.error.iter().map(|error| ("error", Tone::Warning, Cow::Owned(error.as_str().into())));
     known.map(|(label, value)| (label, Tone::Plain, Cow::Borrowed(value))).chain(error).collect()

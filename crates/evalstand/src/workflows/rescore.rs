@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use evalstand_core::event::Event;
 use evalstand_core::gate::Gate;
-use evalstand_core::{Case, CaseResult, Failure, Trace, Unit};
+use evalstand_core::{Case, CaseResult, Failure, Role, Span, Unit};
 use evalstand_engine::execute::{make_planned, select};
 use evalstand_engine::plan::{Declared, RunPlan};
 use evalstand_engine::runner::Runner;
@@ -128,10 +128,10 @@ fn unscored(old: CaseResult, unit: Unit, case: Arc<Case>, keys: &Redactor) -> Ca
     }
 }
 
-fn task_traces(mut traces: Vec<Trace>, unit: Unit) -> Vec<Trace> {
-    traces.retain(|trace| !trace.scoring && !trace.earlier);
+fn task_traces(mut traces: Vec<Span>, unit: Unit) -> Vec<Span> {
+    traces.retain(|trace| trace.role != Role::Scorer && !trace.earlier);
     let new_id =
-        |(index, trace): (usize, &Trace)| (trace.id.clone(), Trace::id_of(unit.position, unit.repeat, index));
+        |(index, trace): (usize, &Span)| (trace.id.clone(), Span::id_of(unit.position, unit.repeat, index));
     let ids: HashMap<String, String> = traces.iter().enumerate().map(new_id).collect();
     for trace in &mut traces {
         trace.id = ids[&trace.id].clone();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use evalstand_core::event::Event;
 use evalstand_core::origin::Origin;
-use evalstand_core::{CaseResult, Trace};
+use evalstand_core::{CaseResult, Span};
 use evalstand_engine::plan::RunPlan;
 use evalstand_engine::runner::Runner;
 use evalstand_history::store::{Run, Store, StoreError, Which};
@@ -48,7 +48,7 @@ fn reusable(run: &RunPlan, store: &Store) -> Result<Option<Run>, StoreError> {
 /// Its calls count as cache hits: the new run did not pay for them, and its cost without the cache is whole.
 fn unpaid(mut result: CaseResult) -> CaseResult {
     result.traces.retain(|trace| !trace.earlier);
-    for Trace { call, .. } in result.traces.iter_mut().filter(|trace| trace.is_call() && !trace.call.cached) {
+    for Span { call, .. } in result.traces.iter_mut().filter(|trace| trace.is_call() && !trace.call.cached) {
         (call.cached, call.saved_usd) = (true, call.cost_usd.replace(0.0));
     }
     result

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use evalstand_core::scorers::{Rule, Sample};
-use evalstand_core::{Case, CaseResult, ModelCall, Score, Trace};
+use evalstand_core::{Case, CaseResult, ModelCall, Score, Span, SpanKind};
 use evalstand_engine::scoring::catalog::compares;
 use evalstand_engine::scoring::{ScorerPlan, Scoring};
 
@@ -35,13 +35,14 @@ pub(super) fn amount(case: &Case, column: &str) -> Option<f64> {
 }
 
 /// The row's cost as a call, which this run did not pay for.
-pub(super) fn recorded_call(line: &CaseResult) -> Option<Trace> {
-    Some(Trace {
+pub(super) fn recorded_call(line: &CaseResult) -> Option<Span> {
+    Some(Span {
         call: ModelCall { cost_usd: Some(amount(&line.case, "cost_usd")?), ..ModelCall::default() },
-        id: Trace::id_of(line.position, line.repeat, 0),
+        id: Span::id_of(line.position, line.repeat, 0),
         name: "recorded".into(),
+        kind: SpanKind::Model,
         reused: true,
-        ..Trace::default()
+        ..Span::default()
     })
 }
 
