@@ -107,6 +107,25 @@ def test_a_judge_called_by_a_users_scorer_counts_towards_the_run(project, provid
     assert (run["passed"], run["usage"]["calls"], provider.requests[0].model) == (1, 1, "gpt-4o")
 
 
+def test_only_a_judge_makes_a_score_a_judges(project, provider):
+    project.eval("""
+        async def handed_on(output, expected, case):
+            return (await accuracy(output, expected, case)).model_copy(update={"scorer_name": "handed_on"})
+
+        def lookalike(output, expected, case):
+            return Score("lookalike", 0, False, metadata={**accuracy(output).metadata, "skipped": True})
+
+        evaluate(name="a", cases=[Case("one", "Q")], task=str, scorers=[handed_on, lookalike])
+    """)
+    done = project.run()
+    assert {name: bool(it.get("judge")) for name, it in done.run["scorers"].items()} == {
+        "handed_on": True,
+        "lookalike": False,
+    }
+    assert "skipped" not in project.evalstand("show", "last").out
+    assert [it["metadata"]["rating"] for it in project.results()[0]["scores"]] == [5, 5]
+
+
 def test_rubrics_are_read_from_json(project):
     file = project.write("r.json", '[{"name": "t", "description": "d", "levels": {"1": "bad", "3": "good"}}]')
     assert Rubric.load(file) == [Rubric("t", "d", {1: "bad", 3: "good"})]

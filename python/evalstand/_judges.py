@@ -83,6 +83,11 @@ class _Coroutine:
         self._steps().close()
 
 
+def _plain(score: Score) -> Score:
+    """A score that cannot be awaited, with any field that was set on `score`."""
+    return Score._unchecked(score.name, score.value, score.passed, score.error, score.metadata, score._judge)
+
+
 class AwaitableScore(Score, _Coroutine):
     """A judge's score. Async code awaits it; other code just reads it."""
 
@@ -102,12 +107,11 @@ class AwaitableScore(Score, _Coroutine):
         return isinstance(other, Score) and self._fields() == other._fields()
 
     def __repr__(self) -> str:
-        return repr(Score._unchecked(*self._fields().values()))
+        return repr(_plain(self))
 
     def __await__(self) -> Generator[Any, None, Score]:
         yield from self._call.__await__()
-        # A plain score, with any field that was set on this one.
-        return Score._unchecked(*self._fields().values())
+        return _plain(self)
 
 
 class AwaitableScores(list[Score], _Coroutine):
@@ -121,7 +125,7 @@ class AwaitableScores(list[Score], _Coroutine):
 
     def __await__(self) -> Generator[Any, None, list[Score]]:
         yield from self._call.__await__()
-        return [Score._unchecked(*score._fields().values()) for score in self]
+        return [_plain(score) for score in self]
 
 
 def deliver(pending: _native.Pending[list[Score]], count: int) -> Score | list[Score]:

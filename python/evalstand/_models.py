@@ -21,7 +21,7 @@ class _Model:
 
     def _fields(self) -> dict[str, Any]:
         names = (name for kind in type(self).__mro__ for name in kind.__dict__.get("__slots__", ()))
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names if name != "_judge"}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self._fields() == other._fields()
@@ -84,7 +84,7 @@ class Case(_Model):
 class Score(_Model):
     """What one scorer made of one output: a value or an error, never both."""
 
-    __slots__ = ("scorer_name", "value", "passed", "error", "metadata")  # noqa: RUF023
+    __slots__ = ("scorer_name", "value", "passed", "error", "metadata", "_judge")  # noqa: RUF023
 
     scorer_name: str
     """The name that the score is reported under."""
@@ -96,6 +96,8 @@ class Score(_Model):
     """Why there is no value."""
     metadata: dict[str, Any]
     """Details. Screens show `reason`."""
+    _judge: str | None
+    """A judge's facts as JSON, which only the extension writes and reads."""
 
     def __init__(
         self,
@@ -109,6 +111,11 @@ class Score(_Model):
         self.value, self.passed = _native.check_score(value, passed, error)
         self.error = error
         self.metadata = {} if metadata is None else metadata
+        self._judge = None
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None) -> Self:
+        """A copy, with the fields in `update` replaced. That of a judge's score is the judge's too."""
+        return super().model_copy(update={"_judge": getattr(self, "_judge", None), **(update or {})})
 
     @classmethod
     def from_error(cls, scorer_name: str, error: str) -> Score:
@@ -117,7 +124,13 @@ class Score(_Model):
 
     @classmethod
     def _unchecked(
-        cls, name: str, value: float | None, passed: bool | None, error: str | None, metadata: dict[str, Any]
+        cls,
+        name: str,
+        value: float | None,
+        passed: bool | None,
+        error: str | None,
+        metadata: dict[str, Any],
+        judge: str | None = None,
     ) -> Score:
         score = object.__new__(cls)
         score.scorer_name = name
@@ -125,6 +138,7 @@ class Score(_Model):
         score.passed = passed
         score.error = error
         score.metadata = metadata
+        score._judge = judge
         return score
 
     @property

@@ -9,6 +9,7 @@ pub mod exit;
 #[cfg(test)]
 mod fuzz;
 pub mod gate;
+mod judge_facts;
 pub mod keyword;
 mod result;
 mod score;
@@ -22,12 +23,14 @@ pub mod stats;
 pub mod suggest;
 pub mod summary;
 pub mod tally;
+pub mod transcript;
 mod usage;
 pub mod value;
 pub mod wording;
 
 pub use case::Case;
 pub use event::{origin, shard};
+pub use judge_facts::{JudgeFacts, Rating};
 pub use result::{CaseResult, Failure, Status, Unit, result_name};
 pub use score::Score;
 pub use skipped::Skipped;

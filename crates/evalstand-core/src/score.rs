@@ -1,11 +1,13 @@
 //! [`Score`]: what one scorer made of one output.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::value::{Object, Value};
+use crate::{JudgeFacts, Rating};
 
 /// What one scorer made of one output: a value or an error, never both.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Score {
     /// The name that the score is reported under.
     pub name: String,
@@ -21,16 +23,43 @@ pub struct Score {
     /// Details. Screens show `reason`.
     #[serde(default, skip_serializing_if = "Object::is_empty")]
     pub metadata: Object,
+    /// Set when a judge gave it. Nothing in `metadata` makes a score a judge's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judge: Option<Box<JudgeFacts>>,
     /// The position of the scorer in its eval. The engine sets it.
+    #[doc(hidden)]
     #[serde(default, skip_serializing_if = "is_first")]
     pub scorer: usize,
     /// The name that its scorer chose, if another score had that already. The engine sets it.
+    #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chosen_name: Option<Box<str>>,
 }
 
 fn is_first(scorer: &usize) -> bool {
     *scorer == 0
+}
+
+/// A score whose metadata only looks like a judge's is stored with blank facts, which say so.
+impl Serialize for Score {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        if self.judge.is_none() && JudgeFacts::in_metadata(&self.metadata).is_some() {
+            return Self::serialize(&Self { judge: Some(Box::default()), ..self.clone() }, to);
+        }
+        Self::serialize(self, to)
+    }
+}
+
+/// History and shards hold judges' scores whose facts are only in their metadata.
+impl<'de> Deserialize<'de> for Score {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let mut score = Self::deserialize(from)?;
+        score.judge = match score.judge {
+            Some(facts) => Some(facts).filter(|facts| **facts != JudgeFacts::default()),
+            None => JudgeFacts::in_metadata(&score.metadata).map(Box::new),
+        };
+        Ok(score)
+    }
 }
 
 impl Score {
@@ -67,18 +96,31 @@ impl Score {
         ["reason", "reasoning"].iter().find_map(|key| self.metadata.get(*key)?.as_str())
     }
 
+    /// Makes it a judge's. The metadata gets a copy of the facts, for users to read.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn judged(mut self, facts: JudgeFacts) -> Self {
+        facts.copy_to(&mut self.metadata);
+        Self { judge: Some(Box::new(facts)), ..self }
+    }
+
     /// Whether it stands in for a judge that a failed check kept from being called.
     pub fn is_skipped(&self) -> bool {
-        self.metadata.get("skipped").is_some_and(|skipped| skipped == true)
+        self.judge.as_ref().is_some_and(|judge| judge.skipped)
+    }
+
+    /// The rating behind the value, if a rubric's judge gave one.
+    pub fn rating(&self) -> Option<&Rating> {
+        self.value.and(self.judge.as_ref()?.rating.as_ref())
     }
 
     /// The lowest and the highest rating, if the value is a rating mapped onto 0 to 1.
     pub fn scale(&self) -> Option<[f64; 2]> {
-        let scale = self.metadata.get("scale").filter(|_| self.metadata.contains_key("rating"))?;
-        Some([scale.get(0)?.as_f64()?, scale.get(1)?.as_f64()?])
+        Some(self.rating()?.scale.map(f64::from))
     }
 
     /// Checks a score that a user's code made.
+    #[doc(hidden)]
     pub fn validate(&self) -> Result<(), String> {
         match (self.value, &self.error, self.passed) {
             (Some(_), Some(_), _) => Err("a score has a value or an error, not both".into()),
@@ -92,5 +134,34 @@ impl Score {
             }
             _ => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn stored() -> Value {
+        json!({"name": "tone", "value": 0.0, "passed": false, "metadata": {
+            "criterion": "tone", "rating": 1, "scale": [1, 5], "skipped": true,
+            "judge_model": "gpt-4o", "fingerprint": "5e2a",
+        }})
+    }
+
+    #[test]
+    fn a_judges_score_stored_with_only_metadata_is_a_judges_still() {
+        let score: Score = serde_json::from_value(stored()).unwrap();
+        let rating = Some(Rating { criterion: "tone".into(), points: 1.0, scale: [1, 5] });
+        let facts = JudgeFacts { model: "gpt-4o".into(), fingerprint: "5e2a".into(), rating, skipped: true };
+        assert_eq!(score, Score::verdict("tone", false).judged(facts));
+        assert_eq!(serde_json::from_value::<Score>(json!(score)).unwrap(), score);
+    }
+
+    #[test]
+    fn storing_a_score_with_a_judges_metadata_does_not_make_it_a_judges() {
+        let own = Score { judge: None, ..serde_json::from_value(stored()).unwrap() };
+        assert_eq!(serde_json::from_value::<Score>(json!(own)).unwrap(), own);
     }
 }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Score;
 use crate::stats::CorrectedMean;
+use crate::{JudgeFacts, Score};
 
 /// The judge behind a mean.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,8 +80,13 @@ impl Trust {
 impl JudgeSummary {
     /// The judge that gave `score`, if one did.
     pub fn of(score: &Score) -> Option<Self> {
-        let text = |key: &str| score.metadata.get(key)?.as_str().map(String::from);
-        let (model, fingerprint) = (text("judge_model")?, text("fingerprint")?);
-        Some(Self { model, fingerprint, criterion: text("criterion"), standing: None, corrected: None })
+        let JudgeFacts { model, fingerprint, rating, .. } = *score.judge.clone()?;
+        Some(Self {
+            model,
+            fingerprint,
+            criterion: rating.map(|it| it.criterion),
+            standing: None,
+            corrected: None,
+        })
     }
 }

@@ -91,8 +91,7 @@ impl Tally {
             self.has_namesakes |= self.scorers[index].scorer != score.scorer;
             let fingerprint = &mut self.scorers[index].fingerprint;
             if fingerprint.is_none() {
-                *fingerprint =
-                    score.metadata.get("fingerprint").and_then(|text| text.as_str()).map(Into::into);
+                *fingerprint = score.judge.as_ref().map(|judge| judge.fingerprint.clone());
             }
             if case.scores.len() <= index {
                 case.scores.resize(index + 1, Moments::default());

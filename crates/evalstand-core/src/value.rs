@@ -33,6 +33,11 @@ pub fn find_opaque(value: &Value) -> Option<&str> {
     }
 }
 
+/// 4, not 4.0.
+pub fn number(value: f64) -> Value {
+    if value.fract() == 0.0 { (value as i64).into() } else { value.into() }
+}
+
 /// How a value reads on a screen: text as it is, anything else as JSON.
 pub fn display(value: &Value) -> Cow<'_, str> {
     match (value, as_opaque(value)) {

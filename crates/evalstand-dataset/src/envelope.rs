@@ -1,5 +1,6 @@
 //! Takes the text out of a provider's whole reply, which logs often hold in place of the response.
 
+use evalstand_core::transcript::Message;
 use evalstand_core::value::Value;
 
 /// One of these is in the JSON text of every envelope.
@@ -19,6 +20,7 @@ pub(crate) fn opened(response: Value) -> Value {
 
 fn said_in(reply: &Value) -> Option<Value> {
     let (choice, candidate) = (&reply["choices"][0], &reply["candidates"][0]);
+    let text = |content| Message::new("assistant", content).text();
     let has_usage = reply["usage"].is_object() || reply["object"].is_string();
     let message = [reply, &reply["message"]].into_iter().find(|it| it["role"] == "assistant");
     let content = if choice["message"].is_object() {
@@ -29,17 +31,9 @@ fn said_in(reply: &Value) -> Option<Value> {
         &candidate["content"]["parts"]
     } else if reply["object"] == "response" {
         let messages = reply["output"].as_array()?.iter().filter(|item| item["type"] == "message");
-        return Some(joined(messages.filter_map(|item| item["content"].as_array()).flatten()));
+        return Some(messages.map(|item| text(&item["content"])).collect::<String>().into());
     } else {
         &message?["content"]
     };
-    Some(content.as_array().map_or_else(|| content.clone(), |parts| joined(parts.iter())))
-}
-
-fn joined<'a>(parts: impl Iterator<Item = &'a Value>) -> Value {
-    parts
-        .filter(|part| part["thought"] != true)
-        .filter_map(|part| part["text"].as_str())
-        .collect::<String>()
-        .into()
+    Some(if content.is_array() { text(content).into() } else { content.clone() })
 }

@@ -14,7 +14,8 @@ fn score_type(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
 }
 
 pub fn score_to_python<'py>(py: Python<'py>, score: &Score) -> PyResult<Any<'py>> {
-    let fields = (&score.name, score.value, score.passed, &score.error, to_dict(py, &score.metadata)?);
+    let judge = score.judge.as_ref().map(|facts| serde_json::json!(facts).to_string());
+    let fields = (&score.name, score.value, score.passed, &score.error, to_dict(py, &score.metadata)?, judge);
     score_type(py)?.call_method1(intern!(py, "_unchecked"), fields)
 }
 
@@ -69,7 +70,10 @@ fn whole(object: &Any, inside: &str) -> PyResult<Score> {
         &field(intern!(py, "passed"))?,
         &field(intern!(py, "error"))?,
     )?;
+    // A scorer may hand on what a judge gave it.
+    let judge = object.getattr_opt(intern!(py, "_judge"))?.filter(|facts| !facts.is_none());
     Ok(Score {
+        judge: judge.and_then(|facts| serde_json::from_str(&facts.extract::<String>().ok()?).ok()),
         name: field(intern!(py, "scorer_name"))?.extract::<Text>()?.0,
         metadata: snapshot_object(&field(intern!(py, "metadata"))?, "a score's metadata")?,
         ..score

@@ -31,7 +31,9 @@ pub use check::{acheck, check};
 pub use evalstand_core::exit::Exit;
 pub use evalstand_core::gate::Gate;
 pub use evalstand_core::value::{Object, Value};
-pub use evalstand_core::{CaseResult, ModelCall, Role, Score, Span, SpanKind, Status, compare, stats};
+pub use evalstand_core::{
+    CaseResult, JudgeFacts, ModelCall, Rating, Role, Score, Span, SpanKind, Status, compare, stats,
+};
 /// The same as [`Span`].
 #[doc(hidden)]
 pub type Trace = Span;

@@ -58,7 +58,9 @@ fn run_with_results(store: &Store, run: &Run, mut room: usize) -> Result<Value, 
         if found.total > MOST_RESULTS && result.status() == Status::Passed {
             break;
         }
-        let shown = results::without(results::whole(result, &repeats), &["input", "expected", "output"]);
+        let mut shown = results::without(results::whole(result, &repeats), &["input", "expected", "output"]);
+        let spans = shown["traces"].as_array_mut().into_iter().flatten();
+        spans.filter(|span| span["turns"].is_array()).for_each(|span| span["input"] = Value::Null);
         // One huge result must not keep out those after it.
         let Some(rest) = room.checked_sub(shown.to_string().len()) else { continue };
         room = rest;

@@ -1,6 +1,6 @@
 //! A run and its results as the API and the offline report give them.
 
-use evalstand::internal::report::{Exported, laid_out, score_label};
+use evalstand::internal::report::{Exported, laid_out, score_label, turns};
 use evalstand::{CaseResult, Run, Score, Status, Value};
 use evalstand_history::browse::RunIndex;
 use serde_json::json;
@@ -66,6 +66,9 @@ pub fn row(result: &CaseResult) -> Value {
 /// All of a result, and how each of the `repeats` of its case ended.
 pub fn whole(result: &CaseResult, repeats: &[CaseResult]) -> Value {
     let mut shown = with_texts(result, str::to_owned);
+    for (index, span) in result.traces.iter().enumerate() {
+        shown["traces"][index]["turns"] = json!(turns(&span.input, laid_out));
+    }
     let is_comparable = result.error.is_none() && !result.case.expected.is_null();
     shown["diff"] = json!(is_comparable.then(|| diff(&result.case.expected, &result.output)));
     shown["repeats"] =

@@ -17,18 +17,9 @@ function inTreeOrder(traces) {
 /** A cached call keeps the duration of the call that filled the cache, but took no time here. */
 const timeTaken = (span) => (span.cached ? 0 : span.duration_ms);
 
-function Message({ role, content, parts, ...rest }) {
-  const pieces = [content ?? parts ?? []].flat().map((piece) => piece?.text ?? piece);
-  return html`<${Field} label=${role}>
-    ${pieces.map((piece) => html`<${Text} value=${piece} />`)}
-    ${Object.keys(rest).length > 0 && html`<${Text} value=${rest} />`}
-  <//>`;
-}
-
 function Details({ span }) {
-  const isChat =
-    Array.isArray(span.input) && span.input.length > 0 && span.input.every((it) => typeof it?.role === "string");
   const facts = {
+    ...span.attributes,
     model: span.model,
     tokens: span.model && `${whole(span.input_tokens)} in, ${whole(span.output_tokens)} out`,
     "cached tokens": span.cached_input_tokens,
@@ -41,10 +32,9 @@ function Details({ span }) {
   };
   const field = (label, value) =>
     value !== null && value !== "" && html`<${Field} label=${label}><${Text} value=${value} /><//>`;
-  // A message is data, so its keys must not become the properties of an element.
   return html`<div class="span-details">
     <p class="meta"><strong>${span.name}</strong><${Tags} of=${Object.fromEntries(Object.entries(facts).filter(([, it]) => it))} /></p>
-    ${isChat ? span.input.map((message) => Message(message)) : field("Input", span.input)}
+    ${span.turns?.map(([label, text]) => field(label, text)) ?? field("Input", span.input)}
     ${field(span.model ? "Reply" : "Output", span.output)}
     ${span.tool_calls.map((call) => field(`Calls ${call?.name ?? "a tool"}`, call?.arguments ?? call))}
     ${span.error && html`<${Field} label="Error"><div class="text code toned error">${span.error}</div><//>`}

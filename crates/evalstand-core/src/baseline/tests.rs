@@ -32,7 +32,8 @@ fn results(seed: u64, grade: fn(f64) -> f64) -> Vec<CaseResult> {
     let mut random = Random(seed);
     let make = |index: usize| {
         let position = index / 3;
-        let tone = Score::graded("tone", grade(random.uniform())).with("fingerprint", "v1");
+        let tone = Score::graded("tone", grade(random.uniform()))
+            .judged(crate::JudgeFacts { fingerprint: "v1".into(), ..Default::default() });
         let exact = Score { scorer: 1, ..Score::verdict("exact", random.uniform() < 0.7) };
         let scores = match position {
             4 => vec![],

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use evalstand_core::Score;
 use evalstand_core::scorers::Sample;
 use evalstand_core::scorers::reading::{as_text, output_text, scorable_expected};
-use evalstand_core::value::{self, Value};
+use evalstand_core::value::{self, Value, number};
+use evalstand_core::{JudgeFacts, Rating, Score};
 use serde_json::json;
 
 use super::ask::{Asker, Fault};
@@ -73,26 +73,27 @@ impl Measure<'_> {
     }
 
     pub fn skipped(&self, check: &str) -> Score {
-        let score = self.bottom(format!("not judged, since `{check}` failed")).with("skipped", true);
-        self.signed(Score { passed: score.passed.map(|_| false), ..score })
+        let score = self.bottom(format!("not judged, since `{check}` failed"), true);
+        Score { passed: score.passed.map(|_| false), ..score }
     }
 
     pub async fn take(&self, sample: &Sample<'_>, caller: &Caller) -> Score {
         let sections = match self.sections(sample) {
             Ok(sections) => sections,
-            Err(problem) => return self.signed(Score::error(self.name, problem)),
+            Err(problem) => return self.signed(Score::error(self.name, problem), None, false),
         };
         if let Some(reason) = self.nothing_to_judge(&sections) {
-            return self.signed(self.bottom(reason.into()));
+            return self.bottom(reason.into(), false);
         }
         let (form, caller) = (self.method.form(), caller.inside(self.name));
         let polling = votes::poll(self.judge.votes, self.method.scale(), |number| {
             let template = Request { model: self.model.into(), ..self.judge.template.clone() };
             self.vote(Asker { caller: caller.for_vote(number), template, form: &form }, &sections)
         });
-        let score = self.conclude(polling.await);
+        let poll = polling.await;
+        let (point, score) = (poll.median, self.conclude(poll));
         caller.leave(score.error.clone());
-        self.signed(score)
+        self.signed(score, point, false)
     }
 
     /// What the judge is shown, or why the output cannot be measured.
@@ -196,27 +197,31 @@ impl Measure<'_> {
             return Score { passed: self.judge.passing_value().map(|least| point >= least), ..score };
         };
         let threshold = self.judge.threshold.unwrap_or_else(|| rubric.passing_rating());
-        Score { passed: Some(point >= threshold), ..score }
-            .with("criterion", &*rubric.name)
-            .with("rating", number(point))
-            .with("scale", rubric.scale().to_vec())
-            .with("threshold", number(threshold))
+        Score { passed: Some(point >= threshold), ..score }.with("threshold", number(threshold))
     }
 
-    fn bottom(&self, reason: String) -> Score {
-        self.scored(self.method.scale()[0]).because(reason)
+    /// The score at the bottom of the scale, for which no model is asked.
+    fn bottom(&self, reason: String, skipped: bool) -> Score {
+        let low = self.method.scale()[0];
+        self.signed(self.scored(low).because(reason), Some(low), skipped)
     }
 
-    fn signed(&self, score: Score) -> Score {
-        score.with("judge_model", self.model).with("fingerprint", self.fingerprint())
+    fn signed(&self, score: Score, point: Option<f64>, skipped: bool) -> Score {
+        let rubric = if let Method::Rubric(rubric) = self.method { Some(rubric) } else { None };
+        let rating = rubric.zip(point).map(|(it, points)| Rating {
+            criterion: it.name.clone(),
+            points,
+            scale: it.scale(),
+        });
+        score.judged(JudgeFacts {
+            model: self.model.into(),
+            fingerprint: self.fingerprint(),
+            rating,
+            skipped,
+        })
     }
 }
 
 fn passage_count(sections: &[Section]) -> usize {
     sections.iter().filter(|(tag, _)| tag.starts_with("passage")).count()
-}
-
-/// 4, not 4.0.
-fn number(value: f64) -> Value {
-    if value.fract() == 0.0 { (value as i64).into() } else { value.into() }
 }

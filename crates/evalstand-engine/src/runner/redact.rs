@@ -64,6 +64,7 @@ fn redact_result(result: &mut CaseResult, keys: &Redactor) {
             }
         }
         keys.scrub_object(&mut score.metadata);
+        score.judge.iter_mut().for_each(|judge| keys.scrub_string(&mut judge.model));
     }
     for trace in &mut result.traces {
         [&mut trace.name].into_iter().chain(&mut trace.outside_id).for_each(|text| keys.scrub_string(text));

@@ -89,7 +89,7 @@ pub struct Ceiling {
 
 /// The rating behind a rubric judge's score.
 pub(super) fn rating_of(score: &Score) -> Option<f64> {
-    score.value.and(score.metadata.get("rating")?.as_f64())
+    Some(score.rating()?.points)
 }
 
 /// Where most items are good, a judge that likes everything has a small error, which kappa corrects for.

@@ -57,8 +57,7 @@ impl<'a> Queue<'a> {
             return;
         }
         let item = Item::new(&result.case, result.output.clone());
-        let is_of_rubric =
-            |score: &&Score| score.metadata.get("criterion").is_some_and(|it| *it == self.rubric.name);
+        let is_of_rubric = |score: &&Score| score.rating().is_some_and(|it| it.criterion == self.rubric.name);
         let (key, judge) = (item.key(), result.scores.iter().find(is_of_rubric));
         let urgency = match self.options.pick {
             Pick::Random => 1,

@@ -25,8 +25,9 @@ struct Ticket {
 impl Tickets {
     pub fn add(&mut self, result: &CaseResult) {
         if result.error.is_none() {
-            let criteria = result.scores.iter().filter_map(|score| score.metadata.get("criterion"));
-            let group = (has_failed(result), criteria.fold(0, |seed, name| fingerprint(name, seed)));
+            let criteria =
+                result.scores.iter().filter_map(|score| Some(score.rating()?.criterion.as_str().into()));
+            let group = (has_failed(result), criteria.fold(0, |seed, name| fingerprint(&name, seed)));
             self.0.entry(group).or_default().push(Ticket {
                 key: Item::new(&result.case, result.output.clone()).key(),
                 case_id: result.case.id.as_str().into(),

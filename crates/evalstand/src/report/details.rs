@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::time::Duration;
 
+use evalstand_core::transcript::{Message, Part, Transcript};
 use evalstand_core::value::{self, Value};
 use evalstand_core::{CaseResult, Failure, Role, Score, Span, SpanKind};
 use evalstand_history::compared::FlipOutputs;
@@ -28,7 +29,7 @@ impl Field {
         Self { label: label.into(), text: text.into(), tone: Tone::Plain }
     }
 
-    fn toned(self, tone: Tone) -> Self {
+    pub(super) fn toned(self, tone: Tone) -> Self {
         Self { tone, ..self }
     }
 }
@@ -85,7 +86,7 @@ pub(super) fn score_text(score: &Score) -> String {
 
 /// A score in a word or a figure: "pass", "4/5" or "0.667".
 pub fn score_label(score: &Score) -> String {
-    let rating = score.metadata.get("rating").and_then(Value::as_f64).zip(score.scale());
+    let rating = score.rating().map(|it| it.points).zip(score.scale());
     match (score.value, rating, score.passed) {
         (None, ..) => "error".into(),
         _ if score.is_skipped() => "skipped".into(),
@@ -236,17 +237,37 @@ pub(super) fn draw_traces(screen: &mut Screen, traces: &[Span], indent: usize, f
         let parts = [(Tone::Dim, &*branch), (Tone::Plain, &trace.name), (Tone::Dim, &trace_facts(trace))];
         screen.line(&[&parts[..], &[(Tone::Warning, &error.unwrap_or_default())]].concat())?;
         if full {
-            let tools = Value::Array(trace.call.tool_calls.clone());
-            let texts = [("in", &trace.input), ("out", &trace.output), ("tools", &tools)];
-            let known = texts
-                .iter()
-                .filter(|(_, value)| !value.is_null() && value.as_array().is_none_or(|it| !it.is_empty()));
-            let fields: Vec<Field> =
-                known.map(|(label, value)| Field::new(*label, value::display(value))).collect();
+            let fields = span_fields(trace, |value| value::display(value).into());
             draw_fields(screen, &fields, lead.chars().count() + 2, true)?;
         }
     }
     Ok(())
+}
+
+/// The conversation in `value`, if it is one: a label and a text for each part of each message.
+pub fn turns(value: &Value, show: fn(&Value) -> String) -> Option<Vec<(String, String)>> {
+    let turn = |role: &str, part: Part| match part {
+        Part::Text(text) => (role.into(), text),
+        Part::ToolCall { name, arguments, .. } => (role.into(), format!("calls {name} {}", show(&arguments))),
+        Part::ToolResult { result, is_error, .. } => {
+            (if is_error { "tool error" } else { "tool" }.into(), show(&result))
+        }
+        Part::Other(other) => (role.into(), show(&other)),
+    };
+    let of_message = |Message { role, parts }| parts.into_iter().map(move |part| turn(&role, part));
+    Some(Transcript::read(value)?.0.into_iter().flat_map(of_message).collect())
+}
+
+/// What went into and came out of `span`; a conversation is given turn by turn.
+pub(super) fn span_fields(span: &Span, show: fn(&Value) -> String) -> Vec<Field> {
+    let turns = turns(&span.input, show);
+    let input = turns.is_none().then_some(("in", &span.input));
+    let output = (if span.call.model.is_some() { "reply" } else { "out" }, &span.output);
+    let calls = span.call.tool_calls.iter().map(|call| ("tool call", call));
+    let attributes = span.attributes.iter().map(|(key, value)| (key.as_str(), value));
+    let known = input.into_iter().chain([output]).chain(calls).chain(attributes).filter(|it| !it.1.is_null());
+    let turns = turns.into_iter().flatten().map(|(label, text)| Field::new(label, text));
+    turns.chain(known.map(|(label, value)| Field::new(label, show(value)))).collect()
 }
 
 pub(super) fn trace_facts(trace: &Span) -> String {

@@ -25,7 +25,7 @@ use evalstand_project::settings::Settings;
 use serde::Serialize;
 
 pub use self::agreement::{Calibrated, Ranking, draw_agreement};
-pub use self::details::{explain, laid_out, score_label};
+pub use self::details::{explain, laid_out, score_label, turns};
 pub use self::export::{Exported, export_csv, export_jsonl};
 pub use self::figures::count;
 pub use self::live::{Running, progress, spend};

@@ -9,7 +9,7 @@ use evalstand_core::value::{self, Value};
 use evalstand_core::{CaseResult, Span};
 use similar::{ChangeTag, TextDiff};
 
-use super::details::{failure_text, laid_out, score_field, trace_facts, tree};
+use super::details::{Field, failure_text, laid_out, score_field, span_fields, trace_facts, tree};
 use super::{Line, Tone, inert};
 
 /// How many bytes of each end of a huge text are laid out.
@@ -139,7 +139,9 @@ impl CasePage {
     fn traces(&mut self, traces: &[Span], open: &HashSet<usize>) {
         self.lines.extend((!traces.is_empty()).then(|| vec![(Tone::Strong, "trace".into())]));
         for (trace, branch, lead) in tree(traces, INDENT.len()) {
-            let (messages, is_open) = (messages_of(trace), open.contains(&self.nodes.len()));
+            let is_open = open.contains(&self.nodes.len());
+            let mut messages = span_fields(trace, if is_open { laid_out } else { |_| String::new() });
+            messages.extend(trace.error.iter().map(|error| Field::new("error", error).toned(Tone::Warning)));
             let handle = match messages.is_empty() {
                 true => "",
                 false if is_open => "▾ ",
@@ -154,28 +156,13 @@ impl CasePage {
                 self.lines.push([vec![(Tone::Dim, lead)], line].concat());
             }
             if is_open {
-                let fields =
-                    messages.into_iter().map(|(label, tone, it)| (label.into(), tone, laid_out(&it)));
-                self.fields(&(lead + INDENT), fields.collect());
+                self.fields(
+                    &(lead + INDENT),
+                    messages.into_iter().map(|it| (it.label, it.tone, it.text)).collect(),
+                );
             }
         }
     }
-}
-
-/// What went into and came out of `trace`; a conversation is given turn by turn.
-fn messages_of(trace: &Span) -> Vec<(&str, Tone, Cow<'_, Value>)> {
-    fn turn(message: &Value) -> Option<(&str, &Value)> {
-        let is_simple = message.as_object()?.len() == 2 && !message["content"].is_null();
-        Some((message["role"].as_str()?, if is_simple { &message["content"] } else { message }))
-    }
-    let turns: Option<Vec<_>> = trace.input.as_array().and_then(|input| input.iter().map(turn).collect());
-    let mut parts = turns.unwrap_or_else(|| vec![("in", &trace.input)]);
-    parts.push((if trace.call.model.is_some() { "reply" } else { "out" }, &trace.output));
-    parts.extend(trace.call.tool_calls.iter().map(|call| ("tool call", call)));
-    parts.extend(trace.attributes.iter().map(|(key, value)| (key.as_str(), value)));
-    let known = parts.into_iter().filter(|(_, value)| !value.is_null());
-    let error = trace.error.iter().map(|error| ("error", Tone::Warning, Cow::Owned(error.as_str().into())));
-    known.map(|(label, value)| (label, Tone::Plain, Cow::Borrowed(value))).chain(error).collect()
 }
 
 fn ends_of(text: &str) -> Cow<'_, str> {

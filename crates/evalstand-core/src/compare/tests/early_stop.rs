@@ -42,7 +42,12 @@ fn a_stopped_run_is_a_regression_and_its_unrun_cases_are_not_removed() {
 #[test]
 fn edits_errors_changed_judges_and_tolerated_drops_never_stop_a_run() {
     let judged = |passed, version: &str| {
-        run(300, |_| vec![Score::verdict("judge", passed).with("fingerprint", version)])
+        run(300, |_| {
+            vec![
+                Score::verdict("judge", passed)
+                    .judged(crate::JudgeFacts { fingerprint: version.into(), ..Default::default() }),
+            ]
+        })
     };
     let (before, broken, options) = (judged(true, "v1"), judged(false, "v1"), Options::default());
     let mut edited = broken.clone();

@@ -16,7 +16,8 @@ fn shop(passes: impl Fn(usize) -> bool) -> Tally {
 }
 
 fn judged(value: f64, fingerprint: &str) -> Score {
-    Score { passed: Some(value > 0.6), ..Score::graded("judge", value) }.with("fingerprint", fingerprint)
+    Score { passed: Some(value > 0.6), ..Score::graded("judge", value) }
+        .judged(crate::JudgeFacts { fingerprint: fingerprint.into(), ..Default::default() })
 }
 
 #[test]

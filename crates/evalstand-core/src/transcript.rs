@@ -1,0 +1,252 @@
+//! [`Transcript`]: chat messages in one form, whichever wire format they were written in.
+
+use crate::value::{Object, Value};
+
+/// The keys of a message that [`Message::read`] accounts for.
+const READ: [&str; 9] =
+    ["role", "content", "parts", "tool_calls", "function_call", "tool_call_id", "type", "id", "status"];
+
+/// The messages of a conversation, in order.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Transcript(pub Vec<Message>);
+
+/// What one speaker said or did.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    /// `system`, `user`, `assistant` or `tool`, else the message's own word.
+    pub role: String,
+    /// Its content, in order.
+    pub parts: Vec<Part>,
+}
+
+/// One piece of a message.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    /// Words for the other side.
+    Text(String),
+    /// A model asks for a tool.
+    ToolCall {
+        /// Pairs it with its result.
+        id: Option<String>,
+        /// The tool's name.
+        name: String,
+        /// Parsed, where they came as JSON text.
+        arguments: Value,
+    },
+    /// A tool answers.
+    ToolResult {
+        /// That of its call.
+        id: Option<String>,
+        /// What the tool returned.
+        result: Value,
+        /// Whether the message says that the tool failed.
+        is_error: bool,
+    },
+    /// Anything else as it came, such as an image or a model's reasoning.
+    Other(Value),
+}
+
+impl Transcript {
+    /// The conversation in `value`, if that is a list of chat messages.
+    pub fn read(value: &Value) -> Option<Self> {
+        let messages = value.as_array().filter(|items| !items.is_empty())?;
+        messages.iter().map(Message::read).collect::<Option<_>>().map(Self)
+    }
+}
+
+impl Message {
+    /// The message in `value`, if it is one.
+    pub fn read(value: &Value) -> Option<Self> {
+        let fields = value.as_object()?;
+        let has = |keys: &[&str]| keys.iter().any(|key| fields.contains_key(*key));
+        let role = match value["role"].as_str() {
+            Some(role) if has(&["content", "parts", "tool_calls", "function_call"]) => role,
+            // Gemini lets the user's role go unsaid.
+            None if value["parts"].is_array() && fields.len() == 1 => "user",
+            _ => return Self::read_item(value),
+        };
+        let content = fields.get("content").unwrap_or(&value["parts"]);
+        let mut message = Self::new(role, content);
+        let rest: Object = fields
+            .iter()
+            .filter(|(key, it)| !READ.contains(&key.as_str()) && !it.is_null())
+            .map(|(key, it)| (key.clone(), it.clone()))
+            .collect();
+        if message.role == "tool" && !matches!(message.parts[..], [Part::ToolResult { .. }, ..]) {
+            message.parts = vec![Part::result(&value["tool_call_id"], content, false)];
+        }
+        let older = fields.get("function_call").filter(|call| call.is_object());
+        for call in value["tool_calls"].as_array().into_iter().flatten().chain(older) {
+            message.parts.push(
+                Part::call(&call["id"], call.get("function").unwrap_or(call))
+                    .unwrap_or_else(|| Part::Other(call.clone())),
+            );
+        }
+        message.parts.extend((!rest.is_empty()).then(|| Part::Other(rest.into())));
+        Some(message)
+    }
+
+    /// A message whose `content` is text, or a list of blocks.
+    pub fn new(role: &str, content: &Value) -> Self {
+        let parts: Vec<Part> = match content {
+            Value::Null => Vec::new(),
+            Value::Array(blocks) => blocks.iter().map(Part::read).collect(),
+            single => vec![Part::read(single)],
+        };
+        let is_results = !parts.is_empty() && parts.iter().all(|it| matches!(it, Part::ToolResult { .. }));
+        let role = match role {
+            _ if is_results => "tool",
+            "function" => "tool",
+            "developer" => "system",
+            "model" => "assistant",
+            other => other,
+        };
+        Self { role: role.into(), parts }
+    }
+
+    /// The Responses API lists tool calls, their results and reasoning beside its messages.
+    fn read_item(item: &Value) -> Option<Self> {
+        let (kind, id) = (item["type"].as_str()?, &item["call_id"]);
+        let other = || Part::Other(item.clone());
+        let (role, part) = match kind {
+            _ if kind.ends_with("_call_output") => ("tool", Part::result(id, &item["output"], false)),
+            _ if kind.ends_with("_call") => ("assistant", Part::call(id, item).unwrap_or_else(other)),
+            "reasoning" | "item_reference" => ("assistant", other()),
+            _ => return None,
+        };
+        Some(Self { role: role.into(), parts: vec![part] })
+    }
+
+    /// Its words, without reasoning, tool calls or tool results.
+    pub fn text(&self) -> String {
+        self.parts
+            .iter()
+            .filter_map(|it| if let Part::Text(text) = it { Some(&**text) } else { None })
+            .collect()
+    }
+}
+
+impl Part {
+    fn read(block: &Value) -> Self {
+        let (call, response) = (&block["functionCall"], &block["functionResponse"]);
+        let (used, answered) = (&block["toolUse"], &block["toolResult"]);
+        let known = match block["type"].as_str() {
+            Some("tool_use") => Self::call(&block["id"], block),
+            Some("tool_result") => {
+                Some(Self::result(&block["tool_use_id"], &block["content"], block["is_error"] == true))
+            }
+            _ if call.is_object() => Self::call(&call["id"], call),
+            _ if response.is_object() => Some(Self::result(
+                &response["id"],
+                &response["response"],
+                !response["response"]["error"].is_null(),
+            )),
+            _ if used.is_object() => Self::call(&used["toolUseId"], used),
+            _ if answered.is_object() => Some(Self::result(
+                &answered["toolUseId"],
+                &answered["content"],
+                answered["status"] == "error",
+            )),
+            _ if block["thought"] == true => None,
+            _ => block.as_str().or(block["text"].as_str()).map(|text| Self::Text(text.into())),
+        };
+        known.unwrap_or_else(|| Self::Other(block.clone()))
+    }
+
+    /// The call that `function` describes.
+    fn call(id: &Value, function: &Value) -> Option<Self> {
+        let given = ["arguments", "input", "args"]
+            .iter()
+            .find_map(|key| function.get(key))
+            .cloned()
+            .unwrap_or_default();
+        let arguments = given.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(given);
+        Some(Self::ToolCall {
+            id: id.as_str().map(Into::into),
+            name: function["name"].as_str()?.into(),
+            arguments,
+        })
+    }
+
+    /// Blocks that are all text are that text.
+    fn result(id: &Value, content: &Value, is_error: bool) -> Self {
+        fn text(block: &Value) -> Option<&str> {
+            block["text"]
+                .as_str()
+                .filter(|_| block.as_object().is_some_and(|it| it.len() == 1) || block["type"].is_string())
+        }
+        let blocks = content.as_array().filter(|blocks| !blocks.is_empty());
+        let joined: Option<String> = blocks.and_then(|blocks| blocks.iter().map(text).collect());
+        Self::ToolResult {
+            id: id.as_str().map(Into::into),
+            result: joined.map_or_else(|| content.clone(), Value::from),
+            is_error,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_wire_format_reads_as_the_same_conversation() {
+        let (city, city_text) = (json!({"city": "Lyon"}), r#"{"city": "Lyon"}"#);
+        let chat = json!([
+            {"role": "user", "content": "Weather?"},
+            {"role": "assistant", "content": null, "refusal": null,
+             "tool_calls": [{"id": "c", "type": "function", "function": {"name": "sky", "arguments": city_text}}]},
+            {"role": "tool", "tool_call_id": "c", "content": "Sun"},
+        ]);
+        let responses = json!([
+            {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Weather?"}]},
+            {"type": "function_call", "call_id": "c", "name": "sky", "arguments": city_text},
+            {"type": "function_call_output", "call_id": "c", "output": "Sun"},
+        ]);
+        let anthropic = json!([
+            {"role": "user", "content": [{"type": "text", "text": "Weather?"}]},
+            {"role": "assistant", "content": [{"type": "tool_use", "id": "c", "name": "sky", "input": city}]},
+            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": [{"type": "text", "text": "Sun"}]}]},
+        ]);
+        let gemini = json!([
+            {"parts": [{"text": "Weather?"}]},
+            {"role": "model", "parts": [{"functionCall": {"id": "c", "name": "sky", "args": city}}]},
+            {"role": "user", "parts": [{"functionResponse": {"id": "c", "name": "sky", "response": "Sun"}}]},
+        ]);
+        let converse = json!([
+            {"role": "user", "content": [{"text": "Weather?"}]},
+            {"role": "assistant", "content": [{"toolUse": {"toolUseId": "c", "name": "sky", "input": city}}]},
+            {"role": "user", "content": [{"toolResult": {"toolUseId": "c", "content": [{"text": "Sun"}]}}]},
+        ]);
+        let id = || Some("c".into());
+        let wanted = [
+            ("user", Part::Text("Weather?".into())),
+            ("assistant", Part::ToolCall { id: id(), name: "sky".into(), arguments: city }),
+            ("tool", Part::ToolResult { id: id(), result: "Sun".into(), is_error: false }),
+        ];
+        let wanted =
+            Transcript(wanted.map(|(role, part)| Message { role: role.into(), parts: vec![part] }).into());
+        for messages in [chat, responses, anthropic, gemini, converse] {
+            assert_eq!(Transcript::read(&messages).as_ref(), Some(&wanted), "{messages}");
+        }
+    }
+
+    #[test]
+    fn other_lists_are_no_conversations() {
+        let mixed = json!([{"role": "user", "content": "Hi"}, 7]);
+        for value in [json!([]), json!(["Hi"]), json!([{"role": "admin", "name": "Ada"}]), mixed] {
+            assert_eq!(Transcript::read(&value), None, "{value}");
+        }
+    }
+
+    #[test]
+    fn reasoning_is_kept_but_is_not_what_was_said() {
+        let (thought, signed) = (json!({"text": "Hm.", "thought": true}), json!({"signature": "x"}));
+        let message = json!({"role": "model", "parts": [thought, {"text": "Sun"}], "signature": "x"});
+        let message = Message::read(&message).unwrap();
+        assert_eq!(message.parts, [Part::Other(thought), Part::Text("Sun".into()), Part::Other(signed)]);
+        assert_eq!(message.text(), "Sun");
+    }
+}
