@@ -47,9 +47,8 @@ def main(crates: Path) -> int:
             TopologicalSorter(uses_in(source)).prepare()
         except CycleError as error:
             circles += 1
-            print(
-                f"{source.parent.name}: {' uses '.join(reversed(error.args[1]))}; move what they share below both"
-            )
+            circle = " uses ".join(reversed(error.args[1]))
+            print(f"{source.parent.name}: {circle}; move what they share below both")
     return 1 if circles else 0
 
 

@@ -21,7 +21,7 @@ with tempfile.TemporaryDirectory() as path, Provider() as provider:
     shutil.copy(folder / "shout_eval.yaml", path)
     provider.script("A", "B", "C", "A", Reply("too long", status=400), "C")
     assert project.run("--concurrency", "1").run["passed"] == 2
-    assert project.evalstand("baseline", "save", "--to", folder / "baseline.json").code == 0
+    assert project.evalstand("baseline", "save", "last", "--to", folder / "baseline.json").code == 0
     assert project.run("--concurrency", "1").run["errors"] == 1
     with closing(sqlite3.connect(project.path / ".evalstand/history.sqlite")) as history:
         pragmas = ("application_id", "user_version", "journal_mode")

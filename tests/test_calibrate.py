@@ -132,7 +132,7 @@ def test_nothing_is_judged_without_the_projects_rubric(project, provider, labell
     write_eval(project)
     write_lines(project, "annotations.jsonl", labels_of("ana", PEOPLE, criterion="tone"))
     done = calibrate(project)
-    assert done.code == 2 and "no rubric for the criterion `tone`" in done.err
+    assert done.code == 2 and "`tone` is not the criterion of a rubric" in done.err
     assert provider.requests == []
 
 

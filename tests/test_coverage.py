@@ -1,4 +1,4 @@
-"""Every result is compared with the baseline or judged without it, and nothing leaves a baseline in silence."""
+"""Every result is compared with the baseline or judged without it. Nothing leaves a baseline in silence."""
 
 import pytest
 
@@ -53,6 +53,22 @@ def test_what_the_baseline_cannot_vouch_for_is_judged_or_missed(project, gate, c
     assert code == 0 or (save(project).code, gate().code) == (0, 0)
 
 
+@pytest.mark.parametrize(
+    ("change", "keyword", "code"),
+    [
+        ("del cases[:30]", "not c199", 2),
+        ("del cases[:5]", "not c199", 2),
+        ("del cases[:30]", "c19", 0),
+        ("del cases[::20]", "c1", 0),
+    ],
+)
+def test_a_selection_excuses_only_the_removed_cases_that_it_leaves_out(project, gate, change, keyword, code):
+    declare(project)
+    save(project)
+    declare(project, change)
+    assert gate("-k", keyword).code == code
+
+
 def test_a_known_failure_is_not_held_against_a_new_scorer(project, gate):
     declare(project, BREAK_197)
     save(project)
@@ -99,13 +115,25 @@ def test_one_file_holds_every_eval_and_variant_and_misses_each_that_is_gone(proj
     assert (gate("-k", "two").code, gate("more").code) == (0, 0)
     other.unlink()
     done = gate()
-    assert (done.code, f"b.json holds `b`, which no longer runs. If that is meant" in done.out) == (
+    assert (done.code, "b.json holds `b`, which no longer runs. If that is meant" in done.out) == (
         2,
         True,
     ), done
     assert (gate("a_eval.py").code, gate("-k", "two").code, gate("-k", "not two").code) == (0, 0, 2)
     project.eval(small("a", variants("")))
     assert "holds `a (two)`" in gate("a_eval.py").out
+
+
+@pytest.mark.parametrize("selection", [["a_eval.py"], ["-k", "a_eval"], ["last"]])
+def test_saving_a_part_keeps_the_rest_of_the_file(project, selection):
+    project.eval(small("a", "task=int"))
+    other = project.eval(small("b", "task=int"), "b_eval.py")
+    save(project)
+    project.run("a_eval.py")
+    assert "Kept b." in save(project, *selection).out
+    assert project.run("--baseline", "b.json").code == 0
+    other.unlink()
+    assert "Dropped b." in save(project).out
 
 
 def test_pytest_does_not_miss_an_eval_that_it_was_told_to_ignore(project):
@@ -128,7 +156,8 @@ def test_a_merge_and_a_resumed_run_miss_an_eval_that_is_gone(project):
 
 
 def test_a_flag_leaves_another_eval_its_own_baseline(project, gate):
-    own = "evaluate(name='own', cases=[Case(f'c{{n}}', n, n) for n in range(9)], task={}, scorers=[levenshtein], gate=Gate(baseline='own.json'))"
+    own = """evaluate(name='own', cases=[Case(f'c{{n}}', n, n) for n in range(9)], task={},
+                      scorers=[levenshtein], gate=Gate(baseline='own.json'))"""
     project.eval(small("a", "task=int"))
     project.eval(own.format("int"), "own_eval.py")
     save(project, "a_eval.py")
@@ -172,5 +201,5 @@ def test_the_last_line_says_when_no_bar_was_set(project):
     for done in project.evalstand("run"), project.pytest(), project.evalstand("run", "--output", "markdown"):
         assert (done.code, "no bar was set" in done.out, "met its bar" in done.out) == (0, True, False), done
     project.eval("evaluate(name='b', cases=[Case('x', 1, 1)], task=int, scorers=[exact])", "b_eval.py")
-    assert project.evalstand("run").out.endswith("everything was measured, but no bar was set for e\n")
+    assert project.evalstand("run").out.endswith("no bar was missed, but no bar was set for e\n")
     assert project.evalstand("run", "--threshold", "0").out.endswith("met its bar\n")

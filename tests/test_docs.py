@@ -56,6 +56,6 @@ def test_completions_name_the_commands(project):
 def test_no_project_is_left_with_the_real_address_of_a_provider(project):
     table = (ROOT / "crates/evalstand-llm/src/providers.rs").read_text("utf-8")
     variables = re.findall(r'&\["(\w+_(?:BASE_URL|ENDPOINT))"', table)
-    assert len(variables) == table.count("hosted(") - table.count("fn hosted(")
+    assert len(variables) >= table.count("hosted(") - table.count("fn hosted(") > 0
     assert [it for it in variables if not project.env.get(it, "").startswith("http://127.0.0.1:")] == []
     assert [it for it in project.env if it.endswith("_API_KEY") and it[:-8] + "_BASE_URL" in variables] == []

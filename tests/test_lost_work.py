@@ -29,12 +29,12 @@ def test_calls_made_before_a_crash_are_in_the_cost_and_the_budget(project, provi
     """,
     )
     done = project.run("--concurrency", "1", "--budget", "0.000063")
-    # Three imports, two calls each of c0 and c2, and two in each of the two tries of c1.
+    # Three imports, and two calls each of four cases. The second try of c1 gets the replies of its first.
     assert (done.code, len(provider.requests), done.run["usage"]["calls"]) == (2, 11, 8), done
     assert done.run["usage"]["cost_usd"] == pytest.approx(8 * EACH)
     assert "the budget of $0.000063 is spent" in done.out
     ids = [it["id"] for it in project.results()[1]["traces"]]
-    assert len(set(ids)) == len(ids) == 4
+    assert len(set(ids)) == len(ids) == 2
 
 
 def test_a_call_in_flight_in_a_crash_makes_the_cost_a_lower_bound_and_uses_budget(project, provider):
@@ -90,10 +90,10 @@ def test_a_long_chain_of_calls_is_in_the_cost_when_its_command_is_killed(project
 @pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
 @pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
 @pytest.mark.parametrize(
-    ("task", "scorer", "in_all"),
-    [("ask() + ask() + ask()", "bool", 6), ("ask()", "judge(criteria=['accuracy', 'relevance'])", 5)],
+    ("task", "scorer"),
+    [("ask() + ask() + ask()", "bool"), ("ask()", "judge(criteria=['accuracy', 'relevance'])")],
 )
-def test_a_resumed_run_has_every_call_that_was_sent(project, provider, how, task, scorer, in_all):
+def test_a_resumed_run_sends_only_the_call_that_was_cut_off_again(project, provider, how, task, scorer):
     provider.answer = rated(5)
     provider.script(rated(5), rated(5), Reply(delay=5))
     write_eval(
@@ -107,12 +107,8 @@ def test_a_resumed_run_has_every_call_that_was_sent(project, provider, how, task
     assert project.history()[0]["usage"]["calls"] == 3
     done = project.run("--resume", "--cache", "none")
     usage = done.run["usage"]
-    assert (done.code, len(provider.requests), usage["calls"], usage["unpriced_calls"]) == (
-        0,
-        in_all,
-        in_all,
-        1,
-    )
+    assert (done.code, len(provider.requests), usage["unpriced_calls"]) == (0, 4, 1)
+    assert usage["calls"] - usage["cached_calls"] == 4
 
 
 def test_a_cost_that_a_task_records_counts_against_the_budget(project):

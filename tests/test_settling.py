@@ -68,7 +68,7 @@ def app(project):
         ({"once": [[10, 1], [11, 1], [12, 1]]}, [], 0, 3, "each case got 3 repeats, not 1"),
         ({"broken": [10, 11, 12]}, [], 1, 3, "exact fell from 100% to 92% (40 cases, over 3 repeats)"),
         ({"broken": list(range(20))}, [], 1, 1, "Regression"),
-        ({"broken": [10, 11, 12]}, ["--settle=1"], 3, 1, "to settle it, run with --repeat 10"),
+        ({"broken": [10, 11, 12]}, ["--settle=1"], 3, 1, "to settle it, run the evals with --repeat 3"),
         ({"broken": [10, 11, 12]}, ["--settle=2"], 3, 2, "Inconclusive"),
         ({"broken": [10, 11, 12]}, ["--cache=only"], 3, 1, "more repeats of this run"),
     ],
@@ -105,11 +105,28 @@ def test_a_baseline_reuses_the_last_run_only_if_that_is_whole_and_nothing_has_ch
         return app.save(**keywords)
 
     assert passes_to_save_after() == 1
-    assert app.save() == 0
+    assert passes_to_save_after("--repeat", "1") == 1
     assert passes_to_save_after("-k", "c1") == 2
     assert passes_to_save_after(env={"MODEL": "another"}) == 2
     assert passes_to_save_after(change=lambda: app.set(broken=[5])) == 2
     assert app.gate().code == 0
+
+
+def test_a_baseline_leaves_out_a_last_run_that_a_changed_server_no_longer_agrees_with(project, provider):
+    provider.answer = "hi"
+    project.eval("""
+        from evalstand import llm
+        evaluate(name="e", cases=[Case(f"c{n}", "hi", "hi") for n in range(9)], scorers=[exact], repeat=3,
+                 task=lambda text: llm.call("gpt-6-luna", text).text)
+    """)
+    project.run()
+    project.evalstand("baseline", "save", "--to", "b.json")
+    assert ((project.path / "b.json").read_text().count('"passed":4'), len(provider.requests)) == (9, 36)
+    project.run()
+    provider.answer = "wrong"
+    project.evalstand("baseline", "save", "--to", "b.json")
+    assert (project.path / "b.json").read_text().count('"failed":2,"scores"') == 9
+    assert '"passed"' not in (project.path / "b.json").read_text()
 
 
 def test_a_named_run_is_saved_as_it_is(project, app):
@@ -143,7 +160,8 @@ def test_a_variant_that_is_the_baseline_is_repeated_too(project, runner):
 PAID = """
     import os
     from evalstand import llm
-    evaluate(name="e", cases=[Case(f"c{n}", n, n) for n in range(20)], scorers=[exact], gate=Gate(max_cost=COST),
+    evaluate(name="e", cases=[Case(f"c{n}", n, n) for n in range(20)], scorers=[exact],
+             gate=Gate(max_cost=COST),
              task=lambda n: llm.call("gpt-6-luna", "hi") and max(n, int(os.getenv("LEAST", 0))))
 """
 
@@ -180,6 +198,7 @@ def test_a_run_that_is_interrupted_in_an_added_repeat_resumes_to_its_verdict(pro
 def test_a_task_that_changes_its_input_gets_a_fresh_one_in_each_added_repeat(project):
     project.eval("""
         import collections
-        evaluate(name="e", cases=[Case("a", collections.deque([1]), 1)], task=lambda it: it.pop(), scorers=[exact])
+        evaluate(name="e", cases=[Case("a", collections.deque([1]), 1)], task=lambda it: it.pop(),
+                 scorers=[exact])
     """)
     assert project.evalstand("baseline", "save", "--to", "b.json").code == 0

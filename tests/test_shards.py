@@ -210,7 +210,7 @@ def test_shards_of_other_commits_or_other_code_are_refused(project):
     assert "different commits" in merge(project, *files).err
     project.eval(EVAL.replace("%s", "").replace("return n * 2", "return n + n"))
     project.run("--shard", "1/2")
-    assert "task's code" in merge(project, *files).json["findings"][0]["message"]
+    assert "the code of" in merge(project, *files).json["findings"][0]["message"]
 
 
 @pytest.mark.parametrize("under_pytest", [False, True])

@@ -31,7 +31,6 @@ class Loaded:
         declared: Eval,
         host: Host,
         keep_output: Callable[..., None] | None,
-        sources: list[list[tuple[str, str]]],
     ) -> None:
         self.cases = _load_cases(declared, host, may_run_again=keep_output is not None)
         self.tasks = tasks_of(declared)
@@ -41,7 +40,6 @@ class Loaded:
         self.repeat = declared.repeat
         self.gate = vars(declared.gate)
         self.metadata = declared.metadata
-        self.sources = sources
 
     def move_to(self, stand_in: Callable[[str, int, str | None], Callable[..., Any]]) -> None:
         """Replaces the user's functions by sync ones that have them called elsewhere."""
@@ -67,18 +65,12 @@ def load(
     host: Host,
     keep_output: Callable[..., None] | None = None,
     *,
-    supervised: bool = False,
     file: str = "",
 ) -> _native.EvalPlan | Failure:
     """The plan of `declared`, or why its cases could not be loaded. A worker imports `file` to find it."""
     try:
         host.enter_folder()
-        found: list[list[tuple[str, str]]] = [[], []]
-        if supervised:
-            from evalstand._sources import sources
-
-            found = [list(texts.items()) for texts in sources(declared, host.settings.root)]
-        loaded = Loaded(declared, host, keep_output, found)
+        loaded = Loaded(declared, host, keep_output)
         if host.cluster is not None:
             loaded.move_to(functools.partial(host.cluster.stand_in, file, declared.name))
         return _native.EvalPlan(declared, loaded, host.native)

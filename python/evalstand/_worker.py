@@ -10,7 +10,6 @@ import sys
 from evalstand import _native, _plan, _registry
 from evalstand._host import Host
 from evalstand._importer import Importer
-from evalstand._reads import Noting
 from evalstand._scope import HOOKS
 
 TYPE_CHECKING = False
@@ -34,6 +33,8 @@ def main() -> None:
         cluster = _connect(worker, worker.dask) if worker.dask else None
     except _native.Refusal as refusal:
         return worker.refuse(str(refusal))
+    # Linux's /sys holds figures that never stay the same.
+    sys.addaudithook(worker.file_hook([os.path.dirname(os.__file__), os.path.dirname(__file__), "/sys"]))
     # Before any import, so that a logging handler made there prints into results too.
     HOOKS.install(settings)
     importer, hosts, evals = Importer(settings.root), dict[str, Host](), []
@@ -48,8 +49,7 @@ def main() -> None:
             )
         worker.importing(file)
         try:
-            with Noting():
-                declared = [] if worker.is_stopped else importer.evals_in(file)
+            declared = [] if worker.is_stopped else importer.evals_in(file)
         except KeyboardInterrupt:
             worker.interrupt()
         except BaseException as error:
@@ -57,7 +57,7 @@ def main() -> None:
 
             worker.report_problem(place(error, file), hosts[folder].failure(error))
         else:
-            load = functools.partial(_plan.load, host=hosts[folder], supervised=True, file=file)
+            load = functools.partial(_plan.load, host=hosts[folder], file=file)
             evals += [(it, functools.partial(load, it)) for it in declared]
             if not declared and not worker.is_stopped:
                 worker.note(_registry.note_on_empty(file))

@@ -7,6 +7,7 @@ use std::hash::Hash;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::standing::JudgeSummary;
+use crate::stats::DUST;
 pub use crate::stats::{Counts, Moments};
 use crate::{CaseResult, Usage};
 
@@ -101,6 +102,30 @@ impl Tally {
         }
         result.traces.iter().for_each(|trace| self.usage.add(trace));
         self.latencies_ms.extend(result.latency_ms.map(|latency| latency as f32));
+    }
+
+    /// Both runs as one, if every case has the same means in each.
+    pub fn joined_if_same(&self, other: &Self) -> Option<Self> {
+        let columns = self.scorers.iter().map(|own| other.scorers.iter().position(|it| it.name == own.name));
+        let (columns, mut joined) = (columns.collect::<Option<Vec<_>>>()?, self.clone());
+        for (position, case) in &mut joined.cases {
+            let twin = other.cases.get(position).filter(|twin| twin.fingerprint == case.fingerprint)?;
+            case.counts += twin.counts;
+            for (values, more) in
+                case.scores.iter_mut().zip(columns.iter().map(|column| twin.values(*column)))
+            {
+                if (values.mean().unwrap_or(-1.0) - more.mean().unwrap_or(-1.0)).abs() > DUST {
+                    return None;
+                }
+                *values += more;
+            }
+        }
+        // The cost of a result stays that of this run.
+        let results =
+            |tally: &Self| tally.cases.values().map(|case| f64::from(case.counts.total())).sum::<f64>();
+        let (usage, times) = (self.usage.without_cache(), results(&joined) / results(self));
+        joined.usage = Usage { cost_usd: usage.cost_usd.map(|cost| cost * times), ..usage };
+        Some(joined)
     }
 
     /// Forgets which case is at `position`, once all its `repeats` are in. The summary stays the same and

@@ -6,6 +6,11 @@ pub fn count(amount: impl TryInto<u64>, noun: &str) -> String {
     format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
 }
 
+/// An eval's name, with its variant's.
+pub fn title(eval: &str, variant: Option<&str>) -> String {
+    variant.map_or_else(|| eval.into(), |variant| format!("{eval} ({variant})"))
+}
+
 /// The first few of `ids`, and how many more there are.
 pub fn some_of(ids: &[String]) -> String {
     const LISTED: usize = 5;

@@ -7,6 +7,7 @@ pub use evalstand_core::baseline::Baseline;
 use evalstand_core::baseline::{choose, from_text};
 use evalstand_core::event::RunInfo;
 use evalstand_core::exit::Exit;
+use evalstand_core::tally::Tally;
 use evalstand_project as project;
 use evalstand_project::settings::Settings;
 
@@ -123,14 +124,22 @@ pub fn require_complete(run: &Run) -> Result<(), String> {
 /// The numbers of a stored run, which must be complete.
 pub fn baseline_of(store: &Store, run: &Run) -> Result<Baseline, String> {
     require_complete(run)?;
+    let tally = store.tally(run)?;
     Ok(Baseline {
         eval: run.info.eval.clone(),
         variant: run.info.variant.clone(),
         file: Some(run.info.file.clone()),
         run_id: run.id.clone(),
         commit: run.checkout.commit.clone(),
-        tally: store.tally(run)?,
+        tally: agreeing_tally(store, run, &tally).unwrap_or(tally),
     })
+}
+
+/// The numbers of the run that `run` reuses, if that did on every case just what `tally` shows. No hash can
+/// tell whether a server has changed since, so only agreement lets an earlier run count.
+pub fn agreeing_tally(store: &Store, run: &Run, tally: &Tally) -> Option<Tally> {
+    let earlier = store.tally(&store.find(run.info.reuses.as_ref()?).ok()?).ok()?;
+    tally.joined_if_same(&earlier)
 }
 
 /// The id that `last` stands for as the baseline of `coming`. A run of a few cases never stands in

@@ -94,10 +94,13 @@ impl Client {
         self.0.cache.first_problem().filter(|_| self.cache_mode() != CacheMode::Only)
     }
 
-    /// Removes a reply that proved useless, such as a verdict without a rating, from the cache.
-    pub fn forget(&self, reply: &Reply) {
+    /// Removes a reply that proved useless, such as a verdict without a rating, from the cache and from its run's.
+    pub fn forget(&self, reply: &Reply, purpose: &Purpose) {
         if let Some(key) = reply.cache_key {
-            self.0.cache.remove(key);
+            purpose.place_of(key).iter().for_each(|(replies, key)| replies.put(*key, None));
+            if self.0.uses_cache(purpose) {
+                self.0.cache.remove(key);
+            }
         }
     }
 }

@@ -42,6 +42,7 @@ mod state;
 mod status;
 mod wire;
 
+pub use cache::kept::KeptReplies;
 pub use cache::prune::StaleReplies;
 pub use call::Stream;
 pub use client::Client;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::cache::kept::KeptReplies;
 use crate::limits::Waits;
 
 /// Why a call is made. Make one for each result, and clone it for that result's calls.
@@ -23,6 +24,8 @@ pub struct Purpose {
     pub occurrences: Occurrences,
     /// Shared by clones: how long the limits have held the result's calls back.
     pub waits: Waits,
+    /// The replies that the result's run keeps, and a hash of the case's id, since another case may ask the same.
+    pub kept: Option<(Arc<KeptReplies>, u64)>,
     /// Called when the request first goes out.
     pub on_send: Option<OnSend>,
 }
@@ -41,6 +44,11 @@ impl Purpose {
     /// The purpose of the task's calls in one result.
     pub fn task(repeat: u32) -> Self {
         Self { repeat, ..Self::default() }
+    }
+
+    /// Where the reply with this cache key is kept for the run, if it is.
+    pub(crate) fn place_of(&self, key: u128) -> Option<(Arc<KeptReplies>, u128)> {
+        self.kept.as_ref().map(|(replies, case)| (replies.clone(), key ^ u128::from(*case)))
     }
 
     /// The purpose of one judge's vote on the same result.

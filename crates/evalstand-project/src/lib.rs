@@ -3,10 +3,12 @@
 mod built_in_rubrics;
 mod checkout;
 pub mod discover;
+mod files;
 mod paths;
 mod rubric;
 pub mod settings;
 
 pub use checkout::*;
+pub use files::{FilesUsed, hash_of};
 pub use paths::*;
 pub use rubric::Rubric;

@@ -5,6 +5,8 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use evalstand_core::event::RunKey;
+
 /// The folder at the project's root that holds history and cache.
 pub const DATA_FOLDER: &str = ".evalstand";
 
@@ -23,6 +25,11 @@ pub fn relative(path: &Path, base: &Path) -> String {
 pub fn shown(path: &Path) -> String {
     let shown = relative(path, &env::current_dir().unwrap_or_default());
     if shown.is_empty() { ".".into() } else { shown }
+}
+
+/// Where the model replies of the run `key` of `invocation` are kept, beside the history at `db`.
+pub fn replies_folder(db: &Path, invocation: &str, key: RunKey) -> PathBuf {
+    db.with_added_extension("replies").join(format!("{invocation}-{key}"))
 }
 
 /// Creates the folder of `file`. Our own folder gets a `.gitignore`, as it holds every prompt.

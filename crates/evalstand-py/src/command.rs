@@ -8,6 +8,7 @@ use evalstand_core::event::{Event, Problem, Stop};
 use evalstand_project::discover::is_python;
 use pyo3::prelude::*;
 
+use crate::files::FileHook;
 use crate::job::FailureParts;
 use crate::plan::{Place, Settings, declared};
 
@@ -53,6 +54,11 @@ impl Worker {
     fn dask(&self) -> Option<&str> {
         let request = &self.0.request;
         request.settings.dask.as_deref().filter(|_| !request.list && !request.settings.pdb)
+    }
+
+    /// The audit hook that reports the files which are used, other than those in the `installed` folders.
+    fn file_hook(&self, installed: Vec<PathBuf>) -> FileHook {
+        FileHook::new(self.0.runner.clone(), installed)
     }
 
     fn refuse(&self, reason: String) {

@@ -6,6 +6,7 @@ mod builtin;
 mod cases;
 mod command;
 mod convert;
+mod files;
 mod future;
 mod host;
 mod job;

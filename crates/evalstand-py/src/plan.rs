@@ -4,10 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use evalstand_core::Failure;
-use evalstand_core::origin::Sources;
 use evalstand_engine::host::Lane;
 use evalstand_engine::plan;
-use evalstand_engine::plan::{Declaration, Declared, TaskPlan};
+use evalstand_engine::plan::{Declaration, Declared, Sources, TaskPlan};
 use evalstand_engine::scoring::ScorerPlan;
 use evalstand_project::settings;
 use evalstand_project::settings::Override;
@@ -141,8 +140,6 @@ struct Loaded<'py> {
     repeat: u32,
     gate: Any<'py>,
     metadata: Any<'py>,
-    /// The code of the task and that of the scorers, as each file's name and text.
-    sources: [Vec<(Text, Text)>; 2],
 }
 
 /// An eval with its cases loaded. It can be used once.
@@ -180,9 +177,7 @@ impl EvalPlan {
                 ..builtin.unwrap_or_else(|| ScorerPlan::hosted(name.0, lane(is_async)))
             });
         }
-        let [task, scoring] =
-            loaded.sources.map(|texts| Sources::hash(texts.into_iter().map(|(file, text)| (file.0, text.0))));
-        let sources = Sources { task, scorers: scoring };
+        let sources = Sources { is_reported: true, ..Sources::default() };
         let plan_task = |(variant, task, is_async): (Option<Text>, _, _)| {
             (
                 TaskPlan {

@@ -232,7 +232,11 @@ impl Session {
 #[pyfunction]
 pub fn fit_to_show(text: Text, session: Option<&Session>) -> String {
     let mut text = text.0.replace("\r\n", "\n");
-    session.map_or_else(|| Client::shared(), |it| it.runner.client()).redactor().scrub_diagnostic(&mut text);
+    let client = match session {
+        Some(session) => session.runner.client(),
+        None => Client::shared(),
+    };
+    client.redactor().scrub_diagnostic(&mut text);
     let line = |line: &str| line.split('\t').map(inert).collect::<Vec<_>>().join("\t");
     text.split('\n').map(line).collect::<Vec<_>>().join("\n")
 }

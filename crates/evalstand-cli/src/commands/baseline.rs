@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use evalstand::internal::report::{Detail, count};
+use evalstand::internal::workflows::gates::{is_selected, selection_of};
 use evalstand::{Exit, Report, Run};
-use evalstand_core::baseline::{is_baseline, to_text};
+use evalstand_core::baseline::{Baseline as Held, is_baseline, to_text};
 use evalstand_core::wording::shell_word;
 use evalstand_history::baseline::{Reference, baseline_of};
 use evalstand_history::store::Store;
@@ -87,7 +88,8 @@ impl Save {
                 format!("run {id} cannot be a baseline: {cause}; mend the eval and run it again").into()
             );
         }
-        self.write(&[run], &store)
+        let is_alone = |held: &[Held]| held.iter().filter(|it| it.eval == run.info.eval).count() == 1;
+        self.write(std::slice::from_ref(&run), &store, |it, held| it.eval == run.info.eval && is_alone(held))
     }
 
     fn measure(&self, settings: Settings, python: Option<PathBuf>) -> Result {
@@ -104,17 +106,28 @@ impl Save {
         let mut work = Work::find(&self.sources, settings, python)?;
         let mut report: Report = work.record(!self.progress.quiet)?;
         if report.exit() != Exit::Passed {
-            report.notes.push(format!("No baseline was written to {}.", self.to.display()));
+            report.notes.push(format!(
+                "No baseline was written to {}; that takes a whole run of this command.",
+                self.to.display()
+            ));
             return ReportFlags::default().deliver(&report, Detail::Quiet);
         }
         report.exit_code = None;
         ReportFlags::default().deliver(&report, Detail::Figures)?;
-        self.write(&report.runs, &report.store)
+        let selection = selection_of(work.settings(), false);
+        self.write(&report.runs, &report.store, |it, _| is_selected(it, &selection))
     }
 
-    fn write(&self, runs: &[Run], store: &Store) -> Result {
-        let baselines =
+    /// Whatever else the file holds stays, unless it `is_outdated`.
+    fn write(&self, runs: &[Run], store: &Store, is_outdated: impl Fn(&Held, &[Held]) -> bool) -> Result {
+        let mut baselines =
             runs.iter().map(|run| baseline_of(store, run)).collect::<std::result::Result<Vec<_>, _>>()?;
+        let held = Reference::File(self.to.clone()).load(Path::new("")).unwrap_or_default();
+        let is_saved =
+            |it: &Held| runs.iter().any(|run| run.info.eval == it.eval && run.info.variant == it.variant);
+        let (dropped, kept): (Vec<_>, Vec<_>) =
+            held.iter().filter(|it| !is_saved(it)).partition(|it| is_outdated(it, &held));
+        baselines.extend(kept.iter().copied().cloned());
         output::write_file(&self.to, |out| out.write_all(to_text(&baselines).as_bytes()))?;
         if runs.iter().any(|run| run.info.partial || run.summary.overall.counts.errors > 0) {
             output::say(
@@ -122,6 +135,7 @@ impl Save {
             );
         }
         if let [run] = runs
+            && kept.iter().all(|it| it.eval != run.info.eval)
             && let Some(variant) = &run.info.variant
         {
             output::say(&format!(
@@ -129,13 +143,23 @@ impl Save {
             ));
         }
         let to = shell_word(&self.to.display().to_string());
-        let saved = runs.iter().zip(&baselines).map(|(run, baseline)| {
-            let (cases, repeats) =
-                (count(baseline.tally.cases.len(), "case"), count(run.info.repeat, "repeat"));
-            format!("Saved {}: {cases}, {repeats}, from run {}.", run.info.title(), run.id)
+        let saved = runs.iter().zip(&baselines).map(|(run, Held { tally, .. })| {
+            let repeats = tally.cases.values().map(|case| case.counts.total()).max().unwrap_or_default();
+            let reused =
+                run.info.reuses.as_ref().filter(|_| repeats > run.info.repeat).map(|id| format!(" and {id}"));
+            let (cases, repeats) = (count(tally.cases.len(), "case"), count(repeats, "repeat"));
+            format!(
+                "Saved {}: {cases}, {repeats}, from run {}{}.",
+                run.info.title(),
+                run.id,
+                reused.unwrap_or_default()
+            )
         });
-        let lines: Vec<String> =
-            saved.chain([format!("Commit {to}, and gate with `evalstand run --baseline {to}`.")]).collect();
+        let others = [("Kept", kept), ("Dropped", dropped)].into_iter();
+        let others =
+            others.flat_map(|(word, all)| all.into_iter().map(move |it| format!("{word} {}.", it.title())));
+        let next_step = format!("Commit {to}, and gate with `evalstand run --baseline {to}`.");
+        let lines: Vec<String> = saved.chain(others).chain([next_step]).collect();
         output::draw(|screen| lines.iter().try_for_each(|line| screen.line(&[(Default::default(), line)])))?;
         Ok(Exit::Passed)
     }

@@ -48,8 +48,8 @@ pub fn work(
         Some(name) => vec![Resumption::of_run(&store, &root, name, is_wanted)?],
         None => Resumption::latest(&store, &root, is_wanted)?,
     };
-    let planned = resumptions.iter().flat_map(|it| &it.launch.runs).map(|planned| &planned.file);
-    let unloaded = resumptions.iter().flat_map(|it| &it.launch.unloaded);
+    let planned = resumptions.iter().flat_map(|it| &it.invocation.runs).map(|planned| &planned.file);
+    let unloaded = resumptions.iter().flat_map(|it| &it.invocation.unloaded);
     let files = planned.chain(unloaded).map(|file| settings.root.join(file));
     let files: Vec<PathBuf> = files.filter(|file| file.exists()).collect();
     let mut work = Work::find(&files, settings, python)?;

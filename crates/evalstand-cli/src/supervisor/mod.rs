@@ -41,6 +41,7 @@ impl Work {
         let here = [".".into()];
         let paths = if paths.is_empty() { &here } else { paths };
         let mut found = discover::discover(paths)?;
+        settings.command = evalstand_history::store::new_id();
         settings.searched = paths.iter().filter_map(|path| discover::absolute(path).ok()).collect();
         // History and the child know a file by its name as text.
         for file in found.files.extract_if(.., |file| file.to_str().is_none()) {
@@ -62,7 +63,6 @@ impl Work {
                 list: false,
                 rescore: None,
                 calibrate: None,
-                launch: evalstand_history::store::new_id(),
                 resume: Vec::new(),
                 recovery: None,
             },
@@ -77,6 +77,11 @@ impl Work {
         work.request.list = true;
         work.perform(events.clone());
         Ok(std::mem::take(&mut events.0.lock()))
+    }
+
+    /// The settings, with what the search has added.
+    pub fn settings(&self) -> &Settings {
+        &self.request.settings
     }
 
     /// Makes the work the scoring of the stored `run`'s outputs.
@@ -152,7 +157,7 @@ impl Request {
         match &self.rescore {
             Some(run) => workflows::rescore(runner, evals, run),
             None if self.list => workflows::list(runner, evals),
-            None if self.resume.is_empty() => workflows::launch(runner, evals, &self.launch),
+            None if self.resume.is_empty() => workflows::invoke(runner, evals),
             None => workflows::resume::resume(runner, evals, &self.resume),
         }
     }

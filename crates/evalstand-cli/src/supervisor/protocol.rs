@@ -29,9 +29,7 @@ pub struct Request {
     pub rescore: Option<String>,
     /// The labels that the evals' judges rate, in place of any task.
     pub calibrate: Option<evalstand::internal::workflows::calibrate::CalibrationJob>,
-    /// The id under which history can resume this work.
-    pub launch: String,
-    /// The stored work to go on with, in place of a new launch.
+    /// The stored work to go on with, in place of a new invocation.
     pub resume: Vec<Resumption>,
     /// What the command's earlier processes did before they died.
     pub recovery: Option<Recovery>,

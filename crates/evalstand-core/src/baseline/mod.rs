@@ -39,6 +39,13 @@ pub struct Baseline {
     pub tally: Tally,
 }
 
+impl Baseline {
+    /// The eval's name, with the variant's.
+    pub fn title(&self) -> String {
+        crate::wording::title(&self.eval, self.variant.as_deref())
+    }
+}
+
 /// One of the file's `evals`, and in format 1 the whole file. `Case` is a [`CaseLine`], or its text while it is being read.
 #[derive(Serialize, Deserialize)]
 struct Document<Case> {

@@ -121,7 +121,7 @@ pub struct Difference {
     pub ci95: [f64; 2],
     /// The two-sided p-value, uncorrected.
     pub p: f64,
-    /// The p-value after Holm's correction, which decides the verdict.
+    /// The p-value after Holm's correction. Repeats can confirm a drop that this does not.
     pub p_adjusted: f64,
     /// The test behind `p`.
     pub test: Test,

@@ -73,6 +73,13 @@ pub(super) fn not_measured(
         }
     }
 
+    for name in cases.unselected.iter().filter_map(|case| case.category.as_ref()) {
+        categories.remove(name);
+    }
+    // The selected cases stand for those that were left out, but the removed ones are all known.
+    let (removed, unselected) = (cases.removed.len() as f64, cases.unselected.len() as f64);
+    let lost_unseen = unselected * (f64::from(lost) - removed) / (f64::from(all) - removed).max(1.0);
+
     let if_meant = options.how_to_accept();
     let gone = comparison.gone_scorers.iter().filter(|_| covered > 0);
     let mut sentences: Vec<String> = gone
@@ -85,7 +92,7 @@ pub(super) fn not_measured(
     if comparison.stopped_early.is_some() {
         return sentences;
     }
-    if f64::from(lost) > options.tolerance * f64::from(all) + DUST {
+    if f64::from(lost) + lost_unseen > options.tolerance * (f64::from(all) + unselected) + DUST {
         let all = count(all, "baseline case");
         sentences.push(format!("{lost} of {all} could be neither compared nor judged. {if_meant}"));
     } else if covered == 0 && !cases.added.iter().any(|case| is_judged(case)) {

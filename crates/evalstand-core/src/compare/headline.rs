@@ -43,10 +43,15 @@ impl Comparison {
 
     /// What a user can do about an inconclusive verdict.
     pub fn how_to_settle(&self) -> &'static str {
-        match self.leading(Verdict::Inconclusive).map(|lead| lead.difference.noise.is_steady) {
-            Some([true, _]) => "to settle it, run with --repeat 10",
-            Some([_, true]) => "to settle it, compare with a file from `evalstand baseline save`",
-            _ => "to settle it, run with --repeat 10 against a file from `evalstand baseline save`",
+        match self.leading(Verdict::Inconclusive).map(|lead| lead.difference.noise) {
+            Some(noise) if noise.is_steady[0] && !noise.is_measured() => {
+                "to settle it, run the evals with --repeat 3 or more"
+            }
+            Some(noise) if noise.is_steady[0] => "to settle it, run the evals with --repeat 10",
+            Some(noise) if noise.is_steady[1] => {
+                "to settle it, compare with a file from `evalstand baseline save`"
+            }
+            _ => "to settle it, run the evals with --repeat 10 against a file from `evalstand baseline save`",
         }
     }
 
@@ -82,6 +87,7 @@ impl Comparison {
         };
         let by_repeats = match verdict {
             Verdict::Regression => p_adjusted > ALPHA,
+            Verdict::Inconclusive => p_adjusted <= ALPHA && noise.repeats[1] > 1,
             _ => self.is_forgiven_as_noise(finding.difference),
         };
         let mut evidence = match by_repeats {
@@ -175,6 +181,9 @@ impl Comparison {
         }
         if !self.errored_before.is_empty() {
             clauses.push(format!("{} had no score before", count(self.errored_before.len(), "case")));
+        }
+        if !self.new_scorers.is_empty() {
+            clauses.push(format!("{} left out", count(self.new_scorers.len(), "new scorer")));
         }
         if !self.added.is_empty() {
             clauses.push(format!("{} left out", count(self.added.len(), "new case")));

@@ -24,6 +24,8 @@ pub struct Options {
     pub stopped_early: Option<StoppedEarly>,
     /// Whether the later run is of only some cases, so that the others were not removed.
     pub is_partial: bool,
+    /// The ids of the cases that are known to be removed though the later run is partial.
+    pub removed: Vec<String>,
     /// Whether thresholds judge what the baseline cannot vouch for. Without them, any failure there fails.
     pub has_thresholds: bool,
     /// The file that the earlier run is from, for messages.
@@ -45,6 +47,7 @@ impl Options {
             tolerance,
             stopped_early: None,
             is_partial: false,
+            removed: Vec::new(),
             has_thresholds: false,
             baseline_file: None,
             max_flips: 20,

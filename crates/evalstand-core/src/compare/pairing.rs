@@ -42,6 +42,8 @@ pub(super) struct Cases<'a> {
     pub edited: Vec<(&'a CaseTally, &'a CaseTally)>,
     pub added: Vec<&'a CaseTally>,
     pub removed: Vec<&'a CaseTally>,
+    /// The earlier run's cases that a partial run left out.
+    pub unselected: Vec<&'a CaseTally>,
 }
 
 /// A case's mean, unless it has none that could be on the scale.
@@ -88,6 +90,10 @@ pub(super) fn pair_cases<'a>(
     }
     if options.is_of_every_case() {
         cases.removed = unpaired.into_values().map(|(_, case)| case).collect();
+    } else {
+        let removed = options.removed.iter().filter_map(|id| unpaired.remove(&*Case::pairing_key(id)));
+        cases.removed = removed.map(|(_, case)| case).collect();
+        cases.unselected = unpaired.into_values().map(|(_, case)| case).collect();
     }
     let paired = |test: fn(&Pair) -> bool| ids(cases.pairs.iter().filter(|it| test(it)).map(|it| it.after));
     comparison.errored_before = paired(|pair| !pair.before.has_values());

@@ -132,7 +132,9 @@ impl Series {
         let results = self.test.pairs as f64 * f64::from(MOST_REPEATS.max(later.repeats));
         let at_last = (earlier.of_mean(before) + after / results).sqrt();
         let shows = FOUR_IN_FIVE * noise.standard_error?;
-        Some(shows.max(FOUR_IN_FIVE * at_last + options.tolerance.max(last_look * at_last)))
+        // A case that passed cannot lose less than all.
+        let one_case = if self.is_rate { 1.0 / self.test.pairs as f64 } else { 0.0 };
+        Some(shows.max(one_case).max(FOUR_IN_FIVE * at_last + options.tolerance.max(last_look * at_last)))
     }
 
     fn detectable_drop(&self, power: Power) -> Option<f64> {

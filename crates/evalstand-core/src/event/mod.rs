@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::compare::StoppedEarly;
 use crate::gate::Gate;
-use crate::origin::{Invocation, Origin};
+use crate::origin::{Invocation, RunFingerprint};
 use crate::shard::{Shard, Split};
 use crate::value::Object;
 use crate::{CaseResult, Failure};
@@ -29,6 +29,8 @@ pub enum Event {
     Listed(Box<RunInfo>, Vec<String>),
     /// The eval file that is being imported, if any is.
     Importing(Option<std::path::PathBuf>),
+    /// The command's code has read this file, which had this hash, or has written it.
+    FileUsed(String, Option<u64>),
     /// What the command has set out to do.
     Invoked(Box<Invocation>),
     /// The command makes only one shard of its runs.
@@ -106,6 +108,12 @@ pub struct Streamed {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RunKey(u64);
 
+impl std::fmt::Display for RunKey {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{:016x}", self.0)
+    }
+}
+
 impl RunKey {
     /// The key of the run of `eval` and `variant`.
     pub fn of(eval: &str, variant: Option<&str>) -> Self {
@@ -147,13 +155,19 @@ pub struct RunInfo {
     /// The shard that the run is of, if it is only one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// The cases of its baseline that the eval no longer has, where the run is partial and so cannot tell.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub removed_cases: Vec<String>,
+    /// The last run of the same code, which may save a baseline some repeats.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reuses: Option<String>,
     /// The seed of the sample or of the shuffled order, where there is one.
     pub seed: Option<u64>,
     /// The rules that the run is held to.
     pub gate: Gate,
     /// What the run is made from, if it can be resumed. History keeps this apart.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub origin: Option<Origin>,
+    pub fingerprint: Option<RunFingerprint>,
 }
 
 impl RunInfo {
@@ -175,10 +189,7 @@ impl RunInfo {
 
     /// The eval's name, with the variant's.
     pub fn title(&self) -> String {
-        match &self.variant {
-            Some(variant) => format!("{} ({variant})", self.eval),
-            None => self.eval.clone(),
-        }
+        crate::wording::title(&self.eval, self.variant.as_deref())
     }
 }
 

@@ -1,10 +1,9 @@
-//! [`Invocation`] and [`Origin`]: what history must know to resume a command and each of its runs.
+//! [`Invocation`] and [`RunFingerprint`]: what history must know to resume a command and each of its runs.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::event::RunKey;
 use crate::gate::Gate;
@@ -73,28 +72,22 @@ pub struct PlannedRun {
 
 /// What a run is made from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Origin {
+#[serde(default)]
+pub struct RunFingerprint {
     /// The id of its [`Invocation`].
-    pub launch: String,
+    #[serde(rename = "launch")]
+    pub invocation: String,
     /// A hash of all the eval's cases, in order.
     pub cases: u64,
     /// A hash of the environment's variables, which any code may have read.
-    #[serde(default)]
     pub environment: u64,
-    /// Hashes of its code.
-    pub sources: Sources,
+    /// Hashes of what else is known before it begins, by name. Release 0.1 left none, so its runs have always changed.
+    pub parts: BTreeMap<String, u64>,
+    /// The ids of the commands whose use of files is the run's, if its language reports that.
+    pub commands: Vec<String>,
     /// The stored run that it goes on with.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub resumes: Option<Resumed>,
-}
-
-/// Hashes of an eval's code, each by the file that it is in.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Sources {
-    /// What makes the outputs.
-    pub task: BTreeMap<String, u64>,
-    /// What scores them.
-    pub scorers: BTreeMap<String, u64>,
 }
 
 /// How a stored run is taken up again.
@@ -102,25 +95,18 @@ pub struct Sources {
 pub struct Resumed {
     /// The run's id.
     pub id: String,
-    /// How many of its results stay. None does once the scorers have changed.
-    pub kept: u64,
+    /// How many of its results stay. `None` when it has changed, so that not even an output does.
+    pub kept: Option<u64>,
 }
 
-impl Sources {
-    /// Hashes texts that are each given with the name of their file.
-    pub fn hash<T: AsRef<[u8]>>(texts: impl IntoIterator<Item = (String, T)>) -> BTreeMap<String, u64> {
-        texts.into_iter().map(|(file, text)| (file, xxh3_64(text.as_ref()))).collect()
-    }
-}
-
-impl Origin {
-    /// Why outputs made from `earlier` cannot stand beside this one's, if they cannot.
+impl RunFingerprint {
+    /// What differs from `earlier`, apart from the files that the run used.
     pub fn change_since(&self, earlier: &Self) -> Option<String> {
-        if self.cases != earlier.cases {
-            return Some("its cases have changed".into());
+        let (now, then) = (&self.parts, &earlier.parts);
+        match now.keys().chain(then.keys()).find(|part| now.get(*part) != then.get(*part)) {
+            _ if then.is_empty() => Some("it was made by an earlier release".into()),
+            _ if self.cases != earlier.cases => Some("its cases have changed".into()),
+            part => part.map(|part| format!("{part} has changed")),
         }
-        let (now, then) = (&self.sources.task, &earlier.sources.task);
-        let file = now.keys().chain(then.keys()).find(|file| now.get(*file) != then.get(*file))?;
-        Some(format!("its task's code has changed, in {file}"))
     }
 }

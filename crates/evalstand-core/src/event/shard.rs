@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::event::RunInfo;
 use crate::gate::Gate;
-use crate::origin::{Selection, Sources};
+use crate::origin::Selection;
 
 /// Not a likely `--seed`, or a sample would be drawn by the hash that splits it.
 const SEED: u64 = 0x7368_6172_6473;
@@ -100,6 +100,7 @@ pub struct WholeRun {
     pub selection: u64,
     /// The model of judges that name none, if it has judges.
     pub judge_model: Option<String>,
-    /// Hashes of its code, where they are known.
-    pub sources: Sources,
+    /// Hashes of the project's files that had been read when it began, where they are known.
+    #[serde(default)]
+    pub files: BTreeMap<String, u64>,
 }

@@ -67,6 +67,15 @@ impl std::ops::AddAssign for Counts {
     }
 }
 
+impl std::ops::AddAssign for Moments {
+    fn add_assign(&mut self, other: Self) {
+        self.n += other.n;
+        self.failed += other.failed;
+        self.sum += other.sum;
+        self.sum_of_squares += other.sum_of_squares;
+    }
+}
+
 impl Moments {
     /// Counts one value.
     pub fn add(&mut self, value: f64) {

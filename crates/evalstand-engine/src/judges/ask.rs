@@ -52,7 +52,10 @@ impl Asker<'_> {
         });
         // A pair of replies that ended well stays in the cache, so that the next run can replay both.
         if outcome.is_err() {
-            [&first].into_iter().chain(&second).for_each(|reply| self.caller.client.forget(reply));
+            [&first]
+                .into_iter()
+                .chain(&second)
+                .for_each(|reply| self.caller.client.forget(reply, &self.caller.purpose));
         }
         outcome
     }

@@ -10,7 +10,7 @@ pub(super) const DEFAULT_MODEL: &str = "text-embedding-3-small";
 pub(super) async fn vote(asker: &Asker<'_>, texts: [&str; 2]) -> Result<Vote, Fault> {
     let embeddings = asker.caller.embed(&asker.template, &texts).await.map_err(|error| error.to_string())?;
     let Some(cosine) = cosine(&embeddings.vectors) else {
-        asker.caller.client.forget(&embeddings.reply);
+        asker.caller.client.forget(&embeddings.reply, &asker.caller.purpose);
         return Err(
             format!("{} did not return two vectors that can be compared", asker.template.model).into()
         );

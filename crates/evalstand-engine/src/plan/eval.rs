@@ -1,5 +1,6 @@
 //! [`EvalPlan`]: an eval with its cases loaded, in terms that are the same for every language.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -88,8 +89,19 @@ pub struct TaskPlan {
     pub variant: Option<String>,
     /// Where the task runs.
     pub lane: Lane,
-    /// Hashes of its code and of the scorers', where the run may be resumed.
-    pub sources: evalstand_core::origin::Sources,
+    /// How to tell that it has changed.
+    pub sources: Sources,
+}
+
+/// What a task is made of, as far as its language can say.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    /// Hashes of the files that are known before it runs, by their paths from the project's root.
+    pub files: BTreeMap<String, u64>,
+    /// Whether its host reports each file that it uses.
+    pub is_reported: bool,
+    /// Whether it runs in another process, which may read any file of the project.
+    pub is_remote: bool,
 }
 
 impl EvalPlan {

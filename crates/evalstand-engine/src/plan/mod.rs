@@ -8,6 +8,6 @@ mod sequential;
 mod taskless;
 
 pub use cases::{Cases, CasesBuilder};
-pub use eval::{Declaration, Declared, EvalPlan, TaskPlan};
+pub use eval::{Declaration, Declared, EvalPlan, Sources, TaskPlan};
 pub use run::{RunPlan, eval_keywords};
 pub use sequential::Sequential;

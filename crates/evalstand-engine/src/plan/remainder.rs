@@ -11,10 +11,11 @@ use crate::scoring::ScorerPlan;
 impl RunPlan {
     /// Keeps all that `old`, which is no final result, has paid for: its output where that can be scored
     /// as the task's own object would be, and the record of its other model calls.
-    pub fn take_up(&mut self, mut old: CaseResult) {
+    pub fn take_up(&mut self, mut old: CaseResult, is_of_same_code: bool) {
         let unit = Unit::of(&old);
         let needs_object = self.eval.has_columns || self.eval.scorers.iter().any(ScorerPlan::needs_object);
-        let is_usable = old.error.is_none()
+        let is_usable = is_of_same_code
+            && old.error.is_none()
             && !(old.converted && needs_object)
             && value::find_opaque(&old.output).is_none();
         // Those of a try that was lost with its worker come first, and stay where they are.
@@ -36,18 +37,15 @@ impl RunPlan {
         let Some(progress) = recovery.runs.iter().find(|it| it.key == self.key) else {
             return Ok(self.clone());
         };
-        let origins = self.info.origin.as_ref().zip(progress.origin.as_ref());
-        let change = origins.and_then(|(now, then)| {
-            let scorers = now.sources.scorers != then.sources.scorers;
-            now.change_since(then).or(scorers.then(|| "its scorers have changed".into()))
-        });
+        let fingerprints = self.info.fingerprint.as_ref().zip(progress.fingerprint.as_ref());
+        let change = fingerprints.and_then(|(now, then)| now.change_since(then));
         if let Some(change) = change {
             return Err(format!("`{}` cannot go on in a new process: {change}", self.info.title()));
         }
         let mut rest = Self::clone(self);
         rest.repeat_up_to(progress.repeat);
         rest.units.retain(|unit| !progress.has_stopped && !progress.done.has(*unit));
-        progress.held.iter().for_each(|held| rest.take_up(held.clone()));
+        progress.held.iter().for_each(|held| rest.take_up(held.clone(), true));
         for result in &progress.scored {
             rest.sequential.take_if(|test| test.observe(result).is_some());
         }

@@ -11,9 +11,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use evalstand_core::event::{Event, Problem, Repeating, RunKey, Sink, Stop};
-use evalstand_core::origin::Origin;
+use evalstand_core::origin::RunFingerprint;
 use evalstand_core::{CaseResult, Status, Unit};
 use evalstand_project as project;
+use evalstand_project::FilesUsed;
 use evalstand_project::settings::Settings;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -62,7 +63,7 @@ pub struct Recovery {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Progress {
     pub key: RunKey,
-    pub origin: Option<Origin>,
+    pub fingerprint: Option<RunFingerprint>,
     pub repeat: u32,
     pub done: Done,
     /// What is paid for, but has no result yet.
@@ -76,6 +77,7 @@ pub(crate) struct Progress {
 struct State {
     runs: Vec<Progress>,
     problems: Vec<Problem>,
+    files: FilesUsed,
     importing: Option<PathBuf>,
     /// Whether the present process has got as far as running cases, and whether any has.
     is_running: bool,
@@ -160,11 +162,16 @@ impl CrashRecovery {
             (Recovery { runs: state.runs.clone(), spent_usd }, state.failures)
         };
         settings.max_failures = settings.max_failures.map(|most| most.saturating_sub(failures));
+        let changed = self.state.lock().files.changed(&settings.root).map(String::from);
         if settings.max_failures == Some(0) {
             self.send(Event::Stopped(Stop::FirstFailure));
         } else if without_result > MOST_WITHOUT_RESULT {
             let reason = format!("gave up after {without_result} Python processes in a row made no result");
             self.send(Event::Stopped(Stop::Halted(reason)));
+        } else if let Some(file) = changed {
+            self.send(Event::Stopped(Stop::Halted(format!(
+                "no new process can go on, since {file} has changed"
+            ))));
         } else if !is_stopped {
             return Some(Restart { settings, without, recovery });
         }
@@ -221,14 +228,15 @@ impl State {
                 self.spending.iter_mut().for_each(|it| it.counted_usd = it.counted_usd.max(*usd));
                 return None;
             }
-            // A resumed launch has the flag of its first command.
-            Event::Invoked(launch) => self.keeps_scores |= launch.stop_early,
+            // A resumed invocation has the flag of its first command.
+            Event::Invoked(invocation) => self.keeps_scores |= invocation.stop_early,
             Event::Alone(key, result) => self.alone = Some((*key, result.clone())),
+            Event::FileUsed(path, hash) if !self.files.add(path, *hash) => return None,
             Event::Importing(file) => self.importing.clone_from(file),
             Event::RunStarted(info) if self.run(info.key()).is_some() => return None,
             Event::RunStarted(info) => self.runs.push(Progress {
                 key: info.key(),
-                origin: info.origin.clone(),
+                fingerprint: info.fingerprint.clone(),
                 repeat: info.repeat,
                 done: Done::default(),
                 held: Vec::new(),

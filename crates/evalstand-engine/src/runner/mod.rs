@@ -3,12 +3,15 @@
 mod cut;
 mod redact;
 
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use evalstand_core::event::{Event, Problem, Repeating, Sink, Stop};
 use evalstand_llm::Client;
 use evalstand_project::settings::Settings;
+use evalstand_project::{FilesUsed, hash_of};
+use parking_lot::Mutex;
 
 use self::redact::redact;
 use crate::recovery::{Recovery, Supervision};
@@ -21,6 +24,7 @@ struct Shared {
     settings: Settings,
     sink: Arc<dyn Sink>,
     client: Client,
+    files: Mutex<FilesUsed>,
     failures: AtomicU32,
     had_problem: AtomicBool,
     stopped: AtomicBool,
@@ -36,6 +40,7 @@ impl Runner {
             client: Client::new(settings.client_options()),
             settings,
             sink,
+            files: Mutex::default(),
             failures: AtomicU32::default(),
             had_problem: AtomicBool::default(),
             stopped: AtomicBool::default(),
@@ -103,6 +108,25 @@ impl Runner {
         if !self.0.stopped.swap(true, Ordering::Relaxed) || first_interrupt {
             self.emit(Event::Stopped(reason));
         }
+    }
+
+    /// Tells history that the command's code is about to read or write `file`.
+    pub fn note_file(&self, file: &Path, is_written: bool) {
+        let path = evalstand_project::relative(file, &self.settings().root);
+        if !is_written && self.0.files.lock().0.contains_key(&path) {
+            return;
+        }
+        let hash = (!is_written).then(|| hash_of(file));
+        // The lock keeps a read from being sent after the write that outranks it.
+        let mut files = self.0.files.lock();
+        if files.add(&path, hash) {
+            self.emit(Event::FileUsed(path, hash));
+        }
+    }
+
+    /// The files that have been noted so far.
+    pub fn files_used(&self) -> FilesUsed {
+        self.0.files.lock().clone()
     }
 
     /// Sends one event.

@@ -25,6 +25,7 @@ pub(crate) fn redact(event: &mut Event, keys: &Redactor) {
         | Event::Skipped(_)
         | Event::Importing(_)
         | Event::Planned(_)
+        | Event::FileUsed(..)
         | Event::Asking
         | Event::Repeating(_)
         | Event::Counted(..)

@@ -5,6 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use evalstand_core::origin::RunFingerprint;
+use evalstand_llm::KeptReplies;
+use evalstand_project::replies_folder;
 use tokio::task::JoinSet;
 
 use super::attempt::Attempt;
@@ -73,11 +76,16 @@ impl Queue {
         let unsent = Unsent::default();
         let with_context = |run: Arc<RunPlan>| {
             let (runner, unsent, judge_model) = (runner.clone(), unsent.clone(), run.judge_model.clone());
+            let settings = runner.settings();
+            let folder = |it: &RunFingerprint| replies_folder(&settings.db, &it.invocation, run.key);
+            let replies = run.info.fingerprint.as_ref().filter(|_| !settings.no_store);
+            let replies = replies.map(|it| Arc::new(KeptReplies::new(folder(it))));
             let context = RunContext {
                 runner,
                 key: run.key,
                 judge_model,
-                is_resumable: run.info.origin.is_some(),
+                replies,
+                is_resumable: run.info.fingerprint.is_some(),
                 unsent,
             };
             (run, Arc::new(context), 0)

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use evalstand_core::event::{Event, Streamed};
 use evalstand_core::{CaseResult, Role, Span};
 use evalstand_llm::{Client, Purpose};
+use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::recording::Live;
 pub(crate) use self::recording::{Progress, Recording, RunContext, millis};
@@ -76,7 +77,9 @@ impl Scope {
     }
 
     pub(crate) fn purpose(&self) -> Purpose {
-        let of_task = self.recording.purpose.get_or_init(|| Purpose::task(self.recording.unit.repeat));
+        let Recording { context, unit, case, purpose, .. } = &*self.recording;
+        let kept = || context.replies.clone().map(|replies| (replies, xxh3_64(case.id.as_bytes())));
+        let of_task = purpose.get_or_init(|| Purpose { kept: kept(), ..Purpose::task(unit.repeat) });
         if self.role == Role::Scorer { of_task.for_vote(0) } else { of_task.clone() }
     }
 

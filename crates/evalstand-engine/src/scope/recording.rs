@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use evalstand_core::event::RunKey;
 use evalstand_core::{Case, CaseResult, Span, Unit};
-use evalstand_llm::Purpose;
+use evalstand_llm::{KeptReplies, Purpose};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
@@ -24,6 +24,7 @@ pub(crate) struct RunContext {
     pub judge_model: String,
     /// Whether history wants what is paid for ahead of its result.
     pub is_resumable: bool,
+    pub replies: Option<Arc<KeptReplies>>,
     pub unsent: Unsent,
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use evalstand_core::event::RunInfo;
 use evalstand_core::scorers::{Rule, Sample, basic_checks};
 use evalstand_core::value::Value;
-use evalstand_core::{Case, CaseResult, suggest};
+use evalstand_core::{Case, CaseResult};
 use evalstand_project::Rubric;
 use serde::{Deserialize, Serialize};
 
@@ -87,16 +87,8 @@ pub fn find_rubric<'a>(name: &str, runs: impl IntoIterator<Item = &'a RunInfo>) 
     let known: Vec<Rubric> = own.chain(Rubric::built_in().iter().cloned()).collect();
     known.iter().find(|rubric| rubric.name.eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
         let criteria = known.iter().map(|rubric| rubric.name.as_str());
-        let mut own_scorers = runs.iter().flat_map(|run| &run.scorer_names).map(String::as_str);
-        if own_scorers.any(|it| it.eq_ignore_ascii_case(name)) {
-            return format!(
-                "`{name}` is a scorer, not the criterion of a rubric, so it cannot be reviewed or calibrated; \
-                 these can: {}",
-                criteria.collect::<Vec<_>>().join(", ")
-            );
-        }
-        let hint = suggest::hint(name, criteria);
-        format!("there is no rubric for the criterion `{name}` (give a judge one with `rubric`); {hint}")
+        let criteria = criteria.collect::<Vec<_>>().join(", ");
+        format!("`{name}` is not the criterion of a rubric, so it cannot be reviewed or calibrated; give a judge one with `rubric`, or take one of these: {criteria}")
     })
 }
 

@@ -25,7 +25,7 @@ pub(super) struct Recorder {
     /// Everything but the runs and their comparisons.
     pub outcome: Outcome,
     pub runs: Vec<Recorded>,
-    /// Each `--threshold SCORER=X` that a launch began with.
+    /// Each `--threshold SCORER=X` that an invocation began with.
     pub named_thresholds: BTreeMap<String, f64>,
     index: HashMap<RunKey, usize>,
     durations_ms: HashMap<RunKey, Option<u64>>,
@@ -105,21 +105,23 @@ impl Recorder {
     fn try_record(&mut self, events: Vec<Event>) -> Result<(), StoreError> {
         let mut results: Vec<(usize, CaseResult)> = Vec::with_capacity(events.len());
         let mut outputs: HashMap<(usize, Unit), CaseResult> = HashMap::new();
+        let mut files = Vec::new();
         for event in events {
             match event {
                 Event::Output(key, output) => {
                     outputs.extend(self.index.get(&key).map(|run| ((*run, Unit::of(&output)), output)));
                 }
-                Event::Invoked(mut launch) => {
-                    launch.unloaded.extend(
+                Event::Invoked(mut invocation) => {
+                    invocation.unloaded.extend(
                         self.outcome.problems.iter().filter_map(|it| file_of(it, &self.settings.root)),
                     );
-                    self.outcome.store.add_launch(&launch)?;
-                    self.named_thresholds.extend(launch.gate.scorers);
+                    self.outcome.store.add_invocation(&invocation)?;
+                    self.named_thresholds.extend(invocation.gate.scorers);
                 }
                 Event::Result(key, result) => results.extend(self.index.get(&key).map(|run| (*run, result))),
                 Event::RunStarted(info) => self.begin(*info)?,
                 Event::Repeating(repeating) => self.repeat(&repeating)?,
+                Event::FileUsed(path, hash) => files.push((path, hash)),
                 Event::Counted(key, results) => {
                     if let Some(run) = self.index.get(&key) {
                         self.runs[*run].run.info.planned = results;
@@ -151,6 +153,9 @@ impl Recorder {
                 | Event::Stalled
                 | Event::Finished => {}
             }
+        }
+        if !files.is_empty() {
+            self.outcome.store.add_files(&self.settings.command, &files)?;
         }
         if !results.is_empty() {
             self.outcome.store.add(results.iter().map(|(run, result)| (&self.runs[*run].run, result)))?;
@@ -206,17 +211,27 @@ impl Recorder {
         if self.index.contains_key(&key) {
             return Ok(());
         }
-        let mut origin = info.origin.take();
-        let resumes = origin.as_mut().and_then(|origin| origin.resumes.take());
-        let mut recorded = if let Some((resumed, origin)) = resumes.zip(origin.as_ref()) {
-            let (mut run, lock) = store.reopen(&resumed, origin)?;
+        let mut fingerprint = info.fingerprint.take();
+        let resumes = fingerprint.as_mut().and_then(|fingerprint| fingerprint.resumes.take());
+        let mut recorded = if let Some((resumed, fingerprint)) = resumes.zip(fingerprint.as_ref()) {
+            let (mut run, lock) = store.reopen(&resumed, fingerprint)?;
             let (tally, earlier_ms) = (store.tally(&run)?, run.duration_ms);
             run.info = info;
-            Recorded { tally, earlier_ms, stored: resumed.kept, has_held: true, ..Recorded::new(run, lock) }
+            if resumed.kept.is_none() {
+                run.checkout = self.outcome.checkout.clone();
+            }
+            store.update(&Run { duration_ms: None, ..run.clone() })?;
+            Recorded {
+                tally,
+                earlier_ms,
+                stored: resumed.kept.unwrap_or(0),
+                has_held: true,
+                ..Recorded::new(run, lock)
+            }
         } else {
             let mut run = Run::new(info, self.outcome.checkout.clone());
             let lock = store.begin(&mut run)?;
-            origin.map_or(Ok(()), |origin| store.set_origin(&run, &origin))?;
+            fingerprint.map_or(Ok(()), |fingerprint| store.set_fingerprint(&run, &fingerprint))?;
             let earlier_ms = self.durations_ms.get(&key).copied().unwrap_or(Some(0));
             Recorded { earlier_ms, ..Recorded::new(run, lock) }
         };

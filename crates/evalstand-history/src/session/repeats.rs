@@ -7,6 +7,7 @@ use evalstand_core::event::Repeating;
 
 use super::recorder::{Recorded, Recorder};
 use super::verdict::{compare_with_baseline, variant_before};
+use crate::baseline::agreeing_tally;
 
 pub(super) fn wanted(recorder: &mut Recorder) -> Vec<Repeating> {
     let mut repeats = BTreeMap::new();
@@ -27,7 +28,8 @@ fn repeats_of(recorder: &mut Recorder, index: usize) -> Option<u32> {
         return None;
     }
     if run.info.for_baseline {
-        return repeats_to_steady(tally, repeat, most);
+        let joined = agreeing_tally(&recorder.outcome.store, run, tally);
+        return repeats_to_steady(joined.as_ref().unwrap_or(tally), repeat, most);
     }
     repeats_to_settle(&compare_with_baseline(recorder, index).ok()??.against.comparison, repeat, most)
 }

@@ -93,7 +93,12 @@ fn options_of(recorded: &Recorded, settings: &Settings) -> Options {
             Reference::File(path) => Some(project::relative(&path, &settings.working_folder)),
             _ => None,
         });
-    Options { stopped_early: recorded.stopped_early.clone(), baseline_file, ..gate.comparison_options() }
+    Options {
+        stopped_early: recorded.stopped_early.clone(),
+        baseline_file,
+        removed: recorded.run.info.removed_cases.clone(),
+        ..gate.comparison_options()
+    }
 }
 
 /// The comparison of the run at `index`, if it has a baseline and has ended as it should.

@@ -24,7 +24,7 @@ pub use self::run::{Run, RunStatus, local_time, new_id};
 pub(crate) use self::write::json;
 
 /// Every format there has been, oldest first. A released one is never edited.
-const MIGRATIONS: &[M] = &[M::up(include_str!("1.sql"))];
+const MIGRATIONS: &[M] = &[M::up(include_str!("1.sql")), M::up(include_str!("2.sql"))];
 const APPLICATION_ID: i64 = 1_163_285_332;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -32,30 +32,33 @@ impl Store {
             }
         }
         self.with(|it| it.execute("DELETE FROM cases WHERE key NOT IN (SELECT case_key FROM results)", []))?;
+        let unused = "DELETE FROM files WHERE command NOT IN (SELECT value FROM origins, json_each(record, '$.commands'))";
         // Rewriting the file keeps writers waiting and needs free space. Without it, later runs use the room.
         if self.runs(None, usize::MAX)?.iter().all(|run| run.status != RunStatus::Running) {
+            self.with(|it| it.execute(unused, []))?;
             let _ = self.with(|it| it.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"));
         }
         Ok(removed)
     }
 
     fn remove(&self, run: &Run) -> Result<()> {
-        let launch = self.launch_of(run)?;
+        let invocation = self.invocation_of(run)?;
+        self.drop_replies(run)?;
         self.with(|connection| {
             let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for table in ["results", "held", "origins"] {
                 commit.execute(&format!("DELETE FROM {table} WHERE run = ?"), [run.key])?;
             }
             commit.execute("DELETE FROM runs WHERE key = ?", [run.key])?;
-            // Its launch must know, or `--resume` would take it for a run that never began.
-            if let Some(mut launch) = launch {
-                launch.pruned.extend(launch.runs.extract_if(.., |it| run.is_of(it)));
+            // Its invocation must know, or `--resume` would take it for a run that never began.
+            if let Some(mut invocation) = invocation {
+                invocation.pruned.extend(invocation.runs.extract_if(.., |it| run.is_of(it)));
                 commit.execute(
                     "UPDATE launches SET record = ? WHERE id = ?",
-                    params![json(&launch)?, launch.id],
+                    params![json(&invocation)?, invocation.id],
                 )?;
                 let unused = "DELETE FROM launches WHERE id = ?1 AND ?1 NOT IN (SELECT launch FROM origins)";
-                commit.execute(unused, [&launch.id])?;
+                commit.execute(unused, [&invocation.id])?;
             }
             commit.commit()
         })?;

@@ -1,9 +1,11 @@
-//! What history keeps so that a run can be resumed: launches, origins, and outputs that await their scores.
+//! What history keeps so that a run can be resumed: invocations, fingerprints, and outputs that await their scores.
 
 use std::fs::File;
+use std::path::Path;
 
-use evalstand_core::origin::{Invocation, Origin, PlannedRun, Resumed};
+use evalstand_core::origin::{Invocation, PlannedRun, Resumed, RunFingerprint};
 use evalstand_core::{CaseResult, Status};
+use evalstand_project::{FilesUsed, replies_folder};
 use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, Params, Row, TransactionBehavior, params};
 use serde::de::DeserializeOwned;
@@ -12,7 +14,10 @@ use super::write::json;
 use super::{Result, Run, RunStatus, Store, StoreError, Which};
 
 const HOLD: &str = "REPLACE INTO held VALUES (?, ?, ?, ?)";
-const SET_ORIGIN: &str = "REPLACE INTO origins VALUES (?, ?, ?)";
+/// What has an error counts only for what it cost.
+const DISCARD_OUTPUTS: &str =
+    "UPDATE held SET record = json_set(record, '$.error', json_object('message', 'replaced')) WHERE run = ?";
+const SET_FINGERPRINT: &str = "REPLACE INTO origins VALUES (?, ?, ?)";
 
 impl Run {
     /// Whether it has the eval and the variant of `planned`.
@@ -27,26 +32,58 @@ impl Run {
 }
 
 impl Store {
-    /// Every launch, the newest first.
-    pub fn launches(&self) -> Result<Vec<Invocation>> {
+    /// Every invocation, the newest first.
+    pub fn invocations(&self) -> Result<Vec<Invocation>> {
         self.records("SELECT record FROM launches ORDER BY key DESC", [])
     }
 
-    /// The launch that made `run`, if one did.
-    pub fn launch_of(&self, run: &Run) -> Result<Option<Invocation>> {
+    /// The invocation that made `run`, if one did.
+    pub fn invocation_of(&self, run: &Run) -> Result<Option<Invocation>> {
         let query = "SELECT record FROM launches WHERE id = (SELECT launch FROM origins WHERE run = ?)";
         Ok(self.records(query, [run.key])?.pop())
     }
 
-    /// The runs of `launch` that began.
-    pub fn runs_of(&self, launch: &Invocation) -> Result<Vec<Run>> {
+    /// The runs of `invocation` that began.
+    pub fn runs_of(&self, invocation: &Invocation) -> Result<Vec<Run>> {
         let query = "SELECT json_quote(id) FROM origins JOIN runs ON key = run WHERE launch = ?";
-        self.records::<String>(query, [&launch.id])?.iter().map(|id| self.find(id)).collect()
+        self.records::<String>(query, [&invocation.id])?.iter().map(|id| self.find(id)).collect()
     }
 
     /// What `run` was made from. Only runs of `evalstand run` have this.
-    pub fn origin(&self, run: &Run) -> Result<Option<Origin>> {
+    pub fn fingerprint(&self, run: &Run) -> Result<Option<RunFingerprint>> {
         Ok(self.records("SELECT record FROM origins WHERE run = ?", [run.key])?.pop())
+    }
+
+    /// Stores which files `command` has used, in order.
+    pub(crate) fn add_files(&self, command: &str, files: &[(String, Option<u64>)]) -> Result<()> {
+        self.with(|connection| {
+            let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            for (path, hash) in files {
+                let row = params![command, path, hash.map(u64::cast_signed)];
+                commit.prepare_cached("REPLACE INTO files VALUES (?, ?, ?)")?.execute(row)?;
+            }
+            commit.commit()
+        })
+    }
+
+    /// Why the results of the stored `run` cannot stand beside those of a run made from `now`, if they cannot.
+    pub fn change_since(&self, run: &Run, now: &RunFingerprint, root: &Path) -> Result<Option<String>> {
+        let (then, mut used) = (self.fingerprint(run)?.unwrap_or_default(), FilesUsed::default());
+        for command in &then.commands {
+            let query = "SELECT json_array(path, hash) FROM files WHERE command = ?";
+            for (path, hash) in self.records::<(String, Option<i64>)>(query, [command])? {
+                used.add(&path, hash.map(i64::cast_unsigned));
+            }
+        }
+        Ok(now.change_since(&then).or_else(|| used.changed(root).map(|file| format!("{file} has changed"))))
+    }
+
+    /// Deletes the model replies that were kept in case `run` is resumed.
+    pub fn drop_replies(&self, run: &Run) -> Result<()> {
+        if let Some((db, fingerprint)) = self.path.as_ref().zip(self.fingerprint(run)?) {
+            let _ = std::fs::remove_dir_all(replies_folder(db, &fingerprint.invocation, run.info.key()));
+        }
+        Ok(())
     }
 
     /// What is paid for in `run` but has no result: outputs without scores, and errors to be tried again.
@@ -63,18 +100,21 @@ impl Store {
         Ok(())
     }
 
-    /// Stores `launch`. One that is being resumed only gains the runs that it had not planned.
-    pub(crate) fn add_launch(&self, launch: &Invocation) -> Result<()> {
-        let stored = self.records("SELECT record FROM launches WHERE id = ?", [&launch.id])?.pop();
-        let mut whole: Invocation = stored.unwrap_or_else(|| launch.clone());
-        let added: Vec<_> = launch.runs.iter().filter(|run| !whole.runs.contains(run)).cloned().collect();
+    /// Stores `invocation`. One that is being resumed only gains the runs that it had not planned.
+    pub(crate) fn add_invocation(&self, invocation: &Invocation) -> Result<()> {
+        let stored = self.records("SELECT record FROM launches WHERE id = ?", [&invocation.id])?.pop();
+        let mut whole: Invocation = stored.unwrap_or_else(|| invocation.clone());
+        let added: Vec<_> = invocation.runs.iter().filter(|run| !whole.runs.contains(run)).cloned().collect();
         whole.runs.extend(added);
         let insert = "INSERT INTO launches VALUES (NULL, ?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2";
         self.with(|it| it.execute(insert, params![whole.id, json(&whole)?]).map(drop))
     }
 
-    pub(crate) fn set_origin(&self, run: &Run, origin: &Origin) -> Result<()> {
-        self.with(|it| it.execute(SET_ORIGIN, params![run.key, origin.launch, json(origin)?]).map(drop))
+    pub(crate) fn set_fingerprint(&self, run: &Run, fingerprint: &RunFingerprint) -> Result<()> {
+        self.with(|it| {
+            it.execute(SET_FINGERPRINT, params![run.key, fingerprint.invocation, json(fingerprint)?])
+                .map(drop)
+        })
     }
 
     /// Holds the outputs in `unscored`, then lets go of those whose results are stored.
@@ -92,8 +132,12 @@ impl Store {
     }
 
     /// Makes a stored run a running one again. The results that are to be replaced become held ones, in
-    /// one commit with the run's new `origin`, so that two sets of scorers are never mixed.
-    pub(crate) fn reopen(&self, resumed: &Resumed, origin: &Origin) -> Result<(Run, Option<File>)> {
+    /// one commit with the run's new `fingerprint`, so that results of old and new code are never mixed.
+    pub(crate) fn reopen(
+        &self,
+        resumed: &Resumed,
+        fingerprint: &RunFingerprint,
+    ) -> Result<(Run, Option<File>)> {
         let taken = || StoreError::Taken(resumed.id.clone());
         let mut run = self.find(&resumed.id)?;
         if run.status == RunStatus::Running {
@@ -101,11 +145,13 @@ impl Store {
         }
         let lock = self.lock(&run.id)?;
         let (mut replaced, mut kept) = (Vec::new(), 0);
-        self.each(&run, Which::All, |result| match resumed.kept == 0 || result.status() == Status::Error {
-            true => replaced.push(result),
-            false => kept += 1,
+        self.each(&run, Which::All, |result| {
+            match resumed.kept.is_none() || result.status() == Status::Error {
+                true => replaced.push(result),
+                false => kept += 1,
+            }
         })?;
-        if kept != resumed.kept {
+        if kept != resumed.kept.unwrap_or(0) {
             return Err(taken());
         }
         let earlier_ms = run.duration_ms.take();
@@ -116,7 +162,10 @@ impl Store {
                 hold(&commit, &run, result)?;
                 remove(&commit, "results", &run, result)?;
             }
-            commit.execute(SET_ORIGIN, params![run.key, origin.launch, json(origin)?])?;
+            if resumed.kept.is_none() {
+                commit.execute(DISCARD_OUTPUTS, [run.key])?;
+            }
+            commit.execute(SET_FINGERPRINT, params![run.key, fingerprint.invocation, json(fingerprint)?])?;
             commit.execute("UPDATE runs SET record = ? WHERE key = ?", params![json(&run)?, run.key])?;
             commit.commit()
         })?;

@@ -1,5 +1,6 @@
 //! [`Cache`]: providers' raw replies in an SQLite file that processes share and anyone may delete.
 
+pub(crate) mod kept;
 pub(crate) mod key;
 pub(crate) mod prune;
 
@@ -27,8 +28,10 @@ const SET_UP: &str = "
     );";
 
 /// A reply as it came over the wire, with what it took and cost.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Entry {
     pub content_type: String,
+    #[serde(skip)]
     pub body: Vec<u8>,
     pub latency_ms: f64,
     pub first_token_ms: Option<f64>,

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use evalstand_core::Span;
 
 pub(crate) use self::outgoing::{CacheOutcome, Outgoing};
+use crate::cache::kept::KeptReplies;
 use crate::error::{Error, ErrorKind, Failure};
 use crate::limits::{Slot, Waiting, Waits};
 use crate::prices::SoldModel;
@@ -34,6 +35,9 @@ pub struct Exchange {
     pub(crate) server: Arc<Server>,
     sold: SoldModel,
     occurrence: Option<Occurrence>,
+    uses_cache: bool,
+    /// Where its run keeps the reply, and under which key.
+    kept: Option<(Arc<KeptReplies>, u128)>,
     key_source: Option<&'static str>,
     estimated_tokens: u64,
     pub(crate) expected_vectors: Option<usize>,

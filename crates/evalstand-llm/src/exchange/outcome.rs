@@ -143,7 +143,9 @@ impl Exchange {
         };
         let key = occurrence.cache_key();
         occurrence.keep();
-        self.shared.cache.put(key, &entry).then_some(key)
+        self.kept.iter().for_each(|(replies, key)| replies.put(*key, Some(&entry)));
+        let is_cached = self.uses_cache && self.shared.cache.put(key, &entry);
+        (is_cached || self.kept.is_some()).then_some(key)
     }
 
     fn slow_down_for(&self, failure: Failure) -> Failure {

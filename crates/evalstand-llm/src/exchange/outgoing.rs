@@ -43,10 +43,16 @@ impl Outgoing<'_> {
         let endpoint = format!("{origin}{}", self.url.path());
 
         let digest = || key::digest(&endpoint, self.url, self.headers, self.body, purpose);
-        let occurrence = shared.uses_cache(purpose).then(|| purpose.occurrences.claim(digest()));
+        let uses_cache = shared.uses_cache(purpose);
+        let occurrence = (uses_cache || purpose.kept.is_some()).then(|| purpose.occurrences.claim(digest()));
+        let kept = occurrence.as_ref().and_then(|occurrence| purpose.place_of(occurrence.cache_key()));
         let mut miss = None;
         if let Some(key) = occurrence.as_ref().map(|occurrence| occurrence.cache_key()) {
-            match shared.cache.get(key).map(|entry| replay(&info, entry?, key)) {
+            let stored = match kept.as_ref().and_then(|(replies, key)| replies.get(*key)) {
+                None if uses_cache => shared.cache.get(key),
+                entry => Ok(entry),
+            };
+            match stored.map(|entry| replay(&info, entry?, key)) {
                 Ok(Some(hit)) => {
                     occurrence.into_iter().for_each(|occurrence| occurrence.keep());
                     return Ok(hit);
@@ -64,6 +70,8 @@ impl Outgoing<'_> {
             server: shared.server(origin),
             sold: SoldModel { endpoint, name: self.name.to_owned(), seller },
             occurrence,
+            uses_cache,
+            kept,
             key_source: self.key_source,
             estimated_tokens: estimate_tokens(self.body, ""),
             expected_vectors: None,

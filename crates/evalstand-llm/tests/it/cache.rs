@@ -111,7 +111,7 @@ async fn cut_off_blank_and_forgotten_replies_are_asked_again() {
         let reply = call(&client, &hello("gpt-4o")).await.unwrap();
         assert_eq!(reply.cached, cached);
         if cached {
-            client.forget(&reply);
+            client.forget(&reply, &Purpose::default());
         }
     }
 }

@@ -77,6 +77,8 @@ pub struct Settings {
     pub settle: u32,
     /// Set by `baseline save`: runs are made steady, and held to no bar.
     pub for_baseline: bool,
+    /// The id of the command, under which history can resume it.
+    pub command: String,
     /// The files and folders that were searched for evals, if any were.
     pub searched: Vec<PathBuf>,
     /// Which model calls use the cache.
@@ -91,6 +93,8 @@ pub struct Settings {
     pub max_retries: Option<u32>,
     /// The model of judges that name none.
     pub judge_model: String,
+    /// Whether the user named that model, which a resumed run then takes over its own.
+    pub has_own_judge_model: bool,
     /// Dollars per million tokens, by model.
     pub prices: BTreeMap<String, Price>,
     /// Whether calls through the providers' Python SDKs are treated like our own.
@@ -110,7 +114,6 @@ impl Settings {
             concurrency: 8,
             settle: evalstand_core::compare::MOST_REPEATS,
             cache: CacheMode::Judges,
-            judge_model: DEFAULT_MODEL.into(),
             trace_sdks: true,
             ..Self::default()
         }

@@ -70,6 +70,10 @@ impl Settings {
             keys::set(&mut settings, key, Given(value, &here))
                 .map_err(|error| format!("{origin}: {error}"))?;
         }
+        settings.has_own_judge_model = !settings.judge_model.is_empty();
+        if !settings.has_own_judge_model {
+            settings.judge_model = super::DEFAULT_MODEL.into();
+        }
         Ok(settings)
     }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io;
 
+use evalstand_core::compare::{Comparison, Verdict};
 use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
 use evalstand_core::summary::Group;
@@ -84,14 +85,30 @@ impl Report {
         match self.exit_code {
             Some(_) if self.awaits_merge() => measured(screen, ": a shard is held to no quality gate"),
             Some(_) if self.had_no_bar() => measured(screen, NO_BAR),
-            Some(exit) => draw_findings(screen, exit, &self.findings, &self.without_bar()),
+            Some(exit) => draw_findings(screen, exit, &self.findings, &self.reservations()),
             None => match self.runs.iter().filter_map(|run| run.verdict.as_ref()).next_back() {
                 Some(stored) if stored.has_bar || stored.exit_code != Exit::Passed => {
-                    draw_findings(screen, stored.exit_code, &stored.findings, &[])
+                    draw_findings(screen, stored.exit_code, &stored.findings, &self.reservations())
                 }
                 _ => Ok(()),
             },
         }
+    }
+
+    /// Why a pass does not mean that everything was measured and met a bar.
+    fn reservations(&self) -> Vec<String> {
+        let errors: u32 = self.runs.iter().map(|run| run.summary.overall.counts.errors).sum();
+        let any = |test: fn(&Comparison) -> bool| self.comparisons.iter().any(|it| test(&it.comparison));
+        let all = [
+            (!self.without_bar().is_empty(), format!("no bar was set for {}", some_of(&self.without_bar()))),
+            (errors > 0, format!("{} ended in an error", count(errors, "result"))),
+            (
+                any(|it| it.verdict == Some(Verdict::Inconclusive)),
+                "a drop that could be noise was allowed".into(),
+            ),
+            (any(|it| !it.new_scorers.is_empty()), "a new scorer has no baseline yet".into()),
+        ];
+        all.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect()
     }
 
     fn draw_run(&self, screen: &mut Screen, run: &Run, detail: Detail) -> io::Result<()> {
@@ -178,20 +195,16 @@ fn draw_findings(
     screen: &mut Screen,
     exit: Exit,
     findings: &[Finding],
-    without_bar: &[String],
+    reservations: &[String],
 ) -> io::Result<()> {
     let lead = format!("{} (exit {})", exit.as_str(), exit.code());
     match findings {
         [] => {
-            let rest = match without_bar {
-                [] => " and met its bar".into(),
-                titles => format!(", but no bar was set for {}", some_of(titles)),
+            let text = match reservations {
+                [] => "everything was measured and met its bar".into(),
+                _ => format!("no bar was missed, but {}", reservations.join(", and ")),
             };
-            screen.line(&[
-                (exit.into(), "Passed"),
-                (Tone::Plain, ": everything was measured"),
-                (Tone::Plain, &rest),
-            ])
+            screen.line(&[(exit.into(), "Passed"), (Tone::Plain, ": "), (Tone::Plain, &text)])
         }
         [only] => screen.line(&[(exit.into(), &lead), (Tone::Plain, ": "), (Tone::Plain, &only.message)]),
         findings => {

@@ -53,13 +53,17 @@ pub fn conclude(session: Session, settings: &Settings) -> Report {
         let titled =
             |it: &Finding| Finding { message: format!("{}: {}", run.info.title(), it.message), ..*it };
         findings.extend(run.verdict.iter().flat_map(|verdict| &verdict.findings).map(titled));
-        report.notes.extend(note_on_repeats(&run.info));
+        report.notes.extend(note_on_repeats(&run.info).filter(|_| run.is_complete()));
     }
     if report.runs.is_empty() && findings.is_empty() && split.is_none() {
         findings.push(Finding::not_measured("no result was made"));
     }
     let categories: BTreeSet<_> = report.runs.iter().flat_map(|run| run.summary.categories.keys()).collect();
     report.notes.extend(spelling::counted_apart(categories));
+    // A change to a file that they share would have all the runs made again, so each waits for the others.
+    if stops.is_empty() && report.problems.is_empty() && report.runs.iter().all(|run| run.is_finished()) {
+        report.runs.iter().for_each(|run| _ = report.store.drop_replies(run));
+    }
     report.appraise_judges(settings);
     report.decide(findings);
     report

@@ -2,11 +2,11 @@
 
 pub mod calibrate;
 mod conclude;
+mod fingerprint;
 pub mod gates;
 mod merge;
 mod rescore;
 pub mod resume;
-mod reuse;
 mod run;
 pub mod score_log;
 pub mod shard;
@@ -14,4 +14,4 @@ pub mod shard;
 pub use conclude::conclude;
 pub use merge::merge;
 pub use rescore::rescore;
-pub use run::{launch, list, run};
+pub use run::{invoke, list, run};

@@ -17,10 +17,9 @@ use std::sync::Arc;
 
 use evalstand_core::Failure;
 use evalstand_core::event::Problem;
-use evalstand_core::origin::Sources;
 use evalstand_core::value::{Object, Value};
 use evalstand_dataset::{Columns, Dataset, Interface, Result, Yaml, read_text};
-use evalstand_engine::plan::{Cases, Declaration, Declared};
+use evalstand_engine::plan::{Cases, Declaration, Declared, Sources};
 use evalstand_engine::scoring::ScorerPlan;
 use evalstand_project as project;
 use evalstand_project::settings::Settings;
@@ -77,15 +76,9 @@ fn read(file: &Path, settings: &Settings) -> Result<Declared> {
         }
     }
     let load_cases = loader(part(&document, "cases"), folder)?;
-    let (name, scorers) = (project::relative(file, &settings.root), part(&document, "scorers").to_value());
-    let written = serde_json::json!([task.to_value(), document.get("variants").map(|it| it.to_value())]);
-    let root = settings.root.clone();
+    let (file, root) = (file.to_owned(), settings.root.clone());
     let load = move || {
-        let sources_of = |(_, task): &(_, Task)| Sources {
-            task: Sources::hash(task.sources(&name, &written, &root)),
-            scorers: Sources::hash([(name.clone(), scorers.to_string())]),
-        };
-        let sources: Vec<Sources> = tasks.iter().map(sources_of).collect();
+        let sources: Vec<Sources> = tasks.iter().map(|(_, task)| task.sources(&file, &root)).collect();
         let cases = load_cases().map_err(Failure::new)?;
         for (variant, task) in tasks {
             let in_variant =

@@ -6,6 +6,7 @@ use std::time::Duration;
 use evalstand_core::value::{Object, Value};
 use evalstand_core::{Case, suggest};
 use evalstand_dataset::{Result, Yaml};
+use evalstand_engine::plan::Sources;
 use evalstand_engine::scope::Scope;
 use evalstand_engine::timeout::timed_out;
 use evalstand_llm::{Redactor, names_a_secret};
@@ -166,14 +167,15 @@ impl Task {
         Ok(())
     }
 
-    /// What the task is made of, by file: what is `written` in `file` with its prompts, and a command's script.
-    pub fn sources(&self, file: &str, written: &Value, root: &Path) -> Vec<(String, Vec<u8>)> {
-        let templates = self.kind.templates().into_iter().map(|template| &template.source);
-        let text: String = templates.chain([written]).map(Value::to_string).collect();
+    /// What the task is made of: the eval's `file`, its prompts, and a command's script.
+    pub fn sources(&self, file: &Path, root: &Path) -> Sources {
+        let prompts: String = self.kind.templates().into_iter().map(|it| it.source.to_string()).collect();
         let script = if let Kind::Command(command) = &self.kind { command.script() } else { None };
-        let script =
-            script.map(|it| (evalstand_project::relative(&it, root), std::fs::read(it).unwrap_or_default()));
-        [(file.into(), text.into_bytes())].into_iter().chain(script).collect()
+        let files = script.into_iter().chain([file.into()]);
+        let files = files.map(|it| (evalstand_project::relative(&it, root), evalstand_project::hash_of(&it)));
+        let files =
+            files.chain([("a prompt".into(), xxhash_rust::xxh3::xxh3_64(prompts.as_bytes()))]).collect();
+        Sources { files, is_reported: false, is_remote: !matches!(self.kind, Kind::Model(_)) }
     }
 
     /// Makes the output of the case that is running.

@@ -8,7 +8,11 @@ use crate::report::{Cell, Table};
 fn difference_rows(table: &mut Table, group: &str, differences: Vec<(&str, &Difference)>) {
     for (name, it) in differences {
         let p = |p: f64| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") };
-        let verdict = if it.verdict == Verdict::Pass { "" } else { it.verdict.as_str() };
+        let verdict = match it.verdict {
+            Verdict::Pass => "",
+            Verdict::Regression if it.p_adjusted > 0.05 => "confirmed by repeats",
+            verdict => verdict.as_str(),
+        };
         table.rows.push(vec![
             Cell::prose(group),
             Cell::prose(name),

@@ -1,12 +1,15 @@
 //! Finds the evals that a baseline file holds and that no longer run, though the user did not leave them out.
 
+use std::collections::HashSet;
 use std::path::Path;
 
+use evalstand_core::Case;
 use evalstand_core::baseline::{Baseline, choose};
 use evalstand_core::compare::Options;
 use evalstand_core::event::RunKey;
 use evalstand_core::keyword::Keyword;
 use evalstand_core::origin::Selection;
+use evalstand_engine::plan::RunPlan;
 use evalstand_history::baseline::Baselines;
 use evalstand_project as project;
 use evalstand_project::settings::Settings;
@@ -28,28 +31,46 @@ pub(super) fn find(
             |it: &&Baseline| !used.iter().any(|used| std::ptr::eq(*used, *it)) && is_selected(it, selection);
         let file = project::relative(path, &settings.working_folder);
         let if_meant = Options { baseline_file: Some(file.clone()), ..Options::default() }.how_to_accept();
-        messages.extend(held.iter().filter(is_lost).map(|Baseline { eval, variant, .. }| {
-            let variant = variant.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-            format!("{file} holds `{eval}{variant}`, which no longer runs. {if_meant}")
-        }));
+        let message =
+            |it: &Baseline| format!("{file} holds `{}`, which no longer runs. {if_meant}", it.title());
+        messages.extend(held.iter().filter(is_lost).map(message));
     }
     messages
 }
 
 /// Whether it would have run, had it been declared as it was.
-fn is_selected(baseline: &Baseline, selection: &Selection) -> bool {
-    let (file, variant) = (baseline.file.as_deref().unwrap_or_default(), baseline.variant.as_deref());
-    let shared: Vec<String> =
-        file.split('/').chain([&*baseline.eval]).chain(variant).map(str::to_lowercase).collect();
-    let has_match = |keyword: Keyword| {
-        baseline
-            .tally
-            .cases
-            .values()
-            .any(|case| keyword.matches(&[&shared[..], &[case.id.to_lowercase()]].concat()))
-    };
+pub fn is_selected(baseline: &Baseline, selection: &Selection) -> bool {
+    let file = baseline.file.as_deref().unwrap_or_default();
     selection.paths.iter().any(|path| Path::new(file).starts_with(path))
         && !selection.ignored.iter().any(|ignored| ignored == file)
-        && !selection.left_out.contains(&RunKey::of(&baseline.eval, variant))
-        && selection.keyword.as_deref().and_then(|it| Keyword::parse(it).ok()).is_none_or(has_match)
+        && !selection.left_out.contains(&RunKey::of(&baseline.eval, baseline.variant.as_deref()))
+        && matching(baseline, selection).next().is_some()
+}
+
+/// The ids of the cases of `baseline` that the eval of `run` no longer has, and that `-k` would have selected.
+pub(super) fn removed_cases(baseline: &Baseline, run: &RunPlan, selection: &Selection) -> Vec<String> {
+    let (cases, file) = (&run.eval.cases, Path::new(&run.info.file));
+    // pytest was given the cases one by one.
+    if !selection.paths.is_empty() && !selection.paths.iter().any(|path| file.starts_with(path)) {
+        return Vec::new();
+    }
+    let present: HashSet<_> =
+        (0..cases.len()).map(|position| Case::pairing_key(cases.id(position))).collect();
+    matching(baseline, selection).filter(|id| !present.contains(&Case::pairing_key(id))).cloned().collect()
+}
+
+/// The ids of the cases of `baseline` that `-k` selects.
+fn matching<'a>(baseline: &'a Baseline, selection: &Selection) -> impl Iterator<Item = &'a String> {
+    let (file, keyword) = (baseline.file.as_deref().unwrap_or_default(), selection.keyword.as_deref());
+    let keyword = keyword.and_then(|it| Keyword::parse(it).ok());
+    let shared: Vec<String> = file
+        .split('/')
+        .chain([&*baseline.eval])
+        .chain(baseline.variant.as_deref())
+        .map(str::to_lowercase)
+        .collect();
+    let ids = baseline.tally.cases.values().map(|case| &case.id);
+    ids.filter(move |id| {
+        keyword.as_ref().is_none_or(|it| it.matches(&[&shared[..], &[id.to_lowercase()]].concat()))
+    })
 }

@@ -19,6 +19,8 @@ use evalstand_history::baseline::{Baselines, Reference};
 use evalstand_project as project;
 use evalstand_project::settings::Settings;
 
+pub use self::lost::is_selected;
+
 /// What the user must hear about the baselines of a command.
 #[derive(Default)]
 pub(crate) struct Remarks {
@@ -43,9 +45,14 @@ pub(crate) struct Placed<'a> {
 
 /// Which evals the settings ask for.
 pub fn selection(runner: &Runner) -> Selection {
-    let Settings { searched, root, keyword, watching, .. } = runner.settings();
+    selection_of(runner.settings(), runner.had_problem())
+}
+
+/// The same, of a command that had a problem or had none.
+pub fn selection_of(settings: &Settings, had_problem: bool) -> Selection {
+    let Settings { searched, root, keyword, watching, .. } = settings;
     // After a problem or under a watcher's own choice, an eval that does not run may still be there.
-    let searched = searched.iter().filter(|_| watching.is_none() && !runner.had_problem());
+    let searched = searched.iter().filter(|_| watching.is_none() && !had_problem);
     let paths = searched.map(|path| project::relative(path, root)).collect();
     Selection { paths, keyword: keyword.clone(), ..Selection::default() }
 }
@@ -85,7 +92,11 @@ pub(crate) fn prepare_gates(
         let may_need_repeats = run.info.for_baseline || run.info.gate.baseline.is_some();
         run.info.most_repeats =
             Some(settings.settle).filter(|most| can_repeat && may_need_repeats && *most > 1);
-        if let Some(baseline) = baselines.of(&run.info)?.filter(|_| settings.stop_early) {
+        let Some(baseline) = baselines.of(&run.info)? else { continue };
+        if run.info.partial {
+            run.info.removed_cases = lost::removed_cases(baseline, run, selection);
+        }
+        if settings.stop_early {
             // Another order than the sample's, whose first cases a user may have tuned on.
             run.shuffle(settings.seed.wrapping_add(1));
             run.sequential = Some(Arc::new(Sequential::new(run, &baseline.tally)));

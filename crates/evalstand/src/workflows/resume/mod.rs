@@ -6,7 +6,7 @@ mod gone;
 use std::sync::Arc;
 
 use evalstand_core::event::{Event, Problem, RunInfo};
-use evalstand_core::origin::{Invocation, PlannedRun, Resumed};
+use evalstand_core::origin::{Invocation, PlannedRun, Resumed, Selection};
 use evalstand_core::{Status, Unit};
 use evalstand_engine::execute::{execute, select};
 use evalstand_engine::plan::{Declared, RunPlan};
@@ -14,12 +14,13 @@ use evalstand_engine::recovery::Done;
 use evalstand_engine::runner::Runner;
 use evalstand_history::store::{Run, Store, Which};
 use evalstand_project as project;
-use evalstand_project::settings::{DEFAULT_MODEL, Settings};
+use evalstand_project::settings::Settings;
 
 pub use self::choose::Resumption;
 use self::gone::account_for_gone;
+use super::fingerprint::add_fingerprints;
 use super::gates::{Remarks, prepare_gates};
-use super::run::{origin_of, planned_run};
+use super::run::planned_run;
 use super::shard::enter_shard;
 
 /// Makes the missing and the errored results of `resumptions`, whose evals are among `evals`.
@@ -54,7 +55,8 @@ fn plan_resumptions(
     evals.retain(|eval| {
         let (name, file) = (&eval.declaration.name, &eval.declaration.file);
         let file = project::relative(file, &runner.settings().root);
-        all.iter().any(|it| it.has_missed(name, &file) || it.launch.runs.iter().any(|it| it.eval == *name))
+        all.iter()
+            .any(|it| it.has_missed(name, &file) || it.invocation.runs.iter().any(|it| it.eval == *name))
     });
     let (selected, store) = (select(runner, evals)?, Store::read(&runner.settings().db)?);
     let (mut runs, mut gone) = (Vec::new(), Vec::new());
@@ -65,7 +67,7 @@ fn plan_resumptions(
     Ok((runs, gone))
 }
 
-/// Adds the evals that a launch could not load and that load now, since its verdict is on them too.
+/// Adds the evals that an invocation could not load and that load now, since its verdict is on them too.
 fn with_missed_evals(
     runner: &Runner,
     all: &[Resumption],
@@ -74,19 +76,19 @@ fn with_missed_evals(
     let mut all = all.to_vec();
     for run in selected {
         let planned = planned_run(run);
-        let is_planned = all.iter().any(|it| it.launch.runs.contains(&planned));
+        let is_planned = all.iter().any(|it| it.invocation.runs.contains(&planned));
         let missed_by = all.iter_mut().find(|it| it.has_missed(&planned.eval, &planned.file));
         let Some(of) = missed_by.filter(|_| !is_planned) else { continue };
-        let settings = settings_of(&of.launch, runner.settings())?;
+        let settings = settings_of(&of.invocation, runner.settings())?;
         if RunPlan::new(run.eval.clone(), run.task, &settings).units.is_empty() {
             continue;
         }
-        if of.launch.split.is_some() {
+        if of.invocation.split.is_some() {
             let reason = format!("`{}` did not load when this shard began; run it afresh", planned.eval);
             runner.report(Problem::new(run.eval.declaration.place(), reason));
         } else {
             of.unfinished.push(planned.eval.clone());
-            of.launch.runs.push(planned);
+            of.invocation.runs.push(planned);
         }
     }
     Ok(all)
@@ -98,9 +100,10 @@ fn plan_resumption(
     selected: &[RunPlan],
     store: &Store,
 ) -> Result<Vec<RunPlan>, String> {
-    let (settings, stored) = (settings_of(&of.launch, runner.settings())?, store.runs_of(&of.launch)?);
+    let (settings, stored) =
+        (settings_of(&of.invocation, runner.settings())?, store.runs_of(&of.invocation)?);
     let (mut runs, mut earlier) = (Vec::new(), Vec::new());
-    for PlannedRun { eval: name, variant, .. } in &of.launch.runs {
+    for PlannedRun { eval: name, variant, .. } in &of.invocation.runs {
         let Some(eval) = selected.iter().map(|run| &run.eval).find(|it| it.declaration.name == *name) else {
             continue;
         };
@@ -108,8 +111,8 @@ fn plan_resumption(
             return Err(format!("cannot resume `{name}`: its variants have changed; run it afresh"));
         };
         let mut run = RunPlan::new(eval.clone(), task, &settings);
-        run.info.origin = Some(origin_of(&run, &of.launch.id));
         let old = stored.iter().find(|old| old.info.key() == run.key);
+        run.info.for_baseline = old.is_some_and(|old| old.info.for_baseline);
         if let Some(kept) = old.map(|old| &old.info.gate) {
             let asked = &runner.settings().gate;
             run.info.gate = kept.under(&asked.under(kept));
@@ -122,67 +125,64 @@ fn plan_resumption(
         runs.push(run);
         earlier.push(old);
     }
-    if let Some(split) = &of.launch.split {
+    add_fingerprints(&mut runs, &of.invocation.id, &settings);
+    if let Some(split) = &of.invocation.split {
         enter_shard(runner, split, &mut runs)?;
     } else if !runs.is_empty() {
-        let remarks = prepare_gates(&mut runs, &Default::default(), &settings)?;
-        Remarks { lost: of.launch.lost.clone(), ..remarks }.events().for_each(|event| runner.emit(event));
+        let remarks = prepare_gates(
+            &mut runs,
+            &Selection { keyword: settings.keyword.clone(), ..Selection::default() },
+            &settings,
+        )?;
+        Remarks { lost: of.invocation.lost.clone(), ..remarks }.events().for_each(|event| runner.emit(event));
     }
     for (run, old) in runs.iter_mut().zip(earlier) {
-        let Some(old) = old else { continue };
-        if of.unfinished.contains(&old.info.eval) {
-            take_up_run(runner, run, old, store)?;
-        } else {
-            (run.info, run.units) = (gone::as_it_was(old, store)?, Vec::new());
-        }
+        old.map_or(Ok(()), |old| take_up_run(runner, run, old, store))?;
     }
     if !runs.is_empty() {
-        runner.emit(Event::Invoked(Box::new(of.launch.clone())));
+        runner.emit(Event::Invoked(Box::new(of.invocation.clone())));
     }
     Ok(runs)
 }
 
+/// Leaves `run` what `old` lacks or, if anything that it was made from has changed, everything.
 fn take_up_run(runner: &Runner, run: &mut RunPlan, old: &Run, store: &Store) -> Result<(), String> {
-    let (mut now, then) =
-        (run.info.origin.take().unwrap_or_default(), store.origin(old)?.unwrap_or_default());
-    let repeat = (run.info.repeat != old.info.planned_repeats()).then(|| "its repeat has changed".into());
-    run.repeat_up_to(old.info.repeat);
-    let selection = || (run.info.planned != old.info.planned).then(|| "other cases are selected".into());
-    if let Some(change) = now.change_since(&then).or(repeat).or_else(selection) {
-        let (id, title) = (&old.id, old.info.title());
-        return Err(format!("cannot resume run {id} of `{title}`: {change}; undo that, or run it afresh"));
+    let mut now = run.info.fingerprint.take().unwrap_or_default();
+    let change = store.change_since(old, &now, &runner.settings().root)?;
+    if let Some(change) = &change {
+        runner.emit(Event::Note(format!(
+            "{}: {change}, so every result is made again. No request that was answered is sent again.",
+            old.info.title()
+        )));
+    } else {
+        run.repeat_up_to(old.info.repeat);
+        now.commands.splice(..0, store.fingerprint(old)?.into_iter().flat_map(|then| then.commands));
+        run.info.metadata.clone_from(&old.info.metadata);
     }
-    let rescores = now.sources.scorers != then.sources.scorers;
-    if rescores {
-        let note =
-            format!("The scorers of `{}` have changed, so every output is scored again.", old.info.eval);
-        runner.emit(Event::Note(note));
-    }
-    let (mut done, mut kept) = (Done::default(), 0);
-    let recovery = runner.recovery();
+    let (mut done, mut kept, is_same) = (Done::default(), 0, change.is_none());
     store.each(old, Which::All, |result| {
-        if recovery.is_some_and(|it| it.has_made(run.key, Unit::of(&result))) {
+        if runner.recovery().is_some_and(|it| it.has_made(run.key, Unit::of(&result))) {
             // This command made it before a crash, and its recovery accounts for it.
-        } else if rescores || result.status() == Status::Error {
-            run.take_up(result);
-        } else {
+        } else if is_same && result.status() != Status::Error {
             done.add(Unit::of(&result));
             kept += 1;
             // Whoever resumes a run that had stopped early wants all of it.
             run.sequential.take_if(|test| test.observe(&result).is_some());
+        } else {
+            run.take_up(result, is_same);
         }
     })?;
-    store.held(old)?.into_iter().for_each(|result| run.take_up(result));
+    store.held(old)?.into_iter().for_each(|result| run.take_up(result, is_same));
     run.units.retain(|unit| !done.has(*unit));
-    now.resumes = Some(Resumed { id: old.id.clone(), kept });
-    (run.info.origin, run.info.metadata) = (Some(now), old.info.metadata.clone());
+    now.resumes = Some(Resumed { id: old.id.clone(), kept: is_same.then_some(kept) });
+    run.info.fingerprint = Some(now);
     Ok(())
 }
 
-/// What is measured, and against which bar, is the launch's. How it is run is for `now` to say.
-fn settings_of(launch: &Invocation, now: &Settings) -> Result<Settings, String> {
+/// What is measured, and against which bar, is the invocation's. How it is run is for `now` to say.
+fn settings_of(invocation: &Invocation, now: &Settings) -> Result<Settings, String> {
     let Invocation { keyword, sample, seed, repeat, stop_early, gate, baseline_folder, judge_model, .. } =
-        launch.clone();
+        invocation.clone();
     if now.sample.or(sample) != sample || now.repeat.or(repeat) != repeat {
         return Err(
             "a resumed run keeps its selection; leave out --sample and --repeat, or run afresh".into()
@@ -190,7 +190,7 @@ fn settings_of(launch: &Invocation, now: &Settings) -> Result<Settings, String> 
     }
     Ok(Settings {
         baseline_folder: if gate.baseline.is_some() { baseline_folder } else { now.baseline_folder.clone() },
-        judge_model: if now.judge_model == DEFAULT_MODEL { judge_model } else { now.judge_model.clone() },
+        judge_model: if now.has_own_judge_model { now.judge_model.clone() } else { judge_model },
         gate: now.gate.under(&gate),
         keyword,
         sample,
@@ -203,7 +203,7 @@ fn settings_of(launch: &Invocation, now: &Settings) -> Result<Settings, String> 
 
 /// Refuses to resume what could not end in the file of the one shard that was asked for.
 fn check_resumed_shard(runner: &Runner, resumptions: &[Resumption]) -> Result<(), String> {
-    let shard_of = |it: &Resumption| it.launch.split.as_ref().map(|split| split.manifest.shard);
+    let shard_of = |it: &Resumption| it.invocation.split.as_ref().map(|split| split.manifest.shard);
     let asked = runner.settings().shard;
     if resumptions.len() > 1 && resumptions.iter().any(|it| shard_of(it).is_some()) {
         return Err("a shard is resumed by itself; name its run, as in --resume RUN".into());

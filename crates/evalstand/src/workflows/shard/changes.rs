@@ -16,7 +16,7 @@ const MOST_BYTES: u64 = 10_000_000;
 const MOST_FILES: usize = 2_000;
 
 /// The changes in the checkout at `root`. Outside git they are unknown.
-pub(super) fn of(root: &Path) -> Option<Changes> {
+pub(crate) fn of(root: &Path) -> Option<Changes> {
     let mut changes = Changes::default();
     let status =
         project::git_status(root, &["--porcelain", "-z", "--no-renames", "--untracked-files=normal"])?;

@@ -126,9 +126,9 @@ fn difference(a: &Header, b: &Header) -> Option<String> {
     })
 }
 
-/// Where a clean commit vouches for the code, hashes that a date in a prompt can move are not asked.
+/// Where a clean commit vouches for the code, a file that git ignores may differ.
 fn run_difference(a: &WholeRun, b: &WholeRun, is_committed: bool) -> Option<&'static str> {
-    let by_hash = !is_committed && !a.sources.task.is_empty() && !b.sources.task.is_empty();
+    let has_other = |(path, hash): (&String, &u64)| b.files.get(path).is_some_and(|other| other != hash);
     let differences = [
         ("cases", a.cases != b.cases),
         ("repeat", a.info.repeat != b.info.repeat),
@@ -137,8 +137,7 @@ fn run_difference(a: &WholeRun, b: &WholeRun, is_committed: bool) -> Option<&'st
         ("judge model", a.judge_model != b.judge_model),
         ("gate", a.info.gate != b.info.gate),
         ("metadata", a.info.metadata != b.info.metadata),
-        ("task's code", by_hash && a.sources.task != b.sources.task),
-        ("scorers' code", by_hash && a.sources.scorers != b.sources.scorers),
+        ("code", !is_committed && a.files.iter().any(has_other)),
     ];
     differences.into_iter().find_map(|(what, differs)| differs.then_some(what))
 }

@@ -1,8 +1,10 @@
 //! Splits the runs of one command among several.
 
-mod changes;
+pub(super) mod changes;
 mod file;
 pub(super) mod fit;
+
+use std::path::Path;
 
 use evalstand_core::Unit;
 use evalstand_core::event::{Event, RunInfo};
@@ -39,7 +41,7 @@ pub fn split(runner: &Runner, runs: &mut [RunPlan], selection: &Selection) -> Re
     let by_default =
         || settings.working_folder.join(format!("{}{}-of-{}{}", NAME.0, shard.index, shard.count, NAME.1));
     let file = settings.shard_file.clone().unwrap_or_else(by_default);
-    let whole = runs.iter().map(|run| whole(run, shard)).collect();
+    let whole = runs.iter().map(|run| whole(run, shard, runner)).collect();
     let evals_asked_for = selection.clone();
     let (gate, changes) = (portable_gate(settings), changes::of(&settings.root));
     let split = Split { file, manifest: Manifest { shard, runs: whole, gate, evals_asked_for, changes } };
@@ -64,16 +66,23 @@ fn share(run: &RunPlan, shard: Shard) -> impl Iterator<Item = Unit> {
     run.units.iter().copied().filter(move |unit| shard.has(run.eval.cases.id(unit.position)))
 }
 
-fn whole(run: &RunPlan, shard: Shard) -> WholeRun {
+fn whole(run: &RunPlan, shard: Shard, runner: &Runner) -> WholeRun {
+    // What is hidden or outside the project, such as a key, may differ between machines.
+    let is_shared =
+        |path: &str| Path::new(path).is_relative() && !path.split('/').any(|part| part.starts_with('.'));
+    let read = runner.files_used().0.into_iter().filter_map(|(path, hash)| Some((path, hash?)));
     // A sum, since pytest's plugins may put the items in any order.
     let hash = |unit: &Unit| xxh3_64_with_seed(&(unit.position as u64).to_le_bytes(), unit.repeat.into());
     WholeRun {
-        info: RunInfo { gate: run.eval.gate.clone(), origin: None, ..run.info.clone() },
+        info: RunInfo { gate: run.eval.gate.clone(), fingerprint: None, ..run.info.clone() },
         share: share(run, shard).count() as u64,
         cases: run.eval.cases.digest(),
         selection: run.units.iter().map(hash).fold(0, u64::wrapping_add),
         judge_model: run.eval.has_judges().then(|| run.judge_model.clone()),
-        sources: run.eval.tasks[run.task].sources.clone(),
+        files: read
+            .filter(|(path, _)| is_shared(path))
+            .chain(run.eval.tasks[run.task].sources.files.clone())
+            .collect(),
     }
 }
 

@@ -1,0 +1,68 @@
+//! [`FilesUsed`]: the files that some code has read or written, by which to tell whether it would do the same again.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+/// A larger file counts by its size and the time of its last change.
+const MOST_BYTES: u64 = 64 << 20;
+
+/// By its path from the project's root, the hash that each file had when it was read. One that was written has none.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FilesUsed(pub BTreeMap<String, Option<u64>>);
+
+impl FilesUsed {
+    /// Takes note of one use, and says whether that is news. The first read counts, and any write outranks it.
+    pub fn add(&mut self, path: &str, hash: Option<u64>) -> bool {
+        let is_news = self.0.get(path).is_none_or(|known| known.is_some() && hash.is_none());
+        if is_news {
+            self.0.insert(path.into(), hash);
+        }
+        is_news
+    }
+
+    /// A file that was read and not written, and is not what it was.
+    pub fn changed(&self, root: &Path) -> Option<&str> {
+        let has_changed =
+            |(path, hash): &(&String, &Option<u64>)| hash.is_some_and(|it| it != hash_of(&root.join(path)));
+        self.0.iter().find(has_changed).map(|(path, _)| path.as_str())
+    }
+}
+
+/// The hash of a whole file. It is 0 for one that is missing, empty or no plain file, such as a pipe.
+pub fn hash_of(file: &Path) -> u64 {
+    match fs::metadata(file).ok().filter(|it| it.is_file() && it.len() > 0) {
+        Some(large) if large.len() > MOST_BYTES => {
+            xxh3_64(format!("{:?}", (large.len(), large.modified().ok())).as_bytes())
+        }
+        Some(_) => fs::read(file).map_or(0, |bytes| xxh3_64(&bytes)),
+        None => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_file_that_was_read_and_never_written_can_have_changed() {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, mut used) = (folder.path(), FilesUsed::default());
+        for name in ["log", "missing", "prompt"] {
+            fs::write(root.join(name), if name == "missing" { "" } else { "old" }).unwrap();
+            used.add(name, Some(hash_of(&root.join(name))));
+        }
+        assert_eq!(
+            [used.add("log", None), used.add("log", Some(1)), used.add("prompt", Some(1))],
+            [true, false, false]
+        );
+        fs::write(root.join("log"), "new").unwrap();
+        assert_eq!(used.changed(root), None);
+        for name in ["prompt", "missing"] {
+            fs::write(root.join(name), "new").unwrap();
+            assert_eq!(used.changed(root), Some(name));
+        }
+    }
+}
