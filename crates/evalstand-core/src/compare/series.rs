@@ -154,7 +154,9 @@ impl Series {
                 power.cases_needed(diff, variance)? + power.cases_spent_on_variance().ceil() as u64
             }
             // The exact tests weigh the moves about zero, not about their mean.
-            Test::Mcnemar | Test::Sign => power.cases_needed(diff, variance + diff * diff)?,
+            Test::Mcnemar | Test::Sign | Test::Permutation => {
+                power.cases_needed(diff, variance + diff * diff)?
+            }
         };
         let cases = cases.max(pairs + 1);
         Some(Needed { cases, more_cases: cases - pairs, repeats: self.repeats_needed(power) })

@@ -43,7 +43,7 @@ pub(crate) fn is_zero_or_one(value: f64) -> bool {
 }
 
 /// Wilson's score interval for a `rate` seen in `n` trials.
-fn wilson(rate: f64, n: f64, z: f64) -> [f64; 2] {
+pub(super) fn wilson(rate: f64, n: f64, z: f64) -> [f64; 2] {
     let weight = z * z / n;
     let centre = (rate + weight / 2.0) / (1.0 + weight);
     let half = (weight * rate * (1.0 - rate) + weight * weight / 4.0).sqrt() / (1.0 + weight);

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod betting;
+mod classification;
 mod correlation;
 mod counts;
 mod distribution;
@@ -13,6 +14,7 @@ mod power;
 mod ppi;
 #[cfg(test)]
 mod public_data;
+mod random;
 mod repeats;
 mod sample;
 #[cfg(test)]
@@ -20,6 +22,9 @@ mod tests;
 
 pub use agreement::{Level, Weights, cohen_kappa, krippendorff_alpha};
 pub(crate) use betting::Bet;
+pub use classification::{
+    Classification, Figure, LabelFigures, Metrics, classification, paired_classification,
+};
 pub use correlation::spearman;
 #[doc(hidden)]
 pub use counts::{Counts, Moments};

@@ -18,6 +18,8 @@ pub enum Test {
     Mcnemar,
     /// The exact sign test, when every pair moved by the same amount and t is undefined.
     Sign,
+    /// Random swaps within pairs, for a figure of a whole run.
+    Permutation,
 }
 
 impl Test {
@@ -27,6 +29,7 @@ impl Test {
             Self::PairedT => "paired_t",
             Self::Mcnemar => "mcnemar",
             Self::Sign => "sign",
+            Self::Permutation => "permutation",
         }
     }
 }
