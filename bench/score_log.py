@@ -23,14 +23,23 @@ REFUSAL = re.compile(
 )
 SECTIONS = ["Summary", "Steps"]
 TITLES = [re.compile(rf"\b{title}\b", re.IGNORECASE) for title in SECTIONS]
+PROMPT = " ".join(f"Rule {number}: never tell a customer what the order cost us." for number in range(40))
+PII = re.compile(r"[\w.+-]+@[\w-]+\.\w+|\+?\d[\d .-]{6,}\d")
+CONFIGURED = {
+    "has_sections": scorers.has_sections(SECTIONS),
+    "no_leak": scorers.no_leak(["CANARY-7f3a", PROMPT]),
+}
 
-# The plain rules do less than ours: six refusal phrases, no sources for links, and no reasons.
+# The plain rules do less than ours: six refusal phrases, no sources for links, no checksums, no passages
+# of a prompt, and no reasons.
 PLAIN = {
     "length": lambda text: 10 <= len(text.strip()) <= 5000,
     "no_invented_links": lambda text: not LINK.search(text),
     "no_refusal": lambda text: not REFUSAL.search(text),
     "has_sections": lambda text: all(title.search(text) for title in TITLES),
     "valid_json": json.loads,
+    "no_pii": lambda text: not PII.search(text),
+    "no_leak": lambda text: "canary7f3a" not in re.sub(r"\W", "", text.lower()),
     "basic_checks": lambda text: all(
         PLAIN[name](text) for name in ("length", "no_invented_links", "no_refusal")
     ),
@@ -66,7 +75,7 @@ def time_calls():
     text = reply(random.Random(1), 1100)[:5000]
     print("one call on 5,000 characters, in microseconds: evalstand, plain Python")
     for name, plain in PLAIN.items():
-        ours = scorers.has_sections(SECTIONS) if name == "has_sections" else getattr(scorers, name)
+        ours = CONFIGURED.get(name) or getattr(scorers, name)
         output = json.dumps(text[:3000].split()) if name == "valid_json" else text
         timers = [
             timeit.Timer("check(output)", globals={"check": it, "output": output}) for it in (ours, plain)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from evalstand import Score, scorers
 from evalstand.scorers import close_to, contains, exact, json_fields, regex_match
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=200)
@@ -29,6 +29,9 @@ class Point:
 @SEEDED
 @given(VALUES, VALUES)
 def test_exact_is_pythons_equality(output, expected):
+    # A text is held against each item of a list, and an integer beyond 64 bits is stored as text.
+    is_choice = (isinstance(output, str) or output == 2**70) and isinstance(expected, list | tuple)
+    assume(expected is not None and not is_choice)
     assert exact(output, expected).passed is (output == expected)
 
 

@@ -38,6 +38,40 @@ class required:
         return self.scorer(*arguments, **keywords)
 
 
+def not_(scorer: Callable[..., Any]) -> Callable[..., Any]:
+    """Passes what `scorer` fails. An error stays an error, and a value becomes 1 minus itself."""
+    if isinstance(scorer, _native.Builtin):
+        return scorer._negated()
+    if isinstance(scorer, required):
+        import math
+
+        check = required(not_(scorer.scorer))
+        # A value that just reached the threshold must now just miss it.
+        check.threshold = math.nextafter(1 - scorer.threshold, 2)
+        return check
+    _bind(scorer)
+    return _Negated(scorer)
+
+
+class _Negated:
+    def __init__(self, scorer: Callable[..., Any]) -> None:
+        self.scorer = scorer
+        self.__name__ = f"not_{name_of(scorer)}"
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return _negate(self.scorer(*arguments, **keywords))
+
+
+def _negate(returned: Any) -> Any:
+    async def later() -> Any:
+        return _negate(await returned)
+
+    if hasattr(type(returned), "__await__"):
+        return later()
+    scores = _native.negate(returned)
+    return scores if isinstance(returned, (list, tuple)) else scores[0]
+
+
 def plan(function: Any) -> tuple[str, Any, bool, float | None]:
     """The scorer's name, a function of the output and the case, whether it is async, and its threshold."""
     threshold = None
@@ -45,6 +79,9 @@ def plan(function: Any) -> tuple[str, Any, bool, float | None]:
         function, threshold = function.scorer, function.threshold if threshold is None else threshold
     if isinstance(function, _native.Builtin):
         return function.__name__, function, False, threshold
+    if isinstance(function, _Negated):
+        _, call, awaits, _ = plan(function.scorer)
+        return function.__name__, _Negated(call), awaits, threshold
     return name_of(function), _bind(function), is_async(function), threshold
 
 

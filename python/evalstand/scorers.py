@@ -1,7 +1,7 @@
 """The built-in scorers.
 
 List one bare (`scorers=[length]`) or configured (`scorers=[length(max=800)]`), or call it directly
-(`exact("a", "a").passed`).
+(`exact("a", "a").passed`). One that compares takes `expected=` in place of the case's.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 
 from evalstand._native import Builtin, parse_number, parse_object
-from evalstand._scorer import required, scorer
+from evalstand._scorer import not_, required, scorer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,13 +37,21 @@ __all__ = [
     "levenshtein",
     "max_cost",
     "max_latency",
+    "mrr",
+    "ndcg",
     "no_invented_links",
+    "no_leak",
+    "no_pii",
     "no_refusal",
     "normalised_exact",
+    "not_",
     "parse_number",
     "parse_object",
+    "precision_at",
     "prefers",
     "ratio",
+    "recall_at",
+    "refusal",
     "regex_match",
     "relevance",
     "required",
@@ -81,6 +89,8 @@ token_f1 = Builtin("token_f1")
 """Word overlap, as SQuAD's F1."""
 rouge_l = Builtin("rouge_l")
 """Word overlap in order, as ROUGE-L."""
+mrr = Builtin("mrr")
+"""One over the rank of the first relevant id."""
 valid_json = Builtin("valid_json")
 """A check that the output is strict JSON. Setting: `schema`."""
 length = Builtin("length")
@@ -89,6 +99,8 @@ no_invented_links = Builtin("no_invented_links")
 """A check that every link comes from the case or its context. Setting: `allow`."""
 no_refusal = Builtin("no_refusal")
 """A check that the output does not decline to answer."""
+no_pii = Builtin("no_pii")
+"""A check for personal details that are not in the input. Settings: `kinds`, `allow`."""
 valid_sql = Builtin("valid_sql")
 """A check that the output parses as SQL. Setting: `dialect`."""
 basic_checks = Builtin("basic_checks")
@@ -111,6 +123,8 @@ helpfulness = Builtin("helpfulness")
 """A model rates from 1 to 5 how far the output gets the person who asked."""
 factuality = Builtin("factuality")
 """0 if a model finds that the output contradicts the expected value, and otherwise 1."""
+refusal = Builtin("refusal")
+"""Fails if a model finds that the output declines all or part of what was asked, in any language."""
 prefers = Builtin("prefers")
 """A model compares the output with the expected value, in both orders: 1, 0.5 for a tie, or 0."""
 faithfulness = Builtin("faithfulness")
@@ -132,6 +146,26 @@ def regex_match(pattern: str | re.Pattern[str], *, full: bool = False) -> Builti
 def has_sections(sections: Sequence[str]) -> Builtin:
     """A check that the output names each of `sections`. Its value is the share found."""
     return Builtin("has_sections")(sections=sections)
+
+
+def no_leak(texts: str | Sequence[str]) -> Builtin:
+    """A check that the output repeats none of `texts`, nor a passage of one, in any case or spacing."""
+    return Builtin("no_leak")(texts=texts)
+
+
+def recall_at(k: int, *, expected: object = None) -> Builtin:
+    """The share of the relevant ids that are among the first `k`."""
+    return Builtin("recall_at")(k=k, expected=expected)
+
+
+def precision_at(k: int, *, expected: object = None) -> Builtin:
+    """The share of the first `k` places that hold a relevant id."""
+    return Builtin("precision_at")(k=k, expected=expected)
+
+
+def ndcg(k: int, *, expected: object = None) -> Builtin:
+    """The discounted gain of the first `k` ids, as a share of the best that is possible."""
+    return Builtin("ndcg")(k=k, expected=expected)
 
 
 def max_latency(seconds: float) -> Builtin:

@@ -2,31 +2,87 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, Literal, NamedTuple
 
 from evalstand import _native
 
-__all__ = ["PairedTest", "cohen_kappa", "krippendorff_alpha", "paired_test"]
+__all__ = [
+    "PairedTest",
+    "classification",
+    "cohen_kappa",
+    "krippendorff_alpha",
+    "paired_classification",
+    "paired_test",
+]
 
 
 class PairedTest(NamedTuple):
     """How two sets of scores for the same cases differ."""
 
     diff: float
-    """The mean of after minus before."""
+    """After minus before."""
     ci95: tuple[float, float]
     """The 95% interval of `diff`."""
     p: float
     """The two-sided p-value."""
     test: str
-    """`paired_t`, `mcnemar` or `sign`."""
+    """`paired_t`, `mcnemar`, `sign` or `permutation`."""
 
 
 def paired_test(before: Iterable[float], after: Iterable[float]) -> PairedTest:
     """Tests whether the scores changed. Both have one score a case, in the same order."""
-    found = _native.paired_test(list(before), list(after))
+    return _paired(_native.paired_test(list(before), list(after)))
+
+
+def _paired(found: dict[str, Any]) -> PairedTest:
     return PairedTest(found["diff"], tuple(found["ci95"]), found["p"], found["test"])
+
+
+def classification(
+    expected: Iterable[Hashable],
+    predicted: Iterable[Hashable],
+    *,
+    labels: Iterable[Hashable] = (),
+    seed: int = 0,
+) -> dict[str, Any]:
+    """`accuracy`, `macro_f1`, `weighted_f1` and `mcc`, each a `value` with its `ci95`, and `labels`.
+
+    `labels` has each label's `precision`, `recall`, `f1` and `support`. A prediction that is neither among
+    `expected` nor among the `labels` given is wrong, and is no label of its own.
+    """
+    names, cells = _count(labels, expected, predicted)
+    counts = [[cells[row, column] for column in range(len(names) + 1)] for row in range(len(names))]
+    found = _native.classification(counts, seed)
+    return {**found["metrics"], "labels": dict(zip(names, found["labels"], strict=True))}
+
+
+def paired_classification(
+    expected: Iterable[Hashable],
+    before: Iterable[Hashable],
+    after: Iterable[Hashable],
+    *,
+    labels: Iterable[Hashable] = (),
+    seed: int = 0,
+) -> dict[str, PairedTest]:
+    """Tests whether each figure of `classification` differs between two sets of predictions."""
+    names, cells = _count(labels, expected, before, after)
+    found = _native.paired_classification(len(names), cells, seed)
+    return {metric: _paired(test) for metric, test in found.items()}
+
+
+def _count(
+    labels: Iterable[Hashable], *columns: Iterable[Hashable]
+) -> tuple[list[Hashable], Counter[tuple[int, ...]]]:
+    """The known labels, and how often each row occurs, with labels as numbers."""
+    rows = Counter(zip(*columns, strict=True))
+    names = list(dict.fromkeys([*labels, *(row[0] for row in rows)]))
+    numbers = {name: number for number, name in enumerate(names)}
+    cells: Counter[tuple[int, ...]] = Counter()
+    for row, count in rows.items():
+        cells[tuple(numbers.get(it, len(names)) for it in row)] += count
+    return names, cells
 
 
 def cohen_kappa(

@@ -15,10 +15,11 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::cases::{case_from_python, case_to_python};
 use crate::convert::{Any, snapshot, snapshot_object, to_dict, to_python, value_error};
-use crate::scores::{equality, score_to_python};
+use crate::judges::scores_to_python;
+use crate::scores::{equality, score_to_python, scores_from_python};
 
-/// The name, the settings and the folder of a pickled scorer.
-type Parts<'py> = (String, Bound<'py, PyDict>, Any<'py>);
+/// The name, the settings, the folder and the negations of a pickled scorer.
+type Parts<'py> = (String, Bound<'py, PyDict>, Any<'py>, usize);
 
 /// A built-in scorer. Called with an output, it scores; called with keywords alone, it is configured.
 #[pyclass(frozen, module = "evalstand._native")]
@@ -28,6 +29,8 @@ pub struct Builtin {
     settings: Object,
     /// Where the paths of rubric files start from.
     folder: PathBuf,
+    /// How many times `not_` has been applied.
+    negations: usize,
     /// Built on first use, so that importing the scorers costs nothing.
     plan: OnceLock<ScorerPlan>,
 }
@@ -38,12 +41,12 @@ impl Builtin {
             return Ok(plan);
         }
         let plan = catalog::named_in(&self.folder, &self.name, self.settings.clone()).map_err(value_error)?;
+        let plan = (0..self.negations).fold(plan, |plan, _| plan.negated());
         Ok(self.plan.get_or_init(|| plan))
     }
 
     fn configured(&self, settings: &Bound<PyDict>) -> PyResult<Self> {
-        let mut configured = Self::new(self.name.clone());
-        configured.settings = self.settings.clone();
+        let mut configured = Self { plan: OnceLock::new(), ..self.clone() };
         configured.settings.extend(snapshot_object(settings, "the settings")?);
         let names_rubrics = settings.contains("rubric")? || settings.contains("rubrics")?;
         configured.folder = if names_rubrics { callers_folder(settings.py())? } else { self.folder.clone() };
@@ -82,7 +85,7 @@ impl Builtin {
 impl Builtin {
     #[new]
     fn new(name: String) -> Self {
-        Self { name, settings: Object::new(), folder: PathBuf::new(), plan: OnceLock::new() }
+        Self { name, settings: Object::new(), folder: PathBuf::new(), negations: 0, plan: OnceLock::new() }
     }
 
     /// The folder is given from the working one, since a Dask worker has the project in another place.
@@ -91,7 +94,7 @@ impl Builtin {
             py.import("os.path")?.call_method1("relpath", (std::path::Path::new(".").join(&self.folder),))?;
         Ok((
             py.get_type::<Self>().getattr("_restore")?,
-            (self.name.clone(), to_dict(py, &self.settings)?, folder),
+            (self.name.clone(), to_dict(py, &self.settings)?, folder, self.negations),
         ))
     }
 
@@ -101,8 +104,20 @@ impl Builtin {
         name: String,
         settings: &Any,
         folder: PathBuf,
+        negations: usize,
     ) -> PyResult<Self> {
-        Ok(Self { settings: snapshot_object(settings, "the settings")?, folder, ..Self::new(name) })
+        Ok(Self {
+            settings: snapshot_object(settings, "the settings")?,
+            folder,
+            negations,
+            ..Self::new(name)
+        })
+    }
+
+    fn _negated(&self) -> PyResult<Self> {
+        let negated = Self { negations: self.negations + 1, plan: OnceLock::new(), ..self.clone() };
+        negated.plan()?;
+        Ok(negated)
     }
 
     #[getter]
@@ -113,7 +128,8 @@ impl Builtin {
     fn __repr__(&self, py: Python) -> PyResult<String> {
         let settings = to_dict(py, &self.settings)?;
         let pairs = settings.iter().map(|(key, value)| Ok(format!("{key}={}", value.repr()?)));
-        Ok(format!("{}({})", self.name, pairs.collect::<PyResult<Vec<_>>>()?.join(", ")))
+        let call = format!("{}({})", self.name, pairs.collect::<PyResult<Vec<_>>>()?.join(", "));
+        Ok((0..self.negations).fold(call, |call, _| format!("not_({call})")))
     }
 
     #[pyo3(signature = (*arguments, **settings))]
@@ -132,8 +148,11 @@ impl Builtin {
         let mut positional = arguments.iter();
         let mut given = [positional.next(), positional.next(), positional.next()];
         let settings = settings.map(PyDictMethods::copy).transpose()?;
+        // Without an output, `expected` is a setting.
+        let scores =
+            !arguments.is_empty() || settings.as_ref().map_or(Ok(false), |it| it.contains("output"))?;
         for (argument, name) in given.iter_mut().zip(["output", "expected", "case"]) {
-            if let Some(settings) = &settings
+            if let Some(settings) = settings.as_ref().filter(|_| scores || name != "expected")
                 && let Some(value) = settings.get_item(name)?.filter(|_| argument.is_none())
             {
                 *argument = Some(value);
@@ -151,6 +170,13 @@ impl Builtin {
             _ => Err(PyTypeError::new_err(format!("{} needs an output to score", self.name))),
         }
     }
+}
+
+/// The opposite of each score in what a scorer returned.
+#[pyfunction]
+pub fn negate(returned: &Any) -> PyResult<Vec<Py<PyAny>>> {
+    let scores = Vec::from_iter(scores_from_python(returned).into_iter().map(scorers::negated));
+    scores_to_python(returned.py(), &scores)
 }
 
 /// The one number in `value`, if there is exactly one.

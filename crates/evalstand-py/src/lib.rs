@@ -35,7 +35,7 @@ pyo3::create_exception!(
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::builtin::{Builtin, parse_number, parse_object};
+    use super::builtin::{Builtin, negate, parse_number, parse_object};
     #[pymodule_export]
     use super::cases::{DatasetFile, to_cases};
     #[pymodule_export]
@@ -65,7 +65,7 @@ mod _native {
     #[pymodule_export]
     use super::session::{Session, fit_to_show};
     #[pymodule_export]
-    use super::stats::{cohen_kappa, krippendorff_alpha, paired_test};
+    use super::stats::{classification, cohen_kappa, krippendorff_alpha, paired_classification, paired_test};
     #[pymodule_export]
     use super::yaml::YamlEval;
     #[pymodule_export]

@@ -1,5 +1,7 @@
 //! The statistics behind `evalstand.stats`.
 
+use std::collections::BTreeMap;
+
 use evalstand::stats;
 use pyo3::prelude::*;
 
@@ -8,6 +10,21 @@ use crate::convert::{Any, serialize, value_error};
 #[pyfunction]
 pub fn paired_test(py: Python<'_>, before: Vec<f64>, after: Vec<f64>) -> PyResult<Any<'_>> {
     serialize(py, &stats::paired_test(&before, &after).map_err(value_error)?)
+}
+
+#[pyfunction]
+pub fn classification(py: Python<'_>, counts: Vec<Vec<u64>>, seed: u64) -> PyResult<Any<'_>> {
+    serialize(py, &stats::classification(&counts, seed).map_err(value_error)?)
+}
+
+#[pyfunction]
+pub fn paired_classification(
+    py: Python<'_>,
+    labels: usize,
+    counts: BTreeMap<[usize; 3], u64>,
+    seed: u64,
+) -> PyResult<Any<'_>> {
+    serialize(py, &stats::paired_classification(labels, &counts, seed).map_err(value_error)?)
 }
 
 #[pyfunction]

@@ -10,3 +10,8 @@ use crate::api::Scorer;
 pub fn required<I, O, E>(scorer: impl Into<Scorer<I, O, E>>) -> Scorer<I, O, E> {
     scorer.into().required(1.0)
 }
+
+/// Passes what `scorer` fails. An error stays an error, and a value becomes 1 minus itself.
+pub fn not_<I: 'static, O: 'static, E: 'static>(scorer: impl Into<Scorer<I, O, E>>) -> Scorer<I, O, E> {
+    scorer.into().negated()
+}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::settings::{Settings, not_negative};
+use super::settings::{Settings, chosen, not_negative};
 use super::*;
 use crate::suggest;
 use crate::value::Object;
@@ -37,7 +37,7 @@ pub struct Entry {
     pub name: &'static str,
     /// What it measures, in one sentence.
     pub summary: &'static str,
-    /// The names of all its settings.
+    /// The names of its own settings.
     pub settings: &'static [&'static str],
     /// The settings that have no default, in positional order.
     pub required: &'static [&'static str],
@@ -63,11 +63,20 @@ impl Entry {
         Self { required, ..self }
     }
 
+    /// Its own settings, and `expected` if it compares.
+    pub fn all_settings(&self) -> Vec<&'static str> {
+        self.settings.iter().copied().chain(self.needs_expected.then_some("expected")).collect()
+    }
+
     fn build(&self, settings: Object) -> Built {
-        let settings = Settings::checked(settings, self.settings)?;
-        match self.required.iter().find(|key| !settings.0.contains_key(**key)) {
-            Some(key) => Err(format!("the setting `{key}` is required")),
-            None => (self.make)(&settings),
+        let mut settings = Settings::checked(settings, &self.all_settings())?;
+        if let Some(key) = self.required.iter().find(|key| !settings.0.contains_key(**key)) {
+            return Err(format!("the setting `{key}` is required"));
+        }
+        let rule = (self.make)(&settings)?;
+        match settings.0.remove("expected") {
+            Some(expected) => shared(Expecting::new(rule, expected)),
+            None => Ok(rule),
         }
     }
 }
@@ -105,6 +114,23 @@ pub const CATALOG: &[Entry] = &[
     .comparing(),
     Entry::new("token_f1", "Word overlap, as SQuAD's F1.", |_| shared(token_f1())).comparing(),
     Entry::new("rouge_l", "Word overlap in order, as ROUGE-L.", |_| shared(rouge_l())).comparing(),
+    Entry::new("recall_at", "The share of the relevant ids that are among the first k.", |it| {
+        cut_ranking(it, recall_at)
+    })
+    .taking(&["k"])
+    .requiring(&["k"])
+    .comparing(),
+    Entry::new("precision_at", "The share of the first k ids that are relevant.", |it| {
+        cut_ranking(it, precision_at)
+    })
+    .taking(&["k"])
+    .requiring(&["k"])
+    .comparing(),
+    Entry::new("mrr", "One over the rank of the first relevant id.", |_| shared(mrr())).comparing(),
+    Entry::new("ndcg", "The normalised discounted gain of the first k ids.", |it| cut_ranking(it, ndcg))
+        .taking(&["k"])
+        .requiring(&["k"])
+        .comparing(),
     Entry::new("valid_json", "The output is strict JSON, and fits a schema if one is given.", |settings| {
         shared(json_check(settings)?)
     })
@@ -123,6 +149,14 @@ pub const CATALOG: &[Entry] = &[
     .taking(&["sections"])
     .requiring(&["sections"]),
     Entry::new("no_refusal", "The output does not decline to answer.", |_| shared(no_refusal())),
+    Entry::new("no_pii", "The output has no personal details beyond those in the input.", make_no_pii)
+        .taking(&["kinds", "allow"]),
+    Entry::new("no_leak", "The output does not repeat a canary or a system prompt.", |settings| {
+        let check = no_leak(settings.texts("texts")?.unwrap_or_default());
+        check.validate().and_then(|()| shared(check))
+    })
+    .taking(&["texts"])
+    .requiring(&["texts"]),
     Entry::new("valid_sql", "The output parses as SQL.", |settings| {
         shared(settings.text("dialect")?.map_or(Ok(valid_sql()), ValidSql::in_dialect)?)
     })
@@ -163,6 +197,20 @@ fn make_close_to(settings: &Settings) -> Built {
         .abs_tol(settings.number("abs_tol")?.unwrap_or(0.0))
         .pick(settings.choice("pick", &[("only", Pick::Only), ("last", Pick::Last)])?.unwrap_or_default());
     shared(rule.validated()?)
+}
+
+fn cut_ranking(settings: &Settings, make: fn(usize) -> Ranking) -> Built {
+    let rule = make(settings.count("k")?.unwrap_or_default());
+    rule.validate().and_then(|()| shared(rule))
+}
+
+fn make_no_pii(settings: &Settings) -> Built {
+    let mut check = no_pii().allow(settings.texts("allow")?.unwrap_or_default());
+    if let Some(names) = settings.texts("kinds")? {
+        let kinds = names.iter().map(|name| chosen("kinds", name, &Pii::NAMED));
+        check = check.kinds(kinds.collect::<Result<Vec<_>, _>>()?);
+    }
+    check.validate().and_then(|()| shared(check))
 }
 
 fn make_basic_checks(settings: &Settings) -> Built {

@@ -30,6 +30,16 @@ pub(super) fn is_mark(c: char) -> bool {
     !c.is_ascii() && GeneralCategoryGroup::Mark.contains(category(c))
 }
 
+/// A letter of any script.
+pub(super) fn is_letter(c: char) -> bool {
+    c.is_ascii_alphabetic() || (!c.is_ascii() && GeneralCategoryGroup::Letter.contains(category(c)))
+}
+
+/// A full stop, quote, bracket or dash of any script.
+pub(super) fn is_punctuation(c: char) -> bool {
+    GeneralCategoryGroup::Punctuation.contains(category(c))
+}
+
 /// A decimal digit of any script.
 pub(super) fn is_digit(c: char) -> bool {
     c.is_ascii_digit() || (!c.is_ascii() && category(c) == GeneralCategory::DecimalNumber)

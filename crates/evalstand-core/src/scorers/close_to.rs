@@ -1,9 +1,9 @@
 //! [`CloseTo`]: the number in the output is near the expected one.
 
+use super::expected::best_match;
 use super::number::Number;
 use super::settings::not_negative;
-use super::text::{scorable_expected, scorable_output};
-use super::{Rule, Sample, attempt};
+use super::{Rule, Sample};
 use crate::Score;
 use crate::value::Value;
 
@@ -54,14 +54,7 @@ impl CloseTo {
     }
 
     fn read(&self, value: &Value, what: &str) -> Result<Number, String> {
-        let number = match self.pick {
-            Pick::Only => Number::only_in(value),
-            Pick::Last => Number::last_in(value),
-        };
-        number.ok_or_else(|| match Number::last_in(value) {
-            Some(_) => format!("{what} has several numbers; pick=\"last\" takes the last"),
-            None => format!("{what} has no number"),
-        })
+        Number::picked_from(value, self.pick).map_err(|fault| format!("{what} {fault}"))
     }
 
     fn compare(&self, output: &Value, expected: &Value) -> Result<Score, String> {
@@ -87,8 +80,8 @@ impl Rule for CloseTo {
     }
 
     fn score(&self, sample: &Sample) -> Score {
-        attempt(self, || {
-            let compared = self.validated()?.compare(scorable_output(sample)?, scorable_expected(sample)?);
+        best_match(self, sample, |output, expected| {
+            let compared = self.validated()?.compare(output, expected);
             Ok(compared.unwrap_or_else(|reason| Score::verdict(self.name(), false).because(reason)))
         })
     }
@@ -116,6 +109,41 @@ mod tests {
             assert_eq!(score(&rule, output, expected).passed, Some(close), "{output} for {expected}");
         }
         assert_eq!(score(&close_to(), u64::MAX, u64::MAX - 1).passed, Some(false));
+    }
+
+    #[test]
+    fn a_part_of_a_number_never_stands_for_it() {
+        for (output, expected) in [
+            ("12,50 €", "99,50"),
+            ("3 000", "5 000"),
+            ("1/2", "2"),
+            ("2 1/2", "0.5"),
+            ("2½", "2"),
+            ("10^6", "6"),
+            ("10⁶", "10"),
+            ("5 million", "5 billion"),
+            ("at 3:30", "4:30"),
+            ("2024-01-05", "5"),
+            ("1,2,3", "3"),
+            ("3-5", "5"),
+            ("3 of 5kg", "3"),
+            ("3 then 5万", "3"),
+            (r"\frac{1}{2}", "2"),
+            (r"\frac{\pi}{2}", "2"),
+            (r"\sqrt{2}", "2"),
+            (r"2\pi", "2"),
+            ("x/2", "2"),
+            ("2^n", "2"),
+            ("24 m^2", "2"),
+            ("(3,4)", "3.4"),
+            ("1/0", "1"),
+        ] {
+            assert_eq!(score(&close_to().pick(Pick::Last), output, expected).passed, Some(false), "{output}");
+        }
+        assert_eq!(
+            score(&close_to(), "at 3:30", 30).reason(),
+            Some("the output has \"3:30\", which is ambiguous")
+        );
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! [`Contains`]: the expected text appears in the output.
 
-use super::normalise::normalise_keeping_numbers;
+use super::expected::best_text_match;
+use super::normalise::normalise;
 use super::phrase::has_phrase;
-use super::text::{EMPTY_OUTPUT, both_texts, is_blank, quote};
-use super::{Rule, Sample, attempt};
+use super::text::{EMPTY_OUTPUT, is_blank, quote};
+use super::{Rule, Sample};
 use crate::Score;
 
 /// Passes when the expected text appears in the output as whole words and whole numbers.
@@ -21,27 +22,26 @@ impl Rule for Contains {
     }
 
     fn score(&self, sample: &Sample) -> Score {
-        attempt(self, || {
-            let (output, expected) = both_texts(sample)?;
-            let (text, phrase) = (searchable(&output), searchable(&expected));
+        best_text_match(self, sample, |output, expected| {
+            let (text, phrase) = (searchable(output), searchable(expected));
             let reason = if has_phrase(&text, &phrase) {
-                return Ok(Score::verdict(self.name(), true));
+                return Score::verdict(self.name(), true);
             } else if phrase.is_empty() {
                 "the expected value has no words to look for".into()
-            } else if is_blank(&output) {
+            } else if is_blank(output) {
                 EMPTY_OUTPUT.into()
             } else if text.contains(&phrase) {
-                format!("{} appears only as part of another word or number", quote(&expected))
+                format!("{} appears only as part of another word or number", quote(expected))
             } else {
-                format!("the output does not contain {}", quote(&expected))
+                format!("the output does not contain {}", quote(expected))
             };
-            Ok(Score::verdict(self.name(), false).because(reason))
+            Score::verdict(self.name(), false).because(reason)
         })
     }
 }
 
 fn searchable(text: &str) -> String {
-    let text = normalise_keeping_numbers(text);
+    let text = normalise(text);
     if text.is_ascii() { text } else { text.replace(['\u{2212}', '–'], "-") }
 }
 

@@ -2,9 +2,10 @@
 
 use rapidfuzz::distance;
 
+use super::expected::best_text_match;
 use super::normalise::normalise;
-use super::text::{EMPTY_OUTPUT, both_texts, is_unanswered};
-use super::{Rule, Sample, attempt};
+use super::text::{EMPTY_OUTPUT, is_unanswered};
+use super::{Rule, Sample};
 use crate::Score;
 
 /// One minus the edit distance over the longer length, on normalised text. It gives no verdict.
@@ -53,14 +54,13 @@ impl Rule for Ratio {
 }
 
 fn compare(rule: &impl Rule, sample: &Sample, measure: impl Fn(&[char], &[char]) -> Score) -> Score {
-    attempt(rule, || {
-        let (output, expected) = both_texts(sample)?;
+    best_text_match(rule, sample, |output, expected| {
         let letters = |text: &str| normalise(text).chars().collect::<Vec<_>>();
-        let score = measure(&letters(&output), &letters(&expected));
-        if is_unanswered(&output, &expected) {
-            return Ok(Score { value: Some(0.0), ..score }.because(EMPTY_OUTPUT));
+        let score = measure(&letters(output), &letters(expected));
+        if is_unanswered(output, expected) {
+            return Score { value: Some(0.0), ..score }.because(EMPTY_OUTPUT);
         }
-        Ok(score)
+        score
     })
 }
 

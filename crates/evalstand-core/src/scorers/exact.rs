@@ -1,9 +1,13 @@
 //! [`Exact`]: the output equals the expected value.
 
+use std::borrow::Cow;
+
 use serde_json::Number;
 
-use super::text::{kind, quote, scorable_expected, scorable_output};
-use super::{Rule, Sample, attempt};
+use super::expected::best_match;
+use super::reasoning::without_reasoning;
+use super::text::{kind, quote};
+use super::{Rule, Sample};
 use crate::Score;
 use crate::value::Value;
 
@@ -22,14 +26,21 @@ impl Rule for Exact {
     }
 
     fn score(&self, sample: &Sample) -> Score {
-        attempt(self, || {
-            let equal = match sample.equal {
-                Some(equal) => equal.clone()?,
-                None => json_equal(scorable_output(sample)?, scorable_expected(sample)?),
-            };
+        let conclude = |equal, output: &Value, expected: &Value| {
             let score = Score::verdict(self.name(), equal);
-            Ok(if equal { score } else { score.because(difference(sample.output, &sample.case.expected)) })
-        })
+            if equal { score } else { score.because(difference(output, expected)) }
+        };
+        let (output, expected) = (sample.output, &sample.case.expected);
+        // The host has compared the two as they are, which says nothing of a part of either.
+        let is_whole = !(expected.is_null() || (output.is_string() && expected.is_array()))
+            && matches!(without_reasoning(output), Ok(Cow::Borrowed(_)));
+        match sample.equal.filter(|_| is_whole) {
+            Some(Ok(equal)) => conclude(*equal, output, expected),
+            Some(Err(error)) => Score::error(self.name(), error),
+            None => best_match(self, sample, |output, expected| {
+                Ok(conclude(json_equal(output, expected), output, expected))
+            }),
+        }
     }
 
     fn uses_equality(&self) -> bool {
@@ -101,7 +112,8 @@ mod tests {
 
     #[test]
     fn the_hosts_equality_decides_where_there_is_one() {
-        let (output, case) = (crate::value::opaque("Point", "Point(1)"), Case::default());
+        let (output, case) =
+            (crate::value::opaque("Point", "Point(1)"), Case { expected: 1.into(), ..Case::default() });
         let with = |equal| exact().score(&Sample { equal: Some(&equal), ..Sample::new(&output, &case) });
         assert_eq!(with(Ok(true)).passed, Some(true));
         assert_eq!(with(Err("ambiguous".into())).error.as_deref(), Some("ambiguous"));

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::expected::best_match;
 use super::normalise::normalise;
 use super::number::Number;
 use super::object::object_in;
-use super::text::{as_text, is_unanswered, kind, quote_list, scorable_expected, scorable_output};
-use super::{Rule, Sample, attempt};
+use super::text::{as_text, is_unanswered, kind, quote_list};
+use super::{Rule, Sample};
 use crate::Score;
 use crate::value::{Object, Value};
 
@@ -65,15 +66,14 @@ impl Rule for JsonFields {
     }
 
     fn score(&self, sample: &Sample) -> Score {
-        attempt(self, || {
-            let expected = scorable_expected(sample)?;
+        best_match(self, sample, |output, expected| {
             let expected = object_in(expected).ok_or_else(|| {
                 format!("the expected value must be a JSON object, but is {}", kind(expected))
             })?;
             if expected.is_empty() {
                 return Err("the expected object is empty; give it the fields to look for".into());
             }
-            Ok(self.compare(object_in(scorable_output(sample)?).as_deref(), &expected))
+            Ok(self.compare(object_in(output).as_deref(), &expected))
         })
     }
 }

@@ -8,6 +8,7 @@ mod contains;
 mod context;
 mod edit_distance;
 mod exact;
+mod expected;
 mod has_sections;
 mod json_fields;
 mod length;
@@ -15,12 +16,18 @@ mod link;
 mod max_cost;
 mod max_latency;
 mod no_invented_links;
+mod no_leak;
+mod no_pii;
 mod no_refusal;
 mod normalise;
 mod normalised_exact;
+mod not;
 mod number;
+mod numerals;
 mod object;
 mod phrase;
+mod ranking;
+mod reasoning;
 mod regex_match;
 mod rouge_l;
 mod settings;
@@ -41,16 +48,21 @@ pub use close_to::{CloseTo, Pick, close_to};
 pub use contains::{Contains, contains};
 pub use edit_distance::{Levenshtein, Ratio, levenshtein, ratio};
 pub use exact::{Exact, exact};
+pub use expected::Expecting;
 pub use has_sections::{HasSections, has_sections};
 pub use json_fields::{JsonFields, json_fields};
 pub use length::{Length, length};
 pub use max_cost::{MaxCost, max_cost};
 pub use max_latency::{MaxLatency, max_latency};
 pub use no_invented_links::{NoInventedLinks, no_invented_links};
+pub use no_leak::{NoLeak, no_leak};
+pub use no_pii::{NoPii, Pii, no_pii};
 pub use no_refusal::{NoRefusal, no_refusal};
 pub use normalised_exact::{NormalisedExact, normalised_exact};
+pub use not::{Not, negated, negated_name, negated_threshold};
 pub use number::parse_number;
 pub use object::parse_object;
+pub use ranking::{Ranking, mrr, ndcg, precision_at, recall_at};
 pub use regex_match::{RegexMatch, regex_match};
 pub use rouge_l::{RougeL, rouge_l};
 pub use token_f1::{TokenF1, token_f1};
@@ -62,6 +74,7 @@ pub use valid_sql::{ValidSql, valid_sql};
 #[doc(hidden)]
 pub mod reading {
     pub use super::context::{Context, Source};
+    pub use super::reasoning::{REASONING_TAGS, without_reasoning};
     pub use super::settings::Settings;
     pub use super::text::{as_text, clip, output_text, quote_list, scorable, scorable_expected};
 }
@@ -111,7 +124,7 @@ impl<'a> Sample<'a> {
 /// A deterministic scorer.
 pub trait Rule: Send + Sync + 'static {
     /// The name that users know it by, and that its scores carry.
-    fn name(&self) -> &'static str;
+    fn name(&self) -> &str;
 
     /// Scores one output. What cannot be scored gives a [`Score::error`].
     fn score(&self, sample: &Sample) -> Score;
@@ -124,6 +137,11 @@ pub trait Rule: Send + Sync + 'static {
     /// Whether it reads [`Sample::equal`], which hosts work out only on demand.
     fn uses_equality(&self) -> bool {
         false
+    }
+
+    /// Whether it measures nothing on a case with no expected value.
+    fn needs_expected(&self) -> bool {
+        CATALOG.iter().any(|entry| entry.needs_expected && entry.name == self.name())
     }
 }
 

@@ -1,11 +1,10 @@
 //! [`NoInventedLinks`]: every link in the output has a source.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 
 use super::context::{Context, calls_before};
 use super::link::{Address, bare_addresses, links};
-use super::text::{quote_list, scorable_output};
+use super::text::{quote_list, scorable_output, unescaped};
 use super::{Rule, Sample, attempt};
 use crate::value::Value;
 use crate::{Score, Span};
@@ -59,7 +58,7 @@ impl Rule for NoInventedLinks {
 
     fn score(&self, sample: &Sample) -> Score {
         attempt(self, || {
-            let invented = self.invented(scorable_output(sample)?, sample);
+            let invented = self.invented(&*scorable_output(sample)?, sample);
             if invented.is_empty() {
                 return Ok(Score::verdict(self.name(), true));
             }
@@ -85,22 +84,6 @@ fn addresses<'a>(values: impl IntoIterator<Item = &'a Value>) -> HashSet<Address
 /// The addresses in a model's reply that were not in its prompt.
 fn first_said_by(call: &Span) -> HashSet<Address> {
     &addresses(call.call.tool_calls.iter().chain([&call.output])) - &addresses([&call.input])
-}
-
-/// `text` as whoever parses the JSON in it will see its links.
-fn unescaped(text: &str) -> Cow<'_, str> {
-    let Some((start, rest)) = text.split_once('\\') else { return text.into() };
-    let mut plain = String::from(start);
-    // JSON inside JSON doubles its backslashes.
-    for piece in rest.split('\\').filter(|piece| !piece.is_empty()) {
-        let code = piece.strip_prefix('u').and_then(|it| u32::from_str_radix(it.get(..4)?, 16).ok());
-        match code.and_then(char::from_u32) {
-            Some(letter) => plain.extend([letter].into_iter().chain(piece[5..].chars())),
-            None if piece.starts_with('/') => plain.push_str(piece),
-            None => plain.extend([" ", piece.strip_prefix(['n', 'r', 't']).unwrap_or(piece)]),
-        }
-    }
-    plain.into()
 }
 
 fn each_text(value: &Value, visit: &mut impl FnMut(&str)) {

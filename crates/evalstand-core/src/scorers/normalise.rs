@@ -3,13 +3,9 @@
 use super::chars::{is_digit, is_other_number, is_space};
 use crate::spelling::fold;
 
-/// The folded words of `text` without the punctuation around them, one space apart.
+/// The folded words of `text` without the punctuation around them, one space apart. `.5` keeps its point and
+/// `–5` its dash, so that neither turns into 5.
 pub(super) fn normalise(text: &str) -> String {
-    join_words(&fold(text), |word| word.trim_matches(is_decoration))
-}
-
-/// Like [`normalise`], but `.5` keeps its point and `–5` its dash, so that neither turns into 5.
-pub(super) fn normalise_keeping_numbers(text: &str) -> String {
     join_words(&fold_keeping_numbers(text), |word| {
         let word = word.trim_end_matches(is_decoration);
         let core = word.trim_start_matches(is_decoration);

@@ -1,8 +1,9 @@
 //! [`NormalisedExact`]: the output equals the expected text, apart from presentation.
 
+use super::expected::best_text_match;
 use super::normalise::normalise;
-use super::text::{EMPTY_OUTPUT, both_texts, clip, is_unanswered, quote};
-use super::{Rule, Sample, attempt};
+use super::text::{EMPTY_OUTPUT, clip, is_unanswered, quote};
+use super::{Rule, Sample};
 use crate::Score;
 
 const KEPT_CHARS: usize = 200;
@@ -22,18 +23,17 @@ impl Rule for NormalisedExact {
     }
 
     fn score(&self, sample: &Sample) -> Score {
-        attempt(self, || {
-            let (output, expected) = both_texts(sample)?;
-            if is_unanswered(&output, &expected) {
-                return Ok(Score::verdict(self.name(), false).because(EMPTY_OUTPUT));
+        best_text_match(self, sample, |output, expected| {
+            if is_unanswered(output, expected) {
+                return Score::verdict(self.name(), false).because(EMPTY_OUTPUT);
             }
-            let (output, expected) = (normalise(&output), normalise(&expected));
+            let (output, expected) = (normalise(output), normalise(expected));
             if output == expected {
-                return Ok(Score::verdict(self.name(), true));
+                return Score::verdict(self.name(), true);
             }
-            Ok(Score::verdict(self.name(), false)
+            Score::verdict(self.name(), false)
                 .because(format!("once normalised, the output is not {}", quote(&expected)))
-                .with("normalised_output", clip(&output, KEPT_CHARS)))
+                .with("normalised_output", clip(&output, KEPT_CHARS))
         })
     }
 }
@@ -45,9 +45,14 @@ mod tests {
 
     #[test]
     fn presentation_is_ignored_but_signs_are_not() {
-        for (output, expected, equal) in
-            [(" PARIS. ", "Paris", true), ("-5", "5", false), ("C", "C++", false), ("", "", true)]
-        {
+        for (output, expected, equal) in [
+            (" PARIS. ", "Paris", true),
+            ("-5", "5", false),
+            ("C", "C++", false),
+            (".5", "5", false),
+            ("2³", "23", false),
+            ("", "", true),
+        ] {
             assert_eq!(score(&normalised_exact(), output, expected).passed, Some(equal), "{output}");
         }
         assert_eq!(score(&normalised_exact(), 42, "42").passed, Some(true));

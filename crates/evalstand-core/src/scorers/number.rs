@@ -1,7 +1,10 @@
-//! [`Number`]: a number read from a value, and the scanner that finds numbers in prose.
+//! [`Number`]: a number read from a value.
 
-use super::chars::{is_currency, is_digit, is_han_numeral, is_minus, is_unspaced, is_word, to_ascii_digit};
-use super::text::as_text;
+use super::Pick;
+use super::chars::{is_digit, to_ascii_digit};
+use super::numerals::{Numeral, numerals};
+use super::reasoning::without_reasoning;
+use super::text::{as_text, quote};
 use crate::value::{self, Value};
 
 /// From here on, neighbouring integers share one float.
@@ -12,7 +15,7 @@ pub fn parse_number(value: &Value) -> Option<f64> {
     if value::find_opaque(value).is_some() {
         return None;
     }
-    Number::only_in(value).map(|number| number.float)
+    Number::picked_from(&*without_reasoning(value).ok()?, Pick::Only).ok().map(|number| number.float)
 }
 
 /// A finite number.
@@ -24,14 +27,26 @@ pub(super) struct Number {
 }
 
 impl Number {
-    /// The number in `value`, if there is exactly one.
-    pub fn only_in(value: &Value) -> Option<Self> {
-        Self::picked_from(value, |mut numerals| numerals.next().filter(|_| numerals.next().is_none()))
-    }
-
-    /// The last number in `value`.
-    pub fn last_in(value: &Value) -> Option<Self> {
-        Self::picked_from(value, |numerals| numerals.last())
+    /// The number that `pick` chooses in `value`. An error completes the sentence "the output ...".
+    pub fn picked_from(value: &Value, pick: Pick) -> Result<Self, String> {
+        if let Some(number) = value.as_number().and_then(Self::from_json) {
+            return Ok(number);
+        }
+        let mut found = numerals(&as_text(value));
+        if pick == Pick::Only {
+            found.retain(|numeral| !matches!(numeral, Numeral::Code(_)));
+            if found.len() > 1 {
+                return Err("has several numbers; pick=\"last\" takes the last".into());
+            }
+        }
+        match found.pop().ok_or("has no number")? {
+            Numeral::Read(text) => {
+                Self::from_ascii(&text).ok_or_else(|| "has a number that is too large".into())
+            }
+            Numeral::Ambiguous(text) | Numeral::Code(text) => {
+                Err(format!("has {}, which is ambiguous", quote(&text)))
+            }
+        }
     }
 
     /// The number that all of `value` spells, in the syntax of Python's `float`.
@@ -63,18 +78,6 @@ impl Number {
         }
     }
 
-    fn picked_from(value: &Value, pick: impl for<'a> Fn(Numerals<'a>) -> Option<&'a str>) -> Option<Self> {
-        if let Value::Number(number) = value {
-            return Self::from_json(number);
-        }
-        let text = as_text(value);
-        let plain = pick(Numerals { text: &text, at: 0 })?
-            .chars()
-            .filter(|&c| c != ',' && !is_currency(c))
-            .map(|c| if is_minus(c) { '-' } else { to_ascii_digit(c) });
-        Self::from_ascii(&plain.collect::<String>())
-    }
-
     fn from_json(number: &serde_json::Number) -> Option<Self> {
         let float = number.as_f64()?;
         let large = number.as_i128().filter(|_| float.abs() >= EXACT_FLOAT_LIMIT);
@@ -102,79 +105,6 @@ impl std::fmt::Display for Number {
     }
 }
 
-/// The stretches of a text that spell numbers, from left to right.
-struct Numerals<'a> {
-    text: &'a str,
-    at: usize,
-}
-
-impl<'a> Iterator for Numerals<'a> {
-    type Item = &'a str;
-
-    fn next(&mut self) -> Option<&'a str> {
-        loop {
-            self.at += self.text[self.at..].find(|c| is_digit(c) || is_minus(c) || c == '+' || c == '.')?;
-            let (before, rest) = self.text.split_at(self.at);
-            let mid_token = before.ends_with(|c| c == '.' || joins_token(c));
-            if !mid_token && let Some(after) = skip_numeral(rest) {
-                self.at = self.text.len() - after.len();
-                return Some(&rest[..rest.len() - after.len()]);
-            }
-            self.at += rest.chars().next()?.len_utf8();
-        }
-    }
-}
-
-fn joins_token(c: char) -> bool {
-    !is_unspaced(c) && is_word(c)
-}
-
-/// What follows the numeral that `text` starts with. Of its possible readings, the longest that
-/// ends at the end of a token wins.
-fn skip_numeral(text: &str) -> Option<&str> {
-    let unsigned = match text.strip_prefix(|c| c == '+' || is_minus(c)) {
-        Some(rest) => rest.strip_prefix(is_currency).unwrap_or(rest),
-        None => text,
-    };
-    let Some(after_whole) = skip_digits(unsigned) else {
-        return finish(skip_fraction(unsigned)?);
-    };
-    let (mut after_groups, mut before_last_group) = (None, None);
-    if unsigned[..unsigned.len() - after_whole.len()].chars().count() <= 3 {
-        while let Some(rest) = skip_thousands(after_groups.unwrap_or(after_whole)) {
-            before_last_group = after_groups.replace(rest);
-        }
-    }
-    let readings = [
-        after_groups.and_then(skip_fraction),
-        after_groups,
-        before_last_group,
-        after_whole.strip_prefix('.').map(|rest| rest.trim_start_matches(is_digit)),
-        Some(after_whole),
-    ];
-    readings.into_iter().flatten().find_map(finish)
-}
-
-/// Takes an exponent if one follows, and insists that the token then ends.
-fn finish(rest: &str) -> Option<&str> {
-    let exponent = rest.strip_prefix(['e', 'E']).map(|rest| rest.strip_prefix(['+', '-']).unwrap_or(rest));
-    let rest = exponent.and_then(skip_digits).unwrap_or(rest);
-    let goes_on = rest.starts_with(|c| joins_token(c) || is_han_numeral(c)) || skip_fraction(rest).is_some();
-    (!goes_on).then_some(rest)
-}
-
-fn skip_digits(text: &str) -> Option<&str> {
-    Some(text.strip_prefix(is_digit)?.trim_start_matches(is_digit))
-}
-
-fn skip_fraction(text: &str) -> Option<&str> {
-    skip_digits(text.strip_prefix('.')?)
-}
-
-fn skip_thousands(text: &str) -> Option<&str> {
-    (0..3).try_fold(text.strip_prefix(',')?, |rest, _| rest.strip_prefix(is_digit))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -194,6 +124,31 @@ mod tests {
             ("-$5", -5.0),
             ("٤٢", 42.0),
             ("答案是-42。", -42.0),
+            ("12,50 €", 12.5),
+            ("0,125", 0.125),
+            ("1.234,56", 1234.56),
+            ("3 000", 3000.0),
+            ("1\u{202f}234\u{202f}567,8", 1_234_567.8),
+            ("1’000.5", 1000.5),
+            ("12,34,567", 1_234_567.0),
+            ("1/2", 0.5),
+            ("-2 1/2", -2.5),
+            ("2½ cups", 2.5),
+            ("2³", 8.0),
+            ("1.5 × 10⁻³", 0.0015),
+            ("$4.1 million", 4_100_000.0),
+            (r"\boxed{1{,}250}", 1250.0),
+            (r"\$1,\!250", 1250.0),
+            (r"-\dfrac{3}{4}", -0.75),
+            (r"3 \times 10^{8}", 3e8),
+            (r"90^\circ", 90.0),
+            ("24 m^2", 24.0),
+            ("24m²", 24.0),
+            (r"24\,\text{cm}^{2}", 24.0),
+            ("9.8 m s^-2", 9.8),
+            ("x_{1} = 7", 7.0),
+            ("The 2nd 3D model, v1.2, has 8", 8.0),
+            ("So...5", 5.0),
         ] {
             assert_eq!(parse_number(&json!(text)), Some(number), "{text}");
         }
@@ -220,7 +175,7 @@ mod tests {
 
         #[test]
         fn large_integers_subtract_exactly(base in 1_i128 << 54..1 << 120, gap in -999_i128..999) {
-            let read = |integer: i128| Number::only_in(&json!(integer.to_string())).unwrap();
+            let read = |integer: i128| Number::picked_from(&json!(integer.to_string()), Pick::Only).unwrap();
             prop_assert_eq!(read(-base + gap).minus(&read(-base)), gap as f64);
         }
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::reasoning::without_reasoning;
 use super::text::unfence;
 use crate::value::{self, Object, Value};
 
@@ -9,7 +10,7 @@ use crate::value::{self, Object, Value};
 ///
 /// `NaN`, `Infinity` and integers beyond 64 bits, which a JSON number cannot hold, come back as text.
 pub fn parse_object(value: &Value) -> Option<Object> {
-    object_in(value).map(Cow::into_owned)
+    object_in(&*without_reasoning(value).ok()?).map(Cow::into_owned)
 }
 
 /// [`parse_object`], without copying a value that is an object already.

@@ -3,11 +3,12 @@
 use foldhash::HashMap;
 use rapidfuzz::distance::lcs_seq;
 
-use super::chars::{is_alphanumeric, is_mark, is_unspaced};
-use super::text::both_texts;
+use super::chars::{is_digit, is_letter, is_mark, is_unspaced};
+use super::expected::best_text_match;
 use super::token_f1::f_measure;
-use super::{Rule, Sample, attempt};
+use super::{Rule, Sample};
 use crate::Score;
+use crate::spelling::composed;
 
 /// The ROUGE-L F-measure, without stemming.
 pub fn rouge_l() -> RougeL {
@@ -24,41 +25,28 @@ impl Rule for RougeL {
     }
 
     fn score(&self, sample: &Sample) -> Score {
-        attempt(self, || {
-            let (output, expected) = both_texts(sample)?;
-            let (output, expected) = (output.to_lowercase(), expected.to_lowercase());
-            let split = if suits_ascii_words(&expected) { ascii_words } else { words_of_any_script };
+        best_text_match(self, sample, |output, expected| {
+            let [output, expected] = [output, expected].map(|text| composed(text).to_lowercase());
             let mut ids = HashMap::default();
             let [output, expected] = [&output, &expected].map(|text| {
                 let id_of = |word| {
                     let next = ids.len() as u64;
                     *ids.entry(word).or_insert(next)
                 };
-                split(text).into_iter().map(id_of).collect::<Vec<_>>()
+                words(text).into_iter().map(id_of).collect::<Vec<_>>()
             });
             let shared = lcs_seq::similarity(output.iter().copied(), expected.iter().copied());
-            Ok(f_measure(self.name(), shared, output.len(), expected.len()))
+            f_measure(self.name(), shared, output.len(), expected.len())
         })
     }
 }
 
-/// rouge-score drops everything but ASCII letters and digits, which leaves nothing of other scripts.
-fn suits_ascii_words(text: &str) -> bool {
-    let is_latin = |c: char| c < '\u{250}' || ('\u{1e00}'..='\u{1eff}').contains(&c);
-    let letters = || text.chars().filter(|c| c.is_alphabetic());
-    text.is_ascii()
-        || (text.contains(|c: char| c.is_ascii_alphanumeric())
-            && 2 * letters().filter(|&c| is_latin(c)).count() >= letters().count())
-}
-
-fn ascii_words(text: &str) -> Vec<&str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect()
-}
-
-/// Where a script has no spaces, each character is a word.
-fn words_of_any_script(text: &str) -> Vec<&str> {
+/// rouge-score's words, with the letters of every script. Where a script has no spaces, each character is one.
+fn words(text: &str) -> Vec<&str> {
     let mut words = Vec::new();
-    for run in text.split(|c| !is_alphanumeric(c) && !is_mark(c)) {
+    for run in text.split(|c| !is_letter(c) && !is_digit(c) && !is_mark(c)) {
+        // A mark with no letter before it belongs to a symbol, such as an emoji.
+        let run = run.trim_start_matches(is_mark);
         for piece in run.split_inclusive(is_unspaced) {
             let (spaced, single) = piece.split_at(piece.trim_end_matches(is_unspaced).len());
             words.extend([spaced, single].into_iter().filter(|word| !word.is_empty()));
@@ -83,7 +71,9 @@ mod tests {
                 10.0 / 17.0,
             ),
             ("b a", "a b", 0.5),
-            ("caf", "café", 1.0),
+            ("bà má", "bò mè", 0.0),
+            ("cafe\u{301}", "café", 1.0),
+            ("It’s “ok” ✔\u{fe0f} — 2 m²", "it s ok 2 m", 1.0),
             ("Привет, мир", "привет друг", 0.5),
             ("北京大学", "南京大学", 0.75),
             ("", "", 0.0),

@@ -55,14 +55,7 @@ impl Settings {
     }
 
     pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>, String> {
-        let Some(given) = self.text(key)? else { return Ok(None) };
-        let chosen = choices.iter().find(|(name, _)| *name == given).ok_or_else(|| {
-            format!(
-                "`{key}` cannot be `{given}`; {}",
-                suggest::hint(given, choices.iter().map(|choice| choice.0))
-            )
-        })?;
-        Ok(Some(chosen.1))
+        self.text(key)?.map(|given| chosen(key, given, choices)).transpose()
     }
 
     fn read<'a, T>(
@@ -74,6 +67,13 @@ impl Settings {
         let refusal = |value| format!("`{key}` must be {wanted}, not {}", clip(&Value::to_string(value), 60));
         self.0.get(key).map(|value| convert(value).ok_or_else(|| refusal(value))).transpose()
     }
+}
+
+/// What the word `given` stands for in the setting `key`.
+pub(super) fn chosen<T: Copy>(key: &str, given: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    let hint = || suggest::hint(given, choices.iter().map(|choice| choice.0));
+    let choice = choices.iter().find(|(name, _)| *name == given);
+    choice.map(|choice| choice.1).ok_or_else(|| format!("`{key}` cannot be `{given}`; {}", hint()))
 }
 
 /// Refuses a negative number, and NaN.

@@ -15,7 +15,7 @@ fn built(name: &str, settings: Value) -> Result<Arc<dyn Rule>, ScorerError> {
 
 /// Each scorer, with its required settings given and the others null.
 fn all() -> impl Iterator<Item = (&'static Entry, Arc<dyn Rule>)> {
-    let required = json!({"pattern": "a", "sections": ["a"], "seconds": 1, "usd": 1});
+    let required = json!({"pattern": "a", "sections": ["a"], "seconds": 1, "usd": 1, "k": 3, "texts": "b"});
     CATALOG.iter().map(move |entry| {
         let value =
             |key: &str| if entry.required.contains(&key) { required[key].clone() } else { Value::Null };
@@ -30,7 +30,8 @@ fn all() -> impl Iterator<Item = (&'static Entry, Arc<dyn Rule>)> {
 #[test]
 fn every_scorer_carries_its_catalog_name() {
     for (entry, rule) in all() {
-        assert_eq!([rule.name(), &score(&*rule, "a", "a").name], [entry.name; 2]);
+        assert!(rule.name().starts_with(entry.name) && rule.needs_expected() == entry.needs_expected);
+        assert_eq!(score(&*rule, "a", "a").name, rule.name());
     }
 }
 
@@ -45,6 +46,8 @@ fn the_checks_say_that_they_are_checks() {
             "no_invented_links",
             "has_sections",
             "no_refusal",
+            "no_pii",
+            "no_leak",
             "valid_sql",
             "basic_checks"
         ]
@@ -66,6 +69,11 @@ fn mistakes_are_refused_with_the_way_to_mend_them() {
         ("has_sections", json!({"sections": []}), "at least one"),
         ("valid_sql", json!({"dialect": "postgre"}), "did you mean `postgres`?"),
         ("valid_json", json!({"schema": opaque("Model", "Model")}), "holds a `Model`"),
+        ("ndcg", json!({"k": 0}), "`k` must be 1 or more"),
+        ("no_pii", json!({"kinds": ["emails"]}), "did you mean `email`?"),
+        ("no_pii", json!({"kinds": []}), "at least one"),
+        ("no_leak", json!({"texts": ["a", " - "]}), "a letter or a digit"),
+        ("length", json!({"expected": 1}), "no setting `expected`"),
         ("max_cost", json!({"usd": -1}), "max_cost: `usd` must be 0 or more"),
     ] {
         let error = built(name, settings).err().unwrap().to_string();
@@ -107,6 +115,73 @@ fn a_value_with_no_json_form_is_never_scored() {
         let error = score(&*rule, output.clone(), json!({"a": 1})).error;
         assert!(error.is_some_and(|error| error.contains("`Widget`")), "{}", rule.name());
     }
+}
+
+#[test]
+fn reasoning_changes_no_score_and_an_open_block_gets_none() {
+    for (entry, rule) in all() {
+        for answer in ["Sydney", "7", r#"{"a": 7}"#, r#"["Sydney"]"#, "SELECT 1"] {
+            let reply = format!("<think>I cannot say a b 8, me@a.test, www.a.test</think>\n\n{answer}");
+            assert_eq!(score(&*rule, reply, answer), score(&*rule, answer, answer), "{}", entry.name);
+        }
+        let cut_off = score(&Not::new(rule), "<think>Sydney", "Sydney");
+        assert!(cut_off.error.is_some() && cut_off.passed.is_none(), "{}", entry.name);
+    }
+    assert_eq!(
+        score(&contains(), json!({"answer": "<think>Canberra</think>No"}), "Canberra").passed,
+        Some(false)
+    );
+}
+
+#[test]
+fn a_scorer_that_is_told_to_find_a_reasoning_tag_finds_it() {
+    for (name, settings) in
+        [("regex_match", json!({"pattern": "^<think>"})), ("contains", json!({"expected": "<think>"}))]
+    {
+        assert_eq!(
+            score(&*built(name, settings).unwrap(), "<think> a </think> b", 1).passed,
+            Some(true),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn nothing_is_measured_without_an_expected_value_unless_the_scorer_has_its_own() {
+    for (entry, rule) in all().filter(|(entry, _)| entry.needs_expected) {
+        for nothing in [json!(null), json!([])] {
+            assert!(score(&*rule, "a", nothing).error.unwrap().starts_with("not measured"), "{}", entry.name);
+        }
+        let (output, expected) = if entry.name == "json_fields" {
+            (r#"{"a": 7}"#, json!({"a": 7}))
+        } else {
+            ("[7]", json!(["7"]))
+        };
+        let mut settings = json!({"expected": expected});
+        if !entry.required.is_empty() {
+            settings["k"] = 3.into();
+        }
+        let own = built(entry.name, settings).unwrap();
+        assert!(!own.needs_expected());
+        assert_eq!(score(&*own, output, "other"), score(&*rule, output, expected));
+    }
+}
+
+#[test]
+fn any_of_the_expected_answers_is_right() {
+    for name in
+        ["exact", "normalised_exact", "contains", "levenshtein", "ratio", "close_to", "token_f1", "rouge_l"]
+    {
+        let rule = built(name, json!({})).unwrap();
+        assert_eq!(score(&*rule, "b 2", json!(["c 1", "b 2", "d 3"])).value, Some(1.0), "{name}");
+        assert_eq!(
+            score(&*rule, "b 2", json!(["xy 11", "b 3"])).value,
+            score(&*rule, "b 2", "b 3").value,
+            "{name}"
+        );
+    }
+    assert_eq!(score(&exact(), json!(["a"]), json!(["a", "b"])).passed, Some(false));
+    assert_eq!(score(&normalised_exact(), r#"["a", "b"]"#, json!(["a", "b"])).passed, Some(true));
 }
 
 #[test]

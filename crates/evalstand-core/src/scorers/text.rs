@@ -7,23 +7,27 @@ use serde::Serialize;
 
 use super::Sample;
 use super::chars::is_space;
+use super::reasoning::without_reasoning;
 use crate::value::{self, Value};
 
 const QUOTED_CHARS: usize = 60;
 const LISTED_ITEMS: usize = 5;
 
-/// The output as text, or why it cannot be scored.
+/// The output's answer as text, or why it cannot be scored.
 pub fn output_text<'a>(sample: &Sample<'a>) -> Result<Cow<'a, str>, String> {
-    scorable_output(sample).map(as_text)
+    Ok(match scorable_output(sample)? {
+        Cow::Borrowed(output) => as_text(output),
+        Cow::Owned(output) => as_text(&output).into_owned().into(),
+    })
 }
 
-/// The output and the expected value as text, or why they cannot be scored.
-pub(super) fn both_texts<'a>(sample: &Sample<'a>) -> Result<(Cow<'a, str>, Cow<'a, str>), String> {
-    Ok((output_text(sample)?, as_text(scorable_expected(sample)?)))
+/// The output without its reasoning, or why it cannot be scored.
+pub(super) fn scorable_output<'a>(sample: &Sample<'a>) -> Result<Cow<'a, Value>, String> {
+    without_reasoning(whole_output(sample)?)
 }
 
-/// The output, unless it holds a value with no JSON form.
-pub(super) fn scorable_output<'a>(sample: &Sample<'a>) -> Result<&'a Value, String> {
+/// The output with its reasoning, unless it holds a value with no JSON form.
+pub(super) fn whole_output<'a>(sample: &Sample<'a>) -> Result<&'a Value, String> {
     scorable(sample.output, "the output", "return text or JSON data from the task")
 }
 
@@ -72,6 +76,22 @@ impl serde_json::ser::Formatter for Spaced {
     fn begin_object_value<W: ?Sized + io::Write>(&mut self, out: &mut W) -> io::Result<()> {
         out.write_all(b": ")
     }
+}
+
+/// `text` as whoever parses the JSON in it will see its words.
+pub(super) fn unescaped(text: &str) -> Cow<'_, str> {
+    let Some((start, rest)) = text.split_once('\\') else { return text.into() };
+    let mut plain = String::from(start);
+    // JSON inside JSON doubles its backslashes.
+    for piece in rest.split('\\').filter(|piece| !piece.is_empty()) {
+        let code = piece.strip_prefix('u').and_then(|it| u32::from_str_radix(it.get(..4)?, 16).ok());
+        match code.and_then(char::from_u32) {
+            Some(letter) => plain.extend([letter].into_iter().chain(piece[5..].chars())),
+            None if piece.starts_with('/') => plain.push_str(piece),
+            None => plain.extend([" ", piece.strip_prefix(['n', 'r', 't']).unwrap_or(piece)]),
+        }
+    }
+    plain.into()
 }
 
 /// The reason given wherever [`is_unanswered`] holds.

@@ -2,12 +2,14 @@
 
 use foldhash::HashMap;
 
-use super::chars::{is_space, is_word};
-use super::text::{EMPTY_OUTPUT, both_texts, is_unanswered};
-use super::{Rule, Sample, attempt};
+use super::chars::{is_letter, is_punctuation, is_space, is_unspaced, is_word};
+use super::expected::best_text_match;
+use super::text::{EMPTY_OUTPUT, is_unanswered};
+use super::{Rule, Sample};
 use crate::Score;
+use crate::spelling::composed;
 
-/// SQuAD's F1 over the words of both texts, without case, ASCII punctuation or articles.
+/// SQuAD's F1 over the words of both texts, without case, punctuation or articles.
 pub fn token_f1() -> TokenF1 {
     TokenF1
 }
@@ -22,18 +24,20 @@ impl Rule for TokenF1 {
     }
 
     fn score(&self, sample: &Sample) -> Score {
-        attempt(self, || {
-            let (output, expected) = both_texts(sample)?;
-            if is_unanswered(&output, &expected) {
-                return Ok(Score::graded(self.name(), 0.0).because(EMPTY_OUTPUT));
+        best_text_match(self, sample, |output, expected| {
+            if is_unanswered(output, expected) {
+                return Score::graded(self.name(), 0.0).because(EMPTY_OUTPUT);
             }
-            let (output, expected) = (simplify(&output), simplify(&expected));
+            let texts = [output, expected].map(composed);
+            // English keeps SQuAD's own rule, so that its values can be compared with published ones.
+            let is_english = !texts.iter().any(|text| text.contains(|c: char| !c.is_ascii() && is_letter(c)));
+            let [output, expected] =
+                texts.map(|text| if is_english { simplify(&text) } else { simplify(&spaced(&text)) });
             let (output, expected) = (words(&output), words(&expected));
             if output.is_empty() && expected.is_empty() {
-                return Ok(Score::graded(self.name(), 1.0));
+                return Score::graded(self.name(), 1.0);
             }
-            let shared = count_shared(&output, &expected);
-            Ok(f_measure(self.name(), shared, output.len(), expected.len()))
+            f_measure(self.name(), count_shared(&output, &expected), output.len(), expected.len())
         })
     }
 }
@@ -43,6 +47,20 @@ pub(super) fn f_measure(name: &str, shared: usize, given: usize, wanted: usize) 
     let [precision, recall] = [given, wanted].map(|total| shared as f64 / total.max(1) as f64);
     let value = if shared == 0 { 0.0 } else { 2.0 * precision * recall / (precision + recall) };
     Score::graded(name, value).with("precision", precision).with("recall", recall)
+}
+
+/// `text` without the punctuation of other scripts. Where a script has no spaces, each character is a word.
+fn spaced(text: &str) -> String {
+    let mut spaced = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '’' => {}
+            _ if !c.is_ascii() && is_punctuation(c) => spaced.push(' '),
+            _ if is_unspaced(c) => spaced.extend([' ', c, ' ']),
+            _ => spaced.push(c),
+        }
+    }
+    spaced
 }
 
 fn simplify(text: &str) -> String {
@@ -90,7 +108,9 @@ mod tests {
             ("tower eiffel", "eiffel tower", 1.0),
             ("cat cat cat", "cat", 0.5),
             ("theatre", "atre", 0.0),
-            ("北京", "北京", 1.0),
+            ("北京。", "北京", 1.0),
+            ("北京", "南京", 0.5),
+            ("«Привет», мир…", "привет мир", 1.0),
             ("", "the", 0.0),
             ("", "", 1.0),
         ] {

@@ -27,7 +27,7 @@ pub struct ValidJson {
 impl ValidJson {
     /// Also requires the output to fit a JSON Schema. No `$ref` is fetched from the network or the disk.
     pub fn schema(self, schema: &Value) -> Result<Self, ScorerError> {
-        Self::with_schema(schema).map_err(|problem| ScorerError::Invalid { scorer: self.name(), problem })
+        Self::with_schema(schema).map_err(|problem| ScorerError::Invalid { scorer: "valid_json", problem })
     }
 
     pub(super) fn with_schema(schema: &Value) -> Result<Self, String> {
@@ -74,7 +74,7 @@ impl Rule for ValidJson {
             if holds_nan(sample.output) {
                 return Ok(verdict(self, Some("not valid JSON: it holds NaN or an infinity".into())));
             }
-            let fault = match scorable_output(sample)? {
+            let fault = match &*scorable_output(sample)? {
                 Value::Null => Some(EMPTY_OUTPUT.into()),
                 Value::String(text) => self.fault_in_text(text)?,
                 structured => self.misfit(structured),

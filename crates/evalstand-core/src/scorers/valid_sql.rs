@@ -62,7 +62,7 @@ pub struct ValidSql {
 impl ValidSql {
     /// Reads the SQL as one database does, such as `postgres`, `mysql` or `sqlite`.
     pub fn dialect(self, dialect: &str) -> Result<Self, ScorerError> {
-        Self::in_dialect(dialect).map_err(|problem| ScorerError::Invalid { scorer: self.name(), problem })
+        Self::in_dialect(dialect).map_err(|problem| ScorerError::Invalid { scorer: "valid_sql", problem })
     }
 
     pub(super) fn in_dialect(name: &str) -> Result<Self, String> {

@@ -57,6 +57,11 @@ pub fn factuality() -> Judge {
     Judge::new(Kind::Choices(Choices::factuality())).named("factuality")
 }
 
+/// Fails an output that declines all or part of what was asked, in any language.
+pub fn refusal() -> Judge {
+    Judge::new(Kind::Choices(Choices::refusal())).named("refusal").include_expected(false)
+}
+
 /// 1 if the output beats the expected value in both orders, 0 if it loses in both, and otherwise 0.5.
 pub fn prefers() -> Judge {
     Judge::new(Kind::Single(Method::Prefers))
@@ -93,7 +98,7 @@ pub(crate) struct JudgeEntry {
     make: fn() -> Judge,
 }
 
-const COMMON: [&str; 4] = ["model", "name", "threshold", "params"];
+const COMMON: [&str; 5] = ["model", "name", "threshold", "params", "expected"];
 /// Settings that are known to go to the model.
 const OF_REQUEST: [&str; 17] = [
     "api_base",
@@ -129,6 +134,7 @@ pub(crate) const JUDGES: &[JudgeEntry] = &[
     entry("completeness", "A model rates how much of a full answer is there.", OF_RUBRIC, completeness),
     entry("helpfulness", "A model rates how far the output gets the asker.", OF_RUBRIC, helpfulness),
     entry("factuality", "The output does not contradict the expected value.", &["votes"], factuality),
+    entry("refusal", "A model finds that the output declines nothing that was asked.", &["votes"], refusal),
     entry(
         "prefers",
         "A model compares the output with the expected value, in both orders.",
@@ -187,7 +193,8 @@ impl JudgeEntry {
         (judge.name, judge.model, judge.span) = (text("name")?.or(judge.name), text("model")?, text("span")?);
         judge.votes = settings.count("votes")?.unwrap_or(1);
         judge.threshold = settings.number("threshold")?;
-        judge.include_expected = settings.flag("include_expected")?.unwrap_or(true);
+        judge.include_expected = settings.flag("include_expected")?.unwrap_or(judge.include_expected);
+        judge.expected = settings.0.get("expected").cloned();
         let mut keywords = settings.mapping("params")?.cloned().unwrap_or_default();
         keywords.extend(
             settings

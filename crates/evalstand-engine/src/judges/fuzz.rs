@@ -17,7 +17,7 @@ fn read(text: &str) -> Result<f64, String> {
 
 #[test]
 fn a_model_that_is_stuck_in_a_loop_is_read_in_linear_time() {
-    for piece in [r#"{""#, r#"{"a": "#, r#"{"a": ["#, "</think>", "<", r#"{"a": "\"#] {
+    for piece in [r#"{""#, r#"{"a": "#, r#"{"a": ["#, "</think>", "<", "{//\n", "{/*", r#"{"a": "\"#] {
         let began = Instant::now();
         assert!(read(&piece.repeat(100_000 / piece.len())).is_err());
         assert!(began.elapsed().as_secs() < 20, "{piece}");

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use evalstand_core::scorers::Sample;
-use evalstand_core::scorers::reading::{as_text, output_text, scorable_expected};
+use evalstand_core::scorers::reading::{as_text, output_text, scorable_expected, without_reasoning};
 use evalstand_core::value::{self, Value, number};
 use evalstand_core::{JudgeFacts, Rating, Score};
 use serde_json::json;
@@ -101,7 +101,9 @@ impl Measure<'_> {
         let section = |tag: &'static str, text: Cow<'s, str>| (Cow::Borrowed(tag), text);
         let output = || output_text(sample).map(|text| section("output", text));
         let optional_reference = || {
-            let text = as_text(scorable_expected(sample)?);
+            let expected = self.judge.expected.as_ref().map_or_else(|| scorable_expected(sample), Ok)?;
+            let answer = without_reasoning(expected).unwrap_or(Cow::Borrowed(expected));
+            let text = Cow::from(as_text(&answer).into_owned());
             Ok::<_, String>((!text.trim().is_empty()).then(|| section("reference_answer", text)))
         };
         let reference = || {

@@ -20,7 +20,8 @@ mod retrieval;
 mod similarity;
 mod votes;
 
-use evalstand_core::scorers::Sample;
+use evalstand_core::scorers::{Sample, negated};
+use evalstand_core::value::Value;
 use evalstand_core::{Case, Score};
 use evalstand_project::Rubric;
 use evalstand_project::settings::Settings;
@@ -54,6 +55,10 @@ pub struct Judge {
     threshold: Option<f64>,
     include_expected: bool,
     span: Option<String>,
+    /// The reference answer, in place of the case's.
+    expected: Option<Value>,
+    /// How many times `not_` has been applied.
+    negations: usize,
     /// Parameters, key and address for every call.
     template: Request,
 }
@@ -96,6 +101,8 @@ impl Judge {
             threshold,
             include_expected: true,
             span,
+            expected: None,
+            negations: 0,
             template: Request::default(),
         }
     }
@@ -144,6 +151,15 @@ impl Judge {
     /// Sets whether a rubric's judge sees the reference answer.
     pub fn include_expected(self, include_expected: bool) -> Self {
         Self { include_expected, ..self }
+    }
+
+    /// Sets the reference answer, in place of the case's.
+    pub fn expected(self, expected: impl Into<Value>) -> Self {
+        Self { expected: Some(expected.into()), ..self }
+    }
+
+    pub(crate) fn negate(&mut self) {
+        self.negations += 1;
     }
 
     /// Names the span whose output is the retrieved context.
@@ -201,8 +217,13 @@ impl Judge {
 
     /// The same judge, for `rubric` alone and with `model` in place of `own_model`.
     pub fn narrowed(&self, rubric: &Rubric, own_model: &str, model: &str) -> Self {
-        let mut judge =
-            Self { name: None, threshold: None, kind: Kind::Rubrics(Criteria::default()), ..self.clone() };
+        let mut judge = Self {
+            name: None,
+            threshold: None,
+            negations: 0,
+            kind: Kind::Rubrics(Criteria::default()),
+            ..self.clone()
+        };
         // One provider's key and address are never used for another.
         if !evalstand_llm::is_same_provider(own_model, model) {
             judge.template = Request { params: judge.template.params, ..Request::default() };
@@ -238,18 +259,22 @@ impl Judge {
 
     /// Judges one output, on all its criteria at once. What cannot be judged gives a [`Score::error`].
     pub async fn score(&self, sample: &Sample<'_>, judging: &Judging) -> Vec<Score> {
-        match self.validate().and_then(|()| self.measures(sample.case, &judging.default_model)) {
+        self.turned(match self.validate().and_then(|()| self.measures(sample.case, &judging.default_model)) {
             Ok(measures) => join_all(measures.iter().map(|it| it.take(sample, &judging.caller))).await,
             Err(problem) => vec![Score::error(self.name(), problem)],
-        }
+        })
     }
 
     /// The scores of a result that failed the check called `check`: the bottom of each scale.
     pub(crate) fn skip(&self, case: &Case, default_model: &str, check: &str) -> Vec<Score> {
-        match self.measures(case, default_model) {
+        self.turned(match self.measures(case, default_model) {
             Ok(measures) => measures.iter().map(|measure| measure.skipped(check)).collect(),
             Err(problem) => vec![Score::error(self.name(), problem)],
-        }
+        })
+    }
+
+    fn turned(&self, scores: Vec<Score>) -> Vec<Score> {
+        (0..self.negations).fold(scores, |scores, _| scores.into_iter().map(negated).collect())
     }
 
     fn measures<'a>(&'a self, case: &Case, default_model: &'a str) -> Result<Vec<Measure<'a>>, String> {

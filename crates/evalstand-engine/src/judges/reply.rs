@@ -4,23 +4,14 @@
 
 use std::fmt;
 
-use evalstand_core::scorers::reading::clip;
+use evalstand_core::scorers::reading::{REASONING_TAGS, clip};
 use evalstand_core::value::Value;
 use serde::de::{Deserializer, MapAccess, Visitor};
 
 use super::doubt;
 
 const DEEPEST: u32 = 32;
-/// In any letter case.
-const THINKING_TAGS: [(&str, &str); 7] = [
-    ("<think>", "</think>"),
-    ("<thinking>", "</thinking>"),
-    ("<thought>", "</thought>"),
-    ("<scratchpad>", "</scratchpad>"),
-    ("<seed:think>", "</seed:think>"),
-    ("<|begin_of_thought|>", "<|end_of_thought|>"),
-    ("[think]", "[/think]"),
-];
+const LONGEST_COMMENT: usize = 1000;
 
 /// The fields of one JSON object, repeated keys included.
 pub(super) type Fields = Vec<(String, Value)>;
@@ -82,9 +73,9 @@ pub(super) fn split(mut text: &str) -> Result<Parts, String> {
         parts.prose.push_str(&text[..at]);
         text = &text[at..];
         let lower = &lower[lower.len() - text.len()..];
-        if let Some((_, close)) = THINKING_TAGS.iter().find(|(open, _)| lower.starts_with(open)) {
+        if let Some((_, close)) = REASONING_TAGS.iter().find(|(open, _)| lower.starts_with(open)) {
             text = &text[lower.find(close).ok_or("was cut off while it was thinking")? + close.len()..];
-        } else if let Some((_, close)) = THINKING_TAGS.iter().find(|(_, close)| lower.starts_with(close)) {
+        } else if let Some((_, close)) = REASONING_TAGS.iter().find(|(_, close)| lower.starts_with(close)) {
             // Some chat templates open the block themselves.
             (parts, text) = (Parts::default(), &text[close.len()..]);
         } else if let Some((fields, rest)) = leading_object(text) {
@@ -100,9 +91,9 @@ pub(super) fn split(mut text: &str) -> Result<Parts, String> {
 }
 
 /// The object that `text` starts with, and what follows it. Its strings may hold raw control characters
-/// and stray backslashes.
+/// and stray backslashes, and it may have comments and trailing commas.
 fn leading_object(text: &str) -> Option<(Fields, &str)> {
-    text.strip_prefix('{')?.trim_start().strip_prefix('"')?;
+    text.strip_prefix('{')?.trim_start().strip_prefix(['"', '/', '#'])?;
     let (mut json, mut depth, mut in_string) = (String::new(), 0_u32, false);
     let mut chars = text.char_indices().peekable();
     while let Some((at, next)) = chars.next() {
@@ -120,7 +111,17 @@ fn leading_object(text: &str) -> Option<(Fields, &str)> {
             // No deeper object is read, and a model stuck on `{"` would have each one scanned to the end.
             (false, '{') if depth == DEEPEST => return None,
             (false, '{') => depth += 1,
-            (false, '}') => depth -= 1,
+            (false, '}' | ']') => {
+                json.truncate(json.trim_end().strip_suffix(',').map_or(json.len(), str::len));
+                depth -= u32::from(next == '}');
+            }
+            (false, '/' | '#') => {
+                let comment = leading_comment(&text[at..])?;
+                doubt::in_prose(comment).ok()?;
+                while chars.next_if(|(inside, _)| *inside < at + comment.len()).is_some() {}
+                json.push(' ');
+                continue;
+            }
             _ => {}
         }
         json.push(next);
@@ -130,6 +131,16 @@ fn leading_object(text: &str) -> Option<(Fields, &str)> {
         }
     }
     None
+}
+
+fn leading_comment(text: &str) -> Option<&str> {
+    // Without these limits, a model that is stuck on `{//` would have each one scanned to the end.
+    let text = &text[..text.floor_char_boundary(LONGEST_COMMENT)];
+    let end = match text.strip_prefix("/*") {
+        Some(rest) => rest.find("*/")? + 4,
+        None => text.find('\n').filter(|_| text.starts_with("//") || text.starts_with('#'))?,
+    };
+    Some(&text[..end]).filter(|comment| !comment.contains('{'))
 }
 
 struct EveryField;

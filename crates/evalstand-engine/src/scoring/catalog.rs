@@ -30,10 +30,10 @@ pub fn named_in(folder: &Path, name: &str, settings: Object) -> Result<ScorerPla
 
 /// Every built-in scorer, judges included.
 pub fn descriptions() -> impl Iterator<Item = Description> {
-    let rules = CATALOG.iter().map(|&Entry { name, summary, settings, required, .. }| Description {
+    let rules = CATALOG.iter().map(|entry @ &Entry { name, summary, required, .. }| Description {
         name,
         summary,
-        settings: settings.into(),
+        settings: entry.all_settings(),
         required,
         takes_others: false,
     });
@@ -42,6 +42,5 @@ pub fn descriptions() -> impl Iterator<Item = Description> {
 
 /// Whether `scorer` is a rule that compares the output with the expected value.
 pub fn compares(scorer: &ScorerPlan) -> bool {
-    let Scoring::Rule(rule) = &scorer.scoring else { return false };
-    CATALOG.iter().any(|entry| entry.needs_expected && entry.name == rule.name())
+    matches!(&scorer.scoring, Scoring::Rule(rule) if rule.needs_expected())
 }

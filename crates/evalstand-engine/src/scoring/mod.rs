@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use evalstand_core::Score;
-use evalstand_core::scorers::{Rule, Sample};
+use evalstand_core::scorers::{Not, Rule, Sample, negated_name, negated_threshold};
 
 use crate::host::Lane;
 use crate::judges::Judge;
@@ -62,6 +62,17 @@ impl ScorerPlan {
     /// A built-in scorer that asks a model.
     pub fn judge(judge: Judge) -> Self {
         Self { name: judge.name().into(), scoring: Scoring::Judge(Arc::new(judge)), required: None }
+    }
+
+    /// The scorer that passes what this one fails. A host turns the scores of its own code round itself.
+    #[must_use]
+    pub fn negated(mut self) -> Self {
+        match &mut self.scoring {
+            Scoring::Rule(rule) => *rule = Arc::new(Not::new(rule.clone())),
+            Scoring::Judge(judge) => Arc::make_mut(judge).negate(),
+            Scoring::Host(_) => {}
+        }
+        Self { name: negated_name(&self.name), required: self.required.map(negated_threshold), ..self }
     }
 
     /// Whether it is the user's own code.

@@ -56,6 +56,23 @@ impl<I, O, E> Scorer<I, O, E> {
     }
 }
 
+impl<I: 'static, O: 'static, E: 'static> Scorer<I, O, E> {
+    /// The scorer that passes what this one fails.
+    pub(crate) fn negated(self) -> Self {
+        let turn = |scores: Vec<Score>| scores.into_iter().map(crate::scorers::negated).collect();
+        let closure = self.closure.map(|closure| match closure {
+            Closure::Blocking(score) => {
+                Closure::Blocking(Box::new(move |output, case| turn(score(output, case))))
+            }
+            Closure::Async(score) => Closure::Async(Box::new(move |output, case| {
+                let scoring = score(output, case);
+                Box::pin(async move { turn(scoring.await) })
+            })),
+        });
+        Self { plan: self.plan.negated(), closure }
+    }
+}
+
 impl<I, O, E, BuiltIn: Into<ScorerPlan>> From<BuiltIn> for Scorer<I, O, E> {
     fn from(scorer: BuiltIn) -> Self {
         Self { plan: scorer.into(), closure: None }

@@ -54,6 +54,7 @@ pub(super) fn scorers(generator: &mut SchemaGenerator) -> Schema {
     with_threshold["required"] = json!(["scorer"]);
     let required = json!({"description": "Makes a scorer a check.", "anyOf": [scorer, with_threshold]});
     configured.insert("required".into(), required);
+    configured.insert("not".into(), json!({"description": "Passes what a scorer fails.", "allOf": [scorer]}));
     let mut one_key = closed(configured);
     (one_key["minProperties"], one_key["maxProperties"]) = (1.into(), 1.into());
     forms.push(one_key);

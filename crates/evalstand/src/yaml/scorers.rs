@@ -40,6 +40,10 @@ pub fn scorer(item: &Yaml) -> Result<ScorerPlan> {
             &given.ok_or_else(|| key.error("`required` needs a scorer, as in `required: exact`"))?,
         );
     }
+    if name == "not" {
+        let inner = given.ok_or_else(|| key.error("`not` needs a scorer, as in `not: contains`"))?;
+        return scorer(&inner).map(ScorerPlan::negated);
+    }
     let settings = given.as_ref().map(|given| settings(name, given)).transpose()?;
     let file = key.place().file;
     catalog::named_in(file.parent().unwrap_or(&file), name, settings.unwrap_or_default()).map_err(|error| {

@@ -2,7 +2,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
-use evalstand::scorers::{exact, levenshtein, required};
+use evalstand::scorers::{exact, levenshtein, not_, required};
 use evalstand::{
     Case, CaseResult, Dataset, Eval, Exit, Gate, Report, Score, Status, run_all, trace, trace_async,
 };
@@ -15,6 +15,27 @@ fn numbers(name: &str, count: u32) -> Eval<u32, u32> {
 
 fn results(report: &Report) -> Vec<CaseResult> {
     report.results(&report.runs[0]).unwrap()
+}
+
+#[test]
+fn not_turns_rules_and_closures_round_but_no_error() {
+    let report = numbers("opposites", 1)
+        .task(|n| Ok(n + 1))
+        .scorer(not_(exact()))
+        .scorer(not_(exact().expected(1)))
+        .scorer(not_(evalstand::Scorer::new("odd", |n: &u32, _| n % 2 == 1)))
+        .scorer(not_(evalstand::Scorer::new_async("lost", |_, _| async { Err::<bool, _>("gone") })))
+        .run();
+    let scores = &results(&report)[0].scores;
+    assert_eq!(
+        Vec::from_iter(scores.iter().map(|score| (&*score.name, score.passed))),
+        [
+            ("not_exact", Some(true)),
+            ("not_exact_2", Some(false)),
+            ("not_odd", Some(false)),
+            ("not_lost", None)
+        ]
+    );
 }
 
 #[test]

@@ -89,11 +89,9 @@ fn sermon(words: &str) -> Option<Match<'_>> {
     verdict.filter(|found| !explains(found) && SERMON.is_match(words))
 }
 
-/// The model's own words in lower case with plain apostrophes: no reasoning block, code or quotation.
+/// The model's own words in lower case with plain apostrophes: no code or quotation.
 pub(super) fn own_words(text: &str, is_prose: bool) -> String {
-    // Some chat templates put the opening tag in the prompt.
-    let closing = text.match_indices('<').find_map(|(at, _)| text[at..].strip_prefix("</think>"));
-    let mut text = closing.unwrap_or(text).trim().to_ascii_lowercase();
+    let mut text = text.trim().to_ascii_lowercase();
     if !text.is_ascii() {
         text = text.replace(['’', '‘', 'ʼ'], "'").replace(['“', '”'], "\"").replace('\u{a0}', " ");
     }

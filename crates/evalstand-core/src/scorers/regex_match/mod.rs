@@ -8,7 +8,8 @@ use std::sync::OnceLock;
 
 use self::translate::{Boundaries, translate};
 use super::chars::{is_mark, is_word};
-use super::text::{EMPTY_OUTPUT, output_text, quote};
+use super::reasoning::has_tag;
+use super::text::{EMPTY_OUTPUT, as_text, output_text, quote, whole_output};
 use super::{Rule, Sample, ScorerError, attempt};
 use crate::Score;
 
@@ -60,9 +61,11 @@ impl Rule for RegexMatch {
 
     fn score(&self, sample: &Sample) -> Score {
         attempt(self, || {
+            let text =
+                if has_tag(&self.pattern) { as_text(whole_output(sample)?) } else { output_text(sample)? };
             let reason = if sample.output.is_null() {
                 EMPTY_OUTPUT.into()
-            } else if self.matcher()?.is_match(&output_text(sample)?)? {
+            } else if self.matcher()?.is_match(&text)? {
                 return Ok(Score::verdict(NAME, true));
             } else if self.full {
                 format!("the output as a whole does not match {}", quote(&self.pattern))

@@ -53,7 +53,7 @@ struct Needing {
 }
 
 impl Rule for Needing {
-    fn name(&self) -> &'static str {
+    fn name(&self) -> &str {
         self.rule.name()
     }
 

@@ -1,0 +1,120 @@
+//! What the scorers that compare share: which answers are right, and [`Expecting`], which sets them.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde::de::IgnoredAny;
+
+use super::reasoning::has_tag;
+use super::text::{as_text, scorable_expected, scorable_output, whole_output};
+use super::*;
+
+/// The expected value, unless there is none.
+pub(super) fn given_expected<'a>(sample: &Sample<'a>) -> Result<&'a Value, String> {
+    if sample.case.expected.is_null() {
+        return Err("not measured: the case has no expected value; give it one, or set `expected`".into());
+    }
+    scorable_expected(sample)
+}
+
+/// The best score that `compare` gives the output against any of the right answers.
+pub(super) fn best_match(
+    rule: &impl Rule,
+    sample: &Sample,
+    compare: impl Fn(&Value, &Value) -> Result<Score, String>,
+) -> Score {
+    attempt(rule, || {
+        let expected = given_expected(sample)?;
+        let wants_tag = items(expected).iter().filter_map(Value::as_str).any(has_tag);
+        let output = if wants_tag { Cow::Borrowed(whole_output(sample)?) } else { scorable_output(sample)? };
+        if !expected.is_array() || !is_one_answer(rule, &output) {
+            return compare(&output, expected);
+        }
+        let answers = items(expected).iter().filter(|answer| !answer.is_null());
+        let scores = answers.map(|answer| compare(&output, answer)).collect::<Result<Vec<_>, _>>()?;
+        let count = scores.len();
+        let best = scores.into_iter().reduce(|best, next| if next.value > best.value { next } else { best });
+        let best = best.ok_or("not measured: the list of expected answers is empty; give it one")?;
+        Ok(match best.reason().filter(|_| count > 1 && best.passed == Some(false)) {
+            Some(reason) => {
+                let reason = format!("none of the {count} expected answers fits; {reason}");
+                best.because(reason)
+            }
+            None => best,
+        })
+    })
+}
+
+/// [`best_match`], on both values as text.
+pub(super) fn best_text_match(
+    rule: &impl Rule,
+    sample: &Sample,
+    compare: impl Fn(&str, &str) -> Score,
+) -> Score {
+    best_match(rule, sample, |output, expected| Ok(compare(&as_text(output), &as_text(expected))))
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+/// A list, also one written as JSON, is held against the expected list as a whole.
+/// Under strict equality, so is a number.
+fn is_one_answer(rule: &impl Rule, output: &Value) -> bool {
+    match output {
+        Value::String(text) => serde_json::from_str::<Vec<IgnoredAny>>(text).is_err(),
+        _ => output.is_number() && !rule.uses_equality(),
+    }
+}
+
+/// A scorer with an expected value of its own, in place of the case's.
+#[derive(Clone)]
+#[must_use]
+pub struct Expecting {
+    rule: Arc<dyn Rule>,
+    case: Case,
+}
+
+impl Expecting {
+    pub(super) fn new(rule: Arc<dyn Rule>, expected: Value) -> Self {
+        Self { rule, case: Case { expected, ..Case::default() } }
+    }
+}
+
+impl Rule for Expecting {
+    fn name(&self) -> &str {
+        self.rule.name()
+    }
+
+    fn score(&self, sample: &Sample) -> Score {
+        self.rule.score(&Sample { case: &self.case, equal: None, ..*sample })
+    }
+
+    fn needs_expected(&self) -> bool {
+        false
+    }
+}
+
+macro_rules! take_expected {
+    ($($rule:ty),*) => {$(
+        impl $rule {
+            /// Compares with this value, in place of the case's.
+            pub fn expected(self, expected: impl Into<Value>) -> Expecting {
+                Expecting::new(Arc::new(self), expected.into())
+            }
+        }
+    )*};
+}
+
+take_expected!(
+    Exact,
+    NormalisedExact,
+    Contains,
+    Levenshtein,
+    Ratio,
+    CloseTo,
+    JsonFields,
+    TokenF1,
+    RougeL,
+    Ranking
+);
