@@ -5,7 +5,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 export PYO3_BUILD_EXTENSION_MODULE := 1
 export PYO3_NO_PYTHON := 1
 
-.PHONY: bench build demo lint lint-workflows test test-local-model
+.PHONY: bench build demo lint lint-workflows prices test test-local-model
 
 $(VENV)/.package: pyproject.toml
 	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
@@ -48,6 +48,11 @@ lint: build $(VENV)/.tools
 	$(BIN)/mypy
 	$(BIN)/mypy --platform win32
 	$(BIN)/python -m mypy.stubtest evalstand._native --allowlist python/stubtest-allowlist.txt
+
+prices: $(VENV)/.package
+	$(BIN)/python -m pip install --quiet --upgrade genai-prices
+	$(BIN)/python scripts/renew_prices.py
+	cargo test --quiet -p evalstand-llm prices
 
 lint-workflows:
 	actionlint

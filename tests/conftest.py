@@ -21,6 +21,7 @@ OUTSIDE_SETTINGS = (
     "ANTHROPIC_",
     "GOOGLE_",
     "GEMINI_",
+    "AWS_",
     "AZURE_",
     "OLLAMA_",
     "PYTEST_",

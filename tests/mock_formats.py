@@ -1,13 +1,32 @@
 """A reply in each provider's format: the plain body, and the events of its stream."""
 
+import base64
 import json
 import re
+import struct
+import zlib
 
 
 def event(data):
     if isinstance(data, str):
         return f"data: {data}\n\n"
     return (f"event: {data['type']}\n" if "type" in data else "") + f"data: {json.dumps(data)}\n\n"
+
+
+def frame(data):
+    """One event of AWS's binary stream: Anthropic's in a chunk, or `{its type: its payload}`."""
+    if "type" in data:
+        data = {"chunk": {"bytes": base64.b64encode(json.dumps(data).encode()).decode()}}
+    ((name, payload),) = data.items()
+    kind = "exception" if name.endswith("Exception") else "event"
+    headers = b"".join(
+        struct.pack(f">B{len(key)}sBH{len(value)}s", len(key), key.encode(), 7, len(value), value.encode())
+        for key, value in {":message-type": kind, f":{kind}-type": name}.items()
+    )
+    body = json.dumps(payload).encode()
+    prelude = struct.pack(">II", 16 + len(headers) + len(body), len(headers))
+    message = prelude + struct.pack(">I", zlib.crc32(prelude)) + headers + body
+    return message + struct.pack(">I", zlib.crc32(message))
 
 
 def _words(reply):
@@ -107,6 +126,67 @@ def gemini(model, reply):
         return {**some([{"text": text}, *calls], finishReason=finish), "usageMetadata": usage}
 
     return last(reply.text), [*(some([{"text": word}]) for word in _words(reply)), last("")]
+
+
+def converse(model, reply):
+    usage = {
+        "usage": _usage(reply, "inputTokens", "outputTokens", "totalTokens"),
+        "metrics": {"latencyMs": 1},
+    }
+    stop = {"stop": "end_turn", "length": "max_tokens", "content_filter": "guardrail_intervened"}[
+        reply.finish
+    ]
+    content = [{"text": reply.text}]
+    events = [{"contentBlockDelta": {"contentBlockIndex": 0, "delta": {"text": it}}} for it in _words(reply)]
+    if reply.tool:
+        stop, tool = "tool_use", {"toolUseId": "call_0", "name": reply.tool[0]}
+        content.append({"toolUse": {**tool, "input": reply.tool[1]}})
+        delta = {"toolUse": {"input": json.dumps(reply.tool[1])}}
+        events.append({"contentBlockStart": {"contentBlockIndex": 1, "start": {"toolUse": tool}}})
+        events.append({"contentBlockDelta": {"contentBlockIndex": 1, "delta": delta}})
+    return {"output": {"message": {"role": "assistant", "content": content}}, "stopReason": stop, **usage}, [
+        {"messageStart": {"role": "assistant"}},
+        *events,
+        {"messageStop": {"stopReason": stop}},
+        {"metadata": usage},
+    ]
+
+
+def interactions(model, reply):
+    head = {"id": "i1", "model": model, "status": "requires_action" if reply.tool else "completed"}
+    head["usage"] = _usage(reply, "total_input_tokens", "total_output_tokens")
+    steps = [{"type": "model_output", "content": [{"type": "text", "text": reply.text}]}]
+
+    def step(index, start, deltas):
+        return [
+            {"event_type": "step.start", "index": index, "step": start},
+            *({"event_type": "step.delta", "index": index, "delta": delta} for delta in deltas),
+            {"event_type": "step.stop", "index": index},
+        ]
+
+    events = step(0, {"type": "model_output"}, [{"type": "text", "text": it} for it in _words(reply)])
+    if reply.tool:
+        call = {"type": "function_call", "id": "call_0", "name": reply.tool[0], "arguments": {}}
+        steps.append({**call, "arguments": reply.tool[1]})
+        events += step(1, call, [{"type": "arguments_delta", "arguments": json.dumps(reply.tool[1])}])
+    return {**head, "steps": steps}, [
+        {"event_type": "interaction.created", "interaction": {"id": "i1", "status": "in_progress"}},
+        *events,
+        {"event_type": "interaction.completed", "interaction": head},
+    ]
+
+
+def ollama(model, reply):
+    counts = {"prompt_eval_count": reply.input_tokens, "eval_count": reply.output_tokens}
+    calls = [{"function": {"name": reply.tool[0], "arguments": reply.tool[1]}}] if reply.tool else []
+
+    def some(text, **more):
+        return {"model": model, "message": {"role": "assistant", "content": text, **more}, "done": False}
+
+    def last(text):
+        return {**some(text, tool_calls=calls), "done": True, "done_reason": reply.finish, **counts}
+
+    return last(reply.text), [*map(some, _words(reply)), last("")]
 
 
 def embeddings(model, reply, vectors):

@@ -23,6 +23,12 @@ FORMATS = {
     "/responses": "responses",
     "/messages": "anthropic",
     "enerateContent": "gemini",
+    "/interactions": "interactions",
+    "/converse": "converse",
+    "/converse-stream": "converse",
+    "/invoke": "anthropic",
+    "/invoke-with-response-stream": "anthropic",
+    "/api/chat": "ollama",
     "/embeddings": "embeddings",
     ":batchEmbedContents": "gemini_embeddings",
 }
@@ -37,6 +43,10 @@ def base_urls(url):
     roots = ("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "AZURE_OPENAI_ENDPOINT", "OLLAMA_BASE_URL")
     return {
         **dict.fromkeys(roots, url),
+        **dict.fromkeys(
+            ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "ANTHROPIC_BEDROCK_BASE_URL", "OLLAMA_HOST"), url
+        ),
+        "AWS_EC2_METADATA_DISABLED": "true",
         **{f"{name}_BASE_URL": f"{url}/v1" for name in PROVIDERS},
         **dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1"),
     }
@@ -73,6 +83,7 @@ class Request:
     headers: dict[str, str]
     body: dict
     time: float
+    raw: bytes = b""
 
     @property
     def format(self):
@@ -80,12 +91,12 @@ class Request:
 
     @property
     def model(self):
-        in_path = re.search(r"/(?:models|deployments)/([^:/]+)", self.path)
+        in_path = re.search(r"/(?:models?|deployments)/([^:/]+)", self.path)
         return in_path[1] if in_path else self.body.get("model")
 
     @property
     def streamed(self):
-        return bool(self.body.get("stream")) or ":stream" in self.path
+        return bool(self.body.get("stream")) or ":stream" in self.path or self.path.endswith("-stream")
 
     @property
     def texts(self):
@@ -117,9 +128,9 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "{}")
+        raw = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.path, headers, body, time.monotonic())
+        request = Request(self.path, headers, json.loads(raw or "{}"), time.monotonic(), raw)
         reply = self.server.reply_to(request)
         time.sleep(reply.delay)
         self.close_connection = reply.cut is not None
@@ -166,6 +177,10 @@ def _render(request, reply):
         plain, events = getattr(mock_formats, request.format)(request.model, reply)
         if request.format == "chat" and not request.body.get("stream_options", {}).get("include_usage"):
             events = [it for it in events if isinstance(it, str) or "usage" not in it]
+        if request.path.endswith("-stream"):
+            return "application/vnd.amazon.eventstream", [mock_formats.frame(it) for it in events]
+        if request.streamed and request.format == "ollama":
+            return "application/x-ndjson", [json.dumps(it).encode() + b"\n" for it in events]
         if request.streamed:
             return "text/event-stream", [mock_formats.event(it).encode() for it in events]
     return "application/json", [json.dumps(plain).encode()]
@@ -200,6 +215,8 @@ class Provider(ThreadingHTTPServer):
         return {
             **base_urls(self.url),
             **{f"{name}_API_KEY": KEY for name in (*PROVIDERS, "ANTHROPIC", "GEMINI", "AZURE_OPENAI")},
+            "AWS_BEARER_TOKEN_BEDROCK": KEY,
+            "AWS_REGION": "us-east-1",
             "OPENAI_API_VERSION": "2024-10-21",
         }
 

@@ -24,7 +24,7 @@ jobs:
       - name: Run the example from the wheel
         shell: bash
         run: pip install dist/*.whl && evalstand run examples/faq_bot
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.os }}
           path: dist
@@ -36,7 +36,7 @@ jobs:
         with:
           command: sdist
           args: --out dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: source
           path: dist

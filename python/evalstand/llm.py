@@ -70,6 +70,8 @@ class Reply(_Outcome):
 
     text: str
     """Without the model's reasoning. For a refusal, its words. Empty if it only called tools."""
+    reasoning: str | None = None
+    """What the model thought first, as far as the provider shows it."""
     output_tokens: int | None = None
     cached_input_tokens: int | None = None
     """The part of `input_tokens` that the provider read from its own cache."""
@@ -167,7 +169,7 @@ async def aembed(model: str, texts: str | Iterable[str], **params: Any) -> Embed
 def _request(model: str, messages: Messages, params: dict[str, Any]) -> _native.ModelRequest:
     shape: Any = params.get("response_format")
     if hasattr(shape, "model_json_schema"):
-        schema = {"name": shape.__name__, "schema": shape.model_json_schema()}
+        schema = {"name": shape.__name__, "schema": shape.model_json_schema(), "strict": "auto"}
         params["response_format"] = {"type": "json_schema", "json_schema": schema}
     return _native.ModelRequest(CURRENT.get(), model, messages, params)
 

@@ -129,6 +129,8 @@ pub(crate) struct Failure {
     pub provider_words: String,
     pub retryable: bool,
     pub retry_after: Option<Duration>,
+    /// The server has no such model for this account, so no later call to it will fare better.
+    pub lacks_model: bool,
 }
 
 impl Failure {
@@ -136,7 +138,15 @@ impl Failure {
         let retryable =
             matches!(kind, ErrorKind::Connection | ErrorKind::Timeout | ErrorKind::Cut | ErrorKind::Broken);
         let (status, provider_words, retry_after) = Default::default();
-        Self { kind, message: message.into(), status, provider_words, retryable, retry_after }
+        Self {
+            kind,
+            message: message.into(),
+            status,
+            provider_words,
+            retryable,
+            retry_after,
+            lacks_model: false,
+        }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {

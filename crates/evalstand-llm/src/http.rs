@@ -4,14 +4,20 @@ use std::error::Error as _;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::verify_server_name;
 use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
 use rustls::{DigitallySignedStruct, SignatureScheme};
 use rustls_platform_verifier::Verifier;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// How the verifier refuses a server's certificate that is its own authority.
+pub(crate) const SELF_SIGNED: &str = "CaUsedAsEndEntity";
 const MAX_REDIRECTS: usize = 5;
 
 pub(crate) fn pool() -> Result<reqwest::Client, String> {
@@ -39,11 +45,20 @@ pub(crate) fn pool() -> Result<reqwest::Client, String> {
         .map_err(root_cause)
 }
 
+pub(crate) fn pairs(headers: &HeaderMap) -> impl Iterator<Item = (&str, &str)> {
+    headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)))
+}
+
 /// The innermost cause, which says the most, and never the URL, which may hold a key.
 pub fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let innermost = std::iter::successors(error.source(), |cause| (*cause).source()).last();
     innermost.map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+fn is_in_cert_file(certificate: &CertificateDer<'_>) -> bool {
+    let named = std::env::var_os("SSL_CERT_FILE").and_then(|file| CertificateDer::pem_file_iter(file).ok());
+    named.into_iter().flatten().map_while(Result::ok).any(|trusted| trusted == *certificate)
 }
 
 /// The system's verifier, whose certificates are not read until the first handshake.
@@ -68,7 +83,14 @@ impl ServerCertVerifier for LazyVerifier {
         ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        self.system()?.verify_server_cert(end_entity, intermediates, server_name, ocsp_response, now)
+        match self.system()?.verify_server_cert(end_entity, intermediates, server_name, ocsp_response, now) {
+            // `openssl req -x509` marks a certificate as an authority. Its dates are checked before that is.
+            Err(error) if format!("{error:?}").contains(SELF_SIGNED) && is_in_cert_file(end_entity) => {
+                verify_server_name(&ParsedCertificate::try_from(end_entity)?, server_name)?;
+                Ok(ServerCertVerified::assertion())
+            }
+            verdict => verdict,
+        }
     }
 
     fn verify_tls12_signature(

@@ -12,7 +12,7 @@ use crate::providers::key_variables;
 use crate::purpose::Purpose;
 use crate::reply::CallInfo;
 use crate::secrets::names_a_secret;
-use crate::wire::{FORMATS, Format};
+use crate::wire::{FORMATS, Format, Sent};
 
 /// What to do with a request that an SDK is about to send.
 #[derive(Debug)]
@@ -48,7 +48,7 @@ pub fn recognise(method: &str, url: &str) -> bool {
 /// Whether a `User-Agent` is that of a provider's own SDK.
 pub fn is_from_sdk(user_agent: &str) -> bool {
     let product = user_agent.split('/').next().unwrap_or_default();
-    ["OpenAI", "Anthropic", "google-genai-sdk"].iter().any(|name| product.contains(name))
+    ["OpenAI", "Anthropic", "google-genai-sdk", "ollama-python"].iter().any(|name| product.contains(name))
 }
 
 /// What to tell the user, if `error` is an SDK's complaint that it has no key.
@@ -105,14 +105,18 @@ impl Client {
         let mut formats = formats_at(url).peekable();
         formats.peek()?;
         let (url, body) = (Url::parse(url).ok()?, serde_json::from_slice::<Value>(body).ok()?);
-        let has_header = |wanted: &str| headers.iter().any(|(name, _)| name.eq_ignore_ascii_case(wanted));
+        let sent = Sent { url: &url, headers, body: &body, env: &self.0.options.env };
         // A background response is only a receipt.
-        let (wire, input, name) = formats.filter(|_| body["background"] != true).find_map(|wire| {
-            Some((wire, wire.messages(&body, &has_header)?, wire.model(url.path(), &body)?))
-        })?;
-        let is_azure = has_header("api-key") || url.path().contains("/openai/deployments/");
-        let seller =
-            Some(if wire.facts().vendor == "openai" && is_azure { "azure" } else { wire.facts().vendor });
+        let mut formats = formats.filter(|_| body["background"] != true);
+        let (wire, name, input) =
+            formats.find_map(|wire| Some((wire, wire.model(&sent)?, wire.messages(&sent)?)))?;
+        let seller = match wire.facts().vendor {
+            "openai" if sent.header("api-key").is_some() || url.path().contains("/openai/deployments/") => {
+                Some("azure")
+            }
+            "ollama" => None,
+            vendor => Some(vendor),
+        };
         let info = CallInfo { wire, model: name.clone(), input, scoring: purpose.judge };
         let key_source = self.variable_behind(headers);
         let outgoing = Outgoing { info, url: &url, headers, body: &body, name: &name, seller, key_source };

@@ -60,3 +60,8 @@ pub(crate) fn object<const N: usize>(fields: [(&str, &Value); N]) -> Object {
 pub(crate) fn put<const N: usize>(into: &mut Object, fields: [(&str, Option<Value>); N]) {
     into.extend(fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
 }
+
+/// The JSON in `text`, or else the text.
+pub(crate) fn parsed(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_else(|_| text.into())
+}

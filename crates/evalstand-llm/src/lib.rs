@@ -52,6 +52,7 @@ pub use http::root_cause;
 pub use intercept::{CachedResponse, Intercept, is_from_sdk, missing_sdk_key, recognise};
 pub use limits::Waits;
 pub use options::{CacheMode, Env, Options, Price};
+pub use prices::PRICES_DATE;
 pub use providers::{base_url_variables, is_same_provider, key_variables, plain_name};
 pub use purpose::{Occurrences, OnSend, Purpose};
 pub use reply::{Embeddings, Reply};

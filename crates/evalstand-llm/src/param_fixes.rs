@@ -3,17 +3,16 @@
 use evalstand_core::value::Object;
 
 use crate::error::Failure;
-use crate::providers::{Layout, OPENAI};
 use crate::request::Request;
-use crate::route::{Action, Route};
+use crate::route::{Action, Route, gpt_version, is_o_series};
 
 /// Left out for any request, once the model says that it takes none.
 const SAMPLING_PARAMS: [&str; 2] = ["temperature", "top_p"];
 const UNSUPPORTED: &str = "unsupported|not support|deprecated|not permitted|not allowed|unknown|unrecognized|\
-    unexpected|no longer|only the default";
+    unexpected|n't support|no longer|only the default";
 /// What `response_format` is called in providers' errors.
 const FORMAT_NAMES: &str =
-    "response_format|schema|output_config|text.format|mime|json mode|structured|grammar";
+    "response_format|schema|output_config|outputconfig|text.format|mime|json mode|structured|grammar";
 
 /// How a request departs from what its caller wrote.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,21 +26,17 @@ pub(crate) struct ParamFixes {
 impl ParamFixes {
     /// What the model's name gives away.
     pub fn by_name(request: &Request, route: &Route) -> Self {
-        if route.provider.prefixes != OPENAI.prefixes && route.provider.layout != Layout::Azure {
-            return Self::default();
-        }
-        let name = route.name.as_str();
-        let o_series = matches!(name.as_bytes(), [b'o', b'1'..=b'9'] | [b'o', b'1'..=b'9', b'-', ..]);
-        let generation =
-            name.strip_prefix("gpt-").and_then(|rest| rest.split(['.', '-']).next()?.parse::<u8>().ok());
-        // Azure calls GPT-3.5 `gpt-35`.
-        let reasons = o_series || generation.is_some_and(|generation| (5..35).contains(&generation));
+        let name = if route.provider.is_openai_or_azure() { route.name.as_str() } else { "" };
+        let o_series = is_o_series(name);
+        let reasons = o_series || gpt_version(name).is_some();
         // Later models take a temperature in some modes, so they are asked.
         let never_samples =
             o_series || ((name == "gpt-5" || name.starts_with("gpt-5-")) && !name.contains("chat"));
-        let dropped =
-            SAMPLING_PARAMS.iter().filter(|param| never_samples && request.params.contains_key(**param));
-        let dropped = dropped.map(|param| (*param).into()).collect();
+        let dropped = SAMPLING_PARAMS.iter().filter(|_| never_samples).chain(route.wire.facts().lacks);
+        let dropped = dropped
+            .filter(|param| request.params.contains_key(**param))
+            .map(|param| (*param).into())
+            .collect();
         Self { dropped, renames_max_tokens: reasons, is_news: false }
     }
 

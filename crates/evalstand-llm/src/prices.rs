@@ -1,7 +1,7 @@
 //! [`Prices`]: what a model's tokens cost, from the user's settings or the bundled table.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Once;
+use std::sync::{LazyLock, Once};
 
 use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
 use parking_lot::RwLock;
@@ -9,6 +9,19 @@ use parking_lot::RwLock;
 use crate::options::Price;
 use crate::providers::provider_of;
 use crate::wire::Tokens;
+
+/// The day on which `make prices` last renewed the bundled table.
+pub const PRICES_DATE: &str = include_str!("../prices/DATE").trim_ascii();
+
+static TABLE: LazyLock<Calculator> = LazyLock::new(|| {
+    Calculator::from_json(include_bytes!("../prices/table.json")).expect("the bundled prices are valid")
+});
+/// For audio, images and video: the units of input, of cached input and of output.
+const MEDIA: [[UsageKey; 3]; 3] = [
+    [UsageKey::INPUT_AUDIO_TOKENS, UsageKey::CACHE_AUDIO_READ_TOKENS, UsageKey::OUTPUT_AUDIO_TOKENS],
+    [UsageKey::INPUT_IMAGE_TOKENS, UsageKey::CACHE_IMAGE_READ_TOKENS, UsageKey::OUTPUT_IMAGE_TOKENS],
+    [UsageKey::INPUT_VIDEO_TOKENS, UsageKey::CACHE_VIDEO_READ_TOKENS, UsageKey::OUTPUT_VIDEO_TOKENS],
+];
 
 /// The model to be priced, and who serves it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +33,13 @@ pub(crate) struct SoldModel {
     /// Whose prices to try if the server is not a known one, as for a gateway. `None` for a server
     /// that users run themselves, whose `deepseek-r1` does not cost what DeepSeek's does.
     pub seller: Option<&'static str>,
+}
+
+impl SoldModel {
+    /// OpenRouter's replies do, so its models need not be in the table.
+    pub fn states_its_cost(&self) -> bool {
+        self.seller == Some("openrouter") || self.endpoint.starts_with("https://openrouter.ai/")
+    }
 }
 
 pub(crate) struct Prices {
@@ -42,7 +62,7 @@ impl Prices {
     pub fn warm_up(&self, model: &str, sold: &SoldModel) {
         static STARTED: Once = Once::new();
         if !STARTED.is_completed() && sold.seller.is_some() && self.given(model, sold).is_none() {
-            STARTED.call_once(|| drop(std::thread::Builder::new().spawn(Calculator::bundled)));
+            STARTED.call_once(|| drop(std::thread::Builder::new().spawn(|| LazyLock::force(&TABLE))));
         }
     }
 
@@ -74,14 +94,28 @@ impl Prices {
         for (key, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
             usage.insert(key, count as f64);
         }
+        for (medium, [sent_key, cached_key, made_key]) in MEDIA.into_iter().enumerate() {
+            let (sent, made) =
+                (tokens.input_media[medium].min(input), tokens.output_media[medium].min(output));
+            // Whatever does not fit among the uncached tokens was cached, though no count may say so.
+            let cached =
+                tokens.cached_media[medium].max(sent.saturating_sub(input - read)).min(sent).min(read);
+            if sent > 0 {
+                usage.insert(sent_key, sent as f64);
+                usage.insert(cached_key, cached as f64);
+            }
+            if made > 0 {
+                usage.insert(made_key, made as f64);
+            }
+        }
         let mut request = PriceRequest::new(&sold.name, &usage).with_provider_id(&seller);
         if let Some(tier) = tier.filter(|tier| *tier != "default") {
             request = request.with_price_context("service_tier", tier);
         }
-        Some(genai_prices::calculate(&request).ok()?.total_price)
+        Some(TABLE.calculate(&request).ok()?.total_price)
     }
 
-    fn given(&self, model: &str, sold: &SoldModel) -> Option<&Price> {
+    pub fn given(&self, model: &str, sold: &SoldModel) -> Option<&Price> {
         self.given.get(model).or_else(|| self.given.get(&sold.name)).or_else(|| {
             // An SDK's request has no provider in its name, but the settings may.
             let same_name = |name: &str| provider_of(name).is_some_and(|(_, name)| name == sold.name);
@@ -101,7 +135,7 @@ impl Prices {
 
 fn find_seller(sold: &SoldModel) -> Option<String> {
     let assumed = sold.seller?;
-    let table = Calculator::bundled();
+    let table = &*TABLE;
     let usage = Usage::new();
     let ask = |provider: Option<&str>| {
         let mut request = PriceRequest::new(&sold.name, &usage);

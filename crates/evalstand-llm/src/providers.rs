@@ -1,6 +1,6 @@
 //! [`Provider`]: the table of who serves which models, where, and with which key.
 
-use crate::wire::{Format, anthropic, chat, embeddings, gemini};
+use crate::wire::{Format, anthropic, bedrock, chat, embeddings, gemini, ollama};
 
 type Names = &'static [&'static str];
 
@@ -21,12 +21,14 @@ pub(crate) struct Provider {
     pub chat: Format,
     pub embeddings: Option<Format>,
     pub layout: Layout,
-    /// Empty if every user has their own.
+    /// Empty if every user has their own. `{region}` stands for AWS's.
     pub base_url: &'static str,
     pub base_variables: Names,
     pub key_variables: Names,
     /// Where a key goes. Without one, and from a variable that ends in `_TOKEN`, it is a bearer token.
     pub key_header: Option<&'static str>,
+    /// The service to sign for with AWS credentials, if there is no key.
+    pub aws_service: Option<&'static str>,
     pub needs_key: bool,
     /// Its id in the price table.
     pub price_id: Option<&'static str>,
@@ -49,6 +51,7 @@ const fn hosted(
         base_variables,
         key_variables,
         key_header: None,
+        aws_service: None,
         needs_key: true,
         price_id: Some(prefixes[0]),
     }
@@ -57,6 +60,13 @@ const fn hosted(
 /// A server that users run themselves.
 const fn local(prefixes: Names, base_url: &'static str, bases: Names, keys: Names) -> Provider {
     Provider { needs_key: false, price_id: None, ..hosted(prefixes, base_url, bases, keys) }
+}
+
+impl Provider {
+    /// Whether a name such as `gpt-6-luna` is OpenAI's own model there, with its rules.
+    pub fn is_openai_or_azure(&self) -> bool {
+        self.prefixes == OPENAI.prefixes || self.layout == Layout::Azure
+    }
 }
 
 pub(crate) const OPENAI: &Provider = &PROVIDERS[0];
@@ -91,9 +101,17 @@ pub(crate) const PROVIDERS: &[Provider] = &[
             &["AZURE_OPENAI_API_KEY", "AZURE_API_KEY", "AZURE_OPENAI_AD_TOKEN"])
     },
     Provider {
+        chat: &bedrock::Converse,
+        embeddings: None,
+        aws_service: Some("bedrock"),
+        price_id: Some("aws"),
+        ..hosted(&["bedrock", "bedrock_converse"], "https://bedrock-runtime.{region}.amazonaws.com",
+            &["AWS_ENDPOINT_URL_BEDROCK_RUNTIME"], &["AWS_BEARER_TOKEN_BEDROCK"])
+    },
+    Provider {
         layout: Layout::Ollama,
         ..local(&["ollama", "ollama_chat"], "http://127.0.0.1:11434",
-            &["OLLAMA_BASE_URL", "OLLAMA_API_BASE", "OLLAMA_HOST"], &["OLLAMA_API_KEY"])
+            ollama::BASE_VARIABLES, &["OLLAMA_API_KEY"])
     },
     Provider {
         families: &["deepseek-chat", "deepseek-reasoner"],

@@ -12,13 +12,16 @@ use crate::wire::{Answer, Format, Tokens, ToolCall};
 
 /// The finish reasons by which providers say that generation failed.
 const FAILURES: &str = "error network_error abort insufficient_system_resource malformed_function_call \
-    malformed_response missing_thought_signature unexpected_tool_call too_many_tool_calls other";
+    malformed_response missing_thought_signature unexpected_tool_call too_many_tool_calls other \
+    schema_enforcement_failed malformed_model_output malformed_tool_use";
 
 /// What a model answered. Whatever the provider did not report is `None`, never 0.
 #[derive(Clone, Debug, Serialize)]
 pub struct Reply {
     /// The answer, without the model's reasoning. For a refusal, its words. Empty if it only called tools.
     pub text: String,
+    /// What the model thought first, as far as the provider shows it.
+    pub reasoning: Option<String>,
     /// The model, as the request named it.
     pub model: String,
     /// How long the attempt that succeeded took. A cache hit keeps its original latency.
@@ -84,6 +87,7 @@ impl Reply {
         }
         Self {
             text,
+            reasoning: Some(answer.reasoning).filter(|reasoning| !reasoning.is_empty()),
             model: info.model.clone(),
             latency_ms: 0.0,
             first_token_ms: None,
@@ -127,7 +131,7 @@ impl Reply {
     }
 
     /// This reply as the assistant's message of the next request, with its tool calls and with the
-    /// signed reasoning that Anthropic and Gemini want back.
+    /// reasoning that its provider wants back.
     pub fn message(&self) -> Value {
         let mut message = object([("role", &"assistant".into()), ("content", &self.text.as_str().into())]);
         let calls = self.tool_calls.iter().map(ToolCall::to_openai);
@@ -179,8 +183,13 @@ impl CallInfo {
 }
 
 fn is_from_a_tool(message: &Value) -> bool {
-    let is_result = |part: &Value| part["type"] == "tool_result" || part["functionResponse"].is_object();
+    let is_result = |part: &Value| {
+        part["type"] == "tool_result"
+            || part["functionResponse"].is_object()
+            || part["toolResult"].is_object()
+    };
     matches!(text(&message["role"]), "tool" | "function")
         || text(&message["type"]).ends_with("_output")
+        || message["type"] == "function_result"
         || items(&message["content"]).iter().any(is_result)
 }

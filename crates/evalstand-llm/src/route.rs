@@ -3,14 +3,13 @@
 use reqwest::Url;
 use reqwest::header::HeaderMap;
 
-use crate::auth::header;
+use crate::auth::{aws_region, header};
 use crate::error::Failure;
+use crate::json::items;
 use crate::options::Env;
 use crate::providers::{Layout, OPENAI, PROVIDERS, Provider, provider_of};
 use crate::request::Request;
-use crate::wire::{Format, responses};
-
-pub(crate) const OLLAMA_PORT: u16 = 11434;
+use crate::wire::{Format, ollama, responses};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
@@ -32,7 +31,7 @@ pub(crate) struct Route {
 impl Route {
     pub fn new(request: &Request, action: Action, env: &Env) -> Result<Self, Failure> {
         let (provider, name) = choose_provider(request, env)?;
-        let (wire, name) = choose_wire(provider, name, action)?;
+        let (wire, name) = choose_wire(provider, name, request, action)?;
         if name.trim().is_empty() {
             return Err(Failure::invalid("the model has no name. Write it as in `openai/gpt-6-luna`."));
         }
@@ -76,18 +75,54 @@ fn choose_provider<'a>(request: &'a Request, env: &Env) -> Result<(&'static Prov
     )))
 }
 
-fn choose_wire<'a>(provider: &Provider, name: &'a str, action: Action) -> Result<(Format, &'a str), Failure> {
+fn choose_wire<'a>(
+    provider: &Provider,
+    name: &'a str,
+    request: &Request,
+    action: Action,
+) -> Result<(Format, &'a str), Failure> {
     let wire = if action == Action::Embed { provider.embeddings } else { Some(provider.chat) };
     let wire = wire.ok_or_else(|| {
         Failure::invalid(
             "this provider has no embeddings. Use a model such as `openai/text-embedding-3-small`.",
         )
     })?;
-    Ok(match (wire.facts().vendor, name.strip_prefix("responses/")) {
-        ("openai", Some(name)) if !wire.facts().embeds => (&responses::Responses, name),
-        ("google", _) => (wire, name.trim_start_matches("models/")),
+    Ok(match (wire.facts().vendor, name.split_once('/')) {
+        _ if wire.facts().embeds && wire.facts().vendor == "openai" => (wire, name),
+        ("openai", Some(("responses", name))) => (&responses::Responses, name),
+        ("openai", Some(("chat", name))) if provider.is_openai_or_azure() => (wire, name),
+        ("openai", _) if provider.is_openai_or_azure() && needs_responses(name, request) => {
+            (&responses::Responses, name)
+        }
+        ("google", Some(("models", name))) | ("aws", Some(("converse", name))) => (wire, name),
         _ => (wire, name),
     })
+}
+
+/// The version of one of OpenAI's reasoning models from GPT-5 on, as (5, 6) for `gpt-5.6-sol`.
+pub(crate) fn gpt_version(name: &str) -> Option<(u8, u8)> {
+    let version = name.strip_prefix("gpt-")?.split('-').next()?;
+    let (major, minor) = version.split_once('.').unwrap_or((version, "0"));
+    // Azure calls GPT-3.5 `gpt-35`.
+    Some((major.parse().ok().filter(|major| (5..35).contains(major))?, minor.parse().unwrap_or(0)))
+}
+
+pub(crate) fn is_o_series(name: &str) -> bool {
+    matches!(name.as_bytes(), [b'o', b'1'..=b'9'] | [b'o', b'1'..=b'9', b'-', ..])
+}
+
+/// Chat completions serves some models not at all, and others no tools while they reason.
+fn needs_responses(name: &str, request: &Request) -> bool {
+    let version = gpt_version(name);
+    let reasons_since = match request.params.get("reasoning_effort").and_then(|effort| effort.as_str()) {
+        Some("none") => None,
+        Some(_) => Some((5, 4)),
+        None => Some((5, 6)),
+    };
+    let has_tools = request.params.get("tools").is_some_and(|tools| !items(tools).is_empty());
+    let is_special = name.split('-').any(|word| matches!(word, "pro" | "codex" | "research"));
+    (is_special && (version.is_some() || is_o_series(name) || name.starts_with("codex-")))
+        || (has_tools && reasons_since.is_some() && version >= reasons_since)
 }
 
 fn base_url(provider: &Provider, request: &Request, env: &Env) -> Result<Url, Failure> {
@@ -100,12 +135,15 @@ fn base_url(provider: &Provider, request: &Request, env: &Env) -> Result<Url, Fa
                 "the server is unknown. Set {variable} or pass api_base=."
             )));
         }
+        None if provider.aws_service.is_some() => {
+            (variable, provider.base_url.replace("{region}", &aws_region(env)?))
+        }
         None => (variable, provider.base_url.to_owned()),
     };
     // Ollama's own variable is usually a bare host, with or without a port.
     if provider.layout == Layout::Ollama && !base.contains("://") {
         let has_port = base.rsplit(']').next().is_some_and(|tail| tail.contains(':'));
-        base = if has_port { format!("http://{base}") } else { format!("http://{base}:{OLLAMA_PORT}") };
+        base = if has_port { format!("http://{base}") } else { format!("http://{base}:{}", ollama::PORT) };
     }
     Url::parse(&base).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
         Failure::invalid(format!("{source} is not a web address. Write it as in `http://127.0.0.1:8080/v1`."))

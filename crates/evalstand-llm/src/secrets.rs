@@ -152,7 +152,10 @@ impl Redactor {
 
     /// Learns the credentials in a request's URL and headers.
     pub fn learn_request(&self, url: &Url, headers: &[(&str, &str)]) {
-        for (_, value) in headers.iter().filter(|(name, _)| names_a_secret(name)) {
+        // AWS's signature is new for each request, and holds no secret.
+        for (_, value) in
+            headers.iter().filter(|(name, value)| names_a_secret(name) && !value.starts_with("AWS4-"))
+        {
             // The last word leaves out a scheme such as `Bearer`.
             self.learn(value.split_whitespace().next_back().unwrap_or_default());
         }

@@ -11,7 +11,7 @@ use crate::error::{Failure, Halt, HaltKind};
 use crate::limits::RateLimiter;
 use crate::options::{CacheMode, Options};
 use crate::param_fixes::ParamFixes;
-use crate::prices::Prices;
+use crate::prices::{Prices, SoldModel};
 use crate::purpose::Purpose;
 use crate::runtime::PerProcess;
 use crate::secrets::Redactor;
@@ -38,6 +38,8 @@ pub(crate) struct Server {
     pub limiter: Mutex<RateLimiter>,
     /// The key or billing failure after which nothing more is sent there.
     pub refusal: OnceLock<Failure>,
+    /// The same for each model that it does not serve.
+    pub missing_models: RwLock<HashMap<SoldModel, Failure>>,
     /// What each of its models has turned out not to take.
     pub fixes_by_model: RwLock<HashMap<String, ParamFixes>>,
 }
@@ -75,6 +77,7 @@ impl Shared {
             origin: origin.clone(),
             limiter,
             refusal: OnceLock::new(),
+            missing_models: RwLock::default(),
             fixes_by_model: RwLock::default(),
         };
         self.servers.write().entry(origin).or_insert(Arc::new(server)).clone()
@@ -104,8 +107,11 @@ impl Shared {
         }
     }
 
-    /// Halts the run if `failure` is of a kind that every later call would meet too.
-    pub fn halt_if_lasting(&self, failure: &Failure, message: &str, server: &Server) {
+    /// Stops the calls to a model, or halts the run, if `failure` is of a kind that every later call would meet too.
+    pub fn halt_if_lasting(&self, failure: &Failure, message: &str, server: &Server, sold: &SoldModel) {
+        if failure.lacks_model && self.remembers_failures {
+            server.missing_models.write().insert(sold.clone(), failure.clone());
+        }
         let Some(kind) = failure.halt_kind().filter(|_| self.remembers_failures) else { return };
         if matches!(kind, HaltKind::KeyRefused | HaltKind::Billing) || failure.status.is_some() {
             server.refusal.get_or_init(|| failure.clone());

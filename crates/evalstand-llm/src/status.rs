@@ -12,7 +12,8 @@ use crate::wire::Format;
 
 const EXCERPT_CHARS: usize = 500;
 const BILLING_MARKS: &str = "insufficient_quota credit_balance_exhausted billing_not_active \
-    _spend_limit_exceeded billing_hard_limit_reached billing_error";
+    _spend_limit_exceeded billing_hard_limit_reached billing_error _usage_limit_exceeded usage_limit_reached \
+    enforced_spend_limit_reached exceeded_current_quota_error ServiceQuotaExceededException";
 
 /// The status of a response and the few headers that matter.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +22,11 @@ pub(crate) struct ResponseHead {
     pub content_type: String,
     retry_after: Option<Duration>,
     should_retry: Option<bool>,
+    /// Bedrock's name for an error.
+    error_type: String,
+    /// Bedrock's counts, for models whose body has none.
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
 }
 
 impl ResponseHead {
@@ -38,6 +44,12 @@ impl ResponseHead {
                     let date = httpdate::parse_http_date(value).ok()?;
                     Some(date.duration_since(SystemTime::now()).unwrap_or_default())
                 });
+            } else if is("x-amzn-errortype") {
+                value.clone_into(&mut head.error_type);
+            } else if is("x-amzn-bedrock-input-token-count") {
+                head.input_tokens = value.parse::<u32>().ok().map(Into::into);
+            } else if is("x-amzn-bedrock-output-token-count") {
+                head.output_tokens = value.parse::<u32>().ok().map(Into::into);
             } else if is("x-should-retry") {
                 head.should_retry = value.parse().ok();
             }
@@ -86,9 +98,9 @@ impl ErrorReader<'_> {
         let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
         let labels = format!("{} {}", text(&error["type"]), text(&error["code"]));
         let by_label = [
-            ("rate_limit", 429),
+            ("rate_limit|throttling", 429),
             ("authentication|invalid_api_key", 401),
-            ("invalid|context_length|content_filter", 400),
+            ("invalid|validation|context_length|content_filter", 400),
             ("overloaded", 529),
         ];
         let labelled = by_label.iter().find(|(words, _)| words.split('|').any(|word| labels.contains(word)));
@@ -99,8 +111,16 @@ impl ErrorReader<'_> {
 
     fn explain(&self, head: &ResponseHead, error: &Value, body: &str) -> Failure {
         let (server, status) = (self.server, head.status);
-        let words = [&error["message"], error, &error["detail"]].into_iter().find_map(filled).unwrap_or(body);
-        let kind = kind_of(status, error, &body.to_ascii_lowercase());
+        let words = [&error["message"], &error["Message"], error, &error["detail"]]
+            .into_iter()
+            .find_map(filled)
+            .unwrap_or(body);
+        // Only these count, and how a message starts, since it may go on to quote the prompt.
+        let labels = [&error["code"], &error["type"], &error["details"]["error_code"], error].map(text);
+        let labels = format!("{} {}", labels.join(" "), head.error_type);
+        let lacks_model = lacks_model(status, &labels, words);
+        let kind =
+            if lacks_model { ErrorKind::Rejected } else { kind_of(status, error, &labels, words, body) };
         let retry_after = head.retry_after.or_else(|| {
             let delay = items(&error["details"]).iter().find_map(|detail| detail["retryDelay"].as_str())?;
             seconds(delay.trim_end_matches('s'))
@@ -133,6 +153,10 @@ impl ErrorReader<'_> {
                 "redirects the request",
                 "A key is never sent on to another server: set the base URL to the final address.".into(),
             ),
+            _ if lacks_model => (
+                "does not serve this model",
+                "Check the model's name, the account's access to it, and the base URL.".into(),
+            ),
             _ if status == 404 => {
                 ("found no such model or path", "Check the model's name and the base URL.".into())
             }
@@ -152,25 +176,44 @@ impl ErrorReader<'_> {
                 .to_ascii_lowercase(),
             retryable: !hopeless && head.should_retry.unwrap_or(passing),
             retry_after,
+            lacks_model,
         }
     }
 }
 
-fn kind_of(status: u16, error: &Value, body: &str) -> ErrorKind {
-    let mentions = |marks: &[&str]| marks.iter().any(|mark| body.contains(mark));
-    // Only the labels count, since a message may quote the prompt.
-    let labels = [&error["code"], &error["type"], &error["details"]["error_code"], error].map(text);
-    let billing = labels.iter().any(|label| BILLING_MARKS.split(' ').any(|mark| label.contains(mark)));
+/// A 404 may also be about a file or an earlier response, which only one request names.
+fn lacks_model(status: u16, labels: &str, words: &str) -> bool {
+    let names_one = words.to_ascii_lowercase().contains("model");
     match status {
-        _ if billing => ErrorKind::Billing,
-        402 => ErrorKind::Billing,
-        400 if text(&error["message"]).starts_with("Your credit balance is too low") => ErrorKind::Billing,
-        401 => ErrorKind::KeyRefused,
-        400 if items(&error["details"]).iter().any(|detail| detail["reason"] == "API_KEY_INVALID")
-            || text(&error["message"]).starts_with("API key not valid") =>
-        {
-            ErrorKind::KeyRefused
+        400 | 403 | 404 if labels.contains("model_not_found") || labels.contains("DeploymentNotFound") => {
+            true
         }
+        400 => words.starts_with("The provided model identifier is invalid"),
+        403 => {
+            names_one && (labels.contains("AccessDeniedException") || words.contains("access to the model"))
+        }
+        404 => names_one && !words.contains("image"),
+        _ => false,
+    }
+}
+
+fn kind_of(status: u16, error: &Value, labels: &str, words: &str, body: &str) -> ErrorKind {
+    let body = body.to_ascii_lowercase();
+    let mentions = |marks: &[&str]| marks.iter().any(|mark| body.contains(mark));
+    let starts = |starts: &[&str]| starts.iter().any(|start| words.starts_with(start));
+    let details = items(&error["details"]);
+    let mut quotas = details.iter().flat_map(|detail| items(&detail["violations"]));
+    match status {
+        _ if BILLING_MARKS.split(' ').any(|mark| labels.contains(mark)) => ErrorKind::Billing,
+        402 => ErrorKind::Billing,
+        400 if starts(&["Your credit balance is too low", "You have reached your specified"]) => {
+            ErrorKind::Billing
+        }
+        429 if quotas.any(|quota| text(&quota["quotaId"]).contains("PerDay")) => ErrorKind::Billing,
+        429 if mentions(&["prepayment"]) => ErrorKind::Billing,
+        401 => ErrorKind::KeyRefused,
+        400 if details.iter().any(|detail| detail["reason"] == "API_KEY_INVALID") => ErrorKind::KeyRefused,
+        400 if starts(&["API key not valid", "Incorrect API key"]) => ErrorKind::KeyRefused,
         // Firewalls and moderation also answer 403, but to one prompt only.
         403 if !error.is_null() && !mentions(&["moderation", "flagged", "guardrail", "content_policy"]) => {
             ErrorKind::KeyRefused

@@ -95,10 +95,14 @@ impl Command {
 }
 
 fn version(format: PlainFormat) -> Result {
-    let version = env!("CARGO_PKG_VERSION");
+    let (version, prices) = (env!("CARGO_PKG_VERSION"), evalstand_llm::PRICES_DATE);
     match format {
-        PlainFormat::Terminal => output::print(|out| writeln!(out, "evalstand {version}"))?,
-        PlainFormat::Json => output::print_json(&serde_json::json!({ "version": version }))?,
+        PlainFormat::Terminal => {
+            output::print(|out| writeln!(out, "evalstand {version}\nprices of {prices}"))?
+        }
+        PlainFormat::Json => {
+            output::print_json(&serde_json::json!({ "version": version, "prices_date": prices }))?
+        }
     }
     Ok(Exit::Passed)
 }

@@ -32,7 +32,11 @@ pub struct Answer {
 impl Answer {
     /// An SDK would retry an exception, and blame the connection. This it raises at once, with our words.
     fn refusal(error: &Error) -> Self {
-        let status = if error.kind() == ErrorKind::KeyRefused { 401 } else { 400 };
+        let status = match error.kind() {
+            ErrorKind::KeyRefused => 401,
+            ErrorKind::Rejected => error.status().unwrap_or(400),
+            _ => 400,
+        };
         let headers = vec![("content-type", "application/json".into()), ("x-should-retry", "false".into())];
         let body = json!({"error": {"message": error.to_string(), "code": error.kind()}});
         Self { status, headers, body: body.to_string().into() }

@@ -36,7 +36,7 @@ pub(crate) fn digest(
 /// Most headers describe the caller or the attempt. These choose an API version, or a gateway's route.
 fn steers_the_reply(name: &str) -> bool {
     !name.starts_with("x-stainless-")
-        && ["version", "beta", "model", "provider", "deployment", "config"]
+        && ["version", "beta", "model", "provider", "deployment", "config", "guardrail"]
             .iter()
             .any(|word| name.contains(word))
 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use evalstand_core::value::Value;
-use reqwest::header::HeaderMap;
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -15,7 +14,7 @@ pub use self::stream::Stream;
 use crate::auth::{Credential, missing_key};
 use crate::error::{Error, ErrorKind, Failure};
 use crate::exchange::{CacheOutcome, Exchange, Outgoing};
-use crate::http;
+use crate::http::{self, pairs};
 use crate::limits::backoff;
 use crate::param_fixes::ParamFixes;
 use crate::purpose::Purpose;
@@ -24,7 +23,7 @@ use crate::request::Request;
 use crate::route::{Action, Route};
 use crate::secrets::names_a_secret;
 use crate::state::Shared;
-use crate::wire::{Draft, Format, chat, embeddings};
+use crate::wire::{Draft, Format, chat, embeddings, schema};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(7 * 86_400);
@@ -42,6 +41,8 @@ pub(crate) struct Call {
     exchange: Exchange,
     /// The response being read, and when its time is up.
     response: Option<(reqwest::Response, Instant)>,
+    /// How far the stream had come when its time was last renewed.
+    steps: Option<usize>,
     retries: u32,
 }
 
@@ -96,7 +97,19 @@ impl Call {
             body = encode(&request, &route, action, &fixes).map_err(invalid)?;
         }
         let (shared, body, response) = (shared.clone(), body.to_string(), None);
-        let call = Self { shared, request, action, route, key, fixes, body, exchange, response, retries: 0 };
+        let call = Self {
+            shared,
+            request,
+            action,
+            route,
+            key,
+            fixes,
+            body,
+            exchange,
+            response,
+            steps: None,
+            retries: 0,
+        };
         Ok(Stream::new(State::Running(Box::new(call))))
     }
 
@@ -132,11 +145,11 @@ impl Call {
         let request = pool.post(self.route.url.clone()).headers(self.route.headers.clone());
         let request = request.body(self.body.clone()).build();
         let mut request = request.map_err(|error| Failure::invalid(http::root_cause(error)))?;
-        self.key.iter().for_each(|key| key.authenticate(&mut request));
+        self.key.iter().try_for_each(|key| key.authenticate(&mut request))?;
         match timeout_at(deadline, pool.execute(request)).await.map_err(|_| self.timed_out())? {
             Ok(response) => {
                 self.exchange.head(response.status().as_u16(), pairs(response.headers()));
-                self.response = Some((response, deadline));
+                (self.response, self.steps) = (Some((response, deadline)), None);
                 Ok(())
             }
             Err(error) => {
@@ -157,7 +170,9 @@ impl Call {
     async fn read(&mut self) -> Result<bool, Failure> {
         let (silence, settled) = (self.timeout(), self.exchange.is_settled());
         let Some((response, deadline)) = &mut self.response else { return Ok(false) };
-        if self.action == Action::Stream && !settled {
+        // Keep-alive pings earn no more time.
+        let steps = Some(self.exchange.steps());
+        if self.action == Action::Stream && !settled && std::mem::replace(&mut self.steps, steps) != steps {
             *deadline = Instant::now() + silence;
         }
         let chunk = match timeout_at(*deadline, response.chunk()).await {
@@ -210,9 +225,10 @@ impl Call {
     }
 
     fn distrusted(&self, cause: &str) -> Failure {
+        let cause = if cause.contains(http::SELF_SIGNED) { "its certificate is self-signed" } else { cause };
         let message = format!(
-            "{} is not trusted ({cause}). Add its authority to the system's certificates, or on Linux set \
-             SSL_CERT_FILE.",
+            "{} is not trusted ({cause}). Add its authority to the system's certificates, or on Linux name \
+             the certificate's file in SSL_CERT_FILE.",
             self.exchange.server.origin
         );
         Failure { retryable: false, ..Failure::new(ErrorKind::Connection, message) }
@@ -237,6 +253,18 @@ fn encode(request: &Request, route: &Route, action: Action, fixes: &ParamFixes) 
         params.shift_remove("stream_options");
     }
     fixes.apply(&mut params);
+    // `"strict": "auto"` asks for OpenAI's strict mode wherever the server and the schema allow it.
+    if let Some(Value::Object(format)) =
+        params.get_mut("response_format").and_then(|it| it.get_mut("json_schema"))
+        && format.get("strict").is_some_and(|strict| strict == "auto")
+    {
+        format.shift_remove("strict");
+        if let Some(closed) =
+            format.get("schema").filter(|_| route.provider.is_openai_or_azure()).and_then(schema::strict)
+        {
+            format.extend([("schema".into(), closed), ("strict".into(), true.into())]);
+        }
+    }
 
     let mut draft = Draft { model: &route.name, messages: &request.messages, params, streams };
     let mut body = route.wire.encode(&mut draft)?;
@@ -259,8 +287,4 @@ fn check(messages: &[Value], action: Action) -> Result<(), String> {
         (false, _, Some(index)) => Err(format!("message {} has no role. Write it as {EXAMPLE}.", index + 1)),
         _ => Ok(()),
     }
-}
-
-fn pairs(headers: &HeaderMap) -> impl Iterator<Item = (&str, &str)> {
-    headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)))
 }

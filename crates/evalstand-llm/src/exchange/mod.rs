@@ -126,7 +126,7 @@ impl Exchange {
 
     /// The text that a streamed reply has brought so far.
     pub fn text(&self) -> &str {
-        &self.attempt.decoder.progress.text
+        self.attempt.decoder.progress.answer()
     }
 
     /// Whether a streamed reply has brought any content.
@@ -160,9 +160,14 @@ impl Exchange {
         if let Some(refusal) = self.server.refusal.get() {
             return Err(refusal.clone());
         }
+        if let Some(refusal) = self.server.missing_models.read().get(&self.sold) {
+            return Err(refusal.clone());
+        }
         let shared = &self.shared;
         match shared.options.budget_usd {
-            Some(budget) if !shared.prices.knows(&self.info.model, &self.sold) => {
+            Some(budget)
+                if !self.sold.states_its_cost() && !shared.prices.knows(&self.info.model, &self.sold) =>
+            {
                 let message = format!(
                     "this model has no known price, so the budget of ${budget} cannot be held. Give \
                      its price under `prices` in the settings (0 for a free model), or run without --budget."
@@ -171,6 +176,10 @@ impl Exchange {
             }
             _ => Ok(()),
         }
+    }
+
+    pub(crate) fn steps(&self) -> usize {
+        self.attempt.decoder.progress.steps
     }
 
     pub(crate) fn is_settled(&self) -> bool {

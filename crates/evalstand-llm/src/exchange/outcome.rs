@@ -23,7 +23,12 @@ impl Exchange {
             self.server.limiter.lock().settle(self.estimated_tokens, 0);
             return Err(self.slow_down_for(failure));
         }
-        let read = self.attempt.decoder.finish(interruption.is_none()).and_then(|(answer, raw)| {
+        let read = self.attempt.decoder.finish(interruption.is_none()).and_then(|(mut answer, raw)| {
+            if let Some(head) = self.attempt.head.as_ref().filter(|head| head.input_tokens.is_some()) {
+                let none_out = self.info.wire.facts().embeds.then_some(0);
+                answer.tokens.input = answer.tokens.input.or(head.input_tokens);
+                answer.tokens.output = answer.tokens.output.or(head.output_tokens).or(none_out);
+            }
             let complete =
                 |expected| embeddings::vectors(&raw).is_some_and(|vectors| vectors.len() == expected);
             if self.expected_vectors.is_none_or(complete) {
@@ -35,7 +40,7 @@ impl Exchange {
         let failure = match (read, interruption) {
             (Ok((answer, raw)), _) => match self.info.why_broken(&answer) {
                 None => return Ok(self.accept(answer, raw, latency_ms)),
-                Some(defect) => self.reject(&answer.tokens, &raw, &defect),
+                Some(defect) => self.reject(&answer, &raw, &defect),
             },
             (Err(BodyError::Empty | BodyError::Cut), Some(interruption)) => interruption,
             (Err(body_error), _) => self.explain(body_error),
@@ -47,7 +52,7 @@ impl Exchange {
     fn accept(&mut self, answer: Answer, raw: Value, latency_ms: f64) -> Reply {
         let (shared, tokens) = (&self.shared, answer.tokens);
         self.attempt.in_flight = false;
-        let cost_usd = self.cost(&tokens, &raw);
+        let cost_usd = self.bill(&answer, &raw);
         let reply = Reply {
             latency_ms,
             first_token_ms: self.attempt.first_token_ms,
@@ -71,8 +76,8 @@ impl Exchange {
     }
 
     /// A broken reply is billed like any other.
-    fn reject(&mut self, tokens: &Tokens, raw: &Value, defect: &str) -> Failure {
-        if let Some(usd) = self.cost(tokens, raw) {
+    fn reject(&mut self, answer: &Answer, raw: &Value, defect: &str) -> Failure {
+        if let Some(usd) = self.bill(answer, raw) {
             self.attempt.in_flight = false;
             self.wasted_usd += usd;
             self.shared.charge(usd);
@@ -101,8 +106,28 @@ impl Exchange {
         self.error(&Failure::new(ErrorKind::Unpriced, message));
     }
 
+    /// The user's own price outranks the provider's bill, and that the table.
+    fn bill(&self, answer: &Answer, raw: &Value) -> Option<f64> {
+        let prices = &self.shared.prices;
+        let part = |(model, tokens): &(Option<String>, Tokens)| match model {
+            Some(name) => {
+                prices.cost(name, &SoldModel { name: name.clone(), ..self.sold.clone() }, tokens, None)
+            }
+            None => self.cost(tokens, raw),
+        };
+        match answer.cost_usd {
+            Some(usd) if prices.given(&self.info.model, &self.sold).is_none() => Some(usd),
+            _ if answer.billed.is_empty() => self.cost(&answer.tokens, raw),
+            _ => answer.billed.iter().map(part).sum(),
+        }
+    }
+
     fn cost(&self, tokens: &Tokens, raw: &Value) -> Option<f64> {
-        let (prices, model, tier) = (&self.shared.prices, &self.info.model, raw["service_tier"].as_str());
+        let (prices, model, tier) = (
+            &self.shared.prices,
+            &self.info.model,
+            raw["service_tier"].as_str().or(raw["serviceTier"]["type"].as_str()),
+        );
         prices.cost(model, &self.sold, tokens, tier).or_else(|| {
             // An Azure deployment has any name its owner likes; the reply says which model it is.
             let name = raw["model"].as_str().filter(|_| self.sold.seller == Some("azure"))?;
@@ -120,7 +145,7 @@ impl Exchange {
     pub(super) fn charge_unanswered(&mut self) {
         if std::mem::take(&mut self.attempt.in_flight) {
             self.cost_is_unknown = true;
-            let output = estimate_text_tokens(self.text());
+            let output = estimate_text_tokens(&self.attempt.decoder.progress.text);
             self.shared.charge(self.estimated_cost(self.estimated_tokens, output));
         }
     }
@@ -195,7 +220,7 @@ impl Exchange {
         let shared = &self.shared;
         let message =
             shared.redactor.scrub(&format!("{}: {}", self.info.model, failure.message)).into_owned();
-        shared.halt_if_lasting(failure, &message, &self.server);
+        shared.halt_if_lasting(failure, &message, &self.server, &self.sold);
         if !self.was_sent {
             return Error::new(failure.kind, failure.status, message, self.info.unsent());
         }

@@ -12,10 +12,9 @@ use crate::options::CacheMode;
 use crate::prices::SoldModel;
 use crate::purpose::Purpose;
 use crate::reply::{CallInfo, Reply};
-use crate::route::OLLAMA_PORT;
 use crate::size::{estimate_tokens, shorten_media};
 use crate::state::Shared;
-use crate::wire::Decoder;
+use crate::wire::{Decoder, ollama};
 
 pub(crate) struct Outgoing<'a> {
     pub info: CallInfo,
@@ -62,7 +61,7 @@ impl Outgoing<'_> {
             }
         }
 
-        let seller = self.seller.filter(|_| self.url.port() != Some(OLLAMA_PORT));
+        let seller = self.seller.filter(|_| self.url.port() != Some(ollama::PORT));
         let exchange = Box::new(Exchange {
             shared: shared.clone(),
             attempt: Attempt::new(&info),

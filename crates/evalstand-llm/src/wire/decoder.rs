@@ -5,6 +5,7 @@
 
 use evalstand_core::value::Value;
 
+use super::thinking::Split;
 use super::{Answer, Format};
 use crate::json::filled;
 
@@ -25,6 +26,9 @@ pub(crate) enum BodyError {
 #[derive(Debug, Default)]
 pub(crate) struct Progress {
     pub text: String,
+    split: Split,
+    /// Grows with every event that is more than a sign of life.
+    pub steps: usize,
     /// Some token has come, if only of reasoning or of a tool call.
     pub began: bool,
     /// The model has stopped, so the stream may end here, though usage may follow.
@@ -37,8 +41,21 @@ pub(crate) struct Progress {
 
 impl Progress {
     pub fn say(&mut self, text: &str) {
-        self.began |= !text.is_empty();
-        self.text.push_str(text);
+        if !text.is_empty() {
+            self.note_content();
+            self.text.push_str(text);
+            self.split.advance(&self.text);
+        }
+    }
+
+    pub fn note_content(&mut self) {
+        self.began = true;
+        self.steps += 1;
+    }
+
+    /// The text so far, without a leading `<think>` block.
+    pub fn answer(&self) -> &str {
+        self.split.apply(&self.text).1
     }
 }
 
@@ -49,7 +66,13 @@ pub(crate) trait Framing: Send + Sync {
     /// What is left when the body has ended.
     fn rest(&mut self, body: &[u8]) -> Option<Vec<u8>>;
     /// Whether a body that brought no event was at least the start of a stream.
-    fn could_begin(&self, start: &[u8]) -> bool;
+    fn could_begin(&self, _start: &[u8]) -> bool {
+        true
+    }
+    /// Whether a body with this first byte is a stream.
+    fn is_stream(&self, first: u8) -> bool {
+        !matches!(first, b'{' | b'[')
+    }
 }
 
 /// Adds up a stream's events to the body of a plain reply.
@@ -89,7 +112,7 @@ impl Decoder {
         self.bytes.extend(chunk);
         if self.streamed.is_none() && !BYTE_ORDER_MARK.starts_with(&self.bytes) {
             let first = content(&self.bytes).trim_ascii_start().first();
-            self.streamed = first.map(|first| !matches!(first, b'{' | b'['));
+            self.streamed = first.map(|first| self.events.is_stream(*first));
         }
         while self.streamed == Some(true)
             && let Some(data) = self.events.next(content(&self.bytes))
@@ -132,7 +155,9 @@ impl Decoder {
         if let Some(error) = reported_error(&body) {
             return Err(BodyError::Reported(error.clone()));
         }
-        Ok((self.format.decode(&body).ok_or(BodyError::Unreadable)?, body))
+        let mut answer = self.format.decode(&body).ok_or(BodyError::Unreadable)?;
+        answer.set_thinking_apart();
+        Ok((answer, body))
     }
 
     fn assembled(&self, ended: bool) -> Result<Value, BodyError> {
@@ -165,6 +190,10 @@ impl Decoder {
             self.body_error = Some(BodyError::Reported(error.clone()));
         } else if let Some(assembler) = &mut self.assembler {
             self.has_events = true;
+            let kind = filled(&event["type"]).or(filled(&event["event_type"]));
+            let is_news =
+                |kind| !matches!(kind, "ping" | "keepalive" | "heartbeat" | "interaction.status_update");
+            self.progress.steps += usize::from(kind.is_some_and(is_news));
             assembler.add(event, &mut self.progress);
         }
     }

@@ -5,12 +5,47 @@ use serde_json::json;
 
 use super::ToolCall;
 use crate::error::Failure;
-use crate::json::text;
+use crate::json::{items, object, text};
+
+/// For formats that have no JSON mode.
+pub(super) const ASK_FOR_JSON: &str = "Reply with one JSON object and nothing else.";
 
 /// The messages of an SDK's request, with its instructions, if any, as the first.
 pub(super) fn with_instructions(instructions: &Value, messages: impl IntoIterator<Item = Value>) -> Value {
     let first = (!instructions.is_null()).then(|| json!({"role": "system", "content": instructions}));
     first.into_iter().chain(messages).collect()
+}
+
+/// A prompt that may be one text, as a list of messages.
+pub(super) fn as_messages(prompt: &Value) -> Vec<Value> {
+    prompt.as_array().cloned().unwrap_or_else(|| vec![json!({"role": "user", "content": prompt})])
+}
+
+/// A list of parts, or its text if that is all there is.
+pub(super) fn sole_text(parts: &Value) -> Value {
+    match items(parts) {
+        [only] if only["text"].is_string() => only["text"].clone(),
+        _ => parts.clone(),
+    }
+}
+
+/// A tool's name, description and strictness, and its schema as Claude takes it, if it is a function.
+pub(super) fn declared_function(tool: &Value) -> Option<(Object, Value)> {
+    let function = tool.get("function").filter(|function| function.is_object())?;
+    let schema = function.get("parameters").cloned().unwrap_or(json!({"type": "object", "properties": {}}));
+    let schema = if function["strict"] == true { super::schema::for_anthropic(&schema) } else { schema };
+    Some((object(["name", "description", "strict"].map(|field| (field, &function[field]))), schema))
+}
+
+/// The tokens of thinking for a `reasoning_effort`, for models that take a number.
+pub(super) fn thinking_budget(effort: &Value) -> Option<u64> {
+    match text(effort) {
+        "none" => Some(0),
+        "minimal" | "low" => Some(1024),
+        "medium" => Some(8192),
+        "high" | "xhigh" | "max" => Some(16_384),
+        _ => None,
+    }
 }
 
 pub(super) fn is_instruction(message: &Value) -> bool {

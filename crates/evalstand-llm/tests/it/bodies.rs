@@ -46,7 +46,7 @@ pub fn chat() -> Format {
         json!({"index": 0, "id": "call_0", "type": "function",
         "function": {"name": "weather", "arguments": arguments}})
     };
-    let message = json!({"content": TEXT, "refusal": null, "tool_calls": [call(r#"{"city": "Oslo"}"#)]});
+    let message = json!({"content": TEXT, "refusal": null, "reasoning_content": "Hmm", "tool_calls": [call(r#"{"city": "Oslo"}"#)]});
     let streamed = events(&[
         json!({"choices": [], "prompt_filter_results": []}),
         json!({"choices": [{"delta": {"role": "assistant", "reasoning_content": "Hmm"}}]}),

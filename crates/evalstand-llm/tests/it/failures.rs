@@ -65,8 +65,23 @@ async fn a_refused_key_or_a_billing_error_halts_and_nothing_more_goes_out() {
         (status(402, ""), HaltKind::Billing),
         (status(400, error("", "Your credit balance is too low")), HaltKind::Billing),
         (ok(error("insufficient_quota", "No")), HaltKind::Billing),
+        (
+            status(400, json!({"code": "invalid", "error": "Incorrect API key provided"})),
+            HaltKind::KeyRefused,
+        ),
+        (status(400, error("", "You have reached your specified API usage limits.")), HaltKind::Billing),
+        (
+            status(429, json!({"error": {"details": {"error_code": "enforced_spend_limit_reached"}}})),
+            HaltKind::Billing,
+        ),
+        (
+            status(429, json!({"error": {"details": [{"violations": [{"quotaId": "RequestsPerDay"}]}]}})),
+            HaltKind::Billing,
+        ),
+        (status(429, error("", "Your prepayment credits are depleted.")), HaltKind::Billing),
     ];
     let codes = [
+        "organization_usage_limit_exceeded",
         "insufficient_quota",
         "credit_balance_exhausted",
         "billing_not_active",
@@ -177,4 +192,25 @@ async fn https_to_a_server_without_tls_is_a_connection_error() {
     let error = call(&Mock::new([ok("")]).client(), &hello("gpt-4o").api_base(&base)).await.unwrap_err();
     assert_eq!((error.kind(), error.trace().call.cost_usd), (ErrorKind::Connection, Some(0.0)));
     assert_says(error, &["after 3 attempts", &base]);
+}
+
+#[tokio::test]
+async fn a_missing_model_is_called_once_and_blocks_no_other() {
+    let denied = status(403, json!({"Message": "Not authorized to perform bedrock:InvokeModel"}));
+    let table = [
+        (status(404, error("model_not_found", "No")), 1),
+        (status(403, error("model_not_found", "No")), 1),
+        (status(404, error("not_found_error", "model: gpt-7")), 1),
+        (denied.header("x-amzn-ErrorType", "AccessDeniedException"), 1),
+        (status(404, error("not_found", "No such file")), 2),
+    ];
+    for (response, sent) in table {
+        let mock = Mock::new([vec![response; sent], vec![ok(says("Hi"))]].concat());
+        let client = mock.client();
+        for _ in 0..2 {
+            assert_eq!(call(&client, &hello("gpt-7")).await.unwrap_err().kind(), ErrorKind::Rejected);
+        }
+        assert_eq!((mock.count(), client.halt()), (sent, None));
+        call(&client, &hello("gpt-4o")).await.unwrap();
+    }
 }

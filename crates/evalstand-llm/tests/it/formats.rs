@@ -129,3 +129,61 @@ fn a_client_outlives_the_runtime_of_its_first_caller_and_its_futures_can_be_spaw
     assert_eq!(runtime.block_on(spawned).unwrap(), "Hi");
     assert_eq!(mock.count(), 2);
 }
+
+#[tokio::test]
+async fn fields_that_a_server_repeats_or_leaves_empty_are_read_once() {
+    let none = json!({"name": "", "arguments": "", "input": ""});
+    let tool = json!({"id": "a", "custom": none, "function": {"name": "look", "arguments": "{}"}});
+    let message = json!({"content": "Okay", "function_call": none, "tool_calls": [tool]});
+    let usage = json!({"prompt_tokens": 3, "completion_tokens": 4});
+    let plain = json!({"choices": [{"message": message}], "usage": usage});
+    let event = json!({"choices": [{"delta": message, "text": "Okay", "finish_reason": "stop"}], "x_groq": {"usage": usage}});
+    for body in [plain.to_string(), crate::bodies::events(&[event])] {
+        let reply = stream(&Mock::new([ok(body)]).client(), &hello("groq/any")).await.1.unwrap();
+        assert_eq!(
+            (reply.text.as_str(), reply.input_tokens, reply.output_tokens),
+            ("Okay", Some(3), Some(4))
+        );
+        assert_eq!(json!(reply.tool_calls), json!([{"id": "a", "name": "look", "arguments": {}}]));
+    }
+}
+
+#[tokio::test]
+async fn rare_finish_reasons_are_a_failure_a_cut_or_a_call() {
+    let gemini = |reason, part| {
+        ("gemini-3", json!({"candidates": [{"finishReason": reason, "content": {"parts": [part]}}]}))
+    };
+    let claude =
+        json!({"content": [{"type": "text", "text": "{"}], "stop_reason": "schema_enforcement_failed"});
+    let converse = |reason| {
+        ("bedrock/any", json!({"output": {"message": {"content": [{"text": "So"}]}}, "stopReason": reason}))
+    };
+    let table = [
+        (("claude-opus-5", claude), None),
+        (converse("malformed_tool_use"), None),
+        (converse("guardrail_intervened"), Some("content_filter")),
+        (gemini("CONTINUATION", json!({"text": "Once"})), Some("length")),
+        (gemini("UNEXPECTED_TOOL_CALL", json!({"functionCall": {"name": "look"}})), Some("tool_calls")),
+        (gemini("UNEXPECTED_TOOL_CALL", json!({"text": "So"})), None),
+    ];
+    for ((model, body), reason) in table {
+        let outcome = call(&Mock::new([ok(&body)]).client(), &hello(model)).await;
+        let outcome = outcome.map(|reply| reply.finish_reason.unwrap()).map_err(|error| error.kind());
+        assert_eq!(outcome, reason.map(Into::into).ok_or(ErrorKind::Broken), "{body}");
+    }
+}
+
+#[tokio::test]
+async fn streamed_tool_calls_are_told_apart_by_their_ids_where_the_index_does_not() {
+    for index in [json!(null), json!(0)] {
+        let part = |id: Option<&str>, arguments| {
+            let call = json!({"index": index, "id": id, "function": {"name": id, "arguments": arguments}});
+            json!({"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]})
+        };
+        let body = crate::bodies::events(&[part(Some("a"), "[1]"), part(Some("b"), "[2"), part(None, "]")]);
+        let reply = stream(&Mock::new([ok(body)]).client(), &hello("mistral/any")).await.1.unwrap();
+        let expected =
+            json!([{"id": "a", "name": "a", "arguments": [1]}, {"id": "b", "name": "b", "arguments": [2]}]);
+        assert_eq!(json!(reply.tool_calls), expected);
+    }
+}

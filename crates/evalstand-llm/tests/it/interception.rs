@@ -60,6 +60,9 @@ fn other_traffic_is_untouched() {
         ("/api/messages", json!({"model": "T", "messages": []})),
         ("/survey/responses", json!({"input": "Yes"})),
         ("/v1/responses", json!({"model": "gpt-4o", "input": "Hello", "background": true})),
+        ("/api/chat", json!({"model": "gpt-4o", "messages": [{"role": "user"}]})),
+        ("/chain/invoke", json!({"prompt": "Hello"})),
+        ("/crm/interactions", json!({"agent": "Kim", "input": "Hello"})),
         (CHAT, json!([1])),
     ];
     for (path, body) in table {
@@ -178,5 +181,28 @@ fn a_cache_miss_and_an_unpriced_model_are_refused() {
     for (options, kind) in table {
         let verdict = intercept(&Client::new(options), CHAT, &request("my-own"), &Purpose::default());
         assert!(matches!(verdict, Intercept::Refused(error) if error.kind() == kind));
+    }
+}
+
+#[test]
+fn each_makers_body_is_read_behind_bedrocks_invoke() {
+    let table = [
+        json!({"generation": "Hi", "stop_reason": "stop"}),
+        json!({"results": [{"outputText": "Hi", "completionReason": "FINISH"}]}),
+        json!({"outputs": [{"text": "Hi", "stop_reason": "stop"}]}),
+        json!({"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]}),
+        json!({"output": {"message": {"content": [{"text": "Hi"}]}}, "stopReason": "end_turn"}),
+    ];
+    for body in table {
+        let mut exchange =
+            exchange(&mock().client(), "/model/amazon.nova-micro-v1%3A0/invoke", &json!({"prompt": "Hello"}));
+        exchange.head(
+            200,
+            [("X-Amzn-Bedrock-Input-Token-Count", "1000"), ("X-Amzn-Bedrock-Output-Token-Count", "100")],
+        );
+        exchange.chunk(body.to_string().as_bytes());
+        let trace = exchange.finish().unwrap();
+        assert_eq!((trace.output, trace.call.finish_reason.as_deref()), (json!("Hi"), Some("stop")));
+        assert_near(trace.call.cost_usd, (1000.0 * 0.035 + 100.0 * 0.14) / 1e6);
     }
 }

@@ -210,3 +210,38 @@ async fn images_are_sent_whole_and_traced_short() {
     assert!(mock.seen()[0].body.to_string().contains(&image));
     assert!(reply.trace().input.to_string().len() < 300);
 }
+
+#[tokio::test]
+async fn bedrock_is_translated() {
+    let mock = Mock::new([status(400, "")]);
+    let tool_call = json!({"id": "a", "function": {"name": "look", "arguments": "{}"}});
+    let request = Request::new("bedrock/arn:aws/mine")
+        .system("Be brief")
+        .user_with_image("What?", IMAGE)
+        .message(json!({"role": "assistant", "tool_calls": [tool_call]}))
+        .tool_result("a", "sun")
+        .tool("look", "Looks", json!({"type": "object"}))
+        .param("tool_choice", "required")
+        .json_schema("verdict", json!({"type": "string"}))
+        .max_tokens(9)
+        .param("top_k", 2)
+        .param("guardrailConfig", json!({"trace": "enabled"}));
+    call(&mock.client(), &request).await.unwrap_err();
+    let expected = json!({
+        "system": [{"text": "Be brief"}],
+        "messages": [
+            {"role": "user", "content": [{"text": "What?"}, {"image": {"format": "png", "source": {"bytes": "AAAA"}}}]},
+            {"role": "assistant", "content": [{"toolUse": {"toolUseId": "a", "name": "look", "input": {}}}]},
+            {"role": "user", "content": [{"toolResult": {"toolUseId": "a", "content": [{"text": "sun"}]}}]},
+        ],
+        "inferenceConfig": {"maxTokens": 9},
+        "toolConfig": {"toolChoice": {"any": {}},
+            "tools": [{"toolSpec": {"name": "look", "description": "Looks", "inputSchema": {"json": {"type": "object"}}}}]},
+        "outputConfig": {"textFormat": {"type": "json_schema",
+            "structure": {"jsonSchema": {"name": "verdict", "schema": r#"{"type":"string"}"#}}}},
+        "additionalModelRequestFields": {"top_k": 2},
+        "guardrailConfig": {"trace": "enabled"},
+    });
+    let seen = mock.seen().remove(0);
+    assert_eq!((seen.target.as_str(), seen.body), ("/model/arn%3Aaws%2Fmine/converse", expected));
+}

@@ -6,7 +6,7 @@ use evalstand_core::value::{Object, Value};
 use serde_json::json;
 
 use super::messages::*;
-use super::{Answer, Assembler, Draft, Facts, WireFormat};
+use super::{Answer, Assembler, Draft, Facts, Sent, WireFormat, schema};
 use crate::error::Failure;
 use crate::json::{items, object, put, text};
 
@@ -14,8 +14,9 @@ use crate::json::{items, object, put, text};
 const VERSION: (&str, &str) = ("anthropic-version", "2023-06-01");
 /// Anthropic requires a cap.
 const DEFAULT_MAX_TOKENS: u64 = 8192;
-const LARGEST_ENUM: i64 = 100;
-const BOUNDS: [&str; 5] = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
+const SMALLEST_THINKING_BUDGET: u64 = 1024;
+/// The models that take a budget for thinking, and no effort.
+const WITHOUT_EFFORT: &str = "claude-3 haiku-4 sonnet-4-0 sonnet-4-2 sonnet-4-5 opus-4-0 opus-4-1 opus-4-2";
 
 #[derive(Debug)]
 pub(crate) struct Messages;
@@ -28,11 +29,11 @@ impl WireFormat for Messages {
         }
     }
 
-    fn messages(&self, body: &Value, has_header: &dyn Fn(&str) -> bool) -> Option<Value> {
+    fn messages(&self, sent: &Sent<'_>) -> Option<Value> {
         // Many an application has a `/messages` of its own.
-        let is_anthropics = has_header("anthropic-version") || !body["max_tokens"].is_null();
-        let messages = body.get("messages").filter(|_| is_anthropics)?;
-        Some(with_instructions(&body["system"], items(messages).to_vec()))
+        let is_anthropics = sent.header("anthropic-version").is_some() || !sent.body["max_tokens"].is_null();
+        let messages = sent.body.get("messages").filter(|_| is_anthropics)?;
+        Some(with_instructions(&sent.body["system"], items(messages).to_vec()))
     }
 
     fn path(&self, base: &str, _: &str, _: bool) -> String {
@@ -53,6 +54,7 @@ impl WireFormat for Messages {
                 }
                 "assistant" => {
                     let mut blocks = items(&message["thinking_blocks"]).to_vec();
+                    blocks.retain(|block| block["type"].is_string());
                     blocks.extend(content);
                     for call in items(&message["tool_calls"]) {
                         let (name, input) = called_function(call)?;
@@ -70,26 +72,18 @@ impl WireFormat for Messages {
         let format = params.shift_remove("response_format").unwrap_or_default();
         match text(&format["type"]) {
             "json_schema" => {
-                let mut schema = format["json_schema"]["schema"].clone();
-                fit_schema(&mut schema);
+                let schema = schema::for_anthropic(&format["json_schema"]["schema"]);
                 output_config.insert("format".into(), json!({"type": "json_schema", "schema": schema}));
             }
-            "json_object" => {
-                system.push(json!({"type": "text", "text": "Reply with one JSON object and nothing else."}))
-            }
+            "json_object" => system.push(json!({"type": "text", "text": ASK_FOR_JSON})),
             _ => {}
         }
-        output_config.extend(params.shift_remove("reasoning_effort").map(|effort| ("effort".into(), effort)));
+        put(&mut output_config, [("effort", take_effort(draft.model, params))]);
 
-        let thinking =
-            params.get("thinking").and_then(|thinking| thinking["budget_tokens"].as_u64()).unwrap_or(0);
         let turns =
             turns.0.into_iter().map(|(role, blocks)| json!({"role": role, "content": compact(blocks)}));
         let fields = [
-            (
-                "max_tokens",
-                take_max_tokens(params).or(Some(DEFAULT_MAX_TOKENS.saturating_add(thinking).into())),
-            ),
+            ("max_tokens", take_max_tokens(params).or(Some(default_max_tokens(params)))),
             ("system", (!system.is_empty()).then(|| compact(system))),
             ("messages", Some(turns.collect())),
             ("stop_sequences", take_stop_sequences(params)),
@@ -133,20 +127,9 @@ fn block(part: Value) -> Value {
 }
 
 fn tool(tool: Value) -> Value {
-    let function @ Value::Object(_) = &tool["function"] else { return tool };
-    let mut schema =
-        function.get("parameters").cloned().unwrap_or(json!({"type": "object", "properties": {}}));
-    if function["strict"] == true {
-        fit_schema(&mut schema);
-    }
-    let fields = [
-        ("name", &function["name"]),
-        ("description", &function["description"]),
-        ("input_schema", &schema),
-        ("strict", &function["strict"]),
-        ("cache_control", &tool["cache_control"]),
-    ];
-    object(fields).into()
+    let Some((mut function, schema)) = declared_function(&tool) else { return tool };
+    function.extend(object([("input_schema", &schema), ("cache_control", &tool["cache_control"])]));
+    function.into()
 }
 
 fn take_tool_choice(params: &mut Object) -> Option<Value> {
@@ -164,39 +147,25 @@ fn take_tool_choice(params: &mut Object) -> Option<Value> {
     Some(choice)
 }
 
-/// Anthropic's schemas take no numeric bounds and no open objects. A short range of integers
-/// becomes an `enum`; other bounds move into the description, where the model still reads them.
-fn fit_schema(schema: &mut Value) {
-    let Value::Object(fields) = schema else { return };
-    let is = |kind: &str| fields.get("type").is_some_and(|found| found == kind);
-    let (is_integer, is_object) = (is("integer"), is("object"));
-    let bounds: Object = BOUNDS.iter().filter_map(|name| fields.shift_remove_entry(*name)).collect();
-    let bound = |name| bounds.get(name).and_then(Value::as_i64);
-    match (bound("minimum"), bound("maximum")) {
-        (Some(low), Some(high))
-            if is_integer && bounds.len() == 2 && (0..=LARGEST_ENUM).contains(&high.saturating_sub(low)) =>
-        {
-            fields.entry("enum").or_insert_with(|| (low..=high).collect());
+/// Takes `reasoning_effort`. It gives the effort for a model that takes one, or else sets `thinking`.
+pub(super) fn take_effort(model: &str, params: &mut Object) -> Option<Value> {
+    let effort = params.shift_remove("reasoning_effort")?;
+    let thinking = match thinking_budget(&effort) {
+        Some(0) => json!({"type": "disabled"}),
+        Some(budget) if WITHOUT_EFFORT.split(' ').any(|name| model.contains(name)) => {
+            // Thinking counts against the cap, and must leave room for the answer.
+            let cap =
+                params.get("max_completion_tokens").or(params.get("max_tokens")).and_then(Value::as_u64);
+            let budget = cap.map_or(budget, |cap| budget.min(cap / 2)).max(SMALLEST_THINKING_BUDGET);
+            json!({"type": "enabled", "budget_tokens": budget})
         }
-        _ if !bounds.is_empty() => {
-            let described = format!("{} {}", fields.get("description").map_or("", text), json!(bounds));
-            fields.insert("description".into(), described.trim_start().into());
-        }
-        _ => {}
-    }
-    if is_object {
-        fields.entry("additionalProperties").or_insert(false.into());
-    }
-    for (keyword, inner) in fields {
-        match (keyword.as_str(), inner) {
-            ("properties" | "$defs" | "definitions", Value::Object(named)) => {
-                named.values_mut().for_each(fit_schema)
-            }
-            ("anyOf" | "allOf" | "oneOf" | "prefixItems", Value::Array(list)) => {
-                list.iter_mut().for_each(fit_schema)
-            }
-            ("items", inner) => fit_schema(inner),
-            _ => {}
-        }
-    }
+        _ => return Some(if effort == "minimal" { "low".into() } else { effort }),
+    };
+    params.entry("thinking").or_insert(thinking);
+    None
+}
+
+pub(super) fn default_max_tokens(params: &Object) -> Value {
+    let thinking = params.get("thinking").and_then(|thinking| thinking["budget_tokens"].as_u64());
+    DEFAULT_MAX_TOKENS.saturating_add(thinking.unwrap_or(0)).into()
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use evalstand_core::value::{Object, Value};
 
-use crate::json::{append, count, filled, overlay, take, text};
+use crate::json::{append, count, filled, items, overlay, parsed, take, text};
 use crate::wire::{Answer, Assembler, Progress, Tokens, ToolCall};
 
 pub(super) fn read(body: &Value) -> Option<Answer> {
@@ -19,22 +19,39 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
             "tool_use" => {
                 answer.tool_calls.push(ToolCall::new(&block["id"], &block["name"], &block["input"]))
             }
-            "thinking" | "redacted_thinking" => thinking.push(block.clone()),
+            "thinking" | "redacted_thinking" => {
+                answer.think(text(&block["thinking"]));
+                thinking.push(block.clone());
+            }
             _ => answer.has_content = true,
         }
     }
-    answer.carried.extend((!thinking.is_empty()).then(|| ("thinking_blocks".into(), thinking.into())));
-    let reason = filled(&body["stop_reason"]).map(|reason| match reason {
-        "end_turn" | "stop_sequence" => "stop",
-        "max_tokens" | "model_context_window_exceeded" => "length",
-        "tool_use" => "tool_calls",
-        "refusal" => "content_filter",
-        reason => reason,
-    });
-    if reason == Some("content_filter") {
-        answer.refusal = Some(filled(&body["stop_details"]["explanation"]).unwrap_or("refusal").into());
+    answer.carry("thinking_blocks", thinking);
+    if body["stop_reason"] == "refusal" {
+        answer.refusal = filled(&body["stop_details"]["explanation"]).map(Into::into);
     }
-    Some(Answer { finish_reason: reason.map(Into::into), ..answer })
+    answer.stop_for(filled(&body["stop_reason"]));
+    add_iterations(&mut answer, items(&body["usage"]["iterations"]));
+    Some(answer)
+}
+
+/// A compaction or an advisor's turn is billed, but is no part of the counts at the top.
+fn add_iterations(answer: &mut Answer, iterations: &[Value]) {
+    let model = |iteration: &Value| filled(&iteration["model"]).map(Into::into);
+    let fallback = iterations.iter().find(|iteration| iteration["type"] == "fallback_message");
+    answer.billed.extend((!iterations.is_empty()).then(|| (fallback.and_then(model), answer.tokens)));
+    let is_apart = |iteration: &&Value| matches!(text(&iteration["type"]), "compaction" | "advisor_message");
+    for iteration in iterations.iter().filter(is_apart) {
+        let (more, all) = (tokens(iteration), &mut answer.tokens);
+        answer.billed.push((model(iteration), more));
+        for (all, more) in [
+            (&mut all.input, more.input),
+            (&mut all.output, more.output),
+            (&mut all.cache_read, more.cache_read),
+        ] {
+            *all = all.map(|all| all + more.unwrap_or(0));
+        }
+    }
 }
 
 fn tokens(usage: &Value) -> Tokens {
@@ -49,6 +66,7 @@ fn tokens(usage: &Value) -> Tokens {
         cache_write_1h: count(&usage["cache_creation"]["ephemeral_1h_input_tokens"]),
         reasoning: count(&usage["output_tokens_details"]["thinking_tokens"]),
         web_searches: count(&usage["server_tool_use"]["web_search_requests"]),
+        ..Tokens::default()
     }
 }
 
@@ -99,8 +117,7 @@ impl Assembler for Stream {
         let whole = |(block, input): &(Object, String)| {
             let mut block = block.clone();
             if !input.is_empty() {
-                let input = serde_json::from_str(input).unwrap_or_else(|_| input.as_str().into());
-                block.insert("input".into(), input);
+                block.insert("input".into(), parsed(input));
             }
             Value::from(block)
         };

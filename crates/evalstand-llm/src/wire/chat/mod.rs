@@ -4,7 +4,7 @@ mod reply;
 
 use evalstand_core::value::{Object, Value};
 
-use super::{Answer, Assembler, Draft, Facts, WireFormat};
+use super::{Answer, Assembler, Draft, Facts, Sent, WireFormat};
 use crate::error::Failure;
 
 #[derive(Debug)]
@@ -15,13 +15,17 @@ impl WireFormat for Chat {
         Facts { asks_for_usage: true, ..Facts::new("openai", &["/chat/completions", "/completions"]) }
     }
 
-    fn messages(&self, body: &Value, _: &dyn Fn(&str) -> bool) -> Option<Value> {
-        body.get("messages").or(body.get("prompt")).cloned()
+    fn messages(&self, sent: &Sent<'_>) -> Option<Value> {
+        sent.body.get("messages").or(sent.body.get("prompt")).cloned()
     }
 
     fn encode(&self, draft: &mut Draft<'_>) -> Result<Object, Failure> {
         let mut body = draft.start();
-        body.insert("messages".into(), draft.messages.into());
+        let mut messages = draft.messages.to_vec();
+        for message in messages.iter_mut().filter_map(Value::as_object_mut) {
+            message.shift_remove(super::responses::CARRIED);
+        }
+        body.insert("messages".into(), messages.into());
         Ok(body)
     }
 

@@ -1,12 +1,13 @@
 //! Replies and streams.
 
-use std::collections::BTreeMap;
-
 use evalstand_core::value::{Object, Value};
 use serde_json::json;
 
-use crate::json::{append, content_text, count, filled, items, overlay, take, text};
-use crate::wire::{Answer, Assembler, Progress, Tokens, ToolCall};
+use crate::json::{append, content_text, count, filled, items, object, overlay, take, text};
+use crate::wire::{Answer, Assembler, Progress, Tokens, ToolCall, bill};
+
+/// Each kind of tool call, and the field of its arguments.
+const CALL_KINDS: [(&str, &str); 2] = [("function", "arguments"), ("custom", "input")];
 
 pub(super) fn read(body: &Value) -> Option<Answer> {
     let choice = items(&body["choices"]).first()?;
@@ -18,39 +19,48 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
         }
         _ => return None,
     };
-    let finish_reason = filled(&choice["finish_reason"]).map(|reason| match reason {
-        "model_length" | "max_tokens" => "length",
-        "eos" => "stop",
-        "function_call" => "tool_calls",
-        reason => reason,
-    });
-    let mut tool_calls: Vec<ToolCall> = items(&message["tool_calls"]).iter().map(tool_call).collect();
-    if let function @ Value::Object(_) = &message["function_call"] {
-        tool_calls.push(ToolCall::new(&Value::Null, &function["name"], &function["arguments"]));
-    }
-    let filtered = finish_reason.filter(|reason| *reason == "content_filter");
-    Some(Answer {
+    let mut answer = Answer {
         text,
-        tool_calls,
-        finish_reason: finish_reason.map(Into::into),
-        refusal: filled(&message["refusal"]).or(filtered).map(Into::into),
+        reasoning: reasoning(message),
+        refusal: filled(&message["refusal"]).map(Into::into),
         has_content: message["content"].is_string()
-            || message["audio"].is_object()
+            || filled(&message["audio"]["data"]).or(filled(&message["audio"]["id"])).is_some()
             || !items(&message["images"]).is_empty(),
-        tokens: tokens(&body["usage"]),
+        carried: object(["reasoning_content", "reasoning_details"].map(|field| (field, &message[field]))),
         ..Answer::default()
+    };
+    let older = json!({"function": message["function_call"]});
+    answer.tool_calls = items(&message["tool_calls"]).iter().chain([&older]).filter_map(tool_call).collect();
+    answer.stop_for(filled(&choice["finish_reason"]));
+
+    let usage = if body["usage"].is_object() { &body["usage"] } else { &body["x_groq"]["usage"] };
+    (answer.tokens, answer.cost_usd) = (tokens(usage), bill(usage));
+    // Here Gemini counts its thinking in the total alone, and bills it as output.
+    if let (Some(total), Some(input)) = (count(&usage["total_tokens"]), answer.tokens.input)
+        && filled(&body["model"]).is_some_and(|model| model.contains("gemini"))
+    {
+        let output = answer.tokens.output.map(|said| said.max(total.saturating_sub(input)));
+        answer.billed.push((None, Tokens { output, ..answer.tokens }));
+    }
+    Some(answer)
+}
+
+/// Of a message or a delta. Servers that have several fields for it repeat themselves.
+fn reasoning(message: &Value) -> String {
+    let given = filled(&message["reasoning_content"]).or(filled(&message["reasoning"]));
+    given.map(Into::into).unwrap_or_else(|| {
+        let details =
+            items(&message["reasoning_details"]).iter().map(|it| it.get("summary").unwrap_or(&it["text"]));
+        let parts = items(&message["content"]).iter().flat_map(|part| [&part["thinking"], &part["summary"]]);
+        details.chain(parts).map(content_text).collect()
     })
 }
 
-fn tool_call(call: &Value) -> ToolCall {
-    let read = match &call["custom"] {
-        custom @ Value::Object(_) => ToolCall::new(&call["id"], &custom["name"], &custom["input"]),
-        _ => ToolCall::new(&call["id"], &call["function"]["name"], &call["function"]["arguments"]),
-    };
-    ToolCall {
-        signature: filled(&call["extra_content"]["google"]["thought_signature"]).map(Into::into),
-        ..read
-    }
+/// Some servers fill the kinds of call that were not made with empty strings.
+fn tool_call(call: &Value) -> Option<ToolCall> {
+    let (kind, arguments) = CALL_KINDS.into_iter().find(|(kind, _)| filled(&call[kind]["name"]).is_some())?;
+    let read = ToolCall::new(&call["id"], &call[kind]["name"], &call[kind][arguments]);
+    Some(ToolCall { extra_content: call["extra_content"].clone(), ..read })
 }
 
 fn tokens(usage: &Value) -> Tokens {
@@ -63,12 +73,17 @@ fn tokens(usage: &Value) -> Tokens {
         *output += reasoning;
     }
     let details = &usage["prompt_tokens_details"];
+    let media = |of: &Value| {
+        ["audio_tokens", "image_tokens", "video_tokens"].map(|kind| count(&of[kind]).unwrap_or(0))
+    };
     Tokens {
         input,
         output,
         reasoning,
         cache_read: count(&details["cached_tokens"]).or(count(&usage["prompt_cache_hit_tokens"])),
         cache_write: count(&details["cache_write_tokens"]),
+        input_media: media(details),
+        output_media: media(&usage["completion_tokens_details"]),
         ..Tokens::default()
     }
 }
@@ -78,7 +93,10 @@ fn tokens(usage: &Value) -> Tokens {
 pub(super) struct Stream {
     envelope: Object,
     message: Option<Object>,
-    tool_calls: BTreeMap<u64, Value>,
+    /// Each after its index in the stream.
+    tool_calls: Vec<(Option<u64>, Value)>,
+    reasoning: String,
+    reasoning_details: Vec<Object>,
     logprobs: Vec<Value>,
     finish_reason: Value,
 }
@@ -89,21 +107,31 @@ impl Assembler for Stream {
         overlay(&mut self.envelope, event);
         for choice in items(&choices).iter().filter(|choice| choice["index"].as_u64().unwrap_or(0) == 0) {
             let (delta, message) = (&choice["delta"], self.message.get_or_insert_default());
-            progress.say(&content_text(&delta["content"]));
-            progress.say(text(&choice["text"]));
-            for field in ["refusal", "reasoning_content", "reasoning"] {
-                if let Some(more) = filled(&delta[field]) {
-                    progress.began = true;
-                    append(message, field, more);
-                }
+            // Together repeats each piece in `text`, where the older completions have it.
+            progress.say(&content_text(if delta.is_object() { &delta["content"] } else { &choice["text"] }));
+            for field in ["refusal", "reasoning_content"].into_iter().filter(|field| delta[field].is_string())
+            {
+                append(message, field, text(&delta[field]));
             }
+            let thought = reasoning(delta);
+            if !thought.is_empty()
+                || filled(&delta["refusal"]).is_some()
+                || filled(&delta["audio"]["data"]).is_some()
+            {
+                progress.note_content();
+            }
+            self.reasoning += &thought;
+            items(&delta["reasoning_details"])
+                .iter()
+                .for_each(|part| add_to_details(&mut self.reasoning_details, part));
             for field in ["audio", "images"].into_iter().filter(|field| !delta[field].is_null()) {
                 message.insert(field.into(), delta[field].clone());
             }
-            let older =
-                delta["function_call"].is_object().then(|| json!({"function": delta["function_call"]}));
+            let is_older =
+                ["name", "arguments"].iter().any(|field| filled(&delta["function_call"][field]).is_some());
+            let older = is_older.then(|| json!({"function": delta["function_call"]}));
             for part in older.iter().chain(items(&delta["tool_calls"])) {
-                progress.began = true;
+                progress.note_content();
                 self.add_to_tool_call(part);
             }
             self.logprobs.extend_from_slice(items(&choice["logprobs"]["content"]));
@@ -125,7 +153,13 @@ impl Assembler for Stream {
             message["role"] = "assistant".into();
             message["content"] = progress.text.as_str().into();
             if !self.tool_calls.is_empty() {
-                message["tool_calls"] = self.tool_calls.values().cloned().collect();
+                message["tool_calls"] = self.tool_calls.iter().map(|(_, call)| call.clone()).collect();
+            }
+            if !self.reasoning.is_empty() {
+                message["reasoning"] = self.reasoning.as_str().into();
+            }
+            if !self.reasoning_details.is_empty() {
+                message["reasoning_details"] = json!(self.reasoning_details);
             }
             let logprobs = (!self.logprobs.is_empty()).then(|| json!({"content": self.logprobs}));
             json!({"index": 0, "message": message, "logprobs": logprobs, "finish_reason": self.finish_reason})
@@ -137,26 +171,50 @@ impl Assembler for Stream {
 
 impl Stream {
     fn add_to_tool_call(&mut self, part: &Value) {
-        // Some servers send no index: there a new id starts a new call.
-        let is_new = |call: &Value| filled(&part["id"]).is_some() && call["id"] != part["id"];
-        let next =
-            self.tool_calls.last_key_value().map(|(last, call)| last.saturating_add(is_new(call).into()));
-        let index = part["index"].as_u64().or(next).unwrap_or(0);
-        let call = self.tool_calls.entry(index).or_insert_with(|| json!({"function": {}}));
+        // Some servers send no index, or the same for every call: there a new id with a name starts one.
+        let index = part["index"].as_u64();
+        let is_named = CALL_KINDS.iter().any(|(kind, _)| filled(&part[kind]["name"]).is_some());
+        let is_new = |call: &Value| {
+            is_named && filled(&part["id"]).zip(filled(&call["id"])).is_some_and(|(new, old)| new != old)
+        };
+        let known = self.tool_calls.iter().rposition(|(its, _)| index.is_none() || *its == index);
+        let place = known.filter(|place| !is_new(&self.tool_calls[*place].1)).unwrap_or_else(|| {
+            self.tool_calls.push((index, json!({})));
+            self.tool_calls.len() - 1
+        });
+        let call = &mut self.tool_calls[place].1;
         for field in ["id", "type", "extra_content"] {
             if !part[field].is_null() && part[field] != "" {
                 call[field] = part[field].clone();
             }
         }
-        let Value::Object(function) = &mut call["function"] else { return };
-        if let Some(name) =
-            filled(&part["function"]["name"]).filter(|name| function.get("name").map(text) != Some(name))
-        {
-            append(function, "name", name);
+        for (kind, arguments) in CALL_KINDS.into_iter().filter(|(kind, _)| part[kind].is_object()) {
+            let mut fields =
+                if let Value::Object(fields) = call[kind].take() { fields } else { Object::new() };
+            if fields.get("name") != Some(&part[kind]["name"]) {
+                append(&mut fields, "name", text(&part[kind]["name"]));
+            }
+            match &part[kind][arguments] {
+                whole @ Value::Object(_) => append(&mut fields, arguments, &whole.to_string()),
+                more => append(&mut fields, arguments, text(more)),
+            }
+            call[kind] = fields.into();
         }
-        match &part["function"]["arguments"] {
-            whole @ Value::Object(_) => append(function, "arguments", &whole.to_string()),
-            more => append(function, "arguments", text(more)),
+    }
+}
+
+/// OpenRouter sends a detail's text in pieces, and its signature last. An encrypted one comes whole.
+fn add_to_details(details: &mut Vec<Object>, part: &Value) {
+    let continues = |last: &Object| ["type", "index"].iter().all(|field| last.get(*field) == part.get(field));
+    if part.get("data").is_some() || !details.last().is_some_and(continues) {
+        details.push(Object::new());
+    }
+    let (Some(detail), Some(part)) = (details.last_mut(), part.as_object()) else { return };
+    for (field, value) in part.iter().filter(|(_, value)| !value.is_null()) {
+        match field.as_str() {
+            "text" | "summary" => append(detail, field, text(value)),
+            _ if value == "" && detail.contains_key(field) => {}
+            _ => drop(detail.insert(field.clone(), value.clone())),
         }
     }
 }

@@ -1,9 +1,9 @@
-//! OpenAI's and Gemini's embeddings.
+//! OpenAI's and Gemini's embeddings, and a reader of everyone's.
 
 use evalstand_core::value::{Object, Value};
 use serde_json::json;
 
-use super::{Answer, Draft, Facts, Tokens, WireFormat};
+use super::{Answer, Draft, Facts, Sent, Tokens, WireFormat};
 use crate::error::Failure;
 use crate::json::{count, items, object};
 
@@ -15,8 +15,8 @@ impl WireFormat for OpenAi {
         Facts { embeds: true, ..Facts::new("openai", &["/embeddings"]) }
     }
 
-    fn messages(&self, body: &Value, _: &dyn Fn(&str) -> bool) -> Option<Value> {
-        body.get("input").cloned()
+    fn messages(&self, sent: &Sent<'_>) -> Option<Value> {
+        sent.body.get("input").cloned()
     }
 
     fn encode(&self, draft: &mut Draft<'_>) -> Result<Object, Failure> {
@@ -37,8 +37,8 @@ impl WireFormat for Gemini {
         Facts { embeds: true, ..Facts::new("google", &[":batchEmbedContents", ":embedContent"]) }
     }
 
-    fn messages(&self, body: &Value, _: &dyn Fn(&str) -> bool) -> Option<Value> {
-        body.get("requests").or(body.get("content")).cloned()
+    fn messages(&self, sent: &Sent<'_>) -> Option<Value> {
+        sent.body.get("requests").or(sent.body.get("content")).cloned()
     }
 
     fn path(&self, base: &str, model: &str, _: bool) -> String {
@@ -65,19 +65,17 @@ impl WireFormat for Gemini {
     }
 }
 
-fn read(body: &Value) -> Option<Answer> {
+pub(super) fn read(body: &Value) -> Option<Answer> {
     // OpenAI's SDK asks for base64, which only the SDK has to decode.
     let is_vector = |vector: &&Value| vector.is_string() || !items(vector).is_empty();
     let vectors = raw_vectors(body);
     if vectors.is_empty() || !vectors.iter().all(is_vector) {
         return None;
     }
-    let usage = &body["usage"];
-    let counts =
-        [&usage["prompt_tokens"], &usage["total_tokens"], &body["usageMetadata"]["promptTokenCount"]];
-    let input = counts.into_iter().find_map(count);
+    let counts = "/usage/prompt_tokens /usage/total_tokens /usageMetadata/promptTokenCount /inputTextTokenCount /prompt_eval_count";
+    let input = counts.split(' ').find_map(|place| count(body.pointer(place)?));
     let tokens = Tokens { input, output: input.map(|_| 0), ..Tokens::default() };
-    Some(Answer { tokens, ..Answer::default() })
+    Some(Answer { tokens, cost_usd: super::bill(&body["usage"]), ..Answer::default() })
 }
 
 /// The vectors in the order of their texts, if all are lists of numbers.
@@ -87,8 +85,14 @@ pub(crate) fn vectors(body: &Value) -> Option<Vec<Vec<f64>>> {
 }
 
 fn raw_vectors(body: &Value) -> Vec<&Value> {
-    let mut data: Vec<&Value> = items(&body["data"]).iter().collect();
-    data.sort_by_key(|item| item["index"].as_u64());
-    let gemini = items(&body["embeddings"]).iter().chain(body.get("embedding")).map(|item| &item["values"]);
-    data.into_iter().map(|item| &item["embedding"]).chain(gemini).collect()
+    let listed = body.get("data").or(body.get("embeddings")).unwrap_or(&body["embeddingsByType"]);
+    let mut list: Vec<&Value> = match (body.get("embedding"), listed) {
+        (Some(only), _) if !only.is_null() => vec![only],
+        // Cohere gives a list for each type of number, and Titan one vector.
+        (_, Value::Object(by_type)) if body.get("embeddings").is_none() => by_type.values().take(1).collect(),
+        (_, Value::Object(by_type)) => by_type.values().take(1).flat_map(items).collect(),
+        _ => items(listed).iter().collect(),
+    };
+    list.sort_by_key(|item| item["index"].as_u64());
+    list.into_iter().map(|item| item.get("embedding").or(item.get("values")).unwrap_or(item)).collect()
 }

@@ -7,8 +7,9 @@ use std::collections::HashMap;
 use evalstand_core::value::{Object, Value};
 use serde_json::json;
 
+pub(super) use self::reply::media;
 use super::messages::*;
-use super::{Answer, Assembler, Draft, Facts, WireFormat};
+use super::{Answer, Assembler, Draft, Facts, Sent, WireFormat};
 use crate::error::Failure;
 use crate::json::{content_text, items, object, put, text};
 
@@ -33,19 +34,17 @@ pub(crate) struct Gemini;
 
 impl WireFormat for Gemini {
     fn facts(&self) -> Facts {
-        Facts::new("google", &[":generateContent", ":streamGenerateContent"])
+        let facts = Facts::new("google", &[":generateContent", ":streamGenerateContent"]);
+        Facts { lacks: &["parallel_tool_calls", "user"], ..facts }
     }
 
-    fn messages(&self, body: &Value, _: &dyn Fn(&str) -> bool) -> Option<Value> {
-        let content = |turn: &Value| match items(&turn["parts"]) {
-            [only] if only["text"].is_string() => only["text"].clone(),
-            _ => turn["parts"].clone(),
-        };
+    fn messages(&self, sent: &Sent<'_>) -> Option<Value> {
+        let content = |turn: &Value| sole_text(&turn["parts"]);
         let role = |turn: &Value| if turn["role"] == "model" { "assistant" } else { "user" };
-        let turns = items(body.get("contents")?)
+        let turns = items(sent.body.get("contents")?)
             .iter()
             .map(|turn| json!({"role": role(turn), "content": content(turn)}));
-        Some(with_instructions(&content(&body["systemInstruction"]), turns))
+        Some(with_instructions(&content(&sent.body["systemInstruction"]), turns))
     }
 
     fn path(&self, base: &str, model: &str, streams: bool) -> String {
@@ -55,32 +54,33 @@ impl WireFormat for Gemini {
     fn encode(&self, draft: &mut Draft<'_>) -> Result<Object, Failure> {
         let (mut body, params) = (Object::new(), &mut draft.params);
         let (mut system, mut turns) = (Vec::new(), Turns::default());
-        // Gemini matches a result to its call by the function's name.
-        let mut function_names = HashMap::new();
+        // Gemini matches a result to its call by the function's name, and by the id if it gave one.
+        let mut calls = HashMap::new();
         for message in draft.messages {
             let content = parts(&message["content"]).into_iter().map(part);
             match text(&message["role"]) {
                 _ if is_instruction(message) => system.extend(content),
                 "tool" => {
                     let id = text(&message["tool_call_id"]);
-                    let name = function_names.get(id).copied().or(message.get("name")).ok_or_else(|| {
+                    let called =
+                        calls.get(id).copied().or(message.get("name").map(|name| (name, &Value::Null)));
+                    let (name, own_id) = called.ok_or_else(|| {
                     Failure::invalid(format!(
                         "the tool result `{id}` answers no earlier call. Put the assistant's message before it."
                     ))
                 })?;
                     let response = tool_response(&message["content"]);
-                    turns.push(
-                        "user",
-                        vec![json!({"functionResponse": {"name": name, "response": response}})],
-                    );
+                    let result = object([("id", own_id), ("name", name), ("response", &response)]);
+                    turns.push("user", vec![json!({"functionResponse": result})]);
                 }
                 "assistant" | "model" => {
                     let mut parts: Vec<Value> = content.collect();
                     for call in items(&message["tool_calls"]) {
                         let (name, arguments) = called_function(call)?;
-                        function_names.insert(text(&call["id"]), name);
-                        let signature = &call["extra_content"]["google"]["thought_signature"];
-                        let function = json!({"name": name, "args": arguments});
+                        let google = &call["extra_content"]["google"];
+                        let (own_id, signature) = (&google["call_id"], &google["thought_signature"]);
+                        calls.insert(text(&call["id"]), (name, own_id));
+                        let function = object([("id", own_id), ("name", name), ("args", &arguments)]).into();
                         parts.push(
                             object([("functionCall", &function), ("thoughtSignature", signature)]).into(),
                         );
@@ -90,7 +90,7 @@ impl WireFormat for Gemini {
                 _ => turns.push("user", content.collect()),
             }
         }
-        let config = take_generation_config(params);
+        let config = take_generation_config(draft.model, params);
         let fields = [
             (
                 "contents",
@@ -121,22 +121,32 @@ pub(super) fn method_path(base: &str, model: &str, method: &str) -> String {
     format!("{base}{}/models/{model}:{method}", if versioned { "" } else { "/v1beta" })
 }
 
-fn take_generation_config(params: &mut Object) -> Object {
+fn take_generation_config(model: &str, params: &mut Object) -> Object {
     let renamed = |(ours, theirs): &(&str, &str)| Some(((*theirs).to_owned(), params.shift_remove(*ours)?));
     let mut config: Object = GENERATION_PARAMS.iter().filter_map(renamed).collect();
     let format = params.shift_remove("response_format").unwrap_or_default();
     let fields = [
         ("maxOutputTokens", take_max_tokens(params)),
         ("stopSequences", take_stop_sequences(params)),
-        (
-            "thinkingConfig",
-            params.shift_remove("reasoning_effort").map(|level| json!({"thinkingLevel": level})),
-        ),
+        ("thinkingConfig", params.shift_remove("reasoning_effort").map(|level| thinking(model, level))),
         ("responseMimeType", text(&format["type"]).starts_with("json_").then(|| "application/json".into())),
         ("responseJsonSchema", format["json_schema"].get("schema").cloned()),
     ];
     put(&mut config, fields);
     config
+}
+
+/// Gemini 2 takes a budget, and later models a level. No Pro model can do without thinking.
+fn thinking(model: &str, effort: Value) -> Value {
+    let is_pro = model.contains("-pro");
+    match (thinking_budget(&effort), text(&effort)) {
+        (Some(budget), _) if model.starts_with("gemini-2") => {
+            json!({"thinkingBudget": if is_pro { budget.max(128) } else { budget }})
+        }
+        (_, "none" | "minimal") => json!({"thinkingLevel": if is_pro { "low" } else { "minimal" }}),
+        (_, "xhigh" | "max") => json!({"thinkingLevel": "high"}),
+        _ => json!({"thinkingLevel": effort}),
+    }
 }
 
 fn part(part: Value) -> Value {

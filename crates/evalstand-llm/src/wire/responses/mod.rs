@@ -5,10 +5,13 @@ mod reply;
 use evalstand_core::value::{Object, Value, display};
 use serde_json::json;
 
-use super::messages::{image_url, parts, take_max_tokens, take_tools, with_instructions};
-use super::{Answer, Assembler, Draft, Facts, WireFormat};
+use super::messages::{as_messages, image_url, parts, take_max_tokens, take_tools, with_instructions};
+use super::{Answer, Assembler, Draft, Facts, Sent, ToolCall, WireFormat};
 use crate::error::Failure;
 use crate::json::{content_text, items, object, put, text};
+
+/// The field of an assistant's message that holds the reply's own items, with its reasoning and phases.
+pub(super) const CARRIED: &str = "response_items";
 
 #[derive(Debug)]
 pub(crate) struct Responses;
@@ -18,22 +21,22 @@ impl WireFormat for Responses {
         Facts::new("openai", &["/responses"])
     }
 
-    fn messages(&self, body: &Value, _: &dyn Fn(&str) -> bool) -> Option<Value> {
-        let prompt = body.get("input").or(body.get("prompt"))?;
-        let messages =
-            prompt.as_array().cloned().unwrap_or_else(|| vec![json!({"role": "user", "content": prompt})]);
-        Some(with_instructions(&body["instructions"], messages))
+    fn messages(&self, sent: &Sent<'_>) -> Option<Value> {
+        let prompt = sent.body.get("input").or(sent.body.get("prompt"))?;
+        Some(with_instructions(&sent.body["instructions"], as_messages(prompt)))
     }
 
     fn encode(&self, draft: &mut Draft<'_>) -> Result<Object, Failure> {
         let (mut body, params) = (draft.start(), &mut draft.params);
         let format = params.shift_remove("response_format").map(|format| flatten(format, "json_schema"));
+        let wording =
+            object([("format", &format.into()), ("verbosity", &params.shift_remove("verbosity").into())]);
         let fields = [
             ("input", Some(draft.messages.iter().flat_map(input_items).collect())),
             ("max_output_tokens", take_max_tokens(params)),
             ("tools", take_tools(params).map(|tools| tools.into_iter().map(tool).collect())),
             ("tool_choice", params.shift_remove("tool_choice").map(|choice| flatten(choice, "function"))),
-            ("text", format.map(|format| json!({"format": format}))),
+            ("text", (!wording.is_empty()).then(|| wording.into())),
             ("reasoning", params.shift_remove("reasoning_effort").map(|effort| json!({"effort": effort}))),
         ];
         put(&mut body, fields);
@@ -77,6 +80,7 @@ fn input_items(message: &Value) -> Vec<Value> {
                 json!({"type": "function_call_output", "call_id": message["tool_call_id"], "output": output}),
             ]
         }
+        "assistant" if is_unedited(message) => items(&message[CARRIED]).to_vec(),
         "assistant" => {
             let said = Some(content_text(content)).filter(|said| !said.is_empty());
             let calls = items(&message["tool_calls"]).iter().map(|call| {
@@ -90,6 +94,16 @@ fn input_items(message: &Value) -> Vec<Value> {
             vec![json!({"role": role, "content": parts(content).into_iter().map(part).collect::<Value>()})]
         }
     }
+}
+
+/// Whether a message still says what the items that it carries say.
+fn is_unedited(message: &Value) -> bool {
+    let read =
+        |call: &Value| ToolCall::new(&call["id"], &call["function"]["name"], &call["function"]["arguments"]);
+    reply::read(&json!({"output": message[CARRIED]})).is_some_and(|carried| {
+        carried.text == content_text(&message["content"])
+            && carried.tool_calls.into_iter().eq(items(&message["tool_calls"]).iter().map(read))
+    })
 }
 
 fn part(part: Value) -> Value {

@@ -3,7 +3,7 @@
 use evalstand_core::value::Value;
 
 use crate::json::{count, filled, items, take, text};
-use crate::wire::{Answer, Assembler, Progress, Tokens, ToolCall};
+use crate::wire::{Answer, Assembler, Progress, Tokens, ToolCall, bill};
 
 pub(super) fn read(body: &Value) -> Option<Answer> {
     let mut answer = Answer { tokens: tokens(&body["usage"]), ..Answer::default() };
@@ -20,21 +20,28 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
                 let arguments = item.get("arguments").unwrap_or(&item["input"]);
                 answer.tool_calls.push(ToolCall::new(&item["call_id"], &item["name"], arguments));
             }
-            "reasoning" => {}
+            "reasoning" => {
+                let parts =
+                    if items(&item["content"]).is_empty() { &item["summary"] } else { &item["content"] };
+                items(parts).iter().for_each(|part| answer.think(text(&part["text"])));
+            }
             _ => answer.has_content = true,
         }
     }
+    let output = items(&body["output"]);
+    if output.iter().any(|item| item["type"] == "reasoning" || item["phase"].is_string()) {
+        answer.carry(super::CARRIED, output.to_vec());
+    }
+    answer.cost_usd = bill(&body["usage"]);
     let reason = match (text(&body["status"]), text(&body["incomplete_details"]["reason"])) {
         ("incomplete", "content_filter") => "content_filter",
         ("incomplete", _) => "length",
-        ("completed" | "", _) if answer.tool_calls.is_empty() => "stop",
-        ("completed" | "", _) => "tool_calls",
-        _ => return None,
+        ("queued" | "in_progress" | "failed" | "cancelled", _) => return None,
+        _ if answer.tool_calls.is_empty() => "stop",
+        _ => "tool_calls",
     };
-    if reason == "content_filter" {
-        answer.refusal.get_or_insert_with(|| reason.into());
-    }
-    Some(Answer { finish_reason: Some(reason.into()), ..answer })
+    answer.stop_for(Some(reason));
+    Some(answer)
 }
 
 fn tokens(usage: &Value) -> Tokens {
