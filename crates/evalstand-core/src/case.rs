@@ -20,6 +20,9 @@ pub struct Case {
     /// Anything else, such as `category`, `difficulty` and `criteria`.
     #[serde(default, skip_serializing_if = "Object::is_empty")]
     pub metadata: Object,
+    /// Its own scorers, each written as in YAML. They apply after those of the eval.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scorers: Vec<Value>,
 }
 
 impl Case {
@@ -57,8 +60,25 @@ impl Case {
         Some(name.as_str().map_or_else(|| value::display(name), composed)).filter(|name| !name.is_empty())
     }
 
-    /// Changes when the input or the expected value does, which makes it another case to compare.
+    /// Changes when the input, the expected value or a scorer of its own does, which makes it another case
+    /// to compare.
     pub fn fingerprint(&self) -> u64 {
-        value::fingerprint(&self.expected, value::fingerprint(&self.input, 0))
+        let content = value::fingerprint(&self.expected, value::fingerprint(&self.input, 0));
+        self.scorer_fingerprints().fold(content, |seed, it| value::fingerprint(&it.into(), seed))
+    }
+
+    /// A hash of each of its own scorers, with the metadata that the scorer's templates name.
+    pub fn scorer_fingerprints(&self) -> impl Iterator<Item = u64> {
+        self.scorers.iter().map(|scorer| {
+            let text = scorer.to_string();
+            let is_named = |key: &str| {
+                let tags = text.split("{{").skip(1).chain(text.split("{%").skip(1));
+                tags.filter_map(|tag| tag.split('}').next()).any(|tag| tag.contains(key))
+            };
+            let named = self.metadata.iter().filter(|(key, _)| is_named(key));
+            named
+                .map(|(_, it)| value::fingerprint(it, 0))
+                .fold(value::fingerprint(scorer, 0), u64::wrapping_add)
+        })
     }
 }

@@ -4,8 +4,8 @@ use evalstand_core::Case;
 use evalstand_core::value::{Object, Value};
 
 use crate::error::{ErrorKind, Result};
-use crate::json_value;
 use crate::layout::{Layout, Role};
+use crate::{Yaml, json_value};
 
 /// An id as text, or none where the value is null or blank. A whole number has no decimal point.
 pub fn id_text(value: &Value) -> Result<Option<String>> {
@@ -53,6 +53,7 @@ impl Layout {
                 Role::Id => case.id = id_text(&value)?.unwrap_or_default(),
                 Role::Input => case.input = value,
                 Role::Expected => case.expected = value,
+                Role::Scorers => case.scorers.extend(scorer_list(value)?),
                 Role::Key(key) => insert_metadata(&mut case.metadata, key.clone(), value)?,
                 Role::Metadata => {
                     for (key, value) in entries(value)? {
@@ -66,6 +67,28 @@ impl Layout {
         }
         Ok(case)
     }
+}
+
+/// The items of a `scorers` column: a list or one scorer, which in a table is written as JSON or YAML.
+fn scorer_list(value: Value) -> Result<Vec<Value>> {
+    let value = match value {
+        Value::String(text) if text.trim().is_empty() => Value::Null,
+        Value::String(text) => json_value::parse(&text).or_else(|_| {
+            Yaml::parse(&text, "scorers").map(|it| it.to_value()).map_err(|error| {
+                let example = r#"[{"contains": {"expected": "Paris"}}]"#;
+                let cause = error.kind();
+                ErrorKind::WrongValue(format!(
+                    "the scorers cannot be read: {cause}; write them as in {example}"
+                ))
+            })
+        })?,
+        other => other,
+    };
+    Ok(match value {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items,
+        only => vec![only],
+    })
 }
 
 /// The entries of a `metadata` column, which in a table is an object written as JSON.

@@ -101,6 +101,8 @@ pub enum Role {
     Expected,
     /// An object whose entries are merged into the metadata. Any other value goes under `metadata`.
     Metadata,
+    /// The case's own scorers.
+    Scorers,
     /// One entry of the metadata, under this key.
     /// For `criteria`, see [`criteria_list`](crate::criteria_list).
     Key(String),
@@ -149,6 +151,7 @@ impl Layout {
         let roles = claimed.into_iter().zip(names).zip(normalised).map(|((role, name), normalised)| {
             role.unwrap_or_else(|| match &*normalised {
                 "metadata" => Role::Metadata,
+                "scorers" | "assert" => Role::Scorers,
                 key if CANONICAL_KEYS.contains(&key) => Role::Key(normalised),
                 _ => Role::Key(name.as_ref().into()),
             })

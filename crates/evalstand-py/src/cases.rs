@@ -43,6 +43,7 @@ pub fn case_from_python(case: &Any) -> PyResult<Case> {
         } else {
             Default::default()
         },
+        scorers: Vec::new(),
     })
 }
 

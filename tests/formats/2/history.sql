@@ -17,12 +17,12 @@ CREATE TABLE cases (
     category    TEXT,
     input       TEXT NOT NULL,
     expected    TEXT NOT NULL,
-    metadata    TEXT NOT NULL,
+    metadata    TEXT NOT NULL, scorers TEXT,
     UNIQUE (id, digest)
 ) STRICT;
-INSERT INTO "cases" VALUES(1,'a',7933549365031904203,-6385078528193967698,'vowel','"a"','"A"','{"category":"vowel"}');
-INSERT INTO "cases" VALUES(2,'b',-8646756702763586796,5701309412580209413,NULL,'"b"','"B"','{}');
-INSERT INTO "cases" VALUES(3,'c',-5152009663866645226,614653358262072607,NULL,'"c"','"see"','{}');
+INSERT INTO "cases" VALUES(1,'a',7933549365031904203,-6385078528193967698,'vowel','"a"','"A"','{"category":"vowel"}',NULL);
+INSERT INTO "cases" VALUES(2,'b',-8646756702763586796,5701309412580209413,NULL,'"b"','"B"','{}',NULL);
+INSERT INTO "cases" VALUES(3,'c',-5152009663866645226,614653358262072607,NULL,'"c"','"see"','{}',NULL);
 CREATE TABLE files (
     command TEXT NOT NULL,
     path    TEXT NOT NULL,

@@ -17,8 +17,8 @@ pub(super) fn tidy(mut case: Case) -> Result<Case> {
     if case.input.is_null() {
         return Err(refusal("it has no input; give it one"));
     }
-    let opaque =
-        [&case.input, &case.expected].into_iter().chain(case.metadata.values()).find_map(value::find_opaque);
+    let parts = [&case.input, &case.expected].into_iter().chain(case.metadata.values());
+    let opaque = parts.chain(&case.scorers).find_map(value::find_opaque);
     if let Some(type_name) = opaque {
         return Err(refusal(format!("it holds a `{type_name}`, which has no JSON form; convert it first")));
     }
@@ -72,6 +72,9 @@ impl NewRow {
             )));
         }
 
+        if !case.scorers.is_empty() {
+            fields.insert(name(Role::Scorers, &None, "scorers"), case.scorers.clone().into());
+        }
         respell(&mut case.metadata, spellings);
         let mut nested = Object::new();
         for (key, value) in &case.metadata {

@@ -53,7 +53,7 @@ impl CasesBuilder {
         self.digest = chain(self.digest, &case);
         if !self.is_spilling() {
             let values = [&case.input, &case.expected].into_iter().chain(case.metadata.values());
-            self.weight += size_of::<Case>() + values.map(weight).sum::<usize>();
+            self.weight += size_of::<Case>() + values.chain(&case.scorers).map(weight).sum::<usize>();
             self.first.push(Arc::new(case));
             return Ok(());
         }
@@ -96,6 +96,7 @@ impl CasesBuilder {
 fn chain(digest: u64, case: &Case) -> u64 {
     let named = |digest, name: &str| xxhash_rust::xxh3::xxh3_64_with_seed(name.as_bytes(), digest);
     let digest = value::fingerprint(&case.expected, value::fingerprint(&case.input, named(digest, &case.id)));
+    let digest = case.scorers.iter().fold(digest, |digest, scorer| value::fingerprint(scorer, digest));
     let fields = case.metadata.iter().map(|(key, field)| value::fingerprint(field, named(digest, key)));
     fields.fold(digest, u64::wrapping_add)
 }

@@ -81,10 +81,15 @@ fn redact_case(case: &mut Arc<Case>, keys: &Redactor) {
     if [&case.input, &case.expected]
         .into_iter()
         .chain(case.metadata.values())
+        .chain(&case.scorers)
         .any(|it| keys.finds_in_value(it))
     {
-        let Case { input, expected, metadata, .. } = Arc::make_mut(case);
-        [input, expected].into_iter().chain(metadata.values_mut()).for_each(|value| keys.scrub_value(value));
+        let Case { input, expected, metadata, scorers, .. } = Arc::make_mut(case);
+        [input, expected]
+            .into_iter()
+            .chain(metadata.values_mut())
+            .chain(scorers)
+            .for_each(|value| keys.scrub_value(value));
     }
 }
 

@@ -5,3 +5,6 @@ CREATE TABLE files (
     hash    INTEGER,
     PRIMARY KEY (command, path)
 ) STRICT, WITHOUT ROWID;
+
+-- A case's own scorers as JSON, if it has any. They are part of its digest and its fingerprint.
+ALTER TABLE cases ADD COLUMN scorers TEXT;

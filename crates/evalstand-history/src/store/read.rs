@@ -19,7 +19,7 @@ use super::{Result, Run, RunStatus, Store, StoreError};
 pub const VARIANT: &str = "variant:";
 
 /// The further columns that [`read_whole`] reads.
-pub(crate) const WHOLE: &str = "input, expected, metadata, output, printed, columns, converted";
+pub(crate) const WHOLE: &str = "input, expected, metadata, output, printed, columns, converted, scorers";
 
 /// Which results of a run to read.
 #[derive(Clone, Copy, Debug)]
@@ -141,14 +141,17 @@ impl Store {
         let mut tally = Tally::default();
         let read = |row: &Row| {
             let category: Option<String> = row.get(8)?;
-            let metadata =
-                category.map(|name| ("category".into(), Value::String(name))).into_iter().collect();
-            let case = Case { id: row.get(6)?, metadata, ..Case::default() };
+            let mut case =
+                Case { id: row.get(6)?, scorers: json(row, 9)?, metadata: json(row, 10)?, ..Case::default() };
+            if let Some(name) = category {
+                case.metadata.entry("category").or_insert(Value::String(name));
+            }
             Ok((read_scores(row, case)?, row.get::<_, i64>(7)?.cast_unsigned()))
         };
         self.select(
             run,
-            "fingerprint, category",
+            // The fingerprints of a case's own scorers take in its metadata.
+            "fingerprint, category, scorers, iif(scorers IS NULL, NULL, metadata)",
             "ORDER BY position, repeat",
             read,
             |(result, fingerprint)| {
@@ -243,8 +246,13 @@ fn read_scores(row: &Row, case: Case) -> rusqlite::Result<CaseResult> {
 }
 
 pub(crate) fn read_whole(row: &Row) -> rusqlite::Result<CaseResult> {
-    let case =
-        Case { id: row.get(6)?, input: json(row, 7)?, expected: json(row, 8)?, metadata: json(row, 9)? };
+    let case = Case {
+        id: row.get(6)?,
+        input: json(row, 7)?,
+        expected: json(row, 8)?,
+        metadata: json(row, 9)?,
+        scorers: json(row, 14)?,
+    };
     Ok(CaseResult {
         output: json(row, 10)?,
         printed: row.get::<_, Option<String>>(11)?.unwrap_or_default(),

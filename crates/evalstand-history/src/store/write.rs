@@ -27,7 +27,7 @@ impl Store {
             let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             {
                 let mut add_case = commit
-                    .prepare_cached("INSERT OR IGNORE INTO cases VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)")?;
+                    .prepare_cached("INSERT OR IGNORE INTO cases VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
                 let mut find_case =
                     commit.prepare_cached("SELECT key FROM cases WHERE id = ? AND digest = ?")?;
                 let mut add_result = commit.prepare_cached(
@@ -77,10 +77,23 @@ impl Store {
 /// The key of a case that was already stored, or `None` when it has just been added.
 fn case_key(case: &Case, add: &mut Statement, find: &mut Statement) -> rusqlite::Result<Option<i64>> {
     let [input, expected, metadata] = [json(&case.input)?, json(&case.expected)?, json(&case.metadata)?];
-    let digest =
-        [&input, &expected, &metadata].iter().fold(0, |seed, text| xxh3_64_with_seed(text.as_bytes(), seed));
+    let scorers = (!case.scorers.is_empty()).then(|| json(&case.scorers)).transpose()?;
+    let digest = [&input, &expected, &metadata]
+        .into_iter()
+        .chain(&scorers)
+        .fold(0, |seed, text| xxh3_64_with_seed(text.as_bytes(), seed));
     let (digest, fingerprint) = (digest.cast_signed(), case.fingerprint().cast_signed());
-    if add.execute(params![case.id, digest, fingerprint, case.category(), input, expected, metadata])? == 1 {
+    if add.execute(params![
+        case.id,
+        digest,
+        fingerprint,
+        case.category(),
+        input,
+        expected,
+        metadata,
+        scorers
+    ])? == 1
+    {
         return Ok(None);
     }
     find.query_row(params![case.id, digest], |row| row.get(0))

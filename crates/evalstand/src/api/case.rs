@@ -59,6 +59,7 @@ impl<I: Serialize, E: Serialize> Case<I, E> {
             input: serde_json::to_value(&self.input).map_err(problem)?,
             expected: serde_json::to_value(&self.expected).map_err(problem)?,
             metadata: self.metadata.clone(),
+            scorers: Vec::new(),
         })
     }
 }
