@@ -93,6 +93,7 @@ pub struct AgainstBaseline {
     pub comparison: Comparison,
 }
 
+#[doc(hidden)]
 impl Gate {
     /// Says which rule is out of range.
     pub fn validate(&self) -> Result<(), String> {

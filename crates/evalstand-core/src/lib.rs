@@ -9,6 +9,7 @@ pub mod exit;
 #[cfg(test)]
 mod fuzz;
 pub mod gate;
+pub mod host_messages;
 mod judge_facts;
 pub mod keyword;
 mod result;

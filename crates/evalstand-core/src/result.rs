@@ -105,6 +105,7 @@ impl Status {
 
 impl CaseResult {
     /// Whether the task or a scorer ended in an error that says `message`.
+    #[doc(hidden)]
     pub fn errs_with(&self, message: &str) -> bool {
         let of_scores = self.scores.iter().filter_map(|score| score.error.as_ref());
         self.error.iter().map(|failure| &failure.message).chain(of_scores).any(|it| it.contains(message))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use evalstand_core::Failure;
 use evalstand_core::event::{Event, Problem, Repeating, Stop};
+use evalstand_project::language::Language;
 
 use crate::plan::{Declaration, Declared, RunPlan};
 use crate::runner::Runner;
@@ -41,9 +42,10 @@ pub fn select(runner: &Runner, mut evals: Vec<Declared>) -> Result<Vec<RunPlan>,
         Some(expression) if declared > 0 => {
             format!("-k \"{expression}\" selects no case; `evalstand list --cases` shows the names")
         }
-        _ => "no evals were found; they are declared in files named *_eval.py or *_eval.yaml, \
-                  and `evalstand init` writes an example"
-            .into(),
+        _ => format!(
+            "no evals were found; they are declared in files named {}, and `evalstand init` writes an example",
+            Language::patterns()
+        ),
     })
 }
 

@@ -8,12 +8,14 @@
 //! - [`host`]: the seam to the language of a user's code.
 //! - [`llm`], [`judges`] and [`scoring`]: model calls, and the scorers.
 //! - [`plan`]: evals, and the results that each run will make.
+//! - [`pipe`]: a host in another process.
 //! - `scheduler` and [`execute`]: what starts when.
 
 pub mod execute;
 pub mod host;
 pub mod judges;
 pub mod llm;
+pub mod pipe;
 pub mod plan;
 pub mod process_tree;
 pub mod recovery;

@@ -8,6 +8,8 @@ use evalstand_core::Skipped;
 use evalstand_core::event::Problem;
 use ignore::{DirEntry, WalkBuilder};
 
+pub use crate::language::is_python;
+use crate::language::{Interpreter, LANGUAGES, Language};
 use crate::paths;
 
 /// How many entries of an ignored folder are searched for evals to list, since it may hold millions.
@@ -24,11 +26,6 @@ pub struct Discovery {
     pub problems: Vec<Problem>,
 }
 
-/// Whether `file` is Python, as opposed to YAML.
-pub fn is_python(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension == "py")
-}
-
 /// Finds the eval files in `paths`. A file that is named outright is always taken.
 pub fn discover(paths: &[PathBuf]) -> Result<Discovery, String> {
     let mut found = Discovery::default();
@@ -38,11 +35,12 @@ pub fn discover(paths: &[PathBuf]) -> Result<Discovery, String> {
             absolute(given).map_err(|error| format!("cannot read {shown}: {error}; check the path"))?;
         if path.is_dir() {
             walk(&path, &mut found);
-        } else if ["py", "yaml", "yml"].iter().any(|extension| path.extension() == Some(extension.as_ref())) {
+        } else if Language::of(&path).is_some() {
             found.files.push(path);
         } else {
             return Err(format!(
-                "{shown} is not an eval file; name a *_eval.py or *_eval.yaml file, or a folder"
+                "{shown} is not an eval file; name a {} file, or a folder",
+                Language::patterns()
             ));
         }
     }
@@ -137,7 +135,7 @@ pub fn why_skipped(file: &Path) -> Skipped {
 /// Whether `file` has the name of an eval file.
 pub fn is_named_as_eval(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    ["_eval.py", "_eval.yaml", "_eval.yml"].iter().any(|suffix| name.ends_with(suffix))
+    LANGUAGES.iter().flat_map(|language| language.suffixes).any(|suffix| name.ends_with(suffix))
 }
 
 /// Whether `entry` is a folder of packages or of a build's products.
@@ -153,5 +151,6 @@ pub fn holds_installed_code(folder: &Path) -> bool {
 
 /// A file that cannot be read is no stray: importing it reports the cause.
 fn is_stray(file: &Path) -> bool {
-    is_python(file) && evalstand_dataset::read_text(file).is_ok_and(|text| !text.contains("evalstand"))
+    Interpreter::of(file).is_some()
+        && evalstand_dataset::read_text(file).is_ok_and(|text| !text.contains("evalstand"))
 }

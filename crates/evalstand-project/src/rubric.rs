@@ -27,6 +27,18 @@ pub struct Rubric {
     pub threshold: Option<f64>,
 }
 
+/// Why a file of rubrics cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RubricError {
+    /// The file is missing, or is not YAML or JSON.
+    #[error(transparent)]
+    Unreadable(#[from] evalstand_dataset::Error),
+    /// What it holds at `place` is no sound rubric.
+    #[error("{place}: {problem}")]
+    Invalid { place: String, problem: String },
+}
+
 impl Rubric {
     /// A rubric whose highest level is the best.
     pub fn new(
@@ -39,22 +51,22 @@ impl Rubric {
     }
 
     /// Reads one rubric, or a list of them, from a YAML or JSON file.
-    pub fn load(path: impl AsRef<Path>) -> Result<Vec<Self>, String> {
+    pub fn load(path: impl AsRef<Path>) -> Result<Vec<Self>, RubricError> {
         let path = path.as_ref();
-        let document =
-            read_text(path).and_then(|text| Yaml::parse(&text, path)).map_err(|it| it.to_string())?;
+        let document = Yaml::parse(&read_text(path)?, path)?;
         let mut parts: Vec<Yaml> = document.items().collect();
         if parts.is_empty() {
             parts.push(document);
         }
         let read = |part: &Yaml| {
-            let fields = part.deserialize().map_err(|error| error.to_string())?;
-            Self::from_value(fields).map_err(|problem| format!("{}: {problem}", part.place()))
+            Self::from_value(part.deserialize()?)
+                .map_err(|problem| RubricError::Invalid { place: part.place().to_string(), problem })
         };
         parts.iter().map(read).collect()
     }
 
     /// A rubric from its JSON form.
+    #[doc(hidden)]
     pub fn from_value(value: Value) -> Result<Self, String> {
         let shape = "a rubric has a `name`, a `description`, and `levels` that map whole numbers to text";
         let rubric: Self = serde_json::from_value(value).map_err(|error| format!("{error}; {shape}"))?;
@@ -68,6 +80,7 @@ impl Rubric {
     }
 
     /// The levels as a person sees them: with the ratings between them too, unless the scale is long.
+    #[doc(hidden)]
     pub fn listed_levels(&self) -> BTreeMap<i32, String> {
         let ([low, high], mut listed) = (self.scale(), self.levels.clone());
         if (low..=high).nth(MOST_LISTED).is_none() {
@@ -85,6 +98,7 @@ impl Rubric {
     }
 
     /// Says why the rubric cannot be used.
+    #[doc(hidden)]
     pub fn validate(&self) -> Result<(), String> {
         let name = &self.name;
         if name.trim().is_empty() {

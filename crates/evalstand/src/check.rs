@@ -72,6 +72,23 @@ pub enum CheckStatus {
     Error,
 }
 
+/// Why a [`Check`] cannot be made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
+pub enum CheckError {
+    #[error("a check with no scorers would measure nothing; add one")]
+    NoScorers,
+    #[error("`{scorer}` is not a built-in scorer; call it yourself")]
+    NotBuiltIn { scorer: String },
+    #[error("{problem}")]
+    InvalidJudge { scorer: String, problem: String },
+    #[error("`{scorer}` gives no verdict; give it a `threshold`, or make it `required`")]
+    NoVerdict { scorer: String },
+    #[error("`{scorer}` has nothing to compare with; give `expected`")]
+    NoExpected { scorer: String },
+}
+
 /// The layers, from cheap to dear.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -132,30 +149,31 @@ impl Check {
     }
 
     /// Counts the judges' calls towards the result that `scope` belongs to.
+    #[doc(hidden)]
     pub fn within(self, scope: Option<Scope>) -> Self {
         Self { scope, ..self }
     }
 
     /// Says why the check cannot be made.
-    pub fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), CheckError> {
         if self.scorers.is_empty() {
-            return Err("a check with no scorers would measure nothing; add one".into());
+            return Err(CheckError::NoScorers);
         }
-        for scorer in &self.scorers {
-            if scorer.is_hosted() {
-                return Err(format!("`{}` is not a built-in scorer; call it yourself", scorer.name));
+        for plan in &self.scorers {
+            let scorer = plan.name.clone();
+            if plan.is_hosted() {
+                return Err(CheckError::NotBuiltIn { scorer });
             }
-            if let Some(judge) = scorer.as_judge() {
-                judge.validate().and_then(|()| judge.score_names(&self.case))?;
-                if !judge.gives_verdict() && scorer.required.is_none() {
-                    let name = &scorer.name;
-                    return Err(format!(
-                        "`{name}` gives no verdict; give it a `threshold`, or make it `required`"
-                    ));
+            if let Some(judge) = plan.as_judge() {
+                if let Err(problem) = judge.validate().and_then(|()| judge.score_names(&self.case)) {
+                    return Err(CheckError::InvalidJudge { scorer, problem });
+                }
+                if !judge.gives_verdict() && plan.required.is_none() {
+                    return Err(CheckError::NoVerdict { scorer });
                 }
             }
-            if compares(scorer) && self.case.expected.is_null() {
-                return Err(format!("`{}` has nothing to compare with; give `expected`", scorer.name));
+            if compares(plan) && self.case.expected.is_null() {
+                return Err(CheckError::NoExpected { scorer });
             }
         }
         Ok(())
@@ -171,7 +189,8 @@ impl Check {
         let mut checked =
             Checked { status: CheckStatus::Pass, layer: Layer::Deterministic, scores: Vec::new() };
         let sample = Sample::new(&self.response, &self.case);
-        let scores = self.validate().map(|()| apply_rules(&self.scorers, &sample));
+        let scores =
+            self.validate().map_err(|error| error.to_string()).map(|()| apply_rules(&self.scorers, &sample));
         checked.add(Layer::Deterministic, scores);
 
         if checked.passed() && self.scorers.iter().any(|plan| plan.as_judge().is_some()) {

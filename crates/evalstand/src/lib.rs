@@ -26,22 +26,38 @@ pub mod scorers;
 mod workflows;
 mod yaml;
 
-pub use api::{AnyEval, BoxError, Case, Eval, IntoScores, Scorer, run_all, trace, trace_async};
+pub use api::{AnyEval, BoxError, Case, CaseError, Eval, IntoScores, Scorer, run_all, trace, trace_async};
 pub use check::{acheck, check};
 pub use evalstand_core::exit::Exit;
 pub use evalstand_core::gate::Gate;
 pub use evalstand_core::value::{Object, Value};
 pub use evalstand_core::{
-    CaseResult, JudgeFacts, ModelCall, Rating, Role, Score, Span, SpanKind, Status, compare, stats,
+    CaseResult, Failure, JudgeFacts, ModelCall, Rating, Role, Score, Span, SpanKind, Status,
 };
 /// The same as [`Span`].
 #[doc(hidden)]
 pub type Trace = Span;
-pub use evalstand_dataset::Dataset;
+pub use evalstand_dataset::{Dataset, Error as DatasetError};
 pub use evalstand_engine::scope::Scope;
-pub use evalstand_history::store::Run;
-pub use evalstand_project::Rubric;
+pub use evalstand_history::store::{Run, StoreError};
+pub use evalstand_project::{Rubric, RubricError};
 pub use report::Report;
+
+/// What [`Report::comparisons`] holds.
+pub mod compare {
+    pub use evalstand_core::compare::{
+        CategoryComparison, Change, Comparison, Difference, Flip, Flips, Needed, Noise, StoppedEarly, Verdict,
+    };
+    pub use evalstand_history::compared::Compared;
+}
+
+/// Tests and measures of agreement, for your own numbers.
+pub mod stats {
+    pub use evalstand_core::stats::{
+        Classification, Estimate, Figure, LabelFigures, Level, Metrics, PairedTest, StatsError, Test,
+        Weights, classification, cohen_kappa, krippendorff_alpha, paired_classification, paired_test,
+    };
+}
 
 /// The type of the scorers that ask a model. [`scorers`] makes them.
 pub mod judges {

@@ -2,6 +2,7 @@
 
 pub use evalstand_core::scorers::*;
 pub use evalstand_engine::judges::catalog::*;
+#[doc(hidden)]
 pub use evalstand_engine::scoring::catalog::named;
 
 use crate::api::Scorer;

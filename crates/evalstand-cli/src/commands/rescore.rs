@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use evalstand::Report;
+use evalstand_project::language::Language;
 use serde::Serialize;
 
 use super::flags::{self, MeasuringFlags, ProgressFlags};
@@ -57,7 +58,7 @@ impl Rescore {
         // The stored run has made these choices.
         (settings.repeat, settings.sample) = (Some(stored.info.repeat), None);
         let declared_in = settings.root.join(&stored.info.file);
-        let is_eval_file = [".py", ".yaml", ".yml"].iter().any(|end| stored.info.file.ends_with(end));
+        let is_eval_file = Language::of(stored.info.file.as_ref()).is_some();
         if self.path.is_none() && !(is_eval_file && declared_in.is_file()) {
             return Err(format!(
                 "run {} came from {}, which is not a Python or YAML eval file here; \

@@ -1,28 +1,25 @@
 //! [`Child`]: the command's end of the Python process that runs the evals.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{self, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Sender};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use evalstand_core::event::{Event, Repeating, Sink, Stop};
 use evalstand_core::value;
 use evalstand_engine::process_tree::ProcessTree;
 use evalstand_engine::recovery::Ending;
+use evalstand_project::language::Interpreter;
 use evalstand_project::settings::Settings;
 
 use super::protocol::{GREETING, RELEASE, Request};
 use crate::interrupt;
 use crate::output::{Result, say};
 
-/// `-c` puts the working folder first on the path, where a user's file could stand in for one of ours.
-const START: &str =
-    "import sys; sys.path[:] = filter(None, sys.path); from evalstand._worker import main; main()";
-const INSTALL: &str = "install the evalstand-rs package in the active environment, or set EVALSTAND_PYTHON";
 const POLL: Duration = Duration::from_millis(250);
 /// How long an interrupted child gets to send what it has.
 const STOP_LIMIT: Duration = Duration::from_secs(2);
@@ -33,7 +30,8 @@ pub(super) struct Child {
     process: process::Child,
     /// What the user's code starts ends with the child. A debugger needs the terminal, and so has none.
     process_tree: Option<ProcessTree>,
-    pub python: PathBuf,
+    pub interpreter: &'static Interpreter,
+    pub program: PathBuf,
     is_done: bool,
 }
 
@@ -52,13 +50,17 @@ enum News {
 }
 
 impl Child {
-    /// Starts Python, which then waits for its request.
-    pub fn spawn(python: Option<PathBuf>, settings: &Settings) -> Result<Self> {
-        let python = settings.variable("EVALSTAND_PYTHON").map(PathBuf::from).or(python);
-        let python = python.unwrap_or_else(|| find_python(&settings.root));
-        let mut command = Command::new(&python);
+    /// Starts `interpreter`, which then waits for its request. `running` is its program, if that is known.
+    pub fn spawn(
+        interpreter: &'static Interpreter,
+        running: Option<PathBuf>,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let program = settings.variable(interpreter.variable).map(PathBuf::from).or(running);
+        let program = program.unwrap_or_else(|| (interpreter.find)(&settings.root));
+        let mut command = Command::new(&program);
         command
-            .args(["-c", START])
+            .args(interpreter.arguments)
             .envs(settings.dotenv.iter().cloned())
             .stderr(crate::stderr_capture::for_child())
             .stdin(Stdio::piped())
@@ -66,13 +68,14 @@ impl Child {
         if !settings.pdb {
             ProcessTree::prepare(&mut command);
         }
-        let process = command
-            .spawn()
-            .map_err(|error| format!("cannot start {}: {error}; {INSTALL}", python.display()))?;
+        let process = command.spawn().map_err(|error| {
+            format!("cannot start {}: {error}; {}", program.display(), interpreter.remedy)
+        })?;
         Ok(Self {
             process_tree: (!settings.pdb).then(|| ProcessTree::of(process.id())),
             process,
-            python,
+            interpreter,
+            program,
             is_done: false,
         })
     }
@@ -129,8 +132,9 @@ impl Child {
         let ending = self.end_within(STOP_LIMIT);
         if kill_at.is_none() && !greeted {
             sink.send(Event::Refused(format!(
-                "{} cannot run this release's evals; {INSTALL}",
-                self.python.display()
+                "{} cannot run this release's evals; {}",
+                self.program.display(),
+                self.interpreter.remedy
             )));
         }
         (kill_at.is_none() && greeted).then_some(if is_stalled {
@@ -217,16 +221,4 @@ fn tell(control: &mut ChildStdin, message: &impl serde::Serialize) {
 
 fn forward_input(mut control: ChildStdin) {
     thread::spawn(move || io::copy(&mut io::stdin(), &mut control));
-}
-
-/// The active environment's Python, else that of a `.venv` in the project, else the one on the path.
-fn find_python(root: &Path) -> PathBuf {
-    let (in_environment, on_path) =
-        if cfg!(windows) { ("Scripts/python.exe", "python") } else { ("bin/python", "python3") };
-    let environments =
-        env::var_os("VIRTUAL_ENV").map(PathBuf::from).into_iter().chain([".venv".into(), root.join(".venv")]);
-    environments
-        .map(|folder| folder.join(in_environment))
-        .find(|python| python.is_file())
-        .unwrap_or(on_path.into())
 }

@@ -17,7 +17,7 @@ use evalstand_engine::runner::Runner;
 use evalstand_history::session::Session;
 use evalstand_project as project;
 use evalstand_project::discover;
-use evalstand_project::discover::is_python;
+use evalstand_project::language::Interpreter;
 use evalstand_project::settings::Settings;
 use parking_lot::Mutex;
 
@@ -51,8 +51,8 @@ impl Work {
         let child = found
             .files
             .iter()
-            .any(|file| is_python(file))
-            .then(|| Child::spawn(python, &settings))
+            .find_map(|file| Interpreter::of(file))
+            .map(|interpreter| Child::spawn(interpreter, python, &settings))
             .transpose()?;
         let skipped = found.skipped.iter().map(|file| Event::Skipped(discover::why_skipped(file)));
         let events = skipped.chain(found.problems.into_iter().map(Event::Problem)).collect();
@@ -145,7 +145,7 @@ impl Sink for Events {
 impl Request {
     /// Runs or lists `evals`, which the Python files declared, and those of the YAML files.
     fn perform(&self, runner: &Runner, mut evals: Vec<Declared>) {
-        for file in self.files.iter().filter(|file| !is_python(file)) {
+        for file in self.files.iter().filter(|file| Interpreter::of(file).is_none()) {
             match yaml::declare(file, &self.settings) {
                 Ok(eval) => evals.push(eval),
                 Err(problem) => runner.report(problem),

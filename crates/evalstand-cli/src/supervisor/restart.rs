@@ -26,7 +26,7 @@ impl Child {
             if request.settings.pdb {
                 break;
             }
-            match Self::spawn(Some(self.python.clone()), &request.settings) {
+            match Self::spawn(self.interpreter, Some(self.program.clone()), &request.settings) {
                 Ok(child) if !interrupted.load(Ordering::Relaxed) => *self = child,
                 outcome => {
                     crashes.send(Event::Stopped(

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use evalstand::{Run, Value, compare};
+use evalstand::{Run, Value};
+use evalstand_core::compare;
 use evalstand_history::baseline::require_complete;
 use evalstand_history::browse::Browser;
 use evalstand_history::compared::{Compared, Side};

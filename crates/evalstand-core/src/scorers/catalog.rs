@@ -9,6 +9,7 @@ use crate::value::Object;
 
 /// Why a scorer could not be made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[doc(hidden)]
 pub enum ScorerError {
     /// No scorer has this name.
     #[error("there is no scorer named `{name}`; {hint}")]
@@ -32,6 +33,7 @@ type Built = Result<Arc<dyn Rule>, String>;
 
 /// What there is to know about a scorer before making it.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Entry {
     /// Its name in Python, Rust and YAML.
     pub name: &'static str,
@@ -82,6 +84,7 @@ impl Entry {
 }
 
 /// Makes the scorer called `name`. A null setting means its default.
+#[doc(hidden)]
 pub fn build(name: &str, settings: Object) -> Result<Arc<dyn Rule>, ScorerError> {
     let entry = CATALOG.iter().find(|entry| entry.name == name).ok_or_else(|| ScorerError::Unknown {
         name: name.into(),
@@ -91,6 +94,7 @@ pub fn build(name: &str, settings: Object) -> Result<Arc<dyn Rule>, ScorerError>
 }
 
 /// Every deterministic scorer.
+#[doc(hidden)]
 pub const CATALOG: &[Entry] = &[
     Entry::new("exact", "The output equals the expected value.", |_| shared(exact())).comparing(),
     Entry::new("normalised_exact", "The texts are equal apart from case, spacing and punctuation.", |_| {

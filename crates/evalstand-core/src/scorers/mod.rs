@@ -84,6 +84,7 @@ use crate::{Case, CaseResult, ModelCall, Role, Score, Span};
 
 /// Everything that a rule may look at.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Sample<'a> {
     /// What the task returned.
     pub output: &'a Value,
@@ -122,6 +123,7 @@ impl<'a> Sample<'a> {
 }
 
 /// A deterministic scorer.
+#[doc(hidden)]
 pub trait Rule: Send + Sync + 'static {
     /// The name that users know it by, and that its scores carry.
     fn name(&self) -> &str;

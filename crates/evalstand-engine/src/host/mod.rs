@@ -8,6 +8,7 @@ mod pulse;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use evalstand_core::host_messages::Ticket;
 use evalstand_core::value::{Object, Value};
 use evalstand_core::{CaseResult, Failure, Role, Score, Unit};
 use serde::{Deserialize, Serialize};
@@ -78,9 +79,6 @@ pub enum Lane {
     /// An event loop, which must not be blocked.
     Async,
 }
-
-/// Names one job within the process. Later jobs have higher tickets.
-pub type Ticket = u64;
 
 /// What a job asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

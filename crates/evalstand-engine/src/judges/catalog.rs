@@ -247,7 +247,7 @@ fn read_rubrics(value: &Value, folder: &Path) -> Result<Vec<Rubric>, String> {
             .collect::<Result<Vec<_>, _>>()
             .map(|it| it.concat()),
         Value::String(path) if matches!(Format::of(path), Some(Format::Yaml | Format::Json)) => {
-            Rubric::load(folder.join(path))
+            Rubric::load(folder.join(path)).map_err(|error| error.to_string())
         }
         Value::String(name) => match Rubric::built_in().iter().find(|rubric| rubric.name == *name) {
             Some(rubric) => Ok(vec![rubric.clone()]),

@@ -178,7 +178,10 @@ impl Judge {
         change(&mut criteria);
         Self { kind: Kind::Rubrics(criteria), ..self }
     }
+}
 
+#[doc(hidden)]
+impl Judge {
     /// The scorer's name. A judge of several rubrics names each score after its rubric.
     pub fn name(&self) -> &str {
         self.name.as_deref().unwrap_or(match &self.kind {

@@ -19,6 +19,7 @@ const DISCARD_OUTPUTS: &str =
     "UPDATE held SET record = json_set(record, '$.error', json_object('message', 'replaced')) WHERE run = ?";
 const SET_FINGERPRINT: &str = "REPLACE INTO origins VALUES (?, ?, ?)";
 
+#[doc(hidden)]
 impl Run {
     /// Whether it has the eval and the variant of `planned`.
     pub fn is_of(&self, planned: &PlannedRun) -> bool {

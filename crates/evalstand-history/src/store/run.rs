@@ -85,18 +85,21 @@ impl Run {
 
 impl Run {
     /// The short commit, with `+` when the tree was dirty.
+    #[doc(hidden)]
     pub fn commit_text(&self) -> String {
         let dirty = if self.checkout.dirty == Some(true) { "+" } else { "" };
         self.checkout.commit.as_ref().map(|commit| format!("{commit:.7}{dirty}")).unwrap_or_default()
     }
 
     /// The eval's metadata, as `key=value` pairs.
+    #[doc(hidden)]
     pub fn metadata_text(&self) -> String {
         let pairs = self.info.metadata.iter().map(|(key, value)| format!("{key}={}", value::display(value)));
         pairs.collect::<Vec<_>>().join(" ")
     }
 
     /// When it began, in local time.
+    #[doc(hidden)]
     pub fn started_text(&self) -> String {
         local_time(self.started_at)
     }

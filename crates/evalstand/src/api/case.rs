@@ -17,6 +17,17 @@ pub struct Case<I, E = Value> {
     pub metadata: Object,
 }
 
+/// Why a case cannot be turned into JSON, or made from it.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
+pub enum CaseError {
+    #[error("the case `{id}` has no JSON form: {cause}")]
+    NoJson { id: String, cause: serde_json::Error },
+    #[error("the {part} of the case `{id}` does not fit its type: {cause}")]
+    WrongType { id: String, part: &'static str, cause: serde_json::Error },
+}
+
 impl<I, E> Case<I, E> {
     /// A case with no reference answer.
     pub fn new(id: impl Into<String>, input: I) -> Self {
@@ -52,8 +63,8 @@ impl<I, E> From<(I, E)> for Case<I, E> {
 
 impl<I: Serialize, E: Serialize> Case<I, E> {
     /// The case as JSON, which is what [`crate::Dataset::add`] takes.
-    pub fn to_json(&self) -> Result<evalstand_core::Case, String> {
-        let problem = |error| format!("the case `{}` has no JSON form: {error}", self.id);
+    pub fn to_json(&self) -> Result<evalstand_core::Case, CaseError> {
+        let problem = |cause| CaseError::NoJson { id: self.id.clone(), cause };
         Ok(evalstand_core::Case {
             id: self.id.clone(),
             input: serde_json::to_value(&self.input).map_err(problem)?,
@@ -65,11 +76,10 @@ impl<I: Serialize, E: Serialize> Case<I, E> {
 }
 
 impl<I: DeserializeOwned, E: DeserializeOwned> TryFrom<&evalstand_core::Case> for Case<I, E> {
-    type Error = String;
+    type Error = CaseError;
 
-    fn try_from(case: &evalstand_core::Case) -> Result<Self, String> {
-        let problem =
-            |part, error| format!("the {part} of the case `{}` does not fit its type: {error}", case.id);
+    fn try_from(case: &evalstand_core::Case) -> Result<Self, CaseError> {
+        let problem = |part, cause| CaseError::WrongType { id: case.id.clone(), part, cause };
         let input = typed(&case.input).map_err(|error| problem("input", error))?;
         let expected = (!case.expected.is_null()).then(|| typed(&case.expected)).transpose();
         let expected = expected.map_err(|error| problem("expected value", error))?;

@@ -17,7 +17,7 @@ use parking_lot::{Condvar, Mutex};
 use serde::Serialize;
 
 use super::scorer::{Closure, Scorer};
-use super::{BoxError, BoxFuture, Case};
+use super::{BoxError, BoxFuture, Case, CaseError};
 
 /// How long the end of a run waits for cancelled jobs to be dropped.
 const DROP_LIMIT: Duration = Duration::from_millis(400);
@@ -33,7 +33,7 @@ pub(super) enum Task<I, O> {
 pub(super) enum Typed<I, E> {
     Kept(Arc<Case<I, E>>),
     /// Made from its JSON while it runs, so that a large file is never all in memory.
-    Read(fn(&evalstand_core::Case) -> Result<Case<I, E>, String>),
+    Read(fn(&evalstand_core::Case) -> Result<Case<I, E>, CaseError>),
 }
 
 /// The typed parts of one eval.

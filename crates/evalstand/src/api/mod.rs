@@ -8,7 +8,7 @@ mod scorer;
 mod suite;
 mod trace;
 
-pub use case::Case;
+pub use case::{Case, CaseError};
 pub use eval::Eval;
 pub use scorer::{IntoScores, Scorer};
 pub use suite::{AnyEval, run_all};

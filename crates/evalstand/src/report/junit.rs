@@ -11,6 +11,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use super::details::{explain, failure_text, score_text};
 use super::{Report, inert};
 
+#[doc(hidden)]
 impl Report {
     /// The report as JUnit XML. Whatever makes the exit code other than 0 is a failed test in it.
     pub fn write_junit(&self, out: &mut dyn io::Write) -> io::Result<()> {

@@ -19,6 +19,7 @@ const MOST_RESULTS: usize = 10;
 const MOST_FINDINGS: usize = 8;
 const LONGEST_TEXT: usize = 300;
 
+#[doc(hidden)]
 impl Report {
     /// The report as GitHub-flavoured markdown.
     pub fn write_markdown(&self, out: &mut dyn io::Write) -> io::Result<()> {

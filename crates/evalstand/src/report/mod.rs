@@ -59,11 +59,13 @@ pub struct Report {
     pub exit_code: Option<Exit>,
     /// Holds the results of `runs`.
     #[serde(skip)]
+    #[doc(hidden)]
     pub store: Store,
 }
 
 impl Report {
     /// An empty report, whose runs will be in `store`.
+    #[doc(hidden)]
     pub fn new(store: Store) -> Self {
         Self {
             runs: Vec::new(),
@@ -79,6 +81,7 @@ impl Report {
     }
 
     /// Whether it is of a shard that ended well, which has met no bar yet: that comes with the merge.
+    #[doc(hidden)]
     pub fn awaits_merge(&self) -> bool {
         self.shard_file.is_some() && self.findings.is_empty()
     }
@@ -90,6 +93,7 @@ impl Report {
     }
 
     /// Whether it ended well only because nothing could have failed it.
+    #[doc(hidden)]
     pub fn had_no_bar(&self) -> bool {
         self.exit_code == Some(Exit::Passed)
             && !self.runs.is_empty()
@@ -97,6 +101,7 @@ impl Report {
     }
 
     /// The report of a command that could not begin.
+    #[doc(hidden)]
     pub fn of_finding(finding: Finding) -> Self {
         let mut report = Self::new(Store::empty());
         report.decide(vec![finding]);
@@ -109,6 +114,7 @@ impl Report {
     }
 
     /// Sets the findings, and the exit code that the gravest calls for.
+    #[doc(hidden)]
     pub fn decide(&mut self, mut findings: Vec<Finding>) {
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.exit_code));
         self.exit_code = Some(findings.first().map(|finding| finding.exit_code).unwrap_or_default());

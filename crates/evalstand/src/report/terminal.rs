@@ -44,6 +44,7 @@ impl Detail {
     }
 }
 
+#[doc(hidden)]
 impl Report {
     /// Draws the runs, the comparisons, the problems and the verdict.
     pub fn draw(&self, screen: &mut Screen, detail: Detail) -> io::Result<()> {

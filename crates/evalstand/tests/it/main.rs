@@ -1,8 +1,10 @@
 //! Evals written in Rust, through the library's public names.
 
 mod datasets;
+mod errors;
 mod evals;
 mod judges;
 mod llm;
+mod pipe;
 mod public_data;
 mod server;

@@ -1,0 +1,136 @@
+//! What the engine and a host in another process say to each other: [`ToHost`] and [`FromHost`].
+//!
+//! Each message is one line of JSON. The host declares its evals, says that it is ready, and then answers
+//! calls, many at once and in any order, until its input ends.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::event::Problem;
+use crate::gate::Gate;
+use crate::value::{Object, Value};
+use crate::{Case, Failure, Score, Span};
+
+/// Names one call into a user's code. Later calls have higher tickets.
+pub type Ticket = u64;
+
+/// Names an object that lives in the host, until the engine releases it. The host chooses the number.
+pub type Handle = u64;
+
+/// What the engine says.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToHost {
+    /// Call a user's code, and reply under the same ticket.
+    Call { ticket: Ticket, eval: String, step: Box<Step> },
+    /// The reply is no longer wanted.
+    Cancel { ticket: Ticket },
+    /// No further call will name this object.
+    Release { handle: Handle },
+    /// Answers a model call with the fields of the model's reply.
+    ModelReply { id: u64, reply: Value },
+    /// Answers a model call that failed.
+    ModelError { id: u64, message: String },
+}
+
+/// Which of an eval's code to call.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    /// The loader of its cases.
+    Cases,
+    /// The task at the position `task`.
+    Task { task: usize, case: Case },
+    /// The scorer at the position `scorer`.
+    Scorer { scorer: usize, case: Case, output: Output },
+}
+
+/// What a scorer is to score.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Output {
+    /// The task's own object.
+    Handle(Handle),
+    /// Its JSON, where the host keeps no object.
+    Value(Value),
+}
+
+/// What a host says.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FromHost {
+    /// A file has declared an eval.
+    Declare(Box<EvalDeclaration>),
+    /// A file could not be loaded.
+    Problem(Problem),
+    /// Every file has been loaded.
+    Ready,
+    /// A call has ended.
+    Reply { ticket: Ticket, outcome: Outcome },
+    /// A span of a call, whose `start_ms` counts from the call's start, and whose `parent_id` is an
+    /// `outside_id`. Sent as it opens too, it can be a parent, and is kept if the call never ends.
+    Span { ticket: Ticket, span: Box<Span> },
+    /// A call asks a model. The request ends with the call, answered or not.
+    ModelCall { ticket: Ticket, id: u64, request: ModelRequest },
+}
+
+/// An eval, without its cases.
+#[derive(Clone, Debug, Deserialize)]
+pub struct EvalDeclaration {
+    /// Calls name the eval by this, which a process that replaces a dead one knows too.
+    pub name: String,
+    pub file: PathBuf,
+    pub line: Option<u32>,
+    /// The name of each task, if it has several.
+    #[serde(default)]
+    pub variants: Vec<String>,
+    pub scorers: Vec<ScorerDeclaration>,
+    pub repeat: Option<u32>,
+    #[serde(default)]
+    pub gate: Gate,
+    #[serde(default)]
+    pub metadata: Object,
+}
+
+/// One scorer of an eval.
+#[derive(Clone, Debug, Deserialize)]
+pub struct ScorerDeclaration {
+    pub name: String,
+    /// Its settings, if it is one of ours. Without them it is the user's code.
+    pub built_in: Option<Object>,
+    /// The least value that passes, if the user made it a check.
+    pub required: Option<f64>,
+}
+
+/// How a call ended.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// The loader returned.
+    Cases(Vec<Case>),
+    /// The task returned `value`, which is `converted` if that is only the JSON form of another kind of object.
+    Output {
+        value: Value,
+        #[serde(default)]
+        converted: bool,
+        handle: Option<Handle>,
+        latency_ms: f64,
+    },
+    /// The scorer returned. A score with an empty name gets the scorer's.
+    Scores(Vec<Score>),
+    /// The code raised.
+    Failed(Failure),
+}
+
+/// What a user's code asks of a model.
+#[derive(Clone, Debug, Deserialize)]
+pub struct ModelRequest {
+    pub model: String,
+    pub messages: Vec<Value>,
+    /// The keywords of `llm.call`.
+    #[serde(default)]
+    pub params: Object,
+    /// The `outside_id` of the span that it is made in.
+    pub parent_id: Option<String>,
+}
