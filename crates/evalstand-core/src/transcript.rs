@@ -104,14 +104,17 @@ impl Message {
         Self { role: role.into(), parts }
     }
 
-    /// The Responses API lists tool calls, their results and reasoning beside its messages.
+    /// The Responses and Interactions APIs list typed items, among them tool calls, results and reasoning.
     fn read_item(item: &Value) -> Option<Self> {
-        let (kind, id) = (item["type"].as_str()?, &item["call_id"]);
+        let (kind, id) = (item["type"].as_str()?, item.get("call_id").unwrap_or(&item["id"]));
         let other = || Part::Other(item.clone());
         let (role, part) = match kind {
+            "user_input" => return Some(Self::new("user", &item["content"])),
+            "model_output" => return Some(Self::new("assistant", &item["content"])),
+            "function_result" => ("tool", Part::result(id, &item["result"], item["is_error"] == true)),
             _ if kind.ends_with("_call_output") => ("tool", Part::result(id, &item["output"], false)),
             _ if kind.ends_with("_call") => ("assistant", Part::call(id, item).unwrap_or_else(other)),
-            "reasoning" | "item_reference" => ("assistant", other()),
+            "reasoning" | "thought" | "item_reference" => ("assistant", other()),
             _ => return None,
         };
         Some(Self { role: role.into(), parts: vec![part] })
@@ -220,6 +223,11 @@ mod tests {
             {"role": "assistant", "content": [{"toolUse": {"toolUseId": "c", "name": "sky", "input": city}}]},
             {"role": "user", "content": [{"toolResult": {"toolUseId": "c", "content": [{"text": "Sun"}]}}]},
         ]);
+        let interactions = json!([
+            {"type": "user_input", "content": [{"type": "text", "text": "Weather?"}]},
+            {"type": "function_call", "id": "c", "name": "sky", "arguments": city},
+            {"type": "function_result", "call_id": "c", "result": "Sun"},
+        ]);
         let id = || Some("c".into());
         let wanted = [
             ("user", Part::Text("Weather?".into())),
@@ -228,7 +236,7 @@ mod tests {
         ];
         let wanted =
             Transcript(wanted.map(|(role, part)| Message { role: role.into(), parts: vec![part] }).into());
-        for messages in [chat, responses, anthropic, gemini, converse] {
+        for messages in [chat, responses, anthropic, gemini, converse, interactions] {
             assert_eq!(Transcript::read(&messages).as_ref(), Some(&wanted), "{messages}");
         }
     }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use evalstand_core::transcript::{Message, Part};
 use evalstand_core::value::{Object, Value};
 use evalstand_core::{ModelCall, Role, Span, SpanKind};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::json::{items, object, text};
+use crate::json::{items, object};
 use crate::wire::{Answer, Format, Tokens, ToolCall};
 
 /// The finish reasons by which providers say that generation failed.
@@ -183,13 +184,6 @@ impl CallInfo {
 }
 
 fn is_from_a_tool(message: &Value) -> bool {
-    let is_result = |part: &Value| {
-        part["type"] == "tool_result"
-            || part["functionResponse"].is_object()
-            || part["toolResult"].is_object()
-    };
-    matches!(text(&message["role"]), "tool" | "function")
-        || text(&message["type"]).ends_with("_output")
-        || message["type"] == "function_result"
-        || items(&message["content"]).iter().any(is_result)
+    Message::read(message)
+        .is_some_and(|it| it.parts.iter().any(|part| matches!(part, Part::ToolResult { .. })))
 }
