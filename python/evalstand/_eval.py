@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from evalstand._models import Case, Result
     from evalstand._run import Run
+    from evalstand.metrics import Metric
 
     Cases = Iterable[Case | dict[str, Any]] | Callable[[], Any] | str | os.PathLike[str]
 
@@ -25,6 +26,7 @@ class Gate:
         threshold: float | Mapping[str, float] | None = None,
         scorers: Mapping[str, float] | None = None,
         categories: Mapping[str, float] | None = None,
+        metrics: Mapping[str, float] | None = None,
         pass_rate: float | None = None,
         baseline: str | os.PathLike[str] | None = None,
         tolerance: float | None = None,
@@ -40,6 +42,7 @@ class Gate:
             threshold: The lowest mean, from 0 to 1, of each scorer.
             scorers: The lowest mean of a scorer, by its name.
             categories: The lowest mean of each scorer within a category, by its name or `"*"`.
+            metrics: The lowest value of a metric: `accuracy`, `macro_f1`, `weighted_f1` or `mcc`.
             pass_rate: The lowest pass rate.
             baseline: A baseline file, relative to the eval file; a run; `last`; or `variant:NAME`.
             tolerance: The largest drop from the baseline that is not a regression.
@@ -54,6 +57,7 @@ class Gate:
         self.threshold = threshold if by_scorer is None else None
         self.scorers = {**(by_scorer or {}), **(scorers or {})}  # type: ignore[dict-item]
         self.categories = dict(categories or {})
+        self.metrics = dict(metrics or {})
         self.pass_rate = pass_rate
         self.baseline = baseline
         self.tolerance = tolerance
@@ -72,6 +76,7 @@ class Eval:
     cases: Any
     task: Callable[..., Any]
     scorers: list[Callable[..., Any]]
+    metrics: list[Metric]
     repeat: int
     columns: dict[str, Callable[[Result], Any]]
     variants: dict[str, Mapping[str, Any]]
@@ -99,12 +104,26 @@ class Eval:
         return await arun(self, settings)
 
 
+def _listed_metrics(name: str, metrics: Any) -> list[Metric]:
+    if metrics == ():
+        return []
+    from evalstand.metrics import Metric
+
+    listed = list(metrics) if hasattr(metrics, "__iter__") else None
+    if listed is None or not all(isinstance(it, Metric) for it in listed):
+        raise TypeError(
+            f"the metrics of `{name}` must be a list from evalstand.metrics, as in metrics=[classification]"
+        )
+    return listed
+
+
 def evaluate(
     *,
     name: str,
     cases: Cases,
     task: Callable[..., Any],
-    scorers: Iterable[Callable[..., Any]],
+    scorers: Iterable[Callable[..., Any]] = (),
+    metrics: Iterable[Metric] = (),
     repeat: int = 1,
     columns: Mapping[str, Callable[[Result], Any]] | None = None,
     variants: Mapping[str, Mapping[str, Any]] | None = None,
@@ -119,6 +138,7 @@ def evaluate(
         cases: `Case`s or dicts, a dataset file's path, or a sync or async function that returns one of those.
         task: The function under test, sync or async. It takes a case's input.
         scorers: Each takes as many of (output, expected, case) as it declares.
+        metrics: Figures of each whole run, from `evalstand.metrics`. An eval with one needs no scorer.
         repeat: How many results each case gets, each with its own outcome.
         columns: Functions of a result, by the title of their column.
         variants: Keyword arguments for the task, by the name of the variant that gets them.
@@ -143,7 +163,8 @@ def evaluate(
     declared = Eval()
     declared.name, declared.cases, declared.task, declared.repeat = name, cases, task, repeat
     declared.scorers = list(scorers)
-    if not declared.scorers:
+    declared.metrics = _listed_metrics(name, metrics)
+    if not declared.scorers and not declared.metrics:
         raise ValueError(f"the eval `{name}` has no scorers, so it would measure nothing; add one")
     for function in declared.scorers:
         _scorer.plan(function)

@@ -35,6 +35,7 @@ class Loaded:
         self.cases = _load_cases(declared, host, may_run_again=keep_output is not None)
         self.tasks = tasks_of(declared)
         self.scorers = [_scorer.plan(function) for function in declared.scorers]
+        self.metrics = [metric.name for metric in declared.metrics]
         self.columns = functools.partial(_columns, declared.columns) if declared.columns else None
         self.keep_output = keep_output
         self.repeat = declared.repeat

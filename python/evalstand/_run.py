@@ -36,6 +36,12 @@ class Run(Record):
     pass_rate: float | None
     scorers: dict[str, Record]
     """Each scorer's `mean`, `ci95`, `n` and `errors`."""
+    metrics: dict[str, Record]
+    """Each metric's `value` and `ci95`."""
+    labels: dict[str, Record]
+    """Each label's `precision`, `recall`, `f1` and `support`."""
+    confusion: Record | None
+    """`labels`, `counts` with a row for each expected label, and `errors`."""
     categories: dict[str, Record]
     usage: Record
     comparison: Record | None

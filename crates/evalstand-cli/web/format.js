@@ -60,7 +60,7 @@ const unit = (value, change, suffix = "", scale = [0, 1]) => ({
 });
 
 export const RATE = unit(percent, (diff) => `${signed(100 * diff, 1)} pt`);
-const PLAIN = unit(decimal, (diff) => signed(diff, 3));
+export const PLAIN = unit(decimal, (diff) => signed(diff, 3));
 
 /** How a scorer's values from 0 to 1 read: as ratings where it has a rubric's scale. */
 export function unitOf(scorer) {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::compare::{self, Comparison, Verdict};
 use crate::exit::Exit;
+use crate::metrics::{self, RunMetrics};
 use crate::spelling::is_alike;
 use crate::stats::DUST;
 use crate::suggest;
@@ -25,6 +26,9 @@ pub struct Gate {
     pub scorers: BTreeMap<String, f64>,
     /// The lowest mean of each scorer within a category, by the category's name or `*`.
     pub categories: BTreeMap<String, f64>,
+    /// The lowest value of a metric: `accuracy`, `macro_f1`, `weighted_f1` or `mcc`.
+    #[schemars(schema_with = "metric_minimums")]
+    pub metrics: BTreeMap<String, f64>,
     /// The lowest pass rate.
     pub pass_rate: Option<f64>,
     /// What to compare with: a baseline file, a run, `last` or `variant:NAME`.
@@ -43,6 +47,14 @@ pub struct Gate {
     pub max_cost: Option<f64>,
     /// The highest 95th percentile of the task's latency, in seconds.
     pub max_p95_latency: Option<f64>,
+}
+
+fn metric_minimums(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    let range = |(name, lowest): (&str, f64)| {
+        (name.to_string(), serde_json::json!({"type": "number", "minimum": lowest, "maximum": 1.0}))
+    };
+    let properties = crate::value::Object::from_iter(metrics::FIGURES.map(range));
+    schemars::json_schema!({"type": "object", "properties": properties, "additionalProperties": false})
 }
 
 /// One reason why a command does not exit with 0.
@@ -108,6 +120,12 @@ impl Gate {
         if let Some((name, share)) = single.chain(named).find(|(_, share)| !(0.0..=1.0).contains(share)) {
             return Err(format!("the gate's `{name}` must be from 0 to 1, not {share}"));
         }
+        for (name, minimum) in &self.metrics {
+            let lowest = metrics::lowest(name).map_err(|problem| format!("in the gate, {problem}"))?;
+            if !(lowest..=1.0).contains(minimum) {
+                return Err(format!("the gate's `{name}` must be from {lowest} to 1, not {minimum}"));
+            }
+        }
         for (name, ceiling) in [("max_cost", self.max_cost), ("max_p95_latency", self.max_p95_latency)] {
             if let Some(ceiling) = ceiling.filter(|ceiling| !(0.0..f64::INFINITY).contains(ceiling)) {
                 return Err(format!("the gate's `{name}` must be 0 or more, not {ceiling}"));
@@ -135,7 +153,7 @@ impl Gate {
     /// The rules of a comparison under this gate.
     pub fn comparison_options(&self) -> compare::Options {
         let options = self.tolerance.map(compare::Options::with_tolerance).unwrap_or_default();
-        compare::Options { has_thresholds: self.has_thresholds(), ..options }
+        compare::Options { has_thresholds: self.has_thresholds(), has_metric_thresholds: !self.metrics.is_empty(), ..options }
     }
 
     /// Only the rules on what counts as measured, for a run whose quality is judged later or not at all.
@@ -152,7 +170,11 @@ impl Gate {
     /// `planned_share` of its results were planned, and the ceiling on cost spares those added to settle it.
     pub fn judge(&self, summary: &Summary, partial: bool, planned_share: f64) -> Vec<Finding> {
         let mut findings = self.judge_errors(&summary.overall);
+        if findings.is_empty() {
+            findings.extend(self.gap_in_metrics(summary).map(Finding::not_measured));
+        }
         findings.extend(self.judge_means(summary, partial));
+        findings.extend(self.judge_metrics(&summary.whole));
         findings.extend(self.judge_ceilings(summary, planned_share));
         let Group { total, counts, .. } = summary.overall;
         if !self.sets_a_bar() && counts.failed > 0 {
@@ -206,7 +228,7 @@ impl Gate {
     }
 
     fn has_thresholds(&self) -> bool {
-        self.threshold.or(self.pass_rate).is_some() || !self.scorers.is_empty() || !self.categories.is_empty()
+        self.threshold.or(self.pass_rate).is_some() || !self.scorers.is_empty() || !self.categories.is_empty() || !self.metrics.is_empty()
     }
 
     fn judge_means(&self, summary: &Summary, partial: bool) -> Vec<Finding> {
@@ -247,6 +269,31 @@ impl Gate {
             }
         }
         findings
+    }
+
+    /// What the metrics of a run should cover, and do not.
+    fn gap_in_metrics(&self, summary: &Summary) -> Option<String> {
+        let Some(confusion) = &summary.whole.confusion else {
+            return (!summary.whole.metrics.is_empty()).then(metrics::too_many_labels);
+        };
+        let (errors, total) = (confusion.errors, u64::from(summary.overall.total));
+        if errors == total || errors as f64 / total as f64 > self.max_error_rate.unwrap_or(0.0) + DUST {
+            return Some(format!(
+                "the metrics leave out {errors} of {total}, for want of an expected label or a readable output"
+            ));
+        }
+        let rows = confusion.labels.iter().zip(&confusion.counts);
+        let lost = Vec::from_iter(rows.filter(|(_, row)| row.iter().all(|n| *n == 0)).map(|it| it.0.clone()));
+        (!lost.is_empty())
+            .then(|| format!("the metrics leave out the label {}: each of its cases ended in an error", some_of(&lost)))
+    }
+
+    fn judge_metrics(&self, whole: &RunMetrics) -> Vec<Finding> {
+        let judge = |(name, minimum): (&String, &f64)| match whole.metrics.get(name).and_then(|it| it.value) {
+            None => Some(Finding::not_measured(format!("the metric {name} has no value"))),
+            value => shortfall(name, value, Some(*minimum)),
+        };
+        self.metrics.iter().filter_map(judge).collect()
     }
 
     fn judge_ceilings(&self, summary: &Summary, planned_share: f64) -> Vec<Finding> {

@@ -12,6 +12,7 @@ pub mod gate;
 pub mod host_messages;
 mod judge_facts;
 pub mod keyword;
+pub mod metrics;
 mod result;
 mod score;
 pub mod score_names;

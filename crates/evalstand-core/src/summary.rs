@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Usage;
+use crate::metrics::RunMetrics;
 use crate::standing::JudgeSummary;
 use crate::stats::{self, Estimate};
 use crate::tally::{CaseTally, Counts, Tally};
@@ -16,6 +17,9 @@ pub struct Summary {
     /// All its results.
     #[serde(flatten)]
     pub overall: Group,
+    /// Its metrics.
+    #[serde(flatten)]
+    pub whole: RunMetrics,
     /// The results of each category. Cases with no category are in none.
     pub categories: BTreeMap<String, Group>,
     /// Present when cases ran more than once and got verdicts.
@@ -101,6 +105,7 @@ impl Summary {
             overall.scorers.entry(column.name.clone()).or_default().judge.clone_from(&column.judge);
         }
         Self {
+            whole: RunMetrics::of(tally, overall.total),
             overall,
             categories: by_category
                 .into_iter()

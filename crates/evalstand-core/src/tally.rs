@@ -6,6 +6,8 @@ use std::hash::Hash;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
+use crate::event::RunInfo;
+use crate::metrics::{Labels, Predictions};
 use crate::standing::JudgeSummary;
 use crate::stats::DUST;
 pub use crate::stats::{Counts, Moments};
@@ -24,6 +26,8 @@ pub struct Tally {
     pub cases: BTreeMap<usize, CaseTally>,
     /// One of each kind of case that [`Tally::fold`] took out, and how many were like it.
     pub folded: BTreeMap<u128, (CaseTally, usize)>,
+    /// The labels that the cases expect, if the run measures a classifier.
+    pub labels: Option<Labels>,
     /// Model calls of tasks and scorers.
     pub usage: Usage,
     /// The latency of each task that ended.
@@ -58,15 +62,29 @@ pub struct CaseTally {
     pub counts: Counts,
     /// Its values, in the order of [`Tally::scorers`]. It may be shorter: use [`CaseTally::values`].
     pub scores: Vec<Moments>,
+    /// Its label and what was predicted, if the run measures a classifier.
+    pub predictions: Option<Box<Predictions>>,
 }
 
 impl Tally {
+    /// An empty tally, which will keep what the metrics of `run` need.
+    pub fn for_run(run: &RunInfo) -> Self {
+        Self { labels: (!run.metric_names.is_empty()).then(Labels::default), ..Self::default() }
+    }
+
+    /// The predictions of each kind of case, and how many cases are of it.
+    pub(crate) fn predictions(&self) -> impl Iterator<Item = ([&Predictions; 1], u64)> {
+        let folded = self.folded.values().map(|(case, count)| (case, *count as u64));
+        let cases = self.cases.values().map(|case| (case, 1)).chain(folded);
+        cases.filter_map(|(case, count)| Some(([case.predictions.as_deref()?], count)))
+    }
+
     /// Counts one result. Results may come in any order.
     pub fn add(&mut self, result: &CaseResult) {
         self.add_fingerprinted(result, || result.case.fingerprint());
     }
 
-    /// Counts a result whose case was read without its input and expected value.
+    /// Counts a result whose case was read without its input.
     pub fn add_fingerprinted(&mut self, result: &CaseResult, fingerprint: impl FnOnce() -> u64) {
         let case = self.cases.entry(result.position).or_insert_with(|| CaseTally {
             id: result.case.id.clone(),
@@ -74,8 +92,12 @@ impl Tally {
             fingerprint: fingerprint(),
             counts: Counts::default(),
             scores: Vec::with_capacity(result.scores.len()),
+            predictions: None,
         });
         case.counts.add(result.status());
+        if let Some(labels) = &mut self.labels {
+            labels.count(result, &mut case.predictions);
+        }
         for score in &result.scores {
             self.has_namesakes |= score.chosen_name.is_some();
             let Some(value) = score.value else {
@@ -111,6 +133,9 @@ impl Tally {
         for (position, case) in &mut joined.cases {
             let twin = other.cases.get(position).filter(|twin| twin.fingerprint == case.fingerprint)?;
             case.counts += twin.counts;
+            if let Some(own) = &mut case.predictions {
+                **own = own.joined_if_same(twin.predictions.as_ref()?)?;
+            }
             for (values, more) in
                 case.scores.iter_mut().zip(columns.iter().map(|column| twin.values(*column)))
             {
@@ -139,7 +164,7 @@ impl Tally {
         }
         let case = entry.remove();
         let mut kind = Xxh3Default::new();
-        (&case.category, counts).hash(&mut kind);
+        (&case.category, &case.predictions, counts).hash(&mut kind);
         case.scores.iter().for_each(|values| (values.n, values.sum.to_bits()).hash(&mut kind));
         self.folded.entry(kind.digest128()).or_insert((case, 0)).1 += 1;
     }

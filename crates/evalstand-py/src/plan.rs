@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use evalstand_core::Failure;
+use evalstand_core::metrics::Metric;
 use evalstand_engine::host::Lane;
 use evalstand_engine::plan;
 use evalstand_engine::plan::{Declaration, Declared, Sources, TaskPlan};
@@ -135,6 +136,7 @@ struct Loaded<'py> {
     tasks: Vec<(Option<Text>, Py<PyAny>, bool)>,
     /// Each scorer's name, its function, whether that is async, and the threshold of `required`.
     scorers: Vec<(Text, Any<'py>, bool, Option<f64>)>,
+    metrics: Vec<String>,
     columns: Option<Py<PyAny>>,
     keep_output: Option<Py<PyAny>>,
     repeat: u32,
@@ -177,6 +179,12 @@ impl EvalPlan {
                 ..builtin.unwrap_or_else(|| ScorerPlan::hosted(name.0, lane(is_async)))
             });
         }
+        let metrics = loaded.metrics.iter().map(|name| name.parse().map_err(value_error));
+        let metrics = metrics.collect::<PyResult<Vec<Metric>>>()?;
+        if let Some(metric) = metrics.first().filter(|_| scorers.is_empty()) {
+            scorers.push(metric.scorer().into());
+            live_scorers.push(None);
+        }
         let sources = Sources { is_reported: true, ..Sources::default() };
         let plan_task = |(variant, task, is_async): (Option<Text>, _, _)| {
             (
@@ -208,6 +216,7 @@ impl EvalPlan {
             cases,
             tasks,
             scorers,
+            metrics,
         }))
     }
 }

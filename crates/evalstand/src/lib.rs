@@ -59,6 +59,11 @@ pub mod stats {
     };
 }
 
+/// Figures of a whole run, for [`Eval::metric`].
+pub mod metrics {
+    pub use evalstand_core::metrics::{Confusion, Metric, MetricSummary, RunMetrics, classification};
+}
+
 /// The type of the scorers that ask a model. [`scorers`] makes them.
 pub mod judges {
     pub use evalstand_engine::judges::Judge;

@@ -7,7 +7,9 @@ use evalstand::Report;
 use evalstand::internal::workflows::conclude;
 use evalstand::internal::workflows::score_log::{LogScoring, score_log};
 use evalstand::internal::yaml;
+use evalstand::scorers::basic_checks;
 use evalstand_core::event::Stop;
+use evalstand_core::metrics::Metric;
 use evalstand_dataset::{Columns, Format, Interface, Log, Rows};
 use evalstand_engine::runner::Runner;
 use evalstand_history::session::Session;
@@ -32,14 +34,18 @@ pub struct Score {
     /// JSON Lines, CSV or another dataset format; `-` reads JSON Lines from standard input
     #[serde(skip)]
     logfile: PathBuf,
-    /// A built-in scorer, written as in a YAML eval; may be repeated
-    #[arg(long, value_name = "NAME", default_value = "basic_checks")]
+    /// A built-in scorer, written as in a YAML eval; may be repeated [default: basic_checks]
+    #[arg(long, value_name = "NAME")]
     #[serde(skip)]
     scorer: Vec<String>,
     /// So that `--scorer a b` works, without that flag swallowing a LOGFILE that follows it
     #[arg(hide = true, requires = "scorer")]
     #[serde(skip)]
     more_scorers: Vec<String>,
+    /// Figures of the whole log, in place of the default scorer: classification
+    #[arg(long, value_name = "NAME")]
+    #[serde(skip)]
+    metric: Option<Metric>,
     /// The run's name in history [default: the file's]
     #[arg(long)]
     #[serde(skip)]
@@ -125,7 +131,10 @@ impl Score {
 
     fn traffic(&self) -> Result<LogScoring> {
         let scorers = self.scorer.iter().chain(&self.more_scorers).map(|text| yaml::scorer(text, "--scorer"));
-        let scorers = scorers.collect::<std::result::Result<_, _>>()?;
+        let mut scorers = scorers.collect::<std::result::Result<Vec<_>, _>>()?;
+        if scorers.is_empty() {
+            scorers.push(self.metric.map_or_else(|| basic_checks().into(), |metric| metric.scorer().into()));
+        }
         let is_live = self.logfile == Path::new("-");
         let file = if is_live { Path::new("stdin") } else { &self.logfile };
         Ok(LogScoring {
@@ -137,6 +146,7 @@ impl Score {
             log: self.columns.read(file, is_live)?,
             is_live,
             scorers,
+            metrics: self.metric.into_iter().collect(),
         })
     }
 }

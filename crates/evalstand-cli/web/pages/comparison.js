@@ -1,6 +1,6 @@
 // Runs set against a baseline: the verdict, the runs as columns, the differences and the flips.
 
-import { cost, costTitle, count, duration, measuresOf, own, unitOf, whole } from "app/format.js";
+import { cost, costTitle, count, duration, measuresOf, own, PLAIN, unitOf, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { report } from "app/offline.js";
 import { differenceOf, Forest } from "app/pages/forest.js";
@@ -16,6 +16,7 @@ const LEFT_OUT = {
   removed: "Removed",
   changed_scorers: "Judge or rubric changed",
   new_scorers: "New scorers",
+  new_metrics: "Metrics that the baseline lacks",
   gone_scorers: "Scorers that are gone",
 };
 const LISTED = 8;
@@ -31,9 +32,16 @@ export function Columns({ runs, comparisons }) {
   const isBaseline = (run) => comparisons.some((it) => it.before_run === run.id);
   const row = (name, cell) =>
     html`<tr><th scope="row">${name}</th>${runs.map((run) => html`<td>${cell(run)}</td>`)}</tr>`;
-  const measure = ({ name, scorer, unit, of }) =>
+  const metric = (name) => ({
+    name,
+    unit: PLAIN,
+    of: ({ metrics }) => ({ mean: metrics[name]?.value, ci95: metrics[name]?.ci95 }),
+    change: (comparison) => comparison.metrics[name],
+  });
+  const metrics = [...new Set(runs.flatMap((run) => Object.keys(run.metrics)))].map(metric);
+  const measure = ({ name, scorer, unit, of, change = differenceOf }) =>
     row(name, (run) => {
-      const difference = comparisonOf(run) && differenceOf(comparisonOf(run), scorer);
+      const difference = comparisonOf(run) && change(comparisonOf(run), scorer);
       return html`<div class="meta plain">
         <strong>${unit.value(of(run)?.mean)}${unit.suffix}</strong><span class="muted">${unit.range(of(run)?.ci95)}</span>
         ${difference && html`<span class="score ${difference.verdict}" title="On the ${count(difference.pairs, "case")} in both runs">${unit.change(difference.diff)}</span>`}
@@ -50,7 +58,7 @@ export function Columns({ runs, comparisons }) {
   return html`<${Card}><div class="scroll"><table class="compact columns">
     <thead><tr><td />${runs.map(heading)}</tr></thead>
     <tbody>
-      ${measuresOf(runs).map(measure)}
+      ${[...measuresOf(runs), ...metrics].map(measure)}
       ${runs.some((run) => run.usage.calls > 0) && row(costTitle(runs), (run) => html`${cost(run.uncached)} <span class="muted">for ${count(run.total, "result")}</span>`)}
       ${row("Latency", (run) => html`${duration(run.p50_latency_ms)} <span class="muted">p95 ${duration(run.p95_latency_ms)}</span>`)}
     </tbody>

@@ -1,7 +1,7 @@
 // A forest plot: each difference with its interval, by scorer and then by category.
 
 import { Interval } from "app/charts.js";
-import { own, pValue, RATE, signed, unitOf, whole } from "app/format.js";
+import { own, PLAIN, pValue, RATE, signed, unitOf, whole } from "app/format.js";
 import { html, percentOf } from "app/html.js";
 import { Badge, Card } from "app/parts.js";
 import { useState } from "preact/hooks";
@@ -12,12 +12,13 @@ const MOST_UNFOLDED = 30;
 /** The difference of a scorer, or of the pass rate where none is named. */
 export const differenceOf = (group, scorer) => (scorer === undefined ? group.pass_rate : own(group.scorers, scorer));
 
-function Row({ label, difference: it, unit, place, tolerance, kind }) {
+function Row({ label, difference: it, unit, place: placeShare, width = 1, tolerance, kind }) {
+  const place = (diff) => placeShare(diff / width);
   return html`<tr class=${kind}>
     <th scope="row">${label}</th>
     <td class="number muted">${whole(it.pairs)}</td>
     <td class="number">${unit.value(it.before)} <span class="muted">→</span> ${unit.value(it.after)}</td>
-    <td class="plot" style=${{ "--tolerance": percentOf(place(-tolerance)) }}>
+    <td class="plot" style=${{ "--tolerance": percentOf(placeShare(-tolerance)) }}>
       <${Interval} mean=${place(it.diff)} ends=${it.ci95.map(place)} kind=${it.verdict} />
     </td>
     <td class="number toned ${it.verdict}">${unit.change(it.diff)}</td>
@@ -47,7 +48,9 @@ export function Forest({ comparison, run }) {
       .map(([name, group]) => [name, differenceOf(group, scorer)])
       .filter(([, it]) => it),
   });
-  const measures = [undefined, ...Object.keys(comparison.scorers)].map(measure).filter(({ overall }) => overall);
+  const means = [undefined, ...Object.keys(comparison.scorers)].map(measure).filter(({ overall }) => overall);
+  const metric = ([name, overall]) => ({ name, unit: PLAIN, overall, categories: [], width: name === "mcc" ? 2 : 1 });
+  const measures = [...means, ...Object.entries(comparison.metrics).map(metric)];
   if (measures.length === 0) return null;
   const all = measures.flatMap(({ overall, categories }) => [overall, ...categories.map(([, it]) => it)]);
   const widest = all.reduce((most, { ci95 }) => Math.max(most, -ci95[0], ci95[1]), comparison.tolerance + 0.01);

@@ -5,6 +5,7 @@ import { useData } from "app/data.js";
 import { cost, count, decimal, dollars, duration, fixed, measuresOf, own, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { report } from "app/offline.js";
+import { Metrics } from "app/pages/metrics.js";
 import { filter, Results } from "app/pages/results.js";
 import { RunName, RunState } from "app/pages/runs.js";
 import { Card, Loaded, Notice, Origin, Stat } from "app/parts.js";
@@ -121,6 +122,7 @@ export function RunBody({ run, query }) {
     ${run.left_out && html`<${LeftOut} run=${run} />`}
     ${appraisal.error && html`<${Notice} kind="error" text="The judges' standing is unknown: ${appraisal.error}" />`}
     <${Card}><div class="panels figures">${measuresOf([run]).map(measure)}</div><${Facts} run=${run} /><//>
+    <${Metrics} run=${run} />
     <${Categories} run=${run} chosen=${query.category} />
     <${Results} run=${run} query=${query} version=${version} difficulties=${breakdown?.difficulties ?? []} />`;
 }

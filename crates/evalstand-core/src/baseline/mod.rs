@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use write::to_text;
 
 use crate::Usage;
+use crate::metrics::Metric;
 use crate::tally::Tally;
 
 /// The version of the format that is written, and the newest that can be read.
@@ -56,6 +57,8 @@ struct Document<Case> {
     run_id: String,
     commit: Option<String>,
     scorers: Vec<ScorerLine>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    metrics: Vec<Metric>,
     #[serde(default)]
     usage: Usage,
     latency_ms: Option<Latency>,
@@ -98,6 +101,15 @@ struct CaseLine {
     #[serde(default, skip_serializing_if = "is_zero")]
     errors: u32,
     scores: BTreeMap<String, Values>,
+    /// The label that a classifier should give.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    label: Option<String>,
+    /// How often it gave each label.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    predicted: BTreeMap<String, u32>,
+    /// How often its output was no known label. Such outputs stay out of the file.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    unknown: u32,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Baseline, BaselineError, CaseLine, Document, FORMAT_VERSION, VERSION_KEY, Values};
+use crate::metrics::{Label, Labels, Predictions};
 use crate::tally::{CaseTally, Counts, Moments, ScorerColumn, Tally};
 use crate::wording::json_cause;
 
@@ -82,7 +83,8 @@ fn read_tally(text: &str, header: usize, document: &Document<&RawValue>) -> Resu
     if columns.len() < document.scorers.len() {
         return Err(at_key("scorers", "a scorer is listed twice"));
     }
-    let cases = read_cases(text, &document.cases, &columns)?;
+    let mut labels = (!document.metrics.is_empty()).then(Labels::default);
+    let cases = read_cases(text, &document.cases, &columns, &mut labels)?;
     let (count, expected) = (cases.len(), document.case_count);
     if count != expected {
         return Err(at_key("case_count", &format!("the baseline should hold {expected} cases, not {count}")));
@@ -112,6 +114,7 @@ fn read_tally(text: &str, header: usize, document: &Document<&RawValue>) -> Resu
         cases: positions.into_iter().zip(cases).collect(),
         usage: document.usage.clone(),
         latencies_ms,
+        labels,
         ..Tally::default()
     })
 }
@@ -120,12 +123,13 @@ fn read_cases(
     text: &str,
     lines: &[&RawValue],
     columns: &HashMap<&str, usize>,
+    labels: &mut Option<Labels>,
 ) -> Result<Vec<CaseTally>, BaselineError> {
     let mut seen = HashSet::with_capacity(lines.len());
     let mut read = |json: &str| {
         let line: CaseLine = serde_json::from_str(json).map_err(|error| json_cause(&error))?;
         let id = line.id.clone();
-        let case = read_case(line, columns).map_err(|cause| format!("case {id:?} {cause}"))?;
+        let case = read_case(line, columns, labels).map_err(|cause| format!("case {id:?} {cause}"))?;
         if seen.insert(id) { Ok(case) } else { Err(format!("case {:?} is listed twice", case.id)) }
     };
     let line_of = |json: &str| line_at(text, offset_of(text, json));
@@ -134,14 +138,28 @@ fn read_cases(
         .collect()
 }
 
-fn read_case(line: CaseLine, columns: &HashMap<&str, usize>) -> Result<CaseTally, String> {
-    let CaseLine { id, category, fingerprint, passed, failed, scored, errors, scores: named } = line;
+fn read_case(line: CaseLine, columns: &HashMap<&str, usize>, labels: &mut Option<Labels>) -> Result<CaseTally, String> {
+    let CaseLine { id, category, fingerprint, passed, failed, scored, errors, scores: named, label, predicted, unknown } = line;
     let fingerprint = u64::from_str_radix(&fingerprint, 16)
         .map_err(|_| format!("has the fingerprint {fingerprint:?}, which is not 16 hexadecimal digits"))?;
     let results: u64 = [passed, failed, scored, errors].into_iter().map(u64::from).sum();
     if !(1..=u64::from(u32::MAX)).contains(&results) {
         return Err(format!("has {results} results, which no run could give"));
     }
+    let predicted = predicted.iter().map(|(name, times)| (Label::named(name), *times));
+    let predicted = Vec::from_iter(predicted.chain([(Label::UNKNOWN, unknown)]).filter(|(_, times)| *times > 0));
+    if predicted.iter().map(|(_, times)| u64::from(*times)).sum::<u64>() > results {
+        return Err("has more predictions than results".into());
+    }
+    let predictions = match (label, labels) {
+        (Some(name), Some(labels)) => {
+            let mut predictions = Box::new(Predictions::new(labels.learn(&name)));
+            predicted.into_iter().for_each(|(label, times)| predictions.add(label, times));
+            Some(predictions)
+        }
+        (None, _) if predicted.is_empty() => None,
+        _ => return Err("has predictions, which need its `label` and the eval's `metrics`".into()),
+    };
     let mut scores = vec![Moments::default(); columns.len()];
     for (name, values) in named {
         let column = columns.get(&*name).ok_or_else(|| format!("has the unlisted scorer {name:?}"))?;
@@ -152,7 +170,7 @@ fn read_case(line: CaseLine, columns: &HashMap<&str, usize>) -> Result<CaseTally
             values.failed = failed.min(values.n - values.sum as u32);
         }
     }
-    Ok(CaseTally { id, category, fingerprint, counts: Counts { passed, failed, scored, errors }, scores })
+    Ok(CaseTally { id, category, fingerprint, counts: Counts { passed, failed, scored, errors }, scores, predictions })
 }
 
 fn read_values(values: Values) -> Result<Moments, String> {

@@ -3,6 +3,7 @@
 use super::{Baseline, CaseLine, Document, FORMAT_VERSION, Latency, ScorerLine, VERSION_KEY, Values};
 use crate::Usage;
 use crate::compare::round_dollars;
+use crate::metrics::Metric;
 use crate::stats::percentile;
 use crate::tally::{CaseTally, Counts, Moments};
 
@@ -49,6 +50,7 @@ impl Baseline {
             run_id: self.run_id.clone(),
             commit: self.commit.clone(),
             scorers,
+            metrics: self.tally.labels.iter().map(|_| Metric::Classification).collect(),
             usage: Usage {
                 cost_usd: usage.cost_usd.and_then(round_dollars),
                 task_cost_usd: usage.task_cost_usd.and_then(round_dollars),
@@ -66,7 +68,13 @@ impl Baseline {
     fn case_line(&self, case: &CaseTally) -> CaseLine {
         let Counts { passed, failed, scored, errors } = case.counts;
         let scores = self.tally.scorers.iter().zip(&case.scores);
+        let name = |label| self.tally.labels.as_ref()?.name_of(label).cloned();
+        let label = case.predictions.as_ref().and_then(|it| name(it.expected));
+        let predicted = || case.predictions.iter().filter(|_| label.is_some()).flat_map(|it| &it.predicted);
         CaseLine {
+            predicted: predicted().filter_map(|&(label, times)| Some((name(label)?, times))).collect(),
+            unknown: predicted().filter(|(label, _)| name(*label).is_none()).map(|(_, times)| times).sum(),
+            label,
             id: case.id.clone(),
             category: case.category.clone(),
             fingerprint: format!("{:016x}", case.fingerprint),

@@ -66,7 +66,13 @@ pub struct Comparison {
     pub pass_rate: Option<Difference>,
     /// Each scorer over all the cases.
     pub scorers: BTreeMap<String, Difference>,
-    /// The same within each category of the later run.
+    /// Each metric over all the cases.
+    #[serde(default)]
+    pub metrics: BTreeMap<String, Difference>,
+    /// Metrics that only the later run has.
+    #[serde(default)]
+    pub new_metrics: Vec<String>,
+    /// Each scorer within each category of the later run.
     pub categories: BTreeMap<String, CategoryComparison>,
     /// How many distinct tests Holm's correction covered.
     pub tests: u64,
@@ -104,7 +110,7 @@ pub struct CategoryComparison {
     pub scorers: BTreeMap<String, Difference>,
 }
 
-/// One mean in both runs, over the cases that have a value for it in both.
+/// One mean or metric in both runs, over the cases that have a value for it in both.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Difference {
     /// What this difference alone comes to.

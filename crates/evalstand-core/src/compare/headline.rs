@@ -2,6 +2,7 @@
 
 use super::options::{ALPHA, IF_MEANT};
 use super::{Comparison, Difference, Options, StoppedEarly, Verdict};
+use crate::metrics;
 use crate::wording::count;
 
 /// A difference, and where it was found.
@@ -10,7 +11,17 @@ pub(super) struct Finding<'a> {
     category: Option<&'a str>,
     /// `None` for the pass rate.
     scorer: Option<&'a str>,
+    /// Whether `scorer` names a metric instead.
+    is_metric: bool,
     pub difference: &'a Difference,
+}
+
+impl Finding<'_> {
+    /// The change, as a share of its scale.
+    fn share(&self) -> f64 {
+        let lowest = self.scorer.filter(|_| self.is_metric).and_then(|name| metrics::lowest(name).ok());
+        self.difference.diff / (1.0 - lowest.unwrap_or(0.0))
+    }
 }
 
 impl Comparison {
@@ -58,21 +69,23 @@ impl Comparison {
     pub(super) fn findings(&self) -> impl Iterator<Item = Finding<'_>> {
         let categories = self.categories.iter().map(|(name, it)| (Some(&**name), &it.scorers, &it.pass_rate));
         let groups = [(None, &self.scorers, &self.pass_rate)].into_iter().chain(categories);
-        groups.flat_map(|(category, scorers, pass_rate)| {
+        let means = groups.flat_map(|(category, scorers, pass_rate)| {
             let named = scorers.iter().map(|(name, difference)| (Some(&**name), difference));
             let all = named.chain(pass_rate.iter().map(|difference| (None, difference)));
-            all.map(move |(scorer, difference)| Finding { category, scorer, difference })
-        })
+            all.map(move |(scorer, difference)| Finding { category, scorer, is_metric: false, difference })
+        });
+        let metrics = self.metrics.iter().map(|(name, difference)| (Some(&**name), difference));
+        means.chain(metrics.map(|(scorer, difference)| Finding { category: None, scorer, is_metric: true, difference }))
     }
 
     /// The finding that best explains `verdict`: one that decides, overall before a category, then the
     /// nearest to being settled, then the largest.
     fn leading(&self, verdict: Verdict) -> Option<Finding<'_>> {
         let rank = |finding: &Finding| {
-            let Difference { diff, needed, in_doubt, .. } = finding.difference;
+            let Difference { needed, in_doubt, .. } = finding.difference;
             let more_cases = needed.map(|needed| needed.more_cases);
             let decides = *in_doubt == (verdict == Verdict::Inconclusive);
-            (!decides, finding.category.is_some(), more_cases, -(diff.abs() * 1e9).round() as i64)
+            (!decides, finding.category.is_some(), more_cases, -(finding.share().abs() * 1e9).round() as i64)
         };
         self.findings().filter(|finding| finding.difference.verdict == verdict).min_by_key(rank)
     }
@@ -88,7 +101,7 @@ impl Comparison {
         let by_repeats = match verdict {
             Verdict::Regression => p_adjusted > ALPHA,
             Verdict::Inconclusive => p_adjusted <= ALPHA && noise.repeats[1] > 1,
-            _ => self.is_forgiven_as_noise(finding.difference),
+            _ => self.is_forgiven_as_noise(finding),
         };
         let mut evidence = match by_repeats {
             true => format!("{}, over {} repeats", count(pairs, "case"), noise.repeats[1]),
@@ -117,7 +130,7 @@ impl Comparison {
     /// Where an overall change is largest, if it is significant there too.
     fn most_moved_category(&self, lead: Finding) -> Option<String> {
         let Difference { verdict, diff, .. } = *lead.difference;
-        let alike = self.findings().filter(|it| it.scorer == lead.scorer && it.difference.verdict == verdict);
+        let alike = self.findings().filter(|it| (it.scorer, it.is_metric) == (lead.scorer, lead.is_metric) && it.difference.verdict == verdict);
         let most = alike.min_by_key(|it| (-(it.difference.diff.abs() * 1e9).round() as i64, it.category))?;
         let Difference { before, after, is_rate, .. } = *most.difference;
         let category =
@@ -152,21 +165,21 @@ impl Comparison {
         vec![format!("Pass: no regression found in {cases}"), reach]
     }
 
-    fn is_forgiven_as_noise(&self, it: &Difference) -> bool {
-        it.verdict == Verdict::Pass && Options::with_tolerance(self.tolerance).is_beyond_tolerance(it.diff)
+    fn is_forgiven_as_noise(&self, it: Finding) -> bool {
+        it.difference.verdict == Verdict::Pass && Options::with_tolerance(self.tolerance).is_beyond_tolerance(it.share())
     }
 
     /// The drop that a green build should least hide.
     fn forgiven_drop(&self) -> Option<String> {
-        let excuse = |it: &Difference| match it.verdict {
-            _ if self.is_forgiven_as_noise(it) => Some("which noise can explain"),
+        let excuse = |finding @ Finding { difference: it, .. }: Finding| match it.verdict {
+            _ if self.is_forgiven_as_noise(finding) => Some("which noise can explain"),
             Verdict::Pass if it.diff < 0.0 && it.p_adjusted <= ALPHA => {
                 Some("which is significant but inside the tolerance")
             }
             Verdict::Inconclusive if it.p <= 0.1 => Some("which could be noise"),
             _ => None,
         };
-        let drops = self.findings().filter_map(|finding| Some((finding, excuse(finding.difference)?)));
+        let drops = self.findings().filter_map(|finding| Some((finding, excuse(finding)?)));
         let (drop, excuse) =
             drops.min_by_key(|(it, _)| (it.category.is_some(), it.difference.p.to_bits()))?;
         Some(format!("{}, {excuse}", self.describe(drop)))
@@ -184,6 +197,9 @@ impl Comparison {
         }
         if !self.new_scorers.is_empty() {
             clauses.push(format!("{} left out", count(self.new_scorers.len(), "new scorer")));
+        }
+        if !self.new_metrics.is_empty() && self.not_measured.is_empty() {
+            clauses.push("the baseline has no metrics to compare".into());
         }
         if !self.added.is_empty() {
             clauses.push(format!("{} left out", count(self.added.len(), "new case")));

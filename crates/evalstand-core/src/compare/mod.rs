@@ -6,6 +6,7 @@ mod early_stop;
 mod flips;
 mod headline;
 mod lineup;
+mod metrics;
 mod noise;
 mod options;
 mod pairing;
@@ -24,6 +25,7 @@ use pairing::{Measure, Pair};
 use series::{Levels, Series};
 pub use settle::{repeats_to_settle, repeats_to_steady};
 
+use crate::metrics::FIGURES;
 use crate::stats::{holm, percentile};
 use crate::tally::Tally;
 
@@ -40,10 +42,15 @@ pub fn compare(before: &Tally, after: &Tally, options: &Options) -> Comparison {
     let measures = pairing::pair_measures(before, after, &cases.pairs, options, &mut comparison);
     comparison.pairs = count_with_values(&cases.pairs);
     comparison.flips = flips::find_flips(&cases.pairs, &measures, options.max_flips);
-    test_differences(&cases.pairs, &measures, options, &mut comparison);
+    let metrics = Vec::from_iter(metrics::series(after, &cases.pairs).into_iter().flatten());
+    if metrics.is_empty() && after.labels.is_some() {
+        comparison.new_metrics = FIGURES.map(|(name, _)| name.into()).into();
+    }
+    test_differences(&cases.pairs, &measures, &metrics, options, &mut comparison);
     add_cost_and_latency(before, after, &mut comparison);
     comparison.unvouched_failures = coverage::unvouched_failures(&cases, &measures, after);
     comparison.not_measured = coverage::not_measured(&cases, &measures, options, &comparison);
+    comparison.not_measured.extend(metrics::not_measured(before, after, options, &comparison));
     conclude(&mut comparison);
     comparison
 }
@@ -53,7 +60,7 @@ fn count_with_values(pairs: &[Pair]) -> u64 {
 }
 
 /// Tests every measure overall and in each category, corrects for their number, and files the results.
-fn test_differences(pairs: &[Pair], measures: &[Measure], options: &Options, comparison: &mut Comparison) {
+fn test_differences(pairs: &[Pair], measures: &[Measure], metrics: &[(&str, Series)], options: &Options, comparison: &mut Comparison) {
     let mut categories: BTreeMap<&str, Vec<Pair>> = BTreeMap::new();
     for pair in pairs {
         if let Some(category) = &pair.after.category {
@@ -64,13 +71,17 @@ fn test_differences(pairs: &[Pair], measures: &[Measure], options: &Options, com
     let mut tested = Vec::new();
     let mut distinct = HashMap::new();
     let mut p_values = Vec::new();
+    let mut place_of = |series: &Series| {
+        *distinct.entry(series.identity()).or_insert_with(|| {
+            p_values.push(series.test.p);
+            p_values.len() - 1
+        })
+    };
+    let places = Vec::from_iter(metrics.iter().map(|(_, series)| place_of(series)));
     for (category, members) in [(None, pairs)].into_iter().chain(groups) {
         for &measure in measures {
             let Some(series) = Series::of(members, measure) else { continue };
-            let index = *distinct.entry(series.identity()).or_insert_with(|| {
-                p_values.push(series.test.p);
-                p_values.len() - 1
-            });
+            let index = place_of(&series);
             tested.push((category, members, measure, series, index));
         }
     }
@@ -78,9 +89,13 @@ fn test_differences(pairs: &[Pair], measures: &[Measure], options: &Options, com
     let adjusted = holm(&p_values);
     // Groups in which nothing moved count once now, but a real drop would make each a test of its own.
     let groups = 1 + categories.values().filter(|members| members.len() < pairs.len()).count();
-    let levels =
-        Levels::of(p_values.len().max(groups), measures.iter().filter_map(|it| it.columns()).count());
+    let scorers = measures.iter().filter_map(|it| it.columns()).count();
+    let levels = Levels::of(p_values.len().max(groups), scorers + metrics.len());
 
+    for ((name, series), index) in metrics.iter().zip(places) {
+        let difference = series.judge(adjusted[index].max(series.test.p), levels, false, options);
+        comparison.metrics.insert(name.to_string(), difference);
+    }
     for (category, members, measure, series, index) in tested {
         let difference =
             series.judge(adjusted[index].max(series.test.p), levels, category.is_some(), options);
@@ -131,11 +146,12 @@ fn conclude(comparison: &mut Comparison) {
         .flat_map(|category| category.scorers.values().chain(&category.pass_rate))
         .filter(|difference| difference.verdict != Verdict::Inconclusive || difference.in_doubt);
     let stopped = comparison.stopped_early.as_ref().map(|_| Verdict::Regression);
-    let highest = overall().chain(in_categories).map(|difference| difference.verdict).max().max(stopped);
+    let with_metrics = || overall().chain(comparison.metrics.values());
+    let highest = with_metrics().chain(in_categories).map(|difference| difference.verdict).max().max(stopped);
     let verdict = highest.filter(|&it| it == Verdict::Regression || comparison.not_measured.is_empty());
 
     // The drop that is quickest to confirm would settle the verdict.
-    let needed = overall().filter_map(|difference| difference.needed).min_by_key(|needed| needed.more_cases);
+    let needed = with_metrics().filter_map(|difference| difference.needed).min_by_key(|needed| needed.more_cases);
     let detectable: Option<Vec<f64>> = overall().map(|it| it.smallest_detectable_drop).collect();
     comparison.smallest_detectable_drop = detectable.and_then(|drops| drops.into_iter().reduce(f64::max));
     comparison.needed = needed.filter(|_| verdict == Some(Verdict::Inconclusive));

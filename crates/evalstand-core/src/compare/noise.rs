@@ -62,14 +62,24 @@ pub(super) struct Spread {
 impl Spread {
     /// Counts one case, if it has values.
     pub fn add(&mut self, values: Moments) {
+        self.add_alike(values, 1.0);
+    }
+
+    /// Counts this many `cases` with the same values.
+    pub fn add_alike(&mut self, values: Moments, cases: f64) {
         if values.n > 0 {
             let n = f64::from(values.n);
-            self.cases += 1.0;
-            self.squares += (values.sum_of_squares - values.sum * values.sum / n).max(0.0);
-            self.freedom += n - 1.0;
-            self.inverse_repeats += 1.0 / n;
+            self.cases += cases;
+            self.squares += cases * (values.sum_of_squares - values.sum * values.sum / n).max(0.0);
+            self.freedom += cases * (n - 1.0);
+            self.inverse_repeats += cases / n;
             self.repeats = self.repeats.max(values.n);
         }
+    }
+
+    /// Adds the noise of one result that differs by `size` from the other repeats of its case.
+    pub fn imagine_slip(&mut self, size: f64) {
+        self.squares += size * size * (1.0 - 1.0 / f64::from(self.repeats));
     }
 
     /// The variance within a case in each run. A run without repeats is taken to be as noisy as the other,

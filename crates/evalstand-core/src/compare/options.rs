@@ -28,6 +28,8 @@ pub struct Options {
     pub removed: Vec<String>,
     /// Whether thresholds judge what the baseline cannot vouch for. Without them, any failure there fails.
     pub has_thresholds: bool,
+    /// Whether thresholds judge the metrics, so that a baseline without them leaves nothing unguarded.
+    pub has_metric_thresholds: bool,
     /// The file that the earlier run is from, for messages.
     pub baseline_file: Option<String>,
     /// How many of the worst flips to list.
@@ -49,6 +51,7 @@ impl Options {
             is_partial: false,
             removed: Vec::new(),
             has_thresholds: false,
+            has_metric_thresholds: false,
             baseline_file: None,
             max_flips: 20,
         }

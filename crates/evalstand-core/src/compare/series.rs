@@ -42,6 +42,8 @@ pub(super) struct Series {
     /// The typical size of a case's move; 1 when none moved.
     step: f64,
     spreads: [Spread; 2],
+    /// The width of its scale. Everything here is in shares of that, as the tolerance is.
+    width: f64,
 }
 
 impl Series {
@@ -69,7 +71,13 @@ impl Series {
         }
         let test = paired_test_on_scale(&before, &after, Some(1.0))?;
         let step = if sizes > 0.0 { squared_sizes / sizes } else { 1.0 };
-        Some(Self { test, moves_hash, is_rate, step, spreads })
+        Some(Self { test, moves_hash, is_rate, step, spreads, width: 1.0 })
+    }
+
+    /// A metric, whose `test` is on a scale of this `width`.
+    pub fn of_metric(test: PairedTest, width: f64, spreads: [Spread; 2]) -> Self {
+        let test = PairedTest { diff: test.diff / width, variance: test.variance / (width * width), ..test };
+        Self { moves_hash: test.diff.to_bits(), test, is_rate: false, step: 1.0, spreads, width }
     }
 
     /// Equal for series that are one test under two names, such as the pass rate and the only scorer.
@@ -112,15 +120,15 @@ impl Series {
             pairs,
             before,
             after,
-            diff,
+            diff: diff * self.width,
             ci95,
             p,
             p_adjusted,
             test,
             is_rate: self.is_rate,
-            noise,
+            noise: Noise { standard_error: noise.standard_error.map(|it| it * self.width), ..noise },
             in_doubt,
-            smallest_detectable_drop: detectable.map(|drop| drop.max(options.tolerance)),
+            smallest_detectable_drop: detectable.map(|drop| drop.max(options.tolerance) * self.width),
             needed: if verdict == Verdict::Inconclusive { self.needed(power) } else { None },
         }
     }

@@ -14,7 +14,7 @@ pub fn repeats_to_settle(comparison: &Comparison, repeats: u32, most: u32) -> Op
     (is_open && repeats < most).then(|| (repeats + 1).max(FEWEST_REPEATS).min(most))
 }
 
-/// One repeat more, if any mean of `run` is not steady yet.
+/// One repeat more, if any mean or metric of `run` is not steady yet.
 pub fn repeats_to_steady(run: &Tally, repeats: u32, most: u32) -> Option<u32> {
     let is_steady = |values: &dyn Fn(&CaseTally) -> Moments| {
         let mut spread = Spread::default();
@@ -22,6 +22,7 @@ pub fn repeats_to_steady(run: &Tally, repeats: u32, most: u32) -> Option<u32> {
         spread.repeats == 0 || spread.is_steady()
     };
     let are_steady = is_steady(&|case| case.counts.verdicts())
-        && (0..run.scorers.len()).all(|column| is_steady(&|case| case.values(column)));
+        && (0..run.scorers.len()).all(|column| is_steady(&|case| case.values(column)))
+        && super::metrics::are_steady(run);
     (!are_steady && repeats < most).then_some(repeats + 1)
 }

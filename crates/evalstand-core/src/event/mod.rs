@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::compare::StoppedEarly;
 use crate::gate::Gate;
+use crate::metrics::Metric;
 use crate::origin::{Invocation, RunFingerprint};
 use crate::shard::{Shard, Split};
 use crate::value::Object;
@@ -135,6 +136,9 @@ pub struct RunInfo {
     pub metadata: Object,
     /// The names of its scorers, made unique.
     pub scorer_names: Vec<String>,
+    /// The metrics that it measures.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub metric_names: Vec<Metric>,
     /// The user's own rubrics, so that people can score by what the judges read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rubrics: Vec<crate::value::Value>,

@@ -1,7 +1,7 @@
 //! [`classification`] and [`paired_classification`]: a classifier's figures, from counts of its predictions.
 //!
 //! Labels are numbered from 0, and the number after the last stands for an output that is no known label.
-//! Each case counts once. Intervals come from a Bayesian bootstrap, in which a cell of the table gets the
+//! Each case counts once, and its repeats share its weight. Intervals come from a Bayesian bootstrap, in which a cell of the table gets the
 //! weight of all its cases in one draw. Each end also gets one imagined case that speaks for it, so that a
 //! flawless run is not certain; for accuracy, that makes the interval Clopper and Pearson's.
 
@@ -18,6 +18,12 @@ use super::sample::{DUST, Sample};
 
 /// One less than a round number, so that a tail of 2.5% is a whole number of draws.
 const DRAWS: usize = 1999;
+
+/// The labels that the repeats of a case predicted, each with how often.
+pub(crate) type Predicted = Vec<(usize, u32)>;
+
+/// The number of cases for each expected label and what each of `N` runs predicted.
+pub(crate) type Kinds<const N: usize> = BTreeMap<(usize, [Predicted; N]), u64>;
 
 /// Something for each of the figures of a whole run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +42,10 @@ impl<T> Metrics<T> {
     fn from_fn(make: impl FnMut(usize) -> T) -> Self {
         let [accuracy, macro_f1, weighted_f1, mcc] = std::array::from_fn(make);
         Self { accuracy, macro_f1, weighted_f1, mcc }
+    }
+
+    pub(crate) fn into_array(self) -> [T; 4] {
+        [self.accuracy, self.macro_f1, self.weighted_f1, self.mcc]
     }
 }
 
@@ -78,9 +88,14 @@ pub fn classification(counts: &[Vec<u64>], seed: u64) -> Result<Classification, 
         return Err(StatsError::UnequalLengths(labels, row.len()));
     }
     let cells = counts.iter().enumerate().flat_map(|(expected, row)| {
-        row.iter().enumerate().map(move |(predicted, &count)| (expected, [predicted], count))
+        row.iter().enumerate().map(move |(predicted, &count)| ((expected, [vec![(predicted, 1)]]), count))
     });
-    let table = Table::new(labels, cells)?;
+    classification_of(labels, &cells.collect(), seed)
+}
+
+/// [`classification`], of cases that may have repeats.
+pub(crate) fn classification_of(labels: usize, kinds: &Kinds<1>, seed: u64) -> Result<Classification, StatsError> {
+    let table = Table::new(labels, kinds)?;
     let [seen] = table.margins(|count| count as f64);
     let (values, mut random) = (seen.metrics(), Random::new(seed));
     let draws = Vec::from_iter((0..DRAWS).map(|_| {
@@ -94,7 +109,7 @@ pub fn classification(counts: &[Vec<u64>], seed: u64) -> Result<Classification, 
             (total > 0.0).then(|| Figure { value, ci95: wilson(value, total, Z_95) })
         };
         let (precision, recall) = (share(seen.predicted[label]), share(seen.expected[label]));
-        LabelFigures { support: seen.expected[label] as u64, precision, recall, f1: seen.f1(label) }
+        LabelFigures { support: seen.expected[label].round() as u64, precision, recall, f1: seen.f1(label) }
     };
     Ok(Classification {
         metrics: Metrics::from_fn(|at| Figure { value: values[at], ci95: interval(&draws, at, values[at]) }),
@@ -109,8 +124,13 @@ pub fn paired_classification(
     counts: &BTreeMap<[usize; 3], u64>,
     seed: u64,
 ) -> Result<Metrics<PairedTest>, StatsError> {
-    let cells = counts.iter().map(|(&[expected, before, after], &count)| (expected, [before, after], count));
-    let table = Table::new(labels, cells)?;
+    let cells = counts.iter().map(|(&[expected, before, after], &count)| ((expected, [vec![(before, 1)], vec![(after, 1)]]), count));
+    paired_classification_of(labels, &cells.collect(), seed)
+}
+
+/// [`paired_classification`], of cases that may have repeats. A swap takes all of a case's repeats along.
+pub(crate) fn paired_classification_of(labels: usize, kinds: &Kinds<2>, seed: u64) -> Result<Metrics<PairedTest>, StatsError> {
+    let table = Table::new(labels, kinds)?;
     let change = |[before, after]: &[Margins; 2]| {
         let (before, after) = (before.metrics(), after.metrics());
         std::array::from_fn::<f64, 4, _>(|at| after[at] - before[at])
@@ -120,11 +140,11 @@ pub fn paired_classification(
     let moved = Vec::from_iter(table.cells.iter().filter(|(_, [before, after], _)| before != after));
     let swaps = Vec::from_iter((0..DRAWS).map(|_| {
         let mut swapped = seen.clone();
-        for &&(expected, [before, after], count) in &moved {
-            let heads = random.heads(count) as f64;
+        for (expected, [before, after], count) in &moved {
+            let heads = random.heads(*count) as f64;
             for (side, weight) in swapped.iter_mut().zip([heads, -heads]) {
-                side.add(expected, after, weight);
-                side.add(expected, before, -weight);
+                side.add_shared(*expected, after, weight);
+                side.add_shared(*expected, before, -weight);
             }
         }
         change(&swapped)
@@ -135,13 +155,22 @@ pub fn paired_classification(
         [(expected, wrong), (wrong, expected)]
             .map(|(was, is)| change(&[before.with(expected, was, weight), after.with(expected, is, weight)]))
     }));
-    let pairs: u64 = counts.values().sum();
+    let pairs: u64 = kinds.values().sum();
     let [worse, better] = [0, 1].map(|side| {
-        moved.iter().filter(|(expected, predicted, _)| predicted[side] == *expected).map(|cell| cell.2).sum()
+        let right = |cell: &Cell<2>, side: usize| {
+            shares(&cell.1[side]).find(|(label, _)| *label == cell.0).map_or(0.0, |(_, share)| share)
+        };
+        moved.iter().filter(|cell| right(cell, side) > right(cell, 1 - side)).map(|cell| cell.2).sum()
     });
     Ok(Metrics::from_fn(|at| {
         let diff = if diffs[at].abs() > DUST { diffs[at] } else { 0.0 };
         let as_far = swaps.iter().filter(|swap| swap[at].abs() >= diff.abs() - DUST).count();
+        let mut p = (as_far + 1) as f64 / (DRAWS + 1) as f64;
+        // Beyond every draw, Hoeffding's bound takes over, so that p can outlast a correction for many tests.
+        if as_far == 0 {
+            let variance = swaps.iter().map(|swap| swap[at] * swap[at]).sum::<f64>() / DRAWS as f64;
+            p = p.min(2.0 * (-diff * diff / (2.0 * variance)).exp());
+        }
         let middles = Vec::from_iter(draws.iter().map(|[low, high]| low[at].midpoint(high[at])));
         PairedTest {
             pairs,
@@ -149,7 +178,7 @@ pub fn paired_classification(
             after: after[at],
             diff,
             ci95: interval(&draws, at, diff),
-            p: (as_far + 1) as f64 / (DRAWS + 1) as f64,
+            p,
             test: Test::Permutation,
             t: None,
             // As if the figure were a mean of cases.
@@ -170,8 +199,21 @@ fn interval(draws: &[[[f64; 4]; 2]], at: usize, value: f64) -> [f64; 2] {
     [low.min(value), high.max(value)]
 }
 
+/// The same shares in the smallest numbers, so that a case predicts the same however often it ran.
+pub(crate) fn in_lowest_terms<T>(mut predicted: Vec<(T, u32)>) -> Vec<(T, u32)> {
+    let least = predicted.iter().map(|(_, times)| *times).min().unwrap_or(1);
+    let divisor = (1..=least).rfind(|it| predicted.iter().all(|(_, times)| times % it == 0)).unwrap_or(1);
+    predicted.iter_mut().for_each(|(_, times)| *times /= divisor);
+    predicted
+}
+
+fn shares(predicted: &[(usize, u32)]) -> impl Iterator<Item = (usize, f64)> {
+    let repeats: f64 = predicted.iter().map(|(_, times)| f64::from(*times)).sum();
+    predicted.iter().map(move |&(label, times)| (label, f64::from(times) / repeats))
+}
+
 /// The expected label, what each of `N` runs predicted, and how many cases that holds for.
-type Cell<const N: usize> = (usize, [usize; N], u64);
+type Cell<const N: usize> = (usize, [Predicted; N], u64);
 
 struct Table<const N: usize> {
     labels: usize,
@@ -182,11 +224,14 @@ struct Table<const N: usize> {
 }
 
 impl<const N: usize> Table<N> {
-    /// `cells` come in the order of their expected labels.
-    fn new(labels: usize, cells: impl Iterator<Item = Cell<N>>) -> Result<Self, StatsError> {
-        let cells = Vec::from_iter(cells.filter(|(.., count)| *count > 0));
+    fn new(labels: usize, kinds: &Kinds<N>) -> Result<Self, StatsError> {
+        let mut merged = Kinds::new();
+        for ((expected, predicted), count) in kinds.iter().filter(|(_, count)| **count > 0) {
+            *merged.entry((*expected, predicted.clone().map(in_lowest_terms))).or_default() += count;
+        }
+        let cells = Vec::from_iter(merged.into_iter().map(|((expected, runs), count)| (expected, runs, count)));
         let mut needed =
-            cells.iter().flat_map(|(expected, predicted, _)| predicted.iter().copied().chain([expected + 1]));
+            cells.iter().flat_map(|(expected, runs, _)| runs.iter().flatten().map(|it| it.0).chain([expected + 1]));
         if let Some(needed) = needed.find(|needed| *needed > labels) {
             return Err(StatsError::UnequalLengths(labels, needed));
         }
@@ -196,12 +241,10 @@ impl<const N: usize> Table<N> {
     }
 
     fn margins(&self, mut weigh: impl FnMut(u64) -> f64) -> [Margins; N] {
-        let zeros = || vec![0.0; self.labels + 1];
-        let mut runs =
-            std::array::from_fn(|_| Margins { right: zeros(), expected: zeros(), predicted: zeros() });
-        for &(expected, predicted, count) in &self.cells {
-            let weight = weigh(count);
-            runs.iter_mut().zip(predicted).for_each(|(run, predicted)| run.add(expected, predicted, weight));
+        let mut runs = std::array::from_fn(|_| Margins::new(self.labels));
+        for (expected, predicted, count) in &self.cells {
+            let weight = weigh(*count);
+            runs.iter_mut().zip(predicted).for_each(|(run, it)| run.add_shared(*expected, it, weight));
         }
         runs
     }
@@ -218,13 +261,23 @@ impl<const N: usize> Table<N> {
 
 /// The weight of each label's cases, which is all that the figures depend on.
 #[derive(Clone)]
-struct Margins {
+pub(crate) struct Margins {
     right: Vec<f64>,
     expected: Vec<f64>,
     predicted: Vec<f64>,
 }
 
 impl Margins {
+    pub fn new(labels: usize) -> Self {
+        let zeros = || vec![0.0; labels + 1];
+        Self { right: zeros(), expected: zeros(), predicted: zeros() }
+    }
+
+    /// Adds a case, whose repeats share its `weight`.
+    pub fn add_shared(&mut self, expected: usize, predicted: &[(usize, u32)], weight: f64) {
+        shares(predicted).for_each(|(label, share)| self.add(expected, label, weight * share));
+    }
+
     fn add(&mut self, expected: usize, predicted: usize, weight: f64) {
         self.expected[expected] += weight;
         self.predicted[predicted] += weight;
@@ -233,7 +286,7 @@ impl Margins {
         }
     }
 
-    fn with(&self, expected: usize, predicted: usize, weight: f64) -> Self {
+    pub fn with(&self, expected: usize, predicted: usize, weight: f64) -> Self {
         let mut more = self.clone();
         more.add(expected, predicted, weight);
         more
@@ -241,11 +294,11 @@ impl Margins {
 
     fn f1(&self, label: usize) -> Option<f64> {
         let both = self.expected[label] + self.predicted[label];
-        (both > 0.0).then(|| 2.0 * self.right[label] / both)
+        (both > DUST).then(|| 2.0 * self.right[label] / both)
     }
 
     /// In the order of [`Metrics`].
-    fn metrics(&self) -> [f64; 4] {
+    pub fn metrics(&self) -> [f64; 4] {
         let (total, right) = (self.expected.iter().sum::<f64>(), self.right.iter().sum::<f64>());
         let (mut labels, mut plain, mut weighted) = (0.0, 0.0, 0.0);
         for (label, f1) in (0..self.right.len() - 1).filter_map(|label| Some((label, self.f1(label)?))) {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use evalstand_core::gate::Gate;
+use evalstand_core::metrics::Metric;
 use evalstand_core::value::{Object, Value};
 use evalstand_core::{Case, Failure};
 use evalstand_project::{self as project, Rubric};
@@ -68,6 +69,8 @@ pub struct EvalPlan {
     pub tasks: Vec<TaskPlan>,
     /// Its scorers, in their own order.
     pub scorers: Vec<ScorerPlan>,
+    /// What is measured of each whole run.
+    pub metrics: Vec<Metric>,
     /// Whether the host works out custom columns.
     pub has_columns: bool,
     /// How many times each case runs.
@@ -108,6 +111,7 @@ impl EvalPlan {
     /// Says why the eval cannot be run.
     pub fn validate(&self) -> Result<(), String> {
         let name = &self.declaration.name;
+        self.gate.validate()?;
         let problem = if name.trim().is_empty() {
             "has a blank name; give it one"
         } else if self.tasks.is_empty() {
@@ -116,10 +120,13 @@ impl EvalPlan {
             "has no scorers, so it would measure nothing; add one"
         } else if self.cases.is_empty() {
             "has no cases, so it would measure nothing; check its loader or dataset"
+        } else if self.metrics.is_empty() && !self.gate.metrics.is_empty() {
+            "has a gate on metrics that it does not measure; add `classification` to its `metrics`"
         } else if self.repeat == 0 {
             "has a repeat of 0; use 1 or more"
         } else {
-            return self.gate.validate().and_then(|()| self.check_names()).and_then(|()| self.check_judges());
+            self.metrics.iter().try_for_each(|metric| metric.check(self.cases.iter()))?;
+return self.check_names().and_then(|()| self.check_judges());
         };
         Err(format!("the eval `{name}` {problem}"))
     }

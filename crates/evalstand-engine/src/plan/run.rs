@@ -68,6 +68,7 @@ impl RunPlan {
             file: project::relative(&eval.declaration.file, &settings.root),
             metadata: eval.metadata.clone(),
             scorer_names: score_names.declared(),
+            metric_names: eval.metrics.clone(),
             rubrics: eval.own_rubrics(),
             repeat,
             seed: settings.sample.map(|_| settings.seed),

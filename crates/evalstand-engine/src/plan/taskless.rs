@@ -16,6 +16,7 @@ impl EvalPlan {
             cases: cases.into(),
             tasks: vec![TaskPlan { variant: None, lane: Lane::Blocking, sources: Default::default() }],
             scorers,
+            metrics: Vec::new(),
             has_columns: false,
             repeat: 1,
             gate: Default::default(),

@@ -215,8 +215,8 @@ impl Recorder {
         let resumes = fingerprint.as_mut().and_then(|fingerprint| fingerprint.resumes.take());
         let mut recorded = if let Some((resumed, fingerprint)) = resumes.zip(fingerprint.as_ref()) {
             let (mut run, lock) = store.reopen(&resumed, fingerprint)?;
-            let (tally, earlier_ms) = (store.tally(&run)?, run.duration_ms);
             run.info = info;
+            let (tally, earlier_ms) = (store.tally(&run)?, run.duration_ms);
             if resumed.kept.is_none() {
                 run.checkout = self.outcome.checkout.clone();
             }
@@ -246,7 +246,7 @@ impl Recorder {
 
 impl Recorded {
     fn new(run: Run, lock: Option<File>) -> Self {
-        let (tally, began) = (Tally::default(), Instant::now());
+        let (tally, began) = (Tally::for_run(&run.info), Instant::now());
         Self {
             run,
             tally,

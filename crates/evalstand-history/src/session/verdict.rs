@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use evalstand_core::compare::Options;
+use evalstand_core::event::RunInfo;
 use evalstand_core::gate::{Decision, Finding};
 use evalstand_core::suggest;
 use evalstand_project as project;
@@ -11,7 +12,7 @@ use evalstand_project::settings::Settings;
 use super::recorder::{Recorded, Recorder};
 use crate::baseline::Reference;
 use crate::compared::{Compared, Side};
-use crate::store::{Store, VARIANT};
+use crate::store::{Run, Store, VARIANT};
 
 /// Gives each run its verdict. Returns a finding for each `--threshold SCORER=X` that no run has the scorer of.
 pub(super) fn decide_all(recorder: &mut Recorder) -> Vec<Finding> {
@@ -47,16 +48,23 @@ fn decide(recorder: &mut Recorder, index: usize) -> Decision {
     Decision { exit_code, findings, has_bar, baseline }
 }
 
-/// Adds each `--threshold SCORER=X` to the runs that have that scorer, and reports those that none has.
+/// Adds each `--threshold SCORER=X` to the runs that have that scorer, or else that metric, and reports those that none has.
 fn share_named_thresholds(runs: &mut [Recorded], named: &BTreeMap<String, f64>) -> Vec<Finding> {
     let mut unmatched = Vec::new();
     for (name, minimum) in named {
-        let having = runs
-            .iter_mut()
-            .map(|it| &mut it.run)
-            .filter(|run| run.summary.overall.scorers.contains_key(name));
-        if having.map(|run| run.info.gate.scorers.insert(name.clone(), *minimum)).count() == 0 {
-            let known = runs.iter().flat_map(|it| it.run.summary.overall.scorers.keys()).map(String::as_str);
+        let mut is_matched = false;
+        for Run { info: RunInfo { gate, .. }, summary, .. } in runs.iter_mut().map(|it| &mut it.run) {
+            let minimums = match summary.overall.scorers.contains_key(name) {
+                true => &mut gate.scorers,
+                false if summary.whole.metrics.contains_key(name) => &mut gate.metrics,
+                false => continue,
+            };
+            minimums.insert(name.clone(), *minimum);
+            is_matched = true;
+        }
+        if !is_matched {
+            let summaries = runs.iter().map(|it| &it.run.summary);
+            let known = summaries.flat_map(|it| it.overall.scorers.keys().chain(it.whole.metrics.keys())).map(String::as_str);
             let hint = suggest::hint(name, known);
             unmatched
                 .push(Finding::not_measured(format!("--threshold: no scorer is named `{name}`; {hint}")));

@@ -136,9 +136,10 @@ impl Store {
         self.records(query, [run.key])
     }
 
-    /// A run's numbers, without reading its inputs or outputs.
+    /// A run's numbers, without reading its inputs, or any output that no metric needs.
     pub fn tally(&self, run: &Run) -> Result<Tally> {
-        let mut tally = Tally::default();
+        let mut tally = Tally::for_run(&run.info);
+        let labels = if tally.labels.is_some() { "expected, output" } else { "NULL, NULL" };
         let read = |row: &Row| {
             let category: Option<String> = row.get(8)?;
             let mut case =

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use evalstand_core::gate::Gate;
+use evalstand_core::metrics::Metric;
 use evalstand_core::value::{Object, Value};
 use evalstand_core::{CaseResult, Failure};
 use evalstand_dataset::Dataset;
@@ -28,6 +29,7 @@ pub struct Eval<I, O, E = O> {
     loaders: Vec<Loader<I, E>>,
     tasks: Vec<(Option<String>, Task<I, O>)>,
     scorers: Vec<Scorer<I, O, E>>,
+    metrics: Vec<Metric>,
     columns: Vec<(String, Column)>,
     repeat: u32,
     gate: Gate,
@@ -58,6 +60,7 @@ where
             loaders: Vec::new(),
             tasks: Vec::new(),
             scorers: Vec::new(),
+            metrics: Vec::new(),
             columns: Vec::new(),
             repeat: 1,
             gate: Gate::default(),
@@ -169,6 +172,12 @@ where
         self.scorer(Scorer::new_async(name, score))
     }
 
+    /// Adds figures of each whole run. An eval with a metric needs no scorer.
+    pub fn metric(mut self, metric: Metric) -> Self {
+        self.metrics.push(metric);
+        self
+    }
+
     /// Adds a column to every table of results.
     pub fn column<T: Into<Value>>(
         mut self,
@@ -231,7 +240,10 @@ where
         self.plan_with(cases, typed)
     }
 
-    fn plan_with(self, cases: Cases, typed: Vec<Typed<I, E>>) -> EvalPlan {
+    fn plan_with(mut self, cases: Cases, typed: Vec<Typed<I, E>>) -> EvalPlan {
+        if self.scorers.is_empty() {
+            self.scorers.extend(self.metrics.first().map(|metric| metric.scorer().into()));
+        }
         let plan_of = |(variant, task): &(Option<String>, Task<I, O>)| TaskPlan {
             variant: variant.clone(),
             sources: Default::default(),
@@ -242,6 +254,7 @@ where
             cases,
             tasks: self.tasks.iter().map(plan_of).collect(),
             scorers: self.scorers.iter().map(|scorer| scorer.plan.clone()).collect(),
+            metrics: self.metrics,
             has_columns: !self.columns.is_empty(),
             repeat: self.repeat,
             gate: self.gate,

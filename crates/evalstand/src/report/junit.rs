@@ -19,6 +19,9 @@ impl Report {
         for run in &self.runs {
             let mut suite = TestSuite::new(&*inert(&run.info.title()));
             suite.add_property(("run", run.id.as_str()));
+            for (name, metric) in &run.summary.whole.metrics {
+                suite.add_properties(metric.value.map(|value| (name.clone(), value.to_string())));
+            }
             self.store.write_each(run, |result| {
                 suite.add_test_case(test_case(run, &result));
                 Ok(())

@@ -74,7 +74,8 @@ impl Report {
     fn means(&self, run: &Run) -> String {
         let (title, outcome) = (text(&run.info.title()), figures::outcome(&run.summary.overall));
         let about = figures::about(run, self.store.is_saved());
-        format!("**{title}**: {outcome} · {about}\n\n{}", table(&figures::scorers(&run.summary.overall)))
+        let tables = [figures::scorers(&run.summary.overall), figures::metrics(&run.summary.whole)];
+        format!("**{title}**: {outcome} · {about}\n\n{}", joined(&tables.each_ref().map(table)))
     }
 
     fn run_details(&self, run: &Run) -> io::Result<String> {
@@ -84,7 +85,8 @@ impl Report {
             let name = result_name(&result.case.id, result.repeat, run.info.repeat);
             item(&name, result.status().as_str(), &details::result_fields(result))
         });
-        let parts = [table(&figures::categories(&run.summary)), remarks(figures::remarks(&run.summary))];
+        let [labels, confusion] = figures::labels(&run.summary.whole, false).each_ref().map(table);
+        let parts = [labels, confusion, table(&figures::categories(&run.summary)), remarks(figures::remarks(&run.summary))];
         Ok(joined(&[&parts[..], &[list(explained, MOST_RESULTS)]].concat()))
     }
 }

@@ -108,6 +108,7 @@ impl Report {
                 "a drop that could be noise was allowed".into(),
             ),
             (any(|it| !it.new_scorers.is_empty()), "a new scorer has no baseline yet".into()),
+            (any(|it| !it.new_metrics.is_empty()), "the metrics have no baseline yet".into()),
         ];
         all.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect()
     }
@@ -124,6 +125,8 @@ impl Report {
         screen.line(&[(Tone::Plain, "  "), (Tone::Plain, &figures::outcome(&summary.overall))])?;
         screen.gap()?;
         draw_scorers(screen, &summary.overall)?;
+        draw_table(screen, &figures::metrics(&summary.whole))?;
+        figures::labels(&summary.whole, detail == Detail::Full).iter().try_for_each(|it| draw_table(screen, it))?;
         draw_table(screen, &figures::categories(summary))?;
         draw_remarks(screen, figures::remarks(summary))?;
         if detail == Detail::Full {

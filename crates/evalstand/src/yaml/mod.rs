@@ -62,7 +62,13 @@ fn read(file: &Path, settings: &Settings) -> Result<Declared> {
     for (key, value) in part(&document, "metadata").entries().filter(|_| document.get("metadata").is_some()) {
         eval = eval.metadata(key.text().unwrap_or_default(), value.to_value());
     }
-    eval = scorers::read(&part(&document, "scorers"))?.into_iter().fold(eval, Eval::scorer);
+    let metrics = spec.metrics.unwrap_or_default();
+    match document.get("scorers") {
+        Some(list) => eval = scorers::read(&list)?.into_iter().fold(eval, Eval::scorer),
+        None if metrics.is_empty() => return Err(document.error("missing field `scorers`")),
+        None => {}
+    }
+    eval = metrics.into_iter().fold(eval, Eval::metric);
 
     let mut tasks = Vec::new();
     if spec.variants.is_none_or(|variants| variants.is_empty()) {

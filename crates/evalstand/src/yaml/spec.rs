@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use evalstand_core::gate::Gate;
+use evalstand_core::metrics::Metric;
 use evalstand_core::value::{Object, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -29,8 +30,10 @@ pub struct EvalSpec {
     _task: TaskSpec,
     /// What judges each output.
     #[serde(rename = "scorers")]
-    #[schemars(schema_with = "schema::scorers")]
-    _scorers: IgnoredAny,
+    #[schemars(schema_with = "schema::scorers", default, skip_serializing)]
+    _scorers: Option<IgnoredAny>,
+    /// What is measured of each whole run. An eval with a metric needs no scorer.
+    pub metrics: Option<Vec<Metric>>,
     /// How many times each case runs.
     pub repeat: Option<NonZeroU32>,
     /// A run for each name. Its values are variables of the task's templates, or replace keys of the task.

@@ -28,7 +28,7 @@ fn difference_rows(table: &mut Table, group: &str, differences: Vec<(&str, &Diff
     }
 }
 
-/// Each scorer and the pass rate, over all cases and then, if asked, in each category.
+/// Each scorer, the pass rate and the metrics over all cases and then, if asked, the first two in each category.
 pub(in crate::report) fn differences(comparison: &Comparison, overall: bool, categories: bool) -> Table {
     let mut table = Table::new([
         "cases",
@@ -50,6 +50,9 @@ pub(in crate::report) fn differences(comparison: &Comparison, overall: bool, cat
             pass_rate.iter().filter(|rate| scorers.len() > 1 || scorers.values().all(|only| only != *rate));
         let named = scorers.iter().map(|(name, difference)| (name.as_str(), difference));
         difference_rows(&mut table, group, named.chain(pass_rate.map(|rate| ("pass rate", rate))).collect());
+        if std::ptr::eq(scorers, &comparison.scorers) {
+            difference_rows(&mut table, group, comparison.metrics.iter().map(|(name, it)| (&**name, it)).collect());
+        }
     }
     table.trimmed()
 }
@@ -64,6 +67,7 @@ pub(in crate::report) fn comparison_remarks(comparison: &Comparison) -> Vec<(&'s
         ("removed", &comparison.removed),
         ("judge changed", &comparison.changed_scorers),
         ("new scorers", &comparison.new_scorers),
+        ("new metrics", &comparison.new_metrics),
         ("gone scorers", &comparison.gone_scorers),
     ];
     let mut lines =

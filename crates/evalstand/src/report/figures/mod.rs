@@ -1,6 +1,7 @@
 //! The sentences and tables of a report, before they are drawn as terminal text or markdown.
 
 mod differences;
+mod metrics;
 mod units;
 
 use evalstand_core::Usage;
@@ -10,6 +11,7 @@ use evalstand_core::summary::{Group, Repeats, ScorerSummary, Summary};
 use evalstand_history::store::Run;
 
 pub(super) use self::differences::{comparison_remarks, differences};
+pub(super) use self::metrics::{labels, metrics};
 pub use self::units::count;
 use self::units::some_of;
 pub(super) use self::units::{UNKNOWN, decimal, dollars, duration, or_unknown, out_of, percent};
@@ -76,6 +78,8 @@ impl Table {
                 .scorers
                 .iter()
                 .map(|(name, it)| format!("{name} {}", or_unknown(it.estimate.mean, decimal)));
+            let metrics = run.summary.whole.metrics.get_key_value("macro_f1");
+            let means = means.chain(metrics.map(|(name, it)| format!("{name} {}", or_unknown(it.value, decimal))));
             let mut results = vec![overall.total.to_string()];
             results.extend((overall.counts.errors > 0).then(|| count(overall.counts.errors, "error")));
             results.extend((!run.is_complete()).then(|| run.status.as_str().into()));
@@ -202,8 +206,12 @@ pub(super) fn variants(runs: &[Run]) -> Table {
         runs.iter().map(|run| (run.info.variant.as_deref().unwrap_or(&run.id), &run.summary.overall)),
     );
     let has_hits = runs.iter().any(|run| run.summary.usage.cached_calls > 0);
+    table.header.extend(runs.iter().take(1).flat_map(|run| run.summary.whole.metrics.keys().cloned()));
     table.header.extend([if has_hits { "uncached cost" } else { "cost" }.into(), "median latency".into()]);
     for (row, run) in table.rows.iter_mut().zip(runs) {
+        let metric = |name| run.summary.whole.metrics.get(name).copied().unwrap_or_default();
+        let figures = runs[0].summary.whole.metrics.keys().map(metric);
+        row.extend(figures.map(|it| metrics::with_interval(it.value, it.ci95).into()));
         row.extend([
             cost(&run.summary.usage.without_cache()).into(),
             or_unknown(run.summary.p50_latency_ms, duration).into(),

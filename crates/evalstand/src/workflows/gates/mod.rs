@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use evalstand_core::baseline::choose;
 use evalstand_core::event::{Event, Problem, RunInfo};
+use evalstand_core::metrics::FIGURES;
 use evalstand_core::origin::Selection;
 use evalstand_core::suggest;
 use evalstand_engine::judges::Judge;
@@ -164,7 +165,9 @@ fn check_named_scorers(runs: &[RunPlan], settings: &Settings) -> Result<(), Stri
     let judges = runs.iter().flat_map(|run| &run.eval.scorers).filter_map(ScorerPlan::as_judge);
     let criteria: Vec<&String> = judges.flat_map(Judge::rubrics).map(|rubric| &rubric.name).collect();
     let declared = || runs.iter().flat_map(|run| &run.info.scorer_names);
-    let known = || declared().chain(criteria.iter().copied()).map(String::as_str);
+    let has_metrics = runs.iter().any(|run| !run.info.metric_names.is_empty());
+    let metrics = || FIGURES.iter().filter(|_| has_metrics).map(|(name, _)| *name);
+    let known = || declared().chain(criteria.iter().copied()).map(String::as_str).chain(metrics());
     // Two judges of one criterion give `accuracy` and `accuracy_2`.
     let is_namesake = |name: &str| {
         let (stem, number) = name.rsplit_once('_').unwrap_or_default();

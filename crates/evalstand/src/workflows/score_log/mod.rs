@@ -13,6 +13,7 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
 use evalstand_core::event::{Event, Stop};
+use evalstand_core::metrics::Metric;
 use evalstand_core::scorers::Sample;
 use evalstand_core::{CaseResult, Status, Unit};
 use evalstand_dataset::Log;
@@ -43,12 +44,14 @@ pub struct LogScoring {
     pub is_live: bool,
     /// Built-in scorers.
     pub scorers: Vec<ScorerPlan>,
+    /// What is measured of the whole log.
+    pub metrics: Vec<Metric>,
 }
 
 /// Scores `traffic` as one run.
 pub fn score_log(runner: &Runner, traffic: LogScoring) {
-    let LogScoring { name, file, log, is_live, scorers } = traffic;
-    let scoring = Scoring::new(runner, Declaration { name, file, line: None }, scorers);
+    let LogScoring { name, file, log, is_live, scorers, metrics } = traffic;
+    let scoring = Scoring::new(runner, Declaration { name, file, line: None }, scorers, metrics);
     if let Err(reason) = scoring.and_then(|scoring| scoring.score(log, if is_live { 1 } else { BATCH })) {
         runner.emit(Event::Refused(reason));
     }
@@ -67,7 +70,7 @@ struct Scoring<'a> {
 }
 
 impl<'a> Scoring<'a> {
-    fn new(runner: &'a Runner, declaration: Declaration, scorers: Vec<ScorerPlan>) -> Result<Self, String> {
+    fn new(runner: &'a Runner, declaration: Declaration, scorers: Vec<ScorerPlan>, metrics: Vec<Metric>) -> Result<Self, String> {
         let reads_cost = scorers.iter().any(|scorer| scorer.name == "max_cost");
         let scorers = scorers.into_iter().map(needs::for_a_log).collect::<Result<_, _>>()?;
         let eval = EvalPlan::without_task(declaration, scorers, vec![Arc::default()]);
@@ -79,6 +82,7 @@ impl<'a> Scoring<'a> {
         run.info.seed = run.info.seed.filter(|_| is_sampled);
         run.info.partial = is_sampled && run.scoring_order.is_empty();
         run.info.repeat = 1;
+        run.info.metric_names = metrics;
         let run = prepare(runner, vec![run], &Default::default())?.0.remove(0);
         Ok(Self { runner, run, has_judges, reads_cost, waiting: BTreeMap::new(), results: 0 })
     }

@@ -133,6 +133,7 @@ fn run_difference(a: &WholeRun, b: &WholeRun, is_committed: bool) -> Option<&'st
         ("cases", a.cases != b.cases),
         ("repeat", a.info.repeat != b.info.repeat),
         ("selection of cases (-k, --sample, --seed)", a.selection != b.selection),
+        ("metrics", a.info.metric_names != b.info.metric_names),
         ("scorers", (&a.info.scorer_names, &a.info.rubrics) != (&b.info.scorer_names, &b.info.rubrics)),
         ("judge model", a.judge_model != b.judge_model),
         ("gate", a.info.gate != b.info.gate),
