@@ -34,7 +34,8 @@ def main(count=1_000_000):
     with Folder(files) as folder:
         write_cases(folder.path / "cases.jsonl", count)
         plain, measured = (
-            folder.median("evalstand", "run", file, "--threshold", "0.8", "--no-store", runs=3) for file in files
+            folder.median("evalstand", "run", file, "--threshold", "0.8", "--no-store", runs=3)
+            for file in files
         )
     print(f"{count:,} results of {len(LABELS)} labels")
     print(f"  exact alone          {plain:6.2f} s")

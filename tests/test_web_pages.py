@@ -424,3 +424,19 @@ def test_variants_stand_side_by_side_at_their_uncached_cost(page, project, provi
         costs = page.locator(".columns tr", has_text="Uncached cost").locator("td")
         expect(costs).to_have_count(2)
         assert len(set(costs.all_inner_texts())) == 1 and len(provider.requests) == 1
+
+
+def test_a_report_shows_a_classifiers_metrics_and_their_changes(project, page):
+    project.eval(f"""
+        from evalstand.metrics import classification
+        cases = [Case(f"c{{n}}", label, label) for n, label in enumerate(["ok"] * 30 + [{MARKUP!r}] * 10)]
+        evaluate(name="triage", cases=cases, task=lambda label, says: says or label, metrics=[classification],
+                 variants={{"old": {{"says": ""}}, "new": {{"says": "ok"}}}})
+    """)
+    assert project.run("-k", "new", "--html", "one.html").code == 1
+    page.goto((project.path / "one.html").as_uri())
+    expect(page.locator(".figures").last).to_contain_text("macro_f10.429")
+    expect(page.locator(".confusion tbody tr").first).to_have_text(MARKUP + "010")
+    assert project.run("--baseline", "variant:old", "--html", "two.html").code == 1
+    page.goto((project.path / "two.html").as_uri())
+    expect(page.locator(".forest tr", has_text="macro_f1")).to_contain_text("regression")

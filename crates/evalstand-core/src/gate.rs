@@ -153,7 +153,11 @@ impl Gate {
     /// The rules of a comparison under this gate.
     pub fn comparison_options(&self) -> compare::Options {
         let options = self.tolerance.map(compare::Options::with_tolerance).unwrap_or_default();
-        compare::Options { has_thresholds: self.has_thresholds(), has_metric_thresholds: !self.metrics.is_empty(), ..options }
+        compare::Options {
+            has_thresholds: self.has_thresholds(),
+            has_metric_thresholds: !self.metrics.is_empty(),
+            ..options
+        }
     }
 
     /// Only the rules on what counts as measured, for a run whose quality is judged later or not at all.
@@ -228,7 +232,10 @@ impl Gate {
     }
 
     fn has_thresholds(&self) -> bool {
-        self.threshold.or(self.pass_rate).is_some() || !self.scorers.is_empty() || !self.categories.is_empty() || !self.metrics.is_empty()
+        self.threshold.or(self.pass_rate).is_some()
+            || !self.scorers.is_empty()
+            || !self.categories.is_empty()
+            || !self.metrics.is_empty()
     }
 
     fn judge_means(&self, summary: &Summary, partial: bool) -> Vec<Finding> {
@@ -284,8 +291,9 @@ impl Gate {
         }
         let rows = confusion.labels.iter().zip(&confusion.counts);
         let lost = Vec::from_iter(rows.filter(|(_, row)| row.iter().all(|n| *n == 0)).map(|it| it.0.clone()));
-        (!lost.is_empty())
-            .then(|| format!("the metrics leave out the label {}: each of its cases ended in an error", some_of(&lost)))
+        (!lost.is_empty()).then(|| {
+            format!("the metrics leave out the label {}: each of its cases ended in an error", some_of(&lost))
+        })
     }
 
     fn judge_metrics(&self, whole: &RunMetrics) -> Vec<Finding> {

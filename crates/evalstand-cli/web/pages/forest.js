@@ -52,8 +52,11 @@ export function Forest({ comparison, run }) {
   const metric = ([name, overall]) => ({ name, unit: PLAIN, overall, categories: [], width: name === "mcc" ? 2 : 1 });
   const measures = [...means, ...Object.entries(comparison.metrics).map(metric)];
   if (measures.length === 0) return null;
-  const all = measures.flatMap(({ overall, categories }) => [overall, ...categories.map(([, it]) => it)]);
-  const widest = all.reduce((most, { ci95 }) => Math.max(most, -ci95[0], ci95[1]), comparison.tolerance + 0.01);
+  const rows = measures.reduce((sum, { categories }) => sum + 1 + categories.length, 0);
+  const ends = measures.flatMap(({ overall, categories, width = 1 }) =>
+    [overall, ...categories.map(([, it]) => it)].flatMap(({ ci95 }) => ci95.map((end) => Math.abs(end) / width)),
+  );
+  const widest = ends.reduce((most, end) => Math.max(most, end), comparison.tolerance + 0.01);
   const reach = Math.ceil(widest * 10) / 10;
   const shared = { place: (diff) => 0.5 + diff / (2 * reach), tolerance: comparison.tolerance };
   const note = html`<span class="muted">95% intervals, as a share of each scale. The dashed line is the tolerance, ${comparison.tolerance}.</span>`;
@@ -64,6 +67,6 @@ export function Forest({ comparison, run }) {
       <th class="number">Change</th><th class="number">95% interval</th>
       <th class="number" title="Corrected for ${comparison.tests} tests by Holm's method">Adjusted p</th><td />
     </tr></thead>
-    ${measures.map((it) => html`<${Measure} ...${it} ...${shared} isOpenAtFirst=${all.length <= MOST_UNFOLDED} />`)}
+    ${measures.map((it) => html`<${Measure} ...${it} ...${shared} isOpenAtFirst=${rows <= MOST_UNFOLDED} />`)}
   </table></div><//>`;
 }

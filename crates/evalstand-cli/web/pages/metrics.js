@@ -34,7 +34,10 @@ function Labels({ confusion, labels, shown }) {
 function Matrix({ confusion: { labels, counts } }) {
   const row = (cells, at) => {
     const total = cells.reduce((sum, results) => sum + results, 0);
-    const cell = (results, column) => html`<td class="number ${results === 0 ? "muted" : column === at ? "right" : "wrong"}"
+    const cell = (
+      results,
+      column,
+    ) => html`<td class="number ${results === 0 ? "muted" : column === at ? "right" : "wrong"}"
       style=${{ "--share": percentOf(results && 0.08 + (0.3 * results) / total) }}>${whole(results)}</td>`;
     return html`<tr><th scope="row" class="case">${labels[at]}</th>${cells.map(cell)}</tr>`;
   };

@@ -138,8 +138,24 @@ fn read_cases(
         .collect()
 }
 
-fn read_case(line: CaseLine, columns: &HashMap<&str, usize>, labels: &mut Option<Labels>) -> Result<CaseTally, String> {
-    let CaseLine { id, category, fingerprint, passed, failed, scored, errors, scores: named, label, predicted, unknown } = line;
+fn read_case(
+    line: CaseLine,
+    columns: &HashMap<&str, usize>,
+    labels: &mut Option<Labels>,
+) -> Result<CaseTally, String> {
+    let CaseLine {
+        id,
+        category,
+        fingerprint,
+        passed,
+        failed,
+        scored,
+        errors,
+        scores: named,
+        label,
+        predicted,
+        unknown,
+    } = line;
     let fingerprint = u64::from_str_radix(&fingerprint, 16)
         .map_err(|_| format!("has the fingerprint {fingerprint:?}, which is not 16 hexadecimal digits"))?;
     let results: u64 = [passed, failed, scored, errors].into_iter().map(u64::from).sum();
@@ -147,7 +163,8 @@ fn read_case(line: CaseLine, columns: &HashMap<&str, usize>, labels: &mut Option
         return Err(format!("has {results} results, which no run could give"));
     }
     let predicted = predicted.iter().map(|(name, times)| (Label::named(name), *times));
-    let predicted = Vec::from_iter(predicted.chain([(Label::UNKNOWN, unknown)]).filter(|(_, times)| *times > 0));
+    let predicted =
+        Vec::from_iter(predicted.chain([(Label::UNKNOWN, unknown)]).filter(|(_, times)| *times > 0));
     if predicted.iter().map(|(_, times)| u64::from(*times)).sum::<u64>() > results {
         return Err("has more predictions than results".into());
     }
@@ -170,7 +187,14 @@ fn read_case(line: CaseLine, columns: &HashMap<&str, usize>, labels: &mut Option
             values.failed = failed.min(values.n - values.sum as u32);
         }
     }
-    Ok(CaseTally { id, category, fingerprint, counts: Counts { passed, failed, scored, errors }, scores, predictions })
+    Ok(CaseTally {
+        id,
+        category,
+        fingerprint,
+        counts: Counts { passed, failed, scored, errors },
+        scores,
+        predictions,
+    })
 }
 
 fn read_values(values: Values) -> Result<Moments, String> {

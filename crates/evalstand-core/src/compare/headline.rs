@@ -75,7 +75,12 @@ impl Comparison {
             all.map(move |(scorer, difference)| Finding { category, scorer, is_metric: false, difference })
         });
         let metrics = self.metrics.iter().map(|(name, difference)| (Some(&**name), difference));
-        means.chain(metrics.map(|(scorer, difference)| Finding { category: None, scorer, is_metric: true, difference }))
+        means.chain(metrics.map(|(scorer, difference)| Finding {
+            category: None,
+            scorer,
+            is_metric: true,
+            difference,
+        }))
     }
 
     /// The finding that best explains `verdict`: one that decides, overall before a category, then the
@@ -130,7 +135,9 @@ impl Comparison {
     /// Where an overall change is largest, if it is significant there too.
     fn most_moved_category(&self, lead: Finding) -> Option<String> {
         let Difference { verdict, diff, .. } = *lead.difference;
-        let alike = self.findings().filter(|it| (it.scorer, it.is_metric) == (lead.scorer, lead.is_metric) && it.difference.verdict == verdict);
+        let alike = self.findings().filter(|it| {
+            (it.scorer, it.is_metric) == (lead.scorer, lead.is_metric) && it.difference.verdict == verdict
+        });
         let most = alike.min_by_key(|it| (-(it.difference.diff.abs() * 1e9).round() as i64, it.category))?;
         let Difference { before, after, is_rate, .. } = *most.difference;
         let category =
@@ -166,7 +173,8 @@ impl Comparison {
     }
 
     fn is_forgiven_as_noise(&self, it: Finding) -> bool {
-        it.difference.verdict == Verdict::Pass && Options::with_tolerance(self.tolerance).is_beyond_tolerance(it.share())
+        it.difference.verdict == Verdict::Pass
+            && Options::with_tolerance(self.tolerance).is_beyond_tolerance(it.share())
     }
 
     /// The drop that a green build should least hide.

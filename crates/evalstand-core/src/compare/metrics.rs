@@ -19,7 +19,9 @@ fn widths() -> [f64; 4] {
 /// Each figure over the cases that have a prediction in both runs.
 pub(super) fn series(after: &Tally, pairs: &[Pair]) -> Option<impl Iterator<Item = (&'static str, Series)>> {
     let labels = after.labels.as_ref().filter(|labels| !labels.are_too_many())?;
-    let both = pairs.iter().filter_map(|it| Some([it.before.predictions.as_deref()?, it.after.predictions.as_deref()?]));
+    let both = pairs
+        .iter()
+        .filter_map(|it| Some([it.before.predictions.as_deref()?, it.after.predictions.as_deref()?]));
     let (names, kinds) = labels.kinds(both.map(|case| (case, 1)));
     let tests = paired_classification_of(names.len(), &kinds, 0).ok()?.into_array();
     let [earlier, later] = [0, 1].map(|side| spreads(names.len(), &kinds, side));
@@ -38,7 +40,8 @@ pub(super) fn are_steady(run: &Tally) -> bool {
 /// The noise of each figure in the run at `side`. A result's value is what the figure would be if its case
 /// always predicted so, times the number of cases: the figure then moves as the mean of those values does.
 fn spreads<const N: usize>(labels: usize, kinds: &Kinds<N>, side: usize) -> [Spread; 4] {
-    let all = || kinds.iter().map(|((expected, predicted), count)| (*expected, &predicted[side], *count as f64));
+    let all =
+        || kinds.iter().map(|((expected, predicted), count)| (*expected, &predicted[side], *count as f64));
     let mut seen = Margins::new(labels);
     all().for_each(|(expected, predicted, count)| seen.add_shared(expected, predicted, count));
     let (cases, widths) = (all().map(|(.., count)| count).sum::<f64>(), widths());
@@ -79,17 +82,23 @@ pub(super) fn not_measured(
 ) -> Option<String> {
     let if_meant = options.how_to_accept();
     let measured = |run: &Tally| {
-        BTreeSet::from_iter(run.predictions().filter(|([it], _)| !it.predicted.is_empty()).map(|([it], _)| it.expected))
+        BTreeSet::from_iter(
+            run.predictions().filter(|([it], _)| !it.predicted.is_empty()).map(|([it], _)| it.expected),
+        )
     };
     match (&before.labels, &after.labels) {
         (None, None) => None,
         (Some(_), None) => Some(format!("The baseline has metrics, and this run has none. {if_meant}")),
-        (_, Some(labels)) if labels.are_too_many() => Some(format!("No metric was compared: {}.", too_many_labels())),
-        _ if comparison.metrics.is_empty() => (!options.has_metric_thresholds)
-            .then(|| format!("The baseline has no metrics for these cases, so none was compared. {if_meant}")),
+        (_, Some(labels)) if labels.are_too_many() => {
+            Some(format!("No metric was compared: {}.", too_many_labels()))
+        }
+        _ if comparison.metrics.is_empty() => (!options.has_metric_thresholds).then(|| {
+            format!("The baseline has no metrics for these cases, so none was compared. {if_meant}")
+        }),
         (labels, _) => {
             let lost = &measured(before) - &measured(after);
-            let mut names = Vec::from_iter(lost.into_iter().filter_map(|it| labels.as_ref()?.name_of(it).cloned()));
+            let mut names =
+                Vec::from_iter(lost.into_iter().filter_map(|it| labels.as_ref()?.name_of(it).cloned()));
             names.sort_unstable();
             (options.is_of_every_case() && !names.is_empty())
                 .then(|| format!("The metrics no longer cover the label {}. {if_meant}", some_of(&names)))

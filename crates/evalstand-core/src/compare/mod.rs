@@ -60,7 +60,13 @@ fn count_with_values(pairs: &[Pair]) -> u64 {
 }
 
 /// Tests every measure overall and in each category, corrects for their number, and files the results.
-fn test_differences(pairs: &[Pair], measures: &[Measure], metrics: &[(&str, Series)], options: &Options, comparison: &mut Comparison) {
+fn test_differences(
+    pairs: &[Pair],
+    measures: &[Measure],
+    metrics: &[(&str, Series)],
+    options: &Options,
+    comparison: &mut Comparison,
+) {
     let mut categories: BTreeMap<&str, Vec<Pair>> = BTreeMap::new();
     for pair in pairs {
         if let Some(category) = &pair.after.category {
@@ -151,7 +157,8 @@ fn conclude(comparison: &mut Comparison) {
     let verdict = highest.filter(|&it| it == Verdict::Regression || comparison.not_measured.is_empty());
 
     // The drop that is quickest to confirm would settle the verdict.
-    let needed = with_metrics().filter_map(|difference| difference.needed).min_by_key(|needed| needed.more_cases);
+    let needed =
+        with_metrics().filter_map(|difference| difference.needed).min_by_key(|needed| needed.more_cases);
     let detectable: Option<Vec<f64>> = overall().map(|it| it.smallest_detectable_drop).collect();
     comparison.smallest_detectable_drop = detectable.and_then(|drops| drops.into_iter().reduce(f64::max));
     comparison.needed = needed.filter(|_| verdict == Some(Verdict::Inconclusive));

@@ -58,7 +58,9 @@ impl Rule for RightLabel {
             (Err(problem), _) => Score::error(self.name(), format!("not measured: the case {problem}")),
             (_, Err(problem)) => Score::error(self.name(), problem),
             (Ok(name), Ok(label)) if Label::named(&name) == label => Score::verdict(self.name(), true),
-            (Ok(name), _) => Score::verdict(self.name(), false).because(format!("expected {}", clip(&name, 60))),
+            (Ok(name), _) => {
+                Score::verdict(self.name(), false).because(format!("expected {}", clip(&name, 60)))
+            }
         }
     }
 }

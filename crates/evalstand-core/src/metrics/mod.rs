@@ -58,7 +58,8 @@ impl Metric {
         let mut labels = Labels::default();
         for case in cases.take(CHECKED_CASES) {
             let case = case.as_ref();
-            let name = label::expected(case).map_err(|problem| format!("the case `{}` {problem}", case.id))?;
+            let name =
+                label::expected(case).map_err(|problem| format!("the case `{}` {problem}", case.id))?;
             labels.learn(&name);
             if labels.are_too_many() {
                 return Err(too_many_labels());
@@ -78,5 +79,7 @@ pub(crate) fn too_many_labels() -> String {
 /// The lowest value of the figure called `name`, or why there is no such figure.
 pub(crate) fn lowest(name: &str) -> Result<f64, String> {
     let found = FIGURES.iter().find(|(known, _)| *known == name).map(|(_, lowest)| *lowest);
-    found.ok_or_else(|| format!("no metric is named `{name}`; {}", suggest::hint(name, FIGURES.map(|it| it.0))))
+    found.ok_or_else(|| {
+        format!("no metric is named `{name}`; {}", suggest::hint(name, FIGURES.map(|it| it.0)))
+    })
 }

@@ -32,7 +32,8 @@ impl Predictions {
     pub(crate) fn joined_if_same(&self, other: &Self) -> Option<Self> {
         let mut joined = self.clone();
         other.predicted.iter().for_each(|&(label, times)| joined.add(label, times));
-        (in_lowest_terms(self.predicted.clone()) == in_lowest_terms(other.predicted.clone())).then_some(joined)
+        (in_lowest_terms(self.predicted.clone()) == in_lowest_terms(other.predicted.clone()))
+            .then_some(joined)
     }
 }
 
@@ -86,7 +87,9 @@ impl Labels {
             times.into_iter().collect()
         };
         let mut kinds = Kinds::new();
-        for (case, count) in alike.into_iter().filter(|(case, _)| case.iter().all(|it| !it.predicted.is_empty())) {
+        for (case, count) in
+            alike.into_iter().filter(|(case, _)| case.iter().all(|it| !it.predicted.is_empty()))
+        {
             if let Some(&expected) = places.get(&case[0].expected) {
                 *kinds.entry((expected, case.map(numbered))).or_default() += count;
             }

@@ -94,7 +94,11 @@ pub fn classification(counts: &[Vec<u64>], seed: u64) -> Result<Classification, 
 }
 
 /// [`classification`], of cases that may have repeats.
-pub(crate) fn classification_of(labels: usize, kinds: &Kinds<1>, seed: u64) -> Result<Classification, StatsError> {
+pub(crate) fn classification_of(
+    labels: usize,
+    kinds: &Kinds<1>,
+    seed: u64,
+) -> Result<Classification, StatsError> {
     let table = Table::new(labels, kinds)?;
     let [seen] = table.margins(|count| count as f64);
     let (values, mut random) = (seen.metrics(), Random::new(seed));
@@ -124,12 +128,18 @@ pub fn paired_classification(
     counts: &BTreeMap<[usize; 3], u64>,
     seed: u64,
 ) -> Result<Metrics<PairedTest>, StatsError> {
-    let cells = counts.iter().map(|(&[expected, before, after], &count)| ((expected, [vec![(before, 1)], vec![(after, 1)]]), count));
+    let cells = counts.iter().map(|(&[expected, before, after], &count)| {
+        ((expected, [vec![(before, 1)], vec![(after, 1)]]), count)
+    });
     paired_classification_of(labels, &cells.collect(), seed)
 }
 
 /// [`paired_classification`], of cases that may have repeats. A swap takes all of a case's repeats along.
-pub(crate) fn paired_classification_of(labels: usize, kinds: &Kinds<2>, seed: u64) -> Result<Metrics<PairedTest>, StatsError> {
+pub(crate) fn paired_classification_of(
+    labels: usize,
+    kinds: &Kinds<2>,
+    seed: u64,
+) -> Result<Metrics<PairedTest>, StatsError> {
     let table = Table::new(labels, kinds)?;
     let change = |[before, after]: &[Margins; 2]| {
         let (before, after) = (before.metrics(), after.metrics());
@@ -229,9 +239,11 @@ impl<const N: usize> Table<N> {
         for ((expected, predicted), count) in kinds.iter().filter(|(_, count)| **count > 0) {
             *merged.entry((*expected, predicted.clone().map(in_lowest_terms))).or_default() += count;
         }
-        let cells = Vec::from_iter(merged.into_iter().map(|((expected, runs), count)| (expected, runs, count)));
-        let mut needed =
-            cells.iter().flat_map(|(expected, runs, _)| runs.iter().flatten().map(|it| it.0).chain([expected + 1]));
+        let cells =
+            Vec::from_iter(merged.into_iter().map(|((expected, runs), count)| (expected, runs, count)));
+        let mut needed = cells
+            .iter()
+            .flat_map(|(expected, runs, _)| runs.iter().flatten().map(|it| it.0).chain([expected + 1]));
         if let Some(needed) = needed.find(|needed| *needed > labels) {
             return Err(StatsError::UnequalLengths(labels, needed));
         }

@@ -25,7 +25,9 @@ pub(crate) use betting::Bet;
 pub use classification::{
     Classification, Figure, LabelFigures, Metrics, classification, paired_classification,
 };
-pub(crate) use classification::{Kinds, Margins, Predicted, classification_of, in_lowest_terms, paired_classification_of};
+pub(crate) use classification::{
+    Kinds, Margins, Predicted, classification_of, in_lowest_terms, paired_classification_of,
+};
 pub use correlation::spearman;
 #[doc(hidden)]
 pub use counts::{Counts, Moments};

@@ -126,7 +126,7 @@ impl EvalPlan {
             "has a repeat of 0; use 1 or more"
         } else {
             self.metrics.iter().try_for_each(|metric| metric.check(self.cases.iter()))?;
-return self.check_names().and_then(|()| self.check_judges());
+            return self.check_names().and_then(|()| self.check_judges());
         };
         Err(format!("the eval `{name}` {problem}"))
     }

@@ -64,7 +64,9 @@ fn share_named_thresholds(runs: &mut [Recorded], named: &BTreeMap<String, f64>) 
         }
         if !is_matched {
             let summaries = runs.iter().map(|it| &it.run.summary);
-            let known = summaries.flat_map(|it| it.overall.scorers.keys().chain(it.whole.metrics.keys())).map(String::as_str);
+            let known = summaries
+                .flat_map(|it| it.overall.scorers.keys().chain(it.whole.metrics.keys()))
+                .map(String::as_str);
             let hint = suggest::hint(name, known);
             unmatched
                 .push(Finding::not_measured(format!("--threshold: no scorer is named `{name}`; {hint}")));

@@ -86,7 +86,12 @@ impl Report {
             item(&name, result.status().as_str(), &details::result_fields(result))
         });
         let [labels, confusion] = figures::labels(&run.summary.whole, false).each_ref().map(table);
-        let parts = [labels, confusion, table(&figures::categories(&run.summary)), remarks(figures::remarks(&run.summary))];
+        let parts = [
+            labels,
+            confusion,
+            table(&figures::categories(&run.summary)),
+            remarks(figures::remarks(&run.summary)),
+        ];
         Ok(joined(&[&parts[..], &[list(explained, MOST_RESULTS)]].concat()))
     }
 }

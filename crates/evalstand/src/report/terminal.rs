@@ -126,7 +126,9 @@ impl Report {
         screen.gap()?;
         draw_scorers(screen, &summary.overall)?;
         draw_table(screen, &figures::metrics(&summary.whole))?;
-        figures::labels(&summary.whole, detail == Detail::Full).iter().try_for_each(|it| draw_table(screen, it))?;
+        figures::labels(&summary.whole, detail == Detail::Full)
+            .iter()
+            .try_for_each(|it| draw_table(screen, it))?;
         draw_table(screen, &figures::categories(summary))?;
         draw_remarks(screen, figures::remarks(summary))?;
         if detail == Detail::Full {

@@ -30,7 +30,7 @@ pub struct EvalSpec {
     _task: TaskSpec,
     /// What judges each output.
     #[serde(rename = "scorers")]
-    #[schemars(schema_with = "schema::scorers", default, skip_serializing)]
+    #[schemars(schema_with = "schema::scorers", default)]
     _scorers: Option<IgnoredAny>,
     /// What is measured of each whole run. An eval with a metric needs no scorer.
     pub metrics: Option<Vec<Metric>>,

@@ -166,3 +166,12 @@ fn what_would_measure_nothing_never_passes() {
     assert_eq!(whole("bad setting").set("concurrency", 0).run().exit(), Exit::Refused);
     assert_eq!(run_all([whole("twin").into(), whole("twin").into()]).exit(), Exit::Refused);
 }
+
+#[test]
+fn a_metric_needs_no_scorer_and_is_gated() {
+    let gate = Gate { metrics: [("macro_f1".into(), 0.8)].into(), ..Gate::default() };
+    let eval = numbers("labels", 4).task(|n| Ok(n.min(2))).metric(evalstand::metrics::classification());
+    let report = eval.gate(gate).run();
+    let accuracy = report.runs[0].summary.whole.metrics["accuracy"].value;
+    assert_eq!((report.exit(), accuracy), (Exit::Failed, Some(0.75)));
+}

@@ -51,7 +51,11 @@ pub(in crate::report) fn differences(comparison: &Comparison, overall: bool, cat
         let named = scorers.iter().map(|(name, difference)| (name.as_str(), difference));
         difference_rows(&mut table, group, named.chain(pass_rate.map(|rate| ("pass rate", rate))).collect());
         if std::ptr::eq(scorers, &comparison.scorers) {
-            difference_rows(&mut table, group, comparison.metrics.iter().map(|(name, it)| (&**name, it)).collect());
+            difference_rows(
+                &mut table,
+                group,
+                comparison.metrics.iter().map(|(name, it)| (&**name, it)).collect(),
+            );
         }
     }
     table.trimmed()

@@ -79,7 +79,8 @@ impl Table {
                 .iter()
                 .map(|(name, it)| format!("{name} {}", or_unknown(it.estimate.mean, decimal)));
             let metrics = run.summary.whole.metrics.get_key_value("macro_f1");
-            let means = means.chain(metrics.map(|(name, it)| format!("{name} {}", or_unknown(it.value, decimal))));
+            let means =
+                means.chain(metrics.map(|(name, it)| format!("{name} {}", or_unknown(it.value, decimal))));
             let mut results = vec![overall.total.to_string()];
             results.extend((overall.counts.errors > 0).then(|| count(overall.counts.errors, "error")));
             results.extend((!run.is_complete()).then(|| run.status.as_str().into()));

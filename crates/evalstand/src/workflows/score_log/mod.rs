@@ -70,7 +70,12 @@ struct Scoring<'a> {
 }
 
 impl<'a> Scoring<'a> {
-    fn new(runner: &'a Runner, declaration: Declaration, scorers: Vec<ScorerPlan>, metrics: Vec<Metric>) -> Result<Self, String> {
+    fn new(
+        runner: &'a Runner,
+        declaration: Declaration,
+        scorers: Vec<ScorerPlan>,
+        metrics: Vec<Metric>,
+    ) -> Result<Self, String> {
         let reads_cost = scorers.iter().any(|scorer| scorer.name == "max_cost");
         let scorers = scorers.into_iter().map(needs::for_a_log).collect::<Result<_, _>>()?;
         let eval = EvalPlan::without_task(declaration, scorers, vec![Arc::default()]);
