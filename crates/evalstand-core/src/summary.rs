@@ -104,8 +104,9 @@ impl Summary {
         for column in &tally.scorers {
             overall.scorers.entry(column.name.clone()).or_default().judge.clone_from(&column.judge);
         }
+        let whole = tally.labels.as_ref().map(|it| RunMetrics::of(it, tally.predictions(), overall.total));
         Self {
-            whole: RunMetrics::of(tally, overall.total),
+            whole: whole.unwrap_or_default(),
             overall,
             categories: by_category
                 .into_iter()

@@ -6,8 +6,7 @@ use std::hash::Hash;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::event::RunInfo;
-use crate::metrics::{Labels, Predictions};
+use crate::metrics::{Labels, Metric, Predictions};
 use crate::standing::JudgeSummary;
 use crate::stats::DUST;
 pub use crate::stats::{Counts, Moments};
@@ -67,9 +66,9 @@ pub struct CaseTally {
 }
 
 impl Tally {
-    /// An empty tally, which will keep what the metrics of `run` need.
-    pub fn for_run(run: &RunInfo) -> Self {
-        Self { labels: (!run.metric_names.is_empty()).then(Labels::default), ..Self::default() }
+    /// An empty tally, which will keep what `metrics` need.
+    pub fn measuring(metrics: &[Metric]) -> Self {
+        Self { labels: (!metrics.is_empty()).then(Labels::default), ..Self::default() }
     }
 
     /// The predictions of each kind of case, and how many cases are of it.

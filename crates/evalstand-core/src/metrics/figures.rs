@@ -3,9 +3,8 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::FIGURES;
+use super::{FIGURES, Labels, Predictions};
 use crate::stats::{LabelFigures, classification_of};
-use crate::tally::Tally;
 
 /// The metrics of one run. All is empty where its eval asks for none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,15 +40,18 @@ pub struct Confusion {
 }
 
 impl RunMetrics {
-    /// The metrics of `tally`, which has this many `results`.
-    pub(crate) fn of(tally: &Tally, results: u32) -> Self {
-        let Some(labels) = &tally.labels else { return Self::default() };
+    /// The metrics of `cases`, which have this many `results`.
+    pub(crate) fn of<'a>(
+        labels: &Labels,
+        cases: impl Iterator<Item = ([&'a Predictions; 1], u64)>,
+        results: u32,
+    ) -> Self {
         let metrics = FIGURES.iter().map(|(name, _)| (name.to_string(), MetricSummary::default())).collect();
         let mut all = Self { metrics, ..Self::default() };
         if labels.are_too_many() {
             return all;
         }
-        let (names, kinds) = labels.kinds(tally.predictions());
+        let (names, kinds) = labels.kinds(cases);
         let mut counts = vec![vec![0; names.len() + 1]; names.len()];
         for ((expected, [predicted]), cases) in &kinds {
             predicted.iter().for_each(|&(label, times)| counts[*expected][label] += cases * u64::from(times));

@@ -123,7 +123,7 @@ impl RunIndex {
     fn read_up_to(&mut self, last: i64, store: &Store, run: &Run) -> Result<()> {
         self.summary.take();
         if self.tally.cases.is_empty() {
-            self.tally = Tally::for_run(&run.info);
+            self.tally = Tally::measuring(&run.info.metric_names);
         }
         store.visit_rows(run, self.last_row, last, |row, fingerprint, result| {
             self.add(row, fingerprint, &result)

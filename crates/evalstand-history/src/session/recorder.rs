@@ -246,7 +246,7 @@ impl Recorder {
 
 impl Recorded {
     fn new(run: Run, lock: Option<File>) -> Self {
-        let (tally, began) = (Tally::for_run(&run.info), Instant::now());
+        let (tally, began) = (Tally::measuring(&run.info.metric_names), Instant::now());
         Self {
             run,
             tally,

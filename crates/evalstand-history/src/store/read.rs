@@ -138,7 +138,7 @@ impl Store {
 
     /// A run's numbers, without reading its inputs, or any output that no metric needs.
     pub fn tally(&self, run: &Run) -> Result<Tally> {
-        let mut tally = Tally::for_run(&run.info);
+        let mut tally = Tally::measuring(&run.info.metric_names);
         let labels = if tally.labels.is_some() { "expected, output" } else { "NULL, NULL" };
         let read = |row: &Row| {
             let category: Option<String> = row.get(8)?;
@@ -147,12 +147,14 @@ impl Store {
             if let Some(name) = category {
                 case.metadata.entry("category").or_insert(Value::String(name));
             }
-            Ok((read_scores(row, case)?, row.get::<_, i64>(7)?.cast_unsigned()))
+            case.expected = json(row, 11)?;
+            let result = CaseResult { output: json(row, 12)?, ..read_scores(row, case)? };
+            Ok((result, row.get::<_, i64>(7)?.cast_unsigned()))
         };
         self.select(
             run,
             // The fingerprints of a case's own scorers take in its metadata.
-            "fingerprint, category, scorers, iif(scorers IS NULL, NULL, metadata)",
+            &format!("fingerprint, category, scorers, iif(scorers IS NULL, NULL, metadata), {labels}"),
             "ORDER BY position, repeat",
             read,
             |(result, fingerprint)| {
