@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::Problem;
 use crate::gate::Gate;
+use crate::metrics::Metric;
 use crate::value::{Object, Value};
 use crate::{Case, Failure, Score, Span};
 
@@ -86,6 +87,8 @@ pub struct EvalDeclaration {
     #[serde(default)]
     pub variants: Vec<String>,
     pub scorers: Vec<ScorerDeclaration>,
+    #[serde(default)]
+    pub metrics: Vec<Metric>,
     pub repeat: Option<u32>,
     #[serde(default)]
     pub gate: Gate,

@@ -30,7 +30,11 @@ pub fn declare(command: Command) -> Vec<Result<Declared, Problem>> {
 
 fn plan(host: Arc<PipeHost>, declaration: Declaration, eval: EvalDeclaration) -> Result<EvalPlan, Failure> {
     let folder = eval.file.parent().unwrap_or(&eval.file);
-    let scorers = eval.scorers.into_iter().map(|it| scorer(it, folder)).collect::<Result<_, _>>()?;
+    let mut scorers: Vec<_> =
+        eval.scorers.into_iter().map(|it| scorer(it, folder)).collect::<Result<_, _>>()?;
+    if scorers.is_empty() {
+        scorers.extend(eval.metrics.first().map(|metric| metric.scorer().into()));
+    }
     let cases = host.cases(&eval.name)?.into_iter().enumerate().map(|(position, case)| {
         Ok::<_, String>(if case.id.is_empty() {
             Case { id: Case::numbered_id(position), ..case }
@@ -45,6 +49,7 @@ fn plan(host: Arc<PipeHost>, declaration: Declaration, eval: EvalDeclaration) ->
         cases: Cases::collect(cases).map_err(Failure::new)?,
         tasks: eval.variants.into_iter().map(Some).chain(only).map(task).collect(),
         scorers,
+        metrics: eval.metrics,
         has_columns: false,
         repeat: eval.repeat.unwrap_or(1),
         gate: eval.gate,
