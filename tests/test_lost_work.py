@@ -30,8 +30,8 @@ def test_calls_made_before_a_crash_are_in_the_cost_and_the_budget(project, provi
     )
     done = project.run("--concurrency", "1", "--budget", "0.000063")
     # Three imports, and two calls each of four cases. The second try of c1 gets the replies of its first.
-    assert (done.code, len(provider.requests), done.run["usage"]["calls"]) == (2, 11, 8), done
-    assert done.run["usage"]["cost_usd"] == pytest.approx(8 * EACH)
+    assert (done.code, len(provider.requests), done.run["usage"]["calls"]) == (2, 11, 11), done
+    assert done.run["usage"]["cost_usd"] == pytest.approx(11 * EACH)
     assert "the budget of $0.000063 is spent" in done.out
     ids = [it["id"] for it in project.results()[1]["traces"]]
     assert len(set(ids)) == len(ids) == 2

@@ -132,7 +132,7 @@ def test_it_loads_beside_other_plugins_and_their_flags_stay_theirs(project):
     project.eval("""
         import asyncio
         evaluate(name="e", cases=[Case(input=s) for s in (0.5, 0.5, 0.5, 0.5, 0.5, 600)],
-                 task=asyncio.sleep, scorers=[exact])
+                 task=asyncio.sleep, scorers=[lambda output: output is None])
     """)
     project.write("test_async.py", "import pytest\n@pytest.mark.asyncio\nasync def test_it(): pass")
     done = project.python("-m", "pytest", "--timeout", "2", "--html", "out.html", "--concurrency", "1")

@@ -215,4 +215,4 @@ def test_hooks_exist_only_during_a_run_import_nothing_and_leave_other_traffic_al
     done = project.python(project.write("script.py", script))
     assert (done.code, len(provider.requests)) == (0, 2), done
     (result,) = project.results()
-    assert (result["status"], result["traces"]) == ("passed", [])
+    assert (result["status"], [it["unseen"] for it in result["traces"]]) == ("passed", [True])

@@ -172,7 +172,7 @@ def test_settling_keeps_within_the_budget_and_is_spared_by_the_ceiling_on_cost(p
     project.evalstand("baseline", "save", "--to", "b.json")
     project.eval(PAID.replace("COST", str(1.5 * one_pass)))
     done = project.run("--baseline", "b.json", "--budget", 2 * one_pass, env={"LEAST": "2"})
-    assert (done.code, done.run["total"], "more than --budget leaves" in done.out) == (3, 20, True), done
+    assert (done.code, done.run["total"], "more than --budget leaves" in done.out) == (2, 20, True), done
     done = project.run("--baseline", "b.json", "--budget", 4 * one_pass, env={"LEAST": "2"})
     assert [it["message"] for it in done.json["findings"]] == ["e: a regression against the baseline"]
     cost = done.json["comparisons"][0]["cost_per_result_usd"]

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import contextvars
+import sys
 import threading
+from importlib import import_module
+from time import perf_counter
 
 from evalstand import _native
 from evalstand._scope import CURRENT, HOOKS
@@ -21,6 +24,15 @@ if TYPE_CHECKING:
 def call_in_scope(job: _native.Job) -> Any:
     CURRENT.set(job)
     return job.call()
+
+
+def _warm_up() -> None:
+    """If the code may call a model, pays for our own start-up before any result's clock runs."""
+    sends = "evalstand.llm" in sys.modules
+    if sends or any(name in sys.modules for name in ("httpx", "httpx2", "aiohttp")):
+        _native.warm_up(sends)
+    if sends and "asyncio" in sys.modules:
+        import_module("evalstand._future")
 
 
 class Host:
@@ -55,6 +67,7 @@ class Host:
             # What fixtures and imports have set by now is what each case starts with.
             self.context = contextvars.copy_context()
         HOOKS.install(self.settings)
+        _warm_up()
 
     def end(self) -> None:
         HOOKS.remove()
@@ -108,7 +121,9 @@ class Host:
                 try:
                     value = context.run(call_in_scope, job)
                     if type(value) is not str and hasattr(type(value), "__await__"):
-                        value = self._on_loop().wait_for(value, context, job.ticket)
+                        began, loop = perf_counter(), self._on_loop()
+                        job.discount(perf_counter() - began)
+                        value = loop.wait_for(value, context, job.ticket)
                 except BaseException as error:
                     job.fail(self.failure(error))
                 else:

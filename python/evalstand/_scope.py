@@ -12,7 +12,7 @@ import threading
 from contextvars import ContextVar
 from importlib import import_module
 
-from evalstand._native import scrub
+from evalstand._native import ReachHook, scrub
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,6 +62,7 @@ class _Hooks:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._users = 0
+        self._is_auditing = False
         self._replaced: dict[tuple[Any, str], tuple[Any, Any]] = {}
         self._finders: list[Any] = []
         self._stand_ins: set[str] = set()
@@ -69,6 +70,10 @@ class _Hooks:
     def install(self, settings: Settings) -> None:
         with self._lock:
             self._users += 1
+            if not self._is_auditing:
+                # It cannot be removed, and does nothing outside a result.
+                self._is_auditing = True
+                sys.addaudithook(ReachHook(CURRENT))
             self.replace(threading.Thread, "start", _start_in_scope)
             self.hook_executors()
             for name in () if settings.pdb else ("stdout", "stderr"):

@@ -37,7 +37,7 @@ export const dollars = known((amount) => {
 export function cost(usage) {
   if (usage.calls === 0) return UNKNOWN;
   if (usage.cost_usd === null) return "unknown";
-  return `${usage.unpriced_calls > 0 ? "≥ " : ""}${dollars(usage.cost_usd)}`;
+  return `${usage.unpriced_calls > 0 || usage.unseen_tasks > 0 ? "≥ " : ""}${dollars(usage.cost_usd)}`;
 }
 
 export const day = (time) => new Date(time).toLocaleDateString(undefined, { month: "short", day: "numeric" });

@@ -306,10 +306,16 @@ impl Gate {
 
     fn judge_ceilings(&self, summary: &Summary, planned_share: f64) -> Vec<Finding> {
         let usage = &summary.usage;
-        let cost = self.max_cost.and_then(|ceiling| match usage.cost_usd.map(|cost| cost * planned_share) {
+        let outside = usage.outside_cost_usd.unwrap_or(0.0);
+        let planned_cost = usage.cost_usd.map(|cost| (cost - outside) * planned_share + outside);
+        let cost = self.max_cost.and_then(|ceiling| match planned_cost {
             Some(cost) if cost > ceiling + DUST => Some(Finding::failed(format!(
                 "the run cost ${}, over the ceiling of ${ceiling}",
                 apart(cost, ceiling)
+            ))),
+            _ if usage.unseen_tasks > 0 => Some(Finding::not_measured(format!(
+                "the cost is unknown: the task {}. Record its cost with `trace`, or drop `max_cost`",
+                crate::Span::UNSEEN
             ))),
             _ if usage.calls == 0 => {
                 Some(Finding::not_measured("the cost is unknown: no model call was traced"))

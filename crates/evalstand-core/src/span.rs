@@ -41,6 +41,9 @@ pub struct Span {
     /// True for a model call of an attempt that was lost, or that `--resume` replaced. This run paid for it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub earlier: bool,
+    /// True for the mark of a task that may have called a model unseen.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unseen: bool,
     /// Empty for a plain span.
     #[serde(flatten)]
     pub call: ModelCall,
@@ -120,6 +123,10 @@ impl Span {
     /// How the error of a model call ends if its caller stopped reading.
     #[doc(hidden)]
     pub const ABANDONED: &str = "the caller stopped before the reply was complete.";
+
+    /// What a task has done if it may have called a model unseen.
+    #[doc(hidden)]
+    pub const UNSEEN: &str = "started a program or called a server, and may have called a model unseen";
 
     /// Makes a span of no particular kind a model's, if it has the facts or the name of a model call.
     #[doc(hidden)]

@@ -31,6 +31,15 @@ pub struct Usage {
     pub judge_cost_usd: Option<f64>,
     /// What the cache hits would have cost.
     pub saved_usd: Option<f64>,
+    /// The part of `calls` that belongs to no result, such as those of a case loader.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub outside_calls: u64,
+    /// The part of `cost_usd` that those calls spent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outside_cost_usd: Option<f64>,
+    /// How many times a task may have called a model unseen, which makes every total a lower bound.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unseen_tasks: u64,
 }
 
 impl Default for Usage {
@@ -47,6 +56,9 @@ impl Default for Usage {
             task_cost_usd: None,
             judge_cost_usd: None,
             saved_usd: None,
+            outside_calls: 0,
+            outside_cost_usd: None,
+            unseen_tasks: 0,
         }
     }
 }
@@ -55,6 +67,7 @@ impl Usage {
     /// Counts `trace` if it is a model call of this run.
     pub fn add(&mut self, trace: &Span) {
         let call = &trace.call;
+        self.unseen_tasks += u64::from(trace.unseen && !trace.reused);
         if trace.reused || !trace.is_call() {
             return;
         }
@@ -83,9 +96,35 @@ impl Usage {
         usage
     }
 
-    /// The cost, unless any call is unpriced.
+    /// Counts calls that belong to no result.
+    pub fn add_outside(&mut self, more: &Self) {
+        self.calls += more.calls;
+        self.outside_calls += more.calls;
+        self.cached_calls += more.cached_calls;
+        self.failed_calls = self.failed_calls.zip(more.failed_calls).map(|(own, more)| own + more);
+        self.unpriced_calls += more.unpriced_calls;
+        self.uncounted_calls += more.uncounted_calls;
+        add_known(&mut self.input_tokens, more.input_tokens);
+        add_known(&mut self.output_tokens, more.output_tokens);
+        add_known(&mut self.cost_usd, more.cost_usd);
+        add_known(&mut self.outside_cost_usd, more.cost_usd);
+        add_known(&mut self.saved_usd, more.saved_usd);
+    }
+
+    /// The usage of `calls` that were sent, and never heard of again.
+    pub fn unanswered(calls: u64) -> Self {
+        let failed_calls = Some(calls);
+        Self { calls, failed_calls, unpriced_calls: calls, uncounted_calls: calls, ..Self::default() }
+    }
+
+    /// Whether `cost_usd` is only a lower bound.
+    pub fn is_cost_partial(&self) -> bool {
+        self.unpriced_calls > 0 || self.unseen_tasks > 0
+    }
+
+    /// The cost, if all of it is known.
     pub fn whole_cost_usd(&self) -> Option<f64> {
-        self.cost_usd.filter(|_| self.unpriced_calls == 0)
+        self.cost_usd.filter(|_| !self.is_cost_partial())
     }
 
     /// The calls and their cost with each cache hit at its first price, by which runs can be set side by side.
@@ -95,8 +134,13 @@ impl Usage {
         let (calls, unpriced_calls) = (self.calls, self.unpriced_calls + unpriced_hits);
         let mut cost_usd = self.cost_usd.filter(|_| unpriced_calls < calls);
         add_known(&mut cost_usd, self.saved_usd);
-        Self { calls, failed_calls: self.failed_calls, unpriced_calls, cost_usd, ..Self::default() }
+        let Self { failed_calls, unseen_tasks, .. } = *self;
+        Self { calls, failed_calls, unpriced_calls, cost_usd, unseen_tasks, ..Self::default() }
     }
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 fn add_known<T: Default + std::ops::AddAssign>(total: &mut Option<T>, amount: Option<T>) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use evalstand_core::Failure;
-use evalstand_core::event::{Event, Problem, Repeating, Stop};
+use evalstand_core::event::{Event, Payer, Problem, Repeating, Stop};
 use evalstand_project::language::Language;
 
 use crate::plan::{Declaration, Declared, RunPlan};
@@ -17,15 +17,17 @@ pub fn select(runner: &Runner, mut evals: Vec<Declared>) -> Result<Vec<RunPlan>,
     let (settings, declared) = (runner.settings(), evals.len());
     settings.watching.iter().try_for_each(|watching| watching::choose(watching, &mut evals, runner))?;
     let keyword = settings.keyword();
-    let mut runs = Vec::new();
+    let (mut runs, mut results) = (Vec::new(), 0);
     for Declared { declaration, load } in evals {
         let ruled_out =
             keyword.as_ref().is_some_and(|it| !it.may_match(&plan::eval_keywords(&declaration, settings)));
         if ruled_out || runner.is_stopped() {
             continue;
         }
+        runner.set_payer(Payer::Eval(declaration.name.clone()));
         match load().and_then(|eval| eval.validate().map(|()| eval).map_err(Failure::new)) {
             Ok(eval) => {
+                results += RunPlan::count(&eval, settings, results)?;
                 runs.extend(RunPlan::all(eval, settings).into_iter().filter(|run| !run.units.is_empty()))
             }
             Err(failure) => runner.report(Problem { place: declaration.place(), failure }),
@@ -63,9 +65,10 @@ pub fn make_repeats(runner: &Runner, runs: &[Arc<RunPlan>]) {
         let cost: f64 = wanted.iter().filter_map(|it| it.cost_usd).sum();
         let is_too_dear = |budget: f64| runner.client().spent_usd() + cost > budget;
         if !wanted.is_empty() && runner.settings().budget.is_some_and(is_too_dear) {
-            return runner.emit(Event::Note(format!(
-                "No more repeats were run: the next would cost about ${cost:.4}, more than --budget leaves."
-            )));
+            return runner.emit(Event::Stopped(Stop::Halted(format!(
+                "the next repeats would cost about ${cost:.4}, more than --budget leaves. Raise it, or add \
+                 none with --settle 1."
+            ))));
         }
         let plan = |repeating: Repeating| {
             let added = runs.iter().find(|run| run.key == repeating.key)?.only(&repeating);

@@ -65,17 +65,34 @@ impl Client {
 
     /// The gravest reason, if any, why the run should start no more cases.
     pub fn halt(&self) -> Option<Halt> {
-        self.0.halt.get().or(self.0.budget_spent.get()).cloned()
+        self.0.halt.get().cloned().or_else(|| self.0.budget.halt())
+    }
+
+    /// What to tell the user, if the budget has refused a call or has been passed.
+    pub fn budget_breach(&self) -> Option<String> {
+        self.0.budget.breach()
+    }
+
+    /// Loads now what a task's first call would load. One that `sends` through this client needs connections too.
+    pub fn warm_up(&self, sends: bool) {
+        let purpose = Purpose::default();
+        crate::prices::Prices::load_table(&purpose.waits);
+        if self.0.uses_cache(&purpose) {
+            self.0.cache.open(&purpose.waits);
+        }
+        if sends {
+            let _ = self.0.pool("https", &purpose.waits);
+        }
     }
 
     /// What counts against the budget: known costs, and estimates for calls that reported no tokens.
     pub fn spent_usd(&self) -> f64 {
-        *self.0.spent_usd.lock()
+        self.0.budget.spent_usd()
     }
 
     /// Counts money that was spent elsewhere against the budget.
     pub fn charge(&self, cost_usd: f64) {
-        self.0.charge(cost_usd);
+        self.0.budget.charge(cost_usd);
     }
 
     /// Knows the key variables and every key that this client has seen.
@@ -84,8 +101,9 @@ impl Client {
     }
 
     /// The client's connections, which also serve a task that calls a server of the user's own.
-    pub fn pool(&self) -> Result<&reqwest::Client, String> {
-        self.0.pool()
+    /// Setting them up for addresses of `scheme` counts among the `waits`.
+    pub fn pool(&self, scheme: &str, waits: &crate::Waits) -> Result<&reqwest::Client, String> {
+        self.0.pool(scheme, waits)
     }
 
     /// The first trouble with the cache file. Calls went on without it, so it merits a warning.

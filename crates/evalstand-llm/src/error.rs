@@ -28,6 +28,8 @@ pub enum ErrorKind {
     Billing,
     /// There is a budget, and the model has no price.
     Unpriced,
+    /// The budget is spent.
+    BudgetSpent,
     /// The cache mode is `only`, and the cache has no reply or cannot be read.
     CacheMiss,
     /// The provider's rate limit did not clear.
@@ -53,7 +55,15 @@ pub enum ErrorKind {
 impl ErrorKind {
     /// Whether the failure lies in how the run was set up, and says nothing of the system under test.
     pub fn is_of_the_setup(self) -> bool {
-        matches!(self, Self::MissingKey | Self::KeyRefused | Self::Billing | Self::Unpriced | Self::CacheMiss)
+        matches!(
+            self,
+            Self::MissingKey
+                | Self::KeyRefused
+                | Self::Billing
+                | Self::Unpriced
+                | Self::BudgetSpent
+                | Self::CacheMiss
+        )
     }
 }
 
@@ -113,7 +123,7 @@ pub enum HaltKind {
     KeyRefused,
     /// An account cannot pay.
     Billing,
-    /// The budget is spent. Calls still go out, so that cases in flight can finish.
+    /// The budget is spent.
     BudgetSpent,
     /// The budget cannot be held, because a model has no price or a reply no token counts.
     Unpriced,

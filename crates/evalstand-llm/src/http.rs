@@ -15,34 +15,57 @@ use rustls::server::ParsedCertificate;
 use rustls::{DigitallySignedStruct, SignatureScheme};
 use rustls_platform_verifier::Verifier;
 
+use crate::limits::Waits;
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// How the verifier refuses a server's certificate that is its own authority.
 pub(crate) const SELF_SIGNED: &str = "CaUsedAsEndEntity";
 const MAX_REDIRECTS: usize = 5;
 
-pub(crate) fn pool() -> Result<reqwest::Client, String> {
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc takes minutes to build")]
-    let crypto = Arc::new(rustls::crypto::ring::default_provider());
-    let verifier = LazyVerifier { crypto: crypto.clone(), system: OnceLock::new() };
-    let tls = rustls::ClientConfig::builder_with_provider(crypto)
-        .with_safe_default_protocol_versions()
-        .map_err(|error| error.to_string())?
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier))
-        .with_no_client_auth();
-    // reqwest would strip `Authorization` on the way to another host, but not `x-api-key` and its kin.
-    let same_origin = Policy::custom(|attempt| {
-        let stays = attempt.previous().first().is_some_and(|first| first.origin() == attempt.url().origin());
-        if stays && attempt.previous().len() <= MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }
-    });
-    reqwest::Client::builder()
-        .tls_backend_preconfigured(tls)
-        .redirect(same_origin)
-        .referer(false)
-        .connect_timeout(CONNECT_TIMEOUT)
-        .user_agent(concat!("evalstand/", env!("CARGO_PKG_VERSION")))
-        .build()
-        .map_err(root_cause)
+pub(crate) struct Pool {
+    client: reqwest::Client,
+    verifier: Arc<LazyVerifier>,
+}
+
+impl Pool {
+    /// The client, with the system's certificates read if `scheme` needs them.
+    pub fn ready_for(&self, scheme: &str, waits: &Waits) -> &reqwest::Client {
+        if scheme == "https" {
+            waits.start_up(self.verifier.system.get().map(drop), || drop(self.verifier.system()));
+        }
+        &self.client
+    }
+
+    pub fn new() -> Result<Self, String> {
+        crate::runtime();
+        #[allow(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but aws-lc takes minutes to build"
+        )]
+        let crypto = Arc::new(rustls::crypto::ring::default_provider());
+        let verifier = Arc::new(LazyVerifier { crypto: crypto.clone(), system: OnceLock::new() });
+        let tls = rustls::ClientConfig::builder_with_provider(crypto)
+            .with_safe_default_protocol_versions()
+            .map_err(|error| error.to_string())?
+            .dangerous()
+            .with_custom_certificate_verifier(verifier.clone())
+            .with_no_client_auth();
+        // reqwest would strip `Authorization` on the way to another host, but not `x-api-key` and its kin.
+        let same_origin = Policy::custom(|attempt| {
+            let stays =
+                attempt.previous().first().is_some_and(|first| first.origin() == attempt.url().origin());
+            if stays && attempt.previous().len() <= MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }
+        });
+        reqwest::Client::builder()
+            .tls_backend_preconfigured(tls)
+            .redirect(same_origin)
+            .referer(false)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .user_agent(concat!("evalstand/", env!("CARGO_PKG_VERSION")))
+            .build()
+            .map(|client| Self { client, verifier })
+            .map_err(root_cause)
+    }
 }
 
 pub(crate) fn pairs(headers: &HeaderMap) -> impl Iterator<Item = (&str, &str)> {
@@ -61,7 +84,7 @@ fn is_in_cert_file(certificate: &CertificateDer<'_>) -> bool {
     named.into_iter().flatten().map_while(Result::ok).any(|trusted| trusted == *certificate)
 }
 
-/// The system's verifier, whose certificates are not read until the first handshake.
+/// The system's verifier, whose certificates are not read until a server needs them.
 #[derive(Debug)]
 struct LazyVerifier {
     crypto: Arc<CryptoProvider>,

@@ -18,6 +18,7 @@
 #![warn(missing_docs)]
 
 mod auth;
+mod budget;
 mod cache;
 mod call;
 mod client;

@@ -123,6 +123,14 @@ impl Waits {
         clock.ended + clock.running.map_or(Duration::ZERO, |(since, _)| now.saturating_duration_since(since))
     }
 
+    /// What is `ready`, or else what `make` makes. Our own start-up is a wait too, and no part of a latency.
+    pub(crate) fn start_up<T>(&self, ready: Option<T>, make: impl FnOnce() -> T) -> T {
+        ready.unwrap_or_else(|| {
+            let _waiting = self.begin();
+            make()
+        })
+    }
+
     pub(crate) fn begin(&self) -> Waiting {
         self.0.lock().running.get_or_insert_with(|| (Instant::now(), 0)).1 += 1;
         Waiting(self.clone())

@@ -20,8 +20,10 @@ pub struct Options {
     pub rpm: Option<u64>,
     /// Tokens a minute to each server, evenly paced.
     pub tpm: Option<u64>,
-    /// The spend at which the client reports a [`Halt`](crate::Halt).
+    /// The spend at which the client sends no more calls, and reports a [`Halt`](crate::Halt).
     pub budget_usd: Option<f64>,
+    /// The file through which several clients or processes share that budget.
+    pub budget_file: Option<PathBuf>,
     /// Prices by model name, with or without its provider. They outrank the bundled table.
     pub prices: BTreeMap<String, Price>,
     /// How often a call that failed for a passing reason is sent again.
@@ -40,6 +42,7 @@ impl Default for Options {
             rpm: None,
             tpm: None,
             budget_usd: None,
+            budget_file: None,
             prices: BTreeMap::new(),
             max_retries: 4,
             retry_delay: Duration::from_millis(500),

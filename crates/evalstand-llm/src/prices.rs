@@ -1,11 +1,12 @@
 //! [`Prices`]: what a model's tokens cost, from the user's settings or the bundled table.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{LazyLock, Once};
+use std::sync::LazyLock;
 
 use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
 use parking_lot::RwLock;
 
+use crate::limits::Waits;
 use crate::options::Price;
 use crate::providers::provider_of;
 use crate::wire::Tokens;
@@ -58,12 +59,13 @@ impl Prices {
         Self { given, sellers: RwLock::default() }
     }
 
-    /// Decodes the table, which takes tens of milliseconds, while the first request is under way.
-    pub fn warm_up(&self, model: &str, sold: &SoldModel) {
-        static STARTED: Once = Once::new();
-        if !STARTED.is_completed() && sold.seller.is_some() && self.given(model, sold).is_none() {
-            STARTED.call_once(|| drop(std::thread::Builder::new().spawn(|| LazyLock::force(&TABLE))));
-        }
+    /// Decodes the table, which takes tens of milliseconds.
+    pub fn load_table(waits: &Waits) {
+        waits.start_up(LazyLock::get(&TABLE), || LazyLock::force(&TABLE));
+    }
+
+    pub fn needs_table(&self, model: &str, sold: &SoldModel) -> bool {
+        sold.seller.is_some() && self.given(model, sold).is_none()
     }
 
     pub fn knows(&self, model: &str, sold: &SoldModel) -> bool {

@@ -53,6 +53,10 @@ impl<T> PerProcess<T> {
         Self(OnceLock::new())
     }
 
+    pub fn get(&self) -> Option<&T> {
+        self.of_process(std::process::id()).get()
+    }
+
     pub fn get_or_init(&self, init: impl FnOnce() -> T) -> &T {
         self.of_process(std::process::id()).get_or_init(init)
     }

@@ -6,9 +6,11 @@ use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock};
 
+use crate::budget::Budget;
 use crate::cache::Cache;
 use crate::error::{Failure, Halt, HaltKind};
-use crate::limits::RateLimiter;
+use crate::http::Pool;
+use crate::limits::{RateLimiter, Waits};
 use crate::options::{CacheMode, Options};
 use crate::param_fixes::ParamFixes;
 use crate::prices::{Prices, SoldModel};
@@ -21,14 +23,12 @@ pub(crate) struct Shared {
     pub cache: Cache,
     pub prices: Prices,
     pub redactor: Redactor,
-    pool: PerProcess<Result<reqwest::Client, String>>,
+    pool: PerProcess<Result<Pool, String>>,
     /// False outside a run, where a user mends the key and simply calls again.
     remembers_failures: bool,
     servers: RwLock<HashMap<String, Arc<Server>>>,
-    pub spent_usd: Mutex<f64>,
+    pub budget: Budget,
     pub halt: OnceLock<Halt>,
-    /// Kept apart, since it may be passed over and must not hide a graver reason.
-    pub budget_spent: OnceLock<Halt>,
 }
 
 /// What is known of one server.
@@ -46,25 +46,23 @@ pub(crate) struct Server {
 
 impl Shared {
     pub fn new(mut options: Options, remembers_failures: bool) -> Arc<Self> {
-        let shared = Self {
+        Arc::new(Self {
             cache: Cache::new(options.cache_path.clone(), options.cache != CacheMode::Only),
             prices: Prices::new(std::mem::take(&mut options.prices)),
             redactor: Redactor::new(options.env.clone()),
             pool: PerProcess::new(),
             remembers_failures,
             servers: RwLock::default(),
-            spent_usd: Mutex::new(0.0),
+            budget: Budget::new(options.budget_usd, options.budget_file.clone()),
             halt: OnceLock::new(),
-            budget_spent: OnceLock::new(),
             options,
-        };
-        // A budget of nothing is spent from the start.
-        shared.charge(0.0);
-        Arc::new(shared)
+        })
     }
 
-    pub fn pool(&self) -> Result<&reqwest::Client, String> {
-        let pool = self.pool.get_or_init(crate::http::pool).as_ref();
+    /// The connections for requests to addresses of `scheme`. Setting them up counts among the `waits`.
+    pub fn pool(&self, scheme: &str, waits: &Waits) -> Result<&reqwest::Client, String> {
+        let pool = waits.start_up(self.pool.get(), || self.pool.get_or_init(Pool::new)).as_ref();
+        let pool = pool.map(|pool| pool.ready_for(scheme, waits));
         pool.map_err(|cause| format!("HTTP could not be set up ({cause}). Check the proxy variables."))
     }
 
@@ -90,20 +88,6 @@ impl Shared {
             CacheMode::None => false,
             CacheMode::All => self.options.cache_path.is_some(),
             CacheMode::Judges => self.options.cache_path.is_some() && purpose.judge,
-        }
-    }
-
-    pub fn charge(&self, cost_usd: f64) {
-        let spent = {
-            let mut spent = self.spent_usd.lock();
-            *spent += cost_usd;
-            *spent
-        };
-        if let Some(budget) = self.options.budget_usd.filter(|budget| spent >= *budget || budget.is_nan()) {
-            self.budget_spent.get_or_init(|| Halt {
-                kind: HaltKind::BudgetSpent,
-                message: format!("the budget of ${budget} {}", Halt::BUDGET_SPENT),
-            });
         }
     }
 

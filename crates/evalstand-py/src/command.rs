@@ -29,7 +29,7 @@ impl Worker {
         evalstand_cli::report_panics_plainly();
         let worker = supervisor::Worker::connect()?;
         // For the life of the process, exit handlers included.
-        std::mem::forget(evalstand_engine::llm::Serving::new(worker.runner.client().clone()));
+        std::mem::forget(evalstand_engine::llm::Serving::new(worker.runner.clone()));
         Ok(Self(worker))
     }
 

@@ -43,6 +43,8 @@ pub struct Job {
     called: OnceLock<Instant>,
     /// How long the call took, if that was measured on another machine.
     took: OnceLock<Duration>,
+    /// The part of the call that was our own start-up.
+    start_up: OnceLock<Duration>,
 }
 
 impl Job {
@@ -50,7 +52,13 @@ impl Job {
         let scope = PyClassInitializer::from(Scope(job.scope()));
         Bound::new(
             py,
-            scope.add_subclass(Self { engine, job, called: OnceLock::new(), took: OnceLock::new() }),
+            scope.add_subclass(Self {
+                engine,
+                job,
+                called: OnceLock::new(),
+                took: OnceLock::new(),
+                start_up: OnceLock::new(),
+            }),
         )
     }
 
@@ -175,11 +183,16 @@ impl Job {
         self.took.get_or_init(|| Duration::try_from_secs_f64(seconds).unwrap_or_default());
     }
 
+    fn discount(&self, seconds: f64) {
+        self.start_up.get_or_init(|| Duration::try_from_secs_f64(seconds).unwrap_or_default());
+    }
+
     /// Answers with what the function returned.
     fn finish(&self, returned: &Any) {
         let reply = match self.job.step {
             Step::Task => {
-                let here = || self.called.get().map(Instant::elapsed);
+                let start_up = self.start_up.get().copied().unwrap_or_default();
+                let here = || self.called.get().map(|called| called.elapsed().saturating_sub(start_up));
                 self.task_reply(returned, self.took.get().copied().or_else(here).unwrap_or_default())
             }
             Step::Scorer(_) => Ok(Reply::Scores(scores_from_python(returned))),

@@ -13,6 +13,7 @@ mod job;
 mod judges;
 mod llm;
 mod plan;
+mod reach;
 mod report;
 mod review;
 mod scope;
@@ -49,9 +50,11 @@ mod _native {
     #[pymodule_export]
     use super::judges::{check, check_rubric, judge, read_rubrics};
     #[pymodule_export]
-    use super::llm::{ModelRequest, ModelStream, Serving, scrub};
+    use super::llm::{ModelRequest, ModelStream, Serving, scrub, warm_up};
     #[pymodule_export]
     use super::plan::{EvalPlan, RunPlan, Settings, check_unique, discover, ignored_line, project_files};
+    #[pymodule_export]
+    use super::reach::ReachHook;
     #[pymodule_export]
     use super::report::{Report, inert};
     #[pymodule_export]

@@ -11,7 +11,6 @@ use pyo3::types::PyDict;
 
 use crate::convert::{Any, Text, serialize, snapshot, snapshot_object, to_python, value_error};
 use crate::future::{Pending, block_on};
-use crate::plan::Settings;
 use crate::scope::Scope;
 
 /// One request, checked and ready to be made in one of three ways.
@@ -100,18 +99,16 @@ fn raise(py: Python, error: &Error) -> PyErr {
     make().map_or_else(|failure| failure, PyErr::from_value)
 }
 
-/// Makes calls outside any result obey `settings`, until it is dropped.
+/// Makes calls outside any result those of a session, until it is dropped.
 #[pyclass(frozen, module = "evalstand._native")]
 pub struct Serving {
-    _guard: llm::Serving,
+    pub _guard: llm::Serving,
 }
 
-#[pymethods]
-impl Serving {
-    #[new]
-    fn new(settings: &Settings) -> Self {
-        Self { _guard: llm::Serving::with(&settings.0) }
-    }
+/// Loads what the first model call would load. `sends` if calls may go through our own client.
+#[pyfunction]
+pub fn warm_up(py: Python, sends: bool) {
+    py.detach(|| Caller::in_run(None).iter().for_each(|caller| caller.client.warm_up(sends)));
 }
 
 /// `text` without keys, for what is printed outside any result while evals run.

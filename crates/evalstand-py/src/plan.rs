@@ -38,6 +38,11 @@ impl Settings {
             .map_err(Refusal::new_err)
     }
 
+    /// The same settings, with a budget that all who name `file` share.
+    fn sharing_budget(&self, file: std::path::PathBuf) -> Self {
+        Self(settings::Settings { budget_file: Some(file), ..self.0.clone() })
+    }
+
     #[getter]
     fn root(&self) -> std::ffi::OsString {
         self.0.root.clone().into()
@@ -67,6 +72,7 @@ impl Settings {
     fn runs(&self, eval: &EvalPlan) -> PyResult<Vec<RunPlan>> {
         let eval = eval.take()?;
         eval.validate().map_err(value_error)?;
+        plan::RunPlan::count(&eval, &self.0, 0).map_err(value_error)?;
         Ok(plan::RunPlan::all(eval, &self.0).into_iter().map(RunPlan).collect())
     }
 }

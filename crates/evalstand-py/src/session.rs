@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use evalstand::internal::report::{explain, inert};
 use evalstand::internal::workflows;
-use evalstand_core::event::{Event, Problem, Repeating, Sink, Stop};
+use evalstand_core::event::{Event, Payer, Problem, Repeating, Sink, Stop};
 use evalstand_core::origin::Selection;
 use evalstand_core::{CaseResult, Status, Unit, value};
 use evalstand_engine::execute::{make_planned, make_repeats};
@@ -109,10 +109,17 @@ impl Session {
         Ok(Self { runner, relay, recording: Mutex::new(recording), prepared: Mutex::default() })
     }
 
+    /// Takes the calls of importing `file`, or of loading the cases of its `eval`.
+    fn serve(&self, file: PathBuf, eval: Option<String>) -> crate::llm::Serving {
+        let of_file = || Payer::File(evalstand_project::relative(&file, &self.runner.settings().root));
+        self.runner.set_payer(eval.map_or_else(of_file, Payer::Eval));
+        crate::llm::Serving { _guard: Serving::new(self.runner.clone()) }
+    }
+
     /// Loads, selects and runs evals.
     fn run(&self, py: Python, evals: Vec<(Place, Py<PyAny>)>) {
         let evals = evals.into_iter().map(declared).collect();
-        let _serving = Serving::new(self.runner.client().clone());
+        let _serving = Serving::new(self.runner.clone());
         py.detach(|| workflows::run(&self.runner, evals));
     }
 
@@ -171,7 +178,7 @@ impl Session {
             .map(|(it, _)| Arc::new(it.part(|_| false, timeout)))
             .collect();
         *self.relay.outcomes.lock() = Some(HashMap::new());
-        let _serving = Serving::new(self.runner.client().clone());
+        let _serving = Serving::new(self.runner.clone());
         py.detach(|| make_planned(&self.runner, &[Arc::new(part)]));
         let mut outcomes = self.relay.outcomes.lock().take().unwrap_or_default();
         py.detach(|| make_repeats(&self.runner, &variants));

@@ -70,7 +70,7 @@ class EvalFile(pytest.Module):
 
     def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
         self.evals.loaded_files.add(self.path.resolve())
-        with self.evals.hooked():
+        with self.evals.hooked(self.path):
             tests = list(super().collect())
         yield from tests
         declared = _registry.declared_in(str(self.path))
@@ -117,7 +117,7 @@ class EvalNode(pytest.Collector):
 
     def children(self, parent: pytest.Collector) -> Iterator[pytest.Item | pytest.Collector]:
         evals = _evals_above(parent)
-        with evals.hooked():
+        with evals.hooked(parent.path, self._eval):
             loaded = self._load()
         if evals.is_interrupted:
             raise KeyboardInterrupt

@@ -60,7 +60,7 @@ class Evals:
         ]
         if self._most_failures:
             overrides.append(("max_failures", self._most_failures, "--maxfail"))
-        return load_settings(overrides)
+        return load_settings(overrides).sharing_budget(plugin.budget_file(self.config))
 
     @property
     def _most_failures(self) -> int:
@@ -98,10 +98,15 @@ class Evals:
             self._hosts[folder] = Host(self.settings, self._interrupt, enter_folder=enter_folder)
         return self._hosts[folder]
 
+    @functools.cached_property
+    def _collecting(self) -> _native.Session:
+        """Keeps the model calls of the collection, which must not open the history."""
+        return _native.Session(self.settings, False)
+
     @contextlib.contextmanager
-    def hooked(self) -> Generator[None]:
+    def hooked(self, file: Path, eval: str | None = None) -> Generator[None]:
         """An import or a case loader may call a model too, which `--eval-cache only` must keep in."""
-        serving = _native.Serving(self.settings)
+        serving = self._collecting.serve(str(file), eval)
         HOOKS.install(self.settings)
         try:
             yield
@@ -173,6 +178,7 @@ class Evals:
         """Says what was left out on purpose, since an eval that only its baseline has must not pass."""
         here = self.config.invocation_params.dir
         runs = {**self._selected, **{run: [] for run in self.runs if run not in self._selected}}
+        self.session.receive_events(self._collecting.take_events())
         self.session.prepare(
             [(run, _indices(items)) for run, items in runs.items()],
             [os.path.abspath(here / arg) for arg in self.config.args if not self._problems],
@@ -249,6 +255,9 @@ class Evals:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not self._stores and self._session is not None:
+            # No report has taken these, as in a worker that was given no item.
+            self.config.workeroutput["evalstand_events"] = self._session.take_events()  # type: ignore[attr-defined]
         was_stopped = self._session is not None and self._session.is_interrupted
         if not self._stores or not (self.has_run or self._problems or was_stopped):
             return

@@ -5,7 +5,10 @@ PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
+import contextlib
+import os
 import sys
+import tempfile
 from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,7 +35,7 @@ VALUES = {
     "settle": ("N", "Repeat each case up to N times to settle a drop that could be noise (default: 10)."),
     "cache": ("MODE", "Which model calls use the cache: judges, all, none or only."),
     "judge-model": ("MODEL", "The model of judges that name none."),
-    "budget": ("USD", "Start no more cases once this many dollars are spent."),
+    "budget": ("USD", "Send no more model calls once this many dollars are spent."),
     "rpm": ("N", "Send at most N requests a minute to each provider."),
     "tpm": ("N", "Use at most N tokens a minute at each provider."),
     "db": ("PATH", "Use this history instead of the project's."),
@@ -58,6 +61,7 @@ _BARE = (
 
 _GATE_FLAGS = ("--eval-threshold", "--eval-baseline", "--eval-require-improvement")
 _EVALS = pytest.StashKey["Evals"]()
+_BUDGET_FILE = pytest.StashKey[str]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -103,6 +107,19 @@ def pytest_load_initial_conftests(
     if bare:
         unclaimed = set(bare) & set(parser.parse_known_and_unknown_args(args)[1])
         args[:] = [f"--eval-{arg[2:]}" if arg in unclaimed else arg for arg in args]
+
+
+def budget_file(config: pytest.Config) -> str:
+    """Where the collection, the run and xdist's workers add up their spending. Only a budget creates it."""
+    given: str | None = getattr(config, "workerinput", {}).get("evalstand_budget_file")
+    own = os.path.join(tempfile.gettempdir(), f"evalstand-budget-{os.urandom(16).hex()}")
+    return given or config.stash.setdefault(_BUDGET_FILE, own)
+
+
+def pytest_unconfigure(config: pytest.Config) -> None:
+    if _BUDGET_FILE in config.stash:
+        with contextlib.suppress(OSError):
+            os.remove(config.stash[_BUDGET_FILE])
 
 
 def evals_of(config: pytest.Config) -> Evals:
@@ -181,6 +198,7 @@ class _Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["evalstand_queue_is_final"] = self._config.getoption("dist") != "worksteal"
+        node.workerinput["evalstand_budget_file"] = budget_file(self._config)
         self._collecting.add(node)
 
     @pytest.hookimpl(optionalhook=True)
@@ -190,6 +208,8 @@ class _Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         """A worker that dies before it has items leaves no report."""
+        if events := getattr(node, "workeroutput", {}).pop("evalstand_events", None):
+            evals_of(self._config).session.receive_events(events)
         if error and node in self._collecting:
             from evalstand._pytest.folders import holds_an_eval
 

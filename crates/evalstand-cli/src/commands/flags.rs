@@ -133,7 +133,7 @@ pub struct ModelFlags {
     /// The model of judges that name none [default: gpt-6-luna]
     #[arg(long, value_name = "MODEL")]
     pub judge_model: Option<String>,
-    /// Start no more cases once this many dollars are spent
+    /// Send no more model calls once this many dollars are spent
     #[arg(long, value_name = "USD")]
     pub budget: Option<String>,
     /// Send at most N requests a minute to each provider

@@ -59,13 +59,14 @@ pub fn work(
 
 /// Adds the command that goes on from `report`, if that was cut short. `flags` are this command's.
 pub fn add_hint(report: &mut Report, flags: &impl Serialize) {
-    let is_cut = report.exit() == Exit::Interrupted
+    let is_spent = report.findings.iter().any(|finding| finding.message.ends_with(Halt::BUDGET_SPENT));
+    let is_cut = is_spent
+        || report.exit() == Exit::Interrupted
         || (report.exit() == Exit::NotMeasured && report.runs.iter().any(|run| !run.is_complete()));
     let run = report.runs.iter().find(|run| !run.is_complete()).or(report.runs.last());
     let Some(run) = run.filter(|_| is_cut && report.store.is_saved()) else { return };
     let (mut command, flags) =
         (format!("evalstand run --resume {}", run.id), serde_json::to_value(flags).unwrap_or(Value::Null));
-    let is_spent = report.findings.iter().any(|finding| finding.message.ends_with(Halt::BUDGET_SPENT));
     for name in REPEATED.into_iter().filter(|name| !(flags[name].is_null() || is_spent && *name == "budget"))
     {
         command += &format!(" --{name} {}", shell_word(&value::display(&flags[name])));

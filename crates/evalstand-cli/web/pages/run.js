@@ -49,6 +49,7 @@ function Facts({ run }) {
       usage.cached_calls > 0 && `${whole(usage.cached_calls)} cached`,
     ],
     usage.failed_calls > 0 && ["Failed calls", whole(usage.failed_calls)],
+    usage.outside_calls > 0 && ["Calls outside results", whole(usage.outside_calls)],
     usage.unpriced_calls > 0 && ["Unpriced calls", whole(usage.unpriced_calls)],
     usage.calls > 0 && ["Tokens", `${tokens(usage.input_tokens)} in`, `${tokens(usage.output_tokens)} out`],
     k && [`pass@${k}`, decimal(atLeastOne), `pass^${k} ${decimal(repeats.pass_hat_k[k])}`],

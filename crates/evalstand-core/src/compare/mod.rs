@@ -135,7 +135,7 @@ fn add_cost_and_latency(before: &Tally, after: &Tally, comparison: &mut Comparis
         let results: f64 = tally.cases.values().map(|case| f64::from(case.counts.total())).sum();
         (results > 0.0).then(|| cost / results)
     });
-    comparison.cost_is_partial = [before, after].iter().any(|it| it.usage.without_cache().unpriced_calls > 0);
+    comparison.cost_is_partial = [before, after].iter().any(|it| it.usage.without_cache().is_cost_partial());
     comparison.latency_p50_ms = change(&|tally| percentile(&tally.latencies_ms, 0.5).map(f64::from));
     comparison.latency_p95_ms = change(&|tally| percentile(&tally.latencies_ms, 0.95).map(f64::from));
 }

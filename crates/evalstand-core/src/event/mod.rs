@@ -12,7 +12,7 @@ use crate::metrics::Metric;
 use crate::origin::{Invocation, RunFingerprint};
 use crate::shard::{Shard, Split};
 use crate::value::Object;
-use crate::{CaseResult, Failure};
+use crate::{CaseResult, Failure, Usage};
 
 /// Something that happened while evals were collected or run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,6 +51,8 @@ pub enum Event {
     /// What a result that is not final has paid for: its model calls so far and, unless it has an error, the
     /// output that is on its way to the scorers. It replaces the one before, and lacks its case.
     Output(RunKey, CaseResult),
+    /// Model calls that belong to no result were sent, or have ended.
+    Outside(Box<OutsideCalls>),
     /// This many dollars of the budget are gone.
     Spent(f64),
     /// One call runs with no other beside it. Should the process end in it, this is its result, with an
@@ -76,6 +78,44 @@ pub trait Sink: Send + Sync {
     /// Waits until all that was sent has been counted, and returns the repeats that the gate then wants.
     fn ask_for_repeats(&self) -> Vec<Repeating> {
         Vec::new()
+    }
+}
+
+/// Model calls that belong to no result, and so count for a run as a whole.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OutsideCalls {
+    /// Whom they count for.
+    pub payer: Payer,
+    /// By how many the calls that await their reply have grown.
+    pub in_flight: i64,
+    /// The calls that have ended.
+    pub usage: Usage,
+}
+
+/// The run that a call outside any result counts for. If several fit, it is the first to begin.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Payer {
+    /// Any run.
+    #[default]
+    Any,
+    /// A run that this file declares, by its path from the project's root.
+    File(String),
+    /// A run of this eval.
+    Eval(String),
+    /// This run.
+    Run(RunKey),
+}
+
+impl Payer {
+    /// Whether `run` fits.
+    pub fn is(&self, run: &RunInfo) -> bool {
+        match self {
+            Self::Any => true,
+            Self::File(file) => *file == run.file,
+            Self::Eval(eval) => *eval == run.eval,
+            Self::Run(key) => *key == run.key(),
+        }
     }
 }
 

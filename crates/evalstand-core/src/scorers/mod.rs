@@ -114,6 +114,9 @@ impl<'a> Sample<'a> {
 
     /// The task's model calls. With none, a rule about them has measured nothing.
     fn task_calls(&self) -> Result<Vec<&'a ModelCall>, String> {
+        if self.traces.iter().any(|trace| trace.unseen && !trace.earlier) {
+            return Err(format!("not measured: the task {}", Span::UNSEEN));
+        }
         let is_call = |trace: &&Span| trace.is_call() || !trace.call.tool_calls.is_empty();
         let calls = self.traces.iter().filter(|trace| trace.role == Role::Task).filter(is_call);
         Some(Vec::from_iter(calls.map(|trace| &trace.call))).filter(|calls| !calls.is_empty()).ok_or_else(

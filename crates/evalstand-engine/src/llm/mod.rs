@@ -1,5 +1,6 @@
 //! [`Caller`]: makes each model call a span of the result that it is made for.
 
+mod call_span;
 mod deadline;
 mod outside;
 mod sdk;
@@ -7,15 +8,16 @@ mod sdk;
 use std::sync::Arc;
 use std::time::Duration;
 
-use evalstand_core::Span;
 use evalstand_llm::OnSend;
 pub use evalstand_llm::{
     CacheMode, Client, Embeddings, Error, ErrorKind, Halt, Price, Purpose, Reply, Request, ToolCall, runtime,
 };
 
+pub use self::call_span::CallSpan;
 use self::deadline::Deadline;
 pub use self::outside::Serving;
 pub use self::sdk::{Answer, SdkCall, Verdict};
+use crate::runner::Runner;
 use crate::scope::Scope;
 
 /// Asks a model, and blocks until it has answered. In async code, use [`acall`].
@@ -47,6 +49,7 @@ pub async fn aembed(request: &Request, texts: &[impl AsRef<str>]) -> Result<Embe
 #[derive(Clone)]
 pub struct Caller {
     scope: Option<Scope>,
+    runner: Option<Runner>,
     /// The client of the run.
     pub client: Client,
     /// What the cache must know of the calls.
@@ -54,26 +57,27 @@ pub struct Caller {
     deadline: Option<Deadline>,
 }
 
-/// A model call's node in the trace tree. If it is sent and never closed, its cost stays unknown.
-pub struct CallSpan(Option<Scope>);
-
 impl Caller {
     /// A caller whose calls are nodes under `scope`.
     pub fn new(scope: Scope) -> Self {
-        Self { client: scope.client().clone(), purpose: scope.purpose(), scope: Some(scope), deadline: None }
+        let (runner, purpose) = (scope.runner().clone(), scope.purpose());
+        Self { scope: Some(scope), ..Self::outside_results(runner, purpose) }
+    }
+
+    fn outside_results(runner: Runner, purpose: Purpose) -> Self {
+        Self { scope: None, client: runner.client().clone(), runner: Some(runner), purpose, deadline: None }
     }
 
     /// The caller of `scope`, else that of the run that is being served, if there is one.
     pub fn in_run(scope: Option<Scope>) -> Option<Self> {
-        let served = || {
-            outside::served().map(|(client, purpose)| Self { scope: None, client, purpose, deadline: None })
-        };
+        let served = || outside::served().map(|(runner, purpose)| Self::outside_results(runner, purpose));
         scope.map(Self::new).or_else(served)
     }
 
     /// The caller for code inside or outside a run. It fails if the project's settings cannot be read.
     pub fn of(scope: Option<Scope>) -> Result<Self, Error> {
-        let alone = |client| Self { scope: None, client, purpose: Purpose::default(), deadline: None };
+        let alone =
+            |client| Self { scope: None, runner: None, client, purpose: Purpose::default(), deadline: None };
         Self::in_run(scope).map_or_else(|| outside::standalone().map(alone).map_err(Error::invalid), Ok)
     }
 
@@ -99,9 +103,11 @@ impl Caller {
 
     /// Opens a request's node. It becomes a call when the request is sent with the purpose returned.
     fn open(&self, model: &str) -> (CallSpan, Purpose) {
-        let (scope, model) = (self.scope.as_ref().map(|scope| scope.open("llm.call")), model.to_owned());
-        let on_send = scope.clone().map(|scope| OnSend(Arc::new(move || scope.mark_sent(&model))));
-        (CallSpan(scope), Purpose { on_send, ..self.purpose.clone() })
+        let span =
+            CallSpan::new(self.scope.as_ref().map(|scope| scope.open("llm.call")), self.runner.clone());
+        let (sent, model) = (span.clone(), model.to_owned());
+        let on_send = Some(OnSend(Arc::new(move || sent.mark_sent(&model))));
+        (span, Purpose { on_send, ..self.purpose.clone() })
     }
 
     async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
@@ -131,41 +137,6 @@ impl Caller {
         let (span, purpose) = self.open(&request.model);
         let inner = self.client.stream(request, &purpose).await.inspect_err(|error| span.fail(error))?;
         Ok(Stream { inner: Some(inner), outcome: None, span })
-    }
-}
-
-impl CallSpan {
-    /// Fills the node with what became of the call.
-    pub fn close(&self, trace: impl FnOnce() -> Span) {
-        let Some(scope) = &self.0 else { return };
-        let trace = trace();
-        scope.close_charged(|span| {
-            let Span { id, parent_id, start_ms, role, earlier, duration_ms, .. } = std::mem::take(span);
-            *span = Span {
-                id,
-                parent_id,
-                start_ms,
-                role,
-                earlier,
-                duration_ms: trace.duration_ms.or(duration_ms),
-                ..trace
-            };
-        });
-    }
-
-    fn note_streamed(&self, so_far: &str) {
-        self.0.iter().for_each(|scope| scope.note_streamed(so_far));
-    }
-
-    fn settle<T>(&self, outcome: Result<T, Error>, trace: impl FnOnce(&T) -> Span) -> Result<T, Error> {
-        outcome.inspect(|value| self.close(|| trace(value))).inspect_err(|error| self.fail(error))
-    }
-
-    fn fail(&self, error: &Error) {
-        self.close(|| error.trace());
-        if let Some(scope) = self.0.as_ref().filter(|_| error.kind().is_of_the_setup()) {
-            scope.note_setup_error(error.to_string());
-        }
     }
 }
 

@@ -4,25 +4,22 @@ use evalstand_llm::{CacheMode, Client, Options, Purpose};
 use evalstand_project::settings::Settings;
 use parking_lot::Mutex;
 
-static SERVED: Mutex<Vec<(u64, Client, Purpose)>> = Mutex::new(Vec::new());
+use crate::runner::Runner;
+
+static SERVED: Mutex<Vec<(u64, Runner, Purpose)>> = Mutex::new(Vec::new());
 
 /// While this lives, calls outside any result, such as those of an import or a case loader, obey
-/// the cache mode, limits and budget of a run.
+/// the cache mode, limits and budget of a run, and count for it.
 pub struct Serving(u64);
 
 impl Serving {
-    /// Serves the process with `client`.
-    pub fn new(client: Client) -> Self {
+    /// Serves the process with `runner`.
+    pub fn new(runner: Runner) -> Self {
         let mut served = SERVED.lock();
         let number = served.last().map_or(0, |(last, ..)| last + 1);
         // One purpose for all, so that identical calls never replay one answer.
-        served.push((number, client, Purpose::default()));
+        served.push((number, runner, Purpose::default()));
         Self(number)
-    }
-
-    /// Serves the process with a client of its own, before there is a run.
-    pub fn with(settings: &Settings) -> Self {
-        Self::new(Client::new(settings.client_options()))
     }
 }
 
@@ -32,8 +29,8 @@ impl Drop for Serving {
     }
 }
 
-pub(super) fn served() -> Option<(Client, Purpose)> {
-    SERVED.lock().last().map(|(_, client, purpose)| (client.clone(), purpose.clone()))
+pub(super) fn served() -> Option<(Runner, Purpose)> {
+    SERVED.lock().last().map(|(_, runner, purpose)| (runner.clone(), purpose.clone()))
 }
 
 /// The settings are read at each call, since a notebook outlives many edits of `.env`.

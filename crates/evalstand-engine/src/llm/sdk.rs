@@ -46,6 +46,7 @@ impl Answer {
 impl Caller {
     /// Whether [`Caller::intercept`] must see a request, so that its body is worth reading.
     pub fn watches(&self, method: &str, url: &str, user_agent: &str) -> bool {
+        self.scope.iter().for_each(crate::scope::Scope::note_reaching_out);
         recognise(method, url) || self.keeps_in(user_agent)
     }
 
@@ -61,11 +62,14 @@ impl Caller {
         let request = hasher.finish();
         let open = |trace: Span| {
             let scope = self.scope.as_ref();
-            CallSpan(scope.map(|scope| {
-                scope
-                    .reopen(request)
-                    .unwrap_or_else(|| scope.open_with(trace.name, |span| span.input = trace.input))
-            }))
+            CallSpan::new(
+                scope.map(|scope| {
+                    scope
+                        .reopen(request)
+                        .unwrap_or_else(|| scope.open_with(trace.name, |span| span.input = trace.input))
+                }),
+                self.runner.clone(),
+            )
         };
         match self.client.intercept(url, headers, body, &self.purpose) {
             Intercept::Pass => {
@@ -106,8 +110,8 @@ impl SdkCall {
     pub fn wait(&mut self) -> Result<Option<Duration>, Answer> {
         let Some(exchange) = &mut self.exchange else { return Ok(None) };
         let turn = exchange.wait();
-        if let (Ok(None), Some(scope)) = (&turn, &self.span.0) {
-            scope.mark_sent(exchange.model());
+        if matches!(turn, Ok(None)) {
+            self.span.mark_sent(exchange.model());
         }
         turn.map_err(|error| {
             self.exchange = None;
@@ -155,7 +159,7 @@ impl SdkCall {
             Err(error) => self.span.fail(&error),
         }
         // As with our own calls, a retry is the same call. An attempt that may be billed keeps its node.
-        if let Some(scope) = self.span.0.as_ref().filter(|_| is_free) {
+        if let Some(scope) = self.span.scope.as_ref().filter(|_| is_free) {
             scope.expect_retry(self.request);
         }
     }

@@ -51,6 +51,26 @@ pub fn eval_keywords(declaration: &Declaration, settings: &Settings) -> Vec<Stri
 }
 
 impl RunPlan {
+    /// The most results of one command, whose plan is held in memory.
+    pub const MOST_RESULTS: u64 = 20_000_000;
+
+    /// How many results `eval` has before any are selected, unless that is too many beside `others`.
+    pub fn count(eval: &EvalPlan, settings: &Settings, others: u64) -> Result<u64, String> {
+        let (cases, repeat, variants) =
+            (eval.cases.len(), settings.repeat.unwrap_or(eval.repeat), eval.tasks.len());
+        let results = (cases as u64).saturating_mul(repeat.into()).saturating_mul(variants as u64);
+        if results.saturating_add(others) <= Self::MOST_RESULTS {
+            return Ok(results);
+        }
+        let variants = if variants > 1 { format!(" × {variants} variants") } else { String::new() };
+        let beside = if others > 0 { format!(", beside {others} of other evals") } else { String::new() };
+        Err(format!(
+            "the eval `{}` has {cases} cases × {repeat} repeats{variants}, which is {results} results{beside}. \
+             One command plans at most 20,000,000, counted before any are selected; use fewer repeats or cases",
+            eval.declaration.name
+        ))
+    }
+
     /// One run for each variant of `eval`. A run may have no units.
     pub fn all(eval: EvalPlan, settings: &Settings) -> Vec<Self> {
         let eval = Arc::new(eval);

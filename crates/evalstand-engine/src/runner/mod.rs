@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use evalstand_core::event::{Event, Problem, Repeating, Sink, Stop};
+use evalstand_core::event::{Event, OutsideCalls, Payer, Problem, Repeating, Sink, Stop};
 use evalstand_llm::Client;
 use evalstand_project::settings::Settings;
 use evalstand_project::{FilesUsed, hash_of};
@@ -25,6 +25,9 @@ struct Shared {
     sink: Arc<dyn Sink>,
     client: Client,
     files: Mutex<FilesUsed>,
+    /// Whom a call counts for that has no result: what was last imported, loaded or begun.
+    payer: Mutex<Payer>,
+    process: u32,
     failures: AtomicU32,
     had_problem: AtomicBool,
     stopped: AtomicBool,
@@ -41,6 +44,8 @@ impl Runner {
             settings,
             sink,
             files: Mutex::default(),
+            payer: Mutex::default(),
+            process: std::process::id(),
             failures: AtomicU32::default(),
             had_problem: AtomicBool::default(),
             stopped: AtomicBool::default(),
@@ -67,6 +72,24 @@ impl Runner {
         if self.settings().budget.is_some() && self.supervision().is_some() {
             self.emit(Event::Spent(self.client().spent_usd()));
         }
+    }
+
+    /// Makes the calls that have no result count for `payer` from now on.
+    pub fn set_payer(&self, payer: Payer) {
+        *self.0.payer.lock() = payer;
+    }
+
+    pub(crate) fn payer(&self) -> Payer {
+        self.0.payer.lock().clone()
+    }
+
+    pub(crate) fn is_in_own_process(&self) -> bool {
+        std::process::id() == self.0.process
+    }
+
+    pub(crate) fn count_outside(&self, calls: OutsideCalls) {
+        self.emit(Event::Outside(Box::new(calls)));
+        self.report_spending();
     }
 
     /// Takes a Ctrl-C. After a second one, work in flight is not waited for.
@@ -131,6 +154,13 @@ impl Runner {
 
     /// Sends one event.
     pub fn emit(&self, mut event: Event) {
+        match &event {
+            Event::Importing(Some(file)) => {
+                self.set_payer(Payer::File(evalstand_project::relative(file, &self.settings().root)))
+            }
+            Event::RunStarted(info) => self.set_payer(Payer::Run(info.key())),
+            _ => {}
+        }
         redact(&mut event, self.0.client.redactor());
         // After the keys are out, so that none is cut in two and missed.
         if let Event::Result(_, result) | Event::Output(_, result) | Event::Alone(_, result) = &mut event {

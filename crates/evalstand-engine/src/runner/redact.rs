@@ -29,6 +29,7 @@ pub(crate) fn redact(event: &mut Event, keys: &Redactor) {
         | Event::Asking
         | Event::Repeating(_)
         | Event::Counted(..)
+        | Event::Outside(_)
         | Event::Spent(_)
         | Event::StoppedEarly(..)
         | Event::Stopped(Stop::FirstFailure | Stop::Interrupted)

@@ -1,10 +1,13 @@
 //! [`Attempt`]: one result in the making, and the order of its steps.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use evalstand_core::event::Event;
 use evalstand_core::scorers::Sample;
 use evalstand_core::{CaseResult, Failure, Role, Score, Span, Unit, value};
+use evalstand_llm::CacheMode;
 use parking_lot::Mutex;
 
 use crate::host::{Lane, Reply, Step};
@@ -46,7 +49,15 @@ impl Attempt {
         Self {
             run,
             is_given,
-            recording: Arc::new(Recording { context, unit, case, earlier, purpose, progress }),
+            recording: Arc::new(Recording {
+                context,
+                unit,
+                case,
+                earlier,
+                purpose,
+                has_reached_out: false.into(),
+                progress,
+            }),
         }
     }
 
@@ -66,7 +77,7 @@ impl Attempt {
     pub fn advance(&self, step: Step, reply: Reply) -> Option<Next> {
         let progress = &mut *self.recording.progress.lock();
         let result = progress.result.as_mut()?;
-        let error = progress.setup_error.take().or_else(|| match &reply {
+        let error = progress.setup_error.take().map(|(message, _)| message).or_else(|| match &reply {
             Reply::Output(_) => self.failed_task_call(&result.traces),
             Reply::Scores(scores) if scores.iter().all(|score| score.error.is_none()) => {
                 failed_scorer_call(&result.traces, progress.step_start_ms)
@@ -74,6 +85,9 @@ impl Attempt {
             _ => None,
         });
         progress.step_start_ms = millis(progress.began.elapsed());
+        if step == Step::Task {
+            self.mark_if_unseen(result, progress.step_start_ms);
+        }
         let reply = match (error, reply) {
             (None, reply) => reply,
             (Some(message), Reply::Failed(failure)) => Reply::Failed(Failure { message, ..failure }),
@@ -99,6 +113,51 @@ impl Attempt {
             (_, Reply::Scores(_)) => result.error = Some(Failure::new("the host answered the wrong job")),
         }
         if step == Step::Columns { progress.result.take().map(Next::Final) } else { self.score(progress) }
+    }
+
+    /// A task that reached out and shows no model request may have made one unseen.
+    fn mark_if_unseen(&self, result: &mut CaseResult, now_ms: f64) {
+        let Recording { context, has_reached_out, .. } = &*self.recording;
+        let is_request = |it: &Span| {
+            !it.earlier
+                && it.role == Role::Task
+                && (it.is_call()
+                    || it.kind == evalstand_core::SpanKind::Model && it.error.is_some()
+                    || !it.call.tool_calls.is_empty())
+        };
+        if !has_reached_out.load(Ordering::Relaxed) || result.traces.iter().any(is_request) {
+            return;
+        }
+        result.traces.push(Span {
+            id: Span::id_of(result.position, result.repeat, result.traces.len()),
+            name: "may have called a model unseen".into(),
+            start_ms: now_ms,
+            duration_ms: Some(0.0),
+            unseen: true,
+            ..Span::default()
+        });
+        let settings = context.runner.settings();
+        let limits = match (settings.budget.is_some(), settings.cache == CacheMode::Only) {
+            (true, true) => "--budget and --cache only",
+            (true, false) => "--budget",
+            (false, true) => "--cache only",
+            (false, false) => return,
+        };
+        if !context.has_noted_unseen.swap(true, Ordering::Relaxed) {
+            let (title, what) = (self.run.info.title(), Span::UNSEEN);
+            context
+                .runner
+                .emit(Event::Note(format!("{title}: the task {what}. {limits} cannot hold such calls.")));
+        }
+    }
+
+    /// Whether its present step met a fault of the setup over `grace` ago, and awaits no model's reply.
+    pub fn is_in_vain(&self, grace: Duration) -> bool {
+        let progress = self.recording.progress.lock();
+        let is_open =
+            |span: &Span| span.is_call() && !span.earlier && !span.call.cached && span.duration_ms.is_none();
+        progress.setup_error.as_ref().is_some_and(|(_, since)| since.elapsed() > grace)
+            && progress.result.as_ref().is_some_and(|result| !result.traces.iter().any(is_open))
     }
 
     /// Starts on the scorers of a unit that already has its output.

@@ -31,6 +31,8 @@ use crate::timeout::{SHORTEST_NAP, timed_out};
 const POLL: Duration = Duration::from_millis(25);
 /// How long work in flight may take to land after an interrupt.
 const GRACE: Duration = Duration::from_secs(1);
+/// How long code may go on after the budget has refused it a call.
+const REFUSAL_GRACE: Duration = Duration::from_millis(500);
 
 /// Runs planned results on one host. Clones share one engine.
 ///
@@ -89,6 +91,26 @@ impl Scheduler {
         let abandoned = std::mem::take(&mut self.0.queue.lock().taken);
         abandoned.into_keys().for_each(|ticket| host.cancel(ticket));
         host.end();
+        let runner = &self.0.runner;
+        if let Some(breach) = runner.client().budget_breach().filter(|_| !runner.is_stopped()) {
+            runner.emit(Event::Stopped(Stop::Halted(breach)));
+        }
+    }
+
+    /// Code that retries a call which the budget has refused can only end in an error, so it is not waited for.
+    fn end_refused_jobs(&self, host: &dyn Host) {
+        let runner = &self.0.runner;
+        if runner.settings().pdb || runner.client().budget_breach().is_none() {
+            return;
+        }
+        let taken = self.0.queue.lock().taken.clone();
+        for (ticket, job) in taken.into_iter().filter(|(_, job)| job.attempt.is_in_vain(REFUSAL_GRACE)) {
+            if self.0.queue.lock().taken.remove(&ticket).is_some() {
+                host.cancel(ticket);
+                // The refusal takes the place of this message.
+                self.advance(&job.attempt, job.step, Reply::Failed(Failure::default()));
+            }
+        }
     }
 
     fn direct(&self, host: &dyn Host) {
@@ -136,6 +158,7 @@ impl Scheduler {
             if polled.elapsed() >= POLL / 2 {
                 polled = Instant::now();
                 self.hold_outputs_of_slow_scorers();
+                self.end_refused_jobs(host);
                 unsent.send();
             }
             self.0.pulse.iter().for_each(|pulse| host.probe(pulse));
@@ -245,7 +268,7 @@ impl Scheduler {
     /// Starts what may start, and wakes whoever has something to do.
     fn schedule(&self, queue: &mut Queue) {
         let runner = &self.0.runner;
-        // A budget that runs out with the last result has cost no measurement.
+        // With nothing left to start, a spent budget matters only if it ends up refusing a call or being passed.
         if let Some(halt) =
             runner.client().halt().filter(|halt| halt.kind != HaltKind::BudgetSpent || queue.has_unstarted())
         {

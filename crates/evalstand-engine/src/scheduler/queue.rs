@@ -87,6 +87,7 @@ impl Queue {
                 replies,
                 is_resumable: run.info.fingerprint.is_some(),
                 unsent,
+                has_noted_unseen: false.into(),
             };
             (run, Arc::new(context), 0)
         };

@@ -8,9 +8,11 @@ use std::cell::RefCell;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
 
-use evalstand_core::event::{Event, Streamed};
-use evalstand_core::{CaseResult, Role, Span};
+use evalstand_core::event::{Event, OutsideCalls, Payer, RunKey, Streamed};
+use evalstand_core::{CaseResult, Role, Span, Usage};
 use evalstand_llm::{Client, Purpose};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -70,6 +72,26 @@ impl Scope {
     #[doc(hidden)]
     pub fn case(&self) -> &evalstand_core::Case {
         &self.recording.case
+    }
+
+    pub(crate) fn runner(&self) -> &crate::runner::Runner {
+        &self.recording.context.runner
+    }
+
+    pub(crate) fn run_key(&self) -> RunKey {
+        self.recording.context.key
+    }
+
+    /// The clock of the time that is ours, and no part of the result's latency.
+    #[doc(hidden)]
+    pub fn waits(&self) -> evalstand_llm::Waits {
+        self.purpose().waits
+    }
+
+    /// Notes that the code has started a program or called a server, either of which may call a model.
+    #[doc(hidden)]
+    pub fn note_reaching_out(&self) {
+        self.recording.has_reached_out.fetch_or(self.role == Role::Task, Ordering::Relaxed);
     }
 
     pub(crate) fn judge_model(&self) -> &str {
@@ -155,11 +177,12 @@ impl Scope {
     /// Makes the present step an error, whatever the gate allows: a fallback that a refused key or a
     /// cache miss brought about says nothing of the application.
     pub(crate) fn note_setup_error(&self, message: String) {
-        self.recording.progress.lock().setup_error.get_or_insert(message);
+        self.recording.progress.lock().setup_error.get_or_insert_with(|| (message, Instant::now()));
     }
 
-    /// Makes the span that this scope is inside a call to `model`, which starts now.
-    pub(crate) fn mark_sent(&self, model: &str) {
+    /// Makes the span that this scope is inside a call to `model`, which starts now. False when the
+    /// result is already final.
+    pub(crate) fn mark_sent(&self, model: &str) -> bool {
         let mut progress = self.recording.progress.lock();
         let now = millis(progress.began.elapsed());
         if let (Some(result), Some(index)) = (&mut progress.result, self.span) {
@@ -167,6 +190,7 @@ impl Scope {
             (span.start_ms, span.call.model) = (now, Some(model.into()));
             self.recording.note_call(&mut progress);
         }
+        progress.result.is_some()
     }
 
     /// Lets the next attempt at `request` take over the span that this scope is inside.
@@ -189,11 +213,20 @@ impl Scope {
     /// Ends the span that this scope is inside, after which `fill` may add to it. A cost that it gives
     /// counts against the budget.
     pub fn close(&self, fill: impl FnOnce(&mut Span)) {
-        self.close_charged(|span| {
+        let mut fill = Some(|span: &mut Span| {
             let before = span.call.cost_usd.unwrap_or(0.0);
             fill(span);
             span.call.cost_usd.iter().for_each(|cost| self.client().charge(cost - before));
         });
+        self.close_charged(|span| fill.take().into_iter().for_each(|fill| fill(span)));
+        // The result is final, so the cost is its run's.
+        let Some(fill) = fill.filter(|_| self.runner().is_in_own_process()) else { return };
+        let mut span = Span::default();
+        fill(&mut span);
+        if span.is_call() {
+            let (payer, usage) = (Payer::Run(self.run_key()), Usage::of(&[span]));
+            self.runner().count_outside(OutsideCalls { payer, in_flight: 0, usage });
+        }
     }
 
     /// The same for a span whose cost the client knows already.

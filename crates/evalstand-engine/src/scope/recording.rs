@@ -1,6 +1,7 @@
 //! [`Recording`]: one result in the making, as far as the code that runs for it can add to it.
 
 use std::any::Any;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -26,6 +27,8 @@ pub(crate) struct RunContext {
     pub is_resumable: bool,
     pub replies: Option<Arc<KeptReplies>>,
     pub unsent: Unsent,
+    /// Whether the user has been told that a task may have called a model unseen.
+    pub has_noted_unseen: AtomicBool,
 }
 
 pub(crate) struct Recording {
@@ -36,6 +39,8 @@ pub(crate) struct Recording {
     pub earlier: Vec<Span>,
     /// Made at the first model call.
     pub purpose: OnceLock<Purpose>,
+    /// Whether its task has started a program or called a server.
+    pub has_reached_out: AtomicBool,
     pub progress: Mutex<Progress>,
 }
 
@@ -50,8 +55,8 @@ pub(crate) struct Progress {
     /// How many times one of its model calls has begun or ended, and whether the last has been sent.
     pub call_changes: u32,
     pub is_unsent: bool,
-    /// A fault of the run's setup that the present step met, whatever its code made of it.
-    pub setup_error: Option<String>,
+    /// A fault of the run's setup that the present step met, whatever its code made of it, and when.
+    pub setup_error: Option<(String, Instant)>,
     /// The requests that an SDK may send again, each with the index of its node.
     pub turned_away: Vec<(u64, usize)>,
     /// Its spans by their outside ids.

@@ -32,6 +32,7 @@ impl Recording {
     /// One of its model calls has begun or ended.
     pub(crate) fn note_call(self: &Arc<Self>, progress: &mut Progress) {
         progress.call_changes += 1;
+        self.context.runner.report_spending();
         if progress.call_changes <= SENT_AT_ONCE {
             self.send_unfinished(progress);
         } else if !std::mem::replace(&mut progress.is_unsent, true) {

@@ -2,6 +2,7 @@
 //! [`Outcome`].
 
 mod inbox;
+mod outside;
 mod recorder;
 mod repeats;
 mod verdict;

@@ -13,6 +13,7 @@ use evalstand_core::{CaseResult, Unit};
 use evalstand_project as project;
 use evalstand_project::settings::Settings;
 
+use super::outside::Unassigned;
 use super::{Outcome, Provenance};
 use crate::baseline::Baselines;
 use crate::compared::Compared;
@@ -28,6 +29,7 @@ pub(super) struct Recorder {
     /// Each `--threshold SCORER=X` that an invocation began with.
     pub named_thresholds: BTreeMap<String, f64>,
     index: HashMap<RunKey, usize>,
+    outside: Unassigned,
     durations_ms: HashMap<RunKey, Option<u64>>,
     pub settings: Settings,
     pub baselines: Baselines,
@@ -67,6 +69,7 @@ impl Recorder {
             runs: Vec::new(),
             named_thresholds: BTreeMap::new(),
             index: HashMap::new(),
+            outside: Unassigned::default(),
             durations_ms: provenance.durations_ms,
             baselines: Baselines::new(&settings),
             settings,
@@ -81,6 +84,7 @@ impl Recorder {
 
     /// Sums up every run that still lacks results.
     pub fn close(&mut self) {
+        self.outside.assign(&mut self.runs, true);
         let open = self.runs.iter_mut().filter(|recorded| recorded.run.status == RunStatus::Running);
         let outcomes: Vec<_> = open.map(|recorded| recorded.sum_up(&self.outcome.store)).collect();
         self.note_failure(outcomes.into_iter().collect());
@@ -121,6 +125,7 @@ impl Recorder {
                 Event::Result(key, result) => results.extend(self.index.get(&key).map(|run| (*run, result))),
                 Event::RunStarted(info) => self.begin(*info)?,
                 Event::Repeating(repeating) => self.repeat(&repeating)?,
+                Event::Outside(calls) => self.outside.add(*calls),
                 Event::FileUsed(path, hash) => files.push((path, hash)),
                 Event::Counted(key, results) => {
                     if let Some(run) = self.index.get(&key) {
@@ -152,6 +157,12 @@ impl Recorder {
                 | Event::Asking
                 | Event::Stalled
                 | Event::Finished => {}
+            }
+        }
+        for index in self.outside.assign(&mut self.runs, false) {
+            // A run that has been summed up is stored again with its verdict.
+            if self.runs[index].run.status == RunStatus::Running {
+                self.outcome.store.update(&Run { duration_ms: None, ..self.runs[index].run.clone() })?;
             }
         }
         if !files.is_empty() {
@@ -274,7 +285,7 @@ impl Recorded {
         if self.tally.has_namesakes && store.order_namesakes(run)? {
             self.tally = store.tally(run)?;
         }
-        run.summary = Summary::of(&self.tally, &run.info.scorer_names);
+        run.set_summary(Summary::of(&self.tally, &run.info.scorer_names));
         if self.has_held && !is_complete {
             store.add_held_usage(run)?;
         }

@@ -37,7 +37,7 @@ fn repeats_of(recorder: &mut Recorder, index: usize) -> Option<u32> {
 fn repeating(Recorded { run, tally, .. }: &Recorded, repeat: u32) -> Option<Repeating> {
     let more =
         repeat.checked_sub(run.info.repeat).filter(|more| *more > 0 && run.info.most_repeats.is_some())?;
-    let cost_usd = run.summary.usage.without_cache().cost_usd;
+    let cost_usd = tally.usage.without_cache().cost_usd;
     Some(Repeating {
         key: run.info.key(),
         repeat,

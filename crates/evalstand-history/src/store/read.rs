@@ -221,7 +221,7 @@ impl Store {
                 }
                 run.status = RunStatus::Incomplete;
             }
-            run.summary = summary(&run)?;
+            run.set_summary(summary(&run)?);
             if run.status == RunStatus::Incomplete {
                 self.add_held_usage(&mut run)?;
             }

@@ -33,6 +33,9 @@ pub struct Run {
     /// What was measured.
     #[serde(flatten)]
     pub summary: Summary,
+    /// Its model calls that belong to no result. The summary includes them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outside_usage: Option<evalstand_core::Usage>,
     /// What its gate made of it; unknown if its command did not get that far, or was of release 0.1.
     #[serde(default)]
     pub verdict: Option<Box<Decision>>,
@@ -73,8 +76,15 @@ impl Run {
             checkout,
             info,
             summary,
+            outside_usage: None,
             verdict: None,
         }
+    }
+
+    /// Takes the summary of its results.
+    pub(crate) fn set_summary(&mut self, of_results: Summary) {
+        self.summary = of_results;
+        self.outside_usage.iter().for_each(|outside| self.summary.usage.add_outside(outside));
     }
 
     /// Whether every planned result is in.

@@ -31,8 +31,8 @@ impl KeptReplies {
         Self { folder, earlier: OnceLock::new(), own: OnceLock::new() }
     }
 
-    pub(crate) fn get(&self, key: u128) -> Option<Entry> {
-        self.earlier.get_or_init(|| self.read()).get(&key)?.clone()
+    pub(crate) fn get(&self, key: u128, waits: &crate::limits::Waits) -> Option<Entry> {
+        waits.start_up(self.earlier.get(), || self.earlier.get_or_init(|| self.read())).get(&key)?.clone()
     }
 
     /// With no `entry`, takes the reply back. A failure costs only the price of asking again.
@@ -94,12 +94,12 @@ mod tests {
         let whole = fs::read(&file).unwrap();
         for end in 0..=whole.len() {
             fs::write(&file, &whole[..end]).unwrap();
-            found.push([1, 2].map(|key| open().get(key).map(|it| it.body)));
+            found.push([1, 2].map(|key| open().get(key, &Default::default()).map(|it| it.body)));
         }
         found.dedup();
         let (one, two) = (Some(b"one\n\xff".to_vec()), Some(b"two".to_vec()));
         assert_eq!(found, [[None, None], [one.clone(), None], [one, two]]);
         open().put(1, None);
-        assert!(open().get(1).is_none() && open().get(2).is_some());
+        assert!(open().get(1, &Default::default()).is_none() && open().get(2, &Default::default()).is_some());
     }
 }

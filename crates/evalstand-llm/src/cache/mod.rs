@@ -50,6 +50,17 @@ impl Cache {
         Self { path, writes, connection: PerProcess::new(), first_problem: OnceLock::new() }
     }
 
+    /// Opens the file ahead of its first use, which then reports any trouble.
+    pub fn open(&self, waits: &crate::limits::Waits) {
+        if let Some(path) = &self.path {
+            waits.start_up(self.connection.get(), || self.connection_to(path));
+        }
+    }
+
+    fn connection_to(&self, path: &Path) -> &Result<Mutex<Connection>, String> {
+        self.connection.get_or_init(|| open(path, self.writes).map(Mutex::new))
+    }
+
     pub fn first_problem(&self) -> Option<&str> {
         self.first_problem.get().map(String::as_str)
     }
@@ -96,7 +107,7 @@ impl Cache {
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, String> {
         let path = self.path.as_deref().ok_or("no cache file is set")?;
-        let outcome = match self.connection.get_or_init(|| open(path, self.writes).map(Mutex::new)) {
+        let outcome = match self.connection_to(path) {
             Ok(connection) => {
                 let connection = connection.lock();
                 let outcome = work(&connection);

@@ -87,6 +87,8 @@ impl Call {
         if key.is_none() && !may_go_without {
             return Err(exchange.error(&missing_key(route.provider)));
         }
+        // Before the call's clock starts. Sending reports a failure.
+        let _ = shared.pool(route.url.scheme(), &purpose.waits);
         exchange.expected_vectors = (action == Action::Embed).then_some(request.messages.len());
 
         let mut fixes = by_name.clone();
@@ -140,7 +142,8 @@ impl Call {
     }
 
     async fn send(&mut self) -> Result<(), Failure> {
-        let pool = self.shared.pool().map_err(Failure::invalid)?;
+        let pool =
+            self.shared.pool(self.route.url.scheme(), &self.exchange.waits).map_err(Failure::invalid)?;
         let deadline = Instant::now() + self.timeout();
         let request = pool.post(self.route.url.clone()).headers(self.route.headers.clone());
         let request = request.body(self.body.clone()).build();

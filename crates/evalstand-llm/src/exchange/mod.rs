@@ -76,7 +76,7 @@ impl Attempt {
 
 impl Exchange {
     /// How long to sleep before asking again, or `None` to send now. It never blocks, and fails if
-    /// the server has meanwhile refused the key or the account.
+    /// the budget is spent, or the server has meanwhile refused the key or the account.
     pub fn wait(&mut self) -> Result<Option<Duration>, Error> {
         self.check().map_err(|failure| self.error(&failure))?;
         let now = Instant::now();
@@ -91,7 +91,6 @@ impl Exchange {
             tell();
         }
         self.attempt.in_flight = true;
-        self.shared.prices.warm_up(&self.info.model, &self.sold);
         Ok(None)
     }
 
@@ -174,7 +173,7 @@ impl Exchange {
                 );
                 Err(Failure::new(ErrorKind::Unpriced, message))
             }
-            _ => Ok(()),
+            _ => shared.budget.admit(),
         }
     }
 

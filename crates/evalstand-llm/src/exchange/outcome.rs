@@ -66,7 +66,7 @@ impl Exchange {
         if cost_usd.is_none() {
             self.halt_for_unknown_cost(&tokens);
         }
-        shared.charge(cost_usd.unwrap_or_else(|| self.estimated_cost(input, output)));
+        shared.budget.charge(cost_usd.unwrap_or_else(|| self.estimated_cost(input, output)));
         {
             let mut limiter = self.server.limiter.lock();
             limiter.settle(self.estimated_tokens, input + output);
@@ -80,7 +80,7 @@ impl Exchange {
         if let Some(usd) = self.bill(answer, raw) {
             self.attempt.in_flight = false;
             self.wasted_usd += usd;
-            self.shared.charge(usd);
+            self.shared.budget.charge(usd);
         }
         Failure::new(ErrorKind::Broken, format!("the reply from {} {defect}. Try again.", self.server.origin))
     }
@@ -103,7 +103,8 @@ impl Exchange {
         let message = format!(
             "a reply {cause}, so the budget of ${budget} cannot be held. {remedy}, or run without --budget."
         );
-        self.error(&Failure::new(ErrorKind::Unpriced, message));
+        self.error(&Failure::new(ErrorKind::Unpriced, message.clone()));
+        shared.budget.lose_count(message);
     }
 
     /// The user's own price outranks the provider's bill, and that the table.
@@ -146,7 +147,7 @@ impl Exchange {
         if std::mem::take(&mut self.attempt.in_flight) {
             self.cost_is_unknown = true;
             let output = estimate_text_tokens(&self.attempt.decoder.progress.text);
-            self.shared.charge(self.estimated_cost(self.estimated_tokens, output));
+            self.shared.budget.charge(self.estimated_cost(self.estimated_tokens, output));
         }
     }
 

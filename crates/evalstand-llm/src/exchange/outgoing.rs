@@ -47,8 +47,11 @@ impl Outgoing<'_> {
         let kept = occurrence.as_ref().and_then(|occurrence| purpose.place_of(occurrence.cache_key()));
         let mut miss = None;
         if let Some(key) = occurrence.as_ref().map(|occurrence| occurrence.cache_key()) {
-            let stored = match kept.as_ref().and_then(|(replies, key)| replies.get(*key)) {
-                None if uses_cache => shared.cache.get(key),
+            let stored = match kept.as_ref().and_then(|(replies, key)| replies.get(*key, &purpose.waits)) {
+                None if uses_cache => {
+                    shared.cache.open(&purpose.waits);
+                    shared.cache.get(key)
+                }
                 entry => Ok(entry),
             };
             match stored.map(|entry| replay(&info, entry?, key)) {
@@ -85,6 +88,9 @@ impl Outgoing<'_> {
             let message =
                 format!("{miss}, and `--cache only` never calls out. Record it with `--cache all`.");
             return Err(exchange.error(&Failure::new(ErrorKind::CacheMiss, message)));
+        }
+        if shared.prices.needs_table(&exchange.info.model, &exchange.sold) {
+            crate::prices::Prices::load_table(&purpose.waits);
         }
         Ok(CacheOutcome::Send(exchange))
     }

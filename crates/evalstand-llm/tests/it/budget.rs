@@ -43,14 +43,17 @@ async fn given_prices_outrank_the_table() {
 }
 
 #[tokio::test]
-async fn a_spent_budget_halts_but_lets_cases_in_flight_finish() {
+async fn a_spent_budget_halts_and_refuses_further_calls() {
     let mock = Mock::new([ok(says("Hi"))]);
     let client = with_budget(&mock, 0.00001);
-    for halted in [false, true, true] {
+    for halted in [false, true] {
         call(&client, &hello("gpt-4o-mini")).await.unwrap();
         assert_eq!(client.halt().map(|halt| halt.kind), halted.then_some(HaltKind::BudgetSpent));
     }
-    assert_near(Some(client.spent_usd()), 18e-6);
+    assert_says(client.budget_breach().unwrap(), &["was passed"]);
+    let refusal = call(&client, &hello("gpt-4o-mini")).await.unwrap_err();
+    assert_eq!((refusal.kind(), mock.count()), (ErrorKind::BudgetSpent, 2));
+    assert_near(Some(client.spent_usd()), 12e-6);
     assert_says(client.halt().unwrap(), &["$0.00001", "Raise --budget"]);
     assert!(with_budget(&mock, 0.0).halt().is_some());
 }

@@ -83,8 +83,10 @@ pub struct Settings {
     pub searched: Vec<PathBuf>,
     /// Which model calls use the cache.
     pub cache: CacheMode,
-    /// The dollars after which no more work starts.
+    /// The dollars after which no more model calls are sent.
     pub budget: Option<f64>,
+    /// The file through which the processes of one pytest run share that budget.
+    pub budget_file: Option<PathBuf>,
     /// Requests a minute to each server.
     pub rpm: Option<u64>,
     /// Tokens a minute to each server.
@@ -137,6 +139,7 @@ impl Settings {
             rpm: self.rpm,
             tpm: self.tpm,
             budget_usd: self.budget,
+            budget_file: self.budget_file.clone(),
             prices: self.prices.clone(),
             max_retries: self.max_retries.unwrap_or(defaults.max_retries),
             env: Env::from_fn(move |name| variable(&dotenv, name)),

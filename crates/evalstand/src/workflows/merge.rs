@@ -34,7 +34,7 @@ pub fn merge(paths: &[PathBuf], mut settings: Settings) -> Result<Report, StoreE
     let (sink, mut remarks) = (session.sink(), Vec::new());
     let mut send = |event: Event| {
         // Every shard imports every file, and so says the same of a broken one.
-        let is_remark = !matches!(event, Event::Result(..));
+        let is_remark = !matches!(event, Event::Result(..) | Event::Outside(_));
         if !(is_remark && remarks.contains(&event)) {
             remarks.extend(is_remark.then(|| event.clone()));
             sink.send(event);

@@ -2,7 +2,8 @@
 
 use evalstand_core::value::Value;
 use evalstand_dataset::{Result, Yaml};
-use evalstand_llm::{Client, root_cause};
+use evalstand_engine::scope::Scope;
+use evalstand_llm::root_cause;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 
@@ -91,20 +92,21 @@ impl HttpTask {
         })
     }
 
-    pub async fn run(&self, variables: &Variables, client: &Client) -> Result<Value, String> {
+    pub async fn run(&self, variables: &Variables, scope: &Scope) -> Result<Value, String> {
+        let client = scope.client();
         let (Filled { url, headers, body }, redactor) = (self.fill(variables)?, client.redactor());
         let server = url.origin().ascii_serialization();
         let failed = |error| format!("the request to {server} failed: {}", root_cause(error));
         redactor.learn_request(&url, &[]);
-        let mut request =
-            client.pool()?.request(self.method.clone(), url).headers(headers).build().map_err(failed)?;
+        let pool = client.pool(url.scheme(), &scope.waits())?;
+        let mut request = pool.request(self.method.clone(), url).headers(headers).build().map_err(failed)?;
         *request.body_mut() = body.map(Into::into);
         // Only now are the credentials of the URL among the headers.
         let sent =
             request.headers().iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
         redactor.learn_request(request.url(), &sent.collect::<Vec<_>>());
 
-        let mut response = client.pool()?.execute(request).await.map_err(failed)?;
+        let mut response = pool.execute(request).await.map_err(failed)?;
         let mut answer = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(failed)? {
             answer.extend_from_slice(&chunk);

@@ -17,7 +17,7 @@ use super::http::HttpTask;
 use super::model::ModelTask;
 use super::part;
 use super::spec::TaskSpec;
-use super::template::{Template, Variables};
+use super::template::{TOO_MUCH_WORK, Template, Variables};
 use crate::api::BoxError;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -153,12 +153,19 @@ impl Task {
                  read it from standard input, or from a variable: `env: {QUESTION: \"{{ input }}\"}`",
             ));
         }
-        let mut trials = cases.iter().map(|case| self.kind.try_filling(&self.variables(&case)?));
-        if let Some(Err(first)) = trials.next()
-            && trials.all(|trial| trial.is_err())
-        {
-            return Err(first);
+        let mut first_fault = None;
+        for case in cases.iter() {
+            match self.variables(&case).and_then(|variables| self.kind.try_filling(&variables)) {
+                Ok(()) => {
+                    first_fault = None;
+                    break;
+                }
+                // Trying that on every case would itself have no end.
+                Err(fault) if fault.ends_with(TOO_MUCH_WORK) => return Err(fault),
+                Err(fault) => _ = first_fault.get_or_insert(fault),
+            }
         }
+        first_fault.map_or(Ok(()), Err)?;
         if cases.len() > 1 && !self.names().any(is_of_case) {
             return Err(self.kind.templates()[0].fault(
                 "the task never reads the case, so every case would ask the same; put {{ input }} in it",
@@ -183,12 +190,13 @@ impl Task {
         let scope = Scope::current().ok_or("a YAML task was called outside its eval")?;
         self.hide_secrets(scope.client().redactor());
         let variables = self.variables(scope.case())?;
+        if !matches!(self.kind, Kind::Model(_)) {
+            scope.note_reaching_out();
+        }
         let answer = match &self.kind {
             // The model client keeps its own limit, for each attempt.
             Kind::Model(model) => return model.run(&variables).await,
-            Kind::Http(http) => {
-                tokio::time::timeout(self.timeout, http.run(&variables, scope.client())).await
-            }
+            Kind::Http(http) => tokio::time::timeout(self.timeout, http.run(&variables, &scope)).await,
             Kind::Command(command) => {
                 tokio::time::timeout(self.timeout, command.run(&variables, &scope)).await
             }

@@ -9,11 +9,16 @@ use evalstand_core::suggest;
 use evalstand_core::value::{self, Object, Value};
 use evalstand_dataset::Yaml;
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::{Serde, Value as Variable};
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
+use minijinja::value::{Serde, Value as Variable, ValueKind};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, UndefinedBehavior};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+/// The work that filling in one text may take. A step is one operation, one item or 64 bytes.
+const MOST_STEPS: u64 = 5_000_000;
+pub const TOO_MUCH_WORK: &str = "the template takes more than its limit of 5,000,000 steps; shorten its loops, or make the text in the cases";
+/// How deep the data that a template makes may be nested.
+const DEEPEST: usize = 256;
 
 static FOR_TEXT: LazyLock<Environment> = LazyLock::new(|| environment(false));
 static FOR_URLS: LazyLock<Environment> = LazyLock::new(|| environment(true));
@@ -119,7 +124,7 @@ impl Template {
         {
             Some(expression) => expression
                 .eval(variables.context.clone())
-                .and_then(|value| to_json(&value))
+                .and_then(|value| to_json(&value, None))
                 .map_err(|error| self.explain(&error, variables)),
             None => self.render(&FOR_TEXT, text, variables).map(Value::from),
         })
@@ -137,6 +142,9 @@ impl Template {
     }
 
     fn explain(&self, error: &Error, variables: &Variables) -> String {
+        if error.kind() == ErrorKind::OutOfFuel {
+            return self.fault(TOO_MUCH_WORK);
+        }
         let mut lacks: Vec<String> = self.paths.iter().filter_map(|path| variables.lack(path)).collect();
         lacks.retain(|_| error.kind() == ErrorKind::UndefinedError);
         if lacks.is_empty() {
@@ -193,29 +201,51 @@ fn trusted(value: &Value) -> Variable {
     }
 }
 
-fn to_json(value: &Variable) -> Result<Value, Error> {
+/// Takes the size of `value` from the steps that are `left`. Ranges and repeated lists cost nothing until then.
+fn weigh(value: &Variable, left: &mut u64, depth: usize) -> Result<(), Error> {
+    let steps = 1 + value.as_str().map_or(0, |text| text.len() as u64 / 64);
+    *left = left.checked_sub(steps).filter(|_| depth < DEEPEST).ok_or(ErrorKind::OutOfFuel)?;
+    if matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable | ValueKind::Map) {
+        for item in value.try_iter()? {
+            if value.kind() == ValueKind::Map {
+                weigh(&value.get_item(&item)?, left, depth + 1)?;
+            }
+            weigh(&item, left, depth + 1)?;
+        }
+    }
+    Ok(())
+}
+
+fn to_json(value: &Variable, state: Option<&State>) -> Result<Value, Error> {
+    let mut left = MOST_STEPS;
+    weigh(value, &mut left, 0)?;
+    state.map_or(Ok(()), |state| state.consume_fuel(MOST_STEPS - left))?;
     if value.is_undefined() {
         return Err(ErrorKind::UndefinedError.into());
     }
     serde_json::to_value(value).map_err(|error| Error::new(ErrorKind::BadSerialization, error.to_string()))
 }
 
-fn url_encoded(value: &Variable) -> Result<String, Error> {
-    Ok(utf8_percent_encode(&value::display(&to_json(value)?), RESERVED_IN_URLS).to_string())
+fn url_encoded(value: &Variable, state: &State) -> Result<String, Error> {
+    Ok(utf8_percent_encode(&value::display(&to_json(value, Some(state))?), RESERVED_IN_URLS).to_string())
 }
 
 fn environment(encodes: bool) -> Environment<'static> {
     let mut environment = Environment::new();
+    environment.set_fuel(Some(MOST_STEPS));
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build().unwrap_or_default());
-    environment.add_filter("tojson", |value: &Variable| to_json(value).map(|json| json.to_string()));
-    environment
-        .add_filter("urlencode", |value: &Variable| url_encoded(value).map(Variable::from_safe_string));
-    environment.set_formatter(move |out, _, value| {
+    environment.add_filter("tojson", |state: &State, value: &Variable| {
+        to_json(value, Some(state)).map(|json| json.to_string())
+    });
+    environment.add_filter("urlencode", |state: &State, value: &Variable| {
+        url_encoded(value, state).map(Variable::from_safe_string)
+    });
+    environment.set_formatter(move |out, state, value| {
         let text = match encodes && !value.is_safe() {
-            true => url_encoded(value)?,
-            false => value::display(&to_json(value)?).into_owned(),
+            true => url_encoded(value, state)?,
+            false => value::display(&to_json(value, Some(state))?).into_owned(),
         };
         Ok(out.write_str(&text)?)
     });

@@ -225,7 +225,7 @@ pub(super) fn cost(usage: &Usage) -> String {
     match (usage.calls, usage.cost_usd) {
         (0, _) => String::new(),
         (_, None) => "unknown".into(),
-        (_, Some(known)) if usage.unpriced_calls > 0 => format!("at least {}", dollars(known)),
+        (_, Some(known)) if usage.is_cost_partial() => format!("at least {}", dollars(known)),
         (_, Some(known)) => dollars(known),
     }
 }
@@ -254,6 +254,9 @@ pub(super) fn remarks(summary: &Summary) -> Vec<(&'static str, String)> {
             None => format!("cost {}", cost(usage)),
         });
         parts.extend((usage.unpriced_calls > 0).then(|| format!("{} unpriced", usage.unpriced_calls)));
+        parts
+            .extend((usage.outside_calls > 0).then(|| format!("{} outside any result", usage.outside_calls)));
+        parts.extend((usage.unseen_tasks > 0).then(|| "the task may have made more unseen".into()));
         let saved =
             usage.saved_usd.map(|saved| format!(", which saved {}", dollars(saved))).unwrap_or_default();
         parts.extend((usage.cached_calls > 0).then(|| format!("{} cached{saved}", usage.cached_calls)));

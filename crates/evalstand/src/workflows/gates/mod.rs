@@ -89,10 +89,12 @@ pub(crate) fn prepare_gates(
     let remarks = pin_baselines(&mut placed.collect::<Vec<_>>(), selection, &mut baselines, settings)?;
     // A watcher wants its answer now, and a debugger has the input on which more would be asked for.
     let can_repeat = settings.cache != CacheMode::Only && settings.watching.is_none() && !settings.pdb;
+    let cases: u64 = runs.iter().map(|run| run.info.planned / u64::from(run.info.repeat)).sum();
+    let room = u32::try_from(RunPlan::MOST_RESULTS / cases.max(1)).unwrap_or(u32::MAX);
     for run in runs {
         let may_need_repeats = run.info.for_baseline || run.info.gate.baseline.is_some();
         run.info.most_repeats =
-            Some(settings.settle).filter(|most| can_repeat && may_need_repeats && *most > 1);
+            Some(room.min(settings.settle)).filter(|most| can_repeat && may_need_repeats && *most > 1);
         let Some(baseline) = baselines.of(&run.info)? else { continue };
         if run.info.partial {
             run.info.removed_cases = lost::removed_cases(baseline, run, selection);

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-use evalstand_core::event::{Event, Problem, Stop};
+use evalstand_core::event::{Event, OutsideCalls, Payer, Problem, Stop};
 use evalstand_core::shard::{Manifest, Split};
 use evalstand_core::value;
 use evalstand_project as project;
@@ -104,6 +104,10 @@ fn write(file: &Path, header: &Header, report: &Report) -> io::Result<()> {
     }
     for run in &report.runs {
         let key = run.info.key();
+        if let Some(usage) = run.outside_usage.clone() {
+            let calls = OutsideCalls { payer: Payer::Run(key), in_flight: 0, usage };
+            put(serde_json::to_string(&Event::Outside(Box::new(calls))))?;
+        }
         report.store.write_each(run, |result| put(serde_json::to_string(&Event::Result(key, result))))?;
     }
     writeln!(out, "{}", ending(sum))?;
