@@ -75,6 +75,6 @@ target/bench/peers/%/installed:
 bench: export PEERS := $(PEERS)
 bench: $(PEERS:%=target/bench/peers/%/installed)
 	$(PYTHON) -m venv target/bench/$(VENV)
-	$(BENCH)/python -m pip install --quiet ".[dask,pytest]" openai openpyxl
+	$(BENCH)/python -m pip install --quiet ".[dask,pytest]" openai openpyxl pyarrow
 	cargo build --quiet --release --workspace --bin evalstand --example echo
 	for script in bench/*.py; do PYTHONDONTWRITEBYTECODE= PATH="$(abspath $(BENCH)):$$PATH" $(OFFLINE) python $$script || exit; done

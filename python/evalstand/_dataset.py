@@ -8,7 +8,7 @@ from evalstand import _native, _registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
     from evalstand._models import Case
@@ -17,28 +17,52 @@ if TYPE_CHECKING:
 
 
 def dataset(
-    source: Any, *, id: str | None = None, input: str | None = None, expected: str | None = None
+    source: Any,
+    *,
+    id: str | None = None,
+    input: str | None = None,
+    expected: str | None = None,
+    encoding: str | None = None,
+    columns: Iterable[str] | None = None,
 ) -> Dataset:
     """The cases in a file, a DataFrame or an iterable of dicts, with the columns named where needed.
 
+    A column may be a dotted path, such as `inputs.question`. `encoding` is that of a text file that is not
+    UTF-8, and `columns` names every column of a table that has no header.
+
     Nothing is read yet. In an eval file, a relative path starts from that file.
     """
+    if isinstance(columns, str):
+        raise TypeError('`columns` is a list of names, such as ["input", "expected"]')
+    if not isinstance(source, str | os.PathLike) and (encoding, columns) != (None, None):
+        raise TypeError("`encoding` and `columns` are only for a file; leave them out")
+    header = None if columns is None else list(columns)
     caller = _registry.calling_eval_file()
-    return Dataset(source, (id, input, expected), caller and os.path.dirname(caller))
+    return Dataset(source, (id, input, expected), caller and os.path.dirname(caller), None, encoding, header)
 
 
 class Dataset:
     """Cases that are read when they are used. `dataset()` makes one."""
 
-    def __init__(self, source: Any, names: Names, folder: str | None, category: str | None = None) -> None:
+    def __init__(
+        self,
+        source: Any,
+        names: Names,
+        folder: str | None,
+        category: str | None = None,
+        encoding: str | None = None,
+        header: list[str] | None = None,
+    ) -> None:
         self._source = source
         self._names = names
         self._folder = folder
         self._category = category
+        self._encoding = encoding
+        self._header = header
 
     def filter(self, *, category: str) -> Dataset:
         """Only the cases of `category`. Their ids stay those of the whole dataset."""
-        return Dataset(self._source, self._names, self._folder, category)
+        return Dataset(self._source, self._names, self._folder, category, self._encoding, self._header)
 
     def load(self) -> list[Case]:
         """Reads the cases."""
@@ -64,7 +88,7 @@ class Dataset:
         if not isinstance(self._source, str | os.PathLike):
             raise TypeError("only a dataset that is a file can be summarised or added to")
         path = os.path.join(self._folder or folder, os.path.expanduser(self._source))
-        return _native.DatasetFile(path, self._names, self._category)
+        return _native.DatasetFile(path, self._names, self._category, self._encoding, self._header)
 
     def _resolve(self, folder: str) -> list[Case] | _native.DatasetFile:
         """A file stays in Rust, which makes a Python object of a case only while it runs."""

@@ -57,6 +57,11 @@ impl Cases {
         Self { mapper, filter, lines: HashMap::new(), ended: false }
     }
 
+    /// What the file holds that does not take part in a run, a sentence each. It is whole after the last case.
+    pub fn notes(&self) -> Vec<String> {
+        self.mapper.notes()
+    }
+
     fn advance(&mut self) -> Result<Option<Case>> {
         while let Some((case, line)) = self.mapper.next()? {
             let place = self.mapper.rows.place();

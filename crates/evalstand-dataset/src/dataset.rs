@@ -1,12 +1,15 @@
 //! [`Dataset`]: a file of cases.
 
+use std::io::Read;
 use std::path::Path;
 
 use evalstand_core::Case;
 
 use crate::cases::{Cases, CategoryFilter};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::format::Format;
 use crate::layout::Columns;
+use crate::log::Log;
 use crate::mapper::Mapper;
 use crate::read::Rows;
 use crate::source::Source;
@@ -34,7 +37,7 @@ impl Dataset {
         self
     }
 
-    /// Names the column of inputs.
+    /// Names the column of inputs. Like the others, it may be a dotted path such as `inputs.question`.
     pub fn input(mut self, column: impl Into<String>) -> Self {
         self.columns.input = Some(column.into());
         self
@@ -46,8 +49,21 @@ impl Dataset {
         self
     }
 
-    /// Names all the columns at once.
-    pub fn columns(self, columns: Columns) -> Self {
+    /// Names every column of a table that has no header.
+    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.columns.names = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Names the encoding of a text file, such as `windows-1252`. A byte-order mark overrides it.
+    pub fn encoding(mut self, name: impl Into<String>) -> Self {
+        self.source.encoding = Some(name.into());
+        self
+    }
+
+    /// Sets all of the above at once.
+    pub fn read_as(mut self, columns: Columns, encoding: Option<String>) -> Self {
+        self.source.encoding = encoding;
         Self { columns, ..self }
     }
 
@@ -80,10 +96,24 @@ impl Dataset {
     ///
     /// The file is replaced only once the new content has loaded as the old cases and this one.
     pub fn add(&self, case: Case) -> Result<String> {
-        write::add(&self.source, &self.columns, case).map_err(|error| error.or_at(&self.source.place()))
+        let added = write::add(&self.source, &self.columns, case);
+        added.map_err(|error| error.or_at(&self.source.place()).of_dataset())
+    }
+
+    /// The file as a log, or in its place a `stream` of JSON Lines. `response` names the column of responses.
+    pub fn log(mut self, response: Option<String>, stream: Option<Box<dyn Read + Send>>) -> Result<Log> {
+        (self.columns.response, self.columns.is_log) = (response.clone(), true);
+        let mapper = match stream {
+            Some(it) => {
+                Mapper::new(Rows::new(&self.source, Format::JsonLines, it, &self.columns)?, &self.columns)
+            }
+            None => self.mapper(),
+        };
+        Ok(Log::new(mapper?, response))
     }
 
     fn mapper(&self) -> Result<Mapper> {
-        Mapper::new(Rows::from_source(&self.source, &self.columns)?, &self.columns)
+        let rows = Rows::from_source(&self.source, &self.columns).map_err(Error::of_dataset)?;
+        Mapper::new(rows, &self.columns)
     }
 }

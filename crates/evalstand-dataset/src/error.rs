@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, io};
 
+use crate::format::Format;
 use crate::limits;
 
 /// The result of anything in this crate.
@@ -16,7 +17,7 @@ pub struct Place {
     pub file: Arc<Path>,
     /// The sheet, in a workbook.
     pub sheet: Option<Arc<str>>,
-    /// The line or sheet row, from 1. None means the file as a whole.
+    /// The line or row, from 1. None means the file as a whole.
     pub line: Option<usize>,
 }
 
@@ -25,8 +26,9 @@ impl Place {
         Self { file: file.into(), sheet: None, line: None }
     }
 
+    /// Line 0 stands for none.
     pub(crate) fn at(&self, line: usize) -> Self {
-        Self { line: Some(line), ..self.clone() }
+        Self { line: Some(line).filter(|&line| line > 0), ..self.clone() }
     }
 
     pub(crate) fn error(&self, kind: impl Into<ErrorKind>) -> Error {
@@ -35,7 +37,7 @@ impl Place {
 
     /// What this kind of file calls a line.
     pub(crate) fn unit(&self) -> &'static str {
-        if self.sheet.is_some() { "row" } else { "line" }
+        if self.sheet.is_some() || Format::of(&self.file) == Some(Format::Parquet) { "row" } else { "line" }
     }
 }
 
@@ -51,7 +53,14 @@ impl fmt::Display for Place {
 
 /// A cause and, where it is about a file, its place. The message is complete in itself.
 #[derive(Debug)]
-pub struct Error(Box<(ErrorKind, Option<Place>, Interface)>);
+pub struct Error(Box<(ErrorKind, Option<Place>, Advice)>);
+
+#[derive(Debug, Default)]
+struct Advice {
+    interface: Interface,
+    /// Whether the user can name the file's encoding and columns, as they cannot for a prompt or labels.
+    has_options: bool,
+}
 
 /// Where the user named a dataset, which decides how a message shows them to name a column.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -68,12 +77,16 @@ pub enum Interface {
 }
 
 impl Interface {
-    fn naming(self, role: &str, column: &str) -> String {
-        match self {
-            Self::Rust => format!("Dataset::open(path).{role}({column:?})"),
-            Self::Python => format!("dataset(path, {role}={column:?})"),
-            Self::Yaml => format!("cases: {{file: PATH, {role}: {column:?}}}"),
-            Self::CommandLine => format!("--{role}-column {column:?}"),
+    /// How `option` is set to `value`, which is written as JSON.
+    fn setting(self, option: &str, value: &str) -> String {
+        match (self, option) {
+            (Self::Rust, _) => format!("Dataset::open(path).{option}({value})"),
+            (Self::Python, _) => format!("dataset(path, {option}={value})"),
+            (Self::Yaml, _) => format!("cases: {{file: PATH, {option}: {value}}}"),
+            (Self::CommandLine, "columns" | "encoding") => {
+                format!("--{option} {}", value.replace(['[', ']', '"', ' '], ""))
+            }
+            (Self::CommandLine, _) => format!("--{option}-column {value}"),
         }
     }
 }
@@ -92,7 +105,13 @@ impl Error {
     /// The same error, with its advice in the syntax of `interface`.
     #[must_use]
     pub fn shown_in(mut self, interface: Interface) -> Self {
-        self.0.2 = interface;
+        self.0.2.interface = interface;
+        self
+    }
+
+    /// The same error, with the options of a dataset among its advice.
+    pub(crate) fn of_dataset(mut self) -> Self {
+        self.0.2.has_options = true;
         self
     }
 
@@ -104,7 +123,7 @@ impl Error {
 
 impl From<ErrorKind> for Error {
     fn from(kind: ErrorKind) -> Self {
-        Self(Box::new((kind, None, Interface::default())))
+        Self(Box::new((kind, None, Advice::default())))
     }
 }
 
@@ -114,12 +133,37 @@ impl fmt::Display for Error {
             write!(f, "{place}: ")?;
         }
         self.kind().fmt(f)?;
-        let (role, column) = match self.kind() {
-            ErrorKind::NoInputColumn(_) => ("input", None),
-            ErrorKind::AmbiguousColumn { role, candidates, .. } => (*role, candidates.first()),
-            _ => return Ok(()),
+        let Advice { interface, has_options } = self.0.2;
+        let setting = |option, value: &str| interface.setting(option, value);
+        let is_table =
+            self.place().and_then(|place| Format::inside(&place.file)).is_some_and(Format::is_table);
+        let names = setting("columns", r#"["input", "expected"]"#);
+        let no_header = if is_table {
+            format!(". If the file has no header, list its columns: {names}")
+        } else {
+            String::new()
         };
-        write!(f, ": {}", self.0.2.naming(role, column.map_or("...", String::as_str)))
+        match self.kind() {
+            ErrorKind::NoInputColumn(_) => write!(f, ": {}{no_header}", setting("input", r#""...""#)),
+            ErrorKind::DuplicateColumn(_) if has_options => f.write_str(&no_header),
+            ErrorKind::AmbiguousColumn { role, candidates, .. } => {
+                write!(
+                    f,
+                    ": {}",
+                    setting(role, &format!("{:?}", candidates.first().map_or("...", String::as_str)))
+                )
+            }
+            ErrorKind::NotText if has_options => {
+                write!(f, ", or name its encoding: {}", setting("encoding", r#""windows-1252""#))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl From<io::Error> for ErrorKind {
+    fn from(error: io::Error) -> Self {
+        error.downcast().unwrap_or_else(Self::Read)
     }
 }
 
@@ -130,13 +174,23 @@ impl std::error::Error for Error {}
 #[non_exhaustive]
 pub enum ErrorKind {
     #[error("cannot read it: {0}; check the path and its permissions")]
-    Read(#[from] io::Error),
+    Read(io::Error),
     #[error("cannot write it: {0}; the file is unchanged")]
     Write(io::Error),
-    #[error("unknown kind of file; save it as .csv, .tsv, .xlsx, .json, .jsonl or .yaml")]
+    #[error("unknown kind of file; save it as .csv, .tsv, .xlsx, .json, .jsonl, .yaml or .parquet")]
     UnknownFormat,
     #[error("this is not valid text; save the file again as UTF-8 (in Excel, \"CSV UTF-8\")")]
     NotText,
+    #[error("there is no encoding `{0}`; use a name such as utf-8, utf-16le, windows-1252 or shift_jis")]
+    UnknownEncoding(String),
+    #[error("`{0}` is only for {1}; leave it out")]
+    NeedlessOption(&'static str, &'static str),
+    #[error("cannot unpack it as gzip: {0}; if it is cut short or damaged, copy it again")]
+    Gzip(String),
+    #[error("cannot read it as Parquet: {0}; copy it again, or write it with snappy, zstd, gzip or lz4")]
+    Parquet(String),
+    #[error("the column `{column}` holds {what}; convert it to text, or leave it out of the file")]
+    NoJsonForm { column: String, what: &'static str },
     #[error("this is a Markdown code fence; delete the lines with ```")]
     CodeFence,
 
@@ -173,6 +227,10 @@ pub enum ErrorKind {
     DuplicateColumn(String),
     #[error("this row repeats the header; delete it")]
     RepeatedHeader,
+    #[error("this row is a header, and `columns` is for a file that has none; leave `columns` out")]
+    HasHeader,
+    #[error("`columns` has {names} names, but this row has {cells} cells; give one name for each cell")]
+    ColumnCount { names: usize, cells: usize },
     #[error("cannot read it as a workbook: {0}; save it again as .xlsx, without a password")]
     Workbook(String),
     #[error("cell {cell} holds the error {error}; correct the formula, or type the value as text")]
@@ -233,9 +291,14 @@ pub enum ErrorKind {
     TooManyAliases(usize),
     #[error(
         "the workbook unpacks to over the limit of {} GB; save the sheet as CSV",
-        limits::WORKBOOK_BYTES >> 30
+        limits::UNPACKED_BYTES >> 30
     )]
     WorkbookTooLarge,
+    #[error(
+        "the file unpacks to over the limit of {} GB; save it as JSON Lines, which is read as a stream",
+        limits::UNPACKED_BYTES >> 30
+    )]
+    DocumentTooLarge,
 }
 
 /// Names in backticks, cut short so that a file with no real header still gives a readable message.

@@ -4,8 +4,11 @@ use evalstand_core::Case;
 use evalstand_core::value::{Object, Value};
 
 use crate::error::{ErrorKind, Result};
-use crate::layout::{Layout, Role};
-use crate::{Yaml, json_value};
+use crate::layout::{Layout, Role, normalise};
+use crate::{Yaml, chat, json_value, literal, path};
+
+const PASSAGE_NAMES: &[&str] =
+    &["context", "contexts", "retrievedcontexts", "retrievalcontext", "referencecontexts"];
 
 /// An id as text, or none where the value is null or blank. A whole number has no decimal point.
 pub fn id_text(value: &Value) -> Result<Option<String>> {
@@ -43,29 +46,44 @@ pub fn criteria_list(value: &Value) -> Result<Vec<String>> {
     }
 }
 
-impl Layout {
-    /// The case that `values` make, one for each column, at `position` counted from 0.
-    /// Null is no value, so the input is null where the row has none.
-    pub fn case(&self, position: usize, values: impl IntoIterator<Item = Value>) -> Result<Case> {
-        let mut case = Case::default();
-        for (role, value) in self.roles().iter().zip(values).filter(|(_, value)| !value.is_null()) {
-            match role {
-                Role::Id => case.id = id_text(&value)?.unwrap_or_default(),
-                Role::Input => case.input = value,
-                Role::Expected => case.expected = value,
-                Role::Scorers => case.scorers.extend(scorer_list(value)?),
-                Role::Key(key) => insert_metadata(&mut case.metadata, key.clone(), value)?,
-                Role::Metadata => {
-                    for (key, value) in entries(value)? {
-                        insert_metadata(&mut case.metadata, key, value)?;
-                    }
+/// What one row holds.
+#[derive(Default)]
+pub struct Parts {
+    pub(crate) case: Case,
+    /// The value of the column that was named for responses.
+    pub(crate) response: Value,
+    /// The assistant's closing turn, where the row is a conversation.
+    pub(crate) reply: Option<Value>,
+    /// The role of each dotted path that led nowhere, with paths that the row does have.
+    pub missed: Vec<(Role, Vec<String>)>,
+}
+
+impl Parts {
+    /// The row as a case of a dataset. Its input is null where the row has none.
+    pub fn into_case(mut self) -> Case {
+        if let Some(reply) = self.reply.filter(|reply| self.case.expected.is_null() && reply != "") {
+            self.case.expected = reply;
+        }
+        self.case
+    }
+
+    fn set(&mut self, role: &Role, value: Value) -> Result<()> {
+        let case = &mut self.case;
+        match role {
+            _ if value.is_null() => {}
+            Role::Id => case.id = id_text(&value)?.unwrap_or_default(),
+            Role::Input => case.input = value,
+            Role::Expected => case.expected = value,
+            Role::Scorers => case.scorers.extend(scorer_list(value)?),
+            Role::Response => self.response = value,
+            Role::Key(key) => insert_metadata(&mut case.metadata, key.clone(), value)?,
+            Role::Metadata => {
+                for (key, value) in entries(value)? {
+                    insert_metadata(&mut case.metadata, key, value)?;
                 }
             }
         }
-        if case.id.is_empty() {
-            case.id = Case::numbered_id(position);
-        }
-        Ok(case)
+        Ok(())
     }
 }
 
@@ -91,6 +109,35 @@ fn scorer_list(value: Value) -> Result<Vec<Value>> {
     })
 }
 
+impl Layout {
+    /// What `values` make, one for each column, at `position` counted from 0. Null is no value.
+    pub fn read(&self, position: usize, mut values: Vec<Value>) -> Result<Parts> {
+        let mut parts = Parts::default();
+        for it in &self.paths {
+            match path::take(values.get_mut(it.column).unwrap_or(&mut Value::Null), &it.inside) {
+                Ok(value) => parts.set(&it.role, value)?,
+                Err(found) => parts.missed.push((it.role.clone(), path::under(&it.column_name, found))),
+            }
+        }
+        for (role, value) in self.roles().iter().zip(values) {
+            parts.set(role, value)?;
+        }
+        if self.is_chat {
+            parts.case.input = literal::listed(parts.case.input);
+            parts.reply = self.takes_reply.then(|| chat::take_reply(&mut parts.case.input)).flatten();
+        }
+        if parts.case.id.is_empty() {
+            parts.case.id = Case::numbered_id(position);
+        }
+        Ok(parts)
+    }
+}
+
+/// Whether the column of this name holds a list of passages.
+pub(crate) fn holds_passages(key: &str) -> bool {
+    PASSAGE_NAMES.contains(&&*normalise(key))
+}
+
 /// The entries of a `metadata` column, which in a table is an object written as JSON.
 fn entries(value: Value) -> Result<Object> {
     let parsed = value.as_str().filter(|text| text.trim_start().starts_with('{')).map(json_value::parse);
@@ -113,6 +160,9 @@ pub(crate) fn insert_metadata(metadata: &mut Object, key: String, value: Value) 
             trimmed if trimmed.len() < text.len() => trimmed.into(),
             _ => text.into(),
         },
+        (key, Value::String(text)) if text.trim_start().starts_with('[') && holds_passages(key) => {
+            literal::listed(text.into())
+        }
         (_, value) => value,
     };
     match metadata.entry(key) {

@@ -25,7 +25,7 @@ impl From<serde_json::Error> for Fault {
         let advice = match cause.as_str() {
             "recursion limit exceeded" => return Self { line: error.line(), kind: ErrorKind::TooDeep },
             "trailing characters" => {
-                "a .jsonl file has one object a line with no commas, a .json file one list"
+                "a .jsonl file has one object a line with no commas, a .json file that or one list"
             }
             "expected value" => "JSON has no comments, NaN or single quotes",
             _ if error.is_eof() => "the text is cut off, or a row of a .jsonl file spans several lines",

@@ -23,11 +23,19 @@ const EXPECTED_NAMES: &[&str] = &[
     "reference",
     "referenceanswer",
 ];
+/// Names that count only where a row has none of the usual ones.
+const SPARE_INPUT_NAMES: &[&str] = &[INPUTS, MESSAGES];
+const SPARE_EXPECTED_NAMES: &[&str] = &["target"];
+const INPUTS: &str = "inputs";
+const MESSAGES: &str = "messages";
+/// The same, and only beside `inputs`: elsewhere they are too often data.
+const ID_BESIDE_INPUTS: &[&str] = &["name"];
+const EXPECTED_BESIDE_INPUTS: &[&str] = &["referenceoutputs", "outputs"];
 const CANONICAL_KEYS: &[&str] = &["category", "difficulty", "criteria"];
 /// Columns of logs and labels. They have no role in a case, but show which row is the header.
 const LOG_NAMES: &[&str] = &["response", "output", "annotator", "criterion", "score"];
 
-/// Columns that the user named. The others are found by their usual names.
+/// Columns that the user named, each by its name or by a dotted path. The others are found by their usual names.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Columns {
     /// The column of ids.
@@ -36,27 +44,38 @@ pub struct Columns {
     pub input: Option<String>,
     /// The column of reference answers.
     pub expected: Option<String>,
+    /// The column of responses, in a log.
+    pub response: Option<String>,
+    /// Whether rows hold what an application said, which is then never taken for the reference answer.
+    pub is_log: bool,
+    /// All the columns of a table that has no header.
+    pub names: Option<Vec<String>>,
 }
 
-/// One of the three parts of a case that a column can be named for.
+/// A part of a row that a column can be named for.
 struct Slot<'a> {
     role: Role,
     label: &'static str,
     named: Option<&'a str>,
     usual: &'static [&'static str],
+    spare: &'static [&'static str],
+    beside_inputs: &'static [&'static str],
 }
 
 impl Columns {
-    fn slots(&self) -> [Slot<'_>; 3] {
+    fn slots<'a>(&'a self) -> [Slot<'a>; 4] {
+        let slot = |role,
+                    label,
+                    named: &'a Option<String>,
+                    [usual, spare, beside_inputs]: [&'static [&'static str]; 3]| {
+            Slot { role, label, named: named.as_deref(), usual, spare, beside_inputs }
+        };
+        let outputs = if self.is_log { &EXPECTED_BESIDE_INPUTS[..1] } else { EXPECTED_BESIDE_INPUTS };
         [
-            Slot { role: Role::Input, label: "input", named: self.input.as_deref(), usual: INPUT_NAMES },
-            Slot { role: Role::Id, label: "id", named: self.id.as_deref(), usual: ID_NAMES },
-            Slot {
-                role: Role::Expected,
-                label: "expected",
-                named: self.expected.as_deref(),
-                usual: EXPECTED_NAMES,
-            },
+            slot(Role::Input, "input", &self.input, [INPUT_NAMES, SPARE_INPUT_NAMES, &[]]),
+            slot(Role::Id, "id", &self.id, [ID_NAMES, &[], ID_BESIDE_INPUTS]),
+            slot(Role::Expected, "expected", &self.expected, [EXPECTED_NAMES, SPARE_EXPECTED_NAMES, outputs]),
+            slot(Role::Response, "response", &self.response, [&[]; 3]),
         ]
     }
 
@@ -65,14 +84,17 @@ impl Columns {
         const LONGEST_NAME: usize = 1000;
         cell.len() <= LONGEST_NAME && {
             let name = normalise(cell);
-            self.slots().iter().any(|slot| slot.usual.contains(&&*name) || slot.is_named(&name))
-                || [CANONICAL_KEYS, LOG_NAMES, &["metadata"]].iter().any(|names| names.contains(&&*name))
+            self.slots().iter().any(|slot| {
+                slot.usual.contains(&&*name) || slot.is_named(&name) || slot.path_in(&name).is_some()
+            }) || [CANONICAL_KEYS, LOG_NAMES, SPARE_INPUT_NAMES, &["metadata"]]
+                .iter()
+                .any(|names| names.contains(&&*name))
         }
     }
 
     /// Checks that the columns that are required or named are all among `names`.
-    pub(crate) fn require(&self, found: impl Fn(&Role) -> bool, names: &[String]) -> Result<()> {
-        for slot in self.slots().iter().filter(|slot| !found(&slot.role)) {
+    pub fn require(&self, found: impl Fn(&Role) -> bool, names: &[String]) -> Result<()> {
+        for slot in self.slots().iter().filter(|slot| slot.role != Role::Response && !found(&slot.role)) {
             if let Some(name) = slot.named {
                 let hint = suggest::hint(name, names.iter().map(String::as_str));
                 return Err(ErrorKind::UnknownColumn { role: slot.label, name: name.into(), hint }.into());
@@ -88,6 +110,13 @@ impl Slot<'_> {
     fn is_named(&self, normalised: &str) -> bool {
         self.named.is_some_and(|named| normalise(named) == normalised)
     }
+
+    /// The rest of the user's dotted path, if it starts at this column.
+    fn path_in(&self, normalised: &str) -> Option<&str> {
+        let named = self.named?;
+        let dot = named.match_indices('.').find(|(dot, _)| normalise(&named[..*dot]) == normalised)?.0;
+        Some(&named[dot + 1..])
+    }
 }
 
 /// What a column holds.
@@ -99,6 +128,8 @@ pub enum Role {
     Input,
     /// The reference answer.
     Expected,
+    /// The response in a log, where the user named its column.
+    Response,
     /// An object whose entries are merged into the metadata. Any other value goes under `metadata`.
     Metadata,
     /// The case's own scorers.
@@ -112,13 +143,27 @@ pub enum Role {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
     roles: Vec<Role>,
+    pub(crate) paths: Vec<Path>,
+    /// Whether the input is a conversation.
+    pub(crate) is_chat: bool,
+    /// Whether the assistant's closing turn is no part of the input.
+    pub(crate) takes_reply: bool,
+}
+
+/// A part of a case that is inside a column.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Path {
+    pub role: Role,
+    pub column: usize,
+    pub column_name: String,
+    pub inside: String,
 }
 
 impl Layout {
     /// The layout of a table, which must have an input column and every column that was named.
     pub fn resolve(names: &[impl AsRef<str>], columns: &Columns) -> Result<Self> {
         let layout = Self::resolve_partial(names, columns)?;
-        columns.require(|role| layout.position(role).is_some(), &owned(names))?;
+        columns.require(|role| layout.has(role), &owned(names))?;
         Ok(layout)
     }
 
@@ -129,14 +174,36 @@ impl Layout {
         let mut slots = columns.slots();
         // A column that the user named is no candidate for another role.
         slots.sort_by_key(|slot| slot.named.is_none());
+        let (mut paths, mut has_inputs) = (Vec::<Path>::new(), false);
         for slot in slots {
-            let exact = names.iter().position(|name| Some(name.as_ref()) == slot.named);
-            let fits = |&at: &usize| match (exact, slot.named) {
-                (Some(exact), _) => at == exact,
-                (None, Some(_)) => slot.is_named(&normalised[at]),
-                (None, None) => claimed[at].is_none() && slot.usual.contains(&&*normalised[at]),
+            let all = 0..names.len();
+            // What a path leaves of a column may be the input, but is no id and no answer.
+            let is_free = |at: usize| {
+                claimed[at].is_none()
+                    && (slot.role == Role::Input || paths.iter().all(|path| path.column != at))
             };
-            let candidates: Vec<usize> = (0..names.len()).filter(fits).collect();
+            let among = |known: &[&str]| -> Vec<usize> {
+                all.clone().filter(|&at| is_free(at) && known.contains(&&*normalised[at])).collect()
+            };
+            let candidates = match slot.named {
+                Some(named) => match names.iter().position(|name| name.as_ref() == named) {
+                    Some(exact) => vec![exact],
+                    None => all.clone().filter(|&at| slot.is_named(&normalised[at])).collect(),
+                },
+                None => {
+                    let beside = slot.beside_inputs.chunks(1).filter(|_| has_inputs);
+                    let mut found = [slot.usual, slot.spare].into_iter().chain(beside).map(among);
+                    found.find(|found| !found.is_empty()).unwrap_or_default()
+                }
+            };
+            let path = all.rev().find_map(|at| Some((at, slot.path_in(&normalised[at])?)));
+            if let (Some((column, inside)), []) = (path, &*candidates) {
+                has_inputs |= slot.role == Role::Input && normalised[column] == INPUTS;
+                let (column_name, inside) = (names[column].as_ref().into(), inside.into());
+                paths.push(Path { role: slot.role, column, column_name, inside });
+                continue;
+            }
+            has_inputs |= slot.named.is_none() && candidates.iter().any(|&at| normalised[at] == INPUTS);
             match candidates[..] {
                 [] => {}
                 [at] if claimed[at].is_none() => claimed[at] = Some(slot.role),
@@ -148,6 +215,14 @@ impl Layout {
                 }
             }
         }
+        let input = match paths.iter().find(|path| path.role == Role::Input) {
+            Some(path) => path.inside.rsplit('.').next().map(normalise),
+            None => {
+                claimed.iter().position(|role| *role == Some(Role::Input)).map(|at| normalised[at].clone())
+            }
+        };
+        let is_chat = input.is_some_and(|name| name == MESSAGES);
+        let takes_reply = is_chat && (columns.is_log || columns.expected.is_none());
         let roles = claimed.into_iter().zip(names).zip(normalised).map(|((role, name), normalised)| {
             role.unwrap_or_else(|| match &*normalised {
                 "metadata" => Role::Metadata,
@@ -160,13 +235,23 @@ impl Layout {
         let mut seen = HashSet::new();
         match roles.iter().position(|role| !seen.insert(role)) {
             Some(at) => Err(ErrorKind::DuplicateColumn(names[at].as_ref().into()).into()),
-            None => Ok(Self { roles }),
+            None => Ok(Self { roles, paths, is_chat, takes_reply }),
         }
     }
 
     /// The role of each column.
     pub fn roles(&self) -> &[Role] {
         &self.roles
+    }
+
+    /// Whether each part of a case is the whole of one column, as it stands.
+    pub fn is_plain(&self) -> bool {
+        self.paths.is_empty() && !self.is_chat
+    }
+
+    /// Whether a column has `role`, or a path to it starts at one.
+    pub(crate) fn has(&self, role: &Role) -> bool {
+        self.roles.contains(role) || self.paths.iter().any(|path| path.role == *role)
     }
 
     /// Which column has `role`.

@@ -1,4 +1,4 @@
-//! Dataset files as people keep them: JSON, JSON Lines, YAML, CSV, TSV and xlsx.
+//! Dataset files as people keep them: JSON, JSON Lines, YAML, CSV, TSV, xlsx and Parquet.
 //!
 //! [`Rows`] reads any of them as JSON objects, [`Layout`] decides what each column means, and
 //! [`Dataset`] joins the two to load, summarise and add cases. What is ambiguous or broken is an
@@ -11,17 +11,22 @@
 //! ```
 
 mod cases;
+mod chat;
 mod dataset;
+mod decoder;
 mod duplicates;
 mod envelope;
 mod error;
 mod fields;
+mod format;
 mod formula;
 mod json_value;
 mod layout;
 pub mod limits;
+mod literal;
 mod log;
 mod mapper;
+mod path;
 mod read;
 mod source;
 mod summary;
@@ -34,11 +39,11 @@ pub use cases::Cases;
 pub use dataset::Dataset;
 pub use duplicates::Duplicate;
 pub use error::{Error, ErrorKind, Interface, Place, Result};
-pub use fields::{criteria_list, id_text};
+pub use fields::{Parts, criteria_list, id_text};
+pub use format::Format;
 pub use layout::{Columns, Layout, Role};
 pub use log::Log;
 pub use read::{Row, Rows};
-pub use source::Format;
 pub use summary::Summary;
 pub use text::{read_lines, read_text};
 pub use yaml_document::Yaml;

@@ -12,5 +12,5 @@ pub const ALIAS_BYTES: usize = 64 << 20;
 /// How many times its own size aliases may add to a large YAML document.
 pub const ALIAS_GROWTH: usize = 20;
 
-/// The most that a workbook may unpack to.
-pub const WORKBOOK_BYTES: u64 = 2 << 30;
+/// The most that a workbook may unpack to, or a compressed file that is held in memory.
+pub const UNPACKED_BYTES: u64 = 2 << 30;

@@ -5,12 +5,13 @@ use evalstand_core::value::Value;
 
 use crate::envelope;
 use crate::error::{ErrorKind, Result};
-use crate::layout::{Columns, Role, normalise};
+use crate::fields::Parts;
+use crate::layout::{Role, normalise};
 use crate::mapper::Mapper;
-use crate::read::Rows;
 
 /// In order of preference. `answer` is not among them: in a dataset it names the reference answer.
-const RESPONSE_NAMES: &[&str] = &["response", "output", "completion", "reply", "actual", "actualoutput"];
+const RESPONSE_NAMES: &[&str] =
+    &["response", "output", "completion", "reply", "actual", "actualoutput", "outputs"];
 
 /// The rows of a log, each as a case and its response. A row that cannot be read is an error, and the next
 /// one follows. Ids may repeat.
@@ -24,15 +25,8 @@ pub struct Log {
 }
 
 impl Log {
-    /// Reads `rows`. `response` names the column of responses, where it has none of the usual names.
-    pub fn new(rows: Rows, columns: &Columns, response: Option<String>) -> Result<Self> {
-        Ok(Self {
-            mapper: Mapper::new(rows, columns)?,
-            named: response,
-            response: None,
-            rows: 0,
-            faulty_id: None,
-        })
+    pub(crate) fn new(mapper: Mapper, named: Option<String>) -> Self {
+        Self { mapper, named, response: None, rows: 0, faulty_id: None }
     }
 
     /// Whether an error left the rest of the file unread.
@@ -48,18 +42,26 @@ impl Log {
     fn advance(&mut self) -> Result<Option<(Case, Value)>> {
         self.mapper.position = self.rows;
         self.rows += 1;
-        let Some((mut case, line)) = self.mapper.next()? else { return Ok(None) };
+        let Some((Parts { mut case, response, reply, missed }, line)) = self.mapper.next_parts()? else {
+            return Ok(None);
+        };
         if self.response.is_none() {
             self.response = self.find_response();
         }
         let response = match &self.response {
             Some(Role::Key(key)) => case.metadata.shift_remove(key),
-            Some(_) => Some(case.expected.take()).filter(|response| !response.is_null()),
-            None => None,
+            Some(_) => Some(response).filter(|response| !response.is_null()),
+            None => reply.filter(|_| self.named.is_none()),
         };
+        let is_missed = missed.iter().any(|(role, _)| *role == Role::Response);
         // In a table, an empty cell is an empty response.
-        let is_table = self.response.is_some() && self.mapper.rows.columns().is_some();
-        let null = || self.response.as_ref().is_some_and(|role| self.mapper.had(role)).then_some(Value::Null);
+        let is_table = self.response.is_some() && !is_missed && self.mapper.rows.columns().is_some();
+        let null = || {
+            self.response
+                .as_ref()
+                .is_some_and(|role| !is_missed && self.mapper.had(role))
+                .then_some(Value::Null)
+        };
         let fault = match response.or_else(|| is_table.then(|| "".into())).or_else(null) {
             _ if case.input.is_null() => {
                 self.mapper.require_columns()?;
@@ -75,13 +77,12 @@ impl Log {
     fn find_response(&self) -> Option<Role> {
         let role_of = |wanted: &str| {
             let mut columns = self.mapper.spellings.iter();
-            let found = columns.find(|(role, name)| {
-                matches!(role, Role::Key(_) | Role::Expected) && normalise(name) == wanted
-            });
+            let found =
+                columns.find(|(role, name)| matches!(role, Role::Key(_)) && normalise(name) == wanted);
             found.map(|(role, _)| role.clone())
         };
         match &self.named {
-            Some(name) => role_of(&normalise(name)),
+            Some(_) => self.mapper.spellings.contains_key(&Role::Response).then_some(Role::Response),
             None => RESPONSE_NAMES.iter().find_map(|name| role_of(name)),
         }
     }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use evalstand_core::Case;
 
-use crate::error::Result;
+use crate::error::{Error, Result, list};
+use crate::fields::Parts;
 use crate::layout::{Columns, Layout, Role};
-use crate::read::{Names, Rows};
+use crate::read::{EVALUATORS, Names, Rows};
 
 /// Bounds the memory spent on a file whose rows all have different keys.
 const REMEMBERED_LAYOUTS: usize = 1024;
@@ -20,13 +21,29 @@ pub(crate) struct Mapper {
     layouts: HashMap<Names, Arc<Layout>>,
     /// How the file first spells the column of each role.
     pub spellings: HashMap<Role, String>,
+    /// The column and the path inside it, for the roles that a dotted path has led to.
+    pub paths: HashMap<Role, (String, String)>,
+    /// Paths that a row has, where one that the user named led nowhere.
+    other_paths: Vec<String>,
+    has_evaluators: bool,
     pub position: usize,
 }
 
 impl Mapper {
     pub fn new(rows: Rows, columns: &Columns) -> Result<Self> {
         let (columns, layouts, spellings) = (columns.clone(), HashMap::new(), HashMap::new());
-        let mut mapper = Self { rows, columns, current: None, layouts, spellings, position: 0 };
+        let (paths, other_paths) = Default::default();
+        let mut mapper = Self {
+            rows,
+            columns,
+            current: None,
+            layouts,
+            spellings,
+            paths,
+            other_paths,
+            has_evaluators: false,
+            position: 0,
+        };
         if let Some(header) = mapper.rows.header().cloned() {
             let place = mapper.rows.place().at(header.line);
             Layout::resolve(&header.names, &mapper.columns).map_err(|error| error.or_at(&place))?;
@@ -37,17 +54,63 @@ impl Mapper {
 
     /// The next case and its line.
     pub fn next(&mut self) -> Result<Option<(Case, usize)>> {
-        let Some(record) = self.rows.next_record()? else { return Ok(None) };
+        Ok(self.next_parts()?.map(|(parts, line)| (parts.into_case(), line)))
+    }
+
+    pub fn next_parts(&mut self) -> Result<Option<(Parts, usize)>> {
+        let Some(record) = self.rows.next_record().map_err(Error::of_dataset)? else {
+            return Ok(None);
+        };
         let position = self.position;
         self.position += 1;
-        let case = self.layout(&record.names).and_then(|layout| layout.case(position, record.values));
-        let case = case.map_err(|error| error.or_at(&self.rows.place().at(record.line)))?;
-        Ok(Some((case, record.line)))
+        let parts = self.layout(&record.names).and_then(|layout| layout.read(position, record.values));
+        let parts = parts.map_err(|error| error.or_at(&self.rows.place().at(record.line)))?;
+        self.note(&parts);
+        Ok(Some((parts, record.line)))
+    }
+
+    /// Keeps what only the values of a row show.
+    fn note(&mut self, parts: &Parts) {
+        for path in self.current.iter().flat_map(|(_, layout)| &layout.paths) {
+            match parts.missed.iter().find(|(role, _)| *role == path.role) {
+                _ if self.spellings.contains_key(&path.role) => {}
+                Some((_, found)) if self.other_paths.is_empty() => self.other_paths.clone_from(found),
+                Some(_) => {}
+                None => {
+                    self.spellings.insert(path.role.clone(), format!("{}.{}", path.column_name, path.inside));
+                    self.paths.insert(path.role.clone(), (path.column_name.clone(), path.inside.clone()));
+                }
+            }
+        }
+        let evaluators = parts.case.metadata.get(EVALUATORS).and_then(|it| it.as_array());
+        self.has_evaluators |= evaluators.is_some_and(|them| !them.is_empty());
+    }
+
+    /// What the rows so far hold that does not take part in a run, a sentence each.
+    pub fn notes(&self) -> Vec<String> {
+        let (file, mut notes) = (self.rows.place().file.display(), Vec::new());
+        if let keys @ [_, ..] = self.rows.left_out() {
+            notes.push(format!(
+                "{file}: only `cases` was read, and {} left out. The eval's scorers apply.",
+                list(keys)
+            ));
+        }
+        if self.has_evaluators {
+            notes.push(format!(
+                "{file}: the `{EVALUATORS}` of its cases are kept as metadata, and are not run."
+            ));
+        }
+        notes
     }
 
     /// Whether the last row had a column of this role, though it may have been null.
     pub fn had(&self, role: &Role) -> bool {
-        self.current.as_ref().is_some_and(|(_, layout)| layout.roles().contains(role))
+        self.current.as_ref().is_some_and(|(_, layout)| layout.has(role))
+    }
+
+    /// Whether the input of the last row was a conversation, and then whether it ended with the reply.
+    pub fn chat(&self) -> Option<bool> {
+        self.current.as_ref().filter(|(_, layout)| layout.is_chat).map(|(_, layout)| layout.takes_reply)
     }
 
     /// Checks that the input and each named column were in at least one of the rows so far.
@@ -55,7 +118,7 @@ impl Mapper {
         if self.position == 0 {
             return Ok(());
         }
-        let mut names: Vec<String> = self.spellings.values().cloned().collect();
+        let mut names: Vec<String> = self.spellings.values().chain(&self.other_paths).cloned().collect();
         names.sort();
         let found = |role: &Role| self.spellings.contains_key(role);
         self.columns.require(found, &names).map_err(|error| error.or_at(self.rows.place()))

@@ -69,6 +69,7 @@ impl Summary {
         if let skipped @ [_, ..] = mapper.rows.skipped_sheets() {
             summary.hints.push(format!("These sheets look like notes and were not read: {}.", list(skipped)));
         }
+        summary.hints.extend(mapper.notes());
         Ok(summary)
     }
 

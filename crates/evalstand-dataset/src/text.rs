@@ -1,22 +1,23 @@
-//! Bytes to text and back: UTF-8, or UTF-16 where a byte-order mark says so.
+//! Bytes to text and back: UTF-8, unless a byte-order mark or the user says otherwise.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, Read};
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+use crate::decoder::Decoder;
 use crate::error::{ErrorKind, Place, Result};
 use crate::limits;
 
-pub(crate) type Input = Box<dyn Read + Send>;
+/// UTF-8 that is yet to be checked.
+pub(crate) type Decoded = Box<dyn BufRead + Send>;
 
 /// Reads a whole text file, without its byte-order mark. Invalid bytes are an error that names the line.
 pub fn read_text(path: impl AsRef<Path>) -> Result<String> {
     let place = Place::file(path.as_ref());
     let file = fs::File::open(path).map_err(|error| place.error(error))?;
-    decode(Box::new(file), &place)
+    whole(decoded(file, UTF_8), &place)
 }
 
 /// The same with each line ended by LF, for a file whose meaning must not depend on its editor.
@@ -24,14 +25,13 @@ pub fn read_lines(path: impl AsRef<Path>) -> Result<String> {
     Ok(read_text(path)?.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// `input` as UTF-8, which is yet to be checked.
-fn as_utf8(input: Input) -> Input {
-    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input))
+pub(crate) fn decoded(input: impl Read + Send + 'static, encoding: &'static Encoding) -> Decoded {
+    Box::new(Decoder::new(Box::new(input), encoding))
 }
 
-pub(crate) fn decode(input: Input, place: &Place) -> Result<String> {
+pub(crate) fn whole(mut input: impl Read, place: &Place) -> Result<String> {
     let mut bytes = Vec::new();
-    as_utf8(input).read_to_end(&mut bytes).map_err(|error| place.error(error))?;
+    input.read_to_end(&mut bytes).map_err(|error| place.error(error))?;
     String::from_utf8(bytes).map_err(|error| {
         let through_fault = String::from_utf8_lossy(&error.as_bytes()[..=error.utf8_error().valid_up_to()]);
         place.at(split_lines(&through_fault).count()).error(ErrorKind::NotText)
@@ -39,11 +39,11 @@ pub(crate) fn decode(input: Input, place: &Place) -> Result<String> {
 }
 
 /// `text` in the encoding of `original`, with the same byte-order mark.
-pub(crate) fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
-    let (encoding, mark) = Encoding::for_bom(original).unwrap_or((UTF_8, 0));
+pub(crate) fn encode_like(original: &[u8], encoding: &'static Encoding, text: &str) -> Vec<u8> {
+    let (encoding, mark) = Encoding::for_bom(original).unwrap_or((encoding, 0));
     let mut bytes = original[..mark].to_vec();
-    if encoding == UTF_8 {
-        bytes.extend_from_slice(text.as_bytes());
+    if encoding != UTF_16BE && encoding != UTF_16LE {
+        bytes.extend_from_slice(&encoding.encode(text).0);
     } else {
         let unit_bytes = if encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
         bytes.extend(text.encode_utf16().flat_map(unit_bytes));
@@ -81,7 +81,7 @@ pub(crate) fn line_end(text: &str) -> &'static str {
 
 /// Streams the lines of a file as checked text.
 pub(crate) struct Lines {
-    input: BufReader<Input>,
+    input: Decoded,
     place: Place,
     line: Vec<u8>,
     /// The number of the line last returned.
@@ -89,8 +89,7 @@ pub(crate) struct Lines {
 }
 
 impl Lines {
-    pub fn new(input: Input, place: &Place) -> Self {
-        let input = BufReader::with_capacity(64 << 10, as_utf8(input));
+    pub fn new(input: Decoded, place: &Place) -> Self {
         Self { input, place: place.clone(), line: Vec::new(), number: 0 }
     }
 

@@ -89,6 +89,9 @@ pub fn make_planned(runner: &Runner, runs: &[Arc<RunPlan>]) {
             "Only the Python evals of `evalstand run` use Dask; the rest ran here.".into(),
         ));
     }
+    for note in runs.iter().flat_map(|run| &run.eval.cases.notes) {
+        runner.emit(Event::Note(note.clone()));
+    }
     let recovery = runner.recovery();
     let rest = runs.iter().map(|run| recovery.map_or_else(|| Ok(run.clone()), |it| run.remainder(it)));
     let runs = match rest.collect::<Result<Vec<_>, _>>() {

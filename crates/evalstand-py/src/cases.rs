@@ -58,7 +58,9 @@ pub fn load_cases(source: &Any) -> PyResult<(Cases, Vec<Option<Py<PyAny>>>)> {
         let dataset = &file.get().0;
         source.py().detach(|| {
             let mut read = dataset.cases().map_err(dataset_error)?;
-            read.try_for_each(|case| cases.push(case.map_err(dataset_error)?).map_err(value_error))
+            read.try_for_each(|case| cases.push(case.map_err(dataset_error)?).map_err(value_error))?;
+            cases.note(read.notes());
+            PyResult::Ok(())
         })?;
     } else {
         for object in source.try_iter()? {
@@ -86,14 +88,14 @@ fn can_be_made_again(object: &Any, case: &Case) -> PyResult<bool> {
 type ColumnNames = (Option<String>, Option<String>, Option<String>);
 
 fn columns((id, input, expected): ColumnNames) -> Columns {
-    Columns { id, input, expected }
+    Columns { id, input, expected, ..Columns::default() }
 }
 
 /// `items`, which are `Case`s or dicts, as `Case`s that each have an id. The first is at position `start`.
 #[pyfunction]
 pub fn to_cases<'py>(items: &Any<'py>, names: ColumnNames, start: usize) -> PyResult<Bound<'py, PyList>> {
     let py = items.py();
-    let (cases, mut records) = (PyList::empty(py), Records { columns: columns(names), known: None });
+    let (cases, mut records) = (PyList::empty(py), Records { columns: columns(names), ..Records::default() });
     for (position, item) in (start..).zip(items.try_iter()?) {
         let item = item?;
         let case = match item.cast::<PyDict>() {
@@ -105,6 +107,7 @@ pub fn to_cases<'py>(items: &Any<'py>, names: ColumnNames, start: usize) -> PyRe
             case.map_err(|error| value_error(format!("case {}: {}", position + 1, error.value(py))))?,
         )?;
     }
+    records.require_paths()?;
     Ok(cases)
 }
 
@@ -120,13 +123,21 @@ fn with_id(case: Any, position: usize) -> PyResult<Any> {
 }
 
 /// Reads dicts by the rules of dataset files, but keeps their values as the objects they are.
+#[derive(Default)]
 struct Records {
     columns: Columns,
     /// The keys of the last dict and their meaning, which the next one nearly always shares.
     known: Option<(Vec<String>, Layout)>,
+    /// The dotted paths that have led nowhere in every dict so far, with paths that the first has.
+    missed: Option<Vec<(Role, Vec<String>)>>,
 }
 
 impl Records {
+    fn require_paths(&self) -> PyResult<()> {
+        let Some([(missed, others), ..]) = self.missed.as_deref() else { return Ok(()) };
+        self.columns.require(|role| role != missed, others).map_err(dataset_error)
+    }
+
     fn case<'py>(&mut self, record: &Bound<'py, PyDict>, position: usize) -> PyResult<Any<'py>> {
         let py = record.py();
         let keys = record
@@ -140,12 +151,22 @@ impl Records {
                 &mut known.insert((keys, layout)).1
             }
         };
+        if !layout.is_plain() {
+            let values =
+                record.iter().map(|(_, value)| snapshot(&without_nan(value))).collect::<PyResult<_>>()?;
+            let parts = layout.read(position, values).map_err(value_error)?;
+            let missed = self.missed.get_or_insert_with(|| parts.missed.clone());
+            missed.retain(|(role, _)| parts.missed.iter().any(|(other, _)| other == role));
+            let case = parts.into_case();
+            if case.input.is_null() {
+                return self.require_paths().and(Err(value_error(ErrorKind::NoInput)));
+            }
+            return case_to_python(py, &case);
+        }
         let (mut input, mut expected, metadata) = (None, None, PyDict::new(py));
         let mut described = Vec::with_capacity(record.len());
         for (role, (_, value)) in layout.roles().iter().zip(record) {
-            // It is how a DataFrame's records spell an empty cell.
-            let is_nan = value.cast::<PyFloat>().is_ok_and(|number| number.value().is_nan());
-            let value = if is_nan { py.None().into_bound(py) } else { value };
+            let value = without_nan(value);
             described.push(if matches!(role, Role::Input | Role::Expected) {
                 Value::Null
             } else {
@@ -160,14 +181,23 @@ impl Records {
             }
         }
         let input = input.filter(|input| !input.is_none()).ok_or_else(|| value_error(ErrorKind::NoInput))?;
-        let described = layout.case(position, described).map_err(value_error)?;
+        let described = layout.read(position, described).map_err(value_error)?.into_case();
         for (key, value) in &described.metadata {
-            if ["category", "difficulty", "criteria"].contains(&key.as_str()) || !metadata.contains(key)? {
+            let is_parsed = |given: Any| value.is_array() && given.is_instance_of::<PyString>();
+            if ["category", "difficulty", "criteria"].contains(&key.as_str())
+                || metadata.get_item(key)?.is_none_or(is_parsed)
+            {
                 metadata.set_item(key, to_python(py, value)?)?;
             }
         }
         case_type(py)?.call1((described.id, input, expected, metadata))
     }
+}
+
+/// It is how a DataFrame's records spell an empty cell.
+fn without_nan(value: Any) -> Any {
+    let is_nan = value.cast::<PyFloat>().is_ok_and(|number| number.value().is_nan());
+    if is_nan { value.py().None().into_bound(value.py()) } else { value }
 }
 
 /// A dataset file, which is not read until it is used.
@@ -177,19 +207,30 @@ pub struct DatasetFile(Dataset);
 #[pymethods]
 impl DatasetFile {
     #[new]
-    fn new(path: PathBuf, names: ColumnNames, category: Option<String>) -> Self {
+    fn new(
+        path: PathBuf,
+        names: ColumnNames,
+        category: Option<String>,
+        encoding: Option<String>,
+        header: Option<Vec<String>>,
+    ) -> Self {
         // Messages then name the file as the user would.
         let here = std::env::current_dir().unwrap_or_default();
-        let dataset = Dataset::open(path.strip_prefix(here).unwrap_or(&path)).columns(columns(names));
+        let dataset = Dataset::open(path.strip_prefix(here).unwrap_or(&path))
+            .read_as(Columns { names: header, ..columns(names) }, encoding);
         Self(category.into_iter().fold(dataset, Dataset::category))
     }
 
     fn load<'py>(&self, py: Python<'py>) -> PyResult<Vec<Any<'py>>> {
-        py.detach(|| self.0.load())
-            .map_err(dataset_error)?
-            .into_iter()
-            .map(|case| case_to_python(py, &case))
-            .collect()
+        let read = || {
+            let mut read = self.0.cases()?;
+            Ok((read.by_ref().collect::<Result<Vec<_>, _>>()?, read.notes()))
+        };
+        let (cases, notes) = py.detach(read).map_err(dataset_error)?;
+        for note in notes {
+            py.import("warnings")?.call_method1("warn", (note, py.None(), 2))?;
+        }
+        cases.into_iter().map(|case| case_to_python(py, &case)).collect()
     }
 
     fn summary<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {

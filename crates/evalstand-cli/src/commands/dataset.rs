@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use evalstand::Exit;
@@ -36,20 +36,32 @@ pub enum Dataset {
 
 #[derive(Args)]
 pub struct FileFlags {
-    /// A .csv, .tsv, .xlsx, .json, .jsonl or .yaml file
+    /// A .csv, .tsv, .xlsx, .json, .jsonl, .yaml or .parquet file
     file: PathBuf,
+    #[command(flatten)]
+    reading: ReadingFlags,
+    /// What to print
+    #[arg(long, value_enum, default_value_t, value_name = "FORMAT")]
+    output: PlainFormat,
+}
+
+#[derive(Args)]
+pub struct ReadingFlags {
     /// The column of ids, if it has no usual name
     #[arg(long, value_name = "NAME")]
     id_column: Option<String>,
-    /// The column of inputs, if it has no usual name
+    /// The column of inputs, if it has no usual name; or a path, such as inputs.question
     #[arg(long, value_name = "NAME")]
     input_column: Option<String>,
     /// The column of reference answers, if it has no usual name
     #[arg(long, value_name = "NAME")]
     expected_column: Option<String>,
-    /// What to print
-    #[arg(long, value_enum, default_value_t, value_name = "FORMAT")]
-    output: PlainFormat,
+    /// Every column of a table that has no header, separated by commas
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    columns: Option<Vec<String>>,
+    /// The encoding of a text file that is not UTF-8, such as windows-1252
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
 }
 
 /// Append a case to a file, from flags or from a stored run
@@ -111,9 +123,20 @@ impl Dataset {
 
 impl FileFlags {
     fn open(&self) -> evalstand::Dataset {
-        let (id, input, expected) =
-            (self.id_column.clone(), self.input_column.clone(), self.expected_column.clone());
-        evalstand::Dataset::open(&self.file).columns(Columns { id, input, expected })
+        self.reading.open(&self.file)
+    }
+}
+
+impl ReadingFlags {
+    pub fn open(&self, file: &Path) -> evalstand::Dataset {
+        let columns = Columns {
+            id: self.id_column.clone(),
+            input: self.input_column.clone(),
+            expected: self.expected_column.clone(),
+            names: self.columns.clone(),
+            ..Columns::default()
+        };
+        evalstand::Dataset::open(file).read_as(columns, self.encoding.clone())
     }
 }
 

@@ -10,11 +10,12 @@ use evalstand::internal::yaml;
 use evalstand::scorers::basic_checks;
 use evalstand_core::event::Stop;
 use evalstand_core::metrics::Metric;
-use evalstand_dataset::{Columns, Format, Interface, Log, Rows};
+use evalstand_dataset::{Interface, Log};
 use evalstand_engine::runner::Runner;
 use evalstand_history::session::Session;
 use serde::Serialize;
 
+use super::dataset::ReadingFlags;
 use super::flags::{self, MeasuringFlags, ProgressFlags};
 use crate::output::{self, ReportFlags, Result};
 use crate::{interrupt, progress};
@@ -73,33 +74,27 @@ pub struct Score {
 #[derive(Args)]
 #[command(next_help_heading = "Columns")]
 pub struct ColumnFlags {
-    /// The column of questions [default: question, input, prompt, ...]
-    #[arg(long, value_name = "NAME")]
-    input_column: Option<String>,
     /// The column of responses [default: response, output, completion, ...]
     #[arg(long, value_name = "NAME")]
     response_column: Option<String>,
-    /// The column of reference answers
-    #[arg(long, value_name = "NAME")]
-    expected_column: Option<String>,
-    /// The column of ids
-    #[arg(long, value_name = "NAME")]
-    id_column: Option<String>,
+    #[command(flatten)]
+    reading: ReadingFlags,
 }
 
 impl ColumnFlags {
     /// The log in `file`, or under that name on standard input.
     pub fn read(&self, file: &Path, is_stdin: bool) -> Result<Log> {
-        let Self { input_column, response_column, expected_column, id_column } = self;
-        let columns =
-            Columns { id: id_column.clone(), input: input_column.clone(), expected: expected_column.clone() };
-        let rows = match is_stdin {
-            true => Rows::from_reader(file, Format::JsonLines, std::io::stdin(), &columns),
-            false => Rows::open_with(file, &columns),
-        };
-        let log = rows.and_then(|rows| Log::new(rows, &columns, response_column.clone()));
+        let stream = is_stdin.then(|| Box::new(std::io::stdin()) as _);
+        let log = self.reading.open(file).log(self.response_column.clone(), stream);
         Ok(log.map_err(|error| error.shown_in(Interface::CommandLine).to_string())?)
     }
+}
+
+/// `traffic`, of `traffic.jsonl` and of `traffic.jsonl.gz`.
+fn stem(file: &Path) -> String {
+    let is_gzip = file.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz"));
+    let file = if is_gzip { &file.with_extension("") } else { file };
+    file.file_stem().unwrap_or_default().display().to_string()
 }
 
 impl Score {
@@ -138,10 +133,7 @@ impl Score {
         let is_live = self.logfile == Path::new("-");
         let file = if is_live { Path::new("stdin") } else { &self.logfile };
         Ok(LogScoring {
-            name: self
-                .name
-                .clone()
-                .unwrap_or_else(|| file.file_stem().unwrap_or_default().display().to_string()),
+            name: self.name.clone().unwrap_or_else(|| stem(file)),
             file: std::path::absolute(file).unwrap_or_else(|_| file.into()),
             log: self.columns.read(file, is_live)?,
             is_live,

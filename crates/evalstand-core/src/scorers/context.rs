@@ -2,9 +2,11 @@
 
 use super::Sample;
 use crate::value::Value;
-use crate::{Role, Span};
+use crate::{Case, Role, Span};
 
 const KEYS: [&str; 2] = ["context", "contexts"];
+/// Where ragas and DeepEval keep what was retrieved, by the letters of the name. There, `context` is the ideal.
+const RETRIEVED: [&str; 2] = ["retrievedcontexts", "retrievalcontext"];
 /// The starts of words that mark a span as a retrieval.
 const RETRIEVING: [&str; 3] = ["retriev", "context", "search"];
 /// The starts of words that mark a span as work on the query.
@@ -15,7 +17,7 @@ const QUERIES: [&str; 6] = ["query", "queries", "question", "terms", "keywords",
 pub type Source<'a> = (&'a Value, Option<&'a Span>);
 
 /// Every place that holds context, from the surest to the least sure.
-pub struct Context<'a>([Vec<Source<'a>>; 3]);
+pub struct Context<'a>([Vec<Source<'a>>; 4]);
 
 impl<'a> Context<'a> {
     /// What spans recorded under a `context` key, what the case holds, and what is guessed from spans' names.
@@ -26,11 +28,19 @@ impl<'a> Context<'a> {
         let guessed = spans(sample).filter(|span| {
             under_key(&span.output).is_none() && names_a_retrieval(&span.name) && !hands_on(span, sample)
         });
-        Self([
-            keyed.collect(),
-            given.or_else(|| under_key(&case.input)).map(|value| (value, None)).into_iter().collect(),
-            guessed.map(|span| (&span.output, Some(span))).collect(),
-        ])
+        let of_case = |value: Option<&'a Value>| Vec::from_iter(value.map(|value| (value, None)));
+        let (keyed, guessed) = (keyed.collect(), guessed.map(|span| (&span.output, Some(span))).collect());
+        let given = of_case(given.or_else(|| under_key(&case.input)));
+        match retrieved(case) {
+            // What this run retrieved comes before what an earlier one did.
+            found @ Some(_) => Self([keyed, guessed, of_case(found), given]),
+            None => Self([keyed, given, guessed, Vec::new()]),
+        }
+    }
+
+    /// Whether the case records a retrieval, though that may have found nothing.
+    pub fn is_recorded(case: &Case) -> bool {
+        retrieved(case).is_some()
     }
 
     /// What the spans called `name` recorded.
@@ -90,6 +100,14 @@ fn hands_on(span: &Span, sample: &Sample) -> bool {
         || calls_before(span, sample).any(|call| is_mostly(&call.output))
 }
 
+fn retrieved(case: &Case) -> Option<&Value> {
+    let spells = |key: &str, name: &str| {
+        key.bytes().filter(|it| !b"_- ".contains(it)).map(|it| it.to_ascii_lowercase()).eq(name.bytes())
+    };
+    let mut entries = case.metadata.iter().chain(case.input.as_object().into_iter().flatten());
+    Some(entries.find(|(key, it)| !it.is_null() && RETRIEVED.iter().any(|name| spells(key, name)))?.1)
+}
+
 fn under_key(value: &Value) -> Option<&Value> {
     KEYS.iter().filter_map(|key| value.get(key)).find(|context| !context.is_null())
 }
@@ -99,7 +117,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::Case;
 
     fn surest(input: Value, name: &str, output: Value) -> Vec<Value> {
         let (case, traces) =

@@ -7,9 +7,9 @@ pub(crate) use super::splitter::Dialect;
 use super::splitter::Splitter;
 use super::table::{Candidate, Cells, HEADER_SEARCH, Header, find_header};
 use crate::error::{Error, ErrorKind, Place, Result};
+use crate::format::Format;
 use crate::layout::Columns;
-use crate::source::Format;
-use crate::text::{Input, Lines, line_end, split_end};
+use crate::text::{Decoded, Lines, line_end, split_end};
 
 pub(crate) struct Table {
     pub dialect: Dialect,
@@ -18,16 +18,26 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    pub fn open(input: Input, format: Format, columns: &Columns, place: &Place) -> Result<Self> {
+    pub fn open(input: Decoded, format: Format, columns: &Columns, place: &Place) -> Result<Self> {
         let mut lines = Lines::new(input, place);
         let (mut head, failure) = read_head(&mut lines);
         let first = head.front().map_or("", |(_, line)| line);
         super::refuse_code_fence(first, 1, place)?;
         let line_end = line_end(first);
-        let mut separators = if format == Format::Tsv { "\t,;" } else { ",;\t|" }.chars().collect();
+        let mut separators: Vec<char> =
+            if format == Format::Tsv { "\t,;" } else { ",;\t|" }.chars().collect();
         if let Some(declared) = declared_separator(first) {
             separators = vec![declared];
             head.pop_front();
+        }
+        if let Some(names) = &columns.names {
+            // One column shows no separator, and a wrong one would hide that the file has more.
+            separators.truncate(if names.len() > 1 { separators.len() } else { 1 });
+            let dialects =
+                separators.into_iter().map(|separator| Dialect { separator, spaced: false, line_end });
+            let (dialect, header) = without_header(dialects, names, &head, columns, place)?;
+            let rows = Body { head, failure, lines, splitter: Splitter::new(dialect, place) };
+            return Ok(Self { dialect, header: Some(header), rows });
         }
         let dialects = separators
             .into_iter()
@@ -63,6 +73,32 @@ fn read_head(lines: &mut Lines) -> (Head, Option<Error>) {
     (head, None)
 }
 
+fn split_head(head: &Head, dialect: Dialect, place: &Place) -> Vec<Cells> {
+    let mut splitter = Splitter::new(dialect, place);
+    head.iter().map_while(|(number, line)| splitter.push(line, *number).ok()).flatten().collect()
+}
+
+/// The dialect that gives the most rows a cell for each of `names`, and those as a header.
+fn without_header(
+    dialects: impl Iterator<Item = Dialect>,
+    names: &[String],
+    head: &Head,
+    columns: &Columns,
+    place: &Place,
+) -> Result<(Dialect, Header)> {
+    let fitting = |rows: &[Cells]| rows.iter().filter(|row| row.width == names.len()).count();
+    let trials = dialects.map(|dialect| (dialect, split_head(head, dialect, place)));
+    let best =
+        trials.min_by_key(|(_, rows)| Reverse((fitting(rows), rows.first().is_some_and(|it| it.width > 1))));
+    let (dialect, rows) = best.ok_or_else(|| place.error(ErrorKind::NoCases))?;
+    if let Some(row) = rows.first().filter(|_| fitting(&rows) == 0) {
+        return Err(place
+            .at(row.line)
+            .error(ErrorKind::ColumnCount { names: names.len(), cells: row.width }));
+    }
+    Ok((dialect, Header::given(names, rows.first(), columns, place)?))
+}
+
 /// The separator in Excel's first line, `sep=;`.
 fn declared_separator(line: &str) -> Option<char> {
     let declared: char = split_end(line).0.trim_matches('"').strip_prefix("sep=")?.parse().ok()?;
@@ -79,9 +115,7 @@ struct Trial {
 
 impl Trial {
     fn new(dialect: Dialect, head: &Head, columns: &Columns, place: &Place) -> Self {
-        let mut splitter = Splitter::new(dialect, place);
-        let rows = head.iter().map_while(|(number, line)| splitter.push(line, *number).ok()).flatten();
-        let mut rows: Vec<Cells> = rows.collect();
+        let mut rows = split_head(head, dialect, place);
         let header = find_header(rows.iter(), columns).map(|found| (found, rows.swap_remove(found.index)));
         let line =
             head.iter().find(|(number, _)| header.as_ref().is_some_and(|(_, row)| row.line == *number));

@@ -56,7 +56,7 @@ impl Table {
             let sheets = [&chosen].into_iter().chain(rivals).map(|sheet| sheet.name.clone()).collect();
             return Err(ErrorKind::SeveralSheets { sheets, example }.into());
         }
-        chosen.into_table(&mut book, source, sheets.into_iter().map(|sheet| sheet.name).collect())
+        chosen.into_table(&mut book, source, columns, sheets.into_iter().map(|sheet| sheet.name).collect())
     }
 }
 
@@ -97,7 +97,7 @@ impl Sheet {
             }
             // Many cells can share one stored string, so the size of the archive does not bound this.
             (total_size, row_size) = (total_size + text.len() as u64, row_size + text.len());
-            if total_size > limits::WORKBOOK_BYTES {
+            if total_size > limits::UNPACKED_BYTES {
                 return Err(ErrorKind::WorkbookTooLarge.into());
             }
             if row_size > limits::ROW_BYTES {
@@ -107,7 +107,8 @@ impl Sheet {
                 row.filled.push((column, text));
             }
         }
-        let header = find_header(rows.iter(), columns);
+        let first = (!rows.is_empty()).then_some(Candidate { index: 0, recognised: 0 });
+        let header = if columns.names.is_some() { first } else { find_header(rows.iter(), columns) };
         Ok(Self { name, rows, faults, header })
     }
 
@@ -122,17 +123,29 @@ impl Sheet {
         matches!((self.likeness(), cases.likeness()), (Some((0, _)), Some((1.., names))) if widest < names)
     }
 
-    fn into_table(mut self, book: &mut Workbook, source: &Source, skipped: Vec<String>) -> Result<Table> {
+    fn into_table(
+        mut self,
+        book: &mut Workbook,
+        source: &Source,
+        columns: &Columns,
+        skipped: Vec<String>,
+    ) -> Result<Table> {
         let place = Place { sheet: Some(self.name.as_str().into()), ..source.place() };
         let mut rows = self.rows.split_off(self.header.map_or(0, |header| header.index));
-        if let [_, body @ ..] = &mut rows[..] {
+        let given = columns
+            .names
+            .as_ref()
+            .map(|names| Header::given(names, rows.first(), columns, &place))
+            .transpose()?;
+        if let Some(body) = rows.get_mut(usize::from(given.is_none())..) {
             fill_merged(body, &book.merge_cells_by_sheet_name(&self.name).map_err(broken)?)?;
         }
         let mut rows = rows.into_iter().map(|row| match self.faults.remove(&row.line) {
             Some(fault) => Err(place.at(row.line).error(fault)),
             None => Ok(row),
         });
-        let header = rows.next().map(|row| Header::new(&row?, &place)).transpose()?;
+        let header =
+            given.map(Ok).or_else(|| rows.next().map(|row| Header::new(&row?, &place))).transpose()?;
         let rows = rows.collect();
         Ok(Table { place, header, rows, skipped })
     }
@@ -162,7 +175,7 @@ fn fill_merged(rows: &mut [Cells], merged: &[calamine::Dimensions]) -> Result<()
         let Ok(text) = find(&rows[first]).map(|at| rows[first].filled[at].1.clone()) else { continue };
         for row in rows[first + 1..].iter_mut().take_while(|row| row.line <= bottom) {
             size += (text.len() + size_of::<String>()) as u64;
-            if size > limits::WORKBOOK_BYTES {
+            if size > limits::UNPACKED_BYTES {
                 return Err(ErrorKind::WorkbookTooLarge.into());
             }
             if let Err(at) = find(row) {
@@ -180,7 +193,7 @@ fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
     for index in 0..archive.len() {
         total = total.saturating_add(archive.by_index_raw(index).map_err(broken)?.size());
     }
-    if total > limits::WORKBOOK_BYTES {
+    if total > limits::UNPACKED_BYTES {
         return Err(ErrorKind::WorkbookTooLarge.into());
     }
     for index in 0..archive.len() {

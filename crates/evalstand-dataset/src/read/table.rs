@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use evalstand_core::value::Value;
 
-use super::{Names, Record, Records};
+use super::{Names, Record};
 use crate::error::{ErrorKind, Place, Result};
 use crate::layout::Columns;
 
@@ -59,6 +59,7 @@ pub(crate) fn find_header<'a>(rows: impl Iterator<Item = &'a Cells>, columns: &C
 #[derive(Clone)]
 pub(crate) struct Header {
     pub names: Names,
+    /// 0 where the user gave the names.
     pub line: usize,
     pub last_line: usize,
     /// The number of cells, with the empty ones after the last name.
@@ -83,6 +84,19 @@ impl Header {
         Ok(Self { names: names.into(), line: row.line, last_line: row.last_line, width: row.width })
     }
 
+    /// The `names` that the user gave to a table whose first row is `first`.
+    pub fn given(names: &[String], first: Option<&Cells>, columns: &Columns, place: &Place) -> Result<Self> {
+        let is_name =
+            |(column, cell): &(usize, String)| names.get(*column) == Some(cell) || columns.recognises(cell);
+        if let Some(row) =
+            first.filter(|row| row.filled.len() == names.len() && row.filled.iter().all(is_name))
+        {
+            return Err(place.at(row.line).error(ErrorKind::HasHeader));
+        }
+        let filled = names.iter().cloned().enumerate().filter(|(_, name)| !name.trim().is_empty()).collect();
+        Self::new(&Cells { width: names.len(), filled, ..Cells::default() }, place)
+    }
+
     fn record(&self, row: Cells) -> Result<Record, ErrorKind> {
         let is_name = |(column, cell): &(usize, String)| self.names.get(*column) == Some(cell);
         if row.filled.len() > 1 && row.filled.len() == self.names.len() && row.filled.iter().all(is_name) {
@@ -102,17 +116,17 @@ impl Header {
 }
 
 /// The rows below `header` as records. A table with no header has no rows.
-pub(super) fn records(
+pub(super) fn records<R: Iterator<Item = Result<Cells>>>(
     header: Option<Header>,
-    rows: impl Iterator<Item = Result<Cells>> + Send + 'static,
+    rows: R,
     place: &Place,
-) -> (Option<Header>, Records) {
-    let Some(names) = header.clone() else { return (None, Box::new(std::iter::empty())) };
+) -> impl Iterator<Item = Result<Record>> + use<R> {
     let place = place.clone();
-    let records = rows.map(move |row| {
-        let row = row?;
-        let line = row.line;
-        names.record(row).map_err(|kind| place.at(line).error(kind))
-    });
-    (header, Box::new(records))
+    rows.map_while(move |row| {
+        let header = header.as_ref()?;
+        Some(row.and_then(|row| {
+            let line = row.line;
+            header.record(row).map_err(|kind| place.at(line).error(kind))
+        }))
+    })
 }

@@ -8,9 +8,15 @@ use crate::fields::describe;
 use crate::limits;
 use crate::yaml::{Content, Node, parse};
 
-pub(super) fn document(text: &str, place: &Place) -> Result<impl Iterator<Item = Result<Record>> + use<>> {
+/// The rows, and the keys that were left out.
+pub(super) fn document(
+    text: &str,
+    place: &Place,
+) -> Result<(impl Iterator<Item = Result<Record>> + use<>, Vec<String>)> {
     super::refuse_code_fence(text, 1, place)?;
-    Ok(records(find_list(&parse(text, place)?, place)?, place))
+    let root = parse(text, place)?;
+    let (list, left_out) = find_list(&root, place)?;
+    Ok((records(list, place), left_out))
 }
 
 pub(super) fn records(list: &Node, place: &Place) -> impl Iterator<Item = Result<Record>> + use<> {
@@ -31,15 +37,16 @@ pub(super) fn records(list: &Node, place: &Place) -> impl Iterator<Item = Result
     })
 }
 
-/// The list of cases, or the null that stands where it will be.
-pub(crate) fn find_list<'a>(root: &'a Node, place: &Place) -> Result<&'a Node> {
+/// The list of cases, or the null that stands where it will be; and the keys that are left out.
+pub(crate) fn find_list<'a>(root: &'a Node, place: &Place) -> Result<(&'a Node, Vec<String>)> {
     match &*root.content {
         Content::Map(entries) => {
             let keys: Vec<_> = entries.iter().map(|(key, value)| (key.text(), holds(value))).collect();
-            Ok(&entries[choose_list(&keys).map_err(|kind| place.error(kind))?].1)
+            let (at, left_out) = choose_list(&keys).map_err(|kind| place.error(kind))?;
+            Ok((&entries[at].1, left_out))
         }
         Content::Scalar { .. } if !root.is_null() => Err(place.error(ErrorKind::NoList)),
-        _ => Ok(root),
+        _ => Ok((root, Vec::new())),
     }
 }
 

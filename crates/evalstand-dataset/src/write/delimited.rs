@@ -6,10 +6,10 @@ use std::io::Cursor;
 use super::end_line;
 use super::row::NewRow;
 use crate::error::{Place, Result};
+use crate::format::Format;
 use crate::formula;
 use crate::layout::Columns;
 use crate::read::delimited::{Dialect, Table};
-use crate::source::Format;
 use crate::text::{split_end, split_lines};
 
 pub(super) fn append(

@@ -18,14 +18,18 @@ use foldhash::{HashMap, HashMapExt};
 use row::NewRow;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::format::Format;
 use crate::layout::Columns;
 use crate::mapper::Mapper;
 use crate::read::Rows;
-use crate::source::{Format, Source};
+use crate::source::Source;
 use crate::text;
 
 pub(crate) fn add(source: &Source, columns: &Columns, case: Case) -> Result<String> {
     let format = source.format()?;
+    if source.is_gzip() || format == Format::Parquet {
+        return Err(only_read());
+    }
     let mut case = row::tidy(case)?;
     let file = LockedFile::open(&source.file).map_err(ErrorKind::Write)?;
     let before: Arc<[u8]> = match file.read().map_err(ErrorKind::Read)? {
@@ -50,7 +54,15 @@ pub(crate) fn add(source: &Source, columns: &Columns, case: Case) -> Result<Stri
         return Err(ErrorKind::DuplicateId { id: case.id, unit, first }.into());
     }
 
-    let row = NewRow::plan(&mut case, count, &existing.spellings, columns, format)?;
+    let format = existing.rows.format();
+    let row = NewRow::plan(&mut case, count, &existing, columns, format)?;
+    if let Some(name) =
+        columns.names.as_ref().and_then(|names| row.fields.keys().find(|it| !names.contains(it)))
+    {
+        return Err(refusal(format!(
+            "the file has no header, and `columns` has no `{name}`; leave that part out"
+        )));
+    }
     let after: Arc<[u8]> = append(&before, &row, source, format, columns)?.into();
     let unreadable = |error: Error| refusal(format!("the result would not load ({})", error.kind()));
     let reread = reader(&after).map_err(unreadable)?;
@@ -68,16 +80,17 @@ fn append(
     format: Format,
     columns: &Columns,
 ) -> Result<Vec<u8>> {
-    let place = source.place();
-    let text = || text::decode(Box::new(Cursor::new(before.clone())), &place);
+    let (place, encoding) = (source.place(), source.encoding()?);
+    let text = || text::whole(text::decoded(Cursor::new(before.clone()), encoding), &place);
     let edited = match format {
         Format::JsonLines => json::append_line(text()?, row),
         Format::Json => json::append_item(text()?, row, &place)?,
         Format::Yaml => yaml::append(text()?, row, &place)?,
         Format::Csv | Format::Tsv => delimited::append(&text()?, row, format, columns, &place)?,
         Format::Xlsx => return workbook::append(before, row, source, columns),
+        Format::Parquet => return Err(only_read()),
     };
-    Ok(text::encode_like(before, &edited))
+    Ok(text::encode_like(before, encoding, &edited))
 }
 
 /// How `after` differs from the cases of `before` followed by `case`.
@@ -114,6 +127,10 @@ fn difference(mut before: Mapper, mut after: Mapper, case: &Case, format: Format
 
 fn refusal(reason: impl Into<String>) -> Error {
     ErrorKind::CannotAdd(reason.into()).into()
+}
+
+fn only_read() -> Error {
+    refusal("Parquet and .gz files are only read; keep new cases in a .jsonl or .csv file")
 }
 
 /// Ends the last line of `text`, if it has one that is open.

@@ -7,10 +7,12 @@ use evalstand_core::value::{self, Object, Value};
 
 use super::refusal;
 use crate::error::Result;
-use crate::fields::{criteria_list, describe, insert_metadata};
+use crate::fields::{criteria_list, describe, holds_passages, insert_metadata};
+use crate::format::Format;
 use crate::layout::{Columns, Layout, Role, normalise};
+use crate::mapper::Mapper;
 use crate::read::table::Header;
-use crate::source::Format;
+use crate::{chat, literal, path};
 
 /// `case` in the form that loading gives every case, or the reason that no file can hold it.
 pub(super) fn tidy(mut case: Case) -> Result<Case> {
@@ -46,10 +48,11 @@ impl NewRow {
     pub fn plan(
         case: &mut Case,
         position: usize,
-        spellings: &HashMap<Role, String>,
+        file: &Mapper,
         columns: &Columns,
         format: Format,
     ) -> Result<Self> {
+        let spellings = &file.spellings;
         let name = |role: Role, named: &Option<String>, usual: &str| {
             spellings.get(&role).or(named.as_ref()).map_or(usual.to_owned(), String::clone)
         };
@@ -58,11 +61,23 @@ impl NewRow {
         if !is_numbered || case.id != Case::numbered_id(position) {
             fields.insert(name(Role::Id, &columns.id, "id"), case.id.as_str().into());
         }
-        fields.insert(name(Role::Input, &columns.input, "input"), case.input.clone());
-        // A new table gets the column even so, for the people who will fill in more rows.
-        if !case.expected.is_null()
-            || spellings.is_empty() && (format.is_table() || columns.expected.is_some())
+        if file.chat().is_some() && case.input.is_string() {
+            case.input = [chat::turn("user", &case.input)].into();
+        }
+        let (mut input, mut has_expected) = (case.input.clone(), !case.expected.is_null());
+        if let (Value::Array(turns), Some(true)) = (&mut input, file.chat())
+            && case.expected.is_string()
+            && !spellings.contains_key(&Role::Expected)
         {
+            turns.push(chat::turn("assistant", &case.expected));
+            has_expected = false;
+        }
+        if format.is_table() && file.chat().is_some() {
+            input = input.to_string().into();
+        }
+        fields.insert(name(Role::Input, &columns.input, "input"), input);
+        // A new table gets the column even so, for the people who will fill in more rows.
+        if has_expected || spellings.is_empty() && (format.is_table() || columns.expected.is_some()) {
             fields.insert(name(Role::Expected, &columns.expected, "expected"), case.expected.clone());
         }
         if let Some((name, value)) = fields.iter().find(|(_, value)| format.is_table() && is_nested(value)) {
@@ -90,6 +105,13 @@ impl NewRow {
         }
         if !nested.is_empty() {
             fields.insert(name(Role::Metadata, &None, "metadata"), nested.into());
+        }
+        for role in [Role::Id, Role::Input, Role::Expected] {
+            if let Some((column, inside)) = file.paths.get(&role)
+                && let Some(value) = fields.shift_remove(&spellings[&role])
+            {
+                path::put(fields.entry(column).or_insert(Value::Null), inside, value);
+            }
         }
         Ok(Self { fields })
     }
@@ -135,6 +157,9 @@ fn cell(key: &str, value: &Value) -> Option<Value> {
         let names = criteria_list(value).ok()?;
         let joined = Value::from(names.join(", "));
         return Some(if criteria_list(&joined).ok()? == names { joined } else { value.to_string().into() });
+    }
+    if value.is_array() && holds_passages(key) {
+        return Some(value.to_string().into()).filter(|text: &Value| literal::listed(text.clone()) == *value);
     }
     let is_blank = value.as_str().is_some_and(|text| text.trim().is_empty());
     let is_plain_name = !key.is_empty() && key.trim() == key;

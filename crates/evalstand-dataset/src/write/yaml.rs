@@ -11,7 +11,7 @@ use crate::yaml::{Node, parse};
 
 pub(super) fn append(mut text: String, row: &NewRow, place: &Place) -> Result<String> {
     let root = parse(&text, place)?;
-    let list = find_list(&root, place)?;
+    let (list, _) = find_list(&root, place)?;
     let is_root = std::ptr::eq(list, &root);
     if text.get(list.span.clone()).is_none_or(|written| written.starts_with('*')) {
         return Err(refusal("its list of cases is an alias; add the case by hand"));

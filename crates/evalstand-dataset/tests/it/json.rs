@@ -24,7 +24,7 @@ fn what_would_be_lost_or_changed_is_refused_with_its_line() {
     assert_refused("a.json", r#"{"a":[{"input":1}],"b":[{"input":2}]}"#, &["`a`, `b`"]);
     assert_refused("a.json", "[{\"input\":1},\n\"x\"]", &["line 2", "must be an object"]);
     assert_refused("a.jsonl", r#"[{"input":1}]"#, &["must end in .json"]);
-    assert_refused("a.json", "{\"input\":1}\n{\"input\":2}", &["line 2", ".jsonl"]);
+    assert_refused("a.json", "{\"input\":1},\n{\"input\":2}", &["line 1", ".jsonl"]);
 }
 
 #[test]

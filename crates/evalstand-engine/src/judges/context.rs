@@ -11,7 +11,7 @@ pub(super) fn passages<'a>(sample: &Sample<'a>, span: Option<&str>) -> Result<Ve
     if let (Some(name), []) = (span, &*found) {
         return Err(format!("not measured: the task recorded no output in a span named `{name}`"));
     }
-    let is_traced = found.iter().any(|(_, span)| span.is_some());
+    let has_retrieved = Context::is_recorded(sample.case) || found.iter().any(|(_, span)| span.is_some());
     let mut passages = Vec::new();
     for (value, _) in found {
         let value = scorable(value, "the context", "record it as text or JSON data")?;
@@ -22,7 +22,7 @@ pub(super) fn passages<'a>(sample: &Sample<'a>, span: Option<&str>) -> Result<Ve
             }
         }
     }
-    if passages.is_empty() && !is_traced {
+    if passages.is_empty() && !has_retrieved {
         return Err("not measured: there is no context; put `context` in the case's metadata, \
                     or record it as the output of a span named `retrieve`"
             .into());

@@ -18,6 +18,8 @@ pub struct Cases {
     first: Vec<Arc<Case>>,
     rest: Option<Spool>,
     digest: u64,
+    /// What their file holds that does not take part in a run.
+    pub notes: Vec<String>,
 }
 
 /// Collects [`Cases`].
@@ -27,6 +29,7 @@ pub struct CasesBuilder {
     weight: usize,
     digest: u64,
     rest: Option<(BufWriter<File>, Index)>,
+    notes: Vec<String>,
 }
 
 /// Cases as JSON in a temporary file.
@@ -60,6 +63,11 @@ impl CasesBuilder {
         self.spill(&case).map_err(cannot_spill)
     }
 
+    /// Adds a dataset's notes, which a run shows.
+    pub fn note(&mut self, notes: Vec<String>) {
+        self.notes.extend(notes);
+    }
+
     /// Whether the next case goes to disk.
     pub fn is_spilling(&self) -> bool {
         self.weight > IN_MEMORY
@@ -76,7 +84,12 @@ impl CasesBuilder {
             let file = file.into_inner().map_err(|error| cannot_spill(error.into_error()))?;
             Ok::<_, String>(Spool { file: Mutex::new((BufReader::new(file), u64::MAX)), index })
         };
-        Ok(Cases { first: self.first, digest: self.digest, rest: self.rest.map(spool).transpose()? })
+        Ok(Cases {
+            first: self.first,
+            digest: self.digest,
+            rest: self.rest.map(spool).transpose()?,
+            notes: self.notes,
+        })
     }
 
     fn spill(&mut self, case: &Case) -> io::Result<()> {
@@ -174,7 +187,7 @@ impl Cases {
 
 impl From<Vec<Arc<Case>>> for Cases {
     fn from(first: Vec<Arc<Case>>) -> Self {
-        Self { digest: first.iter().fold(0, |digest, case| chain(digest, case)), first, rest: None }
+        Self { digest: first.iter().fold(0, |digest, case| chain(digest, case)), first, ..Self::default() }
     }
 }
 

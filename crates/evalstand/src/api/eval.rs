@@ -100,11 +100,13 @@ where
         E: DeserializeOwned,
     {
         self.loaders.push(Box::new(move |cases, typed| {
-            for case in dataset.cases()? {
+            let mut read = dataset.cases()?;
+            for case in &mut read {
                 // Through its types, so that a cell's `4` is a number to the scorers if `E` is one.
                 cases.push(Case::<I, E>::try_from(&case?)?.to_json()?)?;
                 typed.push(Typed::Read(|case| Case::try_from(case)));
             }
+            cases.note(read.notes());
             Ok(())
         }));
         self

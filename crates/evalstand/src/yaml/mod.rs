@@ -113,15 +113,21 @@ fn loader(cases: Yaml, folder: &Path) -> Result<Loader> {
     let dataset = if let Some(file) = cases.text() {
         Dataset::open(beside(folder, file))
     } else if cases.is_mapping() {
-        let DatasetSpec { file, id, input, expected, category } = cases.deserialize()?;
-        let dataset = Dataset::open(beside(folder, &file)).columns(Columns { id, input, expected });
+        let DatasetSpec { file, id, input, expected, category, encoding, columns } = cases.deserialize()?;
+        let columns = Columns { id, input, expected, names: columns, ..Columns::default() };
+        let dataset = Dataset::open(beside(folder, &file)).read_as(columns, encoding);
         category.into_iter().fold(dataset, Dataset::category)
     } else {
         return Ok(Box::new(move || {
             Cases::collect(cases.cases().map_err(worded)?.into_iter().map(Ok::<_, String>))
         }));
     };
-    Ok(Box::new(move || Cases::collect(dataset.cases().map_err(worded)?.map(|case| case.map_err(worded)))))
+    Ok(Box::new(move || {
+        let mut read = dataset.cases().map_err(worded)?;
+        let mut cases = Cases::collect(read.by_ref().map(|case| case.map_err(worded)))?;
+        cases.notes = read.notes();
+        Ok(cases)
+    }))
 }
 
 fn worded(error: evalstand_dataset::Error) -> String {
