@@ -118,6 +118,11 @@ def test_a_dotted_path_takes_its_value_and_leaves_the_rest(saved):
         assert f"did you mean `{options[role]}`" in message
 
 
+def test_a_path_into_broken_json_is_refused_with_its_line(tmp_path):
+    file = save(tmp_path / "a.csv", [{"input": "Q", "out": it} for it in ('{"a": 1}', '{"a": 1')])
+    assert "line 3: the path `out.a` leads into text" in refusal(file, expected="out.a")
+
+
 def test_a_name_with_a_dot_is_not_a_path_and_a_number_is_an_index():
     rows = [{"a.b": "whole", "a": {"b": "inner", "c": [{"d": "first"}]}}]
     assert [it[:2] for it in parts(rows, input="a.b", expected="a.c.0.d")] == [("whole", "first")]
@@ -223,6 +228,9 @@ def test_columns_must_fit_the_file(project):
     assert "line 1: `columns` has 2 names, but this row has 3" in refusal(
         project.write("a.csv", "a;b;c\n"), columns=names
     )
+    assert "line 1: `columns` has 2" in refusal(project.write("a.csv", "Title\na,b\n"), columns=names)
+    for text in ("a,b,\n", "a, b\n", "a\tb\n"):
+        assert parts(project.write("a.csv", text), columns=names) == [("a", "b", {})]
     assert "`columns` is only for" in refusal(project.write("a.jsonl", "{}"), columns=names)
     assert "no encoding `ansi`" in refusal(project.path / "a.csv", encoding="ansi")
     book = openpyxl.Workbook()

@@ -7,7 +7,8 @@ use serde_json::json;
 /// Takes the assistant's closing turn off `messages`: its tool calls if it makes any, or else its text.
 pub(crate) fn take_reply(messages: &mut Value) -> Option<Value> {
     let turns = messages.as_array_mut()?;
-    let reply = Message::read(turns.last()?).filter(|last| last.role == "assistant")?;
+    let reply =
+        Message::read(turns.last()?).filter(|last| last.role.trim().eq_ignore_ascii_case("assistant"))?;
     turns.pop();
     if turns.is_empty() {
         *messages = Value::Null;

@@ -229,7 +229,9 @@ pub enum ErrorKind {
     RepeatedHeader,
     #[error("this row is a header, and `columns` is for a file that has none; leave `columns` out")]
     HasHeader,
-    #[error("`columns` has {names} names, but this row has {cells} cells; give one name for each cell")]
+    #[error(
+        "`columns` has {names} names, but this row has {cells} cell(s); give one name for each cell, and delete any title"
+    )]
     ColumnCount { names: usize, cells: usize },
     #[error("cannot read it as a workbook: {0}; save it again as .xlsx, without a password")]
     Workbook(String),
@@ -258,6 +260,10 @@ pub enum ErrorKind {
     AmbiguousColumn { role: &'static str, candidates: Vec<String>, columns: Vec<String> },
     #[error("there is no column `{name}` to use as `{role}`; {hint}")]
     UnknownColumn { role: &'static str, name: String, hint: String },
+    #[error(
+        "the path `{0}` leads into text that is not a JSON object or list; correct the value or the path"
+    )]
+    PathIntoText(String),
     #[error("the column `{0}` is named for two roles; name a different column for each")]
     ColumnNamedTwice(String),
     #[error("this row has no input; fill it in, or delete the row")]

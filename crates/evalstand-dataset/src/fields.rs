@@ -5,6 +5,7 @@ use evalstand_core::value::{Object, Value};
 
 use crate::error::{ErrorKind, Result};
 use crate::layout::{Layout, Role, normalise};
+use crate::path::Miss;
 use crate::{Yaml, chat, json_value, literal, path};
 
 const PASSAGE_NAMES: &[&str] =
@@ -114,9 +115,11 @@ impl Layout {
     pub fn read(&self, position: usize, mut values: Vec<Value>) -> Result<Parts> {
         let mut parts = Parts::default();
         for it in &self.paths {
-            match path::take(values.get_mut(it.column).unwrap_or(&mut Value::Null), &it.inside) {
+            let taken = path::take(values.get_mut(it.column).unwrap_or(&mut Value::Null), &it.inside);
+            match taken.map_err(|miss| miss.under(&it.column_name)) {
                 Ok(value) => parts.set(&it.role, value)?,
-                Err(found) => parts.missed.push((it.role.clone(), path::under(&it.column_name, found))),
+                Err(Miss::Absent(found)) => parts.missed.push((it.role.clone(), found)),
+                Err(Miss::Text) => return Err(ErrorKind::PathIntoText(it.to_string()).into()),
             }
         }
         for (role, value) in self.roles().iter().zip(values) {

@@ -1,6 +1,7 @@
 //! [`Layout`]: what each column of a dataset means, decided from the names alone.
 
 use std::collections::HashSet;
+use std::fmt;
 
 use evalstand_core::suggest;
 
@@ -157,6 +158,12 @@ pub(crate) struct Path {
     pub column: usize,
     pub column_name: String,
     pub inside: String,
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}.{}", self.column_name, self.inside)
+    }
 }
 
 impl Layout {

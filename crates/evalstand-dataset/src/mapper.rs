@@ -77,7 +77,7 @@ impl Mapper {
                 Some((_, found)) if self.other_paths.is_empty() => self.other_paths.clone_from(found),
                 Some(_) => {}
                 None => {
-                    self.spellings.insert(path.role.clone(), format!("{}.{}", path.column_name, path.inside));
+                    self.spellings.insert(path.role.clone(), path.to_string());
                     self.paths.insert(path.role.clone(), (path.column_name.clone(), path.inside.clone()));
                 }
             }

@@ -86,17 +86,20 @@ fn without_header(
     columns: &Columns,
     place: &Place,
 ) -> Result<(Dialect, Header)> {
-    let fitting = |rows: &[Cells]| rows.iter().filter(|row| row.width == names.len()).count();
+    let fits = |row: &Cells| row.width >= names.len() && row.filled.iter().all(|(at, _)| *at < names.len());
+    let fitting = |rows: &[Cells]| rows.iter().filter(|row| fits(row)).count();
     let trials = dialects.map(|dialect| (dialect, split_head(head, dialect, place)));
     let best =
         trials.min_by_key(|(_, rows)| Reverse((fitting(rows), rows.first().is_some_and(|it| it.width > 1))));
     let (dialect, rows) = best.ok_or_else(|| place.error(ErrorKind::NoCases))?;
-    if let Some(row) = rows.first().filter(|_| fitting(&rows) == 0) {
+    if let Some(row) = rows.first().filter(|row| !fits(row)) {
         return Err(place
             .at(row.line)
             .error(ErrorKind::ColumnCount { names: names.len(), cells: row.width }));
     }
-    Ok((dialect, Header::given(names, rows.first(), columns, place)?))
+    let mut later_cells = rows.iter().flat_map(|row| &row.filled).filter(|(at, _)| *at > 0).peekable();
+    let spaced = later_cells.peek().is_some() && later_cells.all(|(_, cell)| cell.starts_with(' '));
+    Ok((Dialect { spaced, ..dialect }, Header::given(names, rows.first(), columns, place)?))
 }
 
 /// The separator in Excel's first line, `sep=;`.
