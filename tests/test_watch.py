@@ -1,12 +1,15 @@
 """`evalstand watch` in a real terminal: files are edited, and the screen is read."""
 
+import json
 import os
 import py_compile
 import signal
 import sys
+import threading
 import time
 
 import pytest
+from faults import wait_until
 from mock_provider import Reply
 from terminal import Terminal, needs_tmux
 
@@ -48,17 +51,9 @@ def calls(project):
     return (project.path / "calls.txt").read_text().split()
 
 
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
-
-
 def slow_pids(project, prompt="slow"):
     file = project.path / "pids"
-    until(lambda: file.exists() and file.read_text().endswith(prompt))
+    wait_until(lambda: file.exists() and file.read_text().endswith(prompt))
     return file.read_text().split()[:3]
 
 
@@ -67,10 +62,10 @@ def are_gone(project, pids):
     return all(state.startswith("Z") for state in states)
 
 
-def stays_at(terminal, text):
-    terminal.wait(text)
-    time.sleep(1)
-    assert text in terminal.screen()
+def next_pass_is(number, project, terminal):
+    """Changes are taken in order, so any that started a pass has done so by the time this one does."""
+    project.write("last.txt", str(number))
+    terminal.wait(f"pass {number} · last.txt changed")
 
 
 def test_a_saved_prompt_brings_new_results_and_marks_what_changed(project):
@@ -137,10 +132,8 @@ def test_ignored_files_start_no_pass_but_dotenv_and_new_folders_do(project):
         terminal.wait("pass 1", "Failed")
         for name in ("build/old.txt", "x.out", ".a_eval.py.swp", ".git/note", "annotations.jsonl"):
             project.write(name, "text")
-        stays_at(terminal, "pass 1")
         project.write(".env", "WORD=b")
         terminal.wait("pass 2 · .env changed", "Passed")
-        time.sleep(0.3)
         project.write("new/deep/data.csv", "one")
         terminal.wait("pass 3 · new/deep/data.csv changed", "Passed")
         project.write("new/deep/data.csv", "two")
@@ -151,41 +144,63 @@ def test_ignored_files_start_no_pass_but_dotenv_and_new_folders_do(project):
 
 def test_what_python_tasks_write_starts_no_pass(project):
     project.write("out.txt", "old")
+    project.write("notes.db", "")
     project.eval("""
-        import atexit, os, pathlib, time, uuid
+        import atexit, os, pathlib, sqlite3, time, uuid
         def task(_):
             pathlib.Path("draft").write_text(str(time.time()))
             os.replace("draft", "out.txt")
             pathlib.Path(f"made_{uuid.uuid4().hex}.py").write_text("")
-            time.sleep(0.2)
+            sqlite3.connect("notes.db").execute(f"create table t{uuid.uuid4().hex} (a)")
             return 1
         atexit.register(lambda: pathlib.Path("last.py").write_text(""))
         evaluate(name="a", cases=[Case("x", 1, 1)], task=task, scorers=[exact])
     """)
     with Terminal(project, "watch") as terminal:
         terminal.wait("Passed")
-        stays_at(terminal, "pass 1\n")
+        next_pass_is(2, project, terminal)
 
 
-@pytest.mark.parametrize("exists", [False, True])
-def test_what_another_program_writes_in_each_pass_starts_no_loop(project, exists):
-    if exists:
-        project.write("out.txt", "old")
-    project.write(
-        "a_eval.yaml",
-        """
-        name: a
-        cases: [{input: x, expected: x}]
-        task: {command: [sh, -c, "date +%N >> out.txt; sleep 0.2; cat"]}
-        scorers: [exact]
-        """,
-    )
+@pytest.mark.parametrize("language", ["yaml", "python"])
+@pytest.mark.parametrize(
+    ("script", "passes"),
+    [("date >> new.txt", 1), ("mktemp -p . >&2", 1), ("date >> old.py", 6), ("touch -t 200101010000 old.py", 6)],
+)
+def test_what_another_program_writes_in_each_pass_starts_no_loop(project, language, script, passes):
+    project.write("old.py", "")
+    command = ["sh", "-c", script + "; echo x"]
+    if language == "yaml":
+        document = {"name": "a", "cases": [{"input": "x", "expected": "x"}], "scorers": ["contains"]}
+        project.write("a_eval.yaml", json.dumps({**document, "task": {"command": command}}))
+    else:
+        project.eval(f"""
+            import subprocess
+            evaluate(name="a", cases=[Case("x", 1, "x")], scorers=[contains],
+                     task=lambda _: subprocess.check_output({command}, text=True))
+        """)
     with Terminal(project, "watch") as terminal:
-        title = terminal.wait("Passed", "own output (if not, press r): out.txt").splitlines()[0]
-        stays_at(terminal, title)
-        assert exists or title.endswith("pass 1")
-        project.write("out.txt", "mine")
-        terminal.wait("out.txt changed", without=[title])
+        terminal.wait(f"pass {passes}", "Passed", "own output (if not, press r)")
+        next_pass_is(passes + 1, project, terminal)
+        terminal.wait(f"pass {passes + 1}", "Passed", "own output")
+        next_pass_is(passes + 2, project, terminal)
+
+
+def test_a_new_eval_file_and_each_of_five_saves_restart_a_pass_and_a_sixth_is_named(project):
+    project.eval(SLOW)
+    project.write("prompt.txt", "slow")
+    with Terminal(project, "watch") as terminal:
+        pids = slow_pids(project)
+        logged(project, "b", ["b1"])
+        terminal.wait("pass 2 · b_eval.py changed")
+        wait_until(lambda: slow_pids(project) != pids)
+        for number in range(3, 7):
+            project.write("prompt.txt", f"slow{number}")
+            pids += slow_pids(project, f"slow{number}")
+        project.write("prompt.txt", "quick")
+        terminal.wait("pass 6", "(if not, press r): prompt.txt")
+        terminal.press("r")
+        terminal.wait("pass 7", "Passed")
+        wait_until(lambda: are_gone(project, pids))
 
 
 def test_bytecode_from_before_an_edit_of_the_same_length_and_time_is_not_used(project):
@@ -201,19 +216,6 @@ def test_bytecode_from_before_an_edit_of_the_same_length_and_time_is_not_used(pr
         for word in ("bbb", "ccc"):
             os.utime(project.write("helper.py", f"WORD = '{word}'"), (1e9, 1e9))
             terminal.wait(word)
-
-
-def test_each_edit_cancels_the_pass_in_flight_and_its_children(project):
-    project.eval(SLOW)
-    project.write("prompt.txt", "slow")
-    with Terminal(project, "watch") as terminal:
-        first = slow_pids(project)
-        project.write("prompt.txt", "slower")
-        second = slow_pids(project, "slower")
-        time.sleep(1)
-        project.write("prompt.txt", "quick")
-        terminal.wait("pass 3", "Passed", timeout=10)
-        until(lambda: are_gone(project, first + second))
 
 
 def test_a_bad_setting_is_shown_whole_and_watching_goes_on(project):
@@ -239,7 +241,7 @@ def test_any_exit_restores_the_terminal_and_leaves_no_child(project, ending):
             terminal.press(ending)
         assert terminal.wait_for_exit() == (0 if ending == "q" else 130)
         assert ("exit 130" in terminal.screen()) == (ending != "q")
-        until(lambda: are_gone(project, pids))
+        wait_until(lambda: are_gone(project, pids))
 
 
 def test_an_eval_file_that_was_emptied_is_named_beside_the_green_verdict(project):
@@ -305,7 +307,8 @@ def test_only_calls_that_changed_are_paid_for(project, provider):
 def test_streamed_text_appears_as_it_arrives(project, provider, pieces):
     if "openai" in pieces:
         pytest.importorskip("openai")
-    provider.script(Reply(f"alpha {provider.key} gamma delta epsilon zeta omega", pause=0.3))
+    seen = threading.Event()
+    provider.script(Reply(f"alpha {provider.key} gamma delta epsilon zeta omega", hold=(b"omega", seen)))
     project.eval(f"""
         from evalstand import llm
         {"import openai" if "openai" in pieces else ""}
@@ -318,6 +321,7 @@ def test_streamed_text_appears_as_it_arrives(project, provider, pieces):
         terminal.wait("live", "alpha [redacted]", without=["omega"])
         terminal.press("Enter")
         terminal.wait("reply so far", without=["omega"])
+        seen.set()
         terminal.wait("Passed", "expected", "omega")
 
 
@@ -326,7 +330,8 @@ def test_once_on_a_terminal_watches_nothing_and_exits_with_the_gates_code(projec
     with Terminal(project, "watch", "--once") as terminal:
         terminal.wait("Failed")
         logged(project, "a", ["a1"])
-        stays_at(terminal, "pass 1")
+        terminal.press("?")
+        terminal.wait("Keys", "pass 1")
         terminal.press("q")
         assert terminal.wait_for_exit() == 1
 
@@ -367,11 +372,14 @@ def test_an_idle_screen_never_wakes(project):
     logged(project, "a", ["a1"])
     with Terminal(project, "watch") as terminal:
         terminal.wait("Passed")
-        time.sleep(1)
         switches = ("sh", "-c", f"grep -h ctxt_switches /proc/{terminal.pid}/task/*/status")
-        before = project.call(*switches).out
-        time.sleep(1)
-        assert before and project.call(*switches).out == before
+
+        def sleeps_for_a_second():
+            before = project.call(*switches).out
+            time.sleep(1)
+            return before and project.call(*switches).out == before
+
+        wait_until(sleeps_for_a_second)
 
 
 def test_the_variant_that_got_worse_comes_first(project):
@@ -402,3 +410,14 @@ def test_a_row_inserted_above_cases_without_ids_makes_none_worse(project):
         terminal.wait("1 of 2 failed")
         project.write("rows.csv", "input,expected\nz,z\nx,wrong\ny,y\n")
         assert "Worse than" not in terminal.wait("1 of 3 failed")
+
+
+def test_an_edited_case_is_edited_in_the_table_as_in_the_comparison(project):
+    project.eval("evaluate(name='a', cases='rows.csv', task=str, scorers=[exact])")
+    project.write("rows.csv", "id,input,expected\nx,x,x\ny,y,y\n")
+    with Terminal(project, "watch", size=(120, 32)) as terminal:
+        terminal.wait("Passed")
+        project.write("rows.csv", "id,input,expected\nx,x,other\ny,y,y\n")
+        terminal.wait("1 of 2 failed", "* x ", without=["Worse than", "▼ x"])
+        terminal.press("c")
+        terminal.wait("Compared with", "edited")

@@ -25,10 +25,10 @@ def main() -> None:
         return
     settings = worker.settings
     give_up_standard_streams(keep_input=settings.pdb)
-    if ledger := os.environ.pop("EVALSTAND_WRITES_LEDGER", None):
+    if log := os.environ.pop("EVALSTAND_WRITE_LOG", None):
         from evalstand._writes import note_in
 
-        note_in(ledger)
+        note_in(log)
     try:
         cluster = _connect(worker, worker.dask) if worker.dask else None
     except _native.Refusal as refusal:

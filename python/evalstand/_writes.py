@@ -21,12 +21,13 @@ _PATHS: dict[str, dict[int, int | None]] = {
     "os.truncate": {0: None},
     "os.utime": {0: 3},
     "shutil.rmtree": {0: None},
+    "sqlite3.connect": {0: None},
 }
 
 
-def note_in(ledger: str) -> None:
-    """Appends each path to `ledger` before the file is touched, with a NUL after it."""
-    noted = {os.path.abspath(os.fsencode(ledger))}
+def note_in(log: str) -> None:
+    """Appends each path to `log` before the file is touched, with a NUL after it."""
+    noted = {os.path.abspath(os.fsencode(log))}
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _PATHS or (event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR)):
@@ -39,7 +40,7 @@ def note_in(ledger: str) -> None:
                 # A folder stands for all that is in it, which is true only of one that is moved or removed.
                 if path not in noted and (event in ("os.rename", "shutil.rmtree") or not os.path.isdir(path)):
                     noted.add(path)
-                    with open(ledger, "ab", buffering=0) as file:
+                    with open(log, "ab", buffering=0) as file:
                         file.write(os.path.realpath(path) + b"\0")
             except (OSError, TypeError, ValueError):
                 # An error here would fail the user's own call.

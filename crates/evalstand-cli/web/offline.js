@@ -9,18 +9,12 @@ export const report = embedded && parse(embedded.textContent);
 
 const scoreOf = (result, name) => result.scores.find((score) => score.name === name)?.value ?? null;
 
-function mentions(result, text) {
-  const reasons = result.scores.map(({ error, metadata }) => error ?? metadata.reason ?? metadata.reasoning);
-  const parts = [result.case_id, ...Object.values(result.texts), ...reasons, result.error];
-  return parts.some((part) => typeof part === "string" && part.toLowerCase().includes(text.toLowerCase()));
-}
-
 function matches(result, query) {
   const value = scoreOf(result, query.scorer);
   return (
     ["status", "category", "difficulty"].every((key) => !query[key] || result[key] === query[key]) &&
     (!query.scorer || (value !== null && value >= Number(query.from ?? 0) && value < Number(query.below ?? 2))) &&
-    (!query.q || mentions(result, query.q))
+    (!query.q || result.searchable.includes(query.q.toLowerCase()))
   );
 }
 

@@ -35,7 +35,7 @@ pub(super) struct Child {
     is_done: bool,
 }
 
-enum News {
+enum Update {
     /// The child has read its request, so its standard input is free for a debugger.
     Greeted,
     /// The answer to what the child asked.
@@ -83,9 +83,9 @@ impl Child {
     /// Passes the child's events to `sink` until it has finished or been stopped, or says how else it ended.
     pub fn supervise(&mut self, request: &Request, sink: Arc<dyn Sink>) -> Option<Ending> {
         let (mut control, events) = (self.process.stdin.take()?, self.process.stdout.take()?);
-        let (reporter, news) = mpsc::channel();
+        let (reporter, updates) = mpsc::channel();
         let (on_signal, is_debugging) = (reporter.clone(), request.settings.pdb);
-        let _signals = interrupt::handle(move || drop(on_signal.send(News::Interrupt)));
+        let _signals = interrupt::handle(move || drop(on_signal.send(Update::Interrupt)));
         let steps = Arc::new(AtomicU64::new(0));
         let relay = Relay { sink: sink.clone(), reporter, steps: steps.clone() };
         thread::spawn(move || relay.run(events));
@@ -94,22 +94,22 @@ impl Child {
         let (mut control, mut kill_at, mut greeted, mut last_seen) = (Some(control), None, false, None);
         let mut is_stalled = false;
         loop {
-            match news.recv_timeout(POLL) {
-                Ok(News::Greeted) => {
+            match updates.recv_timeout(POLL) {
+                Ok(Update::Greeted) => {
                     greeted = true;
                     control.take_if(|_| is_debugging).into_iter().for_each(forward_input);
                 }
-                Ok(News::Finished) => {
+                Ok(Update::Finished) => {
                     // Held until the child is gone, or it would take the end of its input for an interrupt.
                     (self.process.stdin, self.is_done) = (control, true);
                     return None;
                 }
-                Ok(News::Repeats(repeats)) => control.iter_mut().for_each(|it| tell(it, &repeats)),
-                Ok(News::Cut) => break,
-                Ok(News::Stalled) => is_stalled = true,
-                Ok(News::Interrupt) if kill_at.is_some() => kill_at = Some(Instant::now()),
-                Ok(news @ (News::Interrupt | News::Unwanted)) => {
-                    if matches!(news, News::Interrupt) {
+                Ok(Update::Repeats(repeats)) => control.iter_mut().for_each(|it| tell(it, &repeats)),
+                Ok(Update::Cut) => break,
+                Ok(Update::Stalled) => is_stalled = true,
+                Ok(Update::Interrupt) if kill_at.is_some() => kill_at = Some(Instant::now()),
+                Ok(update @ (Update::Interrupt | Update::Unwanted)) => {
+                    if matches!(update, Update::Interrupt) {
                         sink.send(Event::Stopped(Stop::Interrupted));
                     }
                     self.process_tree.iter_mut().for_each(ProcessTree::gather);
@@ -168,7 +168,7 @@ impl Drop for Child {
 
 struct Relay {
     sink: Arc<dyn Sink>,
-    reporter: Sender<News>,
+    reporter: Sender<Update>,
     /// Odd while the sink is being given an event, and even while the stream is being read.
     steps: Arc<AtomicU64>,
 }
@@ -176,10 +176,10 @@ struct Relay {
 impl Relay {
     fn run(self, events: ChildStdout) {
         let ending = self.read(BufReader::with_capacity(1 << 16, events));
-        let _ = self.reporter.send(ending.unwrap_or(News::Cut));
+        let _ = self.reporter.send(ending.unwrap_or(Update::Cut));
     }
 
-    fn read(&self, mut events: impl BufRead) -> Option<News> {
+    fn read(&self, mut events: impl BufRead) -> Option<Update> {
         // Python's start-up can print, as from a sitecustomize module.
         loop {
             let line = String::from_utf8_lossy(&events.by_ref().split(b'\n').next()?.ok()?).into_owned();
@@ -189,25 +189,25 @@ impl Relay {
                 None => say(&line),
             }
         }
-        self.reporter.send(News::Greeted).ok()?;
+        self.reporter.send(Update::Greeted).ok()?;
         let (mut line, mut is_wanted) = (String::new(), true);
         loop {
             line.clear();
             events.read_line(&mut line).ok()?;
             let event = value::from_own_json(&line).ok()?;
             if event == Event::Finished {
-                return Some(News::Finished);
+                return Some(Update::Finished);
             }
             if event == Event::Stalled {
                 // Whatever it sends before it is dead may have been spoiled by the stall.
-                self.reporter.send(News::Stalled).ok()?;
+                self.reporter.send(Update::Stalled).ok()?;
                 return None;
             }
             self.steps.fetch_add(1, Ordering::Relaxed);
             if event == Event::Asking {
-                self.reporter.send(News::Repeats(self.sink.ask_for_repeats())).ok()?;
+                self.reporter.send(Update::Repeats(self.sink.ask_for_repeats())).ok()?;
             } else if !self.sink.send(event) && std::mem::take(&mut is_wanted) {
-                self.reporter.send(News::Unwanted).ok()?;
+                self.reporter.send(Update::Unwanted).ok()?;
             }
             self.steps.fetch_add(1, Ordering::Relaxed);
         }

@@ -1,4 +1,4 @@
-//! [`Board`]: the latest results of every eval, beside those of the pass before.
+//! [`Scoreboard`]: the latest results of every eval, beside those of the pass before.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -12,7 +12,7 @@ use evalstand_core::event::{Event, Problem, RunInfo, RunKey};
 use evalstand_core::gate::Finding;
 use evalstand_history::store::Store;
 
-use super::sheet::{Place, Sheet};
+use super::rows::{Place, EvalRows};
 
 /// How much is kept of the text that belongs to no result.
 const PRINTED_LIMIT: usize = 32 << 10;
@@ -20,13 +20,13 @@ const PRINTED_LIMIT: usize = 32 << 10;
 const REMEMBERED: usize = 200;
 
 #[derive(Default)]
-pub struct Board {
+pub struct Scoreboard {
     /// One for each eval or variant, in the order of their files.
-    pub sheets: Vec<Sheet>,
+    pub evals: Vec<EvalRows>,
     /// Goes up whenever a row does anything.
     pub revision: u64,
-    pub pass: Tracker,
-    /// What the gate says of all the sheets, once the pass has ended.
+    pub pass: PassState,
+    /// What the gate says of all the evals, once the pass has ended.
     pub findings: Option<Vec<Finding>>,
     /// The runs of this command, oldest first, each with the number of its pass.
     pub history: Vec<(u32, Run)>,
@@ -34,12 +34,12 @@ pub struct Board {
     /// The history that `h` lists, and that has the judges' calibrations.
     pub db: PathBuf,
     /// The findings of the passes so far, by the title of the run that each is about.
-    standing: HashMap<String, Vec<Finding>>,
+    findings_by_run: HashMap<String, Vec<Finding>>,
 }
 
 /// What is known of the latest pass as a whole.
 #[derive(Default)]
-pub struct Tracker {
+pub struct PassState {
     pub number: u32,
     /// When its first case could start.
     pub began: Option<Instant>,
@@ -51,8 +51,8 @@ pub struct Tracker {
     /// Files that are named as eval files but were not run.
     pub skipped: Vec<evalstand_core::Skipped>,
     pub printed: Vec<u8>,
-    /// Once it has ended, the sheets that it made worse, the worst first.
-    pub setbacks: Vec<Setback>,
+    /// Once it has ended, the evals that it made worse, the worst first.
+    pub worsened: Vec<WorseResults>,
     /// The eval files that it runs, unless that is all of them.
     only: Option<Vec<PathBuf>>,
     was_stopped: bool,
@@ -60,33 +60,33 @@ pub struct Tracker {
     has_clash: bool,
 }
 
-/// The results of one sheet that are worse than in the previous pass.
-pub struct Setback {
-    pub sheet: usize,
+/// The results of one eval that are worse than in the previous pass.
+pub struct WorseResults {
+    pub eval: usize,
     pub first: Place,
     pub results: usize,
 }
 
-impl Tracker {
+impl PassState {
     fn covers(&self, file: &PathBuf) -> bool {
         self.only.as_ref().is_none_or(|only| only.contains(file))
     }
 }
 
-impl Board {
+impl Scoreboard {
     pub fn new(root: PathBuf, db: PathBuf) -> Self {
         Self { root, db, ..Self::default() }
     }
 
     pub fn begin(&mut self, number: u32) {
-        (self.pass, self.findings) = (Tracker { number, ..Tracker::default() }, None);
+        (self.pass, self.findings) = (PassState { number, ..PassState::default() }, None);
     }
 
     /// Marks the results of the files that the pass runs as stale.
     pub fn cover(&mut self, only: Option<Vec<PathBuf>>) {
         self.pass.only = only;
-        let covered = self.sheets.iter_mut().filter(|sheet| self.pass.covers(&sheet.file));
-        covered.for_each(|sheet| sheet.outdate(self.pass.number));
+        let covered = self.evals.iter_mut().filter(|eval| self.pass.covers(&eval.file));
+        covered.for_each(|eval| eval.outdate(self.pass.number));
         self.revision += 1;
     }
 
@@ -106,12 +106,12 @@ impl Board {
                 (self.pass.planned, self.pass.began) = (results, Some(Instant::now()));
             }
             Event::RunStarted(info) => self.open(*info),
-            Event::Streamed(key, streamed) => self.sheet(key).into_iter().for_each(|it| it.stream(&streamed)),
+            Event::Streamed(key, streamed) => self.eval(key).into_iter().for_each(|it| it.stream(&streamed)),
             Event::Result(key, result) => {
                 self.pass.done += 1;
                 result.traces.iter().for_each(|trace| self.pass.usage.add(trace));
-                if let Some(sheet) = self.sheets.iter_mut().find(|sheet| sheet.key == key) {
-                    sheet.land(result, &self.db);
+                if let Some(eval) = self.evals.iter_mut().find(|eval| eval.key == key) {
+                    eval.add_result(result, &self.db);
                 }
             }
             Event::Problem(problem) => self.pass.problems.push(problem),
@@ -145,56 +145,56 @@ impl Board {
             let is_eval_file = |it: &PathBuf| evalstand_project::discover::is_named_as_eval(it);
             unsettled.as_ref().is_none_or(|broken| broken.iter().any(|it| it == file || !is_eval_file(it)))
         };
-        self.sheets.retain_mut(|sheet| {
-            let run = report.runs.iter().position(|run| run.info.key() == sheet.key);
-            sheet.end(run.map(|index| (report.clone(), index)));
+        self.evals.retain_mut(|eval| {
+            let run = report.runs.iter().position(|run| run.info.key() == eval.key);
+            eval.end(run.map(|index| (report.clone(), index)));
             // An eval that is no longer declared goes, but one that an error may have hidden stays, as stale.
-            run.is_some() || !pass.covers(&sheet.file) || may_be_hidden(&sheet.file)
+            run.is_some() || !pass.covers(&eval.file) || may_be_hidden(&eval.file)
         });
-        let others = self.sheets.iter().filter(|sheet| !pass.covers(&sheet.file)).map(|it| it.info.title());
+        let others = self.evals.iter().filter(|eval| !pass.covers(&eval.file)).map(|it| it.info.title());
         let others: HashSet<String> = others.collect();
-        self.standing.retain(|title, _| others.contains(title));
+        self.findings_by_run.retain(|title, _| others.contains(title));
         let mut findings = report.findings.clone();
         findings.extend(
-            self.sheets.iter().filter_map(|it| self.standing.get(&it.info.title())).flatten().cloned(),
+            self.evals.iter().filter_map(|it| self.findings_by_run.get(&it.info.title())).flatten().cloned(),
         );
-        let setbacks = self.sheets.iter().enumerate().filter_map(|(sheet, it)| {
+        let worsened = self.evals.iter().enumerate().filter_map(|(eval, it)| {
             let mut worse = it.worse_in(pass.number);
-            Some(Setback { sheet, first: worse.next()?, results: 1 + worse.count() })
+            Some(WorseResults { eval, first: worse.next()?, results: 1 + worse.count() })
         });
-        pass.setbacks = setbacks.collect();
-        pass.setbacks.sort_by_key(|it| Reverse(it.results));
+        pass.worsened = worsened.collect();
+        pass.worsened.sort_by_key(|it| Reverse(it.results));
         findings.sort_by_cached_key(|finding| {
-            let setback = pass.setbacks.iter().find(|it| is_about(finding, &self.sheets[it.sheet].info));
-            Reverse((finding.exit_code, setback.map(|it| it.results)))
+            let worse = pass.worsened.iter().find(|it| is_about(finding, &self.evals[it.eval].info));
+            Reverse((finding.exit_code, worse.map(|it| it.results)))
         });
         self.findings = Some(findings);
         for run in &report.runs {
             let own = report.findings.iter().filter(|finding| is_about(finding, &run.info));
-            self.standing.insert(run.info.title(), own.cloned().collect());
+            self.findings_by_run.insert(run.info.title(), own.cloned().collect());
             self.history.push((pass.number, run.clone()));
         }
         self.history.drain(..self.history.len().saturating_sub(REMEMBERED));
         unsettled
     }
 
-    /// Every sheet, beginning with those that the pass made worse.
-    pub fn worst_first(&self) -> impl Iterator<Item = &Sheet> {
-        let worse = || self.pass.setbacks.iter().map(|it| it.sheet);
-        let others = (0..self.sheets.len()).filter(move |index| worse().all(|it| it != *index));
-        worse().chain(others).map(|index| &self.sheets[index])
+    /// Every eval, beginning with those that the pass made worse.
+    pub fn worst_first(&self) -> impl Iterator<Item = &EvalRows> {
+        let worse = || self.pass.worsened.iter().map(|it| it.eval);
+        let others = (0..self.evals.len()).filter(move |index| worse().all(|it| it != *index));
+        worse().chain(others).map(|index| &self.evals[index])
     }
 
     /// The ids of the cases that failed when they last ran, and their eval files.
     pub fn failures(&self) -> (HashMap<RunKey, HashSet<String>>, Vec<PathBuf>) {
-        let failed = self.sheets.iter().map(|sheet| ((sheet.key, sheet.failed()), sheet.file.clone()));
+        let failed = self.evals.iter().map(|eval| ((eval.key, eval.failed()), eval.file.clone()));
         failed.filter(|((_, ids), _)| !ids.is_empty()).unzip()
     }
 
     /// The runs that are not stale, and the verdict.
     pub fn summary(&self) -> Report {
         let mut report = Report::new(Store::empty());
-        report.runs = self.sheets.iter().filter_map(|sheet| sheet.fresh_run().cloned()).collect();
+        report.runs = self.evals.iter().filter_map(|eval| eval.fresh_run().cloned()).collect();
         (report.problems, report.notes) = (self.pass.problems.clone(), self.pass.notes.clone());
         report.skipped.clone_from(&self.pass.skipped);
         let unfinished = Finding { exit_code: Exit::Interrupted, message: "the pass had not ended".into() };
@@ -202,20 +202,20 @@ impl Board {
         report
     }
 
-    fn sheet(&mut self, key: RunKey) -> Option<&mut Sheet> {
-        self.sheets.iter_mut().find(|sheet| sheet.key == key)
+    fn eval(&mut self, key: RunKey) -> Option<&mut EvalRows> {
+        self.evals.iter_mut().find(|eval| eval.key == key)
     }
 
     fn open(&mut self, info: RunInfo) {
         let (file, number) = (self.root.join(&info.file), self.pass.number);
-        let is_rival = |sheet: &Sheet| sheet.info.eval == info.eval && !self.pass.covers(&sheet.file);
-        let has_clash = self.sheets.iter().any(is_rival);
+        let is_rival = |eval: &EvalRows| eval.info.eval == info.eval && !self.pass.covers(&eval.file);
+        let has_clash = self.evals.iter().any(is_rival);
         self.pass.has_clash |= has_clash;
-        match self.sheet(info.key()) {
-            Some(sheet) => sheet.reopen(info, file, number),
+        match self.eval(info.key()) {
+            Some(eval) => eval.reopen(info, file, number),
             None => {
-                let index = self.sheets.partition_point(|sheet| sheet.file <= file);
-                self.sheets.insert(index, Sheet::new(info, file, number));
+                let index = self.evals.partition_point(|eval| eval.file <= file);
+                self.evals.insert(index, EvalRows::new(info, file, number));
             }
         }
     }

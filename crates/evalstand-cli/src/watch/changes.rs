@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
-use std::{iter, path, thread};
+use std::{fs, iter, path, thread};
 
 use evalstand_project as project;
 use evalstand_project::settings::Settings;
 use evalstand_project::{DATA_FOLDER, discover};
-use notify::{Config, EventKindMask, PathOp, RecommendedWatcher, Watcher};
+use notify::{Config, EventKindMask, PathOp, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{Message, Options};
 use crate::output::{Error, Result};
@@ -24,15 +24,32 @@ const NOISE: &[&str] =
 /// A file that was written, made or removed.
 pub struct Change {
     pub path: PathBuf,
+    /// Whether there was never such a file while it was watched.
     pub is_new: bool,
 }
 
-/// Sends [`Message::Changed`] from now on.
-pub(super) fn watch(settings: &Settings, options: &Options, sender: Sender<Message>) -> Result<()> {
+/// Starts the name of a file that is made when a pass has ended, and that ends in its number. The news of it
+/// queues behind that of all the pass's writes, however late they are noticed.
+const END_MARK: &str = "evalstand-end-of-pass-";
+
+/// Has [`Message::CaughtUp`] sent after every change that `pass` made.
+pub(super) fn mark_end(folder: &Path, pass: u32, sender: &Sender<Message>) {
+    if fs::write(folder.join(format!("{END_MARK}{pass}")), "").is_err() {
+        let _ = sender.send(Message::CaughtUp(pass));
+    }
+}
+
+fn pass_ended_by(file: &Path) -> Option<u32> {
+    file.file_name()?.to_str()?.strip_prefix(END_MARK)?.parse().ok()
+}
+
+/// Sends [`Message::Changed`] from now on. `end_marks` is the folder for [`mark_end`].
+pub(super) fn watch(settings: &Settings, options: &Options, end_marks: &Path, sender: Sender<Message>) -> Result<()> {
     let (reporter, events) = mpsc::channel();
     let config = Config::default().with_event_kinds(EventKindMask::CORE);
-    let watcher =
-        RecommendedWatcher::new(reporter, config).map_err(|error| Error::not_measured(blind(error)))?;
+    let watcher = RecommendedWatcher::new(reporter, config)
+        .and_then(|mut it| it.watch(end_marks, RecursiveMode::NonRecursive).map(|()| it))
+        .map_err(|error| Error::not_measured(cannot_watch(error)))?;
     let named = options.paths.iter().filter_map(|path| discover::absolute(path).ok());
     let ours = options
         .report
@@ -44,16 +61,16 @@ pub(super) fn watch(settings: &Settings, options: &Options, sender: Sender<Messa
         roots: iter::once(settings.root.clone()).chain(named).collect(),
         ours: ours.collect(),
         files: BTreeSet::new(),
+        seen: HashSet::new(),
     };
     tree.update(tree.roots.iter().cloned().collect()).map_err(Error::not_measured)?;
     thread::spawn(move || {
-        while let Some(touched) = tree.next_touched(&events) {
+        while let Some((touched, ended)) = tree.next_touched(&events) {
             let message = match tree.update(touched) {
-                Ok(changes) if changes.is_empty() => continue,
-                Ok(changes) => Message::Changed(changes),
-                Err(reason) => Message::Broken(reason),
+                Ok(changes) => (!changes.is_empty()).then_some(Message::Changed(changes)),
+                Err(reason) => Some(Message::Broken(reason)),
             };
-            if sender.send(message).is_err() {
+            if message.into_iter().chain(ended.map(Message::CaughtUp)).any(|it| sender.send(it).is_err()) {
                 break;
             }
         }
@@ -78,15 +95,20 @@ struct Tree {
     roots: Vec<PathBuf>,
     ours: Vec<PathBuf>,
     files: BTreeSet<PathBuf>,
+    /// With those that are gone, since some editors save by removing a file and making it again.
+    seen: HashSet<PathBuf>,
 }
 
 impl Tree {
-    fn next_touched(&self, events: &Receiver<notify::Result<notify::Event>>) -> Option<HashSet<PathBuf>> {
+    /// The paths of one save, or those up to the end of a pass, with its number.
+    fn next_touched(&self, events: &Receiver<notify::Result<notify::Event>>) -> Option<(HashSet<PathBuf>, Option<u32>)> {
         let (first, began) = (events.recv().ok()?, Instant::now());
         let later = || (began.elapsed() < SETTLING[1]).then(|| events.recv_timeout(SETTLING[0]).ok())?;
-        let mut touched = HashSet::new();
+        let (mut touched, mut ended) = (HashSet::new(), None);
         for event in iter::once(first).chain(iter::from_fn(later)) {
+            ended = event.as_ref().ok().and_then(|it| pass_ended_by(it.paths.first()?));
             match event {
+                _ if ended.is_some() => break,
                 Ok(event) if !event.need_rescan() => touched.extend(event.paths),
                 // Events were lost, so anything may have changed.
                 _ => touched.extend(self.roots.iter().chain(&self.files).cloned()),
@@ -95,11 +117,14 @@ impl Tree {
         let rules = touched.iter().filter(|path| path.ends_with(".gitignore"));
         let ruled: Vec<PathBuf> = rules.filter_map(|path| Some(path.parent()?.into())).collect();
         touched.extend(ruled);
-        Some(touched)
+        Some((touched, ended))
     }
 
     /// Looks again at the `touched` files and folders.
     fn update(&mut self, touched: HashSet<PathBuf>) -> std::result::Result<Vec<Change>, String> {
+        if touched.is_empty() {
+            return Ok(Vec::new());
+        }
         let touched = Arc::new(touched);
         let (mut files, folders) = self.scan(&touched);
         let known = under(&self.files, &touched);
@@ -107,7 +132,7 @@ impl Tree {
         let mut additions: Vec<PathOp> = folders.iter().map(PathOp::watch_non_recursive).collect();
         while let Err(error) = self.watcher.update_paths(additions) {
             match error.source.kind {
-                notify::ErrorKind::MaxFilesWatch => return Err(blind(error.source)),
+                notify::ErrorKind::MaxFilesWatch => return Err(cannot_watch(error.source)),
                 // It has gone again, or may not be read.
                 _ => additions = error.remaining,
             }
@@ -120,7 +145,7 @@ impl Tree {
             .union(&known)
             .filter(|file| touched.contains(*file) || files.contains(*file) != known.contains(*file));
         let changes =
-            changed.map(|path| Change { path: path.clone(), is_new: !known.contains(path) }).collect();
+            changed.map(|path| Change { path: path.clone(), is_new: self.seen.insert(path.clone()) }).collect();
         for file in &known {
             self.files.remove(file);
         }
@@ -175,7 +200,7 @@ fn under(all: &BTreeSet<PathBuf>, touched: &HashSet<PathBuf>) -> BTreeSet<PathBu
     touched.iter().flat_map(below).collect()
 }
 
-fn blind(error: notify::Error) -> String {
+fn cannot_watch(error: notify::Error) -> String {
     let place = error.paths.first().map_or("the project".into(), |path| project::shown(path));
     format!(
         "cannot watch {place}: {error}; ignore large folders in git, or raise the system's limit on watches \

@@ -7,9 +7,9 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::board::Board;
-use super::schedule::{Schedule, names};
-use super::sheet::Mark;
+use super::board::Scoreboard;
+use super::schedule::Schedule;
+use super::rows::Mark;
 use super::table::{self, TableLine};
 use super::view::{Mode, View};
 use crate::terminal;
@@ -53,7 +53,7 @@ pub(super) fn draw(frame: &mut Frame, view: &mut View, schedule: &Schedule) {
         _ => head.push(state(board, width)),
     }
     if matches!(view.mode, Mode::Table | Mode::Search) {
-        head.extend(setbacks(board));
+        head.extend(worsened(board));
         head.extend(alerts(schedule, width, height / 3));
     }
     head.push(vec![(Tone::Dim, "─".repeat(width))]);
@@ -118,7 +118,7 @@ fn title(schedule: &Schedule, width: usize) -> Line {
 }
 
 /// The progress of the pass, or its verdict.
-fn state(board: &Board, width: usize) -> Line {
+fn state(board: &Scoreboard, width: usize) -> Line {
     let pass = &board.pass;
     match (board.findings.as_deref(), pass.began) {
         (None, None) => vec![(Tone::Dim, "loading the evals…".into())],
@@ -145,9 +145,9 @@ fn state(board: &Board, width: usize) -> Line {
 }
 
 /// What the pass made worse, which a verdict that was bad before, or is still good, does not tell.
-fn setbacks(board: &Board) -> Option<Line> {
-    let each = board.pass.setbacks.iter().map(|it| {
-        format!("{} of {}", report::count(it.results, "result"), board.sheets[it.sheet].info.title())
+fn worsened(board: &Scoreboard) -> Option<Line> {
+    let each = board.pass.worsened.iter().map(|it| {
+        format!("{} of {}", report::count(it.results, "result"), board.evals[it.eval].info.title())
     });
     let text = each.reduce(|all, next| format!("{all}, {next}"))?;
     Some(vec![(Tone::Bad, "Worse than before".into()), (Tone::Plain, format!(": {text}"))])
@@ -175,11 +175,7 @@ fn alerts(schedule: &Schedule, width: usize, room: usize) -> Vec<Line> {
     }
     lines.extend(pass.skipped.iter().map(|file| vec![(Tone::Dim, file.to_string())]));
     lines.extend(pass.notes.iter().map(|note| vec![(Tone::Warning, note.clone())]));
-    if !schedule.passed_over.is_empty() {
-        let text =
-            format!("taken for the evals' own output (if not, press r): {}", names(&schedule.passed_over));
-        lines.push(vec![(Tone::Dim, text)]);
-    }
+    lines.extend(schedule.passed_over().map(|text| vec![(Tone::Warning, text)]));
     if !pass.printed.is_empty() {
         lines.push(vec![(Tone::Dim, "some text was printed outside any case; p shows it".into())]);
     }
@@ -190,7 +186,7 @@ fn alerts(schedule: &Schedule, width: usize, room: usize) -> Vec<Line> {
     lines
 }
 
-fn rows(view: &mut View, board: &Board, width: usize) -> (Vec<TableLine>, String) {
+fn rows(view: &mut View, board: &Scoreboard, width: usize) -> (Vec<TableLine>, String) {
     if !view.listed.is_empty() {
         let lines = table::lines(view, board, width, view.height);
         return (lines, format!("{}/{}", view.cursor + 1, view.listed.len()));
@@ -198,7 +194,7 @@ fn rows(view: &mut View, board: &Board, width: usize) -> (Vec<TableLine>, String
     let text = match () {
         () if !view.search.is_empty() => "No result matches. Esc clears the search.",
         () if board.findings.is_none() => "",
-        () if view.only_attention && !board.sheets.is_empty() => {
+        () if view.only_attention && !board.evals.is_empty() => {
             "No result needs attention. f shows them all."
         }
         () if view.is_once => "No results.",
@@ -207,15 +203,15 @@ fn rows(view: &mut View, board: &Board, width: usize) -> (Vec<TableLine>, String
     (vec![(vec![(Tone::Dim, text.into())], false)], String::new())
 }
 
-fn case(view: &mut View, board: &Board, width: usize) -> (Vec<TableLine>, String) {
-    let (Some((sheet, row)), Mode::Case(case)) = (view.selected(board), &mut view.mode) else {
+fn case(view: &mut View, board: &Scoreboard, width: usize) -> (Vec<TableLine>, String) {
+    let (Some((eval, row)), Mode::Case(case)) = (view.selected(board), &mut view.mode) else {
         return Default::default();
     };
-    let (tone, status) = table::status(sheet, row);
+    let (tone, status) = table::status(eval, row);
     let mut heading = vec![
         (tone, format!("{status} ")),
-        (Tone::Strong, sheet.name_of(row)),
-        (Tone::Dim, format!("  in {}", sheet.info.title())),
+        (Tone::Strong, eval.name_of(row)),
+        (Tone::Dim, format!("  in {}", eval.info.title())),
     ];
     if row.status.is_some() {
         let facts = [report::Cell::of_latency(&row.result), report::Cell::of_cost(&row.result)];
@@ -229,6 +225,7 @@ fn case(view: &mut View, board: &Board, width: usize) -> (Vec<TableLine>, String
             Mark::Worse => "worse",
             Mark::Better => "better",
             Mark::Changed => "changed",
+            Mark::Edited => "edited",
             Mark::New => "new",
         };
         (tone, format!("  {symbol} {word}"))

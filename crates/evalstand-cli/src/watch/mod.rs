@@ -2,22 +2,22 @@
 //!
 //! Files, passes, keys and signals all send a [`Message`] to one loop, which sleeps between them.
 
-mod authors;
 mod board;
 mod changes;
 mod draw;
 mod pages;
 mod pass;
+mod rows;
 mod schedule;
-mod sheet;
 mod table;
+mod triggers;
 mod view;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use evalstand::internal::report::{Detail, Line};
 use evalstand::{Exit, Report};
@@ -57,8 +57,8 @@ enum Message {
     Began(Option<Vec<PathBuf>>),
     Event(Event),
     Ended(Arc<Report>),
-    /// The processes of the pass with this number were all gone at this time.
-    Gone(u32, SystemTime),
+    /// Every change that the pass with this number made has been sent.
+    CaughtUp(u32),
     /// Text that belongs to no result.
     Printed(Vec<u8>),
     /// The lines of the page that was asked for under this number.
@@ -78,9 +78,6 @@ pub fn watch(options: Options) -> Result {
     let (sender, messages) = mpsc::channel();
     let on_signal = sender.clone();
     let _signals = interrupt::handle(move || drop(on_signal.send(Message::Interrupt)));
-    if !options.once {
-        changes::watch(&settings, &options, sender.clone())?;
-    }
     let options = Arc::new(options);
     let mut schedule = Schedule::new(options.clone(), &settings, sender.clone())?;
     if !options.has_screen {

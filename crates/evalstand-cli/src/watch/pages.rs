@@ -8,9 +8,9 @@ use evalstand::{Report, Run};
 use evalstand_history::compared::{Compared, Side};
 use evalstand_history::store::{Store, StoreError};
 
-use super::board::Board;
+use super::board::Scoreboard;
 use super::schedule::Schedule;
-use super::sheet::Recorded;
+use super::rows::ReportedRun;
 
 /// How many stored runs the history lists.
 const STORED: usize = 50;
@@ -22,7 +22,7 @@ const KEYS: &[[&str; 2]] = &[
     ["Tab", "in a case, the next node of its trace"],
     ["Esc", "back, or clear the search and the filter"],
     ["f", "only what needs attention: failures, errors and drops"],
-    ["/", "search ids, inputs, outputs, expected values and metadata"],
+    ["/", "search the cases, outputs, errors and reasons"],
     ["r", "run everything again"],
     ["c", "compare with the previous pass"],
     ["h", "history"],
@@ -31,7 +31,7 @@ const KEYS: &[[&str; 2]] = &[
     ["q", "quit"],
     ["", ""],
     ["▲ ▼", "better or worse than in the previous pass"],
-    ["~ +", "another output with the same scores; a new case"],
+    ["~ * +", "another output with the same scores; an edited case; a new one"],
     ["stale", "made before the latest change"],
 ];
 
@@ -72,11 +72,11 @@ pub(super) fn prepare(topic: Topic, schedule: &Schedule, width: usize) -> Work {
     let board = &schedule.board;
     let draw: Draw = match topic {
         Topic::Comparison => {
-            let pairs = board.worst_first().map(|sheet| {
-                let runs = sheet.previous.as_ref().zip(sheet.run.clone());
+            let pairs = board.worst_first().map(|eval| {
+                let runs = eval.previous.as_ref().zip(eval.run.clone());
                 let runs =
-                    runs.map(|(before, after)| ([before.pass, sheet.pass()], [before.run.clone(), after]));
-                (sheet.info.title(), runs)
+                    runs.map(|(before, after)| ([before.pass, eval.pass()], [before.run.clone(), after]));
+                (eval.info.title(), runs)
             });
             let pairs: Vec<_> = pairs.collect();
             Box::new(|screen| pairs.into_iter().try_for_each(|(title, runs)| compare(screen, &title, runs)))
@@ -105,13 +105,13 @@ pub(super) fn prepare(topic: Topic, schedule: &Schedule, width: usize) -> Work {
     })
 }
 
-fn verdict(board: &Board) -> Report {
+fn verdict(board: &Scoreboard) -> Report {
     let mut report = board.summary();
     report.exit_code = report.exit_code.filter(|_| board.findings.is_some());
     report
 }
 
-fn compare(screen: &mut Screen, title: &str, runs: Option<([u32; 2], [Recorded; 2])>) -> io::Result<()> {
+fn compare(screen: &mut Screen, title: &str, runs: Option<([u32; 2], [ReportedRun; 2])>) -> io::Result<()> {
     let Some((passes, runs)) = runs else {
         screen.line(&[(Tone::Strong, title), (Tone::Dim, "  needs two complete passes")])?;
         return screen.gap();

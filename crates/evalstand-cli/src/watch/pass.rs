@@ -5,7 +5,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
-use std::time::SystemTime;
 
 use evalstand::Report;
 use evalstand_core::event::Event;
@@ -22,7 +21,7 @@ use crate::supervisor::Work;
 
 /// What a pass has to cover.
 #[derive(Clone, Default)]
-pub struct Due {
+pub struct Coverage {
     /// Files that changed, and eval files whose results are not settled.
     pub files: BTreeSet<PathBuf>,
     pub is_everything: bool,
@@ -31,34 +30,33 @@ pub struct Due {
 pub(super) struct Pass {
     pub number: u32,
     pub options: Arc<Options>,
-    pub due: Due,
+    pub due: Coverage,
     pub watching: Watching,
     /// The eval files with a case that failed last time.
     pub failing: Vec<PathBuf>,
     /// For the child's environment.
     pub variable: (String, String),
+    pub end_marks: PathBuf,
     pub sender: Sender<Message>,
 }
 
 impl Pass {
     pub fn run(self) {
         let (number, options, sender) = (self.number, self.options.clone(), self.sender.clone());
-        let (mut report, work) = match self.measure() {
-            Ok((report, work)) => (report, Some(work)),
-            Err(error) => (error.into(), None),
-        };
+        let end_marks = self.end_marks.clone();
+        let mut report = self.measure().unwrap_or_else(Into::into);
         // Without a screen, the files are written where the report is printed.
         if options.has_screen
             && let Err(error) = options.report.write_files(&report)
         {
             report.decide([report.findings.clone(), vec![Finding::not_measured(error.message)]].concat());
         }
+        changes::mark_end(&end_marks, number, &sender);
         let _ = sender.send(Message::Ended(Arc::new(report)));
-        drop(work);
-        let _ = sender.send(Message::Gone(number, SystemTime::now()));
     }
 
-    fn measure(self) -> Result<(Report, Work)> {
+    /// Returns once the pass's processes are gone, so that nothing of it writes afterwards.
+    fn measure(self) -> Result<Report> {
         let (options, due, sender) = (&self.options, &self.due, &self.sender);
         due.files.iter().filter(|file| is_python(file)).for_each(|file| forget_bytecode(file));
         let (mut settings, found) = ((options.settings)()?, discover::discover(&options.paths)?);
@@ -87,7 +85,7 @@ impl Pass {
             session.sink().send(event);
         }
         work.perform(session.sink());
-        Ok((evalstand::internal::workflows::conclude(session, &settings), work))
+        Ok(evalstand::internal::workflows::conclude(session, &settings))
     }
 
     /// Whether only eval files are due, and nothing else depends on them.

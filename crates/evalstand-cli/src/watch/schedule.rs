@@ -2,20 +2,21 @@
 
 use std::collections::BTreeSet;
 use std::panic::{self, AssertUnwindSafe};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Duration;
 
-use evalstand::{Exit, Report};
+use evalstand::Report;
 use evalstand_project as project;
 use evalstand_project::settings::{Settings, Watching};
+use tempfile::TempDir;
 
-use super::authors::{Author, Authors, LAG, Moment};
-use super::board::Board;
-use super::changes::Change;
-use super::pass::{Due, Pass};
+use super::triggers::Triggers;
+use super::board::Scoreboard;
+use super::changes::{self, Change};
+use super::pass::{Coverage, Pass};
 use super::{Message, Options};
 use crate::interrupt::Switch;
 use crate::output::{self, Error, Result};
@@ -24,15 +25,14 @@ use crate::output::{self, Error, Result};
 const PATIENCE: Duration = Duration::from_millis(250);
 
 pub(super) struct Schedule {
-    pub board: Board,
-    /// Files whose changes were taken for the pass's own, without proof.
-    pub passed_over: BTreeSet<PathBuf>,
+    pub board: Scoreboard,
+    triggers: Triggers,
     options: Arc<Options>,
     sender: Sender<Message>,
-    authors: Authors,
+    end_marks: TempDir,
     latest: Latest,
     /// What the next pass must cover.
-    due: Due,
+    due: Coverage,
     /// The changes that are waiting for the cancelled pass to end.
     waiting: Option<BTreeSet<PathBuf>>,
     threads: Vec<JoinHandle<()>>,
@@ -43,22 +43,24 @@ pub(super) struct Schedule {
 struct Latest {
     number: u32,
     cause: BTreeSet<PathBuf>,
-    due: Due,
-    began: Option<Instant>,
+    due: Coverage,
     /// Present until it has ended.
     switch: Option<Arc<Switch>>,
-    was_whole: bool,
-    gone: Option<SystemTime>,
+    /// Whether every change that it made has been noticed.
+    is_caught_up: bool,
 }
 
 impl Schedule {
     pub fn new(options: Arc<Options>, settings: &Settings, sender: Sender<Message>) -> Result<Self> {
-        let authors = Authors::new().map_err(|error| {
+        let (triggers, end_marks) = Triggers::new().and_then(|it| Ok((it, TempDir::new()?))).map_err(|error| {
             Error::not_measured(format!("cannot make a temporary file: {error}; check the temporary folder"))
         })?;
-        let (passed_over, latest, due, waiting, threads) = Default::default();
-        let board = Board::new(settings.root.clone(), settings.db.clone());
-        Ok(Self { board, passed_over, options, sender, authors, latest, due, waiting, threads })
+        if !options.once {
+            changes::watch(settings, &options, end_marks.path(), sender.clone())?;
+        }
+        let (latest, due, waiting, threads) = Default::default();
+        let board = Scoreboard::new(settings.root.clone(), settings.db.clone());
+        Ok(Self { board, triggers, options, sender, end_marks, latest, due, waiting, threads })
     }
 
     /// Which pass this is, and what started it.
@@ -68,9 +70,17 @@ impl Schedule {
         format!("pass {}{cause}", self.latest.number)
     }
 
+    /// Names the files that changed in this pass and did not restart it, since one may be an edit.
+    pub fn passed_over(&self) -> Option<String> {
+        let remedy = if self.options.has_screen { "press r" } else { "save it again after the pass" };
+        let files = Some(&self.triggers.passed_over).filter(|files| !files.is_empty())?;
+        Some(format!("taken for the evals' own output (if not, {remedy}): {}", names(files)))
+    }
+
     /// Runs everything, now.
     pub fn rerun(&mut self) {
         self.due.is_everything = true;
+        self.triggers.reset_restarts();
         self.request(BTreeSet::new());
     }
 
@@ -96,48 +106,25 @@ impl Schedule {
             Message::Event(event) => self.board.take(event),
             Message::Printed(text) => self.board.add_printed(&text),
             Message::Ended(report) => self.conclude(report),
-            Message::Gone(number, time) if number == self.latest.number => self.latest.gone = Some(time),
+            Message::CaughtUp(number) => self.latest.is_caught_up |= number == self.latest.number,
             _ => {}
         }
         Ok(())
     }
 
     /// Ends the pass in flight, and gives up what is known.
-    pub fn close(mut self) -> Board {
+    pub fn close(mut self) -> Scoreboard {
         std::mem::take(&mut self.board)
     }
 
     fn consider(&mut self, changes: Vec<Change>) {
-        self.authors.catch_up(self.latest.number);
-        let mut edits = BTreeSet::new();
-        for change in changes {
-            match self.authors.of(&change, self.moment_of(&change.path)) {
-                Author::User => drop(edits.insert(change.path)),
-                Author::LikelyPass => {
-                    if self.passed_over.is_empty() && !self.options.has_screen {
-                        output::say(&format!(
-                            "{} is taken for the evals' own output",
-                            project::shown(&change.path)
-                        ));
-                    }
-                    self.passed_over.insert(change.path);
-                }
-                Author::Pass => {}
-            }
-        }
+        let was_said = self.options.has_screen || self.passed_over().is_some();
+        let edits = self.triggers.edits_in(changes, !self.latest.is_caught_up);
+        self.passed_over().filter(|_| !was_said).inspect(|text| output::say(text));
         if !edits.is_empty() {
             self.due.files.extend(edits.iter().cloned());
             self.request(edits);
         }
-    }
-
-    /// When `file` changed, if a pass could have done it.
-    fn moment_of(&self, file: &Path) -> Option<Moment> {
-        let modified = || file.metadata().and_then(|it| it.modified()).ok();
-        let was_running =
-            |gone: SystemTime| SystemTime::now() < gone + LAG && modified().is_none_or(|time| time <= gone);
-        let moment = Moment { pass: self.latest.number, elapsed: self.latest.began?.elapsed() };
-        self.latest.gone.is_none_or(was_running).then_some(moment)
     }
 
     fn request(&mut self, cause: BTreeSet<PathBuf>) {
@@ -156,7 +143,6 @@ impl Schedule {
             self.due.is_everything = true;
             self.waiting.get_or_insert_default().extend(self.latest.cause.iter().cloned());
         }
-        self.latest.was_whole = self.board.covers_everything() && report.exit() <= Exit::Failed;
         match self.board.end(report) {
             Some(unsettled) => self.due.files.extend(unsettled),
             None => {
@@ -170,8 +156,7 @@ impl Schedule {
     }
 
     fn start(&mut self, cause: BTreeSet<PathBuf>) {
-        self.authors.leave(self.latest.number, self.latest.was_whole);
-        self.passed_over.clear();
+        self.triggers.begin_pass();
         let (failed, failing) = self.board.failures();
         let pass = Pass {
             number: self.latest.number + 1,
@@ -183,12 +168,13 @@ impl Schedule {
                 shows_streams: self.options.has_screen,
             },
             failing,
-            variable: self.authors.variable(),
+            variable: self.triggers.variable(),
+            end_marks: self.end_marks.path().into(),
             sender: self.sender.clone(),
         };
-        let (switch, began) = (Arc::new(Switch::default()), Some(Instant::now()));
+        let switch = Arc::new(Switch::default());
         let (number, due) = (pass.number, pass.due.clone());
-        self.latest = Latest { number, cause, due, began, switch: Some(switch.clone()), ..Latest::default() };
+        self.latest = Latest { number, cause, due, switch: Some(switch.clone()), is_caught_up: false };
         self.board.begin(number);
         self.threads.retain(|thread| !thread.is_finished());
         let sender = self.sender.clone();
@@ -210,7 +196,7 @@ impl Drop for Schedule {
 }
 
 /// The first of `files`, and how many more there are.
-pub fn names(files: &BTreeSet<PathBuf>) -> String {
+fn names(files: &BTreeSet<PathBuf>) -> String {
     let first = files.first().map(|file| project::shown(file)).unwrap_or_default();
     if files.len() > 1 { format!("{first} and {} more", files.len() - 1) } else { first }
 }

@@ -4,8 +4,8 @@ use console::measure_text_width;
 use evalstand::internal::report::{Cell, Line, Tone, clip};
 use evalstand_core::{Status, value};
 
-use super::board::Board;
-use super::sheet::{Mark, Row, Sheet};
+use super::board::Scoreboard;
+use super::rows::{Mark, Row, EvalRows};
 use super::view::View;
 
 const GAP: usize = 2;
@@ -20,20 +20,20 @@ const WIDEST: usize = 24;
 pub type TableLine = (Line, bool);
 
 /// At most `height` lines, scrolled so that the cursor is among them.
-pub(super) fn lines(view: &mut View, board: &Board, width: usize, height: usize) -> Vec<TableLine> {
+pub(super) fn lines(view: &mut View, board: &Scoreboard, width: usize, height: usize) -> Vec<TableLine> {
     view.top = view.top.clamp(view.cursor.saturating_sub(height), view.cursor);
     let (listed, length) = (&view.listed, view.listed.len());
-    let headings: Vec<_> = board.sheets.iter().map(|sheet| heading(sheet, width, height / 4)).collect();
-    // A sheet's first row on the screen brings a heading, column titles and, further down, a gap.
+    let headings: Vec<_> = board.evals.iter().map(|eval| heading(eval, width, height / 4)).collect();
+    // An eval's first row on the screen brings a heading, column titles and, further down, a gap.
     let end_from = |top: usize| {
         let mut used = 0;
         let fits = |index: &usize| {
-            let sheet = listed[*index].0;
-            let above = headings[sheet].len() + 1;
+            let eval = listed[*index].0;
+            let above = headings[eval].len() + 1;
             used += 1 + if *index == top {
                 above
             } else {
-                (1 + above) * usize::from(sheet != listed[index - 1].0)
+                (1 + above) * usize::from(eval != listed[index - 1].0)
             };
             used <= height || *index == top
         };
@@ -47,19 +47,19 @@ pub(super) fn lines(view: &mut View, board: &Board, width: usize, height: usize)
     }
     let (mut lines, mut index, mut most_shift) = (Vec::new(), view.top, 0);
     for group in listed[view.top..end_from(view.top)].chunk_by(|a, b| a.0 == b.0) {
-        let sheet = &board.sheets[group[0].0];
-        let rows: Vec<&Row> = group.iter().map(|(_, place)| &sheet.rows[place]).collect();
-        let grid = Grid::new(sheet, &rows, width, view.shift);
+        let eval = &board.evals[group[0].0];
+        let rows: Vec<&Row> = group.iter().map(|(_, place)| &eval.rows[place]).collect();
+        let grid = Grid::new(eval, &rows, width, view.shift);
         most_shift = most_shift.max(grid.shift);
         lines.extend((!lines.is_empty()).then(Default::default));
         lines.extend(headings[group[0].0].iter().cloned().chain([grid.titles()]).map(|line| (line, false)));
         for (row, cells) in rows.iter().zip(&grid.rows) {
             let is_selected = index == view.cursor;
             let (tone, mark) =
-                row.mark.filter(|_| !sheet.is_row_stale(row)).map_or((Tone::Plain, " "), symbol);
+                row.mark.filter(|_| !eval.is_row_stale(row)).map_or((Tone::Plain, " "), symbol);
             let cursor = (Tone::Strong, if is_selected { "›" } else { " " }.into());
             let mut line = [vec![cursor, (tone, format!("{mark} "))], grid.line(cells)].concat();
-            if sheet.is_row_stale(row) {
+            if eval.is_row_stale(row) {
                 line.iter_mut().for_each(|(tone, _)| *tone = Tone::Dim);
             }
             lines.push((line, is_selected));
@@ -75,31 +75,32 @@ pub fn symbol(mark: Mark) -> (Tone, &'static str) {
         Mark::Worse => (Tone::Bad, "▼"),
         Mark::Better => (Tone::Good, "▲"),
         Mark::Changed => (Tone::Warning, "~"),
+        Mark::Edited => (Tone::Plain, "*"),
         Mark::New => (Tone::Plain, "+"),
     }
 }
 
-pub fn status(sheet: &Sheet, row: &Row) -> (Tone, &'static str) {
+pub fn status(eval: &EvalRows, row: &Row) -> (Tone, &'static str) {
     match row.status {
-        _ if sheet.is_row_stale(row) => (Tone::Dim, "stale"),
+        _ if eval.is_row_stale(row) => (Tone::Dim, "stale"),
         Some(status) => (status.into(), Status::as_str(status)),
         None => (Tone::Dim, "live"),
     }
 }
 
 /// The eval's name and figures, in one line or at most `height`.
-fn heading(sheet: &Sheet, width: usize, height: usize) -> Vec<Line> {
-    let mut lead = vec![(Tone::Strong, sheet.info.title()), (Tone::Plain, "  ".into())];
+fn heading(eval: &EvalRows, width: usize, height: usize) -> Vec<Line> {
+    let mut lead = vec![(Tone::Strong, eval.info.title()), (Tone::Plain, "  ".into())];
     let mut lines;
-    if sheet.is_stale() {
-        lead.push((Tone::Warning, format!("stale, from pass {}  ", sheet.pass())));
+    if eval.is_stale() {
+        lead.push((Tone::Warning, format!("stale, from pass {}  ", eval.pass())));
         let bright = lead.len();
-        lines = sheet.running.lines(lead, None, width);
+        lines = eval.running.lines(lead, None, width);
         lines.iter_mut().flatten().skip(bright).for_each(|(tone, _)| *tone = Tone::Dim);
     } else {
         // Failures go first, so a mean over part of a pass says nothing about a change.
-        let before = sheet.previous.as_ref().filter(|_| sheet.run.is_some());
-        lines = sheet.running.lines(lead, before.map(|before| &before.running), width);
+        let before = eval.previous.as_ref().filter(|_| eval.run.is_some());
+        lines = eval.running.lines(lead, before.map(|before| &before.running), width);
     }
     let last = height.clamp(1, lines.len()) - 1;
     if lines.drain(last + 1..).next().is_some() {
@@ -108,7 +109,7 @@ fn heading(sheet: &Sheet, width: usize, height: usize) -> Vec<Line> {
     lines
 }
 
-/// The cells of some rows of one sheet, and the columns of them that fit.
+/// The cells of some rows of one eval, and the columns of them that fit.
 struct Grid {
     titles: Vec<Cell>,
     rows: Vec<Vec<Cell>>,
@@ -119,17 +120,17 @@ struct Grid {
 }
 
 impl Grid {
-    fn new(sheet: &Sheet, rows: &[&Row], width: usize, shift: usize) -> Self {
-        let mut scores: Vec<&str> = sheet.running.names().collect();
+    fn new(eval: &EvalRows, rows: &[&Row], width: usize, shift: usize) -> Self {
+        let mut scores: Vec<&str> = eval.running.names().collect();
         if scores.is_empty() {
-            scores.extend(sheet.info.scorer_names.iter().map(String::as_str));
+            scores.extend(eval.info.scorer_names.iter().map(String::as_str));
         }
         let titles = ["case", "status", "output"].into_iter().chain(scores.iter().copied());
         let titles: Vec<&str> =
-            titles.chain(["latency", "cost"]).chain(sheet.columns.iter().map(|it| &**it)).collect();
-        let rows: Vec<Vec<Cell>> = rows.iter().map(|row| cells(sheet, row, &scores)).collect();
+            titles.chain(["latency", "cost"]).chain(eval.columns.iter().map(|it| &**it)).collect();
+        let rows: Vec<Vec<Cell>> = rows.iter().map(|row| cells(eval, row, &scores)).collect();
 
-        let mut remembered = sheet.widths.borrow_mut();
+        let mut remembered = eval.widths.borrow_mut();
         let mut columns: Vec<(usize, usize)> = Vec::new();
         for (index, title) in titles.iter().enumerate() {
             let most = if index == OUTPUT { width } else { WIDEST.max(width / 4).min(width / 3) };
@@ -181,12 +182,12 @@ impl Grid {
     }
 }
 
-fn cells(sheet: &Sheet, row: &Row, scores: &[&str]) -> Vec<Cell> {
-    let (result, (tone, word)) = (&row.result, status(sheet, row));
-    let mut cells = vec![sheet.name_of(row).into(), Cell::toned(word, tone)];
+fn cells(eval: &EvalRows, row: &Row, scores: &[&str]) -> Vec<Cell> {
+    let (result, (tone, word)) = (&row.result, status(eval, row));
+    let mut cells = vec![eval.name_of(row).into(), Cell::toned(word, tone)];
     if row.status.is_none() {
         cells.push(value::display(&result.output).replace(['\n', '\t'], " ").into());
-        cells.resize(cells.len() + scores.len() + 2 + sheet.columns.len(), Cell::default());
+        cells.resize(cells.len() + scores.len() + 2 + eval.columns.len(), Cell::default());
         return cells;
     }
     cells.push(Cell::of_output(result));
@@ -202,7 +203,7 @@ fn cells(sheet: &Sheet, row: &Row, scores: &[&str]) -> Vec<Cell> {
     }));
     cells.extend([Cell::of_latency(result), Cell::of_cost(result)]);
     let custom = |title: &String| result.columns.get(title).map(value::display).unwrap_or_default().into();
-    cells.extend(sheet.columns.iter().map(custom));
+    cells.extend(eval.columns.iter().map(custom));
     cells
 }
 

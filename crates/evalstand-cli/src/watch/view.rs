@@ -11,10 +11,10 @@ use evalstand_core::CaseResult;
 use evalstand_core::event::RunKey;
 
 use super::Message;
-use super::board::Board;
+use super::board::Scoreboard;
 use super::pages::{self, Topic};
 use super::schedule::Schedule;
-use super::sheet::{Place, Row, Sheet};
+use super::rows::{Place, Row, EvalRows};
 
 const WHEEL_STEP: isize = 3;
 
@@ -54,7 +54,7 @@ pub(super) struct View {
     pub is_once: bool,
     pub only_attention: bool,
     pub search: String,
-    /// The rows that the filters leave, each as the index of its sheet and its place there.
+    /// The rows that the filters leave, each as the index of its eval and its place there.
     pub listed: Vec<(usize, Place)>,
     /// The selected row's index in `listed`, and that of the first row on the screen.
     pub cursor: usize,
@@ -168,21 +168,21 @@ impl View {
     }
 
     /// Brings `listed` and the cursor up to date with the board.
-    pub fn relist(&mut self, board: &Board) {
+    pub fn relist(&mut self, board: &Scoreboard) {
         if self.listed_at.replace(board.revision) == Some(board.revision) {
             return;
         }
         let search = self.search.to_lowercase();
         self.listed.clear();
-        for (index, sheet) in board.sheets.iter().enumerate() {
-            let is_named = sheet.info.title().to_lowercase().contains(&search);
+        for (index, eval) in board.evals.iter().enumerate() {
+            let is_named = eval.info.title().to_lowercase().contains(&search);
             let is_left =
                 |row: &Row| (!self.only_attention || row.needs_attention()) && (is_named || row.has(&search));
             self.listed
-                .extend(sheet.rows.iter().filter(|(_, row)| is_left(row)).map(|(place, _)| (index, *place)));
+                .extend(eval.rows.iter().filter(|(_, row)| is_left(row)).map(|(place, _)| (index, *place)));
         }
-        let worst = board.pass.setbacks.first().filter(|_| self.chosen.is_none());
-        let chosen = self.find_chosen(board).or(worst.map(|it| (it.sheet, it.first)));
+        let worst = board.pass.worsened.first().filter(|_| self.chosen.is_none());
+        let chosen = self.find_chosen(board).or(worst.map(|it| (it.eval, it.first)));
         let cursor = chosen.map_or(if self.chosen.is_some() { self.cursor } else { 0 }, |chosen| {
             self.listed.partition_point(|listed| *listed < chosen)
         });
@@ -193,11 +193,11 @@ impl View {
     }
 
     /// The row under the cursor. An open case stays selected when the filters no longer list it.
-    pub fn selected<'a>(&self, board: &'a Board) -> Option<(&'a Sheet, &'a Row)> {
+    pub fn selected<'a>(&self, board: &'a Scoreboard) -> Option<(&'a EvalRows, &'a Row)> {
         let is_open = matches!(self.mode, Mode::Case(_));
-        let (sheet, place) =
+        let (eval, place) =
             if is_open { self.find_chosen(board)? } else { *self.listed.get(self.cursor)? };
-        Some((&board.sheets[sheet], board.sheets[sheet].rows.get(&place)?))
+        Some((&board.evals[eval], board.evals[eval].rows.get(&place)?))
     }
 
     /// Has the page worked out anew, if it is not up to date.
@@ -223,11 +223,11 @@ impl View {
     }
 
     /// The chosen case, which an edit may have moved.
-    fn find_chosen(&self, board: &Board) -> Option<(usize, Place)> {
+    fn find_chosen(&self, board: &Scoreboard) -> Option<(usize, Place)> {
         let (key, place, id) = self.chosen.as_ref()?;
-        let index = board.sheets.iter().position(|sheet| sheet.key == *key)?;
+        let index = board.evals.iter().position(|eval| eval.key == *key)?;
         let is_it = |(at, row): &(&Place, &Row)| row.result.case.id == *id && at.1 == place.1;
-        let rows = &board.sheets[index].rows;
+        let rows = &board.evals[index].rows;
         rows.get_key_value(place)
             .filter(is_it)
             .or_else(|| rows.iter().find(is_it))
@@ -239,7 +239,7 @@ impl View {
         (self.listed_at, self.top) = (None, 0);
     }
 
-    fn step(&mut self, lines: isize, board: &Board) -> Request {
+    fn step(&mut self, lines: isize, board: &Scoreboard) -> Request {
         match self.mode {
             Mode::Table | Mode::Search => self.choose(lines, board),
             Mode::Case(_) | Mode::Page(_) => self.scroll = self.scroll.saturating_add_signed(lines),
@@ -247,16 +247,16 @@ impl View {
         Request::Redraw
     }
 
-    fn choose(&mut self, rows: isize, board: &Board) {
+    fn choose(&mut self, rows: isize, board: &Scoreboard) {
         self.relist(board);
         self.cursor = self.cursor.saturating_add_signed(rows).min(self.listed.len().saturating_sub(1));
-        self.chosen = self.listed.get(self.cursor).map(|(sheet, place)| {
-            let sheet = &board.sheets[*sheet];
-            (sheet.key, *place, sheet.rows[place].result.case.id.clone())
+        self.chosen = self.listed.get(self.cursor).map(|(eval, place)| {
+            let eval = &board.evals[*eval];
+            (eval.key, *place, eval.rows[place].result.case.id.clone())
         });
     }
 
-    fn open_case(&mut self, rows: isize, board: &Board) {
+    fn open_case(&mut self, rows: isize, board: &Scoreboard) {
         self.choose(rows, board);
         (self.mode, self.scroll) =
             (self.chosen.as_ref().map_or(Mode::Table, |_| Mode::Case(OpenCase::default())), 0);

@@ -11,9 +11,9 @@ use evalstand_history::store::{RunStatus, Which};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::error::{Refusal, Result};
+use super::error::{ApiError, Result};
 use super::history::History;
-use super::request::{Asked, LONGEST_PAGE, PAGE, reading};
+use super::request::{ApiRequest, LONGEST_PAGE, PAGE, reading};
 use super::{results, review};
 
 const MOST_COLUMNS: usize = 16;
@@ -33,10 +33,10 @@ pub fn routes() -> Router<Arc<History>> {
         .route("/reviews/{id}", post(review::step))
         .route("/agreement", reading(review::agreement))
         .route("/calibrations", reading(review::calibrations))
-        .fallback(async || Refusal::missing("the API has no such path; docs/web.md lists them"))
+        .fallback(async || ApiError::missing("the API has no such path; docs/web.md lists them"))
         .method_not_allowed_fallback(async |method: Method| {
             let message = format!("this path does not take {method}; docs/web.md lists what does");
-            Refusal(StatusCode::METHOD_NOT_ALLOWED, message)
+            ApiError(StatusCode::METHOD_NOT_ALLOWED, message)
         })
 }
 
@@ -48,23 +48,23 @@ struct Selection {
 }
 
 impl Selection {
-    fn runs(&self, asked: &Asked) -> Result<Vec<Arc<Run>>> {
-        let mut runs = asked.records()?;
+    fn runs(&self, request: &ApiRequest) -> Result<Vec<Arc<Run>>> {
+        let mut runs = request.records()?;
         runs.retain(|run| self.eval.as_ref().is_none_or(|name| run.info.eval == *name));
         Ok(runs)
     }
 }
 
-fn evals(asked: &Asked) -> Result<Value> {
-    let selection: Selection = asked.query()?;
+fn evals(request: &ApiRequest) -> Result<Value> {
+    let selection: Selection = request.query()?;
     let mut evals: Vec<Vec<Arc<Run>>> = Vec::new();
-    for run in selection.runs(asked)? {
+    for run in selection.runs(request)? {
         match evals.iter_mut().find(|runs| runs[0].info.eval == run.info.eval) {
             Some(runs) => runs.push(run),
             None => evals.push(vec![run]),
         }
     }
-    asked.paging()?.of("evals", &evals, |runs| {
+    request.paging()?.of("evals", &evals, |runs| {
         // A few selected cases beside whole runs would look like a change in quality.
         let has_whole = runs.iter().any(|run| run.is_complete() && !run.info.partial);
         let comparable = runs.iter().filter(|run| run.is_complete() && !(has_whole && run.info.partial));
@@ -72,7 +72,7 @@ fn evals(asked: &Asked) -> Result<Value> {
         Ok(json!({
             "name": runs[0].info.eval,
             "runs": runs.len(),
-            "latest": asked.current(&runs[0])?,
+            "latest": request.current(&runs[0])?,
             "trend": trend.into_iter().rev().map(|run| point(run)).collect::<Vec<_>>(),
         }))
     })
@@ -89,13 +89,13 @@ fn point(run: &Run) -> Value {
     })
 }
 
-fn runs(asked: &Asked) -> Result<Value> {
-    let runs = asked.query::<Selection>()?.runs(asked)?;
-    asked.paging()?.of("runs", &runs, |record| Ok(json!(asked.current(record)?)))
+fn runs(request: &ApiRequest) -> Result<Value> {
+    let runs = request.query::<Selection>()?.runs(request)?;
+    request.paging()?.of("runs", &runs, |record| Ok(json!(request.current(record)?)))
 }
 
-fn run(asked: &Asked) -> Result<Value> {
-    let (run, records) = (asked.run()?, asked.records()?);
+fn run(request: &ApiRequest) -> Result<Value> {
+    let (run, records) = (request.run()?, request.records()?);
     let earlier = records.iter().skip_while(|it| it.id != run.id).skip(1);
     let mut earlier = earlier.filter(|it| it.status == RunStatus::Completed && it.info.eval == run.info.eval);
     let previous =
@@ -105,28 +105,28 @@ fn run(asked: &Asked) -> Result<Value> {
     Ok(shown)
 }
 
-fn breakdown(asked: &Asked) -> Result<Value> {
-    Ok(results::breakdown(&*asked.history.browser.index(&asked.store, &*asked.run()?)?))
+fn breakdown(request: &ApiRequest) -> Result<Value> {
+    Ok(results::breakdown(&*request.history.browser.index(&request.store, &*request.run()?)?))
 }
 
-fn page_of_results(asked: &Asked) -> Result<Value> {
-    let (run, paging, query) = (asked.run()?, asked.paging()?, asked.query::<browse::Query>()?);
+fn page_of_results(request: &ApiRequest) -> Result<Value> {
+    let (run, paging, query) = (request.run()?, request.paging()?, request.query::<browse::Query>()?);
     query.validate(&run)?;
-    let index = asked.history.browser.index(&asked.store, &run)?;
-    let found = index.find(&asked.store, &run, &query, paging.offset, paging.limit)?;
+    let index = request.history.browser.index(&request.store, &run)?;
+    let found = index.find(&request.store, &run, &query, paging.offset, paging.limit)?;
     let mut rows = Vec::new();
     for (position, repeat) in found.places {
-        rows.extend(asked.store.results(&run, Which::One(position, repeat), 1)?.iter().map(results::row));
+        rows.extend(request.store.results(&run, Which::One(position, repeat), 1)?.iter().map(results::row));
     }
     Ok(paging.page("results", rows, found.total))
 }
 
-fn result(asked: &Asked) -> Result<Value> {
-    let (run, [position, repeat]) = (asked.run()?, [&asked.path[1], &asked.path[2]]);
+fn result(request: &ApiRequest) -> Result<Value> {
+    let (run, [position, repeat]) = (request.run()?, [&request.path[1], &request.path[2]]);
     let missing =
-        || Refusal::missing(format!("run {} has no result at position {position}, repeat {repeat}", run.id));
+        || ApiError::missing(format!("run {} has no result at position {position}, repeat {repeat}", run.id));
     let position: u32 = position.parse().map_err(|_| missing())?;
-    let repeats = asked.store.results(&run, Which::Case(position as usize), usize::MAX)?;
+    let repeats = request.store.results(&run, Which::Case(position as usize), usize::MAX)?;
     let result = repeats.iter().find(|it| Ok(it.repeat) == repeat.parse()).ok_or_else(missing)?;
     Ok(results::whole(result, &repeats))
 }
@@ -140,9 +140,9 @@ struct Sides {
     flips: Option<usize>,
 }
 
-fn compare(asked: &Asked) -> Result<Value> {
-    let sides: Sides = asked.query()?;
-    let gate = &asked.history.settings.gate;
+fn compare(request: &ApiRequest) -> Result<Value> {
+    let sides: Sides = request.query()?;
+    let gate = &request.history.settings.gate;
     let mut options = gate.comparison_options();
     options.tolerance = sides.tolerance.unwrap_or(options.tolerance);
     options.max_flips = sides.flips.unwrap_or(options.max_flips).min(LONGEST_PAGE);
@@ -151,9 +151,9 @@ fn compare(asked: &Asked) -> Result<Value> {
     if names.len() > MOST_COLUMNS {
         return Err(format!("at most {MOST_COLUMNS} runs can be compared at once; choose fewer").into());
     }
-    let runs = names.into_iter().map(|name| asked.find(name)).collect::<Result<Vec<_>>>()?;
+    let runs = names.into_iter().map(|name| request.find(name)).collect::<Result<Vec<_>>>()?;
     let comparisons =
-        runs[1..].iter().map(|after| asked.history.compare(&asked.store, [&runs[0], after], &options));
+        runs[1..].iter().map(|after| request.history.compare(&request.store, [&runs[0], after], &options));
     let columns: Vec<Value> = runs.iter().map(|run| super::compare::column(run)).collect();
     Ok(json!({ "runs": columns, "comparisons": comparisons.collect::<Result<Vec<_>>>()? }))
 }

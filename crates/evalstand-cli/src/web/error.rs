@@ -1,4 +1,4 @@
-//! [`Refusal`]: why a request got no answer, as `{"error": "..."}`.
+//! [`ApiError`]: why a request got no answer, as `{"error": "..."}`.
 
 use axum::Json;
 use axum::extract::rejection::PathRejection;
@@ -8,11 +8,11 @@ use evalstand_history::store::StoreError;
 use serde_json::json;
 
 #[derive(Debug)]
-pub struct Refusal(pub StatusCode, pub String);
+pub struct ApiError(pub StatusCode, pub String);
 
-pub type Result<T> = std::result::Result<T, Refusal>;
+pub type Result<T> = std::result::Result<T, ApiError>;
 
-impl Refusal {
+impl ApiError {
     pub fn missing(message: impl Into<String>) -> Self {
         Self(StatusCode::NOT_FOUND, message.into())
     }
@@ -23,19 +23,19 @@ impl Refusal {
 }
 
 /// Most refusals are of a bad request.
-impl From<String> for Refusal {
+impl From<String> for ApiError {
     fn from(message: String) -> Self {
         Self(StatusCode::BAD_REQUEST, message)
     }
 }
 
-impl From<PathRejection> for Refusal {
+impl From<PathRejection> for ApiError {
     fn from(error: PathRejection) -> Self {
         Self(error.status(), error.body_text())
     }
 }
 
-impl From<StoreError> for Refusal {
+impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::NoSuchRun(message) => Self::missing(message),
@@ -44,7 +44,7 @@ impl From<StoreError> for Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         (self.0, Json(json!({ "error": self.1 }))).into_response()
     }

@@ -12,7 +12,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
-use super::error::{Refusal, Result};
+use super::error::{ApiError, Result};
 
 const HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
@@ -61,7 +61,7 @@ impl Guard {
     }
 
     fn admit(&self, request: &Request) -> Result<()> {
-        let forbidden = |message: &str| Err(Refusal(StatusCode::FORBIDDEN, message.into()));
+        let forbidden = |message: &str| Err(ApiError(StatusCode::FORBIDDEN, message.into()));
         let host = text_of(request, header::HOST).unwrap_or_default();
         if self.token.is_some() {
             // Whatever name leads here, a site that points its own name at us has no token.
@@ -71,7 +71,7 @@ impl Guard {
                 text_of(request, header::AUTHORIZATION).and_then(|text| text.strip_prefix("Bearer "));
             if !self.has_token_in_link(request) && !cookies.chain(bearer).any(|given| self.is_token(given)) {
                 let message = "this server needs its token; open the link that `evalstand serve` printed";
-                return Err(Refusal(StatusCode::UNAUTHORIZED, message.into()));
+                return Err(ApiError(StatusCode::UNAUTHORIZED, message.into()));
             }
         } else if !is_local(host) {
             return forbidden(

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use evalstand::{Object, Report, Run, Status, Value};
-use evalstand_history::browse::{Order, Query, RunIndex};
+use evalstand_history::browse::{Order, Query, RunIndex, searchable};
 use evalstand_history::store::{Store, StoreError, Which};
 use serde_json::json;
 
@@ -61,6 +61,7 @@ fn run_with_results(store: &Store, run: &Run, mut room: usize) -> Result<Value, 
         let mut shown = results::without(results::whole(result, &repeats), &["input", "expected", "output"]);
         let spans = shown["traces"].as_array_mut().into_iter().flatten();
         spans.filter(|span| span["turns"].is_array()).for_each(|span| span["input"] = Value::Null);
+        shown["searchable"] = searchable(result).into();
         // One huge result must not keep out those after it.
         let Some(rest) = room.checked_sub(shown.to_string().len()) else { continue };
         room = rest;

@@ -13,7 +13,7 @@ use evalstand::{Object, Value};
 use rust_embed::Embed;
 use serde_json::json;
 
-use super::error::{Refusal, Result};
+use super::error::{ApiError, Result};
 use super::guard::secret;
 
 #[derive(Embed)]
@@ -88,7 +88,7 @@ pub fn self_contained(data: &Value) -> io::Result<String> {
 }
 
 pub async fn shell() -> Result<impl IntoResponse> {
-    let nonce = secret().map_err(Refusal::internal)?;
+    let nonce = secret().map_err(ApiError::internal)?;
     let policy = policy(&nonce, "self") + "; frame-ancestors 'none'";
     Ok(([(CONTENT_SECURITY_POLICY, policy)], Html(document(&nonce, "", |file| format!("/assets/{file}")))))
 }
@@ -99,7 +99,7 @@ pub async fn missing() -> impl IntoResponse {
 
 pub async fn asset(Path(file): Path<String>) -> Result<impl IntoResponse> {
     if !file.ends_with(".js") || !Assets::iter().any(|known| known == file) {
-        return Err(Refusal::missing(format!("there is no module `{file}`")));
+        return Err(ApiError::missing(format!("there is no module `{file}`")));
     }
     Ok(([(CONTENT_TYPE, "text/javascript; charset=utf-8")], text_of(&file)))
 }

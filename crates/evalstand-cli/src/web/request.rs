@@ -1,4 +1,4 @@
-//! [`Asked`]: one request to the API, and the [`Paging`] of its answer.
+//! [`ApiRequest`]: one request to the API, and the [`Paging`] of its answer.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::error::{Refusal, Result};
+use super::error::{ApiError, Result};
 use super::history::History;
 
 pub const PAGE: usize = 50;
@@ -23,7 +23,7 @@ pub const LONGEST_PAGE: usize = 1_000;
 pub type Segments<T> = std::result::Result<Path<T>, PathRejection>;
 
 /// One request.
-pub struct Asked<'a> {
+pub struct ApiRequest<'a> {
     pub history: &'a History,
     pub store: Store,
     uri: Uri,
@@ -33,16 +33,16 @@ pub struct Asked<'a> {
 
 /// Runs `work` on a thread that may wait for the disk.
 pub async fn answer(work: impl FnOnce() -> Result<Value> + Send + 'static) -> Result<Json<Value>> {
-    tokio::task::spawn_blocking(work).await.map_err(Refusal::internal)?.map(Json)
+    tokio::task::spawn_blocking(work).await.map_err(ApiError::internal)?.map(Json)
 }
 
-pub fn reading(handler: fn(&Asked) -> Result<Value>) -> MethodRouter<Arc<History>> {
+pub fn reading(handler: fn(&ApiRequest) -> Result<Value>) -> MethodRouter<Arc<History>> {
     get(move |State(history): State<Arc<History>>, path: Segments<Vec<String>>, uri: Uri| {
-        answer(move || handler(&Asked { path: path?.0, store: history.open()?, history: &history, uri }))
+        answer(move || handler(&ApiRequest { path: path?.0, store: history.open()?, history: &history, uri }))
     })
 }
 
-impl Asked<'_> {
+impl ApiRequest<'_> {
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
         let parameters = Query::try_from_uri(&self.uri);
         let reworded = |text: String| text.replace("Failed to deserialize query string", "bad parameter");

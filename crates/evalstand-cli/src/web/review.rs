@@ -15,10 +15,10 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::error::{Refusal, Result};
+use super::error::{ApiError, Result};
 use super::guard::secret;
 use super::history::History;
-use super::request::{Asked, Segments, answer};
+use super::request::{ApiRequest, Segments, answer};
 
 /// Past this many, the review that was used longest ago is closed. Its labels are in the file already.
 const MOST_OPEN: usize = 100;
@@ -62,7 +62,7 @@ enum Action {
 type Body<T> = std::result::Result<Json<T>, JsonRejection>;
 
 fn read<T>(body: Body<T>) -> Result<T> {
-    body.map(|Json(body)| body).map_err(|error| Refusal(error.status(), error.body_text()))
+    body.map(|Json(body)| body).map_err(|error| ApiError(error.status(), error.body_text()))
 }
 
 impl OpenReview {
@@ -81,8 +81,8 @@ impl OpenReview {
 }
 
 /// What the form that starts a review is filled with.
-pub fn defaults(asked: &Asked) -> Result<Value> {
-    let settings = &asked.history.settings;
+pub fn defaults(request: &ApiRequest) -> Result<Value> {
+    let settings = &request.history.settings;
     let annotator = default_annotator(&settings.root).unwrap_or_default();
     Ok(json!({
         "options": ReviewOptions { annotator, ..ReviewOptions::default() },
@@ -101,7 +101,7 @@ pub async fn start(State(history): State<Arc<History>>, body: Body<Start>) -> Re
         let run = history.browser.find(&store, &run)?;
         let index = history.browser.index(&store, &run)?;
         let review = Review::of_indexed_run(&store, &run, &index.tickets, options, &history.settings.labels)?;
-        let open = OpenReview { id: secret().map_err(Refusal::internal)?, review, turn: 0 };
+        let open = OpenReview { id: secret().map_err(ApiError::internal)?, review, turn: 0 };
         let (state, mut reviews) = (open.state(), history.reviews.lock());
         if reviews.len() >= MOST_OPEN {
             reviews.remove(0);
@@ -122,13 +122,13 @@ pub async fn step(
         let mut reviews = history.reviews.lock();
         let at = reviews.iter().position(|open| open.id == id);
         let at = at.ok_or_else(|| {
-            Refusal::missing("this review was closed, so this step was not saved; start it again to go on")
+            ApiError::missing("this review was closed, so this step was not saved; start it again to go on")
         })?;
         reviews[at..].rotate_left(1);
         let last = reviews.len() - 1;
         let open = &mut reviews[last];
         if turn != open.turn {
-            return Err(Refusal(StatusCode::CONFLICT, "that item has had its turn; reload to go on".into()));
+            return Err(ApiError(StatusCode::CONFLICT, "that item has had its turn; reload to go on".into()));
         }
         let (key, outcome) = match action {
             Action::Score { score, notes } => ("reveal", json!(open.review.score(score, &notes)?)),
@@ -146,28 +146,28 @@ pub async fn step(
     .await
 }
 
-pub fn agreement(asked: &Asked) -> Result<Value> {
-    let labels = Labels::read_or_none(&asked.history.settings.labels)?;
+pub fn agreement(request: &ApiRequest) -> Result<Value> {
+    let labels = Labels::read_or_none(&request.history.settings.labels)?;
     Ok(json!(Agreement::of(&labels, None)))
 }
 
-pub fn calibrations(asked: &Asked) -> Result<Value> {
-    asked.paging()?.of("calibrations", &asked.store.calibrations()?, |calibration| Ok(json!(calibration)))
+pub fn calibrations(request: &ApiRequest) -> Result<Value> {
+    request.paging()?.of("calibrations", &request.store.calibrations()?, |calibration| Ok(json!(calibration)))
 }
 
 /// Each judge's standing and human-corrected mean, by scorer. Correcting reads the whole run, so it is kept.
-pub fn judges(asked: &Asked) -> Result<Value> {
-    let (run, settings) = (asked.run()?, &asked.history.settings);
+pub fn judges(request: &ApiRequest) -> Result<Value> {
+    let (run, settings) = (request.run()?, &request.history.settings);
     let labels = fs::metadata(&settings.labels).ok().map(|file| (file.len(), file.modified().ok()));
-    let standing = asked.store.calibrations()?.len();
+    let standing = request.store.calibrations()?.len();
     let today = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / 86_400;
     let key = format!(
         "judges {:?}",
         (&run.id, run.duration_ms, run.summary.overall.total, labels, standing, today)
     );
-    asked.history.remembered(key, || {
+    request.history.remembered(key, || {
         let mut runs = [Run::clone(&run)];
-        Run::appraise_judges(&mut runs, &asked.store, settings)?;
+        Run::appraise_judges(&mut runs, &request.store, settings)?;
         let scorers = mem::take(&mut runs[0].summary.overall.scorers).into_iter();
         Ok(json!({ "judges": scorers.filter_map(|(name, it)| Some((name, json!(it.judge?)))).collect::<Object>() }))
     })

@@ -22,7 +22,35 @@ pub(super) struct Lineup<'a> {
     pub unpaired: HashMap<Cow<'a, str>, Placed<'a>>,
 }
 
+/// Where a case was in the earlier run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Partner {
+    /// Its position there.
+    pub position: usize,
+    /// Whether its input or expected value has changed since, so that the two are not compared.
+    pub was_edited: bool,
+}
+
+/// The partners that [`compare`](super::compare) gives the cases of `after`, by position. New cases have none.
+pub fn partners(before: &Tally, after: &Tally, is_partial: bool) -> BTreeMap<usize, Partner> {
+    let mut lineup = Lineup::of(before, after, is_partial);
+    let edited = lineup.take_edited().into_iter().map(|pair| (pair, true));
+    let all = lineup.pairs.into_iter().map(|pair| (pair, false)).chain(edited);
+    all.map(|(it, was_edited)| (it.after_position, Partner { position: it.before_position, was_edited })).collect()
+}
+
 impl<'a> Lineup<'a> {
+    /// Takes out the cases that have only their id in common.
+    pub fn take_edited(&mut self) -> Vec<Pair<'a>> {
+        let mut edited = Vec::new();
+        self.rest.retain(|&(after_position, after)| {
+            let Some((before_position, before)) = self.unpaired.remove(&Case::pairing_key(&after.id)) else { return true };
+            edited.push(Pair { before, after, before_position, after_position });
+            false
+        });
+        edited
+    }
+
     pub fn of(before: &'a Tally, after: &'a Tally, is_partial: bool) -> Self {
         let category = |case: &'a CaseTally| case.category.as_deref();
         let mut lineup = Self::by_id(before, after, |earlier, later| earlier.category == later.category);

@@ -19,6 +19,7 @@ use std::collections::{BTreeMap, HashMap};
 
 pub use comparison::{CategoryComparison, Change, Comparison, Difference, Flip, Flips, Needed, Verdict};
 pub use early_stop::{EarlyStop, StoppedEarly};
+pub use lineup::{Partner, partners};
 pub use noise::{MOST_REPEATS, Noise};
 pub use options::{DEFAULT_TOLERANCE, Options};
 use pairing::{Measure, Pair};

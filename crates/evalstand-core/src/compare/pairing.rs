@@ -2,7 +2,6 @@
 
 use super::lineup::Lineup;
 use super::{Comparison, Options};
-use crate::Case;
 use crate::tally::{CaseTally, Moments, Tally};
 
 /// The same case in both runs.
@@ -80,14 +79,11 @@ pub(super) fn pair_cases<'a>(
     options: &Options,
     comparison: &mut Comparison,
 ) -> Cases<'a> {
-    let Lineup { pairs, rest, mut unpaired } = Lineup::of(before, after, options.is_partial);
-    let mut cases = Cases { pairs, ..Cases::default() };
-    for (_, case) in rest {
-        match unpaired.remove(&Case::pairing_key(&case.id)) {
-            Some((_, was)) => cases.edited.push((was, case)),
-            None => cases.added.push(case),
-        }
-    }
+    let mut lineup = Lineup::of(before, after, options.is_partial);
+    let edited = lineup.take_edited().into_iter().map(|pair| (pair.before, pair.after)).collect();
+    let Lineup { pairs, rest, unpaired } = lineup;
+    let added = rest.into_iter().map(|(_, case)| case).collect();
+    let mut cases = Cases { pairs, edited, added, removed: Vec::new() };
     if options.is_of_every_case() {
         cases.removed = unpaired.into_values().map(|(_, case)| case).collect();
     } else {

@@ -185,10 +185,11 @@ fn number_of(name: &str, names: &mut IndexSet<String>) -> usize {
     names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.into()).0)
 }
 
-/// The case's id, input and expected value, the output, errors and reasons, in lower case.
-pub(super) fn searchable(result: &CaseResult) -> String {
+/// What every search looks through: the case, the output, custom columns, errors and reasons, in lower case.
+pub fn searchable(result: &CaseResult) -> String {
     let values = [&result.case.input, &result.case.expected, &result.output];
-    let values = values.into_iter().filter(|value| !value.is_null()).map(value::display);
+    let values = values.into_iter().chain(result.case.metadata.values()).chain(result.columns.values());
+    let values = values.filter(|value| !value.is_null()).map(value::display);
     let remarks = result.scores.iter().filter_map(|score| score.error.as_deref().or(score.reason()));
     let remarks = remarks.chain(result.error.as_ref().map(|failure| failure.message.as_str()));
     let mut text = result.case.id.clone();

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::histogram::{Bin, Histogram};
-pub use self::index::RunIndex;
+pub use self::index::{RunIndex, searchable};
 pub use self::query::{Found, Order, Query};
 use crate::store::{Result, Run, RunStatus, Store, read_run};
 

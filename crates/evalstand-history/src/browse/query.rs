@@ -16,7 +16,7 @@ type SortKey = Box<dyn Fn(&Entry) -> Option<f64>>;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Query {
-    /// Text in the case's id, input or expected value, the output, an error or a reason, in any case.
+    /// Text to find in what is [`searchable`], in any letter case.
     pub q: Option<String>,
     /// How the result ended.
     pub status: Option<Status>,

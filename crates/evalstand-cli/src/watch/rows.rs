@@ -1,6 +1,6 @@
-//! [`Sheet`]: the rows of one eval, which each pass replaces one by one.
+//! [`EvalRows`]: the rows of one eval, which each pass replaces one by one.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,25 +8,28 @@ use std::sync::Arc;
 use evalstand::internal::report::Running;
 use evalstand::{Report, Run};
 use evalstand_core::event::{RunInfo, RunKey, Streamed};
-use evalstand_core::{Case, CaseResult, Status, result_name, value};
+use evalstand_core::tally::Tally;
+use evalstand_core::{Case, CaseResult, Status, compare, result_name};
+use evalstand_history::browse::searchable;
 
 /// A case's position in its eval, and which of its repeats.
 pub type Place = (usize, u32);
 
 /// A run, as a report and its index there.
-pub type Recorded = (Arc<Report>, usize);
+pub type ReportedRun = (Arc<Report>, usize);
 
-pub struct Sheet {
+pub struct EvalRows {
     pub key: RunKey,
     pub info: RunInfo,
     pub file: PathBuf,
     pub rows: BTreeMap<Place, Row>,
     /// The figures of the latest pass that reached this eval.
     pub running: Running,
+    tally: Tally,
     /// The titles of the custom columns.
     pub columns: Vec<String>,
     /// That pass's run, once it is complete.
-    pub run: Option<Recorded>,
+    pub run: Option<ReportedRun>,
     /// The last complete pass before it.
     pub previous: Option<Previous>,
     /// The width of each column so far. It only grows, so that scrolling does not shake the table.
@@ -38,41 +41,10 @@ pub struct Sheet {
 
 pub struct Previous {
     pub pass: u32,
-    pub run: Recorded,
+    pub run: ReportedRun,
     pub running: Running,
-    /// In the order of their places.
-    results: Vec<Arc<CaseResult>>,
-    /// Their indexes, which are needed only once a case has moved.
-    by_id: OnceCell<HashMap<(Identity, u32), usize>>,
-}
-
-/// What a case is known by from one pass to the next. An inserted row changes the numbers below it.
-#[derive(PartialEq, Eq, Hash)]
-enum Identity {
-    Id(String),
-    Input(u64),
-}
-
-impl Identity {
-    fn of(case: &Case) -> Self {
-        if !Case::is_numbered(&case.id) {
-            return Self::Id(case.id.clone());
-        }
-        let parts = case.metadata.values().chain([&case.input]);
-        Self::Input(parts.fold(0, |seed, part| value::fingerprint(part, seed)))
-    }
-}
-
-impl Previous {
-    fn result_like(&self, later: &CaseResult) -> Option<Arc<CaseResult>> {
-        let name = |result: &CaseResult| (Identity::of(&result.case), result.repeat);
-        let index_all = || self.results.iter().map(|result| name(result)).zip(0..).collect();
-        let place = (later.position, later.repeat);
-        let index = self.results.binary_search_by_key(&place, |result| (result.position, result.repeat)).ok();
-        let index = index.filter(|index| name(&self.results[*index]) == name(later));
-        let index = index.or_else(|| self.by_id.get_or_init(index_all).get(&name(later)).copied())?;
-        Some(self.results[index].clone())
-    }
+    tally: Tally,
+    results: BTreeMap<Place, Arc<CaseResult>>,
 }
 
 pub struct Row {
@@ -94,18 +66,21 @@ pub enum Mark {
     Worse,
     Better,
     Changed,
+    /// Its input or its expected value is another, so it is not compared.
+    Edited,
     New,
 }
 
-impl Sheet {
+impl EvalRows {
     pub fn new(info: RunInfo, file: PathBuf, pass: u32) -> Self {
-        let (rows, running, columns, run, previous, widths) = Default::default();
+        let (rows, running, tally, columns, run, previous, widths) = Default::default();
         Self {
             key: info.key(),
             info,
             file,
             rows,
             running,
+            tally,
             columns,
             run,
             previous,
@@ -124,10 +99,10 @@ impl Sheet {
         if self.reached == pass {
             return;
         }
-        let running = std::mem::take(&mut self.running);
+        let (running, tally) = (std::mem::take(&mut self.running), std::mem::take(&mut self.tally));
         if let Some(run) = self.run.take() {
-            let results = self.rows.values().map(|row| row.result.clone()).collect();
-            let previous = Previous { pass: self.reached, run, running, results, by_id: OnceCell::new() };
+            let results = self.rows.iter().map(|(place, row)| (*place, row.result.clone())).collect();
+            let previous = Previous { pass: self.reached, run, running, tally, results };
             // Freeing 100,000 results would hold up a key.
             let older = self.previous.replace(previous);
             std::thread::spawn(move || drop(older));
@@ -155,8 +130,9 @@ impl Sheet {
         self.rows.insert((*position, *repeat), row);
     }
 
-    pub fn land(&mut self, result: CaseResult, history: &Path) {
+    pub fn add_result(&mut self, result: CaseResult, history: &Path) {
         self.running.add(&result, history);
+        self.tally.add(&result);
         for title in result.columns.keys() {
             if !self.columns.contains(title) {
                 self.columns.push(title.clone());
@@ -164,22 +140,33 @@ impl Sheet {
         }
         let (place, status) = ((result.position, result.repeat), result.status());
         let mut row = Row::new(result, Some(status), self.reached);
-        if let Some(previous) = &self.previous {
-            row.before = previous.result_like(&row.result);
-            row.mark =
-                row.before.as_ref().map_or(Some(Mark::New), |before| Mark::between(before, &row.result));
+        // A case that is just as it was need not wait for the end of the pass to find its partner.
+        let before = self.previous.as_ref().and_then(|previous| previous.results.get(&place));
+        if let Some(before) = before.filter(|before| before.case == row.result.case) {
+            row.set_against(Some(before), false);
         }
         self.rows.insert(place, row);
     }
 
     /// Takes in the end of a pass, with its run of this eval if it had one.
-    pub fn end(&mut self, run: Option<Recorded>) {
+    pub fn end(&mut self, run: Option<ReportedRun>) {
         if let Some(run) = run.filter(|(report, index)| report.runs[*index].is_complete()) {
             self.rows.retain(|_, row| row.pass == self.reached);
             self.run = Some(run);
+            self.pair_with_previous();
         }
         // Half a reply is no result.
         self.rows.values_mut().filter(|row| row.status.is_none()).for_each(|row| row.pass = 0);
+    }
+
+    fn pair_with_previous(&mut self) {
+        let Some(previous) = &self.previous else { return };
+        let partners = compare::partners(&previous.tally, &self.tally, self.info.partial);
+        for (&(position, repeat), row) in &mut self.rows {
+            let partner = partners.get(&position);
+            let before = partner.and_then(|it| previous.results.get(&(it.position, repeat)));
+            row.set_against(before, partner.is_some_and(|it| it.was_edited));
+        }
     }
 
     /// Whether the files have changed since any of its results were made.
@@ -218,17 +205,18 @@ impl Sheet {
 
 impl Row {
     fn new(result: CaseResult, status: Option<Status>, pass: u32) -> Self {
-        let case = &result.case;
-        let values = [&case.input, &case.expected, &result.output].into_iter().chain(case.metadata.values());
-        let errors = result.error.iter().map(|error| error.message.as_str().into());
-        let texts = values
-            .chain(result.columns.values())
-            .filter(|it| !it.is_null())
-            .map(value::display)
-            .chain(errors);
-        let words = texts.fold(case.id.clone(), |words, text| words + "\n" + &text).to_lowercase();
+        let words = searchable(&result);
         let had_failed = status.is_some_and(|status| status <= Status::Failed);
         Self { result: Arc::new(result), status, before: None, mark: None, had_failed, pass, words }
+    }
+
+    fn set_against(&mut self, before: Option<&Arc<CaseResult>>, was_edited: bool) {
+        self.mark = match before {
+            None => Some(Mark::New),
+            Some(_) if was_edited => Some(Mark::Edited),
+            Some(before) => Mark::between(before, &self.result),
+        };
+        self.before = before.filter(|_| !was_edited).cloned();
     }
 
     pub fn needs_attention(&self) -> bool {
