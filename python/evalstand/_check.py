@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import _thread
-
 from evalstand import _native, _scorer
 from evalstand._judges import Rubric
 from evalstand._models import Case, Score, _Model
@@ -18,9 +16,6 @@ if TYPE_CHECKING:
     Layer = Literal["deterministic", "llm_judge", "human"]
     Criteria = str | Rubric | Sequence[str | Rubric] | None
     Scorers = Sequence[Callable[..., Any]] | None
-
-# A person answers one question at a time.
-_ASKING = _thread.allocate_lock()
 
 
 class Checked(_Model):
@@ -60,10 +55,8 @@ def check(
     `criteria` are the judge's, and `[]` skips it. Further keywords, such as `model` and `votes`, go to the
     judge too. `scorers` replaces the first two layers with other built-in scorers.
     """
-    checked = Checked(
-        *_start(question, response, expected, criteria, human, context, scorers, settings).wait()
-    )
-    return _ask_person(checked, question, response, expected, criteria)
+    found = _start(question, response, expected, criteria, human, context, scorers, settings).wait()
+    return Checked(*(found.ask() if isinstance(found, _native.Question) else found))
 
 
 async def acheck(
@@ -78,25 +71,12 @@ async def acheck(
     **settings: Any,
 ) -> Checked:
     """`check`, for async code."""
-    checked = Checked(
-        *await _start(question, response, expected, criteria, human, context, scorers, settings)
-    )
-    if checked.status != "REVIEW":
-        return checked
-    import asyncio
+    found = await _start(question, response, expected, criteria, human, context, scorers, settings)
+    if isinstance(found, _native.Question):
+        import asyncio
 
-    return await asyncio.to_thread(_ask_person, checked, question, response, expected, criteria)
-
-
-def _ask_person(checked: Checked, question: Any, response: Any, expected: Any, criteria: Criteria) -> Checked:
-    """Has a person score a response that is left for review: on its one criterion, or on helpfulness."""
-    if checked.status != "REVIEW":
-        return checked
-    listed = [criteria] if criteria is None or isinstance(criteria, str | Rubric) else list(criteria)
-    with _ASKING:
-        rubric = listed[0] if len(listed) == 1 else None
-        status, scores = _native.ask_person(Case("", question, expected), response, rubric)
-    return Checked(status, "human", checked.scores + scores)
+        found = await asyncio.to_thread(found.ask)
+    return Checked(*found)
 
 
 def _start(
@@ -108,7 +88,7 @@ def _start(
     context: Any,
     scorers: Scorers,
     settings: dict[str, Any],
-) -> _native.Pending[tuple[Status, Layer, list[Score]]]:
+) -> _native.Pending[tuple[Status, Layer, list[Score]] | _native.Question]:
     if scorers is None:
         scorers = [basic_checks, *_judges(criteria, settings)]
     elif criteria is not None or settings:

@@ -1,19 +1,20 @@
 //! Judges outside the engine: a direct call of one, `check`, and rubrics.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use evalstand::Rubric;
-use evalstand::check::Check;
+use evalstand::check::{Check, CheckStatus};
 use evalstand_core::scorers::Sample;
 use evalstand_engine::judges::Judging;
 use evalstand_engine::scoring::{ScorerPlan, Scoring};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::builtin::Builtin;
 use crate::cases::case_from_python;
 use crate::convert::{Any, serialize, snapshot, value_error};
 use crate::future::Pending;
+use crate::review::{Question, checked_to_python};
 use crate::scope::Scope;
 use crate::scores::score_to_python;
 
@@ -29,7 +30,7 @@ pub fn judge(scorer: &Builtin, case: &Any, output: &Any) -> PyResult<Pending> {
     Ok(Pending::new(scoring, |py, scores| scores_to_python(py, &scores)))
 }
 
-/// The status, the layer and the scores of one response. Each scorer comes with its `required` threshold.
+/// The status, the layer and the scores of one response, or a [`Question`]. Each scorer comes with its `required` threshold.
 #[pyfunction]
 pub fn check(
     case: &Any,
@@ -44,13 +45,13 @@ pub fn check(
     let mut check = Check::new((), snapshot(response)?).scorers(scorers).within(current_scope(case.py())?);
     check.case = case_from_python(case)?;
     if human {
-        // This leaves it for review: Python then asks the person, on a thread of its own.
-        check = check.reviewer(Arc::new(|_, _| Ok(None)));
+        check = check.human();
     }
     check.validate().map_err(value_error)?;
-    Ok(Pending::new(check.arun(), |py, checked| {
-        let (status, layer) = (serialize(py, &checked.status)?, serialize(py, &checked.layer)?);
-        Ok((status.unbind(), layer.unbind(), scores_to_python(py, &checked.scores)?))
+    let checking = async move { (check.run_until_person().await, check) };
+    Ok(Pending::new(checking, |py, (checked, check)| match checked.status {
+        CheckStatus::Review => Question(check, checked).into_py_any(py),
+        _ => checked_to_python(py, &checked),
     }))
 }
 

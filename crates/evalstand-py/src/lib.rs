@@ -52,13 +52,13 @@ mod _native {
     #[pymodule_export]
     use super::llm::{ModelRequest, ModelStream, Serving, scrub, warm_up};
     #[pymodule_export]
-    use super::plan::{EvalPlan, RunPlan, Settings, check_unique, discover, ignored_line, project_files};
+    use super::plan::{EvalPlan, RunPlan, Settings, check_unique, discover, ignored_line, project_files, setting_flags};
     #[pymodule_export]
     use super::reach::ReachHook;
     #[pymodule_export]
     use super::report::{Report, inert};
     #[pymodule_export]
-    use super::review::ask_person;
+    use super::review::Question;
     #[pymodule_export]
     use super::scope::{Scope, as_json};
     #[pymodule_export]

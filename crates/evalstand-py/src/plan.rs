@@ -85,6 +85,13 @@ pub fn discover(paths: Vec<PathBuf>) -> PyResult<(Vec<PathBuf>, Vec<PathBuf>)> {
         .map_err(Refusal::new_err)
 }
 
+/// Each setting that has a flag: its name, what its value is called unless it is a switch, and its help.
+#[pyfunction]
+pub fn setting_flags() -> Vec<(String, &'static str, &'static str)> {
+    let flags = evalstand_project::settings::flags();
+    flags.map(|(name, flag)| (name.replace('_', "-"), flag.value, flag.help)).collect()
+}
+
 /// The line that lists a skipped `file`, if it is an eval that git ignores.
 #[pyfunction]
 pub fn ignored_line(file: PathBuf) -> Option<String> {

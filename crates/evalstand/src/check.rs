@@ -1,6 +1,6 @@
 //! [`Check`]: one live response through the three layers, outside any eval.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use evalstand_core::scorers::{Sample, basic_checks};
 use evalstand_core::value::Value;
@@ -11,9 +11,10 @@ use evalstand_engine::scope::Scope;
 use evalstand_engine::scoring::catalog::compares;
 use evalstand_engine::scoring::{ScorerPlan, apply_rules, panel};
 use evalstand_history::labels;
+use evalstand_project::Rubric;
 use serde::Serialize;
 
-use crate::dialogue;
+use crate::dialogue::{self, Dialogue};
 use crate::scorers::judge;
 
 /// Asks a person about a response, and may block. `None` when nobody gave a label.
@@ -43,6 +44,8 @@ pub struct Check {
     pub case: Case,
     response: Value,
     scorers: Vec<ScorerPlan>,
+    has_human_layer: bool,
+    /// Stands in for the dialogue.
     reviewer: Option<Reviewer>,
     scope: Option<Scope>,
 }
@@ -108,6 +111,7 @@ impl Check {
             case: Case { input: question.into(), ..Case::default() },
             response: response.into(),
             scorers: vec![basic_checks().into(), judge().into()],
+            has_human_layer: false,
             reviewer: None,
             scope: Scope::current(),
         }
@@ -137,15 +141,13 @@ impl Check {
 
     /// Adds the third layer. A response passes it only with a score that passed.
     pub fn reviewer(self, reviewer: Reviewer) -> Self {
-        Self { reviewer: Some(reviewer), ..self }
+        Self { reviewer: Some(reviewer), ..self.human() }
     }
 
     /// Adds the third layer: a person at the terminal scores the response, as in `evalstand review`.
+    /// The rubric is the judges' if they rated by just one, and otherwise helpfulness.
     pub fn human(self) -> Self {
-        self.reviewer(Arc::new(|case, response| {
-            let rubric = labels::find_rubric(labels::DEFAULT_CRITERION, [])?;
-            dialogue::ask_about(case, response, rubric, &mut dialogue::Stdin(std::io::stderr()))
-        }))
+        Self { has_human_layer: true, ..self }
     }
 
     /// Counts the judges' calls towards the result that `scope` belongs to.
@@ -186,6 +188,17 @@ impl Check {
 
     /// Runs the layers, and stops at the first that does not pass.
     pub async fn arun(self) -> Checked {
+        let mut checked = self.run_until_person().await;
+        if checked.status == CheckStatus::Review {
+            let asking = llm::runtime().spawn_blocking(move || self.ask(&mut dialogue::Stdin(std::io::stderr())));
+            checked.add_label(asking.await.unwrap_or_else(|error| Err(error.to_string())));
+        }
+        checked
+    }
+
+    /// Runs the first two layers. The status is [`CheckStatus::Review`] if the third is to follow.
+    #[doc(hidden)]
+    pub async fn run_until_person(&self) -> Checked {
         let mut checked =
             Checked { status: CheckStatus::Pass, layer: Layer::Deterministic, scores: Vec::new() };
         let sample = Sample::new(&self.response, &self.case);
@@ -194,22 +207,42 @@ impl Check {
         checked.add(Layer::Deterministic, scores);
 
         if checked.passed() && self.scorers.iter().any(|plan| plan.as_judge().is_some()) {
-            let scores = match Judging::around(self.scope) {
+            let scores = match Judging::around(self.scope.clone()) {
                 Ok(judging) => Ok(panel::convene(&self.scorers, &sample, &judging).await),
                 Err(problem) => Err(problem),
             };
             checked.add(Layer::LlmJudge, scores);
         }
-        if let Some(reviewer) = self.reviewer.filter(|_| checked.passed()) {
-            let asking = llm::runtime().spawn_blocking(move || reviewer(&self.case, &self.response));
-            let label = asking.await.unwrap_or_else(|error| Err(error.to_string()));
-            let Checked { status, layer, scores } = Checked::by_person(label);
-            checked = Checked { status, layer, scores: [checked.scores, scores].concat() };
+        if checked.passed() && self.has_human_layer {
+            checked.status = CheckStatus::Review;
         } else if checked.passed() && checked.scores.iter().all(|score| score.passed.is_none()) {
             let problem = "no scorer gave a verdict; give one a `threshold`, or make it `required`";
             checked.add(checked.layer, Err(problem.into()));
         }
         checked
+    }
+
+    /// The label of the third layer, for [`Checked::add_label`].
+    #[doc(hidden)]
+    pub fn ask(&self, person: &mut dyn Dialogue) -> Result<Option<Score>, String> {
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        if let Some(reviewer) = &self.reviewer {
+            return reviewer(&self.case, &self.response);
+        }
+        let _asking = ONE_AT_A_TIME.lock();
+        dialogue::ask_about(&self.case, &self.response, self.rubric_for_person()?, person)
+    }
+
+    fn rubric_for_person(&self) -> Result<Rubric, String> {
+        let judges = self.scorers.iter().filter_map(ScorerPlan::as_judge);
+        let rated = judges.flat_map(|judge| {
+            let names = judge.score_names(&self.case).unwrap_or_default();
+            judge.rubrics().into_iter().filter(move |rubric| names.contains(&&*rubric.name))
+        });
+        match rated.collect::<Vec<_>>()[..] {
+            [only] => Ok(only.clone()),
+            _ => labels::find_rubric(labels::DEFAULT_CRITERION, []),
+        }
     }
 }
 
@@ -219,15 +252,14 @@ impl Checked {
         self.status == CheckStatus::Pass
     }
 
-    /// The human layer by itself, given what a [`Reviewer`] returned.
-    pub fn by_person(label: Result<Option<Score>, String>) -> Self {
+    /// Ends the check with what [`Check::ask`] returned.
+    #[doc(hidden)]
+    pub fn add_label(&mut self, label: Result<Option<Score>, String>) {
         let is_approved = matches!(label, Ok(Some(Score { passed: Some(true), .. })));
-        let mut checked = Self { status: CheckStatus::Pass, layer: Layer::Human, scores: Vec::new() };
-        checked.add(Layer::Human, label.map(Vec::from_iter));
-        if !is_approved && checked.status != CheckStatus::Error {
-            checked.status = CheckStatus::Review;
+        self.add(Layer::Human, label.map(Vec::from_iter));
+        if !is_approved && self.status != CheckStatus::Error {
+            self.status = CheckStatus::Review;
         }
-        checked
     }
 
     fn add(&mut self, layer: Layer, scores: Result<Vec<Score>, String>) {

@@ -52,7 +52,7 @@ class Evals:
 
     @functools.cached_property
     def settings(self) -> _native.Settings:
-        given = {name: self.config.getoption(f"--eval-{name}") for name in [*plugin.VALUES, *plugin.SWITCHES]}
+        given = {name: self.config.getoption(f"--eval-{name}") for name, *_ in plugin.FLAGS}
         overrides = [
             (name, value, f"--eval-{name}")
             for name, values in given.items()

@@ -15,37 +15,16 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from evalstand import _native
+
 if TYPE_CHECKING:
     from evalstand._pytest.evals import Evals
 
 SUFFIXES = ("_eval.py", "_eval.yaml", "_eval.yml")
 
-VALUES = {
-    "concurrency": ("N", "How many cases run at once (default: 8)."),
-    "timeout": ("S", "Give up on a task or a scorer after S seconds."),
-    "repeat": ("N", "Run each case N times."),
-    "sample": ("N", "Only N random cases of each eval."),
-    "seed": ("N", "Draw another sample."),
-    "shard": ("I/N", "Run only part I of N of the cases, and write a file for `evalstand merge`."),
-    "shard-file": ("PATH", "Where that file goes (default: evalstand-shard-I-of-N.jsonl)."),
-    "threshold": ("X|SCORER=X", "The lowest mean, from 0 to 1, of each scorer or of one."),
-    "max-error-rate": ("X", "Tolerate errors in this share of the results."),
-    "baseline": ("REF", "Compare with a baseline file, a run, `last` or `variant:NAME`."),
-    "tolerance": ("X", "The largest drop that is not a regression (default: 0.05)."),
-    "settle": ("N", "Repeat each case up to N times to settle a drop that could be noise (default: 10)."),
-    "cache": ("MODE", "Which model calls use the cache: judges, all, none or only."),
-    "judge-model": ("MODEL", "The model of judges that name none."),
-    "budget": ("USD", "Send no more model calls once this many dollars are spent."),
-    "rpm": ("N", "Send at most N requests a minute to each provider."),
-    "tpm": ("N", "Use at most N tokens a minute at each provider."),
-    "db": ("PATH", "Use this history instead of the project's."),
-}
-SWITCHES = {
-    "no-store": "Keep the results out of history.",
-    "require-improvement": "Exit with 1 unless there is a significant gain.",
-    "allow-inconclusive": "Exit with 0, not 3, when a drop could be noise.",
-    "stop-early": "End a run as soon as a regression is certain.",
-}
+FLAGS = [it for it in _native.setting_flags() if it[0] not in ("keyword", "max-failures", "dask")]
+"""pytest has its own `-k`, `-x` and ways to spread the work."""
+
 _BARE = (
     "concurrency",
     "timeout",
@@ -66,10 +45,11 @@ _BUDGET_FILE = pytest.StashKey[str]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("evalstand")
-    for name, (metavar, text) in VALUES.items():
-        group.addoption(f"--eval-{name}", action="append", metavar=metavar, help=text)
-    for name, text in SWITCHES.items():
-        group.addoption(f"--eval-{name}", action="store_true", help=text)
+    for name, value, text in FLAGS:
+        if value:
+            group.addoption(f"--eval-{name}", action="append", metavar=value.replace(" ", ""), help=text)
+        else:
+            group.addoption(f"--eval-{name}", action="store_true", help=text)
     group.addoption(
         "--eval-no-cache", action="append_const", const="none", dest="eval_cache", help="--eval-cache none."
     )

@@ -79,7 +79,7 @@ impl Save {
     }
 
     fn write_stored(&self, reference: &Reference, settings: &Settings) -> Result {
-        let store = self.execution.history.open_with(settings)?;
+        let store = self.execution.open_with(settings)?;
         let run = if *reference == Reference::Last { store.find("last")? } else { reference.find(&store)? };
         if let Some(finding) = run.info.gate.under(&settings.gate).judge_errors(&run.summary.overall).first()
         {

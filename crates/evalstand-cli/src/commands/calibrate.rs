@@ -83,7 +83,7 @@ impl Calibrate {
             )
             .into());
         }
-        if self.models.cache.as_ref().is_some_and(|mode| mode != "none") {
+        if self.models.given("cache").is_some_and(|mode| mode != "none") {
             return Err(
                 String::from("--cache: a cached rating could hide drift, so calibrate uses none").into()
             );

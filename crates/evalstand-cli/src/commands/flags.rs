@@ -1,10 +1,11 @@
 //! Flags that several commands share. Their values stay text: the settings check them, so that a flag,
 //! a variable and a file all get the same rules and messages.
 
-use clap::Args;
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use evalstand_core::value::{Object, Value};
 use evalstand_history::store::Store;
-use evalstand_project::settings::{Override, Settings};
+use evalstand_project::settings::flag_groups::*;
+use evalstand_project::settings::{Flag, Override, Settings, flags};
 use serde::Serialize;
 
 use crate::output::Result;
@@ -26,20 +27,32 @@ pub fn overrides(flags: &impl Serialize) -> Result<Vec<Override>> {
     Ok(overrides.collect())
 }
 
-#[derive(Args, Debug, Default, Serialize)]
-pub struct HistoryFlags {
-    /// Use this history instead of the project's
-    #[arg(long, value_name = "PATH")]
-    pub db: Option<String>,
-}
+/// The flags that the settings' table has in `GROUPS`, and the values given to them.
+#[derive(Debug, Default, Serialize)]
+pub struct SettingFlags<const GROUPS: u8>(Object);
 
-impl HistoryFlags {
+pub type SelectionFlags = SettingFlags<SELECTION>;
+pub type ExecutionFlags = SettingFlags<{ EXECUTION | HISTORY }>;
+pub type HistoryFlags = SettingFlags<HISTORY>;
+pub type GateFlags = SettingFlags<{ GATE | VERDICT }>;
+pub type VerdictFlags = SettingFlags<VERDICT>;
+pub type ModelFlags = SettingFlags<MODELS>;
+pub type ScaleFlags = SettingFlags<SCALE>;
+/// What `run`, `rescore` and `score` share.
+pub type MeasuringFlags = SettingFlags<{ EXECUTION | HISTORY | GATE | VERDICT | MODELS }>;
+
+impl<const GROUPS: u8> SettingFlags<GROUPS> {
+    /// The value that was given for the setting called `name`.
+    pub fn given(&self, name: &str) -> Option<&Value> {
+        self.0.get(name)
+    }
+
     pub fn open(&self) -> Result<Store> {
         self.open_with(&settings(self)?)
     }
 
     pub fn open_with(&self, settings: &Settings) -> Result<Store> {
-        match &self.db {
+        match self.given("db").and_then(Value::as_str) {
             Some(path) if !settings.db.is_file() => {
                 Err(format!("--db: there is no file at {path}; check the path").into())
             }
@@ -48,21 +61,53 @@ impl HistoryFlags {
     }
 }
 
-#[derive(Args, Debug, Default, Serialize)]
-#[command(next_help_heading = "Selection")]
-pub struct SelectionFlags {
-    /// Only cases whose id, eval, variant or file matches, as in pytest: "refund and not slow"
-    #[arg(short = 'k', value_name = "EXPR")]
-    pub keyword: Option<String>,
-    /// Only N random cases of each eval, the same ones each time
-    #[arg(long, value_name = "N")]
-    pub sample: Option<String>,
-    /// Draw another sample, or another order for --stop-early [default: 0]
-    #[arg(long, value_name = "N")]
-    pub seed: Option<String>,
-    /// Run each case N times, whatever its eval says
-    #[arg(long, value_name = "N")]
-    pub repeat: Option<String>,
+impl<const GROUPS: u8> Args for SettingFlags<GROUPS> {
+    fn augment_args(command: Command) -> Command {
+        flags().filter(|(_, flag)| flag.group & GROUPS != 0).fold(command, add_flag)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl<const GROUPS: u8> FromArgMatches for SettingFlags<GROUPS> {
+    fn from_arg_matches(matches: &ArgMatches) -> clap::error::Result<Self> {
+        let given = flags().filter(|(_, flag)| flag.group & GROUPS != 0).filter_map(|(name, _)| {
+            let texts: Vec<&str> = matches.get_many::<String>(name)?.map(String::as_str).collect();
+            Some((name.into(), if let [only] = texts[..] { only.into() } else { texts.into() }))
+        });
+        Ok(Self(given.collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> clap::error::Result<()> {
+        Self::from_arg_matches(matches).map(|given| self.0.extend(given.0))
+    }
+}
+
+fn add_flag(command: Command, (name, flag): (&'static str, Flag)) -> Command {
+    let command = match flag.group {
+        SELECTION => command.next_help_heading("Selection"),
+        EXECUTION => command.next_help_heading("Execution"),
+        GATE | VERDICT => command.next_help_heading("Gate"),
+        MODELS => command.next_help_heading("Model calls"),
+        SCALE => command.next_help_heading("Many machines"),
+        _ => command,
+    };
+    let arg = Arg::new(name).long(name.replace('_', "-")).help(flag.help).action(ArgAction::Set);
+    let arg = if flag.value.is_empty() { arg.num_args(0).default_missing_value("1") } else { arg.value_name(flag.value) };
+    match name {
+        "keyword" => command.arg(arg.long(None).short('k')),
+        "max_failures" => command.arg(arg.long("exitfirst").short('x')),
+        "threshold" => command.arg(arg.action(ArgAction::Append)),
+        "dask" => command.arg(arg.conflicts_with("pdb")),
+        "cache" => {
+            let off = Arg::new("no_cache").long("no-cache").help("The same as --cache none");
+            let off = off.action(ArgAction::SetTrue).conflicts_with(name);
+            command.args([arg.default_value_if("no_cache", "true", "none"), off])
+        }
+        _ => command.arg(arg),
+    }
 }
 
 #[derive(Args, Debug, Default)]
@@ -70,113 +115,4 @@ pub struct ProgressFlags {
     /// Show no progress, and a shorter summary
     #[arg(short, long)]
     pub quiet: bool,
-}
-
-// What `run`, `rescore` and `score` share. A doc comment here would replace their own in `--help`.
-#[derive(Args, Debug, Default, Serialize)]
-pub struct MeasuringFlags {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub execution: ExecutionFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub gate: GateFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub models: ModelFlags,
-}
-
-#[derive(Args, Debug, Default, Serialize)]
-#[command(next_help_heading = "Execution")]
-pub struct ExecutionFlags {
-    /// How many cases run at once [default: 8]
-    #[arg(long, value_name = "N")]
-    pub concurrency: Option<String>,
-    /// Give up on a task or a scorer after S seconds
-    #[arg(long, value_name = "S")]
-    pub timeout: Option<String>,
-    /// Start no more cases after the first failure or error
-    #[arg(short = 'x', long = "exitfirst", num_args = 0, default_missing_value = "1", action = clap::ArgAction::Set)]
-    pub max_failures: Option<String>,
-    /// Keep the results out of history
-    #[arg(long)]
-    pub no_store: bool,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub history: HistoryFlags,
-}
-
-#[derive(Args, Debug, Default, Serialize)]
-#[command(next_help_heading = "Many machines")]
-pub struct ScaleFlags {
-    /// Run only part I of N of the cases, with no quality gate, and write a file for `evalstand merge`
-    #[arg(long, value_name = "I/N")]
-    pub shard: Option<String>,
-    /// Where that file goes [default: evalstand-shard-I-of-N.jsonl]
-    #[arg(long, value_name = "PATH")]
-    pub shard_file: Option<String>,
-    /// Run Python tasks and scorers on a Dask cluster, or in N processes of this machine
-    #[arg(long, value_name = "ADDRESS | local:N", conflicts_with = "pdb")]
-    pub dask: Option<String>,
-}
-
-#[derive(Args, Debug, Default, Serialize)]
-#[command(next_help_heading = "Model calls")]
-pub struct ModelFlags {
-    /// Which calls use the cache: judges, all, none, or only (a miss is an error) [default: judges]
-    #[arg(long, value_name = "MODE", default_value_if("no_cache", "true", "none"))]
-    pub cache: Option<String>,
-    /// The same as --cache none
-    #[arg(long, conflicts_with = "cache")]
-    #[serde(skip)]
-    pub no_cache: bool,
-    /// The model of judges that name none [default: gpt-6-luna]
-    #[arg(long, value_name = "MODEL")]
-    pub judge_model: Option<String>,
-    /// Send no more model calls once this many dollars are spent
-    #[arg(long, value_name = "USD")]
-    pub budget: Option<String>,
-    /// Send at most N requests a minute to each provider
-    #[arg(long, value_name = "N")]
-    pub rpm: Option<String>,
-    /// Use at most N tokens a minute at each provider
-    #[arg(long, value_name = "N")]
-    pub tpm: Option<String>,
-}
-
-#[derive(Args, Debug, Default, Serialize)]
-#[command(next_help_heading = "Gate")]
-pub struct GateFlags {
-    /// The lowest mean, from 0 to 1, of each scorer or of one; may be repeated
-    #[arg(long, value_name = "X | SCORER=X")]
-    pub threshold: Vec<String>,
-    /// Compare with a baseline file, a run, `last` or `variant:NAME`
-    #[arg(long, value_name = "REF")]
-    pub baseline: Option<String>,
-    /// End a run as soon as a regression is certain
-    #[arg(long)]
-    pub stop_early: bool,
-    /// Repeat each case up to N times to settle a drop that could be noise; 1 turns that off [default: 10]
-    #[arg(long, value_name = "N")]
-    pub settle: Option<String>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub verdict: VerdictFlags,
-}
-
-#[derive(Args, Debug, Default, Serialize)]
-#[command(next_help_heading = "Gate")]
-pub struct VerdictFlags {
-    /// The largest drop, from 0 to 1, that is not a regression [default: 0.05]
-    #[arg(long, value_name = "X")]
-    pub tolerance: Option<String>,
-    /// Exit with 1 unless there is a significant gain
-    #[arg(long)]
-    pub require_improvement: bool,
-    /// Exit with 0, not 3, when a drop could be noise
-    #[arg(long)]
-    pub allow_inconclusive: bool,
-    /// Tolerate errors in this share of the results [default: 0]
-    #[arg(long, value_name = "X")]
-    pub max_error_rate: Option<String>,
 }

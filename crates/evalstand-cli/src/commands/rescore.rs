@@ -54,7 +54,7 @@ impl Rescore {
 
     fn rescore(&self, python: Option<PathBuf>) -> Result<(Report, Work)> {
         let mut settings = flags::settings(self)?;
-        let stored = self.measuring.execution.history.open_with(&settings)?.find(&self.run)?;
+        let stored = self.measuring.open_with(&settings)?.find(&self.run)?;
         // The stored run has made these choices.
         (settings.repeat, settings.sample) = (Some(stored.info.repeat), None);
         let declared_in = settings.root.join(&stored.info.file);

@@ -104,7 +104,7 @@ impl Score {
     }
 
     fn score(&self) -> Result<Report> {
-        if self.measuring.gate.stop_early {
+        if self.measuring.given("stop_early").is_some() {
             return Err(
                 String::from("--stop-early needs cases in a random order, which a log's are not").into()
             );

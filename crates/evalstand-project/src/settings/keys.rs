@@ -10,6 +10,7 @@ use evalstand_core::suggest;
 use evalstand_core::value::{self, Value};
 use evalstand_llm::Price;
 
+use self::flag_groups::*;
 use super::Settings;
 
 type Outcome<T = ()> = Result<T, String>;
@@ -19,52 +20,109 @@ pub(super) struct Given<'a>(pub &'a Value, pub &'a Path);
 
 type Setter = fn(&mut Settings, Given) -> Outcome;
 
-pub(super) const KEYS: &[(&str, Setter)] = &[
+/// How a setting is offered on a command line.
+#[derive(Clone, Copy)]
+pub struct Flag {
+    /// One of [`flag_groups`].
+    pub group: u8,
+    /// What the help calls its value; empty for a switch.
+    pub value: &'static str,
+    /// One line.
+    pub help: &'static str,
+}
+
+/// A command takes flags by the group. These are bits, so that it can name several.
+pub mod flag_groups {
+    pub const SELECTION: u8 = 1 << 0;
+    pub const EXECUTION: u8 = 1 << 1;
+    pub const HISTORY: u8 = 1 << 2;
+    pub const GATE: u8 = 1 << 3;
+    pub const VERDICT: u8 = 1 << 4;
+    pub const MODELS: u8 = 1 << 5;
+    pub const SCALE: u8 = 1 << 6;
+}
+
+const fn flag(group: u8, value: &'static str, help: &'static str) -> Option<Flag> {
+    Some(Flag { group, value, help })
+}
+
+/// The settings that the command and pytest have a flag for, in the order of the help.
+pub fn flags() -> impl Iterator<Item = (&'static str, Flag)> {
+    KEYS.iter().filter_map(|(name, _, flag)| Some((*name, (*flag)?)))
+}
+
+#[rustfmt::skip]
+pub(super) const KEYS: &[(&str, Setter, Option<Flag>)] = &[
+    ("keyword", |it, given| put(&mut it.keyword, Keyword::parse(&given.text()).map(|_| Some(given.text()))),
+        flag(SELECTION, "EXPR", "Only cases whose id, eval, variant or file matches, as in pytest: \"refund and not slow\"")),
+    ("sample", |it, given| put(&mut it.sample, given.whole(1..=1_000_000_000).map(Some)),
+        flag(SELECTION, "N", "Only N random cases of each eval, the same ones each time")),
+    ("seed", |it, given| put(&mut it.seed, given.whole(0..=u64::MAX)),
+        flag(SELECTION, "N", "Draw another sample, or another order for --stop-early [default: 0]")),
+    ("repeat", |it, given| put(&mut it.repeat, given.whole(1..=100_000).map(Some)),
+        flag(SELECTION, "N", "Run each case N times, whatever its eval says")),
     ("concurrency", |it, given| {
         it.has_own_concurrency = true;
         put(&mut it.concurrency, given.whole(1..=10_000))
-    }),
-    ("timeout", |it, given| put(&mut it.timeout, given.seconds().map(Some))),
-    ("repeat", |it, given| put(&mut it.repeat, given.whole(1..=100_000).map(Some))),
-    ("sample", |it, given| put(&mut it.sample, given.whole(1..=1_000_000_000).map(Some))),
-    ("seed", |it, given| put(&mut it.seed, given.whole(0..=u64::MAX))),
-    ("keyword", |it, given| put(&mut it.keyword, Keyword::parse(&given.text()).map(|_| Some(given.text())))),
-    ("max_failures", |it, given| put(&mut it.max_failures, given.whole(1..=1_000_000_000).map(Some))),
-    ("shard", |it, given| put(&mut it.shard, given.text().parse().map(Some))),
-    ("shard_file", |it, given| put(&mut it.shard_file, Ok(Some(given.1.join(given.text()))))),
-    ("dask", |it, given| put(&mut it.dask, given.cluster().map(Some))),
-    ("pdb", |it, given| put(&mut it.pdb, given.flag())),
-    ("db", |it, given| put(&mut it.db, Ok(given.1.join(given.text())))),
-    ("labels", |it, given| put(&mut it.labels, Ok(given.1.join(given.text())))),
-    ("no_store", |it, given| put(&mut it.no_store, given.flag())),
-    ("threshold", set_threshold),
-    ("max_error_rate", |it, given| put(&mut it.gate.max_error_rate, given.share().map(Some))),
+    },
+        flag(EXECUTION, "N", "How many cases run at once [default: 8]")),
+    ("timeout", |it, given| put(&mut it.timeout, given.seconds().map(Some)),
+        flag(EXECUTION, "S", "Give up on a task or a scorer after S seconds")),
+    ("max_failures", |it, given| put(&mut it.max_failures, given.whole(1..=1_000_000_000).map(Some)),
+        flag(EXECUTION, "", "Start no more cases after the first failure or error")),
+    ("no_store", |it, given| put(&mut it.no_store, given.flag()),
+        flag(EXECUTION, "", "Keep the results out of history")),
+    ("db", |it, given| put(&mut it.db, Ok(given.1.join(given.text()))),
+        flag(HISTORY, "PATH", "Use this history instead of the project's")),
+    ("threshold", set_threshold,
+        flag(GATE, "X | SCORER=X", "The lowest mean, from 0 to 1, of each scorer or of one; may be repeated")),
     ("baseline", |it, given| {
         it.baseline_folder = given.1.into();
         put(&mut it.gate.baseline, Ok(Some(given.text())))
-    }),
-    ("tolerance", |it, given| put(&mut it.gate.tolerance, given.share().map(Some))),
-    ("require_improvement", |it, given| put(&mut it.gate.require_improvement, given.flag())),
-    ("allow_inconclusive", |it, given| put(&mut it.gate.allow_inconclusive, given.flag())),
-    ("settle", |it, given| put(&mut it.settle, given.whole(1..=1_000))),
-    ("stop_early", |it, given| put(&mut it.stop_early, given.flag())),
-    ("cache", |it, given| put(&mut it.cache, given.text().trim().parse())),
-    ("budget", |it, given| put(&mut it.budget, given.number(0.0..=1e9, "an amount of dollars").map(Some))),
-    ("rpm", |it, given| put(&mut it.rpm, given.whole(1..=1_000_000_000).map(Some))),
-    ("tpm", |it, given| put(&mut it.tpm, given.whole(1..=1_000_000_000_000).map(Some))),
-    ("max_retries", |it, given| put(&mut it.max_retries, given.whole(0..=100).map(Some))),
-    ("judge_model", |it, given| put(&mut it.judge_model, Ok(given.text().trim().into()))),
-    ("prices", set_prices),
-    ("trace_sdks", |it, given| put(&mut it.trace_sdks, given.flag())),
+    },
+        flag(GATE, "REF", "Compare with a baseline file, a run, `last` or `variant:NAME`")),
+    ("stop_early", |it, given| put(&mut it.stop_early, given.flag()),
+        flag(GATE, "", "End a run as soon as a regression is certain")),
+    ("settle", |it, given| put(&mut it.settle, given.whole(1..=1_000)),
+        flag(GATE, "N", "Repeat each case up to N times to settle a drop that could be noise; 1 turns that off [default: 10]")),
+    ("tolerance", |it, given| put(&mut it.gate.tolerance, given.share().map(Some)),
+        flag(VERDICT, "X", "The largest drop, from 0 to 1, that is not a regression [default: 0.05]")),
+    ("require_improvement", |it, given| put(&mut it.gate.require_improvement, given.flag()),
+        flag(VERDICT, "", "Exit with 1 unless there is a significant gain")),
+    ("allow_inconclusive", |it, given| put(&mut it.gate.allow_inconclusive, given.flag()),
+        flag(VERDICT, "", "Exit with 0, not 3, when a drop could be noise")),
+    ("max_error_rate", |it, given| put(&mut it.gate.max_error_rate, given.share().map(Some)),
+        flag(VERDICT, "X", "Tolerate errors in this share of the results [default: 0]")),
+    ("cache", |it, given| put(&mut it.cache, given.text().trim().parse()),
+        flag(MODELS, "MODE", "Which calls use the cache: judges, all, none, or only (a miss is an error) [default: judges]")),
+    ("judge_model", |it, given| put(&mut it.judge_model, Ok(given.text().trim().into())),
+        flag(MODELS, "MODEL", "The model of judges that name none [default: gpt-6-luna]")),
+    ("budget", |it, given| put(&mut it.budget, given.number(0.0..=1e9, "an amount of dollars").map(Some)),
+        flag(MODELS, "USD", "Send no more model calls once this many dollars are spent")),
+    ("rpm", |it, given| put(&mut it.rpm, given.whole(1..=1_000_000_000).map(Some)),
+        flag(MODELS, "N", "Send at most N requests a minute to each provider")),
+    ("tpm", |it, given| put(&mut it.tpm, given.whole(1..=1_000_000_000_000).map(Some)),
+        flag(MODELS, "N", "Use at most N tokens a minute at each provider")),
+    ("shard", |it, given| put(&mut it.shard, given.text().parse().map(Some)),
+        flag(SCALE, "I/N", "Run only part I of N of the cases, with no quality gate, and write a file for `evalstand merge`")),
+    ("shard_file", |it, given| put(&mut it.shard_file, Ok(Some(given.1.join(given.text())))),
+        flag(SCALE, "PATH", "Where that file goes [default: evalstand-shard-I-of-N.jsonl]")),
+    ("dask", |it, given| put(&mut it.dask, given.cluster().map(Some)),
+        flag(SCALE, "ADDRESS | local:N", "Run Python tasks and scorers on a Dask cluster, or in N processes of this machine")),
+    ("pdb", |it, given| put(&mut it.pdb, given.flag()), None),
+    ("labels", |it, given| put(&mut it.labels, Ok(given.1.join(given.text()))), None),
+    ("max_retries", |it, given| put(&mut it.max_retries, given.whole(0..=100).map(Some)), None),
+    ("prices", set_prices, None),
+    ("trace_sdks", |it, given| put(&mut it.trace_sdks, given.flag()), None),
 ];
 
 pub(super) fn set(settings: &mut Settings, key: &str, given: Given) -> Outcome {
     let key = key.replace('-', "_");
-    match KEYS.iter().find(|(name, _)| *name == key) {
-        Some((_, setter)) => setter(settings, given),
+    match KEYS.iter().find(|(name, ..)| *name == key) {
+        Some((_, setter, _)) => setter(settings, given),
         None => Err(format!(
             "there is no such setting; {}",
-            suggest::hint(&key, KEYS.iter().map(|(name, _)| *name))
+            suggest::hint(&key, KEYS.iter().map(|(name, ..)| *name))
         )),
     }
 }

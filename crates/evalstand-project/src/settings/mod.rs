@@ -13,6 +13,7 @@ use evalstand_core::keyword::Keyword;
 use evalstand_llm::{CacheMode, Env, Options, Price};
 use serde::{Deserialize, Serialize};
 
+pub use self::keys::{Flag, flag_groups, flags};
 pub use self::sources::Override;
 use crate::DATA_FOLDER;
 

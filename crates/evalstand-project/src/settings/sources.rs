@@ -59,7 +59,7 @@ impl Settings {
             settings.read_dotenv(&file)?;
         }
         settings.check_variable_names()?;
-        for (key, _) in KEYS {
+        for (key, ..) in KEYS {
             let name = variable_of(key);
             if let Some(text) = settings.variable(&name).filter(|text| !text.is_empty()) {
                 keys::set(&mut settings, key, Given(&text.into(), &here))
@@ -79,7 +79,7 @@ impl Settings {
 
     /// Refuses a variable that is nearly one of ours. One that is like none may be a script's own.
     fn check_variable_names(&self) -> Result<(), String> {
-        let known = || KEYS.iter().map(|(key, _)| *key).chain(["python"]);
+        let known = || KEYS.iter().map(|(key, ..)| *key).chain(["python"]);
         let in_environment = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         for name in in_environment.chain(self.dotenv.iter().map(|(name, _)| name.clone())) {
             if let Some(key) = name.strip_prefix(PREFIX)
