@@ -164,7 +164,12 @@ def test_what_python_tasks_write_starts_no_pass(project):
 @pytest.mark.parametrize("language", ["yaml", "python"])
 @pytest.mark.parametrize(
     ("script", "passes"),
-    [("date >> new.txt", 1), ("mktemp -p . >&2", 1), ("date >> old.py", 6), ("touch -t 200101010000 old.py", 6)],
+    [
+        ("date >> new.txt", 1),
+        ("mktemp -p . >&2", 1),
+        ("date >> old.py", 6),
+        ("touch -t 200101010000 old.py", 6),
+    ],
 )
 def test_what_another_program_writes_in_each_pass_starts_no_loop(project, language, script, passes):
     project.write("old.py", "")

@@ -48,6 +48,7 @@ def test_results_filter_search_sort_and_page(shop):
     assert cases(server, "category=returns&difficulty=hard&sort=case") == ["c00", "c30"]
     assert cases(server, "q=%C3%9CBER+41") == ["c41"]
     assert cases(server, "q=out+of+stock") == ["c59"]
+    assert cases(server, "q=hard") == cases(server, "difficulty=hard") != []
     assert cases(server, "category=none") == cases(server, "offset=60") == []
     for order, ends in [("asc", ["c00", "c58"]), ("desc", ["c58", "c00"])]:
         found = cases(server, f"sort=score:depth&order={order}&limit=60")
@@ -74,7 +75,9 @@ def test_a_comparison_has_the_figures_of_the_compare_command(shop):
     (served,) = shop.server.api("/compare?before={}&after={}".format(*shop.ids))["comparisons"]
     (printed,) = shop.evalstand("compare", "--output", "json").json["comparisons"]
     del printed["flip_outputs"]
-    assert {key: served[key] for key in printed} == printed
+    assert served["shown"]["verdict"] == {"text": "regression", "tone": "failed"}
+    figures = json.loads(json.dumps(served), object_hook=lambda it: {k: it[k] for k in it if k != "shown"})
+    assert {key: figures[key] for key in printed} == printed
     assert served["verdict"] == "regression"
     lenient = shop.server.api("/compare?before={}&after={}&tolerance=1".format(*shop.ids))
     assert lenient["comparisons"][0]["verdict"] == "pass"

@@ -154,7 +154,7 @@ def test_a_comparison_shows_its_verdict_differences_and_flips(page, shop, where,
         assert shop.evalstand("compare", "--html", tmp_path / "both.html").code == 2
         page.goto((tmp_path / "both.html").as_uri())
         expect(page.locator(".verdict.error")).to_contain_text("1 of 60 ended in an error")
-    expect(page.locator(".verdict.regression")).to_contain_text("Now errors: c59")
+    expect(page.locator(".verdict.failed")).to_contain_text("Now errors: c59")
     returns = page.locator(".forest tbody", has_text="exact").locator("tr", has_text="returns")
     expect(returns).to_contain_text(re.compile("1.000 → 0.000.*−1.000.*regression"))
     expect(page.locator(".flip").first.locator(".text")).to_have_text(

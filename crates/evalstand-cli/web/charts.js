@@ -1,6 +1,6 @@
 // Charts that are plain elements, so that they follow the theme and take the keyboard.
 
-import { count, percent, whole } from "app/format.js";
+import { count, whole } from "app/format.js";
 import { html, percentOf } from "app/html.js";
 
 /** Each status, and its key among a run's figures. */
@@ -44,7 +44,7 @@ export function Histogram({ scorer, bins, isChosen, onPick }) {
 export function Matrix({ confusion: { levels, counts }, rows, columns }) {
   const most = Math.max(1, ...counts.flat());
   const cell = (amount, isAgreed) =>
-    html`<td class=${isAgreed ? "agreed" : "differs"} style=${{ "--share": percent((0.6 * amount) / most) }}>${amount || ""}</td>`;
+    html`<td class=${isAgreed ? "agreed" : "differs"} style=${{ "--share": percentOf((0.6 * amount) / most) }}>${amount || ""}</td>`;
   return html`<table class="matrix">
     <thead>
       <tr><td /><td /><th colspan=${levels.length} scope="colgroup">${columns}</th></tr>

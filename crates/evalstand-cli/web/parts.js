@@ -9,6 +9,7 @@ import { useEffect, useState } from "preact/hooks";
 const LONG_TEXT = 20_000;
 
 export const Badge = ({ kind, children }) => html`<span class="badge ${kind}">${children ?? kind}</span>`;
+export const Verdict = ({ of: { text, tone } }) => text && html`<${Badge} kind=${tone}>${text}<//>`;
 
 export function Card({ title, aside, children, class: kind = "" }) {
   const heading = title && html`<header><h2>${title}</h2>${aside && html`<div class="aside">${aside}</div>`}</header>`;

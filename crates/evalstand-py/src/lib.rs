@@ -52,7 +52,9 @@ mod _native {
     #[pymodule_export]
     use super::llm::{ModelRequest, ModelStream, Serving, scrub, warm_up};
     #[pymodule_export]
-    use super::plan::{EvalPlan, RunPlan, Settings, check_unique, discover, ignored_line, project_files, setting_flags};
+    use super::plan::{
+        EvalPlan, RunPlan, Settings, check_unique, discover, ignored_line, project_files, setting_flags,
+    };
     #[pymodule_export]
     use super::reach::ReachHook;
     #[pymodule_export]

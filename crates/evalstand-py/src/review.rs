@@ -23,15 +23,16 @@ impl Dialogue for Person {
 
     fn ask(&mut self, prompt: &str) -> Option<String> {
         Python::attach(|py| {
-        // Each is how a closed, captured or missing standard input refuses.
-        let is_absent = |it: &PyErr| {
-            it.is_instance_of::<PyEOFError>(py)
-                || it.is_instance_of::<PyOSError>(py)
-                || it.is_instance_of::<PyRuntimeError>(py)
-        };
-        let answer = self.builtins.bind(py).call_method1("input", (prompt,)).map(|answer| answer.to_string());
-        answer.map_err(|error| self.error = Some(error).filter(|error| !is_absent(error))).ok()
-})
+            // Each is how a closed, captured or missing standard input refuses.
+            let is_absent = |it: &PyErr| {
+                it.is_instance_of::<PyEOFError>(py)
+                    || it.is_instance_of::<PyOSError>(py)
+                    || it.is_instance_of::<PyRuntimeError>(py)
+            };
+            let answer =
+                self.builtins.bind(py).call_method1("input", (prompt,)).map(|answer| answer.to_string());
+            answer.map_err(|error| self.error = Some(error).filter(|error| !is_absent(error))).ok()
+        })
     }
 }
 
@@ -53,5 +54,6 @@ impl Question {
 
 /// The status, the layer and the scores.
 pub fn checked_to_python(py: Python, checked: &Checked) -> PyResult<Py<PyAny>> {
-    (serialize(py, &checked.status)?, serialize(py, &checked.layer)?, scores_to_python(py, &checked.scores)?).into_py_any(py)
+    (serialize(py, &checked.status)?, serialize(py, &checked.layer)?, scores_to_python(py, &checked.scores)?)
+        .into_py_any(py)
 }

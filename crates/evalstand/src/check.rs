@@ -190,7 +190,8 @@ impl Check {
     pub async fn arun(self) -> Checked {
         let mut checked = self.run_until_person().await;
         if checked.status == CheckStatus::Review {
-            let asking = llm::runtime().spawn_blocking(move || self.ask(&mut dialogue::Stdin(std::io::stderr())));
+            let asking =
+                llm::runtime().spawn_blocking(move || self.ask(&mut dialogue::Stdin(std::io::stderr())));
             checked.add_label(asking.await.unwrap_or_else(|error| Err(error.to_string())));
         }
         checked

@@ -95,7 +95,11 @@ fn add_flag(command: Command, (name, flag): (&'static str, Flag)) -> Command {
         _ => command,
     };
     let arg = Arg::new(name).long(name.replace('_', "-")).help(flag.help).action(ArgAction::Set);
-    let arg = if flag.value.is_empty() { arg.num_args(0).default_missing_value("1") } else { arg.value_name(flag.value) };
+    let arg = if flag.value.is_empty() {
+        arg.num_args(0).default_missing_value("1")
+    } else {
+        arg.value_name(flag.value)
+    };
     match name {
         "keyword" => command.arg(arg.long(None).short('k')),
         "max_failures" => command.arg(arg.long("exitfirst").short('x')),

@@ -62,8 +62,9 @@ impl Prune {
         let store = self.history.open_with(&settings)?;
         let before =
             Timestamp::now().checked_sub(self.older_than.unwrap_or_default()).unwrap_or(Timestamp::MIN);
-        let only =
-            self.only.or((self.history.given("db").is_some() && self.keep_replies.is_none()).then_some(Part::History));
+        let only = self
+            .only
+            .or((self.history.given("db").is_some() && self.keep_replies.is_none()).then_some(Part::History));
         let trims = |part, has_count| {
             only.is_none_or(|only| only == part) && (has_count || self.older_than.is_some())
         };

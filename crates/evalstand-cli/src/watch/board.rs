@@ -12,7 +12,7 @@ use evalstand_core::event::{Event, Problem, RunInfo, RunKey};
 use evalstand_core::gate::Finding;
 use evalstand_history::store::Store;
 
-use super::rows::{Place, EvalRows};
+use super::rows::{EvalRows, Place};
 
 /// How much is kept of the text that belongs to no result.
 const PRINTED_LIMIT: usize = 32 << 10;

@@ -44,7 +44,12 @@ fn pass_ended_by(file: &Path) -> Option<u32> {
 }
 
 /// Sends [`Message::Changed`] from now on. `end_marks` is the folder for [`mark_end`].
-pub(super) fn watch(settings: &Settings, options: &Options, end_marks: &Path, sender: Sender<Message>) -> Result<()> {
+pub(super) fn watch(
+    settings: &Settings,
+    options: &Options,
+    end_marks: &Path,
+    sender: Sender<Message>,
+) -> Result<()> {
     let (reporter, events) = mpsc::channel();
     let config = Config::default().with_event_kinds(EventKindMask::CORE);
     let watcher = RecommendedWatcher::new(reporter, config)
@@ -101,7 +106,10 @@ struct Tree {
 
 impl Tree {
     /// The paths of one save, or those up to the end of a pass, with its number.
-    fn next_touched(&self, events: &Receiver<notify::Result<notify::Event>>) -> Option<(HashSet<PathBuf>, Option<u32>)> {
+    fn next_touched(
+        &self,
+        events: &Receiver<notify::Result<notify::Event>>,
+    ) -> Option<(HashSet<PathBuf>, Option<u32>)> {
         let (first, began) = (events.recv().ok()?, Instant::now());
         let later = || (began.elapsed() < SETTLING[1]).then(|| events.recv_timeout(SETTLING[0]).ok())?;
         let (mut touched, mut ended) = (HashSet::new(), None);
@@ -144,8 +152,9 @@ impl Tree {
         let changed = files
             .union(&known)
             .filter(|file| touched.contains(*file) || files.contains(*file) != known.contains(*file));
-        let changes =
-            changed.map(|path| Change { path: path.clone(), is_new: self.seen.insert(path.clone()) }).collect();
+        let changes = changed
+            .map(|path| Change { path: path.clone(), is_new: self.seen.insert(path.clone()) })
+            .collect();
         for file in &known {
             self.files.remove(file);
         }

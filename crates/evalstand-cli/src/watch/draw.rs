@@ -8,8 +8,8 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::board::Scoreboard;
-use super::schedule::Schedule;
 use super::rows::Mark;
+use super::schedule::Schedule;
 use super::table::{self, TableLine};
 use super::view::{Mode, View};
 use crate::terminal;
@@ -123,10 +123,10 @@ fn state(board: &Scoreboard, width: usize) -> Line {
     match (board.findings.as_deref(), pass.began) {
         (None, None) => vec![(Tone::Dim, "loading the evals…".into())],
         (None, Some(began)) => report::progress(pass.done, pass.planned, began.elapsed(), width / 3),
-        (Some([]), _) => vec![
-            (Exit::Passed.into(), Exit::Passed.as_str().into()),
-            (Tone::Plain, ": everything was measured and met its bar".into()),
-        ],
+        (Some([]), _) => {
+            let (tone, word, text) = board.summary().ending().unwrap_or_default();
+            vec![(tone, word.into()), (Tone::Plain, format!(": {text}"))]
+        }
         (Some([first, rest @ ..]), _) => {
             // The problems come below the verdict here.
             let message = first.message.trim_end_matches(", shown above");

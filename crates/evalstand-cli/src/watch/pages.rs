@@ -9,8 +9,8 @@ use evalstand_history::compared::{Compared, Side};
 use evalstand_history::store::{Store, StoreError};
 
 use super::board::Scoreboard;
-use super::schedule::Schedule;
 use super::rows::ReportedRun;
+use super::schedule::Schedule;
 
 /// How many stored runs the history lists.
 const STORED: usize = 50;

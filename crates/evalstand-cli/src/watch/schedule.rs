@@ -13,10 +13,10 @@ use evalstand_project as project;
 use evalstand_project::settings::{Settings, Watching};
 use tempfile::TempDir;
 
-use super::triggers::Triggers;
 use super::board::Scoreboard;
 use super::changes::{self, Change};
 use super::pass::{Coverage, Pass};
+use super::triggers::Triggers;
 use super::{Message, Options};
 use crate::interrupt::Switch;
 use crate::output::{self, Error, Result};
@@ -52,9 +52,12 @@ struct Latest {
 
 impl Schedule {
     pub fn new(options: Arc<Options>, settings: &Settings, sender: Sender<Message>) -> Result<Self> {
-        let (triggers, end_marks) = Triggers::new().and_then(|it| Ok((it, TempDir::new()?))).map_err(|error| {
-            Error::not_measured(format!("cannot make a temporary file: {error}; check the temporary folder"))
-        })?;
+        let (triggers, end_marks) =
+            Triggers::new().and_then(|it| Ok((it, TempDir::new()?))).map_err(|error| {
+                Error::not_measured(format!(
+                    "cannot make a temporary file: {error}; check the temporary folder"
+                ))
+            })?;
         if !options.once {
             changes::watch(settings, &options, end_marks.path(), sender.clone())?;
         }

@@ -5,7 +5,7 @@ use evalstand::internal::report::{Cell, Line, Tone, clip};
 use evalstand_core::{Status, value};
 
 use super::board::Scoreboard;
-use super::rows::{Mark, Row, EvalRows};
+use super::rows::{EvalRows, Mark, Row};
 use super::view::View;
 
 const GAP: usize = 2;

@@ -13,8 +13,8 @@ use evalstand_core::event::RunKey;
 use super::Message;
 use super::board::Scoreboard;
 use super::pages::{self, Topic};
+use super::rows::{EvalRows, Place, Row};
 use super::schedule::Schedule;
-use super::rows::{Place, Row, EvalRows};
 
 const WHEEL_STEP: isize = 3;
 
@@ -195,8 +195,7 @@ impl View {
     /// The row under the cursor. An open case stays selected when the filters no longer list it.
     pub fn selected<'a>(&self, board: &'a Scoreboard) -> Option<(&'a EvalRows, &'a Row)> {
         let is_open = matches!(self.mode, Mode::Case(_));
-        let (eval, place) =
-            if is_open { self.find_chosen(board)? } else { *self.listed.get(self.cursor)? };
+        let (eval, place) = if is_open { self.find_chosen(board)? } else { *self.listed.get(self.cursor)? };
         Some((&board.evals[eval], board.evals[eval].rows.get(&place)?))
     }
 

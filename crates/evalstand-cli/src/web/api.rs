@@ -14,7 +14,7 @@ use serde_json::json;
 use super::error::{ApiError, Result};
 use super::history::History;
 use super::request::{ApiRequest, LONGEST_PAGE, PAGE, reading};
-use super::{results, review};
+use super::{figures, results, review};
 
 const MOST_COLUMNS: usize = 16;
 
@@ -72,7 +72,7 @@ fn evals(request: &ApiRequest) -> Result<Value> {
         Ok(json!({
             "name": runs[0].info.eval,
             "runs": runs.len(),
-            "latest": request.current(&runs[0])?,
+            "latest": figures::run(&*request.current(&runs[0])?),
             "trend": trend.into_iter().rev().map(|run| point(run)).collect::<Vec<_>>(),
         }))
     })
@@ -80,18 +80,20 @@ fn evals(request: &ApiRequest) -> Result<Value> {
 
 fn point(run: &Run) -> Value {
     let (info, overall) = (&run.info, &run.summary.overall);
-    json!({
+    let mut point = json!({
         "id": run.id, "variant": info.variant, "started_at": run.started_at, "partial": info.partial,
         "commit": run.checkout.commit, "branch": run.checkout.branch, "dirty": run.checkout.dirty,
         "metadata": info.metadata, "total": overall.total, "errors": overall.counts.errors,
         "pass_rate": overall.pass_rate, "pass_rate_ci95": overall.pass_rate_ci95,
-        "scorers": overall.scorers, "usage": run.summary.usage, "uncached": run.summary.usage.without_cache(),
-    })
+        "scorers": overall.scorers, "usage": run.summary.usage,
+    });
+    figures::totals(&mut point, run);
+    point
 }
 
 fn runs(request: &ApiRequest) -> Result<Value> {
     let runs = request.query::<Selection>()?.runs(request)?;
-    request.paging()?.of("runs", &runs, |record| Ok(json!(request.current(record)?)))
+    request.paging()?.of("runs", &runs, |record| Ok(figures::run(&*request.current(record)?)))
 }
 
 fn run(request: &ApiRequest) -> Result<Value> {
@@ -154,6 +156,6 @@ fn compare(request: &ApiRequest) -> Result<Value> {
     let runs = names.into_iter().map(|name| request.find(name)).collect::<Result<Vec<_>>>()?;
     let comparisons =
         runs[1..].iter().map(|after| request.history.compare(&request.store, [&runs[0], after], &options));
-    let columns: Vec<Value> = runs.iter().map(|run| super::compare::column(run)).collect();
+    let columns: Vec<Value> = runs.iter().map(|run| figures::run(run)).collect();
     Ok(json!({ "runs": columns, "comparisons": comparisons.collect::<Result<Vec<_>>>()? }))
 }

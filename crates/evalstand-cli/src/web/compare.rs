@@ -11,8 +11,8 @@ use super::texts::diff;
 const LISTED: usize = 100;
 
 /// What `compare --output json` prints, with long lists cut and the flips' outputs set against each other.
-pub fn shown(compared: &Compared) -> Value {
-    let mut shown = json!(compared);
+pub fn shown(compared: &Compared, after: Option<&Run>) -> Value {
+    let mut shown = super::figures::comparison(compared, after);
     let mut counts = Object::new();
     for list in ["edited", "added", "removed", "now_errors", "errored_before", "unvouched_failures"] {
         if let Some(ids) = shown[list].as_array_mut() {
@@ -23,13 +23,6 @@ pub fn shown(compared: &Compared) -> Value {
     shown["counts"] = counts.into();
     shown["flip_outputs"] = compared.flip_outputs.iter().map(flip_texts).collect();
     shown
-}
-
-/// A run with what it would have cost without the cache, to stand beside others.
-pub fn column(run: &Run) -> Value {
-    let mut column = json!(run);
-    column["uncached"] = json!(run.summary.usage.without_cache());
-    column
 }
 
 fn flip_texts(flip: &FlipOutputs) -> Value {

@@ -80,7 +80,7 @@ impl History {
             let (before, after) = (before?, after?);
             let sides =
                 [Side::of_run(runs[0], before.tally(), store), Side::of_run(runs[1], after.tally(), store)];
-            Ok(super::compare::shown(&Compared::new(&sides[0], &sides[1], options)))
+            Ok(super::compare::shown(&Compared::new(&sides[0], &sides[1], options), Some(runs[1])))
         })
     }
 

@@ -3,6 +3,7 @@
 mod api;
 mod compare;
 mod error;
+mod figures;
 mod guard;
 mod history;
 mod offline;

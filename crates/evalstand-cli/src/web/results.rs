@@ -1,21 +1,26 @@
 //! A run and its results as the API and the offline report give them.
 
-use evalstand::internal::report::{Exported, laid_out, score_label, turns};
+use evalstand::internal::report::{Exported, dollars, duration, laid_out, score_label, turns};
 use evalstand::{CaseResult, Run, Score, Status, Value};
 use evalstand_history::browse::RunIndex;
 use serde_json::json;
 
+use super::figures::{self, each, show};
 use super::texts::{diff, preview};
 
 /// A run, with what its gate found. One from before verdicts were stored is judged now, without its baseline.
 pub fn run_with_findings(run: &Run) -> Value {
-    let mut shown = super::compare::column(run);
-    shown["findings"] = json!(match &run.verdict {
+    let mut shown = figures::run(run);
+    let findings = match &run.verdict {
         _ if !run.is_complete() => Vec::new(),
         Some(verdict) => verdict.findings.clone(),
         None if run.info.shard.is_none() => run.info.gate.judge(&run.summary, run.info.partial, 1.0),
         None => Vec::new(),
-    });
+    };
+    shown["findings"] = json!(findings);
+    for (shown, it) in each(&mut shown, "findings").into_iter().zip(findings) {
+        shown["shown"] = json!({ "word": it.exit_code.as_str(), "tone": figures::class(it.exit_code) });
+    }
     shown
 }
 
@@ -34,6 +39,8 @@ fn with_texts(result: &CaseResult, cut: fn(&str) -> String) -> Value {
         "expected": (!result.case.expected.is_null()).then(|| text(&result.case.expected)),
         "output": result.error.is_none().then(|| text(&result.output)),
     });
+    show(&mut shown, &["latency_ms"], duration);
+    show(&mut shown, &["cost_usd"], dollars);
     shown["badges"] = result.scores.iter().map(badge).collect();
     shown
 }
@@ -66,11 +73,13 @@ pub fn row(result: &CaseResult) -> Value {
 /// All of a result, and how each of the `repeats` of its case ended.
 pub fn whole(result: &CaseResult, repeats: &[CaseResult]) -> Value {
     let mut shown = with_texts(result, str::to_owned);
-    for (index, span) in result.traces.iter().enumerate() {
-        shown["traces"][index]["turns"] = json!(turns(&span.input, laid_out));
-    }
     let is_comparable = result.error.is_none() && !result.case.expected.is_null();
     shown["diff"] = json!(is_comparable.then(|| diff(&result.case.expected, &result.output)));
+    for (span, trace) in each(&mut shown, "traces").into_iter().zip(&result.traces) {
+        span["turns"] = json!(turns(&trace.input, laid_out));
+        show(span, &["duration_ms", "first_token_ms"], duration);
+        show(span, &["cost_usd"], dollars);
+    }
     shown["repeats"] =
         repeats.iter().map(|it| json!({ "repeat": it.repeat, "status": it.status() })).collect();
     shown

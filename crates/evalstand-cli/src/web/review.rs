@@ -7,7 +7,7 @@ use axum::Json;
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use evalstand::internal::report::laid_out;
+use evalstand::internal::report::{laid_out, percent};
 use evalstand::{Object, Run, Value};
 use evalstand_history::labels::{Agreement, Labels, Review, ReviewOptions, default_annotator};
 use evalstand_project as project;
@@ -16,6 +16,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::error::{ApiError, Result};
+use super::figures::{self, each, fixed, show, signed};
 use super::guard::secret;
 use super::history::History;
 use super::request::{ApiRequest, Segments, answer};
@@ -148,11 +149,26 @@ pub async fn step(
 
 pub fn agreement(request: &ApiRequest) -> Result<Value> {
     let labels = Labels::read_or_none(&request.history.settings.labels)?;
-    Ok(json!(Agreement::of(&labels, None)))
+    let mut shown = json!(Agreement::of(&labels, None));
+    for criterion in each(&mut shown, "criteria") {
+        show(criterion, &["alpha"], fixed);
+        for pair in each(criterion, "pairs") {
+            show(pair, &["kappa", "kappa_ci95", "kappa_quadratic", "mae"], fixed);
+            show(pair, &["exact"], percent);
+        }
+    }
+    Ok(shown)
 }
 
 pub fn calibrations(request: &ApiRequest) -> Result<Value> {
-    request.paging()?.of("calibrations", &request.store.calibrations()?, |calibration| Ok(json!(calibration)))
+    request.paging()?.of("calibrations", &request.store.calibrations()?, |it| {
+        let (mut shown, (trust, _)) = (json!(it), it.verdict(jiff::Timestamp::now()));
+        show(&mut shown, &["mae", "spearman", "kappa_quadratic"], fixed);
+        show(&mut shown, &["bias"], |bias| signed(bias, 2));
+        it.ceiling.iter().for_each(|_| show(&mut shown["ceiling"], &["mae", "kappa_quadratic"], fixed));
+        shown["shown"]["verdict"] = json!({ "text": trust.as_str(), "tone": figures::class(trust) });
+        Ok(shown)
+    })
 }
 
 /// Each judge's standing and human-corrected mean, by scorer. Correcting reads the whole run, so it is kept.
@@ -169,6 +185,6 @@ pub fn judges(request: &ApiRequest) -> Result<Value> {
         let mut runs = [Run::clone(&run)];
         Run::appraise_judges(&mut runs, &request.store, settings)?;
         let scorers = mem::take(&mut runs[0].summary.overall.scorers).into_iter();
-        Ok(json!({ "judges": scorers.filter_map(|(name, it)| Some((name, json!(it.judge?)))).collect::<Object>() }))
+        Ok(json!({ "judges": scorers.filter_map(|(name, it)| Some((name, figures::judge(&it.judge?)))).collect::<Object>() }))
     })
 }

@@ -2,13 +2,11 @@
 
 import { Matrix } from "app/charts.js";
 import { useData } from "app/data.js";
-import { count, fixed, moment, percent, signed, whole } from "app/format.js";
+import { count, moment, tick, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { ReviewHeading } from "app/pages/review.js";
-import { Badge, Card, Empty, Field, Loaded, Notices, Stat, Tags, Text } from "app/parts.js";
+import { Badge, Card, Empty, Field, Loaded, Notices, Stat, Tags, Text, Verdict } from "app/parts.js";
 import { Trend } from "app/trend.js";
-
-const range = (ends) => ends && `95%: ${ends.map(fixed).join(" to ")}`;
 
 function Disputed({ title, items, ratings }) {
   const item = (it) => html`<article class="flip">
@@ -25,12 +23,12 @@ function Disputed({ title, items, ratings }) {
 function Pair({ pair }) {
   const [first, second] = pair.annotators;
   return html`<div class="pair">
-    <${Stat} label="Kappa of ${first} and ${second}" value=${fixed(pair.kappa)} suffix=${pair.interpretation && ` ${pair.interpretation}`}>
-      <p class="note">${range(pair.kappa_ci95)}</p>
+    <${Stat} label="Kappa of ${first} and ${second}" value=${pair.shown.kappa} suffix=${pair.interpretation && ` ${pair.interpretation}`}>
+      <p class="note">${pair.kappa_ci95 && `95%: ${pair.shown.kappa_ci95}`}</p>
       <dl class="list">
-        <dt>Weighted kappa</dt><dd>${fixed(pair.kappa_quadratic)}</dd>
-        <dt>Same rating</dt><dd>${percent(pair.exact)}</dd>
-        <dt>Mean distance</dt><dd>${fixed(pair.mae)}</dd>
+        <dt>Weighted kappa</dt><dd>${pair.shown.kappa_quadratic}</dd>
+        <dt>Same rating</dt><dd>${pair.shown.exact}</dd>
+        <dt>Mean distance</dt><dd>${pair.shown.mae}</dd>
         <dt>Items</dt><dd>${whole(pair.items)}</dd>
       </dl>
     <//>
@@ -39,7 +37,7 @@ function Pair({ pair }) {
 }
 
 function Criterion({ name, it }) {
-  const figures = html`<span>Krippendorff's alpha <strong>${fixed(it.alpha)}</strong></span>
+  const figures = html`<span>Krippendorff's alpha <strong>${it.shown.alpha}</strong></span>
     <span class="muted">${whole(it.items)} of ${count(it.labelled_items, "item")} labelled twice or more</span>`;
   const ratings = ({ labels }) =>
     Object.entries(labels).map(([name, { score, notes }]) => ({ [name]: notes ? `${score}: ${notes}` : score }));
@@ -64,30 +62,29 @@ export function Agreement() {
 function Judge({ history }) {
   const it = history.at(-1);
   const explain = (at) => {
-    const { mae, model, items, calibrated_at: time } = history[at];
-    return html`<p><strong>Error ${fixed(mae)}</strong></p><p class="muted">${model} · ${count(items, "labelled item")} · ${moment(time)}</p>`;
+    const { shown, model, items, calibrated_at: time } = history[at];
+    return html`<p><strong>Error ${shown.mae}</strong></p><p class="muted">${model} · ${count(items, "labelled item")} · ${moment(time)}</p>`;
   };
-  const fault = it.drifted ? "drifted" : it.no_better_than_chance && "no better than chance";
   const state = html`<span class="muted">${it.model} · ${count(it.items, "labelled item")} · ${moment(it.calibrated_at)}</span>
     ${it.errors > 0 && html`<${Badge} kind="error">${count(it.errors, "error")}<//>`}
-    <${Badge} kind=${fault ? "failed" : "passed"}>${fault || "within the limit"}<//>`;
-  const people = (figure) => it.ceiling && html`<span class="muted"> people ${fixed(it.ceiling[figure])}</span>`;
+    <${Verdict} of=${it.shown.verdict} />`;
+  const people = (figure) => it.ceiling && html`<span class="muted"> people ${it.ceiling.shown[figure]}</span>`;
   return html`<${Card} title=${it.criterion} aside=${state}>
     <div class="pairs">
       <div class="pair">
-        <${Stat} label="Mean error of the judge" value=${fixed(it.mae)} suffix=" points">
-          <p class="note">${it.ceiling && `People differ by ${fixed(it.ceiling.mae)}`}</p>
+        <${Stat} label="Mean error of the judge" value=${it.shown.mae} suffix=" points">
+          <p class="note">${it.ceiling && `People differ by ${it.ceiling.shown.mae}`}</p>
           <dl class="list">
-            <dt>Bias</dt><dd>${signed(it.bias, 2)}</dd>
-            <dt>Rank correlation</dt><dd>${fixed(it.spearman)}</dd>
-            <dt>Weighted kappa</dt><dd>${fixed(it.kappa_quadratic)}${people("kappa_quadratic")}</dd>
+            <dt>Bias</dt><dd>${it.shown.bias}</dd>
+            <dt>Rank correlation</dt><dd>${it.shown.spearman}</dd>
+            <dt>Weighted kappa</dt><dd>${it.shown.kappa_quadratic}${people("kappa_quadratic")}</dd>
           </dl>
         <//>
         <${Matrix} confusion=${it.confusion} rows="people" columns="judge" />
       </div>
       <div class="stat">
         <h3 class="meta">Drift over time <span class="key call">mean error</span><span class="key limit">limit</span></h3>
-        <${Trend} label="Drift over time" times=${history.map((each) => each.calibrated_at)} show=${fixed} explain=${explain} height=${210}
+        <${Trend} label="Drift over time" times=${history.map((each) => each.calibrated_at)} show=${tick} explain=${explain} height=${210}
           lines=${["mae", "max_drift"].map((figure) => history.map((each) => ({ mean: each[figure] })))} />
       </div>
     </div>

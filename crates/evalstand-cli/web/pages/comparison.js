@@ -1,11 +1,11 @@
 // Runs set against a baseline: the verdict, the runs as columns, the differences and the flips.
 
-import { cost, costTitle, count, duration, measuresOf, own, PLAIN, unitOf, whole } from "app/format.js";
+import { costTitle, count, measuresOf, own, UNKNOWN, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { report } from "app/offline.js";
 import { differenceOf, Forest } from "app/pages/forest.js";
 import { RunState } from "app/pages/runs.js";
-import { Badge, Card, Field, Marked, Notice, Notices, Origin } from "app/parts.js";
+import { Badge, Card, Field, Marked, Notice, Notices, Origin, Verdict } from "app/parts.js";
 import { amend, Link, resultPath } from "app/router.js";
 
 const LEFT_OUT = {
@@ -22,8 +22,6 @@ const LEFT_OUT = {
 const LISTED = 8;
 const MOST_FLIPS = 1000;
 
-const verdictOf = (comparison) => comparison.verdict ?? "error";
-const Verdict = ({ of }) => html`<${Badge} kind=${verdictOf(of)}>${of.verdict ?? "not measured"}<//>`;
 const nameOf = (id, variant) => (variant ? `${variant} (${id})` : id);
 
 /** `comparisons` holds those of the runs that were compared with a baseline. */
@@ -34,23 +32,25 @@ export function Columns({ runs, comparisons }) {
     html`<tr><th scope="row">${name}</th>${runs.map((run) => html`<td>${cell(run)}</td>`)}</tr>`;
   const metric = (name) => ({
     name,
-    unit: PLAIN,
-    of: ({ metrics }) => ({ mean: metrics[name]?.value, ci95: metrics[name]?.ci95 }),
+    of: ({ metrics }) => {
+      const { value = UNKNOWN, ci95 = UNKNOWN } = own(metrics, name)?.shown ?? {};
+      return { shown: { mean: value, ci95 } };
+    },
     change: (comparison) => comparison.metrics[name],
   });
   const metrics = [...new Set(runs.flatMap((run) => Object.keys(run.metrics)))].map(metric);
-  const measure = ({ name, scorer, unit, of, change = differenceOf }) =>
+  const measure = ({ name, scorer, of, change = differenceOf }) =>
     row(name, (run) => {
       const difference = comparisonOf(run) && change(comparisonOf(run), scorer);
       return html`<div class="meta plain">
-        <strong>${unit.value(of(run)?.mean)}${unit.suffix}</strong><span class="muted">${unit.range(of(run)?.ci95)}</span>
-        ${difference && html`<span class="score ${difference.verdict}" title="On the ${count(difference.pairs, "case")} in both runs">${unit.change(difference.diff)}</span>`}
+        <strong>${of(run).shown.mean}${of(run).shown.suffix}</strong><span class="muted">${of(run).shown.ci95}</span>
+        ${difference && html`<span class="score ${difference.shown.tone}" title="On the ${count(difference.pairs, "case")} in both runs">${difference.shown.diff}</span>`}
       </div>`;
     });
   const heading = (run) => html`<th>
     <div class="meta">
       <${Link} to="/runs/${run.id}" class="strong">${nameOf(run.id, run.variant)}<//>
-      ${comparisonOf(run) ? html`<${Verdict} of=${comparisonOf(run)} />` : isBaseline(run) && html`<${Badge} kind="scored">baseline<//>`}
+      ${comparisonOf(run) ? html`<${Verdict} of=${comparisonOf(run).shown.verdict} />` : isBaseline(run) && html`<${Badge} kind="scored">baseline<//>`}
       <${RunState} run=${run} />
     </div>
     <div class="meta"><${Origin} run=${run} /></div>
@@ -59,16 +59,16 @@ export function Columns({ runs, comparisons }) {
     <thead><tr><td />${runs.map(heading)}</tr></thead>
     <tbody>
       ${[...measuresOf(runs), ...metrics].map(measure)}
-      ${runs.some((run) => run.usage.calls > 0) && row(costTitle(runs), (run) => html`${cost(run.uncached)} <span class="muted">for ${count(run.total, "result")}</span>`)}
-      ${row("Latency", (run) => html`${duration(run.p50_latency_ms)} <span class="muted">p95 ${duration(run.p95_latency_ms)}</span>`)}
+      ${runs.some((run) => run.usage.calls > 0) && row(costTitle(runs), (run) => html`${run.shown.uncached} <span class="muted">for ${count(run.total, "result")}</span>`)}
+      ${row("Latency", (run) => html`${run.shown.p50_latency_ms} <span class="muted">p95 ${run.shown.p95_latency_ms}</span>`)}
     </tbody>
   </table></div><//>`;
 }
 
-function Flips({ comparison, run, runs }) {
+function Flips({ comparison, runs }) {
   const { worse, better, worst } = comparison.flips;
   const flip = (it, at) => {
-    const [texts, unit] = [comparison.flip_outputs[at], unitOf(own(run?.scorers, it.scorer))];
+    const texts = comparison.flip_outputs[at];
     const side = (label, id, place, text, marks) => {
       const held = place.repeat !== null && runs.find((run) => run.id === id);
       const link =
@@ -80,7 +80,7 @@ function Flips({ comparison, run, runs }) {
     return html`<article class="flip">
       <div class="meta plain">
         <strong>${it.case_id}</strong><span class="clamped">${texts.input?.slice(0, 500)}</span>
-        <span class="score failed">${it.scorer} ${unit.value(it.before)} → ${unit.value(it.after)}</span>
+        <span class="score failed">${it.scorer} ${it.shown.before} → ${it.shown.after}</span>
       </div>
       <div class="fields">
         ${side("Before", comparison.before_run, { position: it.before_position, repeat: texts.before_repeat }, texts.before, "removed")}
@@ -107,10 +107,10 @@ export function Headline({ comparison: it, hasRatings }) {
     const rest = (it.counts[key] ?? it[key].length) - LISTED;
     return html`<p class="note"><strong>${label}:</strong> ${it[key].slice(0, LISTED).join(", ")}${rest > 0 && ` and ${whole(rest)} more`}</p>`;
   };
-  return html`<section class="verdict ${verdictOf(it)}">
-      <h2>${it.verdict ?? "not measured"}</h2>
+  return html`<section class="verdict ${it.shown.verdict.tone}">
+      <h2>${it.shown.verdict.text}</h2>
       <div>
-        <p>${it.headline.replace(new RegExp(`^${it.verdict ?? "not measured"}: `, "i"), "")}</p>
+        <p>${it.headline.replace(new RegExp(`^${it.shown.verdict.text}: `, "i"), "")}</p>
         <p class="note">
           ${it.eval}: ${nameOf(it.after_run, it.variant)} against ${nameOf(it.before_run, it.before_variant)}, on ${count(it.pairs, "case")}${hasRatings && "; ratings count from 0 to 1 here"}
         </p>
@@ -131,12 +131,12 @@ export function Comparisons({ runs, comparisons, query, children }) {
   const tab = (
     it,
   ) => html`<button aria-pressed=${it === shown} onClick=${() => amend({ show: it.after_run }, { replace: true })}>
-    ${it.eval === shown.eval ? "" : `${it.eval} `}${label(it)} <${Verdict} of=${it} />
+    ${it.eval === shown.eval ? "" : `${it.eval} `}${label(it)} <${Verdict} of=${it.shown.verdict} />
   </button>`;
   return html`${comparisons.length > 1 && html`<div class="tabs">${comparisons.map(tab)}</div>`}
     <${Headline} comparison=${shown} hasRatings=${Object.values(run?.scorers ?? {}).some((it) => it.rating)} />
     ${run?.errors > 0 && html`<${Notice} kind="error" text="${whole(run.errors)} of ${count(run.total, "result")} ended in an error. The verdict covers only what was scored." />`}
     ${children}
-    <${Forest} key="${shown.before_run} ${shown.after_run}" comparison=${shown} run=${run} />
-    <${Flips} comparison=${shown} run=${run} runs=${runs} />`;
+    <${Forest} key="${shown.before_run} ${shown.after_run}" comparison=${shown} />
+    <${Flips} comparison=${shown} runs=${runs} />`;
 }

@@ -1,7 +1,7 @@
 // A forest plot: each difference with its interval, by scorer and then by category.
 
 import { Interval } from "app/charts.js";
-import { own, PLAIN, pValue, RATE, signed, unitOf, whole } from "app/format.js";
+import { own, whole } from "app/format.js";
 import { html, percentOf } from "app/html.js";
 import { Badge, Card } from "app/parts.js";
 import { useState } from "preact/hooks";
@@ -12,19 +12,19 @@ const MOST_UNFOLDED = 30;
 /** The difference of a scorer, or of the pass rate where none is named. */
 export const differenceOf = (group, scorer) => (scorer === undefined ? group.pass_rate : own(group.scorers, scorer));
 
-function Row({ label, difference: it, unit, place: placeShare, width = 1, tolerance, kind }) {
+function Row({ label, difference: it, place: placeShare, width = 1, tolerance, kind }) {
   const place = (diff) => placeShare(diff / width);
   return html`<tr class=${kind}>
     <th scope="row">${label}</th>
     <td class="number muted">${whole(it.pairs)}</td>
-    <td class="number">${unit.value(it.before)} <span class="muted">→</span> ${unit.value(it.after)}</td>
+    <td class="number">${it.shown.before} <span class="muted">→</span> ${it.shown.after}</td>
     <td class="plot" style=${{ "--tolerance": percentOf(placeShare(-tolerance)) }}>
-      <${Interval} mean=${place(it.diff)} ends=${it.ci95.map(place)} kind=${it.verdict} />
+      <${Interval} mean=${place(it.diff)} ends=${it.ci95.map(place)} kind=${it.shown.tone} />
     </td>
-    <td class="number toned ${it.verdict}">${unit.change(it.diff)}</td>
-    <td class="number muted">${it.ci95.map((end) => unit.change(end).replace(" pt", "")).join(" to ")}</td>
-    <td class="number muted" title="Before correction: ${pValue(it.p)} (${it.test})">${pValue(it.p_adjusted)}</td>
-    <td>${it.verdict !== "pass" && html`<${Badge} kind=${it.verdict} />`}</td>
+    <td class="number toned ${it.shown.tone}">${it.shown.diff}</td>
+    <td class="number muted">${it.shown.ci95}</td>
+    <td class="number muted" title="Before correction: ${it.shown.p} (${it.test})">${it.shown.p_adjusted}</td>
+    <td>${it.verdict !== "pass" && html`<${Badge} kind=${it.shown.tone}>${it.verdict}<//>`}</td>
   </tr>`;
 }
 
@@ -39,17 +39,16 @@ function Measure({ name, overall, categories, isOpenAtFirst, ...shared }) {
   </tbody>`;
 }
 
-export function Forest({ comparison, run }) {
+export function Forest({ comparison }) {
   const measure = (scorer) => ({
     name: scorer ?? "Pass rate",
-    unit: scorer === undefined ? RATE : unitOf(own(run?.scorers, scorer)),
     overall: differenceOf(comparison, scorer),
     categories: Object.entries(comparison.categories)
       .map(([name, group]) => [name, differenceOf(group, scorer)])
       .filter(([, it]) => it),
   });
   const means = [undefined, ...Object.keys(comparison.scorers)].map(measure).filter(({ overall }) => overall);
-  const metric = ([name, overall]) => ({ name, unit: PLAIN, overall, categories: [], width: name === "mcc" ? 2 : 1 });
+  const metric = ([name, overall]) => ({ name, overall, categories: [], width: name === "mcc" ? 2 : 1 });
   const measures = [...means, ...Object.entries(comparison.metrics).map(metric)];
   if (measures.length === 0) return null;
   const rows = measures.reduce((sum, { categories }) => sum + 1 + categories.length, 0);
@@ -63,7 +62,7 @@ export function Forest({ comparison, run }) {
   return html`<${Card} title="Differences" aside=${note}><div class="scroll"><table class="compact forest">
     <thead><tr>
       <th>Scorer and category</th><th class="number">Cases</th><th class="number">Before → after</th>
-      <th class="axis"><div class="ticks"><span>${signed(-reach, 1)} worse</span><span>0</span><span>better ${signed(reach, 1)}</span></div></th>
+      <th class="axis"><div class="ticks"><span>−${reach} worse</span><span>0</span><span>better +${reach}</span></div></th>
       <th class="number">Change</th><th class="number">95% interval</th>
       <th class="number" title="Corrected for ${comparison.tests} tests by Holm's method">Adjusted p</th><td />
     </tr></thead>

@@ -1,7 +1,7 @@
 // A classifier's figures: its metrics, how each label fares, and what was taken for what.
 
 import { Interval } from "app/charts.js";
-import { count, decimal, PLAIN, whole } from "app/format.js";
+import { count, UNKNOWN, whole } from "app/format.js";
 import { html, percentOf } from "app/html.js";
 import { Card, Stat } from "app/parts.js";
 import { useState } from "preact/hooks";
@@ -13,15 +13,15 @@ const MOST_IN_MATRIX = 80;
 const NO_LABEL = "(no label)";
 
 function Labels({ confusion, labels, shown }) {
-  const figure = (it) => html`<td title="95%: ${PLAIN.range(it?.ci95)}">
-    <div class="measured"><span>${decimal(it?.value)}</span><${Interval} mean=${it?.value} ends=${it?.ci95} /></div>
+  const figure = (it) => html`<td title="95%: ${it?.shown.ci95 ?? UNKNOWN}">
+    <div class="measured"><span>${it?.shown.value ?? UNKNOWN}</span><${Interval} mean=${it?.value} ends=${it?.ci95} /></div>
   </td>`;
   const row = (at) => {
     const [name, wrong] = [confusion.labels[at], confusion.counts[at].with(at, 0)];
-    const [{ support, precision, recall, f1 }, most] = [labels[name], Math.max(...wrong)];
+    const [{ support, precision, recall }, most] = [labels[name], Math.max(...wrong)];
     return html`<tr>
       <th scope="row" class="case">${name}</th><td class="number">${whole(support)}</td>
-      ${figure(precision)}${figure(recall)}<td class="number">${decimal(f1)}</td>
+      ${figure(precision)}${figure(recall)}<td class="number">${labels[name].shown.f1}</td>
       <td class="case">${most > 0 && html`${confusion.labels[wrong.indexOf(most)] ?? NO_LABEL} <span class="muted">${whole(most)}</span>`}</td>
     </tr>`;
   };
@@ -50,8 +50,8 @@ function Matrix({ confusion: { labels, counts } }) {
 export function Metrics({ run: { metrics, labels, confusion } }) {
   const [isWhole, setWhole] = useState(false);
   if (Object.keys(metrics).length === 0) return null;
-  const stat = ([name, { value, ci95 }]) =>
-    html`<${Stat} label=${name} value=${decimal(value)}><p class="note">95%: ${PLAIN.range(ci95)}</p><//>`;
+  const stat = ([name, { shown }]) =>
+    html`<${Stat} label=${name} value=${shown.value}><p class="note">95%: ${shown.ci95}</p><//>`;
   const all = Object.keys(labels).length > 0 ? [...confusion.labels.keys()] : [];
   const f1 = (at) => labels[confusion.labels[at]].f1 ?? 0;
   if (all.length > FIRST_LABELS) all.sort((a, b) => f1(a) - f1(b));

@@ -2,7 +2,7 @@
 
 import { Outcomes } from "app/charts.js";
 import { useData } from "app/data.js";
-import { cost, costTitle, count, measuresOf, moment, RATE } from "app/format.js";
+import { costTitle, count, measuresOf, moment, onScale, tick } from "app/format.js";
 import { html } from "app/html.js";
 import { NoRuns, RunState, RunTable } from "app/pages/runs.js";
 import { Loaded, Origin, Pager, Stat } from "app/parts.js";
@@ -41,17 +41,17 @@ function Panel({ trend, variants, name, read, describe, headline, suffix, ...cha
 function Panels({ trend, variants, height }) {
   const shared = { trend, variants, height };
   const ofLast = variants.length > 1 && trend.at(-1).variant !== null ? ` ${trend.at(-1).variant}` : "";
-  const score = ({ name, unit, of }) => {
-    const headline = (run) => unit.value(of(run)?.mean);
-    const describe = (run) => `${headline(run)}${unit.suffix} (95%: ${unit.range(of(run)?.ci95)})`;
-    const [low, high] = unit.scale;
-    const onScale = (value) => low + value * (high - low);
-    const read = (run) => of(run)?.ci95 && { mean: onScale(of(run).mean), ci95: of(run).ci95.map(onScale) };
-    const tick = (value) => (unit === RATE ? `${Number((100 * value).toFixed(1))}%` : String(Number(value.toFixed(3))));
+  const score = ({ name, scorer, of }) => {
+    const headline = (run) => of(run).shown.mean;
+    const describe = (run) => `${headline(run)}${of(run).shown.suffix} (95%: ${of(run).shown.ci95})`;
+    const rated = trend.map(of).findLast((it) => it.rating);
+    const place = (value) => onScale(rated, value);
+    const read = (run) => of(run).ci95 && { mean: place(of(run).mean), ci95: of(run).ci95.map(place) };
     return html`<${Panel} ...${shared} name=${name} read=${read} headline=${headline} describe=${describe}
-      suffix=${unit.suffix + ofLast} show=${tick} bounds=${unit.scale} />`;
+      suffix=${of(trend.at(-1)).shown.suffix + ofLast} bounds=${[0, 1].map(place)}
+      show=${scorer === undefined ? (share) => `${tick(100 * share)}%` : tick} />`;
   };
-  const spent = (run) => cost(run.uncached);
+  const spent = (run) => run.shown.uncached;
   return html`<div class="panels">
     ${measuresOf(trend).map(score)}
     ${

@@ -8,13 +8,11 @@ import { RunRows } from "app/pages/runs.js";
 import { Card, Notice, Notices, Sentence } from "app/parts.js";
 import { useTitle } from "app/router.js";
 
-const TONES = { "not measured": "error", interrupted: "error", refused: "failed" };
-
 function Ending() {
   const reasons = report.findings.map(({ message }) => html`<p><${Sentence} text=${message} /></p>`);
-  return html`<section class="verdict ${TONES[report.ending] ?? report.ending}">
-    <h2>${report.ending}</h2>
-    <div>${reasons.length ? reasons : html`<p>Everything was measured and met its bar.</p>`}</div>
+  return html`<section class="verdict ${report.ending.tone}">
+    <h2>${report.ending.word}</h2>
+    <div>${reasons.length ? reasons : html`<p>${report.ending.text}</p>`}</div>
   </section>`;
 }
 

@@ -1,7 +1,7 @@
 // One result: its texts, its scores with their reasons, and its trace.
 
 import { useData } from "app/data.js";
-import { dollars, duration, whole } from "app/format.js";
+import { whole } from "app/format.js";
 import { html } from "app/html.js";
 import { useKeys } from "app/keys.js";
 import { ScoreBadge } from "app/pages/results.js";
@@ -87,8 +87,8 @@ export function Result({ id, position, repeat, query }) {
         <p class="meta"><${Link} to=${back}>← ${run && html`<${RunName} run=${run} />`} <code>${id}</code><//></p>
         <h1>${it.case_id} <${Badge} kind=${it.status} /></h1>
         <p class="meta">
-          ${it.latency_ms !== null && html`<span>${duration(it.latency_ms)}</span>`}
-          ${it.cost_usd !== null && html`<span>${dollars(it.cost_usd)}</span>`}
+          ${it.latency_ms !== null && html`<span>${it.shown.latency_ms}</span>`}
+          ${it.cost_usd !== null && html`<span>${it.shown.cost_usd}</span>`}
           <${Tags} of=${it.metadata} />${it.repeats.length > 1 && it.repeats.map(other)}
         </p>
       </div>

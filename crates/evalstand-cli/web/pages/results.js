@@ -2,7 +2,7 @@
 
 import { STATUSES } from "app/charts.js";
 import { useData } from "app/data.js";
-import { asText, count, dollars, duration, own, UNKNOWN, unitOf, whole } from "app/format.js";
+import { asText, count, onScale, own, tick, UNKNOWN, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { useKeys } from "app/keys.js";
 import { Badge, Card, Loaded, openRow, Pager, Select } from "app/parts.js";
@@ -28,7 +28,8 @@ function Filters({ run, query, difficulties }) {
     names.length > 0 &&
     html`<${Select} label=${key} value=${query[key]} onPick=${(value) => filter({ [key]: value })}
       options=${[["", all], ...names.map((name) => [name, name])]} />`;
-  const range = () => unitOf(own(run.scorers, query.scorer)).range([Number(query.from ?? 0), Number(query.below ?? 1)]);
+  const range = () =>
+    [query.from ?? 0, query.below ?? 1].map((end) => tick(onScale(own(run.scorers, query.scorer), end))).join(" – ");
   return html`<div class="filters">
     <div class="tabs">
       ${tab(null, "all", run.total)}${STATUSES.map(([status, key]) => run[key] > 0 && tab(status, key, run[key]))}
@@ -71,8 +72,8 @@ function Table({ run, query, page }) {
       <td class="prose wide"><${Clamped} text=${result.error ?? result.texts.output} kind=${result.error === null ? "" : "toned error"} /></td>
       ${scorers.map((name) => html`<td class="number">${badge(name) ? html`<${ScoreBadge} badge=${badge(name)} />` : UNKNOWN}</td>`)}
       ${columns.map((title) => html`<td class="own"><${Clamped} text=${asText(own(result.columns, title) ?? UNKNOWN)} /></td>`)}
-      <td class="number muted">${duration(result.latency_ms)}</td>
-      ${hasCost && html`<td class="number muted">${dollars(result.cost_usd)}</td>`}
+      <td class="number muted">${result.shown.latency_ms}</td>
+      ${hasCost && html`<td class="number muted">${result.shown.cost_usd}</td>`}
     </tr>`;
   };
   return html`<div class="scroll"><table class="rows results">

@@ -2,7 +2,7 @@
 
 import { Histogram, Interval, Outcomes, STATUSES } from "app/charts.js";
 import { useData } from "app/data.js";
-import { cost, count, decimal, dollars, duration, fixed, measuresOf, own, whole } from "app/format.js";
+import { count, measuresOf, own, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { report } from "app/offline.js";
 import { Metrics } from "app/pages/metrics.js";
@@ -13,15 +13,6 @@ import { address, Link, useTitle } from "app/router.js";
 import { useState } from "preact/hooks";
 
 const FIRST_CATEGORIES = 8;
-const TRUST = {
-  calibrated: "passed",
-  drifted: "failed",
-  no_better_than_chance: "failed",
-  stale: "error",
-  cannot_be_calibrated: "muted",
-  too_few_labels: "muted",
-  never_calibrated: "muted",
-};
 
 function Counts({ run }) {
   const item = ([status, key]) =>
@@ -31,18 +22,14 @@ function Counts({ run }) {
 }
 
 function Facts({ run }) {
-  const { usage, repeats } = run;
-  const [k, atLeastOne] = Object.entries(repeats?.pass_at_k ?? {}).at(-1) ?? [];
+  const { usage, repeats, shown } = run;
+  const k = Object.keys(repeats?.pass_at_k ?? {}).at(-1);
   const tokens = (total) => `${total !== null && usage.uncounted_calls > 0 ? "≥ " : ""}${whole(total)}`;
   const facts = [
     ["Results", run.planned > run.total ? `${whole(run.total)} of ${whole(run.planned)}` : whole(run.total)],
-    run.duration_ms !== null && ["Took", duration(run.duration_ms)],
-    ["Latency", duration(run.p50_latency_ms), `p95 ${duration(run.p95_latency_ms)}`],
-    usage.calls > 0 && [
-      "Cost",
-      cost(usage),
-      usage.judge_cost_usd !== null && `judges ${dollars(usage.judge_cost_usd)}`,
-    ],
+    run.duration_ms !== null && ["Took", shown.duration_ms],
+    ["Latency", shown.p50_latency_ms, `p95 ${shown.p95_latency_ms}`],
+    usage.calls > 0 && ["Cost", shown.cost, usage.judge_cost_usd !== null && `judges ${usage.shown.judge_cost_usd}`],
     usage.calls > 0 && [
       "Model calls",
       whole(usage.calls),
@@ -52,7 +39,7 @@ function Facts({ run }) {
     usage.outside_calls > 0 && ["Calls outside results", whole(usage.outside_calls)],
     usage.unpriced_calls > 0 && ["Unpriced calls", whole(usage.unpriced_calls)],
     usage.calls > 0 && ["Tokens", `${tokens(usage.input_tokens)} in`, `${tokens(usage.output_tokens)} out`],
-    k && [`pass@${k}`, decimal(atLeastOne), `pass^${k} ${decimal(repeats.pass_hat_k[k])}`],
+    k && [`pass@${k}`, repeats.shown.pass_at_k, `pass^${k} ${repeats.shown.pass_hat_k}`],
     k && ["Flaky cases", whole(repeats.flaky.length)],
   ];
   const fact = ([name, value, more]) =>
@@ -60,18 +47,18 @@ function Facts({ run }) {
   return html`<dl class="facts">${facts.filter(Boolean).map(fact)}</dl>`;
 }
 
-function Judge({ judge: { model, standing, corrected } }) {
-  return html`<p class="note">${model}${standing && html` · <span class="toned ${TRUST[standing.status]}">${standing.text}</span>`}</p>
-    ${corrected && html`<p class="note">Corrected by ${count(corrected.labelled, "labelled item")}: <strong>${fixed(corrected.rating)}</strong> (${corrected.ci95.map(fixed).join(" – ")})</p>`}`;
+function Judge({ judge: { model, standing, corrected, shown } }) {
+  return html`<p class="note">${model}${standing && html` · <span class="toned ${shown.tone}">${standing.text}</span>`}</p>
+    ${corrected && html`<p class="note">Corrected by ${count(corrected.labelled, "labelled item")}: <strong>${corrected.shown.rating}</strong> (${corrected.shown.ci95})</p>`}`;
 }
 
-function Measure({ run, measure: { name, scorer, unit, of }, bins, judge, query }) {
-  const { mean, ci95, errors } = of(run);
+function Measure({ run, measure: { name, scorer, of }, bins, judge, query }) {
+  const { shown, errors } = of(run);
   const bounds = (bin) => ({ scorer, from: bin.from?.toString(), below: bin.below?.toString() });
   const isChosen = (bin) => Object.entries(bounds(bin)).every(([key, value]) => query[key] === value);
   const pick = (bin) => filter(isChosen(bin) ? { scorer: null, from: null, below: null } : bounds(bin));
-  return html`<${Stat} label=${name} value=${unit.value(mean)} suffix=${unit.suffix}>
-    <p class="note">95%: ${unit.range(ci95)}${errors > 0 && html` · <span class="toned error">${whole(errors)} missing</span>`}</p>
+  return html`<${Stat} label=${name} value=${shown.mean} suffix=${shown.suffix}>
+    <p class="note">95%: ${shown.ci95}${errors > 0 && html` · <span class="toned error">${whole(errors)} missing</span>`}</p>
     ${scorer === undefined && html`<${Counts} run=${run} />`}
     ${bins && html`<${Histogram} scorer=${name} bins=${bins} isChosen=${isChosen} onPick=${pick} />`}
     ${judge && html`<${Judge} judge=${judge} />`}
@@ -82,10 +69,10 @@ function Categories({ run, chosen }) {
   const [isWhole, setWhole] = useState(false);
   const [all, measures] = [Object.entries(run.categories), measuresOf([run])];
   if (all.length === 0) return null;
-  const cell = (group, { unit, of }) => {
-    const { mean, ci95 } = of(group) ?? {};
-    return html`<td title="95%: ${unit.range(ci95)}">
-      <div class="measured"><span>${unit.value(mean)}</span><${Interval} mean=${mean} ends=${ci95} /></div>
+  const cell = (group, { of }) => {
+    const { mean, ci95, shown } = of(group);
+    return html`<td title="95%: ${shown.ci95}">
+      <div class="measured"><span>${shown.mean}</span><${Interval} mean=${mean} ends=${ci95} /></div>
     </td>`;
   };
   const row = ([name, group]) => html`<tr>
@@ -149,10 +136,7 @@ export function RunHeading({ run }) {
   </div>`;
 }
 
-function finding({ exit_code: code, message }) {
-  const [kind, lead] = code === 1 ? ["failed", "Falls short"] : ["error", "Not measured"];
-  return html`<${Notice} kind=${kind} text="${lead}: ${message}" />`;
-}
+const finding = ({ shown, message }) => html`<${Notice} kind=${shown.tone} text="${shown.word}: ${message}" />`;
 
 export function Run({ id, query }) {
   const run = useData(`/runs/${id}`, {

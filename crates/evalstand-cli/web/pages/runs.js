@@ -2,9 +2,9 @@
 
 import { Outcomes } from "app/charts.js";
 import { useData } from "app/data.js";
-import { commit, cost, count, measuresOf, moment, percent, whole } from "app/format.js";
+import { commit, count, measuresOf, moment, whole } from "app/format.js";
 import { html } from "app/html.js";
-import { Badge, Card, Empty, Loaded, openRow, Pager, Tags } from "app/parts.js";
+import { Badge, Card, Empty, Loaded, openRow, Pager, Tags, Verdict } from "app/parts.js";
 import { address, comparisonPath, go, Link, useTitle } from "app/router.js";
 import { useState } from "preact/hooks";
 
@@ -26,8 +26,8 @@ export function RunState({ run }) {
 
 function Row({ run, isChosen, onChoose }) {
   const means = measuresOf([run]).filter(({ scorer }) => scorer !== undefined);
-  const mean = ({ name, unit, of }) =>
-    html`<span><span class="muted">${name}</span> ${unit.value(of(run).mean)}${unit.suffix}</span>`;
+  const mean = ({ name, of }) =>
+    html`<span><span class="muted">${name}</span> ${of(run).shown.mean}${of(run).shown.suffix}</span>`;
   return html`<tr onClick=${openRow}>
     ${
       onChoose &&
@@ -35,13 +35,13 @@ function Row({ run, isChosen, onChoose }) {
         disabled=${run.status !== "completed"} /></td>`
     }
     <td class="tight"><${Link} to="/runs/${run.id}" class="row-link"><code>${run.id}</code><//></td>
-    <td><div class="meta strong"><span class="name"><${RunName} run=${run} /></span><${RunState} run=${run} /></div></td>
+    <td><div class="meta strong"><span class="name"><${RunName} run=${run} /></span><${Verdict} of=${run.shown.verdict} /><${RunState} run=${run} /></div></td>
     <td class="tight muted">${moment(run.started_at)}</td>
     <td class="number">${whole(run.total)}</td>
     <td><${Outcomes} group=${run} /></td>
-    <td class="number">${percent(run.pass_rate)}</td>
+    <td class="number">${run.shown.pass_rate}</td>
     <td><div class="meta plain">${means.map(mean)}</div></td>
-    <td class="number">${cost(run.usage)}</td>
+    <td class="number">${run.shown.cost}</td>
     <td><div class="meta">${run.commit && html`<code>${commit(run)}</code>`}<${Tags} of=${run.metadata} /></div></td>
   </tr>`;
 }

@@ -1,6 +1,6 @@
 // A result's spans and model calls as a waterfall, beside the messages of the chosen one.
 
-import { dollars, duration, whole } from "app/format.js";
+import { whole } from "app/format.js";
 import { html, percentOf } from "app/html.js";
 import { Card, Field, Tags, Text } from "app/parts.js";
 import { useState } from "preact/hooks";
@@ -24,9 +24,9 @@ function Details({ span }) {
     tokens: span.model && `${whole(span.input_tokens)} in, ${whole(span.output_tokens)} out`,
     "cached tokens": span.cached_input_tokens,
     "reasoning tokens": span.reasoning_tokens,
-    cost: span.model && (span.cached ? "cached" : span.cost_usd === null ? "unknown" : dollars(span.cost_usd)),
-    "took originally": span.cached && duration(span.duration_ms),
-    "first token": span.first_token_ms && duration(span.first_token_ms),
+    cost: span.model && (span.cached ? "cached" : span.cost_usd === null ? "unknown" : span.shown.cost_usd),
+    "took originally": span.cached && span.shown.duration_ms,
+    "first token": span.first_token_ms && span.shown.first_token_ms,
     finish: span.finish_reason,
     from: span.reused && "an earlier run",
   };
@@ -58,13 +58,13 @@ export function Waterfall({ traces }) {
     return html`<button class="span ${kind}" aria-pressed=${span === chosen} onClick=${() => choose(span)}>
       <span class="name" style=${{ paddingLeft: `${Math.min(depth, 10) * 14}px` }}>${span.name} <span class="muted">${span.model}</span></span>
       <span class="lane"><i style=${place} /></span>
-      <span class="number muted">${span.cached ? "cached" : span.duration_ms === null ? "never ended" : duration(span.duration_ms)}</span>
+      <span class="number muted">${span.cached ? "cached" : span.duration_ms === null ? "never ended" : span.shown.duration_ms}</span>
     </button>`;
   };
   const legend = html`<span class="key step">span</span><span class="key call">model call</span><span class="key scoring">scoring</span>`;
   return html`<${Card} title="Trace" aside=${legend}><div class="waterfall">
     <div class="spans">
-      <div class="span axis"><span /><span class="ticks"><span>0</span><span>${duration(end)}</span></span></div>
+      <div class="span axis"><span /><span class="ticks"><span>0</span><span>${whole(Number(end.toPrecision(3)))} ms</span></span></div>
       ${inTreeOrder(traces).map(row)}
     </div>
     <${Details} key=${chosen.id} span=${chosen} />

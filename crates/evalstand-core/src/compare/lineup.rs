@@ -36,7 +36,8 @@ pub fn partners(before: &Tally, after: &Tally, is_partial: bool) -> BTreeMap<usi
     let mut lineup = Lineup::of(before, after, is_partial);
     let edited = lineup.take_edited().into_iter().map(|pair| (pair, true));
     let all = lineup.pairs.into_iter().map(|pair| (pair, false)).chain(edited);
-    all.map(|(it, was_edited)| (it.after_position, Partner { position: it.before_position, was_edited })).collect()
+    all.map(|(it, was_edited)| (it.after_position, Partner { position: it.before_position, was_edited }))
+        .collect()
 }
 
 impl<'a> Lineup<'a> {
@@ -44,7 +45,9 @@ impl<'a> Lineup<'a> {
     pub fn take_edited(&mut self) -> Vec<Pair<'a>> {
         let mut edited = Vec::new();
         self.rest.retain(|&(after_position, after)| {
-            let Some((before_position, before)) = self.unpaired.remove(&Case::pairing_key(&after.id)) else { return true };
+            let Some((before_position, before)) = self.unpaired.remove(&Case::pairing_key(&after.id)) else {
+                return true;
+            };
             edited.push(Pair { before, after, before_position, after_position });
             false
         });

@@ -99,6 +99,24 @@ fn is_no_better_than_chance(of_people: &[f64], kappa: Option<f64>) -> bool {
 }
 
 impl Calibration {
+    /// How far it vouches for its own judge at the time `now`, in a word and in a phrase.
+    pub fn verdict(&self, now: Timestamp) -> (Trust, String) {
+        let days = now.duration_since(self.calibrated_at).as_hours() / 24;
+        let kappa = self.kappa_quadratic.map(|kappa| format!(", kappa {kappa:.2}")).unwrap_or_default();
+        let figures = format!("on {}: error {:.2}{kappa}", count(self.items, "item"), self.mae);
+        match self.items {
+            _ if self.drifted => (Trust::Drifted, format!("drifted when calibrated {figures}")),
+            _ if self.no_better_than_chance => {
+                (Trust::NoBetterThanChance, format!("no better than chance {figures}"))
+            }
+            few @ ..FEWEST_LABELS => {
+                (Trust::TooFewLabels, format!("too few labels to tell: {few} of {FEWEST_LABELS}"))
+            }
+            _ if days >= FRESH_DAYS => (Trust::Stale, format!("stale: calibrated {days} days ago")),
+            _ => (Trust::Calibrated, format!("calibrated {figures}")),
+        }
+    }
+
     /// Sets `scores`, one for each of the criterion's items, against the labels. `None` if none is a rating.
     pub fn of(criterion: &Criterion, scores: &[Option<Score>], usage: Usage, max_drift: f64) -> Option<Self> {
         let mut rated: Vec<(&RatedItem, &Score, f64)> = (criterion.items.iter().zip(scores))
@@ -167,11 +185,6 @@ pub fn standing(judge: &JudgeSummary, calibrations: &[Calibration], now: Timesta
     let own = of_criterion().find(|it| it.fingerprint == judge.fingerprint);
     let nearest =
         own.or_else(|| of_criterion().find(|it| it.model == judge.model)).or_else(|| of_criterion().next());
-    let days = |it: &Calibration| now.duration_since(it.calibrated_at).as_hours() / 24;
-    let figures = |it: &Calibration| {
-        let kappa = it.kappa_quadratic.map(|kappa| format!(", kappa {kappa:.2}")).unwrap_or_default();
-        format!("on {}: error {:.2}{kappa}", count(it.items, "item"), it.mae)
-    };
     let (status, text) = match nearest {
         None if judge.criterion.is_none() => {
             (Trust::CannotBeCalibrated, "cannot be calibrated: it has no rubric".into())
@@ -181,17 +194,7 @@ pub fn standing(judge: &JudgeSummary, calibrations: &[Calibration], now: Timesta
             (Trust::Stale, format!("stale: the model changed from {}", it.model))
         }
         Some(_) if own.is_none() => (Trust::Stale, "stale: the rubric changed".into()),
-        Some(it) if it.drifted => (Trust::Drifted, format!("drifted when calibrated {}", figures(it))),
-        Some(it) if it.no_better_than_chance => {
-            (Trust::NoBetterThanChance, format!("no better than chance {}", figures(it)))
-        }
-        Some(it) if it.items < FEWEST_LABELS => {
-            (Trust::TooFewLabels, format!("too few labels to tell: {} of {FEWEST_LABELS}", it.items))
-        }
-        Some(it) if days(it) >= FRESH_DAYS => {
-            (Trust::Stale, format!("stale: calibrated {} days ago", days(it)))
-        }
-        Some(it) => (Trust::Calibrated, format!("calibrated {}", figures(it))),
+        Some(it) => it.verdict(now),
     };
     Standing {
         status,

@@ -43,7 +43,7 @@ impl Mean {
 fn standing_in(history: &Path, judge: &JudgeSummary) -> (Tone, String) {
     let calibrations = Store::read(history).and_then(|store| store.calibrations());
     let trust = calibrations.ok().map(|all| standing(judge, &all, jiff::Timestamp::now()).status);
-    let tone = if trust.is_none_or(Trust::needs_attention) { Tone::Warning } else { Tone::Dim };
+    let tone = trust.map_or(Tone::Warning, Tone::from);
     (tone, format!(" ({})", trust.map_or("standing unknown", Trust::as_str)))
 }
 

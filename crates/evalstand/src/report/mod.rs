@@ -27,7 +27,9 @@ use serde::Serialize;
 pub use self::agreement::{Calibrated, Ranking, draw_agreement};
 pub use self::details::{explain, laid_out, score_label, turns};
 pub use self::export::{Exported, export_csv, export_jsonl};
-pub use self::figures::count;
+pub use self::figures::{
+    UNKNOWN, cost, count, decimal, dollars, duration, or_unknown, out_of, p_value, percent,
+};
 pub use self::live::{Running, progress, spend};
 pub use self::page::{CasePage, width_of, wrap};
 pub use self::review::{draw_item, draw_progress, draw_reveal, draw_rubric};

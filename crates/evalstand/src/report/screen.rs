@@ -7,6 +7,7 @@ use console::Style;
 use evalstand_core::Status;
 use evalstand_core::compare::Verdict;
 use evalstand_core::exit::Exit;
+use evalstand_core::standing::Trust;
 
 /// What a piece of text means, which decides its colour.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,6 +44,17 @@ impl From<Exit> for Tone {
             Exit::Passed => Self::Good,
             Exit::Failed | Exit::Refused => Self::Bad,
             Exit::Inconclusive | Exit::NotMeasured | Exit::Interrupted => Self::Warning,
+        }
+    }
+}
+
+impl From<Trust> for Tone {
+    fn from(trust: Trust) -> Self {
+        match trust {
+            Trust::Calibrated => Self::Good,
+            Trust::Drifted | Trust::NoBetterThanChance => Self::Bad,
+            _ if trust.needs_attention() => Self::Warning,
+            _ => Self::Dim,
         }
     }
 }

@@ -80,20 +80,32 @@ impl Report {
         self.draw_verdict(screen)
     }
 
+    /// How the command ended: a word and its colour, and what to say where the gate found nothing.
+    #[doc(hidden)]
+    pub fn ending(&self) -> Option<(Tone, &'static str, String)> {
+        Some(match self.exit_code? {
+            _ if self.awaits_merge() => {
+                (Tone::Strong, "Measured", "a shard is held to no quality gate".into())
+            }
+            _ if self.had_no_bar() => (Tone::Strong, "Measured", NO_BAR.into()),
+            exit => (exit.into(), exit.as_str(), what_a_pass_means(&self.reservations())),
+        })
+    }
+
     fn draw_verdict(&self, screen: &mut Screen) -> io::Result<()> {
-        let measured =
-            |screen: &mut Screen, text| screen.line(&[(Tone::Strong, "Measured"), (Tone::Plain, text)]);
-        match self.exit_code {
-            Some(_) if self.awaits_merge() => measured(screen, ": a shard is held to no quality gate"),
-            Some(_) if self.had_no_bar() => measured(screen, NO_BAR),
-            Some(exit) => draw_findings(screen, exit, &self.findings, &self.reservations()),
-            None => match self.runs.iter().filter_map(|run| run.verdict.as_ref()).next_back() {
-                Some(stored) if stored.has_bar || stored.exit_code != Exit::Passed => {
-                    draw_findings(screen, stored.exit_code, &stored.findings, &self.reservations())
-                }
-                _ => Ok(()),
-            },
-        }
+        let stored = self.runs.iter().filter_map(|run| run.verdict.as_ref()).next_back();
+        let (tone, word, text) = match (self.ending(), stored) {
+            (Some(ending), _) if self.findings.is_empty() => ending,
+            (Some(_), _) => return draw_findings(screen, self.exit(), &self.findings),
+            (None, Some(it)) if !it.findings.is_empty() => {
+                return draw_findings(screen, it.exit_code, &it.findings);
+            }
+            (None, Some(it)) if it.has_bar => {
+                (it.exit_code.into(), it.exit_code.as_str(), what_a_pass_means(&self.reservations()))
+            }
+            (None, _) => return Ok(()),
+        };
+        screen.line(&[(tone, word), (Tone::Plain, ": "), (Tone::Plain, &text)])
     }
 
     /// Why a pass does not mean that everything was measured and met a bar.
@@ -195,23 +207,18 @@ impl Report {
     }
 }
 
-const NO_BAR: &str = ": no bar was set, since no scorer gives a verdict; add --threshold or --baseline";
+const NO_BAR: &str = "no bar was set, since no scorer gives a verdict; add --threshold or --baseline";
 
-fn draw_findings(
-    screen: &mut Screen,
-    exit: Exit,
-    findings: &[Finding],
-    reservations: &[String],
-) -> io::Result<()> {
+fn what_a_pass_means(reservations: &[String]) -> String {
+    match reservations {
+        [] => "everything was measured and met its bar".into(),
+        _ => format!("no bar was missed, but {}", reservations.join(", and ")),
+    }
+}
+
+fn draw_findings(screen: &mut Screen, exit: Exit, findings: &[Finding]) -> io::Result<()> {
     let lead = format!("{} (exit {})", exit.as_str(), exit.code());
     match findings {
-        [] => {
-            let text = match reservations {
-                [] => "everything was measured and met its bar".into(),
-                _ => format!("no bar was missed, but {}", reservations.join(", and ")),
-            };
-            screen.line(&[(exit.into(), "Passed"), (Tone::Plain, ": "), (Tone::Plain, &text)])
-        }
         [only] => screen.line(&[(exit.into(), &lead), (Tone::Plain, ": "), (Tone::Plain, &only.message)]),
         findings => {
             screen.line(&[(exit.into(), &lead)])?;

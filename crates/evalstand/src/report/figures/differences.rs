@@ -2,12 +2,11 @@
 
 use evalstand_core::compare::{Change, Comparison, Difference, Verdict};
 
-use super::units::{decimal, dollars, duration, or_unknown, some_of};
+use super::units::{decimal, dollars, duration, or_unknown, p_value, some_of};
 use crate::report::{Cell, Table};
 
 fn difference_rows(table: &mut Table, group: &str, differences: Vec<(&str, &Difference)>) {
     for (name, it) in differences {
-        let p = |p: f64| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") };
         let verdict = match it.verdict {
             Verdict::Pass => "",
             Verdict::Regression if it.p_adjusted > 0.05 => "confirmed by repeats",
@@ -21,8 +20,8 @@ fn difference_rows(table: &mut Table, group: &str, differences: Vec<(&str, &Diff
             decimal(it.after).into(),
             Cell::toned(format!("{:+.3}", it.diff + 0.0), Some(it.verdict)),
             format!("{:+.2} to {:+.2}", it.ci95[0], it.ci95[1]).into(),
-            p(it.p).into(),
-            p(it.p_adjusted).into(),
+            p_value(it.p).into(),
+            p_value(it.p_adjusted).into(),
             Cell::toned(verdict, Some(it.verdict)),
         ]);
     }

@@ -12,9 +12,8 @@ use evalstand_history::store::Run;
 
 pub(super) use self::differences::{comparison_remarks, differences};
 pub(super) use self::metrics::{labels, metrics};
-pub use self::units::count;
 use self::units::some_of;
-pub(super) use self::units::{UNKNOWN, decimal, dollars, duration, or_unknown, out_of, percent};
+pub use self::units::{UNKNOWN, count, decimal, dollars, duration, or_unknown, out_of, p_value, percent};
 use super::screen::Tone;
 use super::table::{Cell, Table};
 
@@ -90,7 +89,7 @@ impl Table {
                 Cell::toned(&run.id, Tone::Strong),
                 run.started_text().into(),
                 run.info.title().into(),
-                verdict_cell(run),
+                Cell::of_verdict(run),
                 Cell::toned(results.join(", "), tone),
                 overall.pass_rate.map(percent).unwrap_or_default().into(),
                 Cell::prose(means.collect::<Vec<_>>().join(", ")),
@@ -104,11 +103,13 @@ impl Table {
     }
 }
 
-/// What the gate made of a run, where it had a bar or fell short.
-fn verdict_cell(run: &Run) -> Cell {
-    let verdict =
-        run.verdict.as_ref().filter(|it| it.has_bar && run.is_complete() || !it.findings.is_empty());
-    verdict.map(|it| Cell::toned(it.exit_code.as_str().to_lowercase(), it.exit_code)).unwrap_or_default()
+impl Cell {
+    /// What the gate made of a run, where it had a bar or fell short.
+    pub fn of_verdict(run: &Run) -> Self {
+        let verdict =
+            run.verdict.as_ref().filter(|it| it.has_bar && run.is_complete() || !it.findings.is_empty());
+        verdict.map(|it| Cell::toned(it.exit_code.as_str().to_lowercase(), it.exit_code)).unwrap_or_default()
+    }
 }
 
 pub(super) fn scorers(group: &Group) -> Table {
@@ -139,8 +140,7 @@ fn standing(scorer: &ScorerSummary) -> Option<&Standing> {
 }
 
 fn standing_cell(standing: &Standing) -> Cell {
-    let tone = if standing.status.needs_attention() { Tone::Warning } else { Tone::Dim };
-    Cell { tone, ..Cell::prose(&standing.text) }
+    Cell { tone: standing.status.into(), ..Cell::prose(&standing.text) }
 }
 
 /// The standing of all of a run's judges, in few enough words never to be cut.
@@ -221,7 +221,8 @@ pub(super) fn variants(runs: &[Run]) -> Table {
     table.trimmed()
 }
 
-pub(super) fn cost(usage: &Usage) -> String {
+/// What the calls cost, as far as that is known; empty if there were none.
+pub fn cost(usage: &Usage) -> String {
     match (usage.calls, usage.cost_usd) {
         (0, _) => String::new(),
         (_, None) => "unknown".into(),
