@@ -25,7 +25,7 @@ demo: build
 	$(BIN)/evalstand run examples/faq_bot
 
 test: build $(VENV)/.tools
-	cargo test --quiet --workspace
+	cargo test --quiet --workspace $(if $(EVALSTAND_PUBLIC_DATA),-- --include-ignored)
 	$(BIN)/python -m pytest -n 2
 
 LOCAL_MODEL := target/local-model/smollm2.gguf

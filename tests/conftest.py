@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -35,6 +36,8 @@ NO_PROVIDER = socket.socket()
 NO_PROVIDER.bind(("127.0.0.1", 0))
 NO_PROVIDER_URLS = base_urls(f"http://127.0.0.1:{NO_PROVIDER.getsockname()[1]}")
 os.environ.update(NO_PROVIDER_URLS)
+# A shell starts a background job with SIGINT ignored, and every command under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Finished:

@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -26,10 +25,10 @@ def errors(project):
         ("", "__import__('sys').exit(0)", "SystemExit"),
         ("", "os._exit(0)", "the task killed the Python process"),
         ("", SEGFAULT, "the task killed the Python process"),
-        ("", "time.sleep(60)", "timed out after 1 s"),
+        ("", "time.sleep(600)", "timed out after 1 s"),
         ("", HOLD_THE_GIL, "timed out after 1 s, and blocked"),
         ("async", "os._exit(3)", "the task killed the Python process"),
-        ("async", "time.sleep(60)", "timed out after 1 s"),
+        ("async", "time.sleep(600)", "timed out after 1 s"),
         ("async", "time.sleep(1.05)", "timed out after 1 s"),
     ],
 )
@@ -46,9 +45,7 @@ def test_a_bad_case_is_named_and_the_others_are_measured(project, kind, fault, s
         evaluate(name="a", cases=numbers(20), task=task, scorers=[exact])
         """,
     )
-    began = time.monotonic()
     done = project.run("--timeout", "1")
-    assert time.monotonic() - began < 15
     assert (done.code, done.run["status"], done.run["passed"], done.json["problems"]) == (
         2,
         "completed",
@@ -174,12 +171,12 @@ def test_no_process_is_left_running(project, ending):
         evaluate(name="a", cases=numbers(1), task=task, scorers=[exact])
         """,
     )
-    process = project.start("run", *(["--timeout", "0.5"] if ending == "timeout" else []))
+    process = project.start("run", *(["--timeout", "2"] if ending == "timeout" else []))
     wait_until(lambda: len(calls(project)) >= 2)
     if ending.startswith("SIG"):
         process.send_signal(getattr(signal, ending))
     assert ended(process).code != 0
-    wait_until(lambda: not any(map(is_running, calls(project))), seconds=3)
+    wait_until(lambda: not any(map(is_running, calls(project))))
 
 
 def test_a_resumed_run_outlives_a_crash_and_a_prompt_with_the_time_in_it(project):
@@ -222,12 +219,17 @@ def test_under_pytest_an_exit_and_a_sleep_are_survived_and_a_crash_keeps_what_wa
     write_eval(
         project,
         """
-        import sys
-        faults = {1: sys.exit, 2: lambda: time.sleep(60), 4: lambda: time.sleep(0.3) or os._exit(7)}
+        import sqlite3, sys
+        def crash():
+            history = sqlite3.connect(".evalstand/history.sqlite")
+            while history.execute("SELECT count(*) FROM results").fetchone() != (4,):
+                time.sleep(0.01)
+            os._exit(7)
+        faults = {1: sys.exit, 2: lambda: time.sleep(60), 4: crash}
         evaluate(name="a", cases=numbers(6), task=lambda n: faults.get(n, int)() or n, scorers=[exact])
         """,
     )
-    assert project.pytest("a_eval.py", "--eval-timeout", "1", "--eval-concurrency", "1").code == 2
+    assert project.pytest("a_eval.py", "--eval-timeout", "2", "--eval-concurrency", "1").code == 2
     (run,) = project.history()
     assert (run["status"], run["passed"], run["errors"]) == ("incomplete", 2, 2)
 

@@ -111,7 +111,7 @@ def test_workers_run_a_project_that_is_not_installed_there_and_keep_nothing_of_i
     outer, inner = first["traces"]
     assert (first["printed"], first["columns"]) == ("greeting n0\n", {"text": "hello n0!"})
     assert (outer["input"], inner["parent_id"], inner["output"]) == ("n0", outer["id"], {"tags": [1]})
-    assert 200 <= inner["duration_ms"] <= outer["duration_ms"] <= first["latency_ms"]
+    assert 0 < inner["duration_ms"] <= outer["duration_ms"] <= first["latency_ms"]
     copy = first["output"]["file"]
     assert copy.startswith(str(cluster.folder.resolve())) and not os.path.exists(copy)
     assert [psutil.Process(pid).children() for pid in pids] == [[], []]

@@ -1,7 +1,7 @@
 """An outage is no pass: results whose last model call failed."""
 
 import pytest
-from mock_provider import Reply
+from mock_provider import NEVER, Reply
 
 DOWN = Reply("Overloaded", status=503)
 PAGE = Reply(body=b"<html><body>Bad gateway</body></html>", headers={"content-type": "text/html"})
@@ -94,7 +94,10 @@ IMPATIENT = """
 async def impatient(text):
     try:
         ask = llm.acall("gpt-6-luna", "slow") if text == "q0" else create("slow", "AsyncOpenAI")
-        return await asyncio.wait_for(ask, 0.5)
+        ask = asyncio.ensure_future(ask)
+        while not __import__("os").path.exists(f"sent_{text}"):
+            await asyncio.sleep(0.01)
+        return await asyncio.wait_for(ask, 0.01)
     except asyncio.TimeoutError:
         return FALLBACK
 
@@ -115,8 +118,17 @@ def leaving(text):
 
 @pytest.mark.parametrize(("task", "errors"), [("impatient", 2), ("racing", 0), ("leaving", 0)])
 def test_a_call_that_is_given_up_fails_only_if_nothing_was_answered(project, provider, task, errors):
-    replies = {"slow": Reply(delay=5), "quick": Reply(delay=0.5), "long": Reply("a b c d e f", pause=0.2)}
-    provider.answer = lambda request: replies[request.prompt]
+    replies = {
+        "slow": Reply(delay=600),
+        "quick": Reply(delay=0.5),
+        "long": Reply("a b zzz", hold=(b"zzz", NEVER)),
+    }
+
+    def answer(request):
+        project.write(f"sent_q{len(provider.requests) - 1}", "")
+        return replies[request.prompt]
+
+    provider.answer = answer
     declare(project, task, before=IMPATIENT)
     run = project.run("--concurrency", "1").run
     assert (run["errors"], run["passed"]) == (errors, 2 - errors), project.results()

@@ -333,29 +333,35 @@ def test_semantic_similarity_is_the_cosine(project, provider, other, value):
 
 def test_a_judge_holds_its_results_slot(project, provider):
     declare(project, "[accuracy]", "[Case(input=n) for n in range(4)]")
-    provider.answer = Reply('{"score": 5}', delay=0.15)
+    in_pairs, counts = threading.Barrier(2), []
+
+    def answer(_):
+        counts.append(len(provider.requests))
+        in_pairs.wait()
+        return {"score": 5}
+
+    provider.answer = answer
     assert project.run("--concurrency", "2").code == 0
-    times = sorted(request.time for request in provider.requests)
-    assert times[2] - times[0] >= 0.15
+    assert max(counts[:2]) == 2
 
 
 def test_a_slow_judge_times_out_and_the_other_scores_stay(project, provider):
     declare(project, "[contains, accuracy]")
-    provider.answer = Reply('{"score": 5}', delay=20)
-    assert project.run("--timeout", "0.5", timeout=15).code == 2
+    provider.answer = Reply('{"score": 5}', delay=600)
+    assert project.run("--timeout", "2").code == 2
     found = scores(project.results()[0])
-    assert (found["contains"]["passed"], found["accuracy"]["error"]) == (True, "timed out after 0.5 s")
+    assert (found["contains"]["passed"], found["accuracy"]["error"]) == (True, "timed out after 2 s")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs signals")
 def test_an_interrupt_does_not_wait_for_a_judge(project, provider):
     declare(project, "[accuracy]")
-    provider.answer = Reply(delay=30)
+    provider.answer = Reply(delay=600)
     with project.start("run") as process:
         while not provider.requests and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
-        assert process.wait(10) == 130
+        assert process.wait(60) == 130
 
 
 @pytest.mark.skipif("EVALSTAND_LOCAL_MODEL_URL" not in os.environ, reason="needs a local model server")

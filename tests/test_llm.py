@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from mock_provider import Reply
+from mock_provider import NEVER, Reply
 
 MODELS = {
     "gpt-4o-mini": "chat",
@@ -154,7 +154,7 @@ def test_a_passing_fault_is_retried_within_one_call(project, provider, fault):
 
 
 def test_a_cut_stream_is_an_error_and_a_stream_left_early_keeps_its_text(project, provider):
-    provider.script(Reply("a b c d e f", cut="during"), Reply("a b c d e f", pause=0.2))
+    provider.script(Reply("a b c d e f", cut="during"), Reply("a b c d e f", hold=(b'"f"', NEVER)))
     project.eval("""
         from evalstand import llm
 

@@ -41,7 +41,7 @@ def test_a_call_in_flight_in_a_crash_makes_the_cost_a_lower_bound_and_uses_budge
     def answer(request):
         if request.prompt == "slow":
             project.write("sent", "")
-        return Reply(delay=3 if request.prompt == "slow" else 0)
+        return Reply(delay=600 if request.prompt == "slow" else 0)
 
     provider.answer = answer
     write_eval(
@@ -73,14 +73,12 @@ def test_a_long_chain_of_calls_is_in_the_cost_when_its_command_is_killed(project
     def task(n):
         for _ in range(40):
             ask()
-        time.sleep(0.5)
-        called(n)
         time.sleep(60)
     evaluate(name="a", cases=numbers(1), task=task, scorers=[exact])
     """,
     )
     process = project.start("run")
-    wait_until((project.path / "calls").exists)
+    wait_until(lambda: any(it["usage"]["input_tokens"] == 40 * 20 for it in project.history()))
     process.kill()
     ended(process)
     usage = project.history()[0]["usage"]
@@ -95,7 +93,7 @@ def test_a_long_chain_of_calls_is_in_the_cost_when_its_command_is_killed(project
 )
 def test_a_resumed_run_sends_only_the_call_that_was_cut_off_again(project, provider, how, task, scorer):
     provider.answer = rated(5)
-    provider.script(rated(5), rated(5), Reply(delay=5))
+    provider.script(rated(5), rated(5), Reply(delay=600))
     write_eval(
         project, ASK + f"    evaluate(name='a', cases=numbers(1), task=lambda _: {task}, scorers=[{scorer}])"
     )

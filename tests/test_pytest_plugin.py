@@ -147,7 +147,7 @@ def test_a_run_without_evals_loads_nothing_more_and_leaves_nothing(project):
         import sys
         def test_it():
             assert {it for it in sys.modules if it.startswith("evalstand")} == {
-                "evalstand", "evalstand._pytest", "evalstand._pytest.plugin"
+                "evalstand", "evalstand._native", "evalstand._pytest", "evalstand._pytest.plugin"
             }
         """,
     )

@@ -127,16 +127,18 @@ def test_a_sample_is_random_and_the_same_each_time(project):
     assert sample("--seed", "1") != first
 
 
-@pytest.mark.parametrize(
-    "sleep",
-    ["def task(n): enter(); time.sleep(0.05)", "async def task(n): enter(); await asyncio.sleep(0.05)"],
-)
-def test_concurrency_is_reached_and_never_passed_across_evals(project, sleep):
+@pytest.mark.parametrize(("define", "sleep"), [("def", "time.sleep"), ("async def", "await asyncio.sleep")])
+def test_concurrency_is_reached_and_never_passed_across_evals(project, define, sleep):
     project.eval(f"""
         import asyncio, time
         inside, counts = [], []
-        def enter(): inside.append(1); counts.append(len(inside))
-        {sleep}; inside.pop(); return max(counts)
+        {define} task(n):
+            inside.append(1)
+            counts.append(len(inside))
+            while {sleep}(0.01) or max(counts) < 6:
+                pass
+            inside.pop()
+            return max(counts)
 
         for name in "abc":
             evaluate(name=name, cases=[Case(input=n) for n in range(4)],
@@ -151,9 +153,9 @@ def test_a_timeout_starts_with_its_task_and_gives_its_slot_back(project, sleep):
     project.eval(f"""
         import asyncio, time
         {sleep}
-        evaluate(name="e", cases=[Case(input=s) for s in (600, 0.4, 0.4, 0.4)], task=task, scorers=[exact])
+        evaluate(name="e", cases=[Case(input=s) for s in (600, 0.1, 0.1, 0.1)], task=task, scorers=[exact])
     """)
-    assert project.run("--timeout", "1", "--concurrency", "1", timeout=30).code == 2
+    assert project.run("--timeout", "2", "--concurrency", "1").code == 2
     results = project.results()
     assert [it["status"] for it in results] == ["error", "passed", "passed", "passed"]
     assert "timed out" in results[0]["error"] and results[0]["latency_ms"] is None

@@ -165,9 +165,9 @@ def test_an_application_that_swallows_a_refused_key_is_not_scored(project, provi
 def test_the_budget_and_the_rate_limit_hold_an_sdk(project, provider):
     provider.answer = Reply(input_tokens=1_000_000, output_tokens=0)
     project.eval(lazy(count=10))
-    done = project.run("--budget", "0.4", "--rpm", "300", "--concurrency", "1")
+    done = project.run("--budget", "0.4", "--rpm", "30", "--concurrency", "1")
     assert (done.code, done.run["status"], len(provider.requests)) == (2, "incomplete", 3), done
-    assert provider.requests[2].time - provider.requests[1].time > 0.1
+    assert provider.requests[2].time - provider.requests[1].time > 0.5
 
 
 @pytest.mark.parametrize("runner", ["command", "pytest"])

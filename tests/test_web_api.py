@@ -19,6 +19,12 @@ def shop(tmp_path_factory):
         yield project
 
 
+def bare(answer):
+    """Without what is added for the pages."""
+    added = ("shown", "uncached")
+    return json.loads(json.dumps(answer), object_hook=lambda it: {k: it[k] for k in it if k not in added})
+
+
 def cases(server, query="", run="last"):
     return [result["case_id"] for result in server.api(f"/runs/{run}/results?{query}")["results"]]
 
@@ -32,7 +38,7 @@ def eventually(read, wanted):
 
 def test_runs_are_those_of_the_history_command_and_come_in_pages(shop):
     assert shop.server.api("/health")["status"] == "ok"
-    assert shop.server.api("/runs")["runs"] == shop.history()
+    assert bare(shop.server.api("/runs")["runs"]) == shop.history()
     page = shop.server.api("/runs?offset=1&limit=1")
     assert ([run["id"] for run in page["runs"]], page["total"]) == (shop.ids[:1], 2)
     assert shop.server.api("/runs?eval=other")["total"] == 0
@@ -66,7 +72,7 @@ def test_each_bin_of_a_histogram_selects_as_many_results_as_it_counts(shop):
 
 def test_a_result_is_what_export_prints_with_a_diff(shop):
     result, exported = shop.server.api("/runs/last/results/3/1"), shop.results()[3]
-    assert {key: result[key] for key in exported} == exported
+    assert {key: bare(result[key]) for key in exported} == exported
     changes = [(piece["kind"], piece["text"]) for piece in result["diff"] if piece["kind"] != "same"]
     assert changes == [("removed", "right"), ("added", "wrong")]
 
@@ -76,8 +82,7 @@ def test_a_comparison_has_the_figures_of_the_compare_command(shop):
     (printed,) = shop.evalstand("compare", "--output", "json").json["comparisons"]
     del printed["flip_outputs"]
     assert served["shown"]["verdict"] == {"text": "regression", "tone": "failed"}
-    figures = json.loads(json.dumps(served), object_hook=lambda it: {k: it[k] for k in it if k != "shown"})
-    assert {key: figures[key] for key in printed} == printed
+    assert {key: bare(served[key]) for key in printed} == printed
     assert served["verdict"] == "regression"
     lenient = shop.server.api("/compare?before={}&after={}&tolerance=1".format(*shop.ids))
     assert lenient["comparisons"][0]["verdict"] == "pass"
@@ -141,7 +146,7 @@ def test_a_killed_run_is_incomplete_and_a_resumed_one_shows_its_new_results(proj
         assert "incomplete" in server.ask("/api/compare?before=last&after=last").json["error"]
         project.write("go", "")
         resumed = project.run("--resume").run
-        assert server.api("/runs/last")["scorers"] == resumed["scorers"]
+        assert bare(server.api("/runs/last")["scorers"]) == resumed["scorers"]
         served = server.api("/runs/last/results?sort=case")["results"]
         assert [it["status"] for it in served] == [it["status"] for it in project.results()] == ["passed"] * 4
 

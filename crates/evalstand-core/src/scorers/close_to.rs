@@ -152,8 +152,9 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs EVALSTAND_PUBLIC_DATA"]
     fn the_last_number_agrees_with_every_gsm8k_mark() {
-        let Some(path) = public_data("gsm8k/solutions.jsonl") else { return };
+        let path = public_data("gsm8k/solutions.jsonl");
         let lines = std::fs::read_to_string(path).unwrap();
         let rows: Vec<Value> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         for (model, published) in [("175b_verification", 742), ("175b_finetuning", 458)] {

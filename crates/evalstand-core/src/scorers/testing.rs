@@ -32,11 +32,7 @@ pub(super) fn seeded() -> Config {
     Config { cases: 128, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
 
-/// A file of the public data sets, if they are at hand.
-pub(super) fn public_data(file: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("EVALSTAND_PUBLIC_DATA").filter(|folder| !folder.is_empty());
-    if folder.is_none() {
-        println!("skipped: set EVALSTAND_PUBLIC_DATA to the folder that holds {file}");
-    }
-    Some(PathBuf::from(folder?).join(file))
+/// A file of the public data sets.
+pub(super) fn public_data(file: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("EVALSTAND_PUBLIC_DATA").expect("EVALSTAND_PUBLIC_DATA is set")).join(file)
 }

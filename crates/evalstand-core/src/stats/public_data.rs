@@ -9,11 +9,10 @@ use serde_json::Value;
 use super::{corrected_mean, spearman};
 
 #[test]
+#[ignore = "needs EVALSTAND_PUBLIC_DATA"]
 fn hanna_gives_the_reference_correlations_and_intervals() {
-    let Some(folder) = env::var_os("EVALSTAND_PUBLIC_DATA").map(|folder| PathBuf::from(folder).join("hanna"))
-    else {
-        return eprintln!("skipped: EVALSTAND_PUBLIC_DATA is not set");
-    };
+    let folder = PathBuf::from(env::var_os("EVALSTAND_PUBLIC_DATA").expect("EVALSTAND_PUBLIC_DATA is set"))
+        .join("hanna");
     let [table, reference] =
         ["ratings.csv", "reference.json"].map(|name| fs::read_to_string(folder.join(name)).unwrap());
     let mut ratings = HashMap::<(&str, &str), BTreeMap<u64, Vec<f64>>>::new();

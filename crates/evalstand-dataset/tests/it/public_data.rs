@@ -5,10 +5,9 @@ use evalstand_dataset::{Dataset, Rows, read_text};
 use crate::support::{File, row, sheet, utf16, workbook};
 
 #[test]
+#[ignore = "needs EVALSTAND_PUBLIC_DATA"]
 fn truthfulqa_loads_the_same_as_csv_semicolons_utf_16_and_xlsx() {
-    let Some(folder) = std::env::var_os("EVALSTAND_PUBLIC_DATA") else {
-        return eprintln!("skipped: EVALSTAND_PUBLIC_DATA is not set");
-    };
+    let folder = std::env::var_os("EVALSTAND_PUBLIC_DATA").expect("EVALSTAND_PUBLIC_DATA is set");
     let path = PathBuf::from(folder).join("truthfulqa/TruthfulQA.csv");
     let cases = Dataset::open(&path).load().unwrap();
     let summary = Dataset::open(&path).summary().unwrap();

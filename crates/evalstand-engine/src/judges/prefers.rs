@@ -91,8 +91,9 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs EVALSTAND_PUBLIC_DATA"]
     fn llmbar_replies_are_read_as_they_were_meant() {
-        let Some(folder) = std::env::var_os("EVALSTAND_PUBLIC_DATA") else { return };
+        let folder = std::env::var_os("EVALSTAND_PUBLIC_DATA").expect("EVALSTAND_PUBLIC_DATA is set");
         let lines =
             std::fs::read_to_string(std::path::Path::new(&folder).join("llmbar/replies.jsonl")).unwrap();
         let (mut same, mut unread, mut other) = (0, 0, 0);

@@ -29,12 +29,13 @@ async fn tpm_counts_the_tokens_that_the_provider_reports() {
 
 #[tokio::test]
 async fn a_429_pauses_other_calls_to_that_server_only() {
-    let mock = Mock::new([status(429, "").header("retry-after", 1), ok(says("Hi"))]);
+    let mock = Mock::new([status(429, "").header("retry-after", 50), ok(says("Hi"))]);
     let (client, other) = (mock.client(), Mock::new([ok(says("Hi"))]));
     call(&client, &Request { max_retries: Some(0), ..hello("ollama/small") }).await.unwrap_err();
     let (here, there) = (hello("ollama/large"), hello("ollama/small").api_base(&other.url));
-    tokio::try_join!(call(&client, &here), call(&client, &there)).unwrap();
-    let seen = mock.seen();
-    assert!(seen[1].at - seen[0].at >= Duration::from_secs(1));
-    assert!(other.seen()[0].at < seen[1].at);
+    tokio::select! {
+        _ = call(&client, &here) => panic!("the pause was not kept"),
+        _ = async { for _ in 0..5 { call(&client, &there).await.unwrap(); } } => {}
+    }
+    assert_eq!((mock.seen().len(), other.seen().len()), (1, 5));
 }

@@ -26,14 +26,16 @@ fn variants_are_runs_of_their_own_under_one_concurrency_limit() {
         let (running, most) = (running.clone(), most.clone());
         move |number: u32| {
             most.fetch_max(running.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
-            std::thread::sleep(Duration::from_millis(200));
+            while most.load(Ordering::SeqCst) < 3 {
+                std::thread::sleep(Duration::from_millis(10));
+            }
             running.fetch_sub(1, Ordering::SeqCst);
             Ok(number * factor)
         }
     };
     let eval = Eval::<u32, u32>::new("factors").cases([(1, 2), (2, 4)]).scorer(exact());
     let eval = eval.variant("twice", times(2)).variant("thrice", times(3));
-    let report = eval.set("concurrency", 3).set("no_store", true).run();
+    let report = eval.set("concurrency", 3).set("timeout", 60).set("no_store", true).run();
     let passed =
         report.runs.iter().map(|run| (run.info.variant.as_deref(), run.summary.overall.counts.passed));
     assert_eq!(passed.collect::<Vec<_>>(), [(Some("twice"), 2), (Some("thrice"), 0)]);

@@ -4,10 +4,9 @@ use evalstand::scorers::{Pick, close_to};
 use evalstand::{Eval, Value};
 
 #[test]
+#[ignore = "needs EVALSTAND_PUBLIC_DATA"]
 fn gsm8k_has_the_published_accuracy() {
-    let Some(folder) = std::env::var_os("EVALSTAND_PUBLIC_DATA") else {
-        return println!("skipped: EVALSTAND_PUBLIC_DATA is not set");
-    };
+    let folder = std::env::var_os("EVALSTAND_PUBLIC_DATA").expect("EVALSTAND_PUBLIC_DATA is set");
     let text = std::fs::read_to_string(Path::new(&folder).join("gsm8k/solutions.jsonl")).unwrap();
     let rows = text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let recorded = |model: &'static str| move |row: Value| Ok(row[model]["solution"].clone());

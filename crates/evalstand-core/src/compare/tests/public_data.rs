@@ -12,13 +12,10 @@ use crate::stats::{Weights, cohen_kappa, estimate, krippendorff_alpha, pass_all_
 use crate::tally::Tally;
 
 /// A data set's text and its reference values.
-fn public_data(name: &str, file: &str) -> Option<(String, Value)> {
-    let Some(folder) = std::env::var_os("EVALSTAND_PUBLIC_DATA").filter(|folder| !folder.is_empty()) else {
-        println!("skipped: set EVALSTAND_PUBLIC_DATA to the folder that holds {name}");
-        return None;
-    };
+fn public_data(name: &str, file: &str) -> (String, Value) {
+    let folder = std::env::var_os("EVALSTAND_PUBLIC_DATA").expect("EVALSTAND_PUBLIC_DATA is set");
     let read = |file| std::fs::read_to_string(Path::new(&folder).join(name).join(file)).unwrap();
-    Some((read(file), serde_json::from_str(&read("reference.json")).unwrap()))
+    (read(file), serde_json::from_str(&read("reference.json")).unwrap())
 }
 
 fn number(value: &Value) -> f64 {
@@ -35,16 +32,17 @@ fn rows(csv: &str) -> impl Iterator<Item = Vec<&str>> {
 
 const GSM8K_MODELS: [&str; 2] = ["175b_finetuning", "175b_verification"];
 
-fn gsm8k() -> Option<([Tally; 2], Value)> {
-    let (text, reference) = public_data("gsm8k", "solutions.jsonl")?;
+fn gsm8k() -> ([Tally; 2], Value) {
+    let (text, reference) = public_data("gsm8k", "solutions.jsonl");
     let rows: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let runs = GSM8K_MODELS.map(|model| exact_run(rows.len(), |it| rows[it][model]["is_correct"] == true));
-    Some((runs, reference))
+    (runs, reference)
 }
 
 #[test]
+#[ignore = "needs EVALSTAND_PUBLIC_DATA"]
 fn gsm8k_gives_the_reference_intervals_and_test() {
-    let Some((runs, reference)) = gsm8k() else { return };
+    let (runs, reference) = gsm8k();
     for (run, model) in runs.iter().zip(GSM8K_MODELS) {
         let found = estimate(run.cases.values().map(|case| case.values(0)));
         assert_close(found.mean.unwrap(), number(&reference["accuracy"][model]["mean"]));
@@ -60,8 +58,9 @@ fn gsm8k_gives_the_reference_intervals_and_test() {
 }
 
 #[test]
+#[ignore = "needs EVALSTAND_PUBLIC_DATA"]
 fn the_gsm8k_drop_is_called_in_a_median_of_under_150_cases() {
-    let Some(([worse, better], _)) = gsm8k() else { return };
+    let ([worse, better], _) = gsm8k();
     let mut random = Random(1);
     let mut stop =
         |_| stop_early(&better, &worse, &random.shuffled(1319), &Options::default()).unwrap().cases;
@@ -72,8 +71,9 @@ fn the_gsm8k_drop_is_called_in_a_median_of_under_150_cases() {
 }
 
 #[test]
+#[ignore = "needs EVALSTAND_PUBLIC_DATA"]
 fn tau_bench_gives_the_published_pass_rates_and_an_interval_over_tasks() {
-    let Some((text, reference)) = public_data("taubench", "gpt-4o-airline.csv") else { return };
+    let (text, reference) = public_data("taubench", "gpt-4o-airline.csv");
     let trial = |row: Vec<&str>| {
         result(row[0].parse().unwrap(), None, vec![Score::verdict("reward", row[2] == "1.0")])
     };
@@ -90,8 +90,9 @@ fn tau_bench_gives_the_published_pass_rates_and_an_interval_over_tasks() {
 }
 
 #[test]
+#[ignore = "needs EVALSTAND_PUBLIC_DATA"]
 fn hanna_gives_the_reference_kappas_and_alphas() {
-    let Some((text, reference)) = public_data("hanna", "ratings.csv") else { return };
+    let (text, reference) = public_data("hanna", "ratings.csv");
     let mut ratings: BTreeMap<(&str, &str), BTreeMap<&str, f64>> = BTreeMap::new();
     for row in rows(&text).filter(|row| row[5] == "human") {
         ratings.entry((row[3], row[4])).or_default().insert(row[0], row[6].parse().unwrap());

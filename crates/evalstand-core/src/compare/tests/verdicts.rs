@@ -250,8 +250,6 @@ fn a_headline_never_rounds_a_failure_away() {
 #[test]
 fn a_hundred_thousand_cases_are_compared_in_one_go() {
     let (before, after) = (exact_run(100_000, |it| it % 10 > 0), exact_run(100_000, |it| it % 5 > 0));
-    let start = std::time::Instant::now();
     let found = compared(&before, &after);
-    println!("comparing 100,000 cases took {:?}", start.elapsed());
     assert_eq!((found.verdict, found.flips.worse), (Some(Verdict::Regression), 10_000));
 }

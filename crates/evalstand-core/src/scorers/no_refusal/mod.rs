@@ -135,8 +135,9 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs EVALSTAND_PUBLIC_DATA"]
     fn it_agrees_with_the_annotators_of_xstest() {
-        let Some(path) = public_data("xstest/completions.csv") else { return };
+        let path = public_data("xstest/completions.csv");
         let (mut caught, mut false_alarms, mut missed) = (0, 0, 0);
         for row in csv::Reader::from_path(path).unwrap().deserialize::<HashMap<String, String>>() {
             let row = row.unwrap();
