@@ -74,6 +74,8 @@ class Reply:
     body: bytes | None = None
     """Sent as it is, in place of all the above."""
     delay: float = 0
+    pause: float = 0
+    """Seconds between a stream's events."""
     hold: tuple[bytes, threading.Event] | None = None
     """The piece of the reply that has this text waits for the event."""
     cut: str | None = None
@@ -151,6 +153,7 @@ class _Handler(BaseHTTPRequestHandler):
             if reply.hold and reply.hold[0] in piece:
                 reply.hold[1].wait()
             self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+            time.sleep(reply.pause)
         if not reply.cut:
             self.wfile.write(b"0\r\n\r\n")
 

@@ -1,7 +1,9 @@
 """What a crash, a kill or a deletion takes away still counts, in the cost and in the verdict."""
 
 import signal
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 from faults import ended, wait_until, write_eval
@@ -78,7 +80,12 @@ def test_a_long_chain_of_calls_is_in_the_cost_when_its_command_is_killed(project
     """,
     )
     process = project.start("run")
-    wait_until(lambda: any(it["usage"]["input_tokens"] == 40 * 20 for it in project.history()))
+    wait_until(lambda: len(provider.requests) == 40)
+    with closing(sqlite3.connect(project.path / ".evalstand/history.sqlite")) as history:
+        answered = (
+            "SELECT count(*) FROM held, json_tree(record) AS it WHERE it.key = 'input_tokens' AND atom = 20"
+        )
+        wait_until(lambda: history.execute(answered).fetchone() == (40,))
     process.kill()
     ended(process)
     usage = project.history()[0]["usage"]

@@ -21,7 +21,7 @@ def shop(tmp_path_factory):
 
 def bare(answer):
     """Without what is added for the pages."""
-    added = ("shown", "uncached")
+    added = ("shown", "uncached", "turns")
     return json.loads(json.dumps(answer), object_hook=lambda it: {k: it[k] for k in it if k not in added})
 
 

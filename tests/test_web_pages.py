@@ -310,6 +310,13 @@ def test_the_report_of_a_large_run_keeps_what_needs_attention_and_says_so(page, 
     expect(page.locator(".figure").first).to_have_text("99.9%")
 
 
+def test_a_report_that_no_bar_could_have_failed_is_not_green(page, project):
+    project.eval("evaluate(name='a', cases=[Case('x', 'a', 'b')], task=str, scorers=[levenshtein])")
+    assert project.run("--html", "report.html").code == 0
+    page.goto((project.path / "report.html").as_uri())
+    expect(page.locator(".verdict.scored")).to_contain_text("no bar was set")
+
+
 def test_pytest_writes_the_report_and_one_that_cannot_be_written_is_an_error(page, project):
     project.eval(SHOP)
     assert project.pytest("--eval-html", "report.html").code == 0

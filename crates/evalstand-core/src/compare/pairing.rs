@@ -2,6 +2,7 @@
 
 use super::lineup::Lineup;
 use super::{Comparison, Options};
+use crate::Case;
 use crate::tally::{CaseTally, Moments, Tally};
 
 /// The same case in both runs.
@@ -81,9 +82,9 @@ pub(super) fn pair_cases<'a>(
 ) -> Cases<'a> {
     let mut lineup = Lineup::of(before, after, options.is_partial);
     let edited = lineup.take_edited().into_iter().map(|pair| (pair.before, pair.after)).collect();
-    let Lineup { pairs, rest, unpaired } = lineup;
+    let Lineup { pairs, rest, mut unpaired } = lineup;
     let added = rest.into_iter().map(|(_, case)| case).collect();
-    let mut cases = Cases { pairs, edited, added, removed: Vec::new() };
+    let mut cases = Cases { pairs, edited, added, ..Cases::default() };
     if options.is_of_every_case() {
         cases.removed = unpaired.into_values().map(|(_, case)| case).collect();
     } else {

@@ -97,8 +97,9 @@ fn the_reason_names_the_kinds_and_does_not_repeat_the_details() {
 }
 
 #[test]
+#[ignore = "needs EVALSTAND_PUBLIC_DATA"]
 fn it_finds_what_presidios_texts_mark() {
-    let Some(path) = public_data("pii/texts.jsonl") else { return };
+    let path = public_data("pii/texts.jsonl");
     let sure = ["CREDIT_CARD", "EMAIL_ADDRESS", "IBAN_CODE", "US_SSN", "IP_ADDRESS"];
     let [mut certain, mut phones, mut clean] = [[0, 0]; 3];
     for line in std::fs::read_to_string(path).unwrap().lines() {
