@@ -1,4 +1,4 @@
-"""Writes the history and the baseline of a folder in tests/formats with the installed evalstand.
+"""Writes the history, the baseline and the shards of a folder in tests/formats with the installed evalstand.
 
 Run it for a new format's folder, once that has the eval and the labels. A released one is never rewritten.
 """
@@ -27,4 +27,8 @@ with tempfile.TemporaryDirectory() as path, Provider() as provider:
         pragmas = ("application_id", "user_version", "journal_mode")
         header = [f"PRAGMA {it} = {history.execute(f'PRAGMA {it}').fetchone()[0]};" for it in pragmas]
         dump = "\n".join([*header, *history.iterdump(), ""])
+    provider.answer = lambda request: request.prompt.upper()
+    for index in (1, 2):
+        file = folder / "shards" / f"evalstand-shard-{index}-of-2.jsonl"
+        assert project.run("--shard", f"{index}/2", "--shard-file", file).code == 0
     (folder / "history.sql").write_text(dump.replace(str(project.path.resolve()), ""), encoding="utf-8")

@@ -195,6 +195,14 @@ def test_the_files_of_every_format_version_can_be_used(project, provider, folder
         (comparison,) = project.run("--baseline", baseline).json["comparisons"]
         assert (comparison["pairs"], comparison["edited"]) == (3, [])
     assert project.evalstand("agreement", "--output", "json").json["criteria"]["helpfulness"]["items"] == 3
+    merged = project.evalstand("merge", "shards", "--baseline", "baseline.json", "--output", "json")
+    assert (merged.code, merged.run["passed"], merged.json["comparisons"][0]["pairs"]) == (0, 2, 3), merged
+
+
+def test_shards_of_two_releases_are_not_merged(project):
+    files = [FORMATS[index] / f"shards/evalstand-shard-{index + 1}-of-2.jsonl" for index in (0, 1)]
+    done = project.evalstand("merge", *files)
+    assert done.code == 4 and "different releases" in done.err, done
 
 
 def test_there_are_fixtures_of_the_present_format(project):

@@ -103,4 +103,7 @@ pub struct WholeRun {
     /// Hashes of the project's files that had been read when it began, where they are known.
     #[serde(default)]
     pub files: BTreeMap<String, u64>,
+    /// What stands for `files` in the first format.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sources: Option<crate::value::Value>,
 }

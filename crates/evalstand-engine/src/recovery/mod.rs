@@ -6,6 +6,8 @@
 mod done;
 mod spending;
 mod supervision;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -107,7 +109,7 @@ impl Sink for CrashRecovery {
 }
 
 impl CrashRecovery {
-    /// A ledger of the command with `settings`, whose events go on to `sink`.
+    /// For the command with `settings`, whose events go on to `sink`.
     pub fn new(settings: Settings, sink: Arc<dyn Sink>) -> Self {
         let spending = settings.budget.map(|_| Spending::default());
         let state = State { keeps_scores: settings.stop_early, spending, ..State::default() };

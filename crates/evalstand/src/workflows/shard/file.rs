@@ -15,13 +15,16 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::changes;
 use crate::report::Report;
 
-/// How every shard's file starts. The release follows, since events differ between releases.
+/// How every shard's file starts. Its format follows.
 const OPENING: &str = r#"{"evalstand_shard":""#;
-const RELEASE: &str = env!("CARGO_PKG_VERSION");
+/// Every format there has been, the present one last. The first bears the name of its release.
+const FORMATS: [&str; 2] = ["0.1.0", "2"];
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Header {
     evalstand_shard: String,
+    /// The release that wrote it, since releases may score differently. The first format has none.
+    pub release: Option<String>,
     pub manifest: Manifest,
     pub checkout: Checkout,
     /// How many results the file holds.
@@ -77,7 +80,8 @@ pub(crate) fn save(
     let mut manifest = split.manifest.clone();
     manifest.changes.iter_mut().for_each(|it| changes::drop_outputs(it, root));
     let header = Header {
-        evalstand_shard: RELEASE.into(),
+        evalstand_shard: FORMATS[FORMATS.len() - 1].into(),
+        release: Some(env!("CARGO_PKG_VERSION").into()),
         manifest,
         checkout,
         results: report.runs.iter().map(|run| u64::from(run.summary.overall.total)).sum(),
@@ -132,11 +136,9 @@ impl ShardFile {
             Ok(())
         })?;
         let first = first.unwrap_or_default();
-        let release = first.strip_prefix(OPENING).and_then(|rest| rest.split('"').next()).unwrap_or_default();
-        if release != RELEASE {
-            return Err(format!(
-                "{name} was written by evalstand {release}, and this is {RELEASE}; merge with that release"
-            ));
+        let format = first.strip_prefix(OPENING).and_then(|rest| rest.split('"').next()).unwrap_or_default();
+        if !FORMATS.contains(&format) {
+            return Err(format!("{name} was written by a newer evalstand; upgrade this one to merge it"));
         }
         let header = value::from_own_json(&first).map_err(|error| format!("{name} is damaged: {error}"))?;
         Ok(Self { path, header })

@@ -102,6 +102,9 @@ fn difference(a: &Header, b: &Header) -> Option<String> {
     if ours.shard.count != theirs.shard.count {
         return Some(format!("they are the shards {} and {}, of different splits", ours.shard, theirs.shard));
     }
+    if a.release != b.release {
+        return Some("they were written by different releases of evalstand".into());
+    }
     if a.checkout.commit != b.checkout.commit {
         let [a, b] = [a, b].map(|it| it.checkout.commit.as_deref().unwrap_or("none"));
         return Some(format!("they ran on different commits, {a:.10} and {b:.10}"));
@@ -138,7 +141,7 @@ fn run_difference(a: &WholeRun, b: &WholeRun, is_committed: bool) -> Option<&'st
         ("judge model", a.judge_model != b.judge_model),
         ("gate", a.info.gate != b.info.gate),
         ("metadata", a.info.metadata != b.info.metadata),
-        ("code", !is_committed && a.files.iter().any(has_other)),
+        ("code", !is_committed && (a.files.iter().any(has_other) || a.sources != b.sources)),
     ];
     differences.into_iter().find_map(|(what, differs)| differs.then_some(what))
 }

@@ -79,6 +79,7 @@ fn whole(run: &RunPlan, shard: Shard, runner: &Runner) -> WholeRun {
         cases: run.eval.cases.digest(),
         selection: run.units.iter().map(hash).fold(0, u64::wrapping_add),
         judge_model: run.eval.has_judges().then(|| run.judge_model.clone()),
+        sources: None,
         files: read
             .filter(|(path, _)| is_shared(path))
             .chain(run.eval.tasks[run.task].sources.files.clone())
