@@ -4,7 +4,6 @@ use evalstand_core::value::Value;
 use reqwest::Url;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::purpose::Purpose;
 use crate::secrets::names_a_secret;
 
 pub(crate) fn digest(
@@ -12,7 +11,7 @@ pub(crate) fn digest(
     url: &Url,
     headers: &[(&str, &str)],
     body: &Value,
-    purpose: &Purpose,
+    (repeat, vote): (u32, u32),
 ) -> u128 {
     let query = url.query_pairs().map(|(name, value)| (name.into_owned(), value.into_owned()));
     let headers = headers.iter().map(|(name, value)| (name.to_ascii_lowercase(), *value));
@@ -28,8 +27,8 @@ pub(crate) fn digest(
         write_text(&mut canonical, value);
     }
     write_value(&mut canonical, body, true);
-    canonical.extend(purpose.repeat.to_le_bytes());
-    canonical.extend(purpose.vote.to_le_bytes());
+    canonical.extend(repeat.to_le_bytes());
+    canonical.extend(vote.to_le_bytes());
     xxh3_128(&canonical)
 }
 

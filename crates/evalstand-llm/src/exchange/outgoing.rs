@@ -41,7 +41,8 @@ impl Outgoing<'_> {
         let origin = self.url.origin().ascii_serialization();
         let endpoint = format!("{origin}{}", self.url.path());
 
-        let digest = || key::digest(&endpoint, self.url, self.headers, self.body, purpose);
+        let digest =
+            || key::digest(&endpoint, self.url, self.headers, self.body, (purpose.repeat, purpose.vote));
         let uses_cache = shared.uses_cache(purpose);
         let occurrence = (uses_cache || purpose.kept.is_some()).then(|| purpose.occurrences.claim(digest()));
         let kept = occurrence.as_ref().and_then(|occurrence| purpose.place_of(occurrence.cache_key()));

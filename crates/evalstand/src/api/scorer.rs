@@ -59,7 +59,7 @@ impl<I, O, E> Scorer<I, O, E> {
 impl<I: 'static, O: 'static, E: 'static> Scorer<I, O, E> {
     /// The scorer that passes what this one fails.
     pub(crate) fn negated(self) -> Self {
-        let turn = |scores: Vec<Score>| scores.into_iter().map(crate::scorers::negated).collect();
+        let turn = |scores: Vec<Score>| scores.into_iter().map(evalstand_core::scorers::negated).collect();
         let closure = self.closure.map(|closure| match closure {
             Closure::Blocking(score) => {
                 Closure::Blocking(Box::new(move |output, case| turn(score(output, case))))
