@@ -3,10 +3,10 @@
 use evalstand_core::Case;
 use evalstand_core::value::{Object, Value};
 
-use crate::error::{ErrorKind, Result};
+use crate::error::{ErrorKind, Place, Result};
 use crate::layout::{Layout, Role, normalise};
 use crate::path::Miss;
-use crate::{Yaml, chat, json_value, literal, path};
+use crate::{chat, json_value, literal, path, yaml};
 
 const PASSAGE_NAMES: &[&str] =
     &["context", "contexts", "retrievedcontexts", "retrievalcontext", "referencecontexts"];
@@ -93,7 +93,7 @@ fn scorer_list(value: Value) -> Result<Vec<Value>> {
     let value = match value {
         Value::String(text) if text.trim().is_empty() => Value::Null,
         Value::String(text) => json_value::parse(&text).or_else(|_| {
-            Yaml::parse(&text, "scorers").map(|it| it.to_value()).map_err(|error| {
+            yaml::parse(&text, &Place::file("scorers".as_ref())).map(|it| it.to_value()).map_err(|error| {
                 let example = r#"[{"contains": {"expected": "Paris"}}]"#;
                 let cause = error.kind();
                 ErrorKind::WrongValue(format!(

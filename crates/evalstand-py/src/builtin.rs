@@ -15,8 +15,7 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::cases::{case_from_python, case_to_python};
 use crate::convert::{Any, snapshot, snapshot_object, to_dict, to_python, value_error};
-use crate::judges::scores_to_python;
-use crate::scores::{equality, score_to_python, scores_from_python};
+use crate::scores::{equality, score_to_python, scores_from_python, scores_to_python};
 
 /// The name, the settings, the folder and the negations of a pickled scorer.
 type Parts<'py> = (String, Bound<'py, PyDict>, Any<'py>, usize);

@@ -16,7 +16,7 @@ use crate::convert::{Any, serialize, snapshot, value_error};
 use crate::future::Pending;
 use crate::review::{Question, checked_to_python};
 use crate::scope::Scope;
-use crate::scores::score_to_python;
+use crate::scores::scores_to_python;
 
 /// The scores that a judge gives `output`.
 #[pyfunction]
@@ -66,10 +66,6 @@ pub fn check_rubric(rubric: &Any) -> PyResult<()> {
 pub fn read_rubrics(py: Python, path: Option<PathBuf>) -> PyResult<Any> {
     let rubrics = path.map_or_else(|| Ok(Rubric::built_in().to_vec()), Rubric::load);
     serialize(py, &rubrics.map_err(value_error)?)
-}
-
-pub fn scores_to_python(py: Python, scores: &[evalstand_core::Score]) -> PyResult<Vec<Py<PyAny>>> {
-    scores.iter().map(|score| Ok(score_to_python(py, score)?.unbind())).collect()
 }
 
 fn current_scope(py: Python) -> PyResult<Option<evalstand::Scope>> {

@@ -7,7 +7,7 @@ use pyo3::exceptions::{PyEOFError, PyOSError, PyRuntimeError};
 use pyo3::prelude::*;
 
 use crate::convert::serialize;
-use crate::judges::scores_to_python;
+use crate::scores::scores_to_python;
 
 struct Person {
     builtins: Py<PyModule>,

@@ -108,3 +108,7 @@ pub fn check_score(value: &Any, passed: &Any, error: &Any) -> PyResult<(Option<f
 pub fn equality(output: &Any, expected: &Any) -> Result<bool, String> {
     output.eq(expected).map_err(|error| format!("output and expected cannot be compared with ==: {error}"))
 }
+
+pub fn scores_to_python(py: Python, scores: &[evalstand_core::Score]) -> PyResult<Vec<Py<PyAny>>> {
+    scores.iter().map(|score| Ok(score_to_python(py, score)?.unbind())).collect()
+}
