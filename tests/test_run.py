@@ -153,7 +153,8 @@ def test_a_timeout_starts_with_its_task_and_gives_its_slot_back(project, sleep):
     project.eval(f"""
         import asyncio, time
         {sleep}
-        evaluate(name="e", cases=[Case(input=s) for s in (600, 0.1, 0.1, 0.1)], task=task, scorers=[exact])
+        evaluate(name="e", cases=[Case(input=s) for s in (600, 0.1, 0.1, 0.1)], task=task,
+                 scorers=[lambda _: True])
     """)
     assert project.run("--timeout", "2", "--concurrency", "1").code == 2
     results = project.results()

@@ -137,7 +137,7 @@ def evaluate(
         name: The eval's key in history.
         cases: `Case`s or dicts, a dataset file's path, or a sync or async function that returns one of those.
         task: The function under test, sync or async. It takes a case's input.
-        scorers: Each takes as many of (output, expected, case) as it declares.
+        scorers: Each takes as many of (output, expected, case) as it declares. A case may add its own.
         metrics: Figures of each whole run, from `evalstand.metrics`. An eval with one needs no scorer.
         repeat: How many results each case gets, each with its own outcome.
         columns: Functions of a result, by the title of their column.
@@ -164,8 +164,6 @@ def evaluate(
     declared.name, declared.cases, declared.task, declared.repeat = name, cases, task, repeat
     declared.scorers = list(scorers)
     declared.metrics = _listed_metrics(name, metrics)
-    if not declared.scorers and not declared.metrics:
-        raise ValueError(f"the eval `{name}` has no scorers, so it would measure nothing; add one")
     for function in declared.scorers:
         _scorer.plan(function)
     declared.columns, declared.variants = dict(columns or {}), dict(variants or {})

@@ -6,7 +6,7 @@ from evalstand import _native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping
     from typing import Any
 
     from typing_extensions import Self
@@ -21,7 +21,10 @@ class _Model:
 
     def _fields(self) -> dict[str, Any]:
         names = (name for kind in type(self).__mro__ for name in kind.__dict__.get("__slots__", ()))
-        return {name: getattr(self, name) for name in names if name != "_judge"}
+        return {name: getattr(self, name) for name in names if self._is_shown(name)}
+
+    def _is_shown(self, name: str) -> bool:
+        return True
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self._fields() == other._fields()
@@ -52,7 +55,7 @@ class _Model:
 class Case(_Model):
     """One input of an eval."""
 
-    __slots__ = ("id", "input", "expected", "metadata")  # noqa: RUF023
+    __slots__ = ("id", "input", "expected", "metadata", "scorers")  # noqa: RUF023
 
     id: str
     """Names the case across runs. Without one, the case is numbered by its position."""
@@ -62,6 +65,8 @@ class Case(_Model):
     """The reference answer."""
     metadata: dict[str, Any]
     """`category` groups results, `difficulty` is shown, and `criteria` names the rubrics of `judge`."""
+    scorers: list[Any]
+    """Scorers for this case alone: any that an eval takes, or built-in ones written as in YAML."""
 
     def __init__(
         self,
@@ -69,6 +74,7 @@ class Case(_Model):
         input: Any = _MISSING,
         expected: Any = None,
         metadata: dict[str, Any] | None = None,
+        scorers: Iterable[Any] | None = None,
     ) -> None:
         if input is _MISSING:
             raise TypeError("a Case needs an input, as in Case(id='france', input='...')")
@@ -76,15 +82,28 @@ class Case(_Model):
         self.input = input
         self.expected = expected
         self.metadata = {} if metadata is None else metadata
+        if scorers is None:
+            self.scorers = []
+        elif callable(scorers) or isinstance(scorers, (str, dict)):
+            raise TypeError("the scorers of a case must be a list, as in scorers=[exact]")
+        else:
+            self.scorers = list(scorers)
+
+    def _is_shown(self, name: str) -> bool:
+        return name != "scorers" or bool(getattr(self, name, None))
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None) -> Self:
+        """A copy, with the fields in `update` replaced."""
+        return super().model_copy(update={"scorers": list(getattr(self, "scorers", ())), **(update or {})})
 
     def _expecting(self, expected: Any) -> Case:
         return self.model_copy(update={"expected": expected})
 
 
 class Score(_Model):
-    """What one scorer made of one output: a value or an error, never both."""
+    """What one scorer made of one output: a value, an error, or a skip."""
 
-    __slots__ = ("scorer_name", "value", "passed", "error", "metadata", "_judge")  # noqa: RUF023
+    __slots__ = ("scorer_name", "value", "passed", "error", "metadata", "_judge", "_applies")  # noqa: RUF023
 
     scorer_name: str
     """The name that the score is reported under."""
@@ -98,6 +117,7 @@ class Score(_Model):
     """Details. Screens show `reason`."""
     _judge: str | None
     """A judge's facts as JSON, which only the extension writes and reads."""
+    _applies: bool
 
     def __init__(
         self,
@@ -112,6 +132,20 @@ class Score(_Model):
         self.error = error
         self.metadata = {} if metadata is None else metadata
         self._judge = None
+        self._applies = True
+
+    def _is_shown(self, name: str) -> bool:
+        return name != "_judge" and (name != "_applies" or not self.applies)
+
+    @classmethod
+    def skip(cls, reason: str) -> Score:
+        """The scorer does not apply to this case, which is left out of its mean."""
+        return cls._unchecked("", None, None, None, {"reason": str(reason)}, applies=False)
+
+    @property
+    def applies(self) -> bool:
+        """False for a skip."""
+        return getattr(self, "_applies", True)
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None) -> Self:
         """A copy, with the fields in `update` replaced. That of a judge's score is the judge's too."""
@@ -131,6 +165,7 @@ class Score(_Model):
         error: str | None,
         metadata: dict[str, Any],
         judge: str | None = None,
+        applies: bool = True,
     ) -> Score:
         score = object.__new__(cls)
         score.scorer_name = name
@@ -139,6 +174,7 @@ class Score(_Model):
         score.error = error
         score.metadata = metadata
         score._judge = judge
+        score._applies = applies
         return score
 
     @property
@@ -148,8 +184,8 @@ class Score(_Model):
 
     @property
     def counts_towards_mean(self) -> bool:
-        """False for an error."""
-        return self.error is None
+        """False for an error or a skip."""
+        return self.error is None and self.applies
 
     def __bool__(self) -> bool:
         # Otherwise `assert exact(a, b)` could never fail.
@@ -203,7 +239,7 @@ class Result(Record):
     repeat: int
     """From 1."""
     status: str
-    """`passed`, `failed`, `scored` for values without a verdict, or `error`."""
+    """`passed`, `failed`, `scored` for values without a verdict, `skipped`, or `error`."""
     input: Any
     expected: Any
     metadata: dict[str, Any]

@@ -41,9 +41,20 @@ class Loaded:
         self.repeat = declared.repeat
         self.gate = vars(declared.gate)
         self.metadata = declared.metadata
+        self._stand_in: Callable[[str, int, str | None], Callable[..., Any]] | None = None
+
+    def plan_own(self, case: Case, at: int) -> tuple[str, Any, bool, float | None] | None:
+        """The plan of one of a case's own scorers. The engine reads those that are data."""
+        if not callable(case.scorers[at]):
+            return None
+        name, function, awaits, threshold = _scorer.plan(case.scorers[at])
+        if self._stand_in is None or isinstance(function, _native.Builtin):
+            return name, function, awaits, threshold
+        return name, self._stand_in("case's scorer", at, name), False, threshold
 
     def move_to(self, stand_in: Callable[[str, int, str | None], Callable[..., Any]]) -> None:
         """Replaces the user's functions by sync ones that have them called elsewhere."""
+        self._stand_in = stand_in
         self.tasks = [
             (name, stand_in("task", index, name), False) for index, (name, _, _) in enumerate(self.tasks)
         ]

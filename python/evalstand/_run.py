@@ -33,9 +33,10 @@ class Run(Record):
     failed: int
     scored: int
     errors: int
+    skipped: int
     pass_rate: float | None
     scorers: dict[str, Record]
-    """Each scorer's `mean`, `ci95`, `n` and `errors`."""
+    """Each scorer's `mean`, `ci95`, `n`, `errors` and `skipped`."""
     metrics: dict[str, Record]
     """Each metric's `value` and `ci95`."""
     labels: dict[str, Record]

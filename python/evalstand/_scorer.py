@@ -85,6 +85,20 @@ def plan(function: Any) -> tuple[str, Any, bool, float | None]:
     return name_of(function), _bind(function), is_async(function), threshold
 
 
+def written(scorer: Any) -> Any:
+    """One of a case's scorers as YAML would list it. A function has only its name to be known by."""
+    if isinstance(scorer, _native.Builtin):
+        return scorer._written()
+    if isinstance(scorer, required):
+        return {"required": {"scorer": written(scorer.scorer), "threshold": scorer.threshold}}
+    return {"$type": "function", "$repr": name_of(scorer)} if callable(scorer) else scorer
+
+
+def of_case(at: int) -> Callable[[Any, Case], Any]:
+    """A function of the output and the case that calls the case's own scorer at `at`."""
+    return lambda output, case: plan(case.scorers[at])[1](output, case)
+
+
 def _bind(function: Any) -> Callable[[Any, Case], Any]:
     from evalstand._parameters import ARGUMENTS, wanted
 

@@ -4,7 +4,13 @@ import { count, whole } from "app/format.js";
 import { html, percentOf } from "app/html.js";
 
 /** Each status, and its key among a run's figures. */
-export const STATUSES = Object.entries({ passed: "passed", scored: "scored", failed: "failed", error: "errors" });
+export const STATUSES = Object.entries({
+  passed: "passed",
+  scored: "scored",
+  skipped: "skipped",
+  failed: "failed",
+  error: "errors",
+});
 
 /** A mean and its interval, each placed from 0 to 1. */
 export function Interval({ mean, ends, kind = "" }) {

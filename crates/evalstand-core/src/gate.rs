@@ -197,7 +197,11 @@ impl Gate {
                 allowed.map(|rate| format!(", more than the allowed share of {rate}")).unwrap_or_default();
             return vec![Finding::not_measured(format!("{errors} of {total} ended in an error{allowed}"))];
         }
-        let silent = overall.scorers.iter().filter(|(_, scorer)| scorer.estimate.mean.is_none());
+        if overall.counts.are_all_skipped() {
+            return vec![Finding::not_measured("no scorer applied to any case")];
+        }
+        let silent =
+            overall.scorers.iter().filter(|(_, it)| it.estimate.mean.is_none() && !it.applies_to_none());
         silent.map(|(name, _)| Finding::not_measured(format!("{name} gave no score"))).collect()
     }
 
@@ -246,7 +250,13 @@ impl Gate {
             findings.push(Finding::not_measured(format!("no scorer is named `{name}`; {hint}")));
         }
         for (name, scorer) in &overall.scorers {
-            let minimum = self.scorers.get(name).copied().or(self.threshold);
+            let of_namesake = || self.scorers.get(scorer.namesake_of.as_ref()?);
+            let minimum = self.scorers.get(name).or_else(of_namesake).copied().or(self.threshold);
+            // A run of only some cases may have none for a scorer that the gate does not name.
+            let is_due = self.scorers.contains_key(name) || minimum.is_some() && !partial;
+            if is_due && scorer.applies_to_none() {
+                findings.push(Finding::not_measured(format!("{name} has a minimum, but applied to no case")));
+            }
             findings.extend(shortfall(name, scorer.estimate.mean, minimum));
         }
         if self.pass_rate.is_some() && overall.pass_rate.is_none() {
@@ -267,6 +277,9 @@ impl Gate {
             let alike = || Some(self.categories.iter().find(|(name, _)| is_alike(name, category))?.1);
             let own = self.categories.get(category).or_else(alike);
             let minimum = own.or_else(|| self.categories.get(EVERY_CATEGORY)).copied();
+            if minimum.is_some() && group.counts.are_all_skipped() && !partial {
+                findings.push(Finding::not_measured(format!("no scorer applied to any case in {category}")));
+            }
             for (name, scorer) in group.scorers.iter().filter(|_| minimum.is_some()) {
                 let subject = format!("{name} in {category}");
                 if scorer.estimate.mean.is_none() && scorer.errors > 0 {

@@ -89,6 +89,8 @@ pub enum Status {
     Scored,
     /// Every scorer that gave a verdict passed it.
     Passed,
+    /// No scorer applies to it.
+    Skipped,
 }
 
 impl Status {
@@ -99,6 +101,7 @@ impl Status {
             Self::Failed => "failed",
             Self::Scored => "scored",
             Self::Passed => "passed",
+            Self::Skipped => "skipped",
         }
     }
 }
@@ -114,14 +117,16 @@ impl CaseResult {
     /// The outcome. An error outranks any verdict, and a result with no score is an error.
     pub fn status(&self) -> Status {
         let any = |test: fn(&Score) -> bool| self.scores.iter().any(test);
-        if self.error.is_some() || self.scores.is_empty() || any(|score| score.value.is_none()) {
+        if self.error.is_some() || self.scores.is_empty() || any(Score::is_error) {
             Status::Error
         } else if any(|score| score.passed == Some(false)) {
             Status::Failed
         } else if any(|score| score.passed == Some(true)) {
             Status::Passed
-        } else {
+        } else if any(|score| score.value.is_some()) {
             Status::Scored
+        } else {
+            Status::Skipped
         }
     }
 }

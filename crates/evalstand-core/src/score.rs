@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::value::{Object, Value};
 use crate::{JudgeFacts, Rating};
 
-/// What one scorer made of one output: a value or an error, never both.
+/// What one scorer made of one output: a value, an error, or a skip.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self")]
 pub struct Score {
@@ -20,6 +20,9 @@ pub struct Score {
     /// Why there is no value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Set by [`Score::skip`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub not_applicable: bool,
     /// Details. Screens show `reason`.
     #[serde(default, skip_serializing_if = "Object::is_empty")]
     pub metadata: Object,
@@ -63,6 +66,20 @@ impl<'de> Deserialize<'de> for Score {
 }
 
 impl Score {
+    /// The position that all of a case's own scorers share, after those of its eval.
+    #[doc(hidden)]
+    pub const OF_CASE: usize = 1_000_000;
+
+    /// The scorer does not apply to this case, which is left out of its mean.
+    pub fn skip(reason: impl Into<String>) -> Self {
+        Self { not_applicable: true, ..Self::default() }.because(reason)
+    }
+
+    /// Whether a value was due, and there is none.
+    pub fn is_error(&self) -> bool {
+        self.value.is_none() && !self.not_applicable
+    }
+
     /// A pass worth 1 or a failure worth 0.
     pub fn verdict(name: impl Into<String>, passed: bool) -> Self {
         Self { passed: Some(passed), ..Self::graded(name, f64::from(passed)) }
@@ -123,6 +140,8 @@ impl Score {
     #[doc(hidden)]
     pub fn validate(&self) -> Result<(), String> {
         match (self.value, &self.error, self.passed) {
+            (None, None, None) if self.not_applicable => Ok(()),
+            _ if self.not_applicable => Err("a skip has no value, verdict or error".into()),
             (Some(_), Some(_), _) => Err("a score has a value or an error, not both".into()),
             (None, None, _) => Err("a score needs a value from 0 to 1, or an error".into()),
             (None, Some(_), Some(true)) => Err("a score with an error cannot pass".into()),

@@ -42,7 +42,9 @@ impl ScoreNames {
     pub fn assign(&self, scores: &mut [Score]) {
         for siblings in scores.chunk_by_mut(|a, b| a.scorer == b.scorer) {
             let scorer = siblings[0].scorer;
-            let (own, unique) = &self.declared[scorer];
+            // A case's own scorers are not declared, and name every score.
+            let undeclared = Default::default();
+            let (own, unique) = self.declared.get(scorer).unwrap_or(&undeclared);
             if let [only] = siblings
                 && (only.name.is_empty() || only.name == *own)
             {

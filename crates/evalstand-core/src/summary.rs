@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::Usage;
 use crate::metrics::RunMetrics;
 use crate::standing::JudgeSummary;
 use crate::stats::{self, Estimate};
-use crate::tally::{CaseTally, Counts, Tally};
+use crate::tally::{CaseTally, Counts, Moments, Tally};
+use crate::{Score, Usage};
 
 /// The figures of one run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,12 +56,25 @@ pub struct ScorerSummary {
     pub estimate: Estimate,
     /// Results that are missing from the mean because the task or the scorer raised.
     pub errors: u32,
+    /// Results that the scorer does not apply to.
+    #[serde(default)]
+    pub skipped: u32,
     /// The mean on a rubric's own scale.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rating: Option<Rating>,
     /// The judge behind the mean of a whole run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judge: Option<JudgeSummary>,
+    /// The name that a case's own scorer asked for, if another score of the case had it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namesake_of: Option<String>,
+}
+
+impl ScorerSummary {
+    /// Whether it has no mean only because it applies to no result.
+    pub fn applies_to_none(&self) -> bool {
+        self.estimate.n == 0 && self.errors == 0 && self.skipped > 0
+    }
 }
 
 /// A mean of ratings.
@@ -122,12 +135,13 @@ impl Summary {
 
 /// Each name to report and its column in the tally. A scorer or a name that never had a value has no
 /// column, and is reported all the same.
-fn columns<'a>(tally: &'a Tally, declared: &'a [String]) -> Vec<(&'a str, Option<usize>)> {
+fn columns<'a>(tally: &'a Tally, declared: &'a [String]) -> Vec<Column<'a>> {
     let scored =
         tally.scorers.iter().enumerate().map(|(at, column)| (column.scorer, column.name.as_str(), Some(at)));
     let mut columns: Vec<_> = scored.collect();
-    // A scorer that raises errs under its declared name, whichever names its scores have.
-    for (scorer, name) in tally.erring.iter().filter(|(scorer, name)| declared.get(*scorer) != Some(name)) {
+    // A scorer that raises or skips does so under its declared name, whichever names its scores have.
+    for (scorer, name) in tally.valueless.iter().filter(|(scorer, name)| declared.get(*scorer) != Some(name))
+    {
         if columns.iter().all(|(_, known, _)| known != name) {
             columns.push((*scorer, name, None));
         }
@@ -137,26 +151,65 @@ fn columns<'a>(tally: &'a Tally, declared: &'a [String]) -> Vec<(&'a str, Option
             columns.push((scorer, name, None));
         }
     }
-    columns.sort_by_key(|(scorer, ..)| *scorer);
-    columns.into_iter().map(|(_, name, at)| (name, at)).collect()
+    // Which case's scorers come first depends on the order in which the results did.
+    columns.sort_by_key(|&(scorer, name, _)| (scorer, (scorer == Score::OF_CASE).then_some(name)));
+    let column = |(scorer, name, at): (usize, _, _)| Column {
+        name,
+        at,
+        declared: declared.get(scorer).map(String::as_str),
+        is_of_cases: scorer == Score::OF_CASE,
+    };
+    columns.into_iter().map(column).collect()
+}
+
+/// A name to report.
+struct Column<'a> {
+    name: &'a str,
+    /// Its place in the tally.
+    at: Option<usize>,
+    /// The name of its scorer.
+    declared: Option<&'a str>,
+    /// Whether it is due only in the cases that list its scorer.
+    is_of_cases: bool,
+}
+
+impl Column<'_> {
+    fn values(&self, case: &CaseTally) -> Moments {
+        self.at.map(|at| case.values(at)).unwrap_or_default()
+    }
+
+    /// How many of the results of `case` lack a value for an error, and how many it does not apply to.
+    fn missing(&self, case: &CaseTally) -> (u32, u32) {
+        let gaps = |is_skip| {
+            let is_own = |name: &str| name == self.name || Some(name) == self.declared;
+            case.gaps.iter().filter(|gap| gap.is_skip == is_skip && is_own(&gap.name)).count() as u32
+        };
+        let missing = case.counts.total().saturating_sub(self.values(case).n);
+        if self.is_of_cases {
+            return (gaps(false), missing.saturating_sub(gaps(false)));
+        }
+        let skipped = gaps(true).min(missing);
+        ((missing - skipped).min(case.counts.errors), skipped)
+    }
 }
 
 impl Group {
-    fn of(tally: &Tally, cases: &[&CaseTally], columns: &[(&str, Option<usize>)]) -> Self {
+    fn of(tally: &Tally, cases: &[&CaseTally], columns: &[Column]) -> Self {
         let mut counts = Counts::default();
         cases.iter().for_each(|case| counts += case.counts);
         let pass_rate = stats::estimate(cases.iter().map(|case| case.counts.verdicts()));
-        let scorers = columns.iter().map(|(name, column)| {
-            let values = |case: &&CaseTally| column.map(|at| case.values(at)).unwrap_or_default();
-            let lost = |case: &&CaseTally| {
-                case.counts.total().saturating_sub(values(case).n).min(case.counts.errors)
-            };
-            let estimate = stats::estimate(cases.iter().map(values));
-            let rating = column.and_then(|at| tally.scorers[at].scale).zip(estimate.mean);
+        let scorers = columns.iter().map(|column| {
+            let estimate = stats::estimate(cases.iter().map(|case| column.values(case)));
+            let rating = column.at.and_then(|at| tally.scorers[at].scale).zip(estimate.mean);
             let rating =
                 rating.map(|(scale @ [low, high], mean)| Rating { mean: low + mean * (high - low), scale });
-            let errors = cases.iter().map(lost).sum();
-            (name.to_string(), ScorerSummary { estimate, errors, rating, judge: None })
+            let missing = cases.iter().map(|case| column.missing(case));
+            let (errors, skipped) = missing.fold((0, 0), |sum, more| (sum.0 + more.0, sum.1 + more.1));
+            let namesake_of = column.at.and_then(|at| tally.scorers[at].namesake_of.clone());
+            (
+                column.name.to_string(),
+                ScorerSummary { estimate, errors, skipped, rating, judge: None, namesake_of },
+            )
         });
         Self {
             total: counts.total(),

@@ -10,15 +10,15 @@ use crate::metrics::{Labels, Metric, Predictions};
 use crate::standing::JudgeSummary;
 use crate::stats::DUST;
 pub use crate::stats::{Counts, Moments};
-use crate::{CaseResult, Usage};
+use crate::{CaseResult, Score, Usage};
 
 /// A run reduced to its numbers. It holds no inputs or outputs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
     /// Every name that a value was given under, in order of first appearance.
     pub scorers: Vec<ScorerColumn>,
-    /// Every name that an error was given under, with the position of its scorer.
-    pub erring: BTreeSet<(usize, String)>,
+    /// Every name that an error or a skip was given under, with the position of its scorer.
+    pub valueless: BTreeSet<(usize, String)>,
     /// Whether two scores chose one name.
     pub has_namesakes: bool,
     /// The cases that have a result, by position in the eval.
@@ -46,6 +46,8 @@ pub struct ScorerColumn {
     pub scale: Option<[f64; 2]>,
     /// The judge that gave the values, if one did.
     pub judge: Option<JudgeSummary>,
+    /// The name that a case's own scorer asked for, if another score of the case had it.
+    pub namesake_of: Option<String>,
 }
 
 /// All the repeats of one case.
@@ -63,6 +65,34 @@ pub struct CaseTally {
     pub scores: Vec<Moments>,
     /// Its label and what was predicted, if the run measures a classifier.
     pub predictions: Option<Box<Predictions>>,
+    /// Its scores that have no value.
+    pub gaps: Vec<Gap>,
+    /// [`crate::Case::scorer_fingerprints`].
+    pub own_scorers: Box<[u64]>,
+}
+
+/// A score with no value: an error, or a skip.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct Gap {
+    /// The score's name.
+    pub name: String,
+    /// Whether its scorer does not apply.
+    pub is_skip: bool,
+}
+
+impl ScorerColumn {
+    /// Takes in one more score of a case's own scorer. Each case may have another rubric, which its own
+    /// fingerprint covers, so only the model names the judge.
+    fn share_with(&mut self, score: &Score) {
+        self.scale.take_if(|scale| Some(*scale) != score.scale());
+        let Some(facts) = &score.judge else { return };
+        if self.fingerprint.as_ref().is_none_or(|model| facts.model < *model) {
+            self.fingerprint = Some(facts.model.clone());
+        }
+        if let Some(judge) = self.judge.as_mut().filter(|judge| judge.fingerprint != facts.fingerprint) {
+            judge.criterion = None;
+        }
+    }
 }
 
 impl Tally {
@@ -92,6 +122,8 @@ impl Tally {
             counts: Counts::default(),
             scores: Vec::with_capacity(result.scores.len()),
             predictions: None,
+            gaps: Vec::new(),
+            own_scorers: result.case.scorer_fingerprints().collect(),
         });
         case.counts.add(result.status());
         if let Some(labels) = &mut self.labels {
@@ -100,20 +132,32 @@ impl Tally {
         for score in &result.scores {
             self.has_namesakes |= score.chosen_name.is_some();
             let Some(value) = score.value else {
-                self.erring.insert((score.scorer, score.name.clone()));
+                self.valueless.insert((score.scorer, score.name.clone()));
+                case.gaps.push(Gap { name: score.name.clone(), is_skip: score.not_applicable });
                 continue;
             };
             let known = self.scorers.iter().position(|column| column.name == score.name);
             let index = known.unwrap_or_else(|| {
                 let name = score.name.clone();
                 let (scorer, scale, judge) = (score.scorer, score.scale(), JudgeSummary::of(score));
-                self.scorers.push(ScorerColumn { name, scorer, fingerprint: None, scale, judge });
+                let namesake_of =
+                    score.chosen_name.as_deref().filter(|_| scorer == Score::OF_CASE).map(Into::into);
+                self.scorers.push(ScorerColumn {
+                    name,
+                    scorer,
+                    fingerprint: None,
+                    scale,
+                    judge,
+                    namesake_of,
+                });
                 self.scorers.len() - 1
             });
             self.has_namesakes |= self.scorers[index].scorer != score.scorer;
-            let fingerprint = &mut self.scorers[index].fingerprint;
-            if fingerprint.is_none() {
-                *fingerprint = score.judge.as_ref().map(|judge| judge.fingerprint.clone());
+            let column = &mut self.scorers[index];
+            if score.scorer == Score::OF_CASE {
+                column.share_with(score);
+            } else if column.fingerprint.is_none() {
+                column.fingerprint = score.judge.as_ref().map(|judge| judge.fingerprint.clone());
             }
             if case.scores.len() <= index {
                 case.scores.resize(index + 1, Moments::default());
@@ -135,6 +179,7 @@ impl Tally {
             if let Some(own) = &mut case.predictions {
                 **own = own.joined_if_same(twin.predictions.as_ref()?)?;
             }
+            case.gaps.extend_from_slice(&twin.gaps);
             for (values, more) in
                 case.scores.iter_mut().zip(columns.iter().map(|column| twin.values(*column)))
             {
@@ -163,7 +208,7 @@ impl Tally {
         }
         let case = entry.remove();
         let mut kind = Xxh3Default::new();
-        (&case.category, &case.predictions, counts).hash(&mut kind);
+        (&case.category, &case.predictions, counts, &case.gaps).hash(&mut kind);
         case.scores.iter().for_each(|values| (values.n, values.sum.to_bits()).hash(&mut kind));
         self.folded.entry(kind.digest128()).or_insert((case, 0)).1 += 1;
     }

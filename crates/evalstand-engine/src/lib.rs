@@ -6,6 +6,7 @@
 //! - [`runner`]: what the evals of one command share, and where their events go.
 //! - [`scope`]: a result in the making, to which running code adds spans and prints.
 //! - [`host`]: the seam to the language of a user's code.
+//! - [`template`]: texts that are filled in for each case.
 //! - [`llm`], [`judges`] and [`scoring`]: model calls, and the scorers.
 //! - [`plan`]: evals, and the results that each run will make.
 //! - [`pipe`]: a host in another process.
@@ -23,5 +24,6 @@ pub mod runner;
 mod scheduler;
 pub mod scope;
 pub mod scoring;
+pub mod template;
 pub mod timeout;
 mod watching;

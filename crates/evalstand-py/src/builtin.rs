@@ -8,10 +8,11 @@ use evalstand_core::Case;
 use evalstand_core::scorers::Sample;
 use evalstand_core::value::{Object, Value};
 use evalstand_engine::judges::Judge;
-use evalstand_engine::scoring::{ScorerPlan, Scoring, catalog};
+use evalstand_engine::scoring::{ScorerPlan, Scoring, catalog, written};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
+use serde_json::json;
 
 use crate::cases::{case_from_python, case_to_python};
 use crate::convert::{Any, snapshot, snapshot_object, to_dict, to_python, value_error};
@@ -75,7 +76,9 @@ impl Builtin {
                 &rule.score(&Sample { equal: equal.as_ref(), ..Sample::new(&value, &case) }),
             ),
             Scoring::Judge(judge) => call_judge(Bound::new(py, self.clone())?, judge, &case, &value),
-            Scoring::Host(_) => Err(PyTypeError::new_err(format!("{} is not built in", self.name))),
+            Scoring::Host(_) | Scoring::Template(_) => {
+                Err(PyTypeError::new_err(format!("{} is not built in", self.name)))
+            }
         }
     }
 }
@@ -117,6 +120,14 @@ impl Builtin {
         let negated = Self { negations: self.negations + 1, plan: OnceLock::new(), ..self.clone() };
         negated.plan()?;
         Ok(negated)
+    }
+
+    /// As YAML would list it, without what could hold a key.
+    fn _written<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        let mut settings = self.settings.clone();
+        settings.retain(|key, _| !written::OF_CONNECTION.contains(&key.as_str()));
+        let scorer = if settings.is_empty() { json!(self.name) } else { json!({&self.name: settings}) };
+        to_python(py, &(0..self.negations).fold(scorer, |scorer, _| json!({"not": scorer})))
     }
 
     #[getter]

@@ -9,7 +9,7 @@ use evalstand_engine::plan::{Cases, CasesBuilder};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyFloat, PyList, PyString, PyType};
+use pyo3::types::{PyDict, PyFloat, PyList, PyString, PyTuple, PyType};
 
 use crate::convert::{
     Any, Text, copy_plain, serialize, snapshot, snapshot_object, to_dict, to_python, type_name, value_error,
@@ -22,7 +22,22 @@ fn case_type(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
 
 pub fn case_to_python<'py>(py: Python<'py>, case: &Case) -> PyResult<Any<'py>> {
     let (input, expected) = (to_python(py, &case.input)?, to_python(py, &case.expected)?);
-    case_type(py)?.call1((&case.id, input, expected, to_dict(py, &case.metadata)?))
+    case_type(py)?.call1((&case.id, input, expected, to_dict(py, &case.metadata)?, written(py, case)?))
+}
+
+fn written<'py>(py: Python<'py>, case: &Case) -> PyResult<Vec<Any<'py>>> {
+    case.scorers.iter().map(|scorer| to_python(py, scorer)).collect()
+}
+
+/// The own scorers of a Python `Case`, as data.
+fn scorers_from_python(case: &Any) -> PyResult<Vec<Value>> {
+    match case.getattr_opt(intern!(case.py(), "scorers"))? {
+        Some(scorers) if scorers.is_truthy()? => {
+            let function = case.py().import("evalstand._scorer")?.getattr("written")?;
+            scorers.try_iter()?.map(|scorer| snapshot(&function.call1((scorer?,))?)).collect()
+        }
+        _ => Ok(Vec::new()),
+    }
 }
 
 /// The snapshot of a Python `Case`. One without an id gets an empty one.
@@ -43,7 +58,7 @@ pub fn case_from_python(case: &Any) -> PyResult<Case> {
         } else {
             Default::default()
         },
-        scorers: Vec::new(),
+        scorers: scorers_from_python(case)?,
     })
 }
 
@@ -66,7 +81,8 @@ pub fn load_cases(source: &Any) -> PyResult<(Cases, Vec<Option<Py<PyAny>>>)> {
         for object in source.try_iter()? {
             let object = object?;
             let case = case_from_python(&object)?;
-            let is_dropped = cases.is_spilling() && can_be_made_again(&object, &case)?;
+            let is_dropped =
+                cases.is_spilling() && case.scorers.is_empty() && can_be_made_again(&object, &case)?;
             objects.push((!is_dropped).then(|| object.unbind()));
             cases.push(case).map_err(value_error)?;
         }
@@ -119,7 +135,14 @@ fn with_id(case: Any, position: usize) -> PyResult<Any> {
     }
     // A new object, because the same one may be at another position in another eval.
     let id = id_text(&snapshot(&id)?).map_err(value_error)?.unwrap_or_else(|| Case::numbered_id(position));
-    case_type(py)?.call1((id, case.getattr("input")?, case.getattr("expected")?, case.getattr("metadata")?))
+    let field = |name| case.getattr(name);
+    case_type(py)?.call1((
+        id,
+        field("input")?,
+        field("expected")?,
+        field("metadata")?,
+        case.getattr_opt("scorers")?,
+    ))
 }
 
 /// Reads dicts by the rules of dataset files, but keeps their values as the objects they are.
@@ -164,9 +187,19 @@ impl Records {
             return case_to_python(py, &case);
         }
         let (mut input, mut expected, metadata) = (None, None, PyDict::new(py));
+        let mut scorers = None;
         let mut described = Vec::with_capacity(record.len());
         for (role, (_, value)) in layout.roles().iter().zip(record) {
             let value = without_nan(value);
+            if *role == Role::Scorers
+                && (value.is_instance_of::<PyList>()
+                    || value.is_instance_of::<PyTuple>()
+                    || value.is_callable())
+            {
+                scorers = Some(value);
+                described.push(Value::Null);
+                continue;
+            }
             described.push(if matches!(role, Role::Input | Role::Expected) {
                 Value::Null
             } else {
@@ -190,7 +223,8 @@ impl Records {
                 metadata.set_item(key, to_python(py, value)?)?;
             }
         }
-        case_type(py)?.call1((described.id, input, expected, metadata))
+        let scorers = scorers.map_or_else(|| written(py, &described)?.into_pyobject(py), Ok)?;
+        case_type(py)?.call1((described.id, input, expected, metadata, scorers))
     }
 }
 
@@ -240,7 +274,7 @@ impl DatasetFile {
     fn add(&self, case: &Any) -> PyResult<String> {
         let added = case_from_python(case)?;
         let parts = [&added.input, &added.expected].into_iter().chain(added.metadata.values());
-        if let Some(kind) = parts.into_iter().find_map(evalstand_core::value::find_opaque) {
+        if let Some(kind) = parts.chain(&added.scorers).find_map(evalstand_core::value::find_opaque) {
             return Err(value_error(format!(
                 "a dataset cannot hold a value of type {kind}; convert it to text first"
             )));

@@ -1,5 +1,6 @@
 //! [`Job`]: one call of a task, a scorer or the columns, as a Python worker holds it.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -28,6 +29,8 @@ pub struct Code {
     pub tasks: Vec<Py<PyAny>>,
     /// Each takes the output and the case. Built-in scorers have `None`.
     pub scorers: Vec<Option<Py<PyAny>>>,
+    /// The functions among the cases' own scorers, by the case's position and the scorer's.
+    pub own_scorers: HashMap<(usize, usize), Py<PyAny>>,
     /// Takes the result as a dict, and the output.
     pub columns: Option<Py<PyAny>>,
     /// Takes (task, position, repeat) and the output, for `Eval.run`.
@@ -127,7 +130,9 @@ impl Job {
         if let Some(keep) = &code.keep_output {
             keep.call1(py, ((self.job.task, unit.position, unit.repeat), output))?;
         }
-        let is_needed = code.columns.is_some() || code.scorers.iter().any(Option::is_some);
+        let is_needed = code.columns.is_some()
+            || !code.own_scorers.is_empty()
+            || code.scorers.iter().any(Option::is_some);
         let live = is_needed.then(|| Arc::new(output.clone().unbind()) as Live);
         let (value, converted) = snapshot_output(output)?;
         Ok(Reply::Output(Output { value, converted, live, equal, latency }))
@@ -144,8 +149,8 @@ impl Job {
     /// Calls the user's function, and returns what that returns.
     fn call<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
         let code = self.code()?;
-        let function = |slot: &Option<Py<PyAny>>| {
-            slot.as_ref().map(|it| it.bind(py).clone()).ok_or_else(|| value_error("nothing to call"))
+        let function = |slot: Option<&Py<PyAny>>| {
+            slot.map(|it| it.bind(py).clone()).ok_or_else(|| value_error("nothing to call"))
         };
         match self.job.step {
             Step::Task => {
@@ -154,11 +159,13 @@ impl Job {
                 code.tasks[self.job.task].bind(py).call1((input,))
             }
             Step::Scorer(scorer) => {
-                function(&code.scorers[scorer])?.call1((self.output(py)?, self.own_case(py)?))
+                let own = || code.own_scorers.get(&(self.job.unit().position, scorer));
+                function(code.scorers.get(scorer).map_or_else(own, Option::as_ref))?
+                    .call1((self.output(py)?, self.own_case(py)?))
             }
             Step::Columns => {
                 let result = serialize(py, &Exported::from(&self.result()?))?;
-                function(&code.columns)?.call1((result, self.output(py)?))
+                function(code.columns.as_ref())?.call1((result, self.output(py)?))
             }
         }
     }

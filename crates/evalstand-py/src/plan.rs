@@ -1,5 +1,6 @@
 //! Settings, evals and runs, from Python's objects.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -147,14 +148,26 @@ struct Loaded<'py> {
     cases: Any<'py>,
     /// Each variant's name, its task and whether that is async.
     tasks: Vec<(Option<Text>, Py<PyAny>, bool)>,
-    /// Each scorer's name, its function, whether that is async, and the threshold of `required`.
-    scorers: Vec<(Text, Any<'py>, bool, Option<f64>)>,
+    scorers: Vec<Planned<'py>>,
+    /// Gives the same of item `at` of a case's scorers, unless that is data.
+    plan_own: Any<'py>,
     metrics: Vec<String>,
     columns: Option<Py<PyAny>>,
     keep_output: Option<Py<PyAny>>,
     repeat: u32,
     gate: Any<'py>,
     metadata: Any<'py>,
+}
+
+/// A scorer's name, its function, whether that is async, and the threshold of `required`.
+type Planned<'py> = (Text, Any<'py>, bool, Option<f64>);
+
+/// The scorer's plan, and its function unless it is built in.
+fn scorer_plan((name, scorer, is_async, required): Planned) -> PyResult<(ScorerPlan, Option<Py<PyAny>>)> {
+    let builtin = scorer.cast::<Builtin>().ok().map(|builtin| builtin.get().plan().cloned()).transpose()?;
+    let function = builtin.is_none().then(|| scorer.unbind());
+    let plan = builtin.unwrap_or_else(|| ScorerPlan::hosted(name.0, lane(is_async)));
+    Ok((ScorerPlan { required, ..plan }, function))
 }
 
 /// An eval with its cases loaded. It can be used once.
@@ -182,21 +195,25 @@ impl EvalPlan {
     #[new]
     fn new(place: Place, loaded: Loaded, host: &Host) -> PyResult<Self> {
         let (cases, live_cases) = load_cases(&loaded.cases)?;
-        let (mut scorers, mut live_scorers) = (Vec::new(), Vec::new());
-        for (name, scorer, is_async, required) in loaded.scorers {
-            let builtin =
-                scorer.cast::<Builtin>().ok().map(|builtin| builtin.get().plan().cloned()).transpose()?;
-            live_scorers.push(builtin.is_none().then(|| scorer.unbind()));
-            scorers.push(ScorerPlan {
-                required,
-                ..builtin.unwrap_or_else(|| ScorerPlan::hosted(name.0, lane(is_async)))
-            });
-        }
+        let (mut scorers, mut live_scorers): (Vec<_>, Vec<_>) =
+            loaded.scorers.into_iter().map(scorer_plan).collect::<PyResult<_>>()?;
         let metrics = loaded.metrics.iter().map(|name| name.parse().map_err(value_error));
         let metrics = metrics.collect::<PyResult<Vec<Metric>>>()?;
         if let Some(metric) = metrics.first().filter(|_| scorers.is_empty()) {
             scorers.push(metric.scorer().into());
             live_scorers.push(None);
+        }
+        let mut uses_equality = scorers.iter().any(ScorerPlan::uses_equality);
+        let (mut case_scorers, mut own_scorers) = (plan::CaseScorers::default(), HashMap::new());
+        for (position, case) in live_cases.iter().enumerate().filter(|_| cases.have_scorers()) {
+            let Some(case) = case else { continue };
+            for at in 0..cases.get(position).scorers.len() {
+                let Some(planned) = loaded.plan_own.call1((case, at))?.extract()? else { continue };
+                let (plan, function) = scorer_plan(planned)?;
+                uses_equality |= plan.uses_equality();
+                own_scorers.extend(function.map(|it| ((position, scorers.len() + at), it)));
+                case_scorers.give(position, at, plan);
+            }
         }
         let sources = Sources { is_reported: true, ..Sources::default() };
         let plan_task = |(variant, task, is_async): (Option<Text>, _, _)| {
@@ -224,12 +241,14 @@ impl EvalPlan {
                 scorers: live_scorers,
                 columns: loaded.columns,
                 keep_output: loaded.keep_output,
-                uses_equality: scorers.iter().any(ScorerPlan::uses_equality),
+                own_scorers,
+                uses_equality,
             }),
             cases,
             tasks,
             scorers,
             metrics,
+            case_scorers,
         }))
     }
 }

@@ -15,7 +15,15 @@ fn score_type(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
 
 pub fn score_to_python<'py>(py: Python<'py>, score: &Score) -> PyResult<Any<'py>> {
     let judge = score.judge.as_ref().map(|facts| serde_json::json!(facts).to_string());
-    let fields = (&score.name, score.value, score.passed, &score.error, to_dict(py, &score.metadata)?, judge);
+    let fields = (
+        &score.name,
+        score.value,
+        score.passed,
+        &score.error,
+        to_dict(py, &score.metadata)?,
+        judge,
+        !score.not_applicable,
+    );
     score_type(py)?.call_method1(intern!(py, "_unchecked"), fields)
 }
 
@@ -65,6 +73,7 @@ fn whole(object: &Any, inside: &str) -> PyResult<Score> {
         )));
     }
     let field = |name| object.getattr(name);
+    let applies = object.getattr_opt(intern!(py, "_applies"))?.map_or(Ok(true), |it| it.is_truthy())?;
     let score = score_of(
         &field(intern!(py, "value"))?,
         &field(intern!(py, "passed"))?,
@@ -73,6 +82,7 @@ fn whole(object: &Any, inside: &str) -> PyResult<Score> {
     // A scorer may hand on what a judge gave it.
     let judge = object.getattr_opt(intern!(py, "_judge"))?.filter(|facts| !facts.is_none());
     Ok(Score {
+        not_applicable: !applies,
         judge: judge.and_then(|facts| serde_json::from_str(&facts.extract::<String>().ok()?).ok()),
         name: field(intern!(py, "scorer_name"))?.extract::<Text>()?.0,
         metadata: snapshot_object(&field(intern!(py, "metadata"))?, "a score's metadata")?,

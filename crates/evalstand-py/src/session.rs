@@ -56,7 +56,13 @@ impl Sink for Relay {
             (Event::Result(_, result), Some(outcomes)) => {
                 let (status, unit) =
                     (result.status(), Unit { position: result.position, repeat: result.repeat });
-                let reason = if status <= Status::Failed { self.reason(result) } else { String::new() };
+                let reason = match status {
+                    Status::Error | Status::Failed => self.reason(result),
+                    Status::Skipped => {
+                        result.scores.iter().filter_map(|it| it.reason()).collect::<Vec<_>>().join("; ")
+                    }
+                    _ => String::new(),
+                };
                 outcomes.insert(
                     unit,
                     (status.as_str(), reason, result.latency_ms.map(|ms| ms / 1e3), result.printed.clone()),

@@ -88,6 +88,7 @@ pub mod internal {
 }
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/assertions.md")]
 #[doc = include_str!("../../../docs/datasets.md")]
 #[doc = include_str!("../../../docs/models.md")]
 #[doc = include_str!("../../../docs/rust.md")]

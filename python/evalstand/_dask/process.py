@@ -101,6 +101,9 @@ class _Caller:
             declared = next((it for it in self._importer.evals_in(file) if it.name == name), None)
             if declared is None:
                 raise LookupError(f"there it declares no eval named `{name}`")
+            if kind == "case's scorer":
+                # The function comes with the case, and may need the file to be imported.
+                return self._functions.setdefault(place, _scorer.of_case(index))
             planned = _plan.tasks_of(declared) if kind == "task" else map(_scorer.plan, declared.scorers)
             functions: dict[Any, Any] = {(at, it[0]): it[1] for at, it in enumerate(planned)}
             if (index, title) not in functions:

@@ -112,7 +112,7 @@ impl Score {
         let mut settings = flags::settings(self)?;
         settings.stop_early = false;
         let traffic = self.traffic()?;
-        if self.sample.is_some() && traffic.scorers.iter().all(|scorer| scorer.as_judge().is_none()) {
+        if self.sample.is_some() && traffic.scorers.iter().all(|scorer| !scorer.asks_a_model()) {
             let problem = "--sample picks the lines that judges see; add one, such as --scorer helpfulness";
             return Err(String::from(problem).into());
         }

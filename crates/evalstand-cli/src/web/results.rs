@@ -47,7 +47,8 @@ fn with_texts(result: &CaseResult, cut: fn(&str) -> String) -> Value {
 
 fn badge(score: &Score) -> Value {
     let status = match score.passed.filter(|_| !score.is_skipped()) {
-        _ if score.value.is_none() => Status::Error,
+        _ if score.not_applicable => Status::Skipped,
+        _ if score.is_error() => Status::Error,
         Some(true) => Status::Passed,
         Some(false) => Status::Failed,
         None => Status::Scored,

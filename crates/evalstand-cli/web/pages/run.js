@@ -53,12 +53,12 @@ function Judge({ judge: { model, standing, corrected, shown } }) {
 }
 
 function Measure({ run, measure: { name, scorer, of }, bins, judge, query }) {
-  const { shown, errors } = of(run);
+  const { shown, errors, n, skipped } = of(run);
   const bounds = (bin) => ({ scorer, from: bin.from?.toString(), below: bin.below?.toString() });
   const isChosen = (bin) => Object.entries(bounds(bin)).every(([key, value]) => query[key] === value);
   const pick = (bin) => filter(isChosen(bin) ? { scorer: null, from: null, below: null } : bounds(bin));
   return html`<${Stat} label=${name} value=${shown.mean} suffix=${shown.suffix}>
-    <p class="note">95%: ${shown.ci95}${errors > 0 && html` · <span class="toned error">${whole(errors)} missing</span>`}</p>
+    <p class="note">95%: ${shown.ci95}${skipped > 0 && ` · on ${whole(n)} of ${count(run.total, "result")}`}${errors > 0 && html` · <span class="toned error">${whole(errors)} missing</span>`}</p>
     ${scorer === undefined && html`<${Counts} run=${run} />`}
     ${bins && html`<${Histogram} scorer=${name} bins=${bins} isChosen=${isChosen} onPick=${pick} />`}
     ${judge && html`<${Judge} judge=${judge} />`}
@@ -70,9 +70,9 @@ function Categories({ run, chosen }) {
   const [all, measures] = [Object.entries(run.categories), measuresOf([run])];
   if (all.length === 0) return null;
   const cell = (group, { of }) => {
-    const { mean, ci95, shown } = of(group);
+    const { mean, ci95, shown, n, skipped } = of(group);
     return html`<td title="95%: ${shown.ci95}">
-      <div class="measured"><span>${shown.mean}</span><${Interval} mean=${mean} ends=${ci95} /></div>
+      <div class="measured"><span>${shown.mean}${skipped > 0 && n > 0 && html` <span class="muted">n=${whole(n)}</span>`}</span><${Interval} mean=${mean} ends=${ci95} /></div>
     </td>`;
   };
   const row = ([name, group]) => html`<tr>

@@ -27,7 +27,7 @@ export function RunState({ run }) {
 function Row({ run, isChosen, onChoose }) {
   const means = measuresOf([run]).filter(({ scorer }) => scorer !== undefined);
   const mean = ({ name, of }) =>
-    html`<span><span class="muted">${name}</span> ${of(run).shown.mean}${of(run).shown.suffix}</span>`;
+    html`<span><span class="muted">${name}</span> ${of(run).shown.mean}${of(run).shown.suffix}${of(run).skipped > 0 && ` n=${of(run).n}`}</span>`;
   return html`<tr onClick=${openRow}>
     ${
       onChoose &&

@@ -100,6 +100,11 @@ struct CaseLine {
     scored: u32,
     #[serde(default, skip_serializing_if = "is_zero")]
     errors: u32,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    skipped: u32,
+    /// The fingerprint of each of its own scorers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    own_scorers: Vec<String>,
     scores: BTreeMap<String, Values>,
     /// The label that a classifier should give.
     #[serde(default, skip_serializing_if = "Option::is_none")]

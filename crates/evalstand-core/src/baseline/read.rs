@@ -108,6 +108,7 @@ fn read_tally(text: &str, header: usize, document: &Document<&RawValue>) -> Resu
         scorer: line.position,
         fingerprint: line.fingerprint.clone(),
         scale: None,
+        namesake_of: None,
     });
     Ok(Tally {
         scorers: scorers.collect(),
@@ -151,14 +152,20 @@ fn read_case(
         failed,
         scored,
         errors,
-        scores: named,
         label,
         predicted,
         unknown,
+        skipped,
+        own_scorers,
+        scores: named,
     } = line;
-    let fingerprint = u64::from_str_radix(&fingerprint, 16)
-        .map_err(|_| format!("has the fingerprint {fingerprint:?}, which is not 16 hexadecimal digits"))?;
-    let results: u64 = [passed, failed, scored, errors].into_iter().map(u64::from).sum();
+    let hash = |text: &String| {
+        u64::from_str_radix(text, 16)
+            .map_err(|_| format!("has the fingerprint {text:?}, which is not 16 hexadecimal digits"))
+    };
+    let (fingerprint, own_scorers) =
+        (hash(&fingerprint)?, own_scorers.iter().map(hash).collect::<Result<_, _>>()?);
+    let results: u64 = [passed, failed, scored, errors, skipped].into_iter().map(u64::from).sum();
     if !(1..=u64::from(u32::MAX)).contains(&results) {
         return Err(format!("has {results} results, which no run could give"));
     }
@@ -187,14 +194,8 @@ fn read_case(
             values.failed = failed.min(values.n - values.sum as u32);
         }
     }
-    Ok(CaseTally {
-        id,
-        category,
-        fingerprint,
-        counts: Counts { passed, failed, scored, errors },
-        scores,
-        predictions,
-    })
+    let counts = Counts { passed, failed, scored, errors, skipped };
+    Ok(CaseTally { id, category, fingerprint, counts, scores, gaps: Vec::new(), own_scorers, predictions })
 }
 
 fn read_values(values: Values) -> Result<Moments, String> {

@@ -66,7 +66,7 @@ impl Baseline {
     }
 
     fn case_line(&self, case: &CaseTally) -> CaseLine {
-        let Counts { passed, failed, scored, errors } = case.counts;
+        let Counts { passed, failed, scored, errors, skipped } = case.counts;
         let scores = self.tally.scorers.iter().zip(&case.scores);
         let name = |label| self.tally.labels.as_ref()?.name_of(label).cloned();
         let label = case.predictions.as_ref().and_then(|it| name(it.expected));
@@ -82,6 +82,8 @@ impl Baseline {
             failed,
             scored,
             errors,
+            skipped,
+            own_scorers: case.own_scorers.iter().map(|it| format!("{it:016x}")).collect(),
             scores: scores.filter_map(|(column, &it)| Some((column.name.clone(), values(it)?))).collect(),
         }
     }

@@ -61,9 +61,20 @@ pub(super) fn not_measured(
             false => alone(pair.after),
         }
     };
+    // A verdict by other assertions is no stand-in for the one that was deleted or changed.
+    let edited = |was: &CaseTally, now: &CaseTally| {
+        let has_kept_all = was.own_scorers.iter().all(|it| now.own_scorers.contains(it));
+        let has_new_skip =
+            |(before, after): (usize, usize)| was.values(before).n > 0 && now.values(after).n == 0;
+        let skips = now.counts.errors == 0
+            && now.gaps.iter().any(|gap| gap.is_skip)
+            && measures.iter().filter_map(|measure| measure.columns()).any(has_new_skip);
+        if has_kept_all && !skips { alone(now) } else { Fate::Lost }
+    };
     let fates = (cases.pairs.iter().map(|pair| (pair.before, paired(pair))))
-        .chain(cases.edited.iter().map(|(was, now)| (*was, alone(now))))
-        .chain(cases.removed.iter().map(|was| (*was, Fate::Lost)));
+        .chain(cases.edited.iter().map(|(was, now)| (*was, edited(was, now))))
+        .chain(cases.removed.iter().map(|was| (*was, Fate::Lost)))
+        .filter(|(was, _)| !was.counts.are_all_skipped());
     let (mut all, mut lost, mut covered, mut categories) = (0_u32, 0_u32, 0, BTreeMap::new());
     for (case, fate) in fates {
         (all, lost, covered) =

@@ -93,7 +93,8 @@ pub(super) fn pair_cases<'a>(
         cases.unselected = unpaired.into_values().map(|(_, case)| case).collect();
     }
     let paired = |test: fn(&Pair) -> bool| ids(cases.pairs.iter().filter(|it| test(it)).map(|it| it.after));
-    comparison.errored_before = paired(|pair| !pair.before.has_values());
+    comparison.errored_before =
+        paired(|pair| !pair.before.has_values() && !pair.before.counts.are_all_skipped());
     comparison.now_errors = paired(|pair| pair.now_errors());
     comparison.edited = ids(cases.edited.iter().map(|(_, now)| *now));
     comparison.added = ids(cases.added.iter().copied());

@@ -15,6 +15,9 @@ pub struct Counts {
     pub scored: u32,
     /// Results in which the task or a scorer raised.
     pub errors: u32,
+    /// Results that no scorer applies to.
+    #[serde(default)]
+    pub skipped: u32,
 }
 
 /// A few values, reduced to what their mean and variance need.
@@ -43,12 +46,18 @@ impl Counts {
             Status::Failed => &mut self.failed,
             Status::Scored => &mut self.scored,
             Status::Error => &mut self.errors,
+            Status::Skipped => &mut self.skipped,
         }
     }
 
     /// All results.
     pub fn total(&self) -> u32 {
-        self.passed + self.failed + self.scored + self.errors
+        self.passed + self.failed + self.scored + self.errors + self.skipped
+    }
+
+    /// Whether there are results, and no scorer applies to any.
+    pub fn are_all_skipped(&self) -> bool {
+        self.skipped > 0 && self.skipped == self.total()
     }
 
     /// The verdicts as values: 1 for a pass and 0 for a failure. Other results have none.
@@ -64,6 +73,7 @@ impl std::ops::AddAssign for Counts {
         self.failed += other.failed;
         self.scored += other.scored;
         self.errors += other.errors;
+        self.skipped += other.skipped;
     }
 }
 

@@ -43,7 +43,7 @@ mod tests {
     use super::*;
 
     fn cases(counts: &[(u32, u32)]) -> impl Iterator<Item = Counts> {
-        counts.iter().map(|&(passed, failed)| Counts { passed, failed, scored: 0, errors: 1 })
+        counts.iter().map(|&(passed, failed)| Counts { passed, failed, scored: 0, errors: 1, skipped: 0 })
     }
 
     #[test]

@@ -50,6 +50,7 @@ fn plan(host: Arc<PipeHost>, declaration: Declaration, eval: EvalDeclaration) ->
         tasks: eval.variants.into_iter().map(Some).chain(only).map(task).collect(),
         scorers,
         metrics: eval.metrics,
+        case_scorers: Default::default(),
         has_columns: false,
         repeat: eval.repeat.unwrap_or(1),
         gate: eval.gate,

@@ -18,6 +18,7 @@ pub struct Cases {
     first: Vec<Arc<Case>>,
     rest: Option<Spool>,
     digest: u64,
+    have_scorers: bool,
     /// What their file holds that does not take part in a run.
     pub notes: Vec<String>,
 }
@@ -28,6 +29,7 @@ pub struct CasesBuilder {
     first: Vec<Arc<Case>>,
     weight: usize,
     digest: u64,
+    have_scorers: bool,
     rest: Option<(BufWriter<File>, Index)>,
     notes: Vec<String>,
 }
@@ -54,6 +56,7 @@ impl CasesBuilder {
     /// Adds the next case.
     pub fn push(&mut self, case: Case) -> Result<(), String> {
         self.digest = chain(self.digest, &case);
+        self.have_scorers |= !case.scorers.is_empty();
         if !self.is_spilling() {
             let values = [&case.input, &case.expected].into_iter().chain(case.metadata.values());
             self.weight += size_of::<Case>() + values.chain(&case.scorers).map(weight).sum::<usize>();
@@ -87,6 +90,7 @@ impl CasesBuilder {
         Ok(Cases {
             first: self.first,
             digest: self.digest,
+            have_scorers: self.have_scorers,
             rest: self.rest.map(spool).transpose()?,
             notes: self.notes,
         })
@@ -141,6 +145,11 @@ impl Cases {
         self.digest
     }
 
+    /// Whether any has scorers of its own.
+    pub fn have_scorers(&self) -> bool {
+        self.have_scorers
+    }
+
     /// How many there are.
     pub fn len(&self) -> usize {
         self.first.len() + self.rest.as_ref().map_or(0, |spool| spool.index.ends.len())
@@ -187,7 +196,13 @@ impl Cases {
 
 impl From<Vec<Arc<Case>>> for Cases {
     fn from(first: Vec<Arc<Case>>) -> Self {
-        Self { digest: first.iter().fold(0, |digest, case| chain(digest, case)), first, ..Self::default() }
+        let have_scorers = first.iter().any(|case| !case.scorers.is_empty());
+        Self {
+            have_scorers,
+            digest: first.iter().fold(0, |digest, case| chain(digest, case)),
+            first,
+            ..Self::default()
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use evalstand_core::{Case, Failure};
 use evalstand_project::{self as project, Rubric};
 use foldhash::{HashMap, HashMapExt};
 
-use super::Cases;
+use super::{CaseScorers, Cases};
 use crate::host::{Host, Lane, Live};
 use crate::judges::Judge;
 use crate::scoring::ScorerPlan;
@@ -71,6 +71,8 @@ pub struct EvalPlan {
     pub scorers: Vec<ScorerPlan>,
     /// What is measured of each whole run.
     pub metrics: Vec<Metric>,
+    /// Makes the scorers that differ from case to case.
+    pub case_scorers: CaseScorers,
     /// Whether the host works out custom columns.
     pub has_columns: bool,
     /// How many times each case runs.
@@ -110,14 +112,19 @@ pub struct Sources {
 impl EvalPlan {
     /// Says why the eval cannot be run.
     pub fn validate(&self) -> Result<(), String> {
+        self.validate_declared().and_then(|()| self.check_case_scorers())
+    }
+
+    /// The same, but for the scorers that differ from case to case.
+    pub fn validate_declared(&self) -> Result<(), String> {
         let name = &self.declaration.name;
         self.gate.validate()?;
         let problem = if name.trim().is_empty() {
             "has a blank name; give it one"
         } else if self.tasks.is_empty() {
             "has no task; give it one"
-        } else if self.scorers.is_empty() {
-            "has no scorers, so it would measure nothing; add one"
+        } else if self.scorers.is_empty() && !self.cases.have_scorers() {
+            "has no scorers, so it would measure nothing; add one, or give its cases their own"
         } else if self.cases.is_empty() {
             "has no cases, so it would measure nothing; check its loader or dataset"
         } else if self.metrics.is_empty() && !self.gate.metrics.is_empty() {
@@ -133,7 +140,7 @@ impl EvalPlan {
 
     /// Whether any of its scorers asks a model.
     pub fn has_judges(&self) -> bool {
-        self.scorers.iter().any(|scorer| scorer.as_judge().is_some())
+        self.scorers.iter().any(ScorerPlan::asks_a_model) || self.has_case_judges()
     }
 
     /// The rubrics of its judges that are not built in, as JSON.

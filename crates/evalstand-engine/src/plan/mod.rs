@@ -1,5 +1,6 @@
 //! What will run: evals with their cases loaded, and the runs selected from them.
 
+mod case_scorers;
 mod cases;
 mod eval;
 mod remainder;
@@ -7,6 +8,7 @@ mod run;
 mod sequential;
 mod taskless;
 
+pub use case_scorers::CaseScorers;
 pub use cases::{Cases, CasesBuilder};
 pub use eval::{Declaration, Declared, EvalPlan, Sources, TaskPlan};
 pub use run::{RunPlan, eval_keywords};

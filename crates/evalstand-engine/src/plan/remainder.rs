@@ -13,10 +13,13 @@ impl RunPlan {
     /// as the task's own object would be, and the record of its other model calls.
     pub fn take_up(&mut self, mut old: CaseResult, is_of_same_code: bool) {
         let unit = Unit::of(&old);
-        let needs_object = self.eval.has_columns || self.eval.scorers.iter().any(ScorerPlan::needs_object);
+        let needs_object = || {
+            let scorers = self.eval.scorers_of(unit.position, &self.eval.cases.get(unit.position));
+            self.eval.has_columns || scorers.is_ok_and(|all| all.iter().any(ScorerPlan::needs_object))
+        };
         let is_usable = is_of_same_code
             && old.error.is_none()
-            && !(old.converted && needs_object)
+            && !(old.converted && needs_object())
             && value::find_opaque(&old.output).is_none();
         // Those of a try that was lost with its worker come first, and stay where they are.
         let lost = old.traces.iter().take_while(|it| is_usable && it.earlier).count();

@@ -96,9 +96,7 @@ impl RunPlan {
             gate: if settings.for_baseline { gate.without_quality() } else { gate },
             ..RunInfo::default()
         };
-        let mut scoring_order: Vec<usize> =
-            (0..eval.scorers.len()).filter(|scorer| eval.scorers[*scorer].as_judge().is_none()).collect();
-        scoring_order.sort_by_key(|scorer| !eval.scorers[*scorer].is_check());
+        let scoring_order = crate::scoring::order(&eval.scorers);
         let repeats = |position| (1..=repeat).map(move |repeat| Unit { position, repeat });
         let mut run = Self {
             units: (0..eval.cases.len()).flat_map(repeats).collect(),

@@ -17,6 +17,7 @@ impl EvalPlan {
             tasks: vec![TaskPlan { variant: None, lane: Lane::Blocking, sources: Default::default() }],
             scorers,
             metrics: Vec::new(),
+            case_scorers: Default::default(),
             has_columns: false,
             repeat: 1,
             gate: Default::default(),

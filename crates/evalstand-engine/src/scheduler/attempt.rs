@@ -1,5 +1,6 @@
 //! [`Attempt`]: one result in the making, and the order of its steps.
 
+use std::borrow::Cow;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -13,7 +14,7 @@ use parking_lot::Mutex;
 use crate::host::{Lane, Reply, Step};
 use crate::plan::RunPlan;
 use crate::scope::{Progress, Recording, RunContext, millis};
-use crate::scoring::{Scoring, panel};
+use crate::scoring::{self, ScorerPlan, Scoring, panel};
 
 /// One result in the making. Clones share its recording.
 #[derive(Clone)]
@@ -22,6 +23,8 @@ pub(super) struct Attempt {
     pub recording: Arc<Recording>,
     /// True when its output was not made by a task of this run.
     pub is_given: bool,
+    /// The case's scorers and their order, where those are not the run's.
+    own: Option<Arc<(Vec<ScorerPlan>, Vec<usize>)>>,
 }
 
 /// What an attempt needs next.
@@ -37,18 +40,30 @@ impl Attempt {
         let case = run.eval.cases.get(unit.position);
         let given = run.given.lock().remove(&unit);
         let is_given = given.is_some();
-        let result = given.unwrap_or_else(|| CaseResult {
+        let mut result = given.unwrap_or_else(|| CaseResult {
             position: unit.position,
             repeat: unit.repeat,
             case: case.clone(),
             scores: Vec::with_capacity(run.eval.scorers.len()),
             ..CaseResult::default()
         });
+        let own = match run.eval.scorers_of(unit.position, &case) {
+            Ok(Cow::Borrowed(_)) => None,
+            Ok(Cow::Owned(scorers)) => {
+                let order = scoring::order(&scorers);
+                Some(Arc::new((scorers, order)))
+            }
+            Err(problem) => {
+                result.error = Some(Failure::new(problem));
+                None
+            }
+        };
         let (earlier, purpose) = (run.earlier.get(&unit).cloned().unwrap_or_default(), OnceLock::new());
         let progress = Mutex::new(Progress::new(result, is_given));
         Self {
             run,
             is_given,
+            own,
             recording: Arc::new(Recording {
                 context,
                 unit,
@@ -59,6 +74,10 @@ impl Attempt {
                 progress,
             }),
         }
+    }
+
+    pub fn scorers(&self) -> &[ScorerPlan] {
+        self.own.as_ref().map_or(&self.run.eval.scorers, |own| &own.0)
     }
 
     /// One call may have run while another waited, but no task is quicker than its slowest call.
@@ -190,19 +209,21 @@ impl Attempt {
     }
 
     fn score(&self, progress: &mut Progress) -> Option<Next> {
-        let (result, scorers) = (progress.result.as_mut()?, &self.run.eval.scorers);
-        if result.error.is_some() {
-            return progress.result.take().map(Next::Final);
-        }
+        let (result, scorers) = (progress.result.as_mut()?, self.scorers());
+        let order = self.own.as_ref().map_or(&self.run.scoring_order, |own| &own.1);
         // The stand-in for an object that is gone must not be scored as if it were the output.
-        let lost = if self.is_given { value::find_opaque(&result.output) } else { None };
+        let lost =
+            if self.is_given && result.error.is_none() { value::find_opaque(&result.output) } else { None };
         if let Some(type_name) = lost {
             result.error = Some(Failure::new(format!(
                 "the output held a `{type_name}`, of which only the repr was stored; run the task again to score it"
             )));
+        }
+        if result.error.is_some() {
+            self.run.mark_unscored(scorers, result);
             return progress.result.take().map(Next::Final);
         }
-        while let Some(&scorer) = self.run.scoring_order.get(progress.scorers_started) {
+        while let Some(&scorer) = order.get(progress.scorers_started) {
             progress.scorers_started += 1;
             if self.is_given && result.converted && scorers[scorer].needs_object() {
                 let problem = "this scorer needs the task's own object, and only its JSON form was stored; \
@@ -217,7 +238,7 @@ impl Attempt {
             let score = scorers[scorer].apply_rule(scorer, &sample);
             result.scores.extend(score);
         }
-        if self.run.scoring_order.len() < scorers.len() {
+        if order.len() < scorers.len() {
             let Some(check) = panel::failed_check(scorers, &result.scores) else {
                 return Some(Next::Judges(result.clone()));
             };
@@ -228,8 +249,7 @@ impl Attempt {
 
     fn conclude(&self, progress: &mut Progress) -> Option<Next> {
         let result = progress.result.as_mut()?;
-        result.scores.sort_by_key(|score| score.scorer);
-        self.run.score_names.assign(&mut result.scores);
+        self.run.name_scores(self.scorers(), &mut result.scores);
         if self.run.eval.has_columns {
             return Some(Next::Job(self.run.lane(), Step::Columns));
         }
@@ -238,7 +258,7 @@ impl Attempt {
 
     fn add_scores(&self, result: &mut CaseResult, scorer: usize, scores: impl IntoIterator<Item = Score>) {
         let before = result.scores.len();
-        let plan = &self.run.eval.scorers[scorer];
+        let plan = &self.scorers()[scorer];
         result.scores.extend(scores.into_iter().map(|score| Score { scorer, ..plan.settle(score) }));
         if result.scores.len() == before {
             result.scores.push(Score { scorer, ..Score::error("", "the scorer returned no scores") });

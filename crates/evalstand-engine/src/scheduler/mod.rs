@@ -242,7 +242,7 @@ impl Scheduler {
         };
         let engine = self.clone();
         let work = async move {
-            let scores = panel::convene(&attempt.run.eval.scorers, &Sample::of(&result), &judging).await;
+            let scores = panel::convene(attempt.scorers(), &Sample::of(&result), &judging).await;
             engine.proceed(&attempt, attempt.judged(scores));
         };
         let mut queue = self.0.queue.lock();

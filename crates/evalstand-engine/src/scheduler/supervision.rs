@@ -28,19 +28,19 @@ impl Scheduler {
     pub(super) fn announce(&self, job: &Job) {
         // A debugged process is never replaced, but its calls are alone from the start.
         let is_alone = self.is_isolating() || self.0.runner.settings().pdb;
-        let run = || Some(self.0.queue.lock().taken.get(&job.ticket)?.attempt.run.clone());
-        let Some((result, run)) = is_alone.then(|| job.result().zip(run())).flatten() else { return };
+        let attempt = || Some(self.0.queue.lock().taken.get(&job.ticket)?.attempt.clone());
+        let Some((result, attempt)) = is_alone.then(|| job.result().zip(attempt())).flatten() else { return };
         let mut result = CaseResult { scores: Vec::new(), ..result };
         match job.step {
             Step::Scorer(scorer) => {
-                let name = run.info.scorer_names[scorer].clone();
-                result.scores.push(Score { scorer, ..Score::error(name, "the scorer") });
+                result.scores.push(Score { scorer, ..Score::error("", "the scorer") });
+                attempt.run.name_scores(attempt.scorers(), &mut result.scores);
             }
             Step::Task => result.error = Some(Failure::new("the task")),
             Step::Columns => result.error = Some(Failure::new("a custom column")),
         }
         job.recording.add_earlier_calls(&mut result);
-        self.0.runner.emit(Event::Alone(run.key, result));
+        self.0.runner.emit(Event::Alone(attempt.run.key, result));
     }
 
     /// The attempt has its result, and the process has lived through it.

@@ -2,14 +2,17 @@
 
 pub mod catalog;
 pub mod panel;
+pub mod promptfoo;
+pub mod written;
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use evalstand_core::Score;
 use evalstand_core::scorers::{Not, Rule, Sample, negated_name, negated_threshold};
+use evalstand_core::{JudgeFacts, Score, value};
 
+use self::written::Written;
 use crate::host::Lane;
 use crate::judges::Judge;
 
@@ -22,6 +25,10 @@ pub struct ScorerPlan {
     pub scoring: Scoring,
     /// Set by `required`: the scorer is a check, which a value with no verdict must reach this to pass.
     pub required: Option<f64>,
+    /// Whether its scores take `name`, whatever they call themselves.
+    pub is_renamed: bool,
+    /// A hash of the template that it was filled in from.
+    pub template: Option<u64>,
 }
 
 /// Who gives a score.
@@ -33,6 +40,8 @@ pub enum Scoring {
     Judge(Arc<Judge>),
     /// The user's own code.
     Host(Lane),
+    /// A built-in scorer whose settings each case fills in.
+    Template(Arc<Written>),
 }
 
 impl fmt::Debug for ScorerPlan {
@@ -54,14 +63,18 @@ impl From<Judge> for ScorerPlan {
 }
 
 impl ScorerPlan {
+    fn new(name: String, scoring: Scoring) -> Self {
+        Self { name, scoring, required: None, is_renamed: false, template: None }
+    }
+
     /// A built-in deterministic scorer.
     pub fn rule(rule: Arc<dyn Rule>) -> Self {
-        Self { name: rule.name().into(), scoring: Scoring::Rule(rule), required: None }
+        Self::new(rule.name().into(), Scoring::Rule(rule))
     }
 
     /// A built-in scorer that asks a model.
     pub fn judge(judge: Judge) -> Self {
-        Self { name: judge.name().into(), scoring: Scoring::Judge(Arc::new(judge)), required: None }
+        Self::new(judge.name().into(), Scoring::Judge(Arc::new(judge)))
     }
 
     /// The scorer that passes what this one fails. A host turns the scores of its own code round itself.
@@ -70,7 +83,7 @@ impl ScorerPlan {
         match &mut self.scoring {
             Scoring::Rule(rule) => *rule = Arc::new(Not::new(rule.clone())),
             Scoring::Judge(judge) => Arc::make_mut(judge).negate(),
-            Scoring::Host(_) => {}
+            Scoring::Host(_) | Scoring::Template(_) => {}
         }
         Self { name: negated_name(&self.name), required: self.required.map(negated_threshold), ..self }
     }
@@ -83,6 +96,16 @@ impl ScorerPlan {
     /// Whether it reads the task's own object, for which a snapshot of another type cannot stand in.
     pub fn needs_object(&self) -> bool {
         self.is_hosted() || self.uses_equality()
+    }
+
+    /// Whether each case fills in its settings.
+    pub fn is_template(&self) -> bool {
+        matches!(self.scoring, Scoring::Template(_))
+    }
+
+    /// Whether it is a judge, or the template of one.
+    pub fn asks_a_model(&self) -> bool {
+        self.as_judge().is_some() || matches!(&self.scoring, Scoring::Template(it) if it.is_judge())
     }
 
     /// The judge, if it is one.
@@ -100,7 +123,7 @@ impl ScorerPlan {
 
     /// A scorer that the host calls.
     pub fn hosted(name: impl Into<String>, lane: Lane) -> Self {
-        Self { name: name.into(), scoring: Scoring::Host(lane), required: None }
+        Self::new(name.into(), Scoring::Host(lane))
     }
 
     /// Whether it runs before the other scorers.
@@ -121,8 +144,23 @@ impl ScorerPlan {
         if let (None, Some(value), Some(minimum)) = (score.passed, score.value, self.required) {
             score.passed = Some(value >= minimum);
         }
+        if self.is_renamed {
+            score.name.clone_from(&self.name);
+        }
+        if let Some((template, facts)) = self.template.zip(score.judge.as_deref()) {
+            let fingerprint = format!("{:016x}", value::fingerprint(&facts.model.as_str().into(), template));
+            let facts = JudgeFacts { fingerprint, ..facts.clone() };
+            score = score.judged(facts);
+        }
         score
     }
+}
+
+/// The positions of `scorers` other than judges, checks first.
+pub(crate) fn order(scorers: &[ScorerPlan]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..scorers.len()).filter(|at| !scorers[*at].asks_a_model()).collect();
+    order.sort_by_key(|at| !scorers[*at].is_check());
+    order
 }
 
 /// The scores of all the deterministic ones among `scorers`.

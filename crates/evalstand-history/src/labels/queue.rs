@@ -101,5 +101,8 @@ impl<'a> Queue<'a> {
 /// Where no scorer gives a verdict, a value in the lower half is the nearest thing to a failure.
 pub(super) fn has_failed(result: &CaseResult) -> bool {
     let is_scored = result.status() == Status::Scored;
-    result.scores.iter().any(|score| score.passed == Some(false) || (is_scored && score.value < Some(0.5)))
+    result
+        .scores
+        .iter()
+        .any(|score| score.passed == Some(false) || (is_scored && score.value.is_some_and(|it| it < 0.5)))
 }

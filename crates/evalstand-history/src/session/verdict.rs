@@ -30,6 +30,8 @@ fn decide(recorder: &mut Recorder, index: usize) -> Decision {
     let is_held_to_no_bar = run.info.shard.is_some() || run.info.for_baseline;
     let planned_share = f64::from(run.info.planned_repeats()) / f64::from(run.info.repeat.max(1));
     let mut findings = match run.is_complete() {
+        // Other shards may have the cases that the scorers apply to.
+        true if run.info.shard.is_some() && overall.counts.are_all_skipped() => Vec::new(),
         true if is_held_to_no_bar => gate.judge_errors(overall),
         true => gate.judge(&run.summary, run.info.partial, planned_share),
         false => judge_incomplete(recorded, !recorder.outcome.stops.is_empty()),

@@ -1,8 +1,13 @@
 //! [`Case`]: one typed input of an eval.
 
-use evalstand_core::value::{Object, Value};
+use evalstand_core::Score;
+use evalstand_core::scorers::{Rule, Sample};
+use evalstand_core::value::{self, Object, Value};
+use evalstand_engine::scoring::ScorerPlan;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use super::IntoScores;
 
 /// One input of type `I`, and perhaps a reference answer of type `E`.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,6 +20,38 @@ pub struct Case<I, E = Value> {
     pub expected: Option<E>,
     /// Anything else, such as `category`, `difficulty` and `criteria`.
     pub metadata: Object,
+    scorers: Vec<OwnScorer>,
+}
+
+#[derive(Clone, Debug)]
+struct OwnScorer {
+    /// As in YAML, or the stand-in for a closure.
+    written: Value,
+    closure: Option<ScorerPlan>,
+}
+
+impl PartialEq for OwnScorer {
+    fn eq(&self, other: &Self) -> bool {
+        self.written == other.written
+    }
+}
+
+/// A closure of the output's JSON form.
+struct Closure<F>(String, F);
+
+impl<F: Fn(&Value) -> Score + Send + Sync + 'static> Rule for Closure<F> {
+    fn name(&self) -> &str {
+        &self.0
+    }
+
+    fn score(&self, sample: &Sample) -> Score {
+        let score = super::host::guarded(|| self.1(sample.output)).map_err(|failure| failure.message);
+        score.and_then(|score| score.validate().map(|()| score)).unwrap_or_else(|it| Score::error("", it))
+    }
+
+    fn needs_expected(&self) -> bool {
+        false
+    }
 }
 
 /// Why a case cannot be turned into JSON, or made from it.
@@ -31,7 +68,7 @@ pub enum CaseError {
 impl<I, E> Case<I, E> {
     /// A case with no reference answer.
     pub fn new(id: impl Into<String>, input: I) -> Self {
-        Self { id: id.into(), input, expected: None, metadata: Object::new() }
+        Self { id: id.into(), input, expected: None, metadata: Object::new(), scorers: Vec::new() }
     }
 
     /// Sets the reference answer.
@@ -52,6 +89,36 @@ impl<I, E> Case<I, E> {
         self.metadata.insert(key.into(), value.into());
         self
     }
+
+    /// Adds a built-in scorer for this case alone, written as in YAML:
+    /// `"no_refusal"`, or `json!({"contains": {"expected": "Paris"}})`.
+    #[must_use]
+    pub fn scorer(mut self, written: impl Into<Value>) -> Self {
+        self.scorers.push(OwnScorer { written: written.into(), closure: None });
+        self
+    }
+
+    /// Adds a quick closure of the output as a scorer for this case alone. It gives one score.
+    #[must_use]
+    pub fn score_with<O: DeserializeOwned, R: IntoScores>(
+        mut self,
+        name: &str,
+        score: impl Fn(&O) -> R + Send + Sync + 'static,
+    ) -> Self {
+        let closure = move |output: &Value| match O::deserialize(output) {
+            Ok(output) => <[Score; 1]>::try_from(score(&output).into_scores())
+                .map_or_else(|_| Score::error("", "a case's closure must give one score"), |[only]| only),
+            Err(error) => Score::error("", format!("the output does not fit the closure's type: {error}")),
+        };
+        let closure = Some(Closure(name.into(), closure).into());
+        self.scorers.push(OwnScorer { written: value::opaque("function", name), closure });
+        self
+    }
+
+    /// Each closure among its scorers, with its place there.
+    pub(super) fn closures(&self) -> impl Iterator<Item = (usize, ScorerPlan)> {
+        self.scorers.iter().enumerate().filter_map(|(at, it)| Some((at, it.closure.clone()?)))
+    }
 }
 
 /// An input and its reference answer, numbered by position.
@@ -70,7 +137,7 @@ impl<I: Serialize, E: Serialize> Case<I, E> {
             input: serde_json::to_value(&self.input).map_err(problem)?,
             expected: serde_json::to_value(&self.expected).map_err(problem)?,
             metadata: self.metadata.clone(),
-            scorers: Vec::new(),
+            scorers: self.scorers.iter().map(|it| it.written.clone()).collect(),
         })
     }
 }
@@ -83,7 +150,9 @@ impl<I: DeserializeOwned, E: DeserializeOwned> TryFrom<&evalstand_core::Case> fo
         let input = typed(&case.input).map_err(|error| problem("input", error))?;
         let expected = (!case.expected.is_null()).then(|| typed(&case.expected)).transpose();
         let expected = expected.map_err(|error| problem("expected value", error))?;
-        Ok(Self { id: case.id.clone(), input, expected, metadata: case.metadata.clone() })
+        let scorers =
+            case.scorers.iter().map(|it| OwnScorer { written: it.clone(), closure: None }).collect();
+        Ok(Self { id: case.id.clone(), input, expected, metadata: case.metadata.clone(), scorers })
     }
 }
 

@@ -10,7 +10,7 @@ use evalstand_core::value::{Object, Value};
 use evalstand_core::{CaseResult, Failure};
 use evalstand_dataset::Dataset;
 use evalstand_engine::host::Lane;
-use evalstand_engine::plan::{Cases, CasesBuilder, Declaration, Declared, EvalPlan, TaskPlan};
+use evalstand_engine::plan::{CaseScorers, Cases, CasesBuilder, Declaration, Declared, EvalPlan, TaskPlan};
 use evalstand_project::settings::Override;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -251,7 +251,14 @@ where
             sources: Default::default(),
             lane: if matches!(task, Task::Async(_)) { Lane::Async } else { Lane::Blocking },
         };
+        let mut case_scorers = CaseScorers::default();
+        for (position, case) in typed.iter().enumerate() {
+            if let Typed::Kept(case) = case {
+                case.closures().for_each(|(at, plan)| case_scorers.give(position, at, plan));
+            }
+        }
         EvalPlan {
+            case_scorers,
             declaration: self.declaration,
             cases,
             tasks: self.tasks.iter().map(plan_of).collect(),

@@ -88,6 +88,7 @@ pub(super) fn score_text(score: &Score) -> String {
 pub fn score_label(score: &Score) -> String {
     let rating = score.rating().map(|it| it.points).zip(score.scale());
     match (score.value, rating, score.passed) {
+        _ if score.not_applicable => "n/a".into(),
         (None, ..) => "error".into(),
         _ if score.is_skipped() => "skipped".into(),
         (_, Some((rating, scale)), _) => format!("{}{}", (rating * 100.0).round() / 100.0, out_of(scale)),
@@ -102,6 +103,7 @@ fn verdict_word(passed: bool) -> &'static str {
 
 pub(super) fn score_tone(score: &Score) -> Tone {
     match (score.value, score.passed) {
+        _ if score.not_applicable => Tone::Dim,
         (None, _) => Tone::Warning,
         (_, Some(false)) => Tone::Bad,
         _ => Tone::Plain,

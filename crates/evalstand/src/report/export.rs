@@ -38,6 +38,8 @@ struct ExportedScore<'a> {
     value: Option<f64>,
     passed: Option<bool>,
     error: &'a Option<String>,
+    /// False for a skip.
+    applies: bool,
     metadata: &'a Object,
 }
 
@@ -49,6 +51,7 @@ impl<'a> From<&'a CaseResult> for Exported<'a> {
             value: it.value,
             passed: it.passed,
             error: &it.error,
+            applies: !it.not_applicable,
             metadata: &it.metadata,
         });
         Self {

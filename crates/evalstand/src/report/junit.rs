@@ -60,6 +60,7 @@ fn test_case(run: &Run, result: &CaseResult) -> TestCase {
     };
     let status = match result.status() {
         Status::Passed | Status::Scored => TestCaseStatus::success(),
+        Status::Skipped => TestCaseStatus::skipped(),
         Status::Failed => unsuccessful(NonSuccessKind::Failure, &message(), &explain(result)),
         Status::Error => unsuccessful(NonSuccessKind::Error, &message(), &explain(result)),
     };

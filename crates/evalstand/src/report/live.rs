@@ -81,11 +81,12 @@ impl Running {
     /// After `lead`, how the results ended, and each mean with its change from `before` and its judge's
     /// standing. A mean that would pass `width` begins a new line.
     pub fn lines(&self, lead: Line, before: Option<&Self>, width: usize) -> Vec<Line> {
-        let Counts { passed, failed, scored, errors } = self.counts;
+        let Counts { passed, failed, scored, errors, skipped } = self.counts;
         let outcomes = [
             (passed, Tone::Good, format!("{passed} passed")),
             (failed, Tone::Bad, format!("{failed} failed")),
             (scored, Tone::Plain, format!("{scored} scored")),
+            (skipped, Tone::Dim, format!("{skipped} skipped")),
             (errors, Tone::Warning, count(errors, "error")),
         ];
         let mut line = Line::new();
@@ -100,6 +101,8 @@ impl Running {
                 None => decimal(figure),
             });
             let mut line = vec![(Tone::Dim, format!(" · {} ", mean.name)), (Tone::Plain, figure)];
+            let is_of_some = mean.values.n + errors < self.counts.total();
+            line.extend(is_of_some.then(|| (Tone::Dim, format!(" n={}", mean.values.n))));
             let is_same = |it: &&Mean| it.name == mean.name && it.scale == mean.scale;
             let earlier = before.and_then(|before| before.means.iter().find(is_same)?.figure());
             line.extend(mean.figure().zip(earlier).and_then(|(now, earlier)| match now - earlier {

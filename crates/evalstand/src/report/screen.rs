@@ -34,6 +34,7 @@ impl From<Status> for Tone {
             Status::Failed => Self::Bad,
             Status::Scored => Self::Plain,
             Status::Passed => Self::Good,
+            Status::Skipped => Self::Dim,
         }
     }
 }

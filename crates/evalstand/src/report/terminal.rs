@@ -182,7 +182,9 @@ impl Report {
         // Values with no verdict need attention only where a bar was missed.
         let missed_a_bar =
             self.findings.iter().any(|it| it.exit_code == Exit::Failed) || detail == Detail::Show;
-        let is_imperfect = |result: &CaseResult| result.scores.iter().any(|score| score.value < Some(1.0));
+        let is_imperfect = |result: &CaseResult| {
+            result.scores.iter().any(|score| !score.not_applicable && score.value < Some(1.0))
+        };
         results.retain(|result| result.status() <= Status::Failed || (missed_a_bar && is_imperfect(result)));
         let counts = run.summary.overall.counts;
         let unexplained = ((counts.failed + counts.errors) as usize).saturating_sub(results.len());

@@ -7,13 +7,13 @@ use evalstand_core::value::Value;
 use evalstand_dataset::{Result, Yaml};
 use evalstand_engine::process_tree::ProcessTree;
 use evalstand_engine::scope::Scope;
+use evalstand_engine::template::{Template, Variables};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use super::output::{self, Selector};
 use super::part;
 use super::spec::TaskSpec;
-use super::template::{Template, Variables};
 
 pub struct CommandTask {
     /// The program, then its arguments.

@@ -3,6 +3,7 @@
 use evalstand_core::value::Value;
 use evalstand_dataset::{Result, Yaml};
 use evalstand_engine::scope::Scope;
+use evalstand_engine::template::{Template, Variables, lone_expression};
 use evalstand_llm::root_cause;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Url};
@@ -10,7 +11,6 @@ use reqwest::{Method, Url};
 use super::output::{self, Selector};
 use super::part;
 use super::spec::HttpSpec;
-use super::template::{Template, Variables, lone_expression};
 
 pub struct HttpTask {
     method: Method,

@@ -10,7 +10,6 @@ mod schema;
 mod scorers;
 mod spec;
 mod task;
-mod template;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -62,13 +61,10 @@ fn read(file: &Path, settings: &Settings) -> Result<Declared> {
     for (key, value) in part(&document, "metadata").entries().filter(|_| document.get("metadata").is_some()) {
         eval = eval.metadata(key.text().unwrap_or_default(), value.to_value());
     }
-    let metrics = spec.metrics.unwrap_or_default();
-    match document.get("scorers") {
-        Some(list) => eval = scorers::read(&list)?.into_iter().fold(eval, Eval::scorer),
-        None if metrics.is_empty() => return Err(document.error("missing field `scorers`")),
-        None => {}
+    if let Some(list) = document.get("scorers") {
+        eval = scorers::read(&list)?.into_iter().fold(eval, Eval::scorer);
     }
-    eval = metrics.into_iter().fold(eval, Eval::metric);
+    eval = spec.metrics.into_iter().flatten().fold(eval, Eval::metric);
 
     let mut tasks = Vec::new();
     if spec.variants.is_none_or(|variants| variants.is_empty()) {

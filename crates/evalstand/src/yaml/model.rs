@@ -6,10 +6,10 @@ use evalstand_core::value::{Object, Value};
 use evalstand_dataset::{Result, Yaml, read_lines};
 use evalstand_engine::llm;
 use evalstand_engine::llm::Request;
+use evalstand_engine::template::{Template, Variables};
 use serde_json::json;
 
 use super::spec::{FileSpec, TaskSpec};
-use super::template::{Template, Variables};
 use super::{beside, part};
 use crate::api::BoxError;
 

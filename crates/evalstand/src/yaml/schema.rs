@@ -2,6 +2,7 @@
 
 use evalstand_core::value::{Object, Value};
 use evalstand_engine::scoring::catalog::descriptions;
+use evalstand_engine::scoring::promptfoo;
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::json;
@@ -14,7 +15,10 @@ pub fn schema() -> Value {
 }
 
 pub(super) fn cases(generator: &mut SchemaGenerator) -> Schema {
-    let inline = json!({"type": "array", "items": {"type": "object"}, "minItems": 1});
+    let scorer = json!({"$ref": "#/definitions/Scorer"});
+    let own = json!({"description": "The case's own scorers.", "anyOf": [{"type": "array", "items": scorer}, scorer]});
+    let case = json!({"type": "object", "properties": {"scorers": own, "assert": own}});
+    let inline = json!({"type": "array", "items": case, "minItems": 1});
     json_schema!({"anyOf": [{"type": "string"}, inline, generator.subschema_for::<DatasetSpec>()]})
 }
 
@@ -58,6 +62,12 @@ pub(super) fn scorers(generator: &mut SchemaGenerator) -> Schema {
     let mut one_key = closed(configured);
     (one_key["minProperties"], one_key["maxProperties"]) = (1.into(), 1.into());
     forms.push(one_key);
+    let types = promptfoo::TYPES.iter().flat_map(|kind| [kind.to_string(), format!("not-{kind}")]);
+    let mut assertion = closed(promptfoo::KEYS.iter().map(|key| (key.to_string(), json!({}))).collect());
+    assertion["properties"]["type"] = json!({"enum": types.collect::<Vec<_>>()});
+    assertion["description"] = "An assertion as promptfoo spells it.".into();
+    assertion["required"] = json!(["type"]);
+    forms.push(assertion);
     generator.definitions_mut().insert("Scorer".into(), json!({"anyOf": forms}));
     json_schema!({"type": "array", "items": scorer, "minItems": 1})
 }

@@ -28,7 +28,7 @@ pub struct EvalSpec {
     /// What is under test: a model, an HTTP endpoint or a command.
     #[serde(rename = "task")]
     _task: TaskSpec,
-    /// What judges each output.
+    /// What judges each output. A case may list more of its own.
     #[serde(rename = "scorers")]
     #[schemars(schema_with = "schema::scorers", default)]
     _scorers: Option<IgnoredAny>,

@@ -8,6 +8,7 @@ use evalstand_core::{Case, suggest};
 use evalstand_dataset::{Result, Yaml};
 use evalstand_engine::plan::Sources;
 use evalstand_engine::scope::Scope;
+use evalstand_engine::template::{OF_CASE, TOO_MUCH_WORK, Template, Variables, fields_of};
 use evalstand_engine::timeout::timed_out;
 use evalstand_llm::{Redactor, names_a_secret};
 use evalstand_project::settings::Settings;
@@ -17,12 +18,9 @@ use super::http::HttpTask;
 use super::model::ModelTask;
 use super::part;
 use super::spec::TaskSpec;
-use super::template::{TOO_MUCH_WORK, Template, Variables};
 use crate::api::BoxError;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
-/// The variables that a case gives. Each entry of its metadata is one too.
-const OF_CASE: [&str; 4] = ["input", "id", "expected", "metadata"];
 
 const MODEL_KEYS: &[&str] = &[
     "model",
@@ -235,15 +233,7 @@ impl Task {
     }
 
     fn variables(&self, case: &Case) -> Result<Variables, String> {
-        let mut of_case = case.metadata.clone();
-        let parts = [
-            case.input.clone(),
-            case.id.as_str().into(),
-            case.expected.clone(),
-            case.metadata.clone().into(),
-        ];
-        of_case.extend(OF_CASE.map(String::from).into_iter().zip(parts));
-        of_case.retain(|_, value| !value.is_null());
+        let mut of_case = fields_of(case);
         let mut own = self.own.clone();
         for (name, value) in &self.derived {
             let filled = value.data(&Variables::new(&own, of_case.clone()))?;

@@ -18,6 +18,26 @@ fn results(report: &Report) -> Vec<CaseResult> {
 }
 
 #[test]
+fn a_case_has_scorers_of_its_own_and_one_that_only_skips_is_no_pass() {
+    let cases = [
+        Case::new("both", 1)
+            .scorer(serde_json::json!({"exact": {"expected": 1}}))
+            .score_with("even", |n: &u32| n.is_multiple_of(2)),
+        Case::new("neither", 2).score_with("even", |_: &u32| Score::skip("not today")),
+    ];
+    let report = Eval::<u32, u32>::new("own").cases(cases).task(Ok).set("no_store", true).run();
+    assert_eq!(
+        Vec::from_iter(results(&report).iter().map(CaseResult::status)),
+        [Status::Failed, Status::Skipped]
+    );
+    let means = report.runs[0].summary.overall.scorers.iter();
+    assert_eq!(
+        Vec::from_iter(means.map(|(name, it)| (name.as_str(), it.estimate.mean, it.skipped))),
+        [("even", Some(0.0), 1), ("exact", Some(1.0), 1)]
+    );
+}
+
+#[test]
 fn not_turns_rules_and_closures_round_but_no_error() {
     let report = numbers("opposites", 1)
         .task(|n| Ok(n + 1))

@@ -25,13 +25,27 @@ fn mean_with_interval(scorer: &ScorerSummary) -> String {
     let range = scorer.estimate.ci95.map(|[low, high]| format!(" ({low:.2}–{high:.2})")).unwrap_or_default();
     let errors =
         if scorer.errors > 0 { format!(", {}", count(scorer.errors, "error")) } else { String::new() };
-    format!("{}{range}{errors}", or_unknown(scorer.estimate.mean, decimal))
+    format!("{}{range}{}{errors}", or_unknown(scorer.estimate.mean, decimal), coverage(scorer))
+}
+
+/// What a mean rests on, where that is not every result because the scorer does not apply to all.
+fn coverage(scorer: &ScorerSummary) -> String {
+    if scorer.skipped > 0 && scorer.estimate.n > 0 {
+        format!(" n={}", scorer.estimate.n)
+    } else {
+        String::new()
+    }
 }
 
 /// How a run's results ended, and its pass rate.
 pub(super) fn outcome(group: &Group) -> String {
     let counts = group.counts;
-    let named = [(counts.passed, "passed"), (counts.failed, "failed"), (counts.scored, "scored")];
+    let named = [
+        (counts.passed, "passed"),
+        (counts.failed, "failed"),
+        (counts.scored, "scored"),
+        (counts.skipped, "skipped"),
+    ];
     let mut parts: Vec<String> =
         named.iter().filter(|(n, _)| *n > 0).map(|(n, word)| format!("{n} {word}")).collect();
     parts.extend((counts.errors > 0).then(|| count(counts.errors, "error")));
@@ -73,10 +87,9 @@ impl Table {
         ]);
         for run in runs {
             let overall = &run.summary.overall;
-            let means = overall
-                .scorers
-                .iter()
-                .map(|(name, it)| format!("{name} {}", or_unknown(it.estimate.mean, decimal)));
+            let means = overall.scorers.iter().map(|(name, it)| {
+                format!("{name} {}{}", or_unknown(it.estimate.mean, decimal), coverage(it))
+            });
             let metrics = run.summary.whole.metrics.get_key_value("macro_f1");
             let means =
                 means.chain(metrics.map(|(name, it)| format!("{name} {}", or_unknown(it.value, decimal))));
@@ -113,8 +126,8 @@ impl Cell {
 }
 
 pub(super) fn scorers(group: &Group) -> Table {
-    let mut table = Table::new(["scorer", "mean", "95% interval", "n", "errors", "rating", "judge"]);
-    for (name, scorer @ ScorerSummary { estimate, errors, rating, judge }) in &group.scorers {
+    let mut table = Table::new(["scorer", "mean", "95% interval", "n", "n/a", "errors", "rating", "judge"]);
+    for (name, scorer @ ScorerSummary { estimate, errors, skipped, rating, judge, .. }) in &group.scorers {
         let cases = if estimate.cases < estimate.n {
             format!(" in {}", count(estimate.cases, "case"))
         } else {
@@ -125,6 +138,7 @@ pub(super) fn scorers(group: &Group) -> Table {
             Cell::toned(or_unknown(estimate.mean, decimal), Tone::Strong),
             or_unknown(estimate.ci95, interval).into(),
             format!("{}{cases}", estimate.n).into(),
+            if *skipped > 0 { Cell::toned(skipped.to_string(), Tone::Dim) } else { Cell::default() },
             Cell::toned(errors.to_string(), if *errors > 0 { Tone::Warning } else { Tone::Dim }),
             rating.map(|it| format!("{:.2}{}", it.mean, out_of(it.scale))).unwrap_or_default().into(),
             standing(scorer).map(standing_cell).unwrap_or_default(),
@@ -168,6 +182,7 @@ fn corrected_row(corrected: &CorrectedMean, scale @ [low, high]: [f64; 2]) -> Ve
         Cell::toned(decimal(share(corrected.rating)), Tone::Strong),
         interval(corrected.ci95.map(share)).into(),
         corrected.labelled.to_string().into(),
+        Cell::default(),
         Cell::default(),
         format!("{:.2}{} ({least:.2}–{most:.2})", corrected.rating, out_of(scale)).into(),
         Cell::default(),

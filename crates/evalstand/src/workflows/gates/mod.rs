@@ -158,10 +158,11 @@ pub(crate) fn pin_baselines(
     Ok(Remarks { notes: reasons.into_iter().map(|reason| format!("Not compared: {reason}")).collect(), lost })
 }
 
-/// Only the user's own scorers can choose their names as they run; any other name is a typing error.
+/// Only the user's own scorers, and those of a case, have names that are not known yet; any other name is a typing error.
 fn check_named_scorers(runs: &[RunPlan], settings: &Settings) -> Result<(), String> {
     let mut scorers = runs.iter().flat_map(|run| &run.eval.scorers);
-    if settings.gate.scorers.is_empty() || scorers.any(ScorerPlan::is_hosted) {
+    let is_open = |run: &RunPlan| run.eval.has_scorers_by_case();
+    if settings.gate.scorers.is_empty() || scorers.any(ScorerPlan::is_hosted) || runs.iter().any(is_open) {
         return Ok(());
     }
     let judges = runs.iter().flat_map(|run| &run.eval.scorers).filter_map(ScorerPlan::as_judge);

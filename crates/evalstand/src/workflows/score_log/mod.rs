@@ -6,6 +6,7 @@
 mod lines;
 mod needs;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,7 +16,7 @@ use std::time::Duration;
 use evalstand_core::event::{Event, Stop};
 use evalstand_core::metrics::Metric;
 use evalstand_core::scorers::Sample;
-use evalstand_core::{CaseResult, Status, Unit};
+use evalstand_core::{CaseResult, Failure, Status, Unit};
 use evalstand_dataset::Log;
 use evalstand_engine::execute::serve;
 use evalstand_engine::plan::{Declaration, EvalPlan, RunPlan};
@@ -61,8 +62,6 @@ struct Scoring<'a> {
     runner: &'a Runner,
     /// The run, with no units.
     run: Arc<RunPlan>,
-    has_judges: bool,
-    reads_cost: bool,
     /// The lines that wait for the judges. A sample is those with the lowest hashes.
     waiting: BTreeMap<(u64, usize), CaseResult>,
     /// How many results the run will have.
@@ -76,10 +75,9 @@ impl<'a> Scoring<'a> {
         scorers: Vec<ScorerPlan>,
         metrics: Vec<Metric>,
     ) -> Result<Self, String> {
-        let reads_cost = scorers.iter().any(|scorer| scorer.name == "max_cost");
         let scorers = scorers.into_iter().map(needs::for_a_log).collect::<Result<_, _>>()?;
         let eval = EvalPlan::without_task(declaration, scorers, vec![Arc::default()]);
-        eval.validate()?;
+        eval.validate_declared()?;
         let has_judges = eval.has_judges();
         let mut run = RunPlan::all(eval, runner.settings()).remove(0);
         run.select(Vec::new());
@@ -89,7 +87,7 @@ impl<'a> Scoring<'a> {
         run.info.repeat = 1;
         run.info.metric_names = metrics;
         let run = prepare(runner, vec![run], &Default::default())?.0.remove(0);
-        Ok(Self { runner, run, has_judges, reads_cost, waiting: BTreeMap::new(), results: 0 })
+        Ok(Self { runner, run, waiting: BTreeMap::new(), results: 0 })
     }
 
     fn score(mut self, log: Log, batch_size: usize) -> Result<(), String> {
@@ -127,27 +125,33 @@ impl<'a> Scoring<'a> {
 
     fn take(&mut self, mut line: CaseResult) {
         self.results += 1;
-        if self.reads_cost {
+        let run = self.run.clone();
+        let scorers = scorers_of(&run, &mut line);
+        if scorers.iter().any(needs::reads_cost) {
             line.traces.extend(needs::recorded_call(&line));
         }
-        if line.error.is_some() || !self.has_judges {
-            return self.apply_rules(line);
+        if !scorers.iter().any(ScorerPlan::asks_a_model) {
+            return self.apply_rules(&scorers, line);
         }
         let settings = self.runner.settings();
         let hash =
             settings.sample.map(|_| xxh3_64_with_seed(&(line.position as u64).to_le_bytes(), settings.seed));
         self.waiting.insert((hash.unwrap_or_default(), line.position), line);
         if settings.sample.is_some_and(|size| self.waiting.len() > size)
-            && let Some((_, unsampled)) = self.waiting.pop_last()
+            && let Some((_, mut unsampled)) = self.waiting.pop_last()
         {
-            if self.run.scoring_order.is_empty() { self.results -= 1 } else { self.apply_rules(unsampled) }
+            let scorers = scorers_of(&run, &mut unsampled);
+            match scorers.iter().all(ScorerPlan::asks_a_model) {
+                true => self.results -= 1,
+                false => self.apply_rules(&scorers, unsampled),
+            }
         }
     }
 
-    fn apply_rules(&self, mut line: CaseResult) {
+    fn apply_rules(&self, scorers: &[ScorerPlan], mut line: CaseResult) {
         if line.error.is_none() {
-            line.scores = apply_rules(&self.run.eval.scorers, &Sample::of(&line));
-            self.run.score_names.assign(&mut line.scores);
+            line.scores = apply_rules(scorers, &Sample::of(&line));
+            self.run.name_scores(scorers, &mut line.scores);
         }
         if line.status() <= Status::Failed {
             self.runner.count_failure();
@@ -170,4 +174,13 @@ impl<'a> Scoring<'a> {
         }
         serve(self.runner, &[Arc::new(run)]);
     }
+}
+
+/// The scorers of `line`; none if it has an error, which it gets if they cannot be made.
+fn scorers_of<'a>(run: &'a RunPlan, line: &mut CaseResult) -> Cow<'a, [ScorerPlan]> {
+    if line.error.is_some() {
+        return Cow::default();
+    }
+    let scorers = run.eval.scorers_of(line.position, &line.case);
+    scorers.map_err(|problem| line.error = Some(Failure::new(problem))).unwrap_or_default()
 }

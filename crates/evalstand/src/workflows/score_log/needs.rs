@@ -27,6 +27,10 @@ pub(super) fn for_a_log(scorer: ScorerPlan) -> Result<ScorerPlan, String> {
     })
 }
 
+pub(super) fn reads_cost(scorer: &ScorerPlan) -> bool {
+    matches!(&scorer.scoring, Scoring::Rule(rule) if rule.name().ends_with("max_cost"))
+}
+
 /// The number in a row's `column`, unless it is negative or infinite.
 pub(super) fn amount(case: &Case, column: &str) -> Option<f64> {
     let cell = case.metadata.get(column)?;

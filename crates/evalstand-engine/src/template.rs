@@ -1,12 +1,12 @@
 //! [`Template`]: a text, or data with texts in it, that is filled in for each case.
 //!
-//! Only the eval file's own text is ever parsed. A case's text is a value, wherever it lands.
+//! Only a task's or a scorer's own text is ever parsed. A case's text is a value, wherever it lands.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use evalstand_core::suggest;
 use evalstand_core::value::{self, Object, Value};
+use evalstand_core::{Case, suggest};
 use evalstand_dataset::Yaml;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Serde, Value as Variable, ValueKind};
@@ -20,8 +20,42 @@ pub const TOO_MUCH_WORK: &str = "the template takes more than its limit of 5,000
 /// How deep the data that a template makes may be nested.
 const DEEPEST: usize = 256;
 
-static FOR_TEXT: LazyLock<Environment> = LazyLock::new(|| environment(false));
-static FOR_URLS: LazyLock<Environment> = LazyLock::new(|| environment(true));
+static FOR_TEXT: LazyLock<Environment> = LazyLock::new(|| environment(|text| text));
+static FOR_URLS: LazyLock<Environment> = LazyLock::new(|| environment(|text| url_encoded(&text)));
+static FOR_PATTERNS: LazyLock<Environment> = LazyLock::new(|| environment(|text| literal_pattern(&text)));
+
+/// The variables that every case gives. So does each key of its metadata.
+pub const OF_CASE: [&str; 4] = ["input", "id", "expected", "metadata"];
+
+/// What templates can read of `case`.
+pub fn fields_of(case: &Case) -> Object {
+    let mut fields = case.metadata.clone();
+    let parts =
+        [case.input.clone(), case.id.as_str().into(), case.expected.clone(), case.metadata.clone().into()];
+    fields.extend(OF_CASE.map(String::from).into_iter().zip(parts));
+    fields.retain(|_, value| !value.is_null());
+    fields
+}
+
+/// The regular expression that matches just `text`.
+pub(crate) fn literal_pattern(text: &str) -> String {
+    let mut pattern = String::with_capacity(text.len());
+    for letter in text.chars() {
+        pattern.extend("\\.^$*+?{}[]|()-#&~ \t\n\r".contains(letter).then_some('\\'));
+        pattern.push(letter);
+    }
+    pattern
+}
+
+/// Whether any text in `value` has a tag.
+pub(crate) fn has_tags(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains("{{") || text.contains("{%"),
+        Value::Array(items) => items.iter().any(has_tags),
+        Value::Object(fields) => fields.values().any(has_tags),
+        _ => false,
+    }
+}
 
 /// What templates can read.
 pub struct Variables {
@@ -65,24 +99,30 @@ pub struct Template {
     /// As it was written, in the eval file or in one of its own.
     pub source: Value,
     /// Where it was written.
-    pub origin: Yaml,
+    origin: Option<Yaml>,
     /// The variables that it reads, such as `input.question` and `env.TOKEN`.
     pub paths: BTreeSet<String>,
 }
 
 impl Template {
     pub fn new(source: impl Into<Value>, origin: &Yaml) -> evalstand_dataset::Result<Self> {
-        let (source, mut paths) = (source.into(), BTreeSet::new());
+        let template = Self::unplaced(source.into()).map_err(|problem| origin.error(problem))?;
+        Ok(Self { origin: Some(origin.clone()), ..template })
+    }
+
+    /// One whose errors do not say where it was written.
+    pub(crate) fn unplaced(source: Value) -> Result<Self, String> {
+        let mut paths = BTreeSet::new();
         map_texts(&source, &mut |text| {
             paths.extend(FOR_TEXT.template_from_str(text)?.undeclared_variables(true));
             Ok(Value::Null)
         })
         .map_err(|error: Error| {
             let advice = "put literal braces between {% raw %} and {% endraw %}";
-            origin.error(format!("this is not a valid template: {}; {advice}", cause(&error)))
+            format!("this is not a valid template: {}; {advice}", cause(&error))
         })?;
         paths.retain(|path| FOR_TEXT.globals().all(|(function, _)| function != path));
-        Ok(Self { source, origin: origin.clone(), paths })
+        Ok(Self { source, origin: None, paths })
     }
 
     /// A setting, in which `${NAME}` and `${NAME:-default}` also read the environment.
@@ -112,6 +152,11 @@ impl Template {
         self.render(&FOR_URLS, &value::display(&self.source), variables)
     }
 
+    /// As a regular expression in which the case's values match only themselves.
+    pub(crate) fn pattern(&self, variables: &Variables) -> Result<String, String> {
+        self.render(&FOR_PATTERNS, &value::display(&self.source), variables)
+    }
+
     /// As data of the same shape, in which every text stays text.
     pub fn texts(&self, variables: &Variables) -> Result<Value, String> {
         map_texts(&self.source, &mut |text| self.render(&FOR_TEXT, text, variables).map(Value::from))
@@ -132,7 +177,10 @@ impl Template {
 
     /// `message`, after the place of this template.
     pub fn fault(&self, message: impl Into<String>) -> String {
-        self.origin.error(message).to_string()
+        match &self.origin {
+            Some(origin) => origin.error(message).to_string(),
+            None => message.into(),
+        }
     }
 
     fn render(&self, environment: &Environment, text: &str, variables: &Variables) -> Result<String, String> {
@@ -226,11 +274,15 @@ fn to_json(value: &Variable, state: Option<&State>) -> Result<Value, Error> {
     serde_json::to_value(value).map_err(|error| Error::new(ErrorKind::BadSerialization, error.to_string()))
 }
 
-fn url_encoded(value: &Variable, state: &State) -> Result<String, Error> {
-    Ok(utf8_percent_encode(&value::display(&to_json(value, Some(state))?), RESERVED_IN_URLS).to_string())
+fn to_text(value: &Variable, state: &State) -> Result<String, Error> {
+    Ok(value::display(&to_json(value, Some(state))?).into_owned())
 }
 
-fn environment(encodes: bool) -> Environment<'static> {
+fn url_encoded(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED_IN_URLS).to_string()
+}
+
+fn environment(escape: fn(String) -> String) -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_fuel(Some(MOST_STEPS));
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
@@ -240,14 +292,11 @@ fn environment(encodes: bool) -> Environment<'static> {
         to_json(value, Some(state)).map(|json| json.to_string())
     });
     environment.add_filter("urlencode", |state: &State, value: &Variable| {
-        url_encoded(value, state).map(Variable::from_safe_string)
+        to_text(value, state).map(|text| Variable::from_safe_string(url_encoded(&text)))
     });
     environment.set_formatter(move |out, state, value| {
-        let text = match encodes && !value.is_safe() {
-            true => url_encoded(value, state)?,
-            false => value::display(&to_json(value, Some(state))?).into_owned(),
-        };
-        Ok(out.write_str(&text)?)
+        let text = to_text(value, state)?;
+        Ok(out.write_str(&if value.is_safe() { text } else { escape(text) })?)
     });
     environment
 }
