@@ -368,3 +368,37 @@ def test_a_packed_file_that_is_cut_short_is_refused_and_none_is_added_to(project
 def test_bytes_are_refused_with_their_column_and_row(tmp_path):
     file = save(tmp_path / "a.parquet", [{"input": "Q", "image": {"bytes": b"\x89PNG"}}])
     assert "row 1: the column `image.bytes` holds bytes" in refusal(file)
+
+
+@pytest.mark.parametrize("language", ["python", "yaml"])
+def test_promptfoos_expected_columns_are_the_scorers_of_each_case(project, language):
+    project.write(
+        "a.csv",
+        """\
+        input,__expected1,__expected2
+        Bonjour!,icontains:bonjour,not-contains: sorry
+        Salut,"contains-any:Bonjour, Coucou",
+        {},is-json,latency(100000)
+        https://a.test,https://a.test,
+        Note: 4,Note: 5,
+        """,
+    )
+    if language == "python":
+        project.eval('evaluate(name="a", cases="a.csv", task=str)')
+    else:
+        project.write("a_eval.yaml", "{name: a, cases: a.csv, task: {command: [cat]}}")
+    assert project.run().code == 1
+    assert [{it["name"]: it["value"] for it in result["scores"]} for result in project.results()] == [
+        {"icontains": 1, "not_contains": 1},
+        {"contains_any": 0},
+        {"is_json": 1, "latency": 1},
+        {"equals": 1},
+        {"equals": 0},
+    ]
+
+
+@pytest.mark.parametrize("cell", ["javascript:output.length > 3", "is-xml", "rouge-n(0.5):a", "file://a.py"])
+def test_any_other_assertion_is_refused_with_its_line(project, cell):
+    file = project.write("a.csv", f"input,__expected\na,b\nc,{cell}\n")
+    assert "a.csv, line 3: the assertion" in refusal(file)
+    assert parts(file, expected="__expected")[1] == ("c", cell, {})

@@ -274,6 +274,11 @@ pub enum ErrorKind {
     BadId(&'static str),
     #[error("`criteria` must be a list of names, such as \"accuracy, relevance\", but holds {0}")]
     BadCriteria(&'static str),
+    #[error(
+        "the assertion `{name}` is not supported; use a scorer in its place, \
+         or write `equals:` before a plain answer; {hint}"
+    )]
+    UnknownAssertion { name: String, hint: String },
     #[error("`{0}` has one value as a column and another inside `metadata`; keep one")]
     ConflictingMetadata(String),
     #[error("the id `{id}` is already used on {unit} {first}; give each case its own id")]

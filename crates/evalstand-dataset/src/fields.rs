@@ -1,12 +1,12 @@
 //! Turns the values of a row into the fields of a case.
 
 use evalstand_core::Case;
-use evalstand_core::value::{Object, Value};
+use evalstand_core::value::{self, Object, Value};
 
 use crate::error::{ErrorKind, Place, Result};
 use crate::layout::{Layout, Role, normalise};
 use crate::path::Miss;
-use crate::{chat, json_value, literal, path, yaml};
+use crate::{assertion, chat, json_value, literal, path, yaml};
 
 const PASSAGE_NAMES: &[&str] =
     &["context", "contexts", "retrievedcontexts", "retrievalcontext", "referencecontexts"];
@@ -76,6 +76,16 @@ impl Parts {
             Role::Input => case.input = value,
             Role::Expected => case.expected = value,
             Role::Scorers => case.scorers.extend(scorer_list(value)?),
+            Role::Assertion(_) => match &*value::display(&value) {
+                blank if blank.trim().is_empty() => {}
+                cell => {
+                    let written = assertion::parse(cell)?;
+                    if written.is_none() && case.expected.is_null() {
+                        case.expected = value.clone();
+                    }
+                    case.scorers.push(written.unwrap_or_else(|| assertion::equals(cell)));
+                }
+            },
             Role::Response => self.response = value,
             Role::Key(key) => insert_metadata(&mut case.metadata, key.clone(), value)?,
             Role::Metadata => {

@@ -5,6 +5,7 @@ use std::fmt;
 
 use evalstand_core::suggest;
 
+use crate::assertion;
 use crate::error::{ErrorKind, Result};
 
 const ID_NAMES: &[&str] = &["id", "caseid", "testid", "testcaseid"];
@@ -135,6 +136,8 @@ pub enum Role {
     Metadata,
     /// The case's own scorers.
     Scorers,
+    /// One of them, as promptfoo writes it in the column of this name.
+    Assertion(String),
     /// One entry of the metadata, under this key.
     /// For `criteria`, see [`criteria_list`](crate::criteria_list).
     Key(String),
@@ -187,6 +190,7 @@ impl Layout {
             // What a path leaves of a column may be the input, but is no id and no answer.
             let is_free = |at: usize| {
                 claimed[at].is_none()
+                    && !assertion::is_column(names[at].as_ref())
                     && (slot.role == Role::Input || paths.iter().all(|path| path.column != at))
             };
             let among = |known: &[&str]| -> Vec<usize> {
@@ -232,6 +236,7 @@ impl Layout {
         let takes_reply = is_chat && (columns.is_log || columns.expected.is_none());
         let roles = claimed.into_iter().zip(names).zip(normalised).map(|((role, name), normalised)| {
             role.unwrap_or_else(|| match &*normalised {
+                _ if assertion::is_column(name.as_ref()) => Role::Assertion(normalised),
                 "metadata" => Role::Metadata,
                 "scorers" | "assert" => Role::Scorers,
                 key if CANONICAL_KEYS.contains(&key) => Role::Key(normalised),
@@ -253,7 +258,9 @@ impl Layout {
 
     /// Whether each part of a case is the whole of one column, as it stands.
     pub fn is_plain(&self) -> bool {
-        self.paths.is_empty() && !self.is_chat
+        self.paths.is_empty()
+            && !self.is_chat
+            && !self.roles.iter().any(|it| matches!(it, Role::Assertion(_)))
     }
 
     /// Whether a column has `role`, or a path to it starts at one.

@@ -10,6 +10,7 @@
 //! # Ok::<(), evalstand_dataset::Error>(())
 //! ```
 
+mod assertion;
 mod cases;
 mod chat;
 mod dataset;
@@ -35,6 +36,7 @@ mod write;
 mod yaml;
 mod yaml_document;
 
+pub use assertion::ASSERTION_TYPES;
 pub use cases::Cases;
 pub use dataset::Dataset;
 pub use duplicates::Duplicate;

@@ -2,31 +2,11 @@
 
 use evalstand_core::suggest;
 use evalstand_core::value::{self, Object, Value};
+pub use evalstand_dataset::ASSERTION_TYPES as TYPES;
 use serde_json::json;
 
 use crate::template::literal_pattern;
 
-/// The types of assertion that are read. Each may have `not-` before it.
-pub const TYPES: [&str; 18] = [
-    "equals",
-    "contains",
-    "icontains",
-    "contains-any",
-    "contains-all",
-    "icontains-any",
-    "icontains-all",
-    "starts-with",
-    "regex",
-    "is-json",
-    "is-sql",
-    "is-refusal",
-    "latency",
-    "cost",
-    "similar",
-    "llm-rubric",
-    "factuality",
-    "model-graded-factuality",
-];
 /// The keys of an assertion that are read.
 pub const KEYS: [&str; 4] = ["type", "value", "threshold", "metric"];
 
