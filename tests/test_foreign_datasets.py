@@ -151,6 +151,13 @@ def test_the_closing_turn_of_a_conversation_is_expected(saved):
     assert parts(source, expected="answer") == [(CHAT, "polite", {})]
 
 
+def test_a_model_is_sent_the_conversation_without_its_reply(project, provider):
+    save(project.path / "a.jsonl", [{"messages": CHAT}])
+    project.write("a_eval.yaml", "{name: a, cases: a.jsonl, task: {model: openai/m}, scorers: [exact]}")
+    project.run()
+    assert [request.body["messages"] for request in provider.requests] == [ASKED]
+
+
 def test_a_closing_tool_call_is_expected_as_one():
     call = {"id": "1", "type": "function", "function": {"name": "sky", "arguments": '{"city": "Lyon"}'}}
     rows = [{"messages": [*ASKED, {"role": "assistant", "tool_calls": [call]}]}]

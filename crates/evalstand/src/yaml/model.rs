@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use evalstand_core::transcript::Transcript;
 use evalstand_core::value::{Object, Value};
 use evalstand_dataset::{Result, Yaml, read_lines};
 use evalstand_engine::llm;
@@ -17,6 +18,8 @@ pub struct ModelTask {
     model: Template,
     /// Each with whether it is an expression that gives whole messages, as opposed to one message.
     messages: Vec<(Template, bool)>,
+    /// Where the task has no prompt: the input, which replaces the last message if it is a conversation.
+    input: Option<Template>,
     keywords: Vec<Template>,
 }
 
@@ -28,6 +31,7 @@ impl ModelTask {
             Template::new(message, &origin).map(|template| (template, false))
         };
         let mut messages = Vec::from_iter(spec.system.map(|_| turn("system", "system")).transpose()?);
+        let mut input = None;
         match (spec.prompt, spec.messages) {
             (Some(_), Some(_)) => {
                 return Err(part(task, "messages").error("keep one of `prompt` and `messages`"));
@@ -35,6 +39,7 @@ impl ModelTask {
             (Some(_), None) => messages.push(turn("user", "prompt")?),
             (None, Some(_)) => messages.extend(conversation(part(task, "messages"), folder)?),
             (None, None) => {
+                input = Some(Template::new("{{ input }}", task)?);
                 messages
                     .push((Template::new(json!({"role": "user", "content": "{{ input }}"}), task)?, false));
             }
@@ -51,6 +56,7 @@ impl ModelTask {
         Ok(Self {
             model: Template::setting(spec.model.unwrap_or_default(), &part(task, "model"))?,
             messages,
+            input,
             keywords: keywords
                 .map(|(key, value)| Template::setting(value, &part(task, key)))
                 .collect::<Result<_>>()?,
@@ -77,6 +83,13 @@ impl ModelTask {
                 return Err(template.fault("each message needs a role, as in `{role: user, content: ...}`"));
             }
             request.messages.extend(messages);
+        }
+        if let Some(input) = self.input.as_ref().map(|it| it.data(variables)).transpose()?
+            && Transcript::read(&input).is_some()
+            && let Value::Array(turns) = input
+        {
+            request.messages.pop();
+            request.messages.extend(turns);
         }
         for template in &self.keywords {
             let keywords: Object = serde_json::from_value(template.data(variables)?).unwrap_or_default();
