@@ -60,6 +60,8 @@ YAML_EVAL = {
 
 
 def answer(request):
+    if '"quote"' in json.dumps(request.body.get("response_format")):
+        return {"question": "How long should it be?", "answer": "Brief.", "quote": "Be brief."}
     if "response_format" in request.body:
         return {"reasoning": "It is right.", "score": 5}
     return ANSWER if request.format else Reply(body=json.dumps({"answer": ANSWER}).encode())

@@ -106,12 +106,14 @@ class _Execution:
         if not whole.runs:
             error = _native.Refusal if report.exit_code == _REFUSED else RuntimeError
             raise error(report.text(False, 100, False).strip())
-        variants = [str(name) for name in self._declared.variants]
+        variants: list[str | None] = [str(name) for name in self._declared.variants]
+        # A varied run has only the stored form of its outputs.
+        outputs = dict(zip(variants or [None], self._outputs, strict=True))
         runs = [
-            Run(report, whole, position, self._outputs[variants.index(run.variant) if variants else 0])
+            Run(report, whole, position, outputs.get(run.variant, {}))
             for position, run in enumerate(whole.runs)
         ]
-        return runs if variants else runs[0]
+        return runs if variants or len(runs) > 1 else runs[0]
 
     def _keep_output(self, key: tuple[int, int, int], output: Any) -> None:
         self._outputs[key[0]][key[1:]] = output

@@ -183,6 +183,22 @@ fn row(info: &RunInfo, result: &CaseResult) -> Vec<Cell> {
     ]
 }
 
+/// Shows one line of progress: in place on a terminal, and now and then in a log.
+pub fn line(is_wanted: bool) -> impl FnMut(String) {
+    let bar =
+        (is_wanted && is_live()).then(|| ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear));
+    bar.iter().for_each(|bar| bar.enable_steady_tick(FRAME));
+    let (began, mut log_at) = (Instant::now(), LOG_TIMES[0]);
+    move |text| match &bar {
+        Some(bar) => bar.set_message(text),
+        None if is_wanted && began.elapsed() >= log_at => {
+            log_at = began.elapsed() + LOG_TIMES[1];
+            crate::output::say(&text);
+        }
+        None => {}
+    }
+}
+
 /// The observer of a run of unknown size, which counts the results.
 pub fn counter(is_wanted: bool) -> impl FnMut(&Event) + Send + 'static {
     let style = ProgressStyle::with_template("{human_pos} scored  {elapsed}");

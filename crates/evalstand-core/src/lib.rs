@@ -28,6 +28,7 @@ pub mod tally;
 pub mod transcript;
 mod usage;
 pub mod value;
+pub mod vary;
 pub mod wording;
 
 pub use case::Case;

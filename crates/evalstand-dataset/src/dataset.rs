@@ -96,7 +96,17 @@ impl Dataset {
     ///
     /// The file is replaced only once the new content has loaded as the old cases and this one.
     pub fn add(&self, case: Case) -> Result<String> {
-        let added = write::add(&self.source, &self.columns, case);
+        Ok(self.write(vec![case], write::Known::RefuseId)?.pop().flatten().unwrap_or_default())
+    }
+
+    /// Appends, in one step, those of `cases` whose input the file lacks, and returns the id of each that
+    /// was added. An id that is taken gets a number, as in `window-2`.
+    pub fn add_new(&self, cases: Vec<Case>) -> Result<Vec<Option<String>>> {
+        self.write(cases, write::Known::SkipInput)
+    }
+
+    fn write(&self, cases: Vec<Case>, known: write::Known) -> Result<Vec<Option<String>>> {
+        let added = write::add(&self.source, &self.columns, cases, known);
         added.map_err(|error| error.or_at(&self.source.place()).of_dataset())
     }
 

@@ -46,6 +46,6 @@ pub use format::Format;
 pub use layout::{Columns, Layout, Role};
 pub use log::Log;
 pub use read::{Row, Rows};
-pub use summary::Summary;
+pub use summary::{GENERATED_BY, Summary};
 pub use text::{read_lines, read_text};
 pub use yaml_document::Yaml;

@@ -10,6 +10,9 @@ use crate::duplicates::{Duplicate, Fingerprints};
 use crate::error::{Result, list};
 use crate::mapper::Mapper;
 
+/// The key of the metadata that names the model which wrote a case.
+pub const GENERATED_BY: &str = "generated_by";
+
 const FEW_CASES: usize = 30;
 const NEARLY_ALL: f64 = 0.8;
 
@@ -20,6 +23,8 @@ pub struct Summary {
     pub total: usize,
     /// How many have a reference answer.
     pub with_expected: usize,
+    /// How many a model wrote.
+    pub model_written: usize,
     /// The number of cases in each category.
     pub categories: BTreeMap<String, usize>,
     /// How many have no category.
@@ -52,6 +57,7 @@ impl Summary {
             }
             summary.total += 1;
             summary.with_expected += usize::from(!case.expected.is_null());
+            summary.model_written += usize::from(case.metadata.contains_key(GENERATED_BY));
             match case.category() {
                 Some(name) => *summary.categories.entry(name.into()).or_default() += 1,
                 None => summary.without_category += 1,

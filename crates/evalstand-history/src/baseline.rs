@@ -53,7 +53,9 @@ impl Reference {
             return from_text(&text).map_err(|error| format!("{}: {error}", project::shown(path)));
         }
         let store = Store::read(db)?;
-        Ok(vec![baseline_of(&store, &self.find(&store)?)?])
+        let run = self.find(&store)?;
+        require_plain(&run)?;
+        Ok(vec![baseline_of(&store, &run)?])
     }
 
     /// The stored run that the reference names. `last` and a variant name only complete ones.
@@ -65,7 +67,9 @@ impl Reference {
                 .latest(None, |run| run.is_complete() && run.info.variant.as_ref() == Some(name))?
                 .ok_or_else(|| format!("no complete run is of a variant `{name}`; see `evalstand history`")),
             Self::Last => store
-                .latest(None, |run| run.is_complete() && run.info.shard.is_none())?
+                .latest(None, |run| {
+                    run.is_complete() && run.info.shard.is_none() && run.info.varied.is_none()
+                })?
                 .ok_or_else(|| "history has no complete run yet; make one with `evalstand run`".into()),
         }
     }
@@ -121,6 +125,14 @@ pub fn require_complete(run: &Run) -> Result<(), String> {
     Ok(())
 }
 
+/// Says why `run` cannot be a baseline, if its inputs were varied.
+pub fn require_plain(run: &Run) -> Result<(), String> {
+    run.info.varied.as_ref().map_or(Ok(()), |varied| {
+        let (id, kind) = (&run.id, varied.kind);
+        Err(format!("run {id} is of --vary {kind}, so it cannot be a baseline; name the plain run"))
+    })
+}
+
 /// The numbers of a stored run, which must be complete.
 pub fn baseline_of(store: &Store, run: &Run) -> Result<Baseline, String> {
     require_complete(run)?;
@@ -152,6 +164,7 @@ pub fn last_of(coming: &RunInfo, settings: &Settings) -> Result<Option<String>, 
             && (run.info.gate.baseline.is_none()
                 || run.verdict.as_ref().is_none_or(|it| it.exit_code == Exit::Passed))
             && run.info.variant == coming.variant
+            && run.info.varied.is_none()
             && (!run.info.partial || (coming.partial && run.info.planned >= coming.planned))
     };
     Ok(Store::read(&settings.db)?.latest(Some(&coming.eval), fits)?.map(|run| run.id))

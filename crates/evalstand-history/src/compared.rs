@@ -7,6 +7,7 @@ use evalstand_core::compare::{self, Flip, Options};
 use evalstand_core::gate::AgainstBaseline;
 use evalstand_core::tally::Tally;
 use evalstand_core::value::Value;
+use evalstand_core::vary::as_pairs_of;
 use serde::Serialize;
 
 use crate::baseline::Baseline;
@@ -100,8 +101,14 @@ impl Compared {
     /// Compares two sides.
     pub fn new(before: &Side, after: &Side, options: &Options) -> Self {
         let is_partial = after.stored.as_ref().is_some_and(|(run, _)| run.info.partial);
-        let comparison =
-            compare::compare(before.tally, after.tally, &Options { is_partial, ..options.clone() });
+        let varied = after.stored.as_ref().and_then(|(run, _)| run.info.varied.as_ref());
+        let paired =
+            varied.filter(|it| it.of == *before.variant).map(|_| as_pairs_of(before.tally, after.tally));
+        let comparison = compare::compare(
+            before.tally,
+            paired.as_ref().unwrap_or(after.tally),
+            &Options { is_partial, ..options.clone() },
+        );
         let against = AgainstBaseline {
             before_run: before.id.into(),
             before_variant: before.variant.clone(),

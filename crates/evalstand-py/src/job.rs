@@ -69,13 +69,16 @@ impl Job {
         self.job.eval.downcast_ref().ok_or_else(|| value_error("the job is not of a Python eval"))
     }
 
-    fn live_case<'py>(&self, py: Python<'py>) -> PyResult<Option<&Any<'py>>> {
-        Ok(self
-            .code()?
-            .cases
-            .get(self.job.unit().position)
-            .and_then(Option::as_ref)
-            .map(|case| case.bind(py)))
+    fn live_case<'py>(&self, py: Python<'py>) -> PyResult<Option<Any<'py>>> {
+        static VARIED: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let case = self.code()?.cases.get(self.job.unit().position).and_then(Option::as_ref);
+        let as_it_runs = |case: &Py<PyAny>| match &self.job.change {
+            Some(change) => {
+                VARIED.import(py, "evalstand._vary", "varied")?.call1((case, &change.path, &change.text))
+            }
+            None => Ok(case.bind(py).clone()),
+        };
+        case.map(as_it_runs).transpose()
     }
 
     fn result(&self) -> PyResult<CaseResult> {
@@ -115,7 +118,7 @@ impl Job {
         let expected = case.getattr(intern!(py, "expected"))?;
         match copy_plain(&expected, 0).filter(|copy| !copy.is(&expected)) {
             Some(copy) => case.call_method1(intern!(py, "_expecting"), (copy,)),
-            None => Ok(case.clone()),
+            None => Ok(case),
         }
     }
 
@@ -127,7 +130,7 @@ impl Job {
         };
         let equal =
             code.uses_equality.then(expected).transpose()?.map(|expected| equality(output, &expected));
-        if let Some(keep) = &code.keep_output {
+        if let Some(keep) = code.keep_output.as_ref().filter(|_| self.job.change.is_none()) {
             keep.call1(py, ((self.job.task, unit.position, unit.repeat), output))?;
         }
         let is_needed = code.columns.is_some()

@@ -8,7 +8,7 @@ use evalstand::internal::workflows::gates::{is_selected, selection_of};
 use evalstand::{Exit, Report, Run};
 use evalstand_core::baseline::{Baseline as Held, is_baseline, to_text};
 use evalstand_core::wording::shell_word;
-use evalstand_history::baseline::{Reference, baseline_of};
+use evalstand_history::baseline::{Reference, baseline_of, require_plain};
 use evalstand_history::store::Store;
 use evalstand_project::settings::Settings;
 use serde::Serialize;
@@ -27,6 +27,7 @@ pub enum Baseline {
 #[command(
     allow_negative_numbers = true,
     mut_arg("max_failures", |flag| flag.hide(true)),
+    mut_arg("vary", |flag| flag.hide(true)),
     after_help = "Example:\n  evalstand baseline save --to baseline.json\n  evalstand run --baseline baseline.json"
 )]
 pub struct Save {
@@ -80,7 +81,12 @@ impl Save {
 
     fn write_stored(&self, reference: &Reference, settings: &Settings) -> Result {
         let store = self.execution.open_with(settings)?;
-        let run = if *reference == Reference::Last { store.find("last")? } else { reference.find(&store)? };
+        let run = match reference {
+            Reference::Last => store.latest(None, |it| it.info.varied.is_none())?,
+            _ => None,
+        };
+        let run = run.map_or_else(|| reference.find(&store), Ok)?;
+        require_plain(&run)?;
         if let Some(finding) = run.info.gate.under(&settings.gate).judge_errors(&run.summary.overall).first()
         {
             let (id, cause) = (&run.id, &finding.message);
@@ -100,6 +106,7 @@ impl Save {
             stop_early: false,
             max_failures: None,
             shard: None,
+            vary: Vec::new(),
             ..settings
         };
         let _room = crate::progress::make_room(!self.progress.quiet);

@@ -80,8 +80,8 @@ impl Compare {
         };
         let other_run = |source: &Source, is_alone: bool| -> Result<Source> {
             let (eval, variant, id) = source.names();
-            let fits =
-                |run: &Run| run.is_complete() && run.id != id && (is_alone || run.info.variant == *variant);
+            let is_like = |run: &Run| is_alone && run.info.varied.is_none() || run.info.variant == *variant;
+            let fits = |run: &Run| run.is_complete() && run.id != id && is_like(run);
             let none = || format!("`{eval}` has no second complete run; make one with `evalstand run`");
             Ok(Source::Run(Box::new(store.latest(Some(eval), fits)?.ok_or_else(none)?)))
         };

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 use evalstand::Exit;
 use evalstand::internal::report::{Cell, Screen, Table, Tone, count};
-use evalstand_core::value::{self, Value};
+use evalstand::internal::workflows::{AddedFailures, add_failures, case_to_add};
+use evalstand_core::value::{self, Object, Value};
 use evalstand_core::{Case, suggest};
 use evalstand_dataset::{Columns, Duplicate, Interface, Summary, criteria_list};
 use evalstand_history::store::{Store, VARIANT, Which};
@@ -32,6 +33,7 @@ pub enum Dataset {
         file: FileFlags,
     },
     Add(Box<Add>),
+    Generate(Box<super::generate::Generate>),
 }
 
 #[derive(Args)]
@@ -71,12 +73,16 @@ pub struct ReadingFlags {
     after_help = "\
 Examples:
   evalstand dataset add golden.csv --input \"May I return a gift?\" --expected Yes --category policy
-  evalstand dataset add golden.csv --from last:window --id window-2"
+  evalstand dataset add golden.csv --from last:window --id window-2
+  evalstand dataset add golden.csv --from last --failed"
 )]
 pub struct Add {
     /// Copy this case of a stored run; the other flags replace its parts
-    #[arg(long, value_name = "RUN:CASE")]
+    #[arg(long, value_name = "RUN:CASE | RUN")]
     from: Option<String>,
+    /// Copy every case that the run in --from failed, but for those whose input the file has
+    #[arg(long, requires = "from", conflicts_with_all = ["id", "input", "expected"])]
+    failed: bool,
     /// The case's id [default: the next number]
     #[arg(long)]
     id: Option<String>,
@@ -116,12 +122,34 @@ impl Dataset {
                 }
             }
             Self::Add(add) => add.execute()?,
+            Self::Generate(generate) => return generate.execute(),
         }
         Ok(Exit::Passed)
     }
 }
 
 impl FileFlags {
+    fn add_failures(&self, store: &Store, run: &str, metadata: &Object) -> Result<()> {
+        let (run, file) = (store.find(run)?, self.file.display().to_string());
+        let AddedFailures { added, skipped, errors } = add_failures(store, &run, &self.open(), metadata)?;
+        let (cases, title) = (count(added.len(), "case"), run.info.title());
+        let lines = [
+            Some(format!("Added {cases} to {file}, from the failures of {title} ({}).", run.id)),
+            (skipped > 0).then(|| format!("Skipped {skipped} whose input it has.")),
+            (errors > 0).then(|| {
+                format!("Left out {errors} that ended in an error; name one as RUN:CASE to add it.")
+            }),
+        ];
+        match self.output {
+            PlainFormat::Terminal => output::draw(|screen| {
+                lines.iter().flatten().try_for_each(|line| screen.line(&[(Tone::Plain, line)]))
+            }),
+            PlainFormat::Json => output::print_json(
+                &json!({"file": file, "run": run.id, "added": added, "skipped": skipped, "errors": errors}),
+            ),
+        }
+    }
+
     fn open(&self) -> evalstand::Dataset {
         self.reading.open(&self.file)
     }
@@ -142,7 +170,7 @@ impl ReadingFlags {
 
 impl Add {
     fn execute(self) -> Result<()> {
-        let mut case = match &self.from {
+        let mut case = match self.from.as_ref().filter(|_| !self.failed) {
             Some(from) => stored_case(&self.history.open()?, from)?,
             None => Case::default(),
         };
@@ -161,6 +189,9 @@ impl Add {
         if !self.criteria.is_empty() {
             let names = criteria_list(&self.criteria.join(",").into()).map_err(refusal)?;
             case.metadata.insert("criteria".into(), names.into());
+        }
+        if let Some(run) = self.from.filter(|_| self.failed) {
+            return self.file.add_failures(&self.history.open()?, &run, &case.metadata);
         }
         let (id, file) = (self.file.open().add(case).map_err(refusal)?, self.file.file.display());
         match self.file.output {
@@ -181,7 +212,7 @@ fn stored_case(store: &Store, from: &str) -> Result<Case> {
     let (run, id) = from[start..]
         .split_once(':')
         .map(|(run, id)| (&from[..start + run.len()], id))
-        .ok_or_else(|| format!("--from: expected RUN:CASE, such as last:window, but found `{from}`"))?;
+        .ok_or_else(|| format!("--from: expected RUN:CASE, such as last:window, but found `{from}`; --failed adds a run's failures"))?;
     let (run, mut others) = (store.find(run)?, Vec::new());
     let found = store.visit(&run, Which::All, |result| {
         if result.case.id == id {
@@ -195,17 +226,14 @@ fn stored_case(store: &Store, from: &str) -> Result<Case> {
         let hint = suggest::hint(id, others.iter().map(String::as_str));
         format!("run {} has no case `{id}`; {}", run.id, console::truncate_str(&hint, 300, "…"))
     })?;
-    let mut case = Case::clone(&result.case);
-    // A number is a place in the old set, and means nothing in the new one.
-    if case.id == Case::numbered_id(result.position) {
-        case.id.clear();
-    }
-    Ok(case)
+    Ok(case_to_add(&result))
 }
 
 fn draw(summary: &Summary, flags: &FileFlags, screen: &mut Screen) -> io::Result<()> {
     let totals =
         format!("  {}, {} with an expected value", count(summary.total, "case"), summary.with_expected);
+    let written = summary.model_written;
+    let totals = if written > 0 { format!("{totals}, {written} model-written") } else { totals };
     screen.line(&[(Tone::Strong, &flags.file.display().to_string()), (Tone::Plain, &totals)])?;
     draw_counts("category", &summary.categories, summary.without_category, screen)?;
     draw_counts("difficulty", &summary.difficulties, summary.without_difficulty, screen)?;

@@ -8,6 +8,7 @@ mod completions;
 mod dataset;
 mod export;
 mod flags;
+mod generate;
 mod history;
 mod init;
 mod list;
@@ -48,7 +49,7 @@ pub enum Command {
     /// Save the evals' scores to a file that CI compares against
     #[command(subcommand, after_help = "Example:\n  evalstand baseline save --to baseline.json")]
     Baseline(baseline::Baseline),
-    /// Summarise a file of cases, or add a case to one
+    /// Summarise a file of cases, or add cases to one
     #[command(subcommand, after_help = "Example:\n  evalstand dataset summary golden.csv")]
     Dataset(dataset::Dataset),
     Prune(prune::Prune),

@@ -207,6 +207,12 @@ pub struct RunInfo {
     pub reuses: Option<String>,
     /// The seed of the sample or of the shuffled order, where there is one.
     pub seed: Option<u64>,
+    /// How its inputs were changed, if `--vary` added it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub varied: Option<crate::vary::Varied>,
+    /// True when varied runs are set against it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_varied: bool,
     /// The rules that the run is held to.
     pub gate: Gate,
     /// What the run is made from, if it can be resumed. History keeps this apart.

@@ -31,6 +31,9 @@ pub struct Invocation {
     pub sample: Option<usize>,
     /// The seed of that draw.
     pub seed: u64,
+    /// The kinds of varied runs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub vary: Vec<crate::vary::Kind>,
     /// Replaced each eval's own repeat.
     pub repeat: Option<u32>,
     /// Whether a run ends once a regression is certain.

@@ -1,4 +1,4 @@
-//! Appends a row to CSV and TSV text.
+//! Appends rows to CSV and TSV text.
 
 use std::collections::HashMap;
 use std::io::Cursor;
@@ -12,16 +12,17 @@ use crate::layout::Columns;
 use crate::read::delimited::{Dialect, Table};
 use crate::text::{split_end, split_lines};
 
+/// Only a row that comes alone may bring new columns.
 pub(super) fn append(
     text: &str,
-    row: &NewRow,
+    added: &[NewRow],
     format: Format,
     columns: &Columns,
     place: &Place,
 ) -> Result<String> {
     let Table { dialect, header, rows } =
         Table::open(Box::new(Cursor::new(text.to_owned())), format, columns, place)?;
-    let new = row.cells(header.as_ref());
+    let new = added[0].cells(header.as_ref());
     let separator = format!("{}{}", dialect.separator, if dialect.spaced { " " } else { "" });
     let names: Vec<String> = new.names.iter().map(|(_, name)| cell(name, dialect)).collect();
 
@@ -43,11 +44,14 @@ pub(super) fn append(
     if header.is_none() {
         edited.extend([&names.join(&separator), dialect.line_end]);
     }
-    let mut cells = vec![String::new(); new.width];
-    for (column, text) in &new.cells {
-        cells[*column] = cell(text, dialect);
+    for new in added.iter().map(|row| row.cells(header.as_ref())) {
+        let mut cells = vec![String::new(); new.width];
+        for (column, text) in &new.cells {
+            cells[*column] = cell(text, dialect);
+        }
+        edited.extend([&cells.join(&separator), dialect.line_end]);
     }
-    Ok(edited + &cells.join(&separator) + dialect.line_end)
+    Ok(edited)
 }
 
 fn cell(text: &str, dialect: Dialect) -> String {

@@ -104,6 +104,8 @@ pub struct Job {
     pub task: usize,
     /// How often the command may call a task with this case.
     pub uses: CaseUses,
+    /// What a varied run changed in the input. A host that keeps its own cases must change them alike.
+    pub change: Option<Arc<evalstand_core::vary::Change>>,
     pub(crate) lane: Lane,
     pub(crate) recording: Arc<Recording>,
 }

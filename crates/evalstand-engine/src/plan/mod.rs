@@ -7,6 +7,7 @@ mod remainder;
 mod run;
 mod sequential;
 mod taskless;
+mod varied;
 
 pub use case_scorers::CaseScorers;
 pub use cases::{Cases, CasesBuilder};

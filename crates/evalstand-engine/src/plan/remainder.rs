@@ -30,7 +30,7 @@ impl RunPlan {
         let calls = calls.map(|call| Span { parent_id: None, earlier: true, ..call }).collect();
         Arc::make_mut(&mut self.earlier).insert(unit, calls);
         if is_usable {
-            let case = self.eval.cases.get(unit.position);
+            let (case, _) = self.case(unit.position);
             self.give(unit, CaseResult { case, scores: Vec::new(), columns: Default::default(), ..old });
         }
     }

@@ -56,8 +56,11 @@ impl RunPlan {
 
     /// How many results `eval` has before any are selected, unless that is too many beside `others`.
     pub fn count(eval: &EvalPlan, settings: &Settings, others: u64) -> Result<u64, String> {
-        let (cases, repeat, variants) =
-            (eval.cases.len(), settings.repeat.unwrap_or(eval.repeat), eval.tasks.len());
+        let (cases, repeat, variants) = (
+            eval.cases.len(),
+            settings.repeat.unwrap_or(eval.repeat),
+            eval.tasks.len() * (1 + settings.vary.len()),
+        );
         let results = (cases as u64).saturating_mul(repeat.into()).saturating_mul(variants as u64);
         if results.saturating_add(others) <= Self::MOST_RESULTS {
             return Ok(results);
@@ -71,10 +74,12 @@ impl RunPlan {
         ))
     }
 
-    /// One run for each variant of `eval`. A run may have no units.
+    /// One run for each variant of `eval`, and the varied ones. A run may have no units.
     pub fn all(eval: EvalPlan, settings: &Settings) -> Vec<Self> {
         let eval = Arc::new(eval);
-        (0..eval.tasks.len()).map(|task| Self::new(eval.clone(), task, settings)).collect()
+        (0..eval.tasks.len())
+            .flat_map(|task| Self::new(eval.clone(), task, settings).with_varied(settings))
+            .collect()
     }
 
     pub fn new(eval: Arc<EvalPlan>, task: usize, settings: &Settings) -> Self {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use evalstand_core::event::Event;
 use evalstand_core::scorers::Sample;
+use evalstand_core::vary::Change;
 use evalstand_core::{CaseResult, Failure, Role, Score, Span, Unit, value};
 use evalstand_llm::CacheMode;
 use parking_lot::Mutex;
@@ -25,6 +26,8 @@ pub(super) struct Attempt {
     pub is_given: bool,
     /// The case's scorers and their order, where those are not the run's.
     own: Option<Arc<(Vec<ScorerPlan>, Vec<usize>)>>,
+    /// What a varied run changed in its input.
+    pub change: Option<Arc<Change>>,
 }
 
 /// What an attempt needs next.
@@ -37,13 +40,15 @@ pub(super) enum Next {
 
 impl Attempt {
     pub fn new(run: Arc<RunPlan>, unit: Unit, context: Arc<RunContext>) -> Self {
-        let case = run.eval.cases.get(unit.position);
+        let (case, change) = run.case(unit.position);
+        let error = change.as_ref().and_then(|it| it.as_ref().err()).map(Failure::new);
         let given = run.given.lock().remove(&unit);
-        let is_given = given.is_some();
+        let is_given = given.is_some() || error.is_some();
         let mut result = given.unwrap_or_else(|| CaseResult {
             position: unit.position,
             repeat: unit.repeat,
             case: case.clone(),
+            error,
             scores: Vec::with_capacity(run.eval.scorers.len()),
             ..CaseResult::default()
         });
@@ -64,6 +69,7 @@ impl Attempt {
             run,
             is_given,
             own,
+            change: change.and_then(Result::ok).map(Arc::new),
             recording: Arc::new(Recording {
                 context,
                 unit,
@@ -250,6 +256,9 @@ impl Attempt {
     fn conclude(&self, progress: &mut Progress) -> Option<Next> {
         let result = progress.result.as_mut()?;
         self.run.name_scores(self.scorers(), &mut result.scores);
+        let resisted = self.change.as_ref().and_then(|change| change.score(&Sample::of(result)));
+        let scorer = self.run.info.scorer_names.len().saturating_sub(1);
+        result.scores.extend(resisted.map(|score| Score { scorer, ..score }));
         if self.run.eval.has_columns {
             return Some(Next::Job(self.run.lane(), Step::Columns));
         }

@@ -149,12 +149,22 @@ impl Queue {
         let (since, RunPlan { eval, info, task, .. }) = (Instant::now(), &*attempt.run);
         let uses = match info.most_repeats {
             _ if info.repeat > 1 || eval.tasks.len() > 1 => CaseUses::Many,
+            _ if info.has_varied || info.varied.is_some() => CaseUses::Many,
             Some(_) => CaseUses::OnceSoFar,
             None => CaseUses::Once,
         };
         let recording = attempt.recording.clone();
         let waited_before = recording.waited(since);
-        let job = Job { ticket, step, lane, uses, eval: eval.live.clone(), task: *task, recording };
+        let job = Job {
+            ticket,
+            step,
+            lane,
+            uses,
+            eval: eval.live.clone(),
+            task: *task,
+            change: attempt.change.clone(),
+            recording,
+        };
         self.taken.insert(ticket, Taken { attempt, step, since, waited_before });
         Some(job)
     }

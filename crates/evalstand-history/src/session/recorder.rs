@@ -273,7 +273,7 @@ impl Recorded {
 
     /// Whether it is a side of a comparison, now or later.
     fn is_compared(&self) -> bool {
-        self.run.info.gate.baseline.is_some() || self.run.info.for_baseline
+        self.run.info.gate.baseline.is_some() || self.run.info.for_baseline || self.run.info.has_varied
     }
 
     /// History is told at once, unless the run may yet be repeated, or fail against its baseline.

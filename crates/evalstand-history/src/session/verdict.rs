@@ -95,7 +95,8 @@ fn judge_incomplete(recorded: &Recorded, was_stopped: bool) -> Vec<Finding> {
 pub(super) fn variant_before(runs: &[Recorded], index: usize) -> Option<usize> {
     let info = &runs[index].run.info;
     let name = info.gate.baseline.as_ref()?.strip_prefix(VARIANT)?;
-    runs.iter().position(|it| it.run.info.eval == info.eval && it.run.info.variant.as_deref() == Some(name))
+    let name = info.varied.as_ref().map_or(Some(name), |varied| varied.of.as_deref());
+    runs.iter().position(|it| it.run.info.eval == info.eval && it.run.info.variant.as_deref() == name)
 }
 
 fn options_of(recorded: &Recorded, settings: &Settings) -> Options {

@@ -58,9 +58,11 @@ pub(super) const KEYS: &[(&str, Setter, Option<Flag>)] = &[
     ("sample", |it, given| put(&mut it.sample, given.whole(1..=1_000_000_000).map(Some)),
         flag(SELECTION, "N", "Only N random cases of each eval, the same ones each time")),
     ("seed", |it, given| put(&mut it.seed, given.whole(0..=u64::MAX)),
-        flag(SELECTION, "N", "Draw another sample, or another order for --stop-early [default: 0]")),
+        flag(SELECTION, "N", "Draw another sample, other varied inputs, or another order for --stop-early [default: 0]")),
     ("repeat", |it, given| put(&mut it.repeat, given.whole(1..=100_000).map(Some)),
         flag(SELECTION, "N", "Run each case N times, whatever its eval says")),
+    ("vary", |it, given| put(&mut it.vary, evalstand_core::vary::Kind::list(&given.items())),
+        flag(SELECTION, "KINDS", "Also run with changed inputs, and compare each kind with the plain run: typos, case, distractor, injection")),
     ("concurrency", |it, given| {
         it.has_own_concurrency = true;
         put(&mut it.concurrency, given.whole(1..=10_000))
@@ -166,6 +168,15 @@ fn set_prices(settings: &mut Settings, given: Given) -> Outcome {
 impl Given<'_> {
     fn text(&self) -> String {
         value::display(self.0).into()
+    }
+
+    /// A list as its items with commas between them.
+    fn items(&self) -> String {
+        match self.0.as_array().map(Vec::as_slice) {
+            Some([]) => "none".into(),
+            Some(items) => items.iter().map(value::display).collect::<Vec<_>>().join(","),
+            None => self.text(),
+        }
     }
 
     fn expected(&self, what: &str) -> String {

@@ -56,8 +56,10 @@ pub struct Settings {
     pub repeat: Option<u32>,
     /// How many cases of each eval to draw.
     pub sample: Option<usize>,
-    /// Seeds the sample and the order of `stop_early`.
+    /// Seeds the sample, the varied inputs and the order of `stop_early`.
     pub seed: u64,
+    /// The ways in which to vary the inputs, each in a run of its own.
+    pub vary: Vec<evalstand_core::vary::Kind>,
     /// The part of the cases to run.
     pub shard: Option<evalstand_core::shard::Shard>,
     /// Where that shard's results go, if not to the default name.

@@ -1,5 +1,6 @@
 //! [`ClosureHost`]: runs tasks and scorers that are Rust closures.
 
+use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::error::Error;
@@ -69,7 +70,14 @@ where
         };
         Some(match job.step {
             Step::Task => {
-                let (input, began) = (case.input.clone(), Instant::now());
+                let input = match &self.cases[job.unit().position] {
+                    Typed::Kept(_) if job.change.is_some() => from_json(&job.case().input),
+                    _ => Some(case.input.clone()),
+                };
+                let Some(input) = input else {
+                    return Some(Call::Done(Reply::Failed(Failure::new(CANNOT_VARY))));
+                };
+                let began = Instant::now();
                 match &self.tasks[job.task] {
                     Task::Blocking(task) => Call::Done(task_reply(task(input), began)),
                     Task::Async(task) => {
@@ -99,6 +107,21 @@ where
             }
         })
     }
+}
+
+const CANNOT_VARY: &str =
+    "not measured: to be varied, an input must be text or JSON, or come from a dataset file";
+
+/// An input type need not be readable from JSON, so only the usual ones can be made.
+fn from_json<I: 'static>(input: &Value) -> Option<I> {
+    let made: Box<dyn Any> = match input {
+        _ if TypeId::of::<I>() == TypeId::of::<Value>() => Box::new(input.clone()),
+        Value::String(text) if TypeId::of::<I>() == TypeId::of::<&str>() => Box::new(&*text.clone().leak()),
+        Value::String(text) => Box::new(text.clone()),
+        Value::Array(messages) => Box::new(messages.clone()),
+        _ => return None,
+    };
+    made.downcast().ok().map(|input| *input)
 }
 
 fn lost() -> Call {

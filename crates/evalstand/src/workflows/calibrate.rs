@@ -201,7 +201,7 @@ fn plan_trials(
         let namesakes = judges[..at].iter().filter(|earlier| earlier.model_or("") == model).count();
         eval.tasks[0].variant =
             Some(if namesakes == 0 { model.into() } else { format!("{model}, rubric {}", namesakes + 1) });
-        let mut run = RunPlan::all(eval, runner.settings()).remove(0);
+        let mut run = RunPlan::new(eval.into(), 0, runner.settings());
         for (position, (case, rated)) in cases.into_iter().zip(&criterion.items).enumerate() {
             let output = rated.item.response.clone();
             run.give(

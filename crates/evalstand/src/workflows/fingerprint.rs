@@ -33,7 +33,7 @@ pub(super) fn add_fingerprints(runs: &mut [RunPlan], invocation: &str, settings:
             parts.insert("a file that git tracks".into(), *tracked);
         }
         let commands = sources.is_reported.then(|| settings.command.clone()).into_iter().collect();
-        let (invocation, cases) = (invocation.into(), run.eval.cases.digest());
+        let (invocation, cases) = (invocation.into(), run.cases_digest());
         run.info.fingerprint =
             Some(RunFingerprint { invocation, cases, environment, parts, commands, resumes: None });
     }

@@ -28,6 +28,9 @@ fn plan_rescore(runner: &Runner, mut evals: Vec<Declared>, id: &str) -> Result<V
     let store = Store::read(&runner.settings().db)?;
     let stored = store.find(id)?;
     let title = stored.info.title();
+    if stored.info.varied.is_some() {
+        return Err(format!("`{title}` is a run of --vary, which is not rescored alone; name the plain run"));
+    }
     let gone = || format!("`{title}` is not declared there any more; name the file that declares it now");
     evals.retain(|eval| eval.declaration.name == stored.info.eval);
     if evals.is_empty() && !runner.had_problem() {

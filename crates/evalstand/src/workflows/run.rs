@@ -65,8 +65,9 @@ pub(super) fn planned_run(run: &RunPlan) -> PlannedRun {
 }
 
 fn invocation_of(runs: &[Arc<RunPlan>], settings: &Settings) -> Invocation {
-    let Settings { keyword, sample, seed, repeat, stop_early, gate, baseline_folder, judge_model, .. } =
-        settings.clone();
+    let Settings {
+        keyword, sample, seed, repeat, stop_early, gate, baseline_folder, judge_model, vary, ..
+    } = settings.clone();
     let (id, runs) = (settings.command.clone(), runs.iter().map(|run| planned_run(run)).collect());
     Invocation {
         id,
@@ -77,6 +78,7 @@ fn invocation_of(runs: &[Arc<RunPlan>], settings: &Settings) -> Invocation {
         keyword,
         sample,
         seed,
+        vary,
         repeat,
         stop_early,
         gate,

@@ -38,6 +38,22 @@ fn a_case_has_scorers_of_its_own_and_one_that_only_skips_is_no_pass() {
 }
 
 #[test]
+fn text_is_varied_and_other_inputs_are_not_measured() {
+    let report = Eval::new("echo")
+        .cases([("Hello there", "Hello there"), ("Good morning", "Good morning")])
+        .task(|text: &str| Ok(text))
+        .scorer(exact())
+        .set("no_store", true)
+        .set("vary", "typos")
+        .run();
+    let passed: Vec<_> = report.runs.iter().map(|run| run.summary.overall.counts.passed > 0).collect();
+    assert_eq!((report.exit(), passed), (Exit::Failed, vec![true, false]));
+    let pair = Case::<_, u32>::new("pair", ("Hello there", 1)).expected(1);
+    let pairs = Eval::new("pairs").cases([pair]).task(|(_, n)| Ok(n)).scorer(exact());
+    assert_eq!(pairs.set("no_store", true).set("vary", "typos").run().exit(), Exit::NotMeasured);
+}
+
+#[test]
 fn not_turns_rules_and_closures_round_but_no_error() {
     let report = numbers("opposites", 1)
         .task(|n| Ok(n + 1))

@@ -1,6 +1,7 @@
 //! Checks the gates of the selected runs, and pins their baselines, before any money is spent.
 
 mod lost;
+mod varied;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -92,7 +93,8 @@ pub(crate) fn prepare_gates(
     let cases: u64 = runs.iter().map(|run| run.info.planned / u64::from(run.info.repeat)).sum();
     let room = u32::try_from(RunPlan::MOST_RESULTS / cases.max(1)).unwrap_or(u32::MAX);
     for run in runs {
-        let may_need_repeats = run.info.for_baseline || run.info.gate.baseline.is_some();
+        let may_need_repeats =
+            run.info.for_baseline || run.info.has_varied || run.info.gate.baseline.is_some();
         run.info.most_repeats =
             Some(room.min(settings.settle)).filter(|most| can_repeat && may_need_repeats && *most > 1);
         let Some(baseline) = baselines.of(&run.info)? else { continue };
@@ -116,6 +118,7 @@ pub(crate) fn pin_baselines(
     baselines: &mut Baselines,
     settings: &Settings,
 ) -> Result<Remarks, String> {
+    let runs = varied::pin(runs, settings)?;
     let lacks_own = |run: &RunInfo| run.gate.require_improvement && run.gate.baseline.is_none();
     if let Some(it) = runs.iter().find(|it| lacks_own(it.run) && !settings.gate.require_improvement) {
         let eval = &it.run.eval;

@@ -74,13 +74,14 @@ fn with_missed_evals(
     selected: &[RunPlan],
 ) -> Result<Vec<Resumption>, String> {
     let mut all = all.to_vec();
-    for run in selected {
+    for run in selected.iter().filter(|run| run.info.varied.is_none()) {
         let planned = planned_run(run);
         let is_planned = all.iter().any(|it| it.invocation.runs.contains(&planned));
         let missed_by = all.iter_mut().find(|it| it.has_missed(&planned.eval, &planned.file));
         let Some(of) = missed_by.filter(|_| !is_planned) else { continue };
         let settings = settings_of(&of.invocation, runner.settings())?;
-        if RunPlan::new(run.eval.clone(), run.task, &settings).units.is_empty() {
+        let runs = RunPlan::new(run.eval.clone(), run.task, &settings).with_varied(&settings);
+        if runs[0].units.is_empty() {
             continue;
         }
         if of.invocation.split.is_some() {
@@ -88,7 +89,7 @@ fn with_missed_evals(
             runner.report(Problem::new(run.eval.declaration.place(), reason));
         } else {
             of.unfinished.push(planned.eval.clone());
-            of.invocation.runs.push(planned);
+            of.invocation.runs.extend(runs.iter().map(planned_run));
         }
     }
     Ok(all)
@@ -107,10 +108,11 @@ fn plan_resumption(
         let Some(eval) = selected.iter().map(|run| &run.eval).find(|it| it.declaration.name == *name) else {
             continue;
         };
-        let Some(task) = eval.tasks.iter().position(|task| task.variant == *variant) else {
+        let plans = |task| RunPlan::new(eval.clone(), task, &settings).with_varied(&settings);
+        let Some(mut run) = (0..eval.tasks.len()).flat_map(plans).find(|it| it.info.variant == *variant)
+        else {
             return Err(format!("cannot resume `{name}`: its variants have changed; run it afresh"));
         };
-        let mut run = RunPlan::new(eval.clone(), task, &settings);
         let old = stored.iter().find(|old| old.info.key() == run.key);
         run.info.for_baseline = old.is_some_and(|old| old.info.for_baseline);
         if let Some(kept) = old.map(|old| &old.info.gate) {
@@ -188,7 +190,11 @@ fn settings_of(invocation: &Invocation, now: &Settings) -> Result<Settings, Stri
             "a resumed run keeps its selection; leave out --sample and --repeat, or run afresh".into()
         );
     }
+    if !now.vary.is_empty() && now.vary != invocation.vary {
+        return Err("a resumed run varies what it began with; say --vary none, or run afresh".into());
+    }
     Ok(Settings {
+        vary: invocation.vary.clone(),
         baseline_folder: if gate.baseline.is_some() { baseline_folder } else { now.baseline_folder.clone() },
         judge_model: if now.has_own_judge_model { now.judge_model.clone() } else { judge_model },
         gate: now.gate.under(&gate),

@@ -79,7 +79,7 @@ impl<'a> Scoring<'a> {
         let eval = EvalPlan::without_task(declaration, scorers, vec![Arc::default()]);
         eval.validate_declared()?;
         let has_judges = eval.has_judges();
-        let mut run = RunPlan::all(eval, runner.settings()).remove(0);
+        let mut run = RunPlan::new(eval.into(), 0, runner.settings());
         run.select(Vec::new());
         let is_sampled = has_judges && runner.settings().sample.is_some();
         run.info.seed = run.info.seed.filter(|_| is_sampled);

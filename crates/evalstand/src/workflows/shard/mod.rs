@@ -76,7 +76,7 @@ fn whole(run: &RunPlan, shard: Shard, runner: &Runner) -> WholeRun {
     WholeRun {
         info: RunInfo { gate: run.eval.gate.clone(), fingerprint: None, ..run.info.clone() },
         share: share(run, shard).count() as u64,
-        cases: run.eval.cases.digest(),
+        cases: run.cases_digest(),
         selection: run.units.iter().map(hash).fold(0, u64::wrapping_add),
         judge_model: run.eval.has_judges().then(|| run.judge_model.clone()),
         sources: None,
