@@ -5,7 +5,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 export PYO3_BUILD_EXTENSION_MODULE := 1
 export PYO3_NO_PYTHON := 1
 
-.PHONY: bench build demo lint lint-workflows prices test test-local-model
+.PHONY: bench build demo lint lint-workflows prices test test-libraries test-local-model
 
 $(VENV)/.package: pyproject.toml
 	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
@@ -27,6 +27,22 @@ demo: build
 test: build $(VENV)/.tools
 	cargo test --quiet --workspace $(if $(EVALSTAND_PUBLIC_DATA),-- --include-ignored)
 	$(BIN)/python -m pytest -n 2
+
+# Loopback alone, where the system allows it.
+OFFLINE = $(shell unshare -rn ip link 2>/dev/null >&2 && echo "unshare -rn sh -c 'ip link set lo up && exec \"\$$@\"' sh")
+LIBRARIES := target/libraries
+
+# It runs the checkout's own build, by way of a .pth file, so that nothing is compiled twice.
+$(LIBRARIES)/installed: pyproject.toml | $(VENV)/.package
+	$(PYTHON) -m venv $(@D)/$(VENV)
+	$(BIN)/python -m pip --python $(@D)/$(BIN)/python install --quiet --no-compile --group libraries
+	$(@D)/$(BIN)/python scripts/use_checkout.py
+	npm install --silent --ignore-scripts --prefix $(@D) openai @anthropic-ai/sdk @aws-sdk/client-bedrock-runtime
+	touch $@
+
+test-libraries: build $(LIBRARIES)/installed
+	EVALSTAND_NODE_MODULES=$(LIBRARIES)/node_modules PYTHONDONTWRITEBYTECODE= \
+		$(OFFLINE) $(LIBRARIES)/$(BIN)/python -m pytest tests/test_libraries.py
 
 LOCAL_MODEL := target/local-model/smollm2.gguf
 
@@ -60,8 +76,6 @@ lint-workflows:
 
 BENCH := target/bench/$(BIN)
 PEERS ?= braintrust pydantic-evals promptfoo python-evalstand inspect-ai
-# Loopback alone, where the system allows it.
-OFFLINE = $(shell unshare -rn ip link 2>/dev/null >&2 && echo "unshare -rn sh -c 'ip link set lo up && exec \"\$$@\"' sh")
 
 target/bench/peers/promptfoo/installed:
 	mkdir -p $(@D) && cd $(@D) && echo '{}' > package.json && npm install --engine-strict --ignore-scripts promptfoo

@@ -46,6 +46,7 @@ def base_urls(url):
         **dict.fromkeys(
             ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "ANTHROPIC_BEDROCK_BASE_URL", "OLLAMA_HOST"), url
         ),
+        "AWS_BEDROCK_RUNTIME_ENDPOINT": url,
         "AWS_EC2_METADATA_DISABLED": "true",
         **{f"{name}_BASE_URL": f"{url}/v1" for name in PROVIDERS},
         **dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1"),

@@ -4,19 +4,13 @@ import datetime
 import ipaddress
 import json
 import random
-import re
 import ssl
 
 import mock_formats
 import pytest
 from mock_provider import KEY, Provider, Reply
+from seeing import AWS_KEYS, NOVA, assert_signed_for
 
-NOVA = "us.amazon.nova-micro-v1:0"
-AWS_KEYS = {
-    "AWS_ACCESS_KEY_ID": "AKIDTEST",
-    "AWS_SECRET_ACCESS_KEY": KEY,
-    "AWS_SESSION_TOKEN": "session-4f9c2a",
-}
 WEATHER = {"id": "call_0", "name": "weather", "arguments": {"city": "Oslo"}}
 SDK_CALLS = {
     "AnthropicBedrock": """
@@ -110,26 +104,12 @@ def test_bedrock_serves_tasks_and_judges_plain_and_streamed(project, provider):
 
 
 def test_each_attempt_is_signed_as_botocore_signs_it(project, provider):
-    from botocore.auth import SigV4Auth
-    from botocore.awsrequest import AWSRequest
-    from botocore.credentials import Credentials
-
     provider.script(Reply(status=503))
     env = {**AWS_KEYS, "AWS_BEARER_TOKEN_BEDROCK": ""}
     assert failure(project, f'llm.call("bedrock/arn:aws:bedrock:profile/{NOVA}", "Hé")', **env) is None
     assert len(provider.requests) == 2
-    signer = SigV4Auth(Credentials(*AWS_KEYS.values()), "bedrock", "us-east-1")
     for sent in provider.requests:
-        names, signature = re.search(
-            r"SignedHeaders=(.*), Signature=(.*)", sent.headers["authorization"]
-        ).groups()
-        headers = {name: sent.headers[name] for name in names.split(";")}
-        request = AWSRequest("POST", provider.url + sent.path, headers, sent.raw)
-        request.context["timestamp"] = headers["x-amz-date"]
-        assert signature == signer.signature(
-            signer.string_to_sign(request, signer.canonical_request(request)), request
-        )
-        assert headers["x-amz-security-token"] == AWS_KEYS["AWS_SESSION_TOKEN"]
+        assert_signed_for(provider, sent)
 
     call = f'llm.call("bedrock/{NOVA}", "Hi")'
     assert "AWS_REGION" in failure(project, call, **env, AWS_REGION="")[1]

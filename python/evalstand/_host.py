@@ -29,7 +29,7 @@ def call_in_scope(job: _native.Job) -> Any:
 def _warm_up() -> None:
     """If the code may call a model, pays for our own start-up before any result's clock runs."""
     sends = "evalstand.llm" in sys.modules
-    if sends or any(name in sys.modules for name in ("httpx", "httpx2", "aiohttp")):
+    if sends or any(name in sys.modules for name in ("httpx", "httpx2", "aiohttp", "urllib3")):
         _native.warm_up(sends)
     if sends and "asyncio" in sys.modules:
         import_module("evalstand._future")

@@ -12,7 +12,7 @@ import threading
 from contextvars import ContextVar
 from importlib import import_module
 
-from evalstand._native import ReachHook, scrub
+from evalstand._native import ReachHook, scrub, stand_in_keys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,13 +22,6 @@ if TYPE_CHECKING:
     from evalstand._native import Scope, Settings
 
 CURRENT: ContextVar[Scope | None] = ContextVar("evalstand_scope", default=None)
-
-if sys.platform != "win32":
-    # A forked process has only a copy of the result, which nobody will read.
-    os.register_at_fork(after_in_child=lambda: CURRENT.set(None))
-
-_SDK_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY")
-_STAND_IN = "cache-only"
 
 
 def imported(name: str) -> Any:
@@ -65,7 +58,8 @@ class _Hooks:
         self._is_auditing = False
         self._replaced: dict[tuple[Any, str], tuple[Any, Any]] = {}
         self._finders: list[Any] = []
-        self._stand_ins: set[str] = set()
+        self._stand_ins: dict[str, str] = {}
+        self.traces_sdks = self.follows_processes = False
 
     def install(self, settings: Settings) -> None:
         with self._lock:
@@ -74,19 +68,36 @@ class _Hooks:
                 # It cannot be removed, and does nothing outside a result.
                 self._is_auditing = True
                 sys.addaudithook(ReachHook(CURRENT))
-            self.replace(threading.Thread, "start", _start_in_scope)
-            self.hook_executors()
             for name in () if settings.pdb else ("stdout", "stderr"):
                 self.replace(sys, name, _Stream)
             if settings.trace_sdks and settings.is_cache_only:
                 # An SDK wants a key even if nothing is ever sent.
-                azure = ("AZURE_OPENAI_API_KEY",) if os.environ.get("AZURE_OPENAI_ENDPOINT") else ()
-                self._stand_ins.update(name for name in _SDK_KEYS + azure if not os.environ.get(name))
-                os.environ.update(dict.fromkeys(self._stand_ins, _STAND_IN))
-        if settings.trace_sdks:
-            from evalstand import _sdks
+                self._stand_ins.update(missing := stand_in_keys())
+                os.environ.update(missing)
+        # Under Dask the processes are Dask's own.
+        self._follow(settings.trace_sdks, into_processes=not settings.uses_dask)
 
+    def install_in_child(self, traces_sdks: bool) -> None:
+        """For the life of a process that a run has forked or spawned."""
+        self._users += 1
+        if not self.follows_processes:
+            self._follow(traces_sdks, into_processes=True)
+
+    def _follow(self, traces_sdks: bool, *, into_processes: bool) -> None:
+        from evalstand import _follow, _sdks
+
+        self.traces_sdks, self.follows_processes = traces_sdks, into_processes
+        _follow.into_threads()
+        if into_processes:
+            _follow.into_processes()
+        if traces_sdks:
             _sdks.install()
+        if traces_sdks and into_processes:
+            _follow.into_programs()
+
+    def start_afresh(self) -> None:
+        """After a fork, during which another thread may have held the lock."""
+        self._lock = threading.RLock()
 
     def remove(self) -> None:
         with self._lock:
@@ -98,8 +109,10 @@ class _Hooks:
                 self._replaced.clear()
                 sys.meta_path[:] = [it for it in sys.meta_path if it not in self._finders]
                 self._finders.clear()
+                self.follows_processes = False
                 while self._stand_ins:
-                    if os.environ.get(name := self._stand_ins.pop()) == _STAND_IN:
+                    name, value = self._stand_ins.popitem()
+                    if os.environ.get(name) == value:
                         del os.environ[name]
 
     def add_finder(self, finder: Any) -> None:
@@ -117,39 +130,5 @@ class _Hooks:
                 self._replaced[owner, name] = original, wrap(original)
                 setattr(owner, name, self._replaced[owner, name][1])
 
-    def hook_executors(self) -> None:
-        """Importing the module would slow every start, and a pool cannot exist without it."""
-        executor = getattr(sys.modules.get("concurrent.futures.thread"), "ThreadPoolExecutor", None)
-        if executor is not None:
-            self.replace(executor, "submit", _submit_in_scope)
-
 
 HOOKS = _Hooks()
-
-
-def _in_scope(scope: Scope | None, function: Callable[..., Any]) -> Callable[..., Any]:
-    def call(*arguments: Any, **keywords: Any) -> Any:
-        token = CURRENT.set(scope)
-        try:
-            return function(*arguments, **keywords)
-        finally:
-            CURRENT.reset(token)
-
-    return call
-
-
-def _start_in_scope(start: Callable[[threading.Thread], None]) -> Callable[[threading.Thread], None]:
-    def hooked(thread: threading.Thread) -> None:
-        HOOKS.hook_executors()
-        if (scope := CURRENT.get()) is not None:
-            thread.run = _in_scope(scope, thread.run)  # type: ignore[method-assign]
-        start(thread)
-
-    return hooked
-
-
-def _submit_in_scope(submit: Callable[..., Any]) -> Callable[..., Any]:
-    def hooked(executor: Any, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-        return submit(executor, _in_scope(CURRENT.get(), function), *arguments, **keywords)
-
-    return hooked

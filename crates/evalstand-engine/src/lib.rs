@@ -8,11 +8,13 @@
 //! - [`host`]: the seam to the language of a user's code.
 //! - [`template`]: texts that are filled in for each case.
 //! - [`llm`], [`judges`] and [`scoring`]: model calls, and the scorers.
+//! - [`gateway`]: the model calls of other processes.
 //! - [`plan`]: evals, and the results that each run will make.
 //! - [`pipe`]: a host in another process.
 //! - `scheduler` and [`execute`]: what starts when.
 
 pub mod execute;
+pub mod gateway;
 pub mod host;
 pub mod judges;
 pub mod llm;

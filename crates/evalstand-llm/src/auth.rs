@@ -53,13 +53,19 @@ impl Credential {
     }
 
     fn find_aws_keys(service: &'static str, env: &Env, redactor: &Redactor) -> Result<Option<Self>, Failure> {
-        let values =
-            ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"].map(|name| env.get(name));
-        let [Some(id), Some(secret), token] = values else { return Ok(None) };
-        token.iter().chain([&secret]).for_each(|secret| redactor.learn(secret));
-        let keys = Credentials::new(id, secret, token, None, "environment");
-        let proof = Proof::AwsSignature { keys, region: aws_region(env)?, service };
-        Ok(Some(Self { source: "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN", proof }))
+        let Some(keys) = Self::aws_keys(env) else { return Ok(None) };
+        Ok(Some(Self::of_aws(keys, aws_region(env)?, service, redactor)))
+    }
+
+    pub fn aws_keys(env: &Env) -> Option<Credentials> {
+        let (id, secret) = (env.get("AWS_ACCESS_KEY_ID")?, env.get("AWS_SECRET_ACCESS_KEY")?);
+        Some(Credentials::new(id, secret, env.get("AWS_SESSION_TOKEN"), None, "environment"))
+    }
+
+    pub fn of_aws(keys: Credentials, region: String, service: &'static str, redactor: &Redactor) -> Self {
+        keys.session_token().into_iter().chain([keys.secret_access_key()]).for_each(|it| redactor.learn(it));
+        let proof = Proof::AwsSignature { keys, region, service };
+        Self { source: "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN", proof }
     }
 
     /// A header that the caller set outranks ours.
@@ -97,7 +103,12 @@ fn sign_for_aws(
     let params = SigningParams::builder().identity(&identity).region(region).name(service);
     let params = params.time(SystemTime::now()).settings(SigningSettings::default()).build()?.into();
     let body = SignableBody::Bytes(attempt.body().and_then(|body| body.as_bytes()).unwrap_or_default());
-    let request = SignableRequest::new("POST", attempt.url().as_str(), pairs(attempt.headers()), body)?;
+    let request = SignableRequest::new(
+        attempt.method().as_str(),
+        attempt.url().as_str(),
+        pairs(attempt.headers()),
+        body,
+    )?;
     Ok(sign(request, &params)?.into_parts().0)
 }
 

@@ -108,7 +108,7 @@ impl Env {
     }
 
     /// A blank variable counts as unset, as CI gives for a secret that does not exist.
-    pub(crate) fn get(&self, name: &str) -> Option<String> {
+    pub fn get(&self, name: &str) -> Option<String> {
         let value = match &self.0 {
             Some(look_up) => look_up(name),
             None => std::env::var(name).ok(),
@@ -117,7 +117,7 @@ impl Env {
     }
 
     /// The first of `names` that is set, and its value.
-    pub(crate) fn first(&self, names: &[&'static str]) -> Option<(&'static str, String)> {
+    pub fn first(&self, names: &[&'static str]) -> Option<(&'static str, String)> {
         names.iter().find_map(|name| Some((*name, self.get(name)?)))
     }
 }

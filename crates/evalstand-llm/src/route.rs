@@ -128,7 +128,7 @@ fn needs_responses(name: &str, request: &Request) -> bool {
 fn base_url(provider: &Provider, request: &Request, env: &Env) -> Result<Url, Failure> {
     let given = request.api_base.as_ref().map(|base| ("api_base=", base.trim().to_owned()));
     let variable = provider.base_variables.first().copied().unwrap_or_default();
-    let (source, mut base) = match given.or_else(|| env.first(provider.base_variables)) {
+    let (source, base) = match given.or_else(|| env.first(provider.base_variables)) {
         Some(found) => found,
         None if provider.base_url.is_empty() => {
             return Err(Failure::invalid(format!(
@@ -140,14 +140,18 @@ fn base_url(provider: &Provider, request: &Request, env: &Env) -> Result<Url, Fa
         }
         None => (variable, provider.base_url.to_owned()),
     };
+    parse_base(base, provider.layout == Layout::Ollama).ok_or_else(|| {
+        Failure::invalid(format!("{source} is not a web address. Write it as in `http://127.0.0.1:8080/v1`."))
+    })
+}
+
+pub(crate) fn parse_base(mut base: String, is_ollamas: bool) -> Option<Url> {
     // Ollama's own variable is usually a bare host, with or without a port.
-    if provider.layout == Layout::Ollama && !base.contains("://") {
+    if is_ollamas && !base.contains("://") {
         let has_port = base.rsplit(']').next().is_some_and(|tail| tail.contains(':'));
         base = if has_port { format!("http://{base}") } else { format!("http://{base}:{}", ollama::PORT) };
     }
-    Url::parse(&base).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-        Failure::invalid(format!("{source} is not a web address. Write it as in `http://127.0.0.1:8080/v1`."))
-    })
+    Url::parse(&base).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 /// `dated` is for Azure, whose paths differ when there is an API version.

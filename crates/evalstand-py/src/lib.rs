@@ -66,7 +66,7 @@ mod _native {
     #[pymodule_export]
     use super::scores::check_score;
     #[pymodule_export]
-    use super::sdk::{SdkCall, intercept, watches};
+    use super::sdk::{SdkCall, gateway_variables, intercept, stand_in_keys, watches};
     #[pymodule_export]
     use super::session::{Session, fit_to_show};
     #[pymodule_export]

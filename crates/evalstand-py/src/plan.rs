@@ -60,6 +60,11 @@ impl Settings {
     }
 
     #[getter]
+    fn uses_dask(&self) -> bool {
+        self.0.dask.is_some()
+    }
+
+    #[getter]
     fn is_cache_only(&self) -> bool {
         self.0.cache == evalstand_engine::llm::CacheMode::Only
     }

@@ -15,6 +15,10 @@ impl Scope {
         self.0.print(&text.0)
     }
 
+    fn is_open(&self) -> bool {
+        self.0.is_open()
+    }
+
     #[staticmethod]
     fn check_kind(kind: &Any) -> PyResult<()> {
         kind_of(kind).map(drop)

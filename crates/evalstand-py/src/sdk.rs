@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use evalstand_engine::gateway::{Pass, STAND_IN_KEY};
 use evalstand_engine::llm;
-use evalstand_engine::llm::{Caller, Verdict};
+use evalstand_engine::llm::{Caller, Env, Verdict, keys_to_stand_in_for};
 use parking_lot::Mutex;
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -51,6 +53,19 @@ pub fn intercept<'py>(
         Verdict::Answer(answer) => parts(answer).into_bound_py_any(py).map(Some),
         Verdict::Send(call) => SdkCall(Mutex::new(call)).into_bound_py_any(py).map(Some),
     }
+}
+
+/// What to add to the environment `env` of a new process, so that its model calls are seen.
+#[pyfunction]
+pub fn gateway_variables(scope: Option<&Scope>, env: Vec<(Text, Text)>) -> PyResult<Vec<(String, String)>> {
+    let env = Env::fixed(env.into_iter().map(|(name, value)| (name.0, value.0)));
+    Pass::new(scope.map(|scope| &scope.0), &env).map(Pass::keep).map_err(PyOSError::new_err)
+}
+
+/// The variables that SDKs want and this process lacks, each with a value that will do for the cache.
+#[pyfunction]
+pub fn stand_in_keys() -> Vec<(&'static str, &'static str)> {
+    keys_to_stand_in_for(&Env::default()).into_iter().map(|name| (name, STAND_IN_KEY)).collect()
 }
 
 /// One attempt of an SDK.

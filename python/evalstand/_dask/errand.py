@@ -12,8 +12,8 @@ from distributed import KilledWorker
 
 from evalstand import _native
 from evalstand._dask.project import Place
-from evalstand._dask.services import Services
 from evalstand._failure import Described, headline
+from evalstand._remote.services import Services
 from evalstand._scope import CURRENT
 
 if TYPE_CHECKING:

@@ -17,9 +17,9 @@ import cloudpickle
 
 from evalstand import _failure, _plan, _scorer
 from evalstand._dask.project import Place
-from evalstand._dask.stand_ins import Driver, Scope
 from evalstand._importer import Importer
 from evalstand._loop import LoopWorkers
+from evalstand._remote.stand_ins import Driver, Scope
 from evalstand._scope import CURRENT, HOOKS
 from evalstand._worker import give_up_standard_streams
 

@@ -42,7 +42,12 @@ def from_root(path: str, root: str) -> str:
 
 
 def describe(settings: _native.Settings, *, is_copied: bool) -> Project:
-    hooks = {"pdb": False, "trace_sdks": settings.trace_sdks, "is_cache_only": settings.is_cache_only}
+    hooks = {
+        "pdb": False,
+        "uses_dask": True,
+        "trace_sdks": settings.trace_sdks,
+        "is_cache_only": settings.is_cache_only,
+    }
     archive = _pack(settings.root) if is_copied else None
     return Project(
         settings.root, from_root(os.getcwd(), settings.root), dict(settings.dotenv), hooks, archive

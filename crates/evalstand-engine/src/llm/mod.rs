@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use evalstand_llm::OnSend;
 pub use evalstand_llm::{
-    CacheMode, Client, Embeddings, Error, ErrorKind, Halt, Price, Purpose, Reply, Request, ToolCall, runtime,
+    CacheMode, Client, Embeddings, Env, Error, ErrorKind, Halt, Price, Purpose, Reply, Request, ToolCall,
+    keys_to_stand_in_for, runtime,
 };
 
 pub use self::call_span::CallSpan;

@@ -37,8 +37,14 @@ impl Answer {
             ErrorKind::Rejected => error.status().unwrap_or(400),
             _ => 400,
         };
-        let headers = vec![("content-type", "application/json".into()), ("x-should-retry", "false".into())];
-        let body = json!({"error": {"message": error.to_string(), "code": error.kind()}});
+        Self::error(status, &error.to_string(), Some(error.kind()))
+    }
+
+    /// An error in the shape that OpenAI's, Anthropic's, Google's and AWS's SDKs all read.
+    pub(crate) fn error(status: u16, message: &str, kind: Option<ErrorKind>) -> Self {
+        let retries = ("x-should-retry", (status >= 500).to_string());
+        let headers = vec![("content-type", "application/json".into()), retries];
+        let body = json!({"error": {"message": message, "code": kind}, "message": message});
         Self { status, headers, body: body.to_string().into() }
     }
 }
@@ -53,6 +59,14 @@ impl Caller {
     /// `--cache only` also stops an SDK's requests for images, files and the like.
     fn keeps_in(&self, user_agent: &str) -> bool {
         self.client.cache_mode() == CacheMode::Only && is_from_sdk(user_agent)
+    }
+
+    /// Refuses a request that is no model call, and so is never in the cache.
+    pub(crate) fn keep_in(&self, url: &str, headers: &[(&str, &str)]) -> Answer {
+        let error = self.client.never_cached(url, headers);
+        CallSpan::new(self.scope.as_ref().map(|scope| scope.open("request")), self.runner.clone())
+            .fail(&error);
+        Answer::refusal(&error)
     }
 
     /// Decides on a request that [`Caller::watches`].
@@ -77,9 +91,7 @@ impl Caller {
                 if !agent.is_some_and(|(_, agent)| self.keeps_in(agent)) {
                     return Verdict::Pass;
                 }
-                let error = self.client.never_cached(url, headers);
-                open(Span::default()).fail(&error);
-                Verdict::Answer(Answer::refusal(&error))
+                Verdict::Answer(self.keep_in(url, headers))
             }
             Intercept::Cached(hit) => {
                 let hit = *hit;
@@ -133,6 +145,11 @@ impl SdkCall {
                 self.span.note_streamed(exchange.text());
             }
         }
+    }
+
+    /// Whether more of the body cannot change the outcome.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.exchange.as_ref().is_none_or(|exchange| exchange.is_settled())
     }
 
     /// The body has ended.

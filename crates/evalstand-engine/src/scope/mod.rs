@@ -7,8 +7,8 @@ mod unfinished;
 use std::cell::RefCell;
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use evalstand_core::event::{Event, OutsideCalls, Payer, RunKey, Streamed};
@@ -36,9 +36,30 @@ pub struct Scope {
     role: Role,
 }
 
+/// A scope that does not keep its result in memory.
+#[derive(Clone)]
+pub(crate) struct WeakScope(Weak<Recording>, Option<usize>, Role);
+
+impl WeakScope {
+    /// The scope, unless its result is final.
+    pub fn upgrade(&self) -> Option<Scope> {
+        Some(Scope { recording: self.0.upgrade()?, span: self.1, role: self.2 }).filter(Scope::is_open)
+    }
+}
+
 impl Scope {
     pub(crate) fn new(recording: Arc<Recording>, role: Role) -> Self {
         Self { recording, span: None, role }
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakScope {
+        WeakScope(Arc::downgrade(&self.recording), self.span, self.role)
+    }
+
+    /// Whether the result is not yet final.
+    #[doc(hidden)]
+    pub fn is_open(&self) -> bool {
+        self.recording.progress.lock().result.is_some()
     }
 
     /// The scope that the calling Rust code runs in, if it runs for a result.

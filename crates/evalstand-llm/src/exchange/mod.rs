@@ -181,7 +181,8 @@ impl Exchange {
         self.attempt.decoder.progress.steps
     }
 
-    pub(crate) fn is_settled(&self) -> bool {
+    /// Whether more of the body cannot change the outcome.
+    pub fn is_settled(&self) -> bool {
         self.attempt.decoder.is_settled()
     }
 

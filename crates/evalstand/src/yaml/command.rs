@@ -1,13 +1,17 @@
 //! [`CommandTask`]: runs a program, which reads the input and prints the output.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use evalstand_core::value::Value;
 use evalstand_dataset::{Result, Yaml};
+use evalstand_engine::gateway::Pass;
 use evalstand_engine::process_tree::ProcessTree;
 use evalstand_engine::scope::Scope;
 use evalstand_engine::template::{Template, Variables};
+use evalstand_llm::Env;
+use evalstand_project::settings::Settings;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
@@ -23,10 +27,11 @@ pub struct CommandTask {
     output: Option<Selector>,
     folder: PathBuf,
     dotenv: Vec<(String, String)>,
+    uses_gateway: bool,
 }
 
 impl CommandTask {
-    pub fn new(spec: TaskSpec, task: &Yaml, folder: &Path, dotenv: &[(String, String)]) -> Result<Self> {
+    pub fn new(spec: TaskSpec, task: &Yaml, folder: &Path, settings: &Settings) -> Result<Self> {
         let command = part(task, "command");
         let words = spec.command.into_iter().flatten().map(|word| Template::new(word, &command));
         let words: Vec<Template> = words.collect::<Result<_>>()?;
@@ -41,7 +46,8 @@ impl CommandTask {
             env: spec.env.into_iter().flatten().map(variable).collect::<Result<_>>()?,
             output: spec.output.map(|path| Selector::new(path, &part(task, "output"))).transpose()?,
             folder: folder.into(),
-            dotenv: dotenv.into(),
+            dotenv: settings.dotenv.clone(),
+            uses_gateway: settings.trace_sdks,
         })
     }
 
@@ -72,6 +78,9 @@ impl CommandTask {
     pub async fn run(&self, variables: &Variables, scope: &Scope) -> Result<Value, String> {
         let (mut command, input) = self.fill(variables)?;
         let program = self.words[0].text(variables)?;
+        let pass =
+            self.uses_gateway.then(|| Pass::new(Some(scope), &environment_of(&command))).transpose()?;
+        command.envs(pass.iter().flat_map(|pass| pass.variables.clone()));
         ProcessTree::prepare(command.as_std_mut());
         let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = started.map_err(|error| {
@@ -113,6 +122,12 @@ impl CommandTask {
             None => Ok(answer.strip_suffix("\r\n").or(answer.strip_suffix('\n')).unwrap_or(&answer).into()),
         }
     }
+}
+
+fn environment_of(command: &Command) -> Env {
+    let own = command.as_std().get_envs().filter_map(|(name, value)| Some((name.into(), value?.into())));
+    let texts = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+    Env::fixed(std::env::vars_os().chain(own).filter_map(texts))
 }
 
 async fn read_all(stream: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>, String> {

@@ -70,9 +70,7 @@ impl Task {
             timeout.ok_or_else(|| part(task, "timeout").error("`timeout` must be over 0 seconds"))?;
         let kind = match spec.http {
             Some(http) => Kind::Http(HttpTask::new(http, &part(task, "http"))?),
-            None if spec.command.is_some() => {
-                Kind::Command(CommandTask::new(spec, task, folder, &settings.dotenv)?)
-            }
+            None if spec.command.is_some() => Kind::Command(CommandTask::new(spec, task, folder, settings)?),
             None => Kind::Model(ModelTask::new(spec, task, folder)?),
         };
         Ok(Self { kind, own, derived: Vec::new(), timeout, dotenv: settings.dotenv.clone() }

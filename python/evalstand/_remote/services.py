@@ -17,7 +17,7 @@ from evalstand._scope import CURRENT
 class Services:
     """Holds the real scopes, streams and SDK calls, by the numbers that their stand-ins go by."""
 
-    def __init__(self, job: _native.Job, answer: Callable[[bytes], None]) -> None:
+    def __init__(self, job: _native.Job | None, answer: Callable[[bytes], None]) -> None:
         self._job = job
         self._answer = answer
         self._objects: dict[int | None, Any] = {}
@@ -57,7 +57,7 @@ class Services:
         self._objects[scope] = self._job
 
     def _drop(self, number: int) -> None:
-        del self._objects[number]
+        self._objects.pop(number, None)
 
     def _method(self, number: int, name: str, *arguments: Any) -> Any:
         return getattr(self._objects[number], name)(*arguments)
@@ -80,6 +80,9 @@ class Services:
             return verdict
         self._objects[call] = verdict
         return call
+
+    def _gateway_variables(self, scope: int | None, env: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        return _native.gateway_variables(self._objects.get(scope), env)
 
     def _judged(self, scope: int | None, name: str, *arguments: Any) -> Any:
         token = CURRENT.set(self._objects.get(scope))

@@ -1,4 +1,4 @@
-"""What the user's code gets on a worker in place of the extension's scopes and model calls."""
+"""What the user's code gets in another process in place of the extension's scopes and model calls."""
 
 from __future__ import annotations
 
@@ -71,9 +71,16 @@ class Driver:
                 self, "judged", _number(CURRENT.get()), "judge", judge, _plain(case), as_json(output)
             )
 
+        def gateway_variables(scope: Scope | None, env: list[tuple[str, str]]) -> Any:
+            return self.ask("gateway_variables", _number(scope), env).result()
+
         request = functools.partial(_ModelRequest, self)
         stand_ins = {"watches": watches, "intercept": intercept, "check": check, "judge": judge}
-        for name, stand_in in {**stand_ins, "ModelRequest": request}.items():
+        for name, stand_in in {
+            **stand_ins,
+            "gateway_variables": gateway_variables,
+            "ModelRequest": request,
+        }.items():
             HOOKS.replace(_native, name, lambda _, it=stand_in: it)  # type: ignore[misc]
 
 
@@ -89,17 +96,24 @@ class Scope:
     """One that the driver was never told of takes prints and spans, and drops them."""
 
     def __init__(self, driver: Driver) -> None:
-        self.number = next(_NUMBERS)
+        self._number = next(_NUMBERS)
         self._driver = driver
         self._opened = time.perf_counter()
+
+    @property
+    def number(self) -> int:
+        return self._number
 
     def print(self, text: str) -> bool:
         return self._driver.tell("method", self.number, "print", str(text))
 
     def open(self, name: str, input: Any, kind: str) -> Scope:
-        inner = Scope(self._driver)
+        inner = self._inner()
         self._driver.tell("open", self.number, inner.number, str(name), as_json(input), kind)
         return inner
+
+    def _inner(self) -> Scope:
+        return Scope(self._driver)
 
     def close(self, span: Any, new_input: Any, error: str | None) -> None:
         seconds = time.perf_counter() - self._opened
@@ -151,9 +165,11 @@ class _Held:
     def __init__(self, driver: Driver, number: int) -> None:
         self._driver = driver
         self._number = number
+        self._process = os.getpid()
 
     def __del__(self) -> None:
-        self._driver.tell("drop", self._number)
+        if self._process == os.getpid():
+            self._driver.tell("drop", self._number)
 
 
 class _ModelStream(_Held):

@@ -1,0 +1,138 @@
+"""Agent frameworks and Node's SDKs, unedited. `make test-libraries` installs them and runs these."""
+
+import os
+
+import pytest
+from mock_provider import Reply
+from seeing import NOVA, assert_seen, assert_signed_for, sign_with_aws_keys
+
+PACKAGES = os.environ.get("EVALSTAND_NODE_MODULES")
+pytestmark = pytest.mark.skipif(not PACKAGES, reason="`make test-libraries` installs the libraries")
+
+NO_REPORTS = {
+    "DO_NOT_TRACK": "1",
+    "LANGSMITH_TRACING": "false",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "OTEL_SDK_DISABLED": "true",
+}
+REFUND = '''
+def refund(order: str) -> str:
+    """Refunds an order."""
+    return "refunded"
+'''
+# An agent calls `refund`, and then answers.
+AGENTS = {
+    "LangGraph": """
+        from langchain_openai import ChatOpenAI
+        from langgraph.prebuilt import create_react_agent
+        agent = create_react_agent(ChatOpenAI(model="gpt-4o-mini"), [refund])
+        def task(text):
+            return agent.invoke({"messages": [("user", text)]})["messages"][-1].content
+    """,
+    "OpenAI Agents SDK": """
+        from agents import Agent, Runner, function_tool
+        agent = Agent(name="a", model="gpt-4o-mini", tools=[function_tool(refund)])
+        async def task(text):
+            return (await Runner.run(agent, text)).final_output
+    """,
+    "pydantic-ai": """
+        from pydantic_ai import Agent
+        agent = Agent("openai:gpt-4o-mini", tools=[refund])
+        async def task(text):
+            return (await agent.run(text)).output
+    """,
+}
+CLIENTS = {
+    "LiteLLM": f"""
+        import litellm
+        def task(text):
+            model = "bedrock/{NOVA}" if text == "bee" else "gpt-4o-mini"
+            request = {{"model": model, "messages": [{{"role": "user", "content": text}}]}}
+            if text == "cow":
+                return later(litellm.acompletion(**request))
+            return litellm.completion(**request).choices[0].message.content
+        async def later(reply):
+            return (await reply).choices[0].message.content
+    """,
+    "LlamaIndex": """
+        from llama_index.llms.openai import OpenAI
+        model = OpenAI(model="gpt-4o-mini")
+        def task(text):
+            return model.complete(text).text
+    """,
+    "DSPy": """
+        import dspy
+        dspy.configure(lm=dspy.LM("openai/gpt-4o-mini", cache=False))
+        predict = dspy.Predict("question -> answer")
+        def task(text):
+            return later(text) if text == "cow" else predict(question=text).answer
+        async def later(text):
+            return (await predict.acall(question=text)).answer
+    """,
+}
+NODE = f"""
+import {{ readFileSync }} from "node:fs";
+
+const text = readFileSync(0, "utf8");
+const messages = [{{ role: "user", content: text }}];
+if (text === "ant") {{
+  const {{ OpenAI }} = await import("openai");
+  const request = {{ model: "gpt-4o-mini", messages, stream_options: {{ include_usage: true }} }};
+  console.log(await new OpenAI().chat.completions.stream(request).finalContent());
+}} else if (text === "bee") {{
+  const {{ Anthropic }} = await import("@anthropic-ai/sdk");
+  const request = {{ model: "claude-haiku-4-5", max_tokens: 9, messages }};
+  const reply = await new Anthropic().messages.create(request);
+  console.log(reply.content[0].text);
+}} else {{
+  const {{ BedrockRuntime }} = await import("@aws-sdk/client-bedrock-runtime");
+  const turn = {{ modelId: "{NOVA}", messages: [{{ role: "user", content: [{{ text }}] }}] }};
+  console.log((await new BedrockRuntime().converse(turn)).output.message.content[0].text);
+}}
+"""
+CASES = ("ant", "bee", "cow")
+
+
+@pytest.fixture(autouse=True)
+def _offline(project, provider):
+    sign_with_aws_keys(project)
+    project.env |= {**NO_REPORTS, "OPENAI_API_BASE": project.env["OPENAI_BASE_URL"]}
+    project.env["DSPY_CACHEDIR"] = str(project.path / "dspy")
+
+
+def declare(project, code, scorers="exact"):
+    project.write("app.py", REFUND + code.replace("\n        ", "\n"))
+    project.eval(f"""
+        from app import task
+        cases = [Case(it, it, "Paris", {{"tool_calls": ["refund"]}}) for it in {CASES}]
+        evaluate(name="a", cases=cases, task=task, scorers=[{scorers}])
+    """)
+
+
+@pytest.mark.parametrize("library", AGENTS)
+def test_an_agents_calls_and_tools_are_seen(project, provider, library):
+    refund = Reply("", tool=("refund", {"order": "7"}))
+    provider.answer = lambda request: "Paris" if b"refunded" in request.raw else refund
+    declare(project, AGENTS[library], "exact, tool_calls()")
+    assert_seen(project, provider, len(CASES), calls_each=2)
+
+
+@pytest.mark.parametrize("library", CLIENTS)
+def test_a_librarys_calls_are_seen(project, provider, library):
+    if library == "DSPy":
+        provider.answer = "<answer>\nParis\n</answer>"
+    declare(project, CLIENTS[library])
+    assert_seen(project, provider, len(CASES))
+
+
+def test_a_node_programs_calls_are_seen(project, provider):
+    (project.path / "node_modules").symlink_to(os.path.abspath(PACKAGES))
+    project.write("bot.mjs", NODE)
+    cases = ", ".join(f"{{id: {it}, input: {it}, expected: Paris}}" for it in CASES)
+    project.write(
+        "a_eval.yaml", f"{{name: a, cases: [{cases}], task: {{command: [node, bot.mjs]}}, scorers: [exact]}}"
+    )
+    assert_seen(project, provider, len(CASES))
+    (signed,) = (it for it in provider.requests if it.format == "converse")
+    assert_signed_for(provider, signed)
