@@ -43,7 +43,16 @@ pub(super) fn find(input: &Value) -> Option<Found<'_>> {
             let named = |name: &str| fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
             if let Some((role, (key, content))) = fields.get("role").zip(named("content").or(named("parts")))
             {
-                return under(key, content).filter(|_| role == "user" || role == "human");
+                // Other parts are images, files and the results of tools.
+                let is_text = |(path, _): &Found| path.len() == 1 || path[1] == "text";
+                let said = match content.as_array() {
+                    Some(parts) => wordiest(
+                        parts.iter().enumerate().filter_map(|(at, it)| under(&at, it)).filter(is_text),
+                    ),
+                    None => find(content),
+                };
+                let (path, text) = said.filter(|_| role == "user" || role == "human")?;
+                return Some(([vec![key.clone()], path].concat(), text));
             }
             if let Some((key, typed)) = TYPED.into_iter().find_map(named) {
                 return under(key, typed);

@@ -8,7 +8,7 @@ fn the_summary_counts_and_reports_what_would_stop_a_run() {
     let mut summary = File::new("a.csv", text).dataset().summary().unwrap();
     assert_says(summary.hints.remove(0), &["very small"]);
     let expected = json!({
-        "total": 3, "with_expected": 1,
+        "total": 3, "with_expected": 1, "model_written": 0,
         "categories": {"p": 2}, "without_category": 1,
         "difficulties": {"easy": 1, "hard": 1}, "without_difficulty": 1,
         "duplicate_ids": [{"value": "a", "ids": ["a", "a"], "lines": [2, 4]}],
