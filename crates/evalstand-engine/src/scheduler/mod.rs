@@ -150,7 +150,7 @@ impl Scheduler {
                 }
             }
             if closed {
-                unsent.send();
+                unsent.send(true);
                 self.0.work.notify_all();
                 self.0.closing.notify_all();
                 return;
@@ -159,7 +159,7 @@ impl Scheduler {
                 polled = Instant::now();
                 self.hold_outputs_of_slow_scorers();
                 self.end_refused_jobs(host);
-                unsent.send();
+                unsent.send(false);
             }
             self.0.pulse.iter().for_each(|pulse| host.probe(pulse));
             if host.interrupted() {

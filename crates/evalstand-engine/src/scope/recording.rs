@@ -55,6 +55,7 @@ pub(crate) struct Progress {
     /// How many times one of its model calls has begun or ended, and whether the last has been sent.
     pub call_changes: u32,
     pub is_unsent: bool,
+    pub next_sending: Instant,
     /// A fault of the run's setup that the present step met, whatever its code made of it, and when.
     pub setup_error: Option<(String, Instant)>,
     /// The requests that an SDK may send again, each with the index of its node.
@@ -84,6 +85,7 @@ impl Progress {
             is_held: has_output,
             call_changes: 0,
             is_unsent: false,
+            next_sending: Instant::now(),
             setup_error: None,
             turned_away: Vec::new(),
             sightings: HashMap::default(),

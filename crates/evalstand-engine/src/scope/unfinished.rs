@@ -1,6 +1,7 @@
 //! Sends what a result has paid for before it is final, so that no crash or interrupt hides it.
 
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use evalstand_core::event::Event;
 use evalstand_core::{CaseResult, Failure, Role, Span};
@@ -11,18 +12,26 @@ use super::{Progress, Recording};
 /// How many beginnings and ends of a result's calls are sent at once. Each sends all that came before
 /// it, so the rest wait for the engine's next poll, or the cost would grow with the square of the calls.
 const SENT_AT_ONCE: u32 = 8;
+/// For the same reason, the rest between two sendings grows with the result's spans.
+const REST_PER_SPAN: Duration = Duration::from_micros(500);
 
 /// The results whose latest calls have not been sent. Clones share one list.
 #[derive(Clone, Default)]
 pub(crate) struct Unsent(Arc<Mutex<Vec<Weak<Recording>>>>);
 
 impl Unsent {
-    pub fn send(&self) {
+    /// Sends those that have rested, or all if this `is_last` chance.
+    pub fn send(&self, is_last: bool) {
         let waiting = std::mem::take(&mut *self.0.lock());
         for recording in waiting.iter().filter_map(Weak::upgrade) {
             let progress = &mut *recording.progress.lock();
-            if progress.is_unsent {
+            if !progress.is_unsent {
+                continue;
+            }
+            if is_last || progress.next_sending <= Instant::now() {
                 recording.send_unfinished(progress);
+            } else {
+                self.0.lock().push(Arc::downgrade(&recording));
             }
         }
     }
@@ -47,6 +56,7 @@ impl Recording {
         let Some(result) = progress.result.as_ref().filter(|_| self.context.is_resumable) else {
             return;
         };
+        progress.next_sending = Instant::now() + REST_PER_SPAN * result.traces.len() as u32;
         let mut sent = CaseResult { position: result.position, repeat: result.repeat, ..Default::default() };
         if progress.has_output {
             sent = CaseResult {
