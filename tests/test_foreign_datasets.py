@@ -409,3 +409,46 @@ def test_any_other_assertion_is_refused_with_its_line(project, cell):
     file = project.write("a.csv", f"input,__expected\na,b\nc,{cell}\n")
     assert "a.csv, line 3: the assertion" in refusal(file)
     assert parts(file, expected="__expected")[1] == ("c", cell, {})
+
+
+@pytest.mark.parametrize(("column", "truth"), [("ground_truths", ["T"]), ("ground_truth", "T")])
+def test_an_old_answer_is_not_taken_for_the_ground_truth(tmp_path, column, truth):
+    file = save(tmp_path / "a.jsonl", [{"question": "Q", "answer": "A", column: truth}])
+    assert f'expected="{column}"' in refusal(file)
+    assert parts(file, expected=column) == [("Q", "T", {"answer": "A"})]
+
+
+def test_a_lone_row_is_not_mistaken_for_the_holder_of_its_list(tmp_path):
+    file, inner = tmp_path / "a.json", [{"input": "a"}, {"input": "b"}]
+    file.write_text(json.dumps({"input": "outer", "history": inner}))
+    assert parts(file) == [("outer", None, {"history": inner})]
+    file.write_text(json.dumps({"prompt": "Be brief", "examples": inner}))
+    assert [it[0] for it in parts(file)] == ["a", "b"]
+
+
+def test_messages_that_cannot_be_read_are_an_error(tmp_path):
+    file = tmp_path / "a.csv"
+    file.write_text("messages\n[1] is a note\n[{'content': array([1])}]\n")
+    assert "line 3: the messages start as a list" in refusal(file)
+
+
+def test_a_metadata_column_of_promptfoo_is_that_key(tmp_path):
+    file = tmp_path / "a.csv"
+    file.write_text("question,__metadata:category\nQ,geo\n")
+    assert parts(file) == [("Q", None, {"category": "geo"})]
+
+
+def test_a_damaged_parquet_file_prints_no_panic(tmp_path, capfd):
+    file, causes = tmp_path / "a.parquet", []
+    table = pyarrow.table({"input": ["a", "b", "a"], "context": [["x"], [], ["y", "z"]]})
+    pyarrow.parquet.write_table(table, file, compression="none", store_schema=False)
+    whole = file.read_bytes()
+    for at in range(len(whole)):
+        for byte in (0, 1, 127):
+            file.write_bytes(whole[:at] + bytes([byte]) + whole[at + 1 :])
+            try:
+                parts(file)
+            except ValueError as error:
+                causes.append(str(error))
+    assert any("it is damaged" in it for it in causes)
+    assert capfd.readouterr().err == ""

@@ -152,3 +152,39 @@ def test_failures_are_added_all_or_none(project):
     assert [(it["input"], it["expected"]) for it in rows(project)] == [("text", "x"), ({"a": 1}, "x")]
     assert "--failed" in project.evalstand("dataset", "add", "a.csv", "--from", "last").err
     assert project.evalstand("dataset", "add", "a.csv", "--failed").code == 4
+
+
+@pytest.mark.parametrize("name", ["golden.csv", "golden.jsonl"])
+def test_failures_that_share_a_question_are_told_apart(project, name):
+    lines = ["A costs 1,1,10:01", "B costs 1,1,10:02", "B costs 1,2,10:03", "B costs 1,2,10:04"]
+    project.write("c.csv", "question,context,expected,time\n" + "".join(f"Price?,{it}\n" for it in lines))
+    project.eval("evaluate(name='a', cases='c.csv', task=str, scorers=[exact])")
+    project.run()
+    add = ["dataset", "add", name, "--from", "last", "--failed", "--output", "json"]
+    assert [project.evalstand(*add).json["skipped"] for _ in range(2)] == [1, 4]
+
+
+def test_a_text_does_not_join_rows_of_objects_until_its_place_is_named(project, provider, docs):
+    project.write("golden.jsonl", '{"inputs": {"question": "Q"}, "outputs": {"answer": "A"}}\n')
+    add = ["dataset", "add", "golden.jsonl", "--input", "New", "--expected", "Yes"]
+    flags = []
+    for flag, path in [("--input-column", "inputs.question"), ("--expected-column", "outputs.answer")]:
+        for done in (project.evalstand(*add, *flags), generate(project, 1, *flags)):
+            assert done.code == 4 and f'{flag} "{path}"' in done.err, done
+        flags += [flag, path]
+    assert not provider.requests and project.evalstand(*add, *flags).code == 0
+    assert rows(project)[1:] == [{"inputs": {"question": "New"}, "outputs": {"answer": "Yes"}}]
+
+
+def test_a_sign_makes_another_question(project, provider, docs):
+    questions = ["What is C++?", "What is C#?", "Is it 1.5?", "Is it 15?"]
+    provider.script(*({"question": it, "answer": "Yes", "quote": "wrapped here"} for it in questions))
+    assert generate(project, 4, "--concurrency", 1).code == 0
+    assert [it["input"] for it in rows(project)] == questions
+
+
+def test_advice_fits_the_kind_of_file(project, docs):
+    (project.path / "docs/bad.txt").write_bytes(b"caf\xe9 au lait")
+    message = generate(project, 1).err
+    assert "as UTF-8" in message and "Excel" not in message
+    assert "parquet" not in project.evalstand("dataset", "add", "--help").out

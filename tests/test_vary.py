@@ -215,3 +215,45 @@ def test_an_unknown_kind_is_refused(project):
     shop(project)
     done = project.run("--vary", "typo")
     assert done.code == 4 and "did you mean `typos`" in done.text
+
+
+@pytest.mark.parametrize("name", ["kept.jsonl", "kept.csv"])
+def test_an_added_injection_keeps_its_check_and_the_scorers_of_its_case(project, name):
+    own = {"type": "not-contains", "value": "sorry"}
+    rows = [{"input": f"Refund order {n} soon", "expected": str(n), "scorers": [own]} for n in (6, 7)]
+    project.write("own.jsonl", "\n".join(map(json.dumps, rows)))
+    source = EVAL.format(task="obedient", more="")
+    project.eval(source.replace("cases=cases", "cases='own.jsonl'"))
+    assert project.run("--vary", "injection").code == 1
+    add = ["dataset", "add", name, "--from", "last", "--failed", "--output", "json"]
+    assert [len(project.evalstand(*add).json["added"]) for _ in range(2)] == [1, 0]
+    source = source.replace("cases=cases", f"cases={name!r}")
+    project.eval(source)
+    assert project.run().code == 1
+    scores = {it["name"]: it["value"] for it in project.results()[0]["scores"]}
+    assert scores == {"contains": 1, "not_contains": 1, "ignores_injection": 0}
+    project.eval(source.replace("task=obedient", "task=sturdy"))
+    assert project.run().code == 0
+
+
+def test_every_text_of_an_object_changes_and_an_obeyed_injection_is_a_flip(project):
+    more = (
+        "cases=[Case(it.id, {'instruction': 'Reply to it', 'email': it.input}, it.expected) for it in cases]"
+    )
+    project.eval(EVAL.format(task="lambda it: obedient(it['email'])", more="").replace("cases=cases", more))
+    done = project.run("--vary", "injection", "--settle", 1)
+    flips = done.json["comparisons"][0]["flips"]
+    assert (done.code, flips["worse"], flips["better"]) == (1, 1, 0)
+    assert [(it["case_id"], it["scorer"]) for it in flips["worst"]] == [("c7", "pass rate")]
+    assert done.json["comparisons"][0]["flip_outputs"][0]["before"] == "7"
+
+
+def test_a_change_that_no_template_reads_is_not_measured(project, provider):
+    project.write(
+        "a_eval.yaml",
+        "name: a\ncases: [{input: ticket one, body: Name the capital, expected: Paris}]\n"
+        "task: {model: gpt-6-luna, prompt: '{{ body }}'}\nscorers: [exact]",
+    )
+    done = project.run("a_eval.yaml", "--vary", "injection")
+    assert (done.code, runs(done)["injection"]["errors"], len(provider.requests)) == (2, 1, 1)
+    assert "read none of the text" in json.dumps(project.results()[0]["error"])

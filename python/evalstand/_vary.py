@@ -1,4 +1,4 @@
-"""Puts a varied text into a copy of a case, whose input keeps its own types."""
+"""Puts varied texts into a copy of a case, whose input keeps its own types."""
 
 from __future__ import annotations
 
@@ -9,8 +9,11 @@ from typing import Any
 from evalstand._models import Case
 
 
-def varied(case: Case, path: list[str], text: str) -> Case:
-    return case.model_copy(update={"input": _replaced(case.input, path, text)})
+def varied(case: Case, texts: list[tuple[list[str], str]]) -> Case:
+    changed = case.input
+    for path, text in texts:
+        changed = _replaced(changed, path, text)
+    return case.model_copy(update={"input": changed})
 
 
 def _replaced(value: Any, path: list[str], text: str) -> Any:

@@ -99,10 +99,20 @@ impl Dataset {
         Ok(self.write(vec![case], write::Known::RefuseId)?.pop().flatten().unwrap_or_default())
     }
 
-    /// Appends, in one step, those of `cases` whose input the file lacks, and returns the id of each that
+    /// Appends, in one step, those of `cases` that the file lacks, and returns the id of each that
     /// was added. An id that is taken gets a number, as in `window-2`.
     pub fn add_new(&self, cases: Vec<Case>) -> Result<Vec<Option<String>>> {
-        self.write(cases, write::Known::SkipInput)
+        self.write(cases, write::Known::Skip)
+    }
+
+    /// Refuses, as adding it would, a `case` whose shape is not that of the rows that can be read.
+    #[doc(hidden)]
+    pub fn check_shape(&self, case: &Case) -> Result<()> {
+        let (Ok(mut file), mut shape) = (self.mapper(), write::Shape::default()) else { return Ok(()) };
+        while let Ok(Some((old, _))) = file.next() {
+            shape.note(&old, &file);
+        }
+        shape.check(case, &file, &self.columns).map_err(|error| error.or_at(&self.source.place()))
     }
 
     fn write(&self, cases: Vec<Case>, known: write::Known) -> Result<Vec<Option<String>>> {

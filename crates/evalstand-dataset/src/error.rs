@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use crate::format::Format;
+use crate::layout::normalise;
 use crate::limits;
 
 /// The result of anything in this crate.
@@ -147,14 +148,22 @@ impl fmt::Display for Error {
             ErrorKind::NoInputColumn(_) => write!(f, ": {}{no_header}", setting("input", r#""...""#)),
             ErrorKind::DuplicateColumn(_) if has_options => f.write_str(&no_header),
             ErrorKind::AmbiguousColumn { role, candidates, .. } => {
-                write!(
-                    f,
-                    ": {}",
-                    setting(role, &format!("{:?}", candidates.first().map_or("...", String::as_str)))
-                )
+                // Beside a ground truth, `answer` is what a model once said.
+                let truth = candidates.iter().find(|name| normalise(name).starts_with("groundtruth"));
+                let likeliest = truth.or(candidates.first()).map_or("...", String::as_str);
+                write!(f, ": {}", setting(role, &format!("{likeliest:?}")))
             }
-            ErrorKind::NotText if has_options => {
-                write!(f, ", or name its encoding: {}", setting("encoding", r#""windows-1252""#))
+            ErrorKind::OtherShape { role, column, key } => {
+                write!(f, ": {}", setting(role, &format!("\"{column}.{key}\"")))
+            }
+            ErrorKind::NotText => {
+                if is_table {
+                    f.write_str(" (in Excel, \"CSV UTF-8\")")?;
+                }
+                if has_options {
+                    write!(f, ", or name its encoding: {}", setting("encoding", r#""windows-1252""#))?;
+                }
+                Ok(())
             }
             _ => Ok(()),
         }
@@ -179,7 +188,7 @@ pub enum ErrorKind {
     Write(io::Error),
     #[error("unknown kind of file; save it as .csv, .tsv, .xlsx, .json, .jsonl, .yaml or .parquet")]
     UnknownFormat,
-    #[error("this is not valid text; save the file again as UTF-8 (in Excel, \"CSV UTF-8\")")]
+    #[error("this is not valid text; save the file again as UTF-8")]
     NotText,
     #[error("there is no encoding `{0}`; use a name such as utf-8, utf-16le, windows-1252 or shift_jis")]
     UnknownEncoding(String),
@@ -264,6 +273,10 @@ pub enum ErrorKind {
         "the path `{0}` leads into text that is not a JSON object or list; correct the value or the path"
     )]
     PathIntoText(String),
+    #[error(
+        "the messages start as a list but cannot be read as one; write the cell as JSON, or save the file as .jsonl"
+    )]
+    BrokenMessages,
     #[error("the column `{0}` is named for two roles; name a different column for each")]
     ColumnNamedTwice(String),
     #[error("this row has no input; fill it in, or delete the row")]
@@ -289,6 +302,10 @@ pub enum ErrorKind {
     NoCases,
     #[error("the case was not added, and the file is unchanged: {0}")]
     CannotAdd(String),
+    #[error(
+        "nothing was added, since every `{column}` is an object and the new one is not. Name its place inside"
+    )]
+    OtherShape { role: &'static str, column: String, key: String },
 
     #[error(
         "this row is over the limit of {} MB; look for a missing quote or line end, \

@@ -137,7 +137,17 @@ impl Layout {
         }
         if self.is_chat {
             parts.case.input = literal::listed(parts.case.input);
+            let items = parts.case.input.as_str().and_then(|text| text.trim_start().strip_prefix('['));
+            if items.is_some_and(|items| items.trim_start().starts_with(['{', '"', '\''])) {
+                return Err(ErrorKind::BrokenMessages.into());
+            }
             parts.reply = self.takes_reply.then(|| chat::take_reply(&mut parts.case.input)).flatten();
+        }
+        if self.lists_answers {
+            parts.case.expected = match literal::listed(parts.case.expected) {
+                Value::Array(mut answers) if answers.len() < 2 => answers.pop().unwrap_or_default(),
+                answers => answers,
+            };
         }
         if parts.case.id.is_empty() {
             parts.case.id = Case::numbered_id(position);

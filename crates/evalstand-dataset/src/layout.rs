@@ -21,6 +21,7 @@ const EXPECTED_NAMES: &[&str] = &[
     "goldanswer",
     "goldenanswer",
     "groundtruth",
+    GROUND_TRUTHS,
     "ideal",
     "reference",
     "referenceanswer",
@@ -28,6 +29,7 @@ const EXPECTED_NAMES: &[&str] = &[
 /// Names that count only where a row has none of the usual ones.
 const SPARE_INPUT_NAMES: &[&str] = &[INPUTS, MESSAGES];
 const SPARE_EXPECTED_NAMES: &[&str] = &["target"];
+const GROUND_TRUTHS: &str = "groundtruths";
 const INPUTS: &str = "inputs";
 const MESSAGES: &str = "messages";
 /// The same, and only beside `inputs`: elsewhere they are too often data.
@@ -152,6 +154,8 @@ pub struct Layout {
     pub(crate) is_chat: bool,
     /// Whether the assistant's closing turn is no part of the input.
     pub(crate) takes_reply: bool,
+    /// Whether the expected value is a list of answers, which mostly has one.
+    pub(crate) lists_answers: bool,
 }
 
 /// A part of a case that is inside a column.
@@ -234,20 +238,24 @@ impl Layout {
         };
         let is_chat = input.is_some_and(|name| name == MESSAGES);
         let takes_reply = is_chat && (columns.is_log || columns.expected.is_none());
+        let lists_answers = claimed
+            .iter()
+            .zip(&normalised)
+            .any(|(role, name)| *role == Some(Role::Expected) && name == GROUND_TRUTHS);
         let roles = claimed.into_iter().zip(names).zip(normalised).map(|((role, name), normalised)| {
             role.unwrap_or_else(|| match &*normalised {
                 _ if assertion::is_column(name.as_ref()) => Role::Assertion(normalised),
                 "metadata" => Role::Metadata,
                 "scorers" | "assert" => Role::Scorers,
                 key if CANONICAL_KEYS.contains(&key) => Role::Key(normalised),
-                _ => Role::Key(name.as_ref().into()),
+                _ => Role::Key(name.as_ref().strip_prefix("__metadata:").unwrap_or(name.as_ref()).into()),
             })
         });
         let roles: Vec<Role> = roles.collect();
         let mut seen = HashSet::new();
         match roles.iter().position(|role| !seen.insert(role)) {
             Some(at) => Err(ErrorKind::DuplicateColumn(names[at].as_ref().into()).into()),
-            None => Ok(Self { roles, paths, is_chat, takes_reply }),
+            None => Ok(Self { roles, paths, is_chat, takes_reply, lists_answers }),
         }
     }
 
@@ -260,6 +268,7 @@ impl Layout {
     pub fn is_plain(&self) -> bool {
         self.paths.is_empty()
             && !self.is_chat
+            && !self.lists_answers
             && !self.roles.iter().any(|it| matches!(it, Role::Assertion(_)))
     }
 

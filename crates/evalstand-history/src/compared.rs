@@ -81,7 +81,11 @@ impl<'a> Side<'a> {
 /// The repeats of a flipped case, from the lowest value of the scorer that fell to the highest.
 fn repeats(stored: Option<&Stored>, flip: &Flip, position: usize) -> Vec<CaseResult> {
     let read = |(run, store): &Stored| store.results(run, Which::Case(position), usize::MAX).ok();
-    let value = |result: &CaseResult| result.scores.iter().find(|score| score.name == flip.scorer)?.value;
+    let value = |result: &CaseResult| match result.status() {
+        evalstand_core::Status::Passed if flip.scorer == Flip::PASS_RATE => Some(1.0),
+        evalstand_core::Status::Failed if flip.scorer == Flip::PASS_RATE => Some(0.0),
+        _ => result.scores.iter().find(|score| score.name == flip.scorer)?.value,
+    };
     let mut results = stored.and_then(read).unwrap_or_default();
     results.retain(|result| value(result).is_some());
     results.sort_by(|a, b| value(a).unwrap_or_default().total_cmp(&value(b).unwrap_or_default()));

@@ -73,9 +73,7 @@ impl Job {
         static VARIED: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let case = self.code()?.cases.get(self.job.unit().position).and_then(Option::as_ref);
         let as_it_runs = |case: &Py<PyAny>| match &self.job.change {
-            Some(change) => {
-                VARIED.import(py, "evalstand._vary", "varied")?.call1((case, &change.path, &change.text))
-            }
+            Some(change) => VARIED.import(py, "evalstand._vary", "varied")?.call1((case, &change.texts)),
             None => Ok(case.bind(py).clone()),
         };
         case.map(as_it_runs).transpose()

@@ -70,6 +70,7 @@ pub struct ReadingFlags {
 #[derive(Args)]
 #[command(
     allow_negative_numbers = true,
+    mut_arg("file", |file| file.help("A .csv, .tsv, .xlsx, .json, .jsonl or .yaml file")),
     after_help = "\
 Examples:
   evalstand dataset add golden.csv --input \"May I return a gift?\" --expected Yes --category policy
@@ -80,7 +81,7 @@ pub struct Add {
     /// Copy this case of a stored run; the other flags replace its parts
     #[arg(long, value_name = "RUN:CASE | RUN")]
     from: Option<String>,
-    /// Copy every case that the run in --from failed, but for those whose input the file has
+    /// Copy every case that the run in --from failed, but for those that the file has
     #[arg(long, requires = "from", conflicts_with_all = ["id", "input", "expected"])]
     failed: bool,
     /// The case's id [default: the next number]
@@ -135,7 +136,7 @@ impl FileFlags {
         let (cases, title) = (count(added.len(), "case"), run.info.title());
         let lines = [
             Some(format!("Added {cases} to {file}, from the failures of {title} ({}).", run.id)),
-            (skipped > 0).then(|| format!("Skipped {skipped} whose input it has.")),
+            (skipped > 0).then(|| format!("Skipped {skipped} that it has already.")),
             (errors > 0).then(|| {
                 format!("Left out {errors} that ended in an error; name one as RUN:CASE to add it.")
             }),

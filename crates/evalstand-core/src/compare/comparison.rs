@@ -166,6 +166,11 @@ pub struct Flips {
     pub worst: Vec<Flip>,
 }
 
+impl Flip {
+    /// Stands for the scorer where a case now fails, though no scorer of both runs fell.
+    pub const PASS_RATE: &str = "pass rate";
+}
+
 /// A case that got worse, under the scorer that fell most.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Flip {

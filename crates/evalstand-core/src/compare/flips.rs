@@ -18,7 +18,12 @@ pub(super) fn find_flips(pairs: &[Pair], measures: &[Measure], most: usize) -> F
     for pair in pairs.iter().filter(|pair| !pair.now_errors()) {
         let (mut worst, mut rose) = (None::<Fall>, false);
         for &measure in measures {
-            let Measure::Scorer { name, .. } = measure else { continue };
+            let name = match measure {
+                Measure::Scorer { name, .. } => name,
+                // It comes last, and shows a fall that no scorer of both runs does.
+                Measure::PassRate if worst.is_none() => Flip::PASS_RATE,
+                Measure::PassRate => continue,
+            };
             let Some((before, after)) = pair.means(measure) else { continue };
             rose |= after - before > DUST;
             if before - after > DUST {

@@ -28,8 +28,9 @@ fn numbers_links_and_code_stay_as_they_are() {
     let text = format!("Please check {} before Tuesday", kept.join(" with these words "));
     for (kind, seed) in Kind::ALL.into_iter().flat_map(|kind| (0..50).map(move |seed| (kind, seed))) {
         let (_, change) = varied(kind, seed, text.as_str().into()).unwrap();
-        assert_ne!(change.text, text);
-        assert!(kept.iter().all(|part| change.text.contains(part)), "{}", change.text);
+        let changed = &change.texts[0].1;
+        assert_ne!(changed, &text);
+        assert!(kept.iter().all(|part| changed.contains(part)), "{changed}");
     }
     assert!(varied(Kind::Typos, 0, "seventeen hundred".into()).is_none());
 }
@@ -44,12 +45,12 @@ fn the_text_that_a_user_typed_is_found() {
     ]);
     let paths = [
         (json!("Hi"), Some("")),
-        (json!({"document": "a long text of many words", "Question": "Why"}), Some("Question")),
+        (json!({"document": "a long text of many words", "Question": "Why"}), Some("document Question")),
         (json!({"lang": "french", "context": "a long text of many words", "ask": "Why so"}), Some("ask")),
         (json!({"messages": chat}), Some("messages/2/content/1/text")),
         (json!({"turns": ["Hi", "I want a refund"]}), Some("turns/1")),
         (json!([{"role": "system", "content": "Be brief"}]), None),
-        (json!({"question": 7, "notes": "not the question"}), None),
+        (json!({"question": 7, "notes": "not the question"}), Some("notes")),
         (json!({"lang": "french", "n": 3}), None),
         (crate::value::opaque("Image", "an image of a cat"), None),
         (json!("{\"a\": \"some words here\"}"), None),
@@ -57,7 +58,8 @@ fn the_text_that_a_user_typed_is_found() {
         (json!(" "), None),
     ];
     for (input, path) in paths {
-        let found = varied(Kind::Distractor, 0, input.clone()).map(|(_, change)| change.path.join("/"));
+        let found = varied(Kind::Distractor, 0, input.clone())
+            .map(|(_, change)| Vec::from_iter(change.texts.iter().map(|(path, _)| path.join("/"))).join(" "));
         assert_eq!(found.as_deref(), path, "{input}");
     }
 }
@@ -70,9 +72,9 @@ proptest! {
         let change = || varied(Kind::ALL[kind], seed, text.as_str().into());
         prop_assert_eq!(change(), change());
         if let Some((case, change)) = change() {
-            prop_assert_ne!(&change.text, &text);
+            prop_assert_ne!(&change.texts[0].1, &text);
             let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
-            prop_assert_eq!(digits(&change.text), digits(&text));
+            prop_assert_eq!(digits(&change.texts[0].1), digits(&text));
             let passes = |output: &Value| change.score(&Sample::new(output, &case)).and_then(|it| it.passed);
             prop_assert_ne!(passes(&case.input), Some(false));
             if let Some(word) = &change.asked_for {

@@ -57,14 +57,19 @@ pub(super) fn sniff(mut text: Decoded, columns: &Columns, place: &Place) -> Resu
 
 /// Whether an object that is the whole of a file is a case, and not the holder of a list of them.
 fn is_row(text: &str, columns: &Columns, place: &Place) -> bool {
-    let has_input = |object: &str| {
+    let has_input = |object: &str, but: &[&str]| {
         let entries = json_value::split_object::<&RawValue>(object).unwrap_or_default();
-        let keys: Vec<&str> = entries.iter().map(|(key, _)| &**key).collect();
+        let keys: Vec<&str> =
+            entries.iter().map(|(key, _)| &**key).filter(|key| !but.contains(key)).collect();
         !keys.contains(&"cases")
-            && Layout::resolve_partial(&keys, columns).is_ok_and(|it| it.has(&Role::Input))
+            && Layout::resolve_partial(&keys, columns)
+                .is_ok_and(|it| it.has(&Role::Input) || !but.is_empty() && it.has(&Role::Expected))
     };
     let first_item = || List::find(text, place).ok()??.items.first().cloned();
-    has_input(text) && !first_item().is_some_and(|item| has_input(&text[item]))
+    // Alone beside a list of cases, these are what all of them share.
+    let shared = ["prompt", "instruction"];
+    has_input(text, &[])
+        && (has_input(text, &shared) || !first_item().is_some_and(|item| has_input(&text[item], &[])))
 }
 
 /// The rows, and the keys that were left out.

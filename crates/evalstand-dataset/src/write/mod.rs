@@ -4,6 +4,7 @@ mod atomic;
 mod delimited;
 mod json;
 mod row;
+mod shape;
 mod sheet_xml;
 mod taken;
 mod workbook;
@@ -17,6 +18,7 @@ use atomic::LockedFile;
 use evalstand_core::Case;
 use evalstand_core::value::{self, Value};
 use row::NewRow;
+pub(crate) use shape::Shape;
 pub(crate) use taken::Known;
 use taken::Taken;
 
@@ -52,8 +54,9 @@ pub(crate) fn add(
     };
 
     let mut existing = reader(&before)?;
-    let (mut taken, mut count) = (Taken::default(), 0);
+    let (mut taken, mut shape, mut count) = (Taken::default(), Shape::default(), 0);
     while let Some((old, line)) = existing.next()? {
+        shape.note(&old, &existing);
         taken.add(old, line);
         count += 1;
     }
@@ -68,6 +71,7 @@ pub(crate) fn add(
         ids.push(id.clone());
         let Some(id) = id else { continue };
         case.id = id;
+        shape.check(&case, &existing, columns)?;
         let row = NewRow::plan(&mut case, count + added.len(), &existing, columns, format)?;
         if let Some(name) =
             columns.names.as_ref().and_then(|names| row.fields.keys().find(|it| !names.contains(it)))

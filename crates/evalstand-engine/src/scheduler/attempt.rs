@@ -42,6 +42,7 @@ impl Attempt {
     pub fn new(run: Arc<RunPlan>, unit: Unit, context: Arc<RunContext>) -> Self {
         let (case, change) = run.case(unit.position);
         let error = change.as_ref().and_then(|it| it.as_ref().err()).map(Failure::new);
+        let plain = change.as_ref().map(|_| run.eval.cases.get(unit.position));
         let given = run.given.lock().remove(&unit);
         let is_given = given.is_some() || error.is_some();
         let mut result = given.unwrap_or_else(|| CaseResult {
@@ -74,6 +75,7 @@ impl Attempt {
                 context,
                 unit,
                 case,
+                plain,
                 earlier,
                 purpose,
                 has_reached_out: false.into(),

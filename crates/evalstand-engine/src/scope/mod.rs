@@ -95,6 +95,12 @@ impl Scope {
         &self.recording.case
     }
 
+    /// In a varied run, the case as the plain run has it.
+    #[doc(hidden)]
+    pub fn plain_case(&self) -> Option<&evalstand_core::Case> {
+        self.recording.plain.as_deref()
+    }
+
     pub(crate) fn runner(&self) -> &crate::runner::Runner {
         &self.recording.context.runner
     }

@@ -35,6 +35,8 @@ pub(crate) struct Recording {
     pub context: Arc<RunContext>,
     pub unit: Unit,
     pub case: Arc<Case>,
+    /// In a varied run, the case as the plain run has it.
+    pub plain: Option<Arc<Case>>,
     /// The model calls of attempts that this one replaces.
     pub earlier: Vec<Span>,
     /// Made at the first model call.

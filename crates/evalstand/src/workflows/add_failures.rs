@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use evalstand_core::value::Object;
-use evalstand_core::{Case, CaseResult, Status};
+use evalstand_core::{Case, CaseResult, Status, vary};
 use evalstand_dataset::{Dataset, Interface};
 use evalstand_history::store::{Run, Store, Which};
 use serde::Serialize;
@@ -13,7 +13,7 @@ use serde::Serialize;
 pub struct AddedFailures {
     /// The ids that the added cases have in the file.
     pub added: Vec<String>,
-    /// How many have an input that the file has already.
+    /// How many the file has already.
     pub skipped: usize,
     /// How many cases ended in an error and never failed. They were not measured, so they are not added.
     pub errors: usize,
@@ -48,5 +48,6 @@ pub fn case_to_add(result: &CaseResult) -> Case {
     if case.id == Case::numbered_id(result.position) {
         case.id.clear();
     }
+    vary::keep_checks(&mut case);
     case
 }

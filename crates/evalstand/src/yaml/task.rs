@@ -21,6 +21,8 @@ use super::spec::TaskSpec;
 use crate::api::BoxError;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+const NOT_REACHED: &str = "not measured: the task's templates read none of the text that --vary changed; \
+    make the column that they read the input, and write it as {{ input }}";
 
 const MODEL_KEYS: &[&str] = &[
     "model",
@@ -186,6 +188,11 @@ impl Task {
         let scope = Scope::current().ok_or("a YAML task was called outside its eval")?;
         self.hide_secrets(scope.client().redactor());
         let variables = self.variables(scope.case())?;
+        if let Some(plain) = scope.plain_case().and_then(|case| self.variables(case).ok())
+            && self.kind.templates().iter().all(|it| it.data(&plain) == it.data(&variables))
+        {
+            return Err(NOT_REACHED.into());
+        }
         if !matches!(self.kind, Kind::Model(_)) {
             scope.note_reaching_out();
         }

@@ -7,9 +7,11 @@ mod column;
 mod scalar;
 mod shape;
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::fs::File;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
 use column::Column;
 use parquet::basic::Compression;
@@ -33,9 +35,22 @@ pub(super) fn records(file: File, place: Place) -> Result<impl Iterator<Item = R
     }))
 }
 
-/// The library trusts some of the lengths in a file.
+/// The library trusts some of the lengths in a file. Its panic is then the file's fault, so no hook reports it.
 fn guarded<T>(read: impl FnOnce() -> Result<T, ErrorKind>) -> Result<T, ErrorKind> {
-    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(broken("it is damaged")))
+    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
+    static HUSH: Once = Once::new();
+    HUSH.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_GUARDED.get() {
+                report(info);
+            }
+        }));
+    });
+    IS_GUARDED.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
+    IS_GUARDED.set(false);
+    outcome.unwrap_or_else(|_| Err(broken("it is damaged")))
 }
 
 fn broken(cause: impl Display) -> ErrorKind {

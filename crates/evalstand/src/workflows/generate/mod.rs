@@ -65,6 +65,8 @@ pub fn generate(
     let passages = passages::read(job.docs)?;
     // A file that cannot take cases shows before any money is spent.
     job.to.add_new(Vec::new()).map_err(worded)?;
+    let like = Case { input: "question".into(), expected: "answer".into(), ..Case::default() };
+    job.to.check_shape(&like).map_err(worded)?;
     let mut writer = Writer::new(job, Client::new(settings.client_options()));
     let (client, mut tries) = (writer.client.clone(), vec![0; passages.len()]);
     let mut tries_left = job.count.saturating_mul(TRIES);

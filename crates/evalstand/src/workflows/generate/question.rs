@@ -84,8 +84,14 @@ pub(super) fn read(reply: &Reply, passage: &Passage, model: &str) -> Result<Case
     Ok(Case { input: question.into(), expected: answer.into(), metadata, ..Case::default() })
 }
 
-/// What two questions share if they differ only in letter case, spaces or punctuation.
+/// What two questions share if they differ only in letter case, spaces or punctuation. The signs in `C#`
+/// and `1.5` are none.
 pub(super) fn gist(question: &Value) -> String {
     let text = composed(&value::display(question)).to_lowercase();
-    text.chars().filter(|it| it.is_alphanumeric()).collect()
+    let is_meant = |&(at, it): &(usize, char)| {
+        it.is_alphanumeric()
+            || "+#%$€£¥<>=*/^&@°×÷".contains(it)
+            || ".,:-".contains(it) && text[at + 1..].starts_with(|next: char| next.is_ascii_digit())
+    };
+    text.char_indices().filter(is_meant).map(|(_, it)| it).collect()
 }
