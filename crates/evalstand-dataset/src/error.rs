@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use crate::format::Format;
-use crate::layout::normalise;
 use crate::limits;
 
 /// The result of anything in this crate.
@@ -149,7 +148,7 @@ impl fmt::Display for Error {
             ErrorKind::DuplicateColumn(_) if has_options => f.write_str(&no_header),
             ErrorKind::AmbiguousColumn { role, candidates, .. } => {
                 // Beside a ground truth, `answer` is what a model once said.
-                let truth = candidates.iter().find(|name| normalise(name).starts_with("groundtruth"));
+                let truth = candidates.iter().find(|name| name.to_lowercase().contains("truth"));
                 let likeliest = truth.or(candidates.first()).map_or("...", String::as_str);
                 write!(f, ": {}", setting(role, &format!("{likeliest:?}")))
             }
