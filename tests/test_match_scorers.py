@@ -40,6 +40,9 @@ def test_exact_is_pythons_equality(output, expected):
 def test_any_text_gets_a_value_and_nothing_earns_no_credit(output, expected):
     for name in "normalised_exact", "contains", "levenshtein", "ratio", "token_f1", "rouge_l", "close_to":
         scorer = getattr(scorers, name)
+        if error := scorer(output, expected).error:
+            assert name in ("contains", "close_to") and error.startswith("not measured: the expected value")
+            continue
         assert 0 <= scorer(output, expected).value <= 1
         assert scorer("", expected).value == scorer(None, expected).value == 0
 

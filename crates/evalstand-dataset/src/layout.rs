@@ -254,6 +254,8 @@ impl Layout {
         let roles: Vec<Role> = roles.collect();
         let mut seen = HashSet::new();
         match roles.iter().position(|role| !seen.insert(role)) {
+            Some(at) if roles[at] == Role::Scorers => Err(ErrorKind::WrongValue(
+                "`assert` and `scorers` are two names for one list; put all the items, of either form, under one of them".into()).into()),
             Some(at) => Err(ErrorKind::DuplicateColumn(names[at].as_ref().into()).into()),
             None => Ok(Self { roles, paths, is_chat, takes_reply, lists_answers }),
         }

@@ -5,8 +5,9 @@
 
 use std::path::Path;
 
-use evalstand_core::Case;
+use evalstand_core::scorers::CATALOG;
 use evalstand_core::value::Value;
+use evalstand_core::{Case, suggest};
 use serde::de::DeserializeOwned;
 
 use crate::cases::{Cases, CategoryFilter};
@@ -67,6 +68,7 @@ impl Yaml {
 
     /// The items of a list as cases, read as those of a dataset file are.
     pub fn cases(&self) -> Result<Vec<Case>> {
+        self.items().try_for_each(|case| case.refuse_misspelt_scorers())?;
         let mapper = Mapper::new(Rows::from_list(&self.node, self.place()), &Columns::default())?;
         Cases::new(mapper, CategoryFilter::new(None)).collect()
     }
@@ -93,6 +95,30 @@ impl Yaml {
             let place = self.place.at(mismatch.line.unwrap_or(self.node.line));
             place.error(ErrorKind::WrongValue(mismatch.message))
         })
+    }
+
+    /// Any unknown key of a case is metadata, so these assertions would never be checked.
+    fn refuse_misspelt_scorers(&self) -> Result<()> {
+        const KEYS: [&str; 2] = ["assert", "scorers"];
+        let is_scorer = |item: Self| {
+            let is_named = |name: &str| item.text() == Some(name) || item.get(name).is_some();
+            let is_type = |kind: &str| crate::ASSERTION_TYPES.contains(&kind.trim_start_matches("not-"));
+            item.get("type").is_some_and(|kind| kind.text().is_some_and(is_type))
+                || CATALOG.iter().map(|entry| entry.name).chain(["not", "required"]).any(is_named)
+        };
+        for (key, value) in self.entries() {
+            let name = crate::layout::normalise(key.text().unwrap_or_default());
+            if !KEYS.contains(&&*name)
+                && suggest::is_near(&name, KEYS, 0.55)
+                && (["asserts", "assertions", "scorer"].contains(&&*name) || value.items().any(is_scorer))
+            {
+                let hint = suggest::hint(&name, KEYS);
+                return Err(key.error(format!(
+                    "a case has no key `{name}`; {hint} If it is data, put it under `metadata`"
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn part(&self, node: &Node) -> Self {

@@ -15,7 +15,7 @@ use pyo3::types::{PyDict, PyTuple};
 use serde_json::json;
 
 use crate::cases::{case_from_python, case_to_python};
-use crate::convert::{Any, snapshot, snapshot_object, to_dict, to_python, value_error};
+use crate::convert::{Any, is_set, snapshot, snapshot_object, to_dict, to_python, value_error};
 use crate::scores::{equality, score_to_python, scores_from_python, scores_to_python};
 
 /// The name, the settings, the folder and the negations of a pickled scorer.
@@ -45,6 +45,19 @@ impl Builtin {
         Ok(self.plan.get_or_init(|| plan))
     }
 
+    /// The scorer as data, if its settings have braces that may be templates.
+    pub fn template(&self, required: Option<f64>) -> Option<written::Written> {
+        written::Written::of_code(&self.name, &self.settings, &self.folder, self.negations, required)
+    }
+
+    /// The plan, with the fields of `case` that its settings name filled in.
+    pub fn plan_for(&self, case: &Case) -> PyResult<ScorerPlan> {
+        match self.template(None).filter(|it| it.names_field_of(std::iter::once(case))) {
+            Some(template) => template.filled_from(case).map_err(value_error),
+            None => self.plan().cloned(),
+        }
+    }
+
     fn configured(&self, settings: &Bound<PyDict>) -> PyResult<Self> {
         let mut configured = Self { plan: OnceLock::new(), ..self.clone() };
         configured.settings.extend(snapshot_object(settings, "the settings")?);
@@ -60,20 +73,26 @@ impl Builtin {
         expected: Option<&Any<'py>>,
         case: Option<&Any>,
     ) -> PyResult<Any<'py>> {
-        let (py, plan) = (output.py(), self.plan()?);
+        let py = output.py();
         let none = py.None().into_bound(py);
         let case = case.filter(|case| !case.is_none());
+        let has_case = case.is_some();
         let of_case = case.filter(|_| expected.is_none()).map(|case| case.getattr("expected")).transpose()?;
         let expected = expected.or(of_case.as_ref()).unwrap_or(&none);
         let case = Case {
             expected: snapshot(expected)?,
             ..case.map(case_from_python).transpose()?.unwrap_or_default()
         };
+        let plan = if has_case { self.plan_for(&case)? } else { self.plan()?.clone() };
         let (value, equal) = (snapshot(output)?, plan.uses_equality().then(|| equality(output, expected)));
         match &plan.scoring {
             Scoring::Rule(rule) => score_to_python(
                 py,
-                &rule.score(&Sample { equal: equal.as_ref(), ..Sample::new(&value, &case) }),
+                &rule.score(&Sample {
+                    equal: equal.as_ref(),
+                    is_unordered: is_set(output),
+                    ..Sample::new(&value, &case)
+                }),
             ),
             Scoring::Judge(judge) => call_judge(Bound::new(py, self.clone())?, judge, &case, &value),
             Scoring::Host(_) | Scoring::Template(_) => {

@@ -8,7 +8,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyFrozenSet, PyInt, PyList, PySet, PyString, PyTuple};
 use serde::Serialize;
 
 /// A structure that shares its parts can unfold to far more values than it holds.
@@ -54,6 +54,11 @@ pub fn snapshot(object: &Any) -> PyResult<Value> {
 pub fn snapshot_output(object: &Any) -> PyResult<(Value, bool)> {
     let mut snapshot = Snapshot { path: Vec::new(), values_left: MOST_VALUES, converted: false };
     Ok((snapshot.take(object)?, snapshot.converted))
+}
+
+/// Whether `object` is a set, whose snapshot is a sorted list.
+pub fn is_set(object: &Any) -> bool {
+    object.is_instance_of::<PySet>() || object.is_instance_of::<PyFrozenSet>()
 }
 
 fn is_json_type(object: &Any) -> bool {

@@ -14,7 +14,7 @@ use pyo3::sync::PyOnceLock;
 
 use crate::cases::case_to_python;
 use crate::convert::{
-    Any, Text, copy_plain, serialize, snapshot_object, snapshot_output, to_python, value_error,
+    Any, Text, copy_plain, is_set, serialize, snapshot_object, snapshot_output, to_python, value_error,
 };
 use crate::scope::Scope;
 use crate::scores::{equality, scores_from_python};
@@ -136,7 +136,7 @@ impl Job {
             || code.scorers.iter().any(Option::is_some);
         let live = is_needed.then(|| Arc::new(output.clone().unbind()) as Live);
         let (value, converted) = snapshot_output(output)?;
-        Ok(Reply::Output(Output { value, converted, live, equal, latency }))
+        Ok(Reply::Output(Output { value, converted, live, equal, is_unordered: is_set(output), latency }))
     }
 }
 

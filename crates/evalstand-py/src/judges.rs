@@ -21,11 +21,12 @@ use crate::scores::scores_to_python;
 /// The scores that a judge gives `output`.
 #[pyfunction]
 pub fn judge(scorer: &Builtin, case: &Any, output: &Any) -> PyResult<Pending> {
-    let Scoring::Judge(judge) = scorer.plan()?.scoring.clone() else {
+    let (py, case) = (case.py(), case_from_python(case)?);
+    let Scoring::Judge(judge) = scorer.plan_for(&case)?.scoring else {
         return Err(value_error("the scorer is not a judge"));
     };
-    let judging = Judging::around(current_scope(case.py())?).map_err(value_error)?;
-    let (case, output) = (case_from_python(case)?, snapshot(output)?);
+    let judging = Judging::around(current_scope(py)?).map_err(value_error)?;
+    let output = snapshot(output)?;
     let scoring = async move { judge.score(&Sample::new(&output, &case), &judging).await };
     Ok(Pending::new(scoring, |py, scores| scores_to_python(py, &scores)))
 }
@@ -38,12 +39,13 @@ pub fn check(
     scorers: Vec<(Bound<Builtin>, Option<f64>)>,
     human: bool,
 ) -> PyResult<Pending> {
+    let (py, case) = (case.py(), case_from_python(case)?);
     let plan = |(scorer, required): &(Bound<Builtin>, _)| {
-        Ok(ScorerPlan { required: *required, ..scorer.get().plan()?.clone() })
+        Ok(ScorerPlan { required: *required, ..scorer.get().plan_for(&case)? })
     };
     let scorers = scorers.iter().map(plan).collect::<PyResult<Vec<_>>>()?;
-    let mut check = Check::new((), snapshot(response)?).scorers(scorers).within(current_scope(case.py())?);
-    check.case = case_from_python(case)?;
+    let mut check = Check::new((), snapshot(response)?).scorers(scorers).within(current_scope(py)?);
+    check.case = case;
     if human {
         check = check.human();
     }

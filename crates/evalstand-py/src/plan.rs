@@ -10,6 +10,7 @@ use evalstand_engine::host::Lane;
 use evalstand_engine::plan;
 use evalstand_engine::plan::{Declaration, Declared, Sources, TaskPlan};
 use evalstand_engine::scoring::ScorerPlan;
+use evalstand_engine::scoring::written::Written;
 use evalstand_project::settings;
 use evalstand_project::settings::Override;
 use parking_lot::Mutex;
@@ -168,8 +169,16 @@ struct Loaded<'py> {
 type Planned<'py> = (Text, Any<'py>, bool, Option<f64>);
 
 /// The scorer's plan, and its function unless it is built in.
-fn scorer_plan((name, scorer, is_async, required): Planned) -> PyResult<(ScorerPlan, Option<Py<PyAny>>)> {
-    let builtin = scorer.cast::<Builtin>().ok().map(|builtin| builtin.get().plan().cloned()).transpose()?;
+/// `fill` makes the plan of a built-in one whose settings turn out to be templates.
+fn scorer_plan(
+    (name, scorer, is_async, required): Planned,
+    fill: impl Fn(Written) -> Option<Result<ScorerPlan, String>>,
+) -> PyResult<(ScorerPlan, Option<Py<PyAny>>)> {
+    let plan_of = |builtin: &Builtin| match builtin.template(required).and_then(&fill) {
+        Some(filled) => filled.map_err(value_error),
+        None => builtin.plan().cloned(),
+    };
+    let builtin = scorer.cast::<Builtin>().ok().map(|builtin| plan_of(builtin.get())).transpose()?;
     let function = builtin.is_none().then(|| scorer.unbind());
     let plan = builtin.unwrap_or_else(|| ScorerPlan::hosted(name.0, lane(is_async)));
     Ok((ScorerPlan { required, ..plan }, function))
@@ -200,8 +209,9 @@ impl EvalPlan {
     #[new]
     fn new(place: Place, loaded: Loaded, host: &Host) -> PyResult<Self> {
         let (cases, live_cases) = load_cases(&loaded.cases)?;
+        let for_all = |it: Written| it.names_field_of(cases.iter()).then(|| it.into_plan());
         let (mut scorers, mut live_scorers): (Vec<_>, Vec<_>) =
-            loaded.scorers.into_iter().map(scorer_plan).collect::<PyResult<_>>()?;
+            loaded.scorers.into_iter().map(|it| scorer_plan(it, for_all)).collect::<PyResult<_>>()?;
         let metrics = loaded.metrics.iter().map(|name| name.parse().map_err(value_error));
         let metrics = metrics.collect::<PyResult<Vec<Metric>>>()?;
         if let Some(metric) = metrics.first().filter(|_| scorers.is_empty()) {
@@ -214,7 +224,10 @@ impl EvalPlan {
             let Some(case) = case else { continue };
             for at in 0..cases.get(position).scorers.len() {
                 let Some(planned) = loaded.plan_own.call1((case, at))?.extract()? else { continue };
-                let (plan, function) = scorer_plan(planned)?;
+                let (plan, function) = scorer_plan(planned, |it| {
+                    it.names_field_of(std::iter::once(cases.get(position)))
+                        .then(|| it.filled_from(&cases.get(position)))
+                })?;
                 uses_equality |= plan.uses_equality();
                 own_scorers.extend(function.map(|it| ((position, scorers.len() + at), it)));
                 case_scorers.give(position, at, plan);

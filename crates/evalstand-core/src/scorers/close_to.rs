@@ -1,6 +1,7 @@
 //! [`CloseTo`]: the number in the output is near the expected one.
 
 use super::expected::best_match;
+use super::not::UNREADABLE;
 use super::number::Number;
 use super::settings::not_negative;
 use super::{Rule, Sample};
@@ -53,24 +54,29 @@ impl CloseTo {
         Ok(self)
     }
 
-    fn read(&self, value: &Value, what: &str) -> Result<Number, String> {
-        Number::picked_from(value, self.pick).map_err(|fault| format!("{what} {fault}"))
-    }
-
-    fn compare(&self, output: &Value, expected: &Value) -> Result<Score, String> {
-        let expected = self.read(expected, "the expected value")?;
-        let output = self.read(output, "the output")?;
+    fn compare(&self, output: &Value, expected: &Value) -> Score {
+        let (output, expected) = match [output, expected].map(|it| Number::picked_from(it, self.pick)) {
+            [Ok(output), Ok(expected)] => (output, expected),
+            [_, Err(fault)] => {
+                return Score::error(self.name(), format!("not measured: the expected value {fault}"));
+            }
+            [Err(fault), _] => {
+                return Score::verdict(self.name(), false)
+                    .because(format!("the output {fault}"))
+                    .with(UNREADABLE, true);
+            }
+        };
         let difference = output.minus(&expected);
         let allowed = self.abs_tol.max(self.rel_tol * output.float.abs().max(expected.float.abs()));
         let close = difference.abs() <= allowed;
         let score = Score::verdict(self.name(), close).with("parsed_output", output.float);
         if close {
-            return Ok(score);
+            return score;
         }
-        Ok(score
+        score
             .with("expected", expected.float)
             .with("difference", difference)
-            .because(format!("read {output}, but expected {expected}")))
+            .because(format!("read {output}, but expected {expected}"))
     }
 }
 
@@ -80,10 +86,7 @@ impl Rule for CloseTo {
     }
 
     fn score(&self, sample: &Sample) -> Score {
-        best_match(self, sample, |output, expected| {
-            let compared = self.validated()?.compare(output, expected);
-            Ok(compared.unwrap_or_else(|reason| Score::verdict(self.name(), false).because(reason)))
-        })
+        best_match(self, sample, |output, expected| Ok(self.validated()?.compare(output, expected)))
     }
 }
 
@@ -98,7 +101,7 @@ mod tests {
             (close_to(), "The answer is 42.", "42.0", true),
             (close_to(), "42.001", "42", false),
             (close_to(), "41 or 42", "42", false),
-            (close_to(), "42", "many", false),
+            (close_to(), "many", "42", false),
             (close_to().pick(Pick::Last), "41 or 42", "6 * 7 = 42", true),
             (close_to().rel_tol(0.01), "101", "100", true),
             (close_to().rel_tol(0.5), "0.1", "0", false),
@@ -122,7 +125,7 @@ mod tests {
             ("10^6", "6"),
             ("10⁶", "10"),
             ("5 million", "5 billion"),
-            ("at 3:30", "4:30"),
+            ("at 3:30", "30"),
             ("2024-01-05", "5"),
             ("1,2,3", "3"),
             ("3-5", "5"),

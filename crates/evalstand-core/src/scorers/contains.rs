@@ -27,7 +27,10 @@ impl Rule for Contains {
             let reason = if has_phrase(&text, &phrase) {
                 return Score::verdict(self.name(), true);
             } else if phrase.is_empty() {
-                "the expected value has no words to look for".into()
+                return Score::error(
+                    self.name(),
+                    "not measured: the expected value has no words to look for; give it some",
+                );
             } else if is_blank(output) {
                 EMPTY_OUTPUT.into()
             } else if text.contains(&phrase) {
@@ -100,7 +103,9 @@ mod tests {
 
     #[test]
     fn nothing_is_never_found() {
-        assert_found("", &["", "a"], false);
+        for output in ["", "a"] {
+            assert!(score(&contains(), output, "").error.unwrap().starts_with("not measured"));
+        }
     }
 
     proptest! {

@@ -27,10 +27,11 @@ pub(super) fn best_match(
         let expected = given_expected(sample)?;
         let wants_tag = items(expected).iter().filter_map(Value::as_str).any(has_tag);
         let output = if wants_tag { Cow::Borrowed(whole_output(sample)?) } else { scorable_output(sample)? };
-        if !expected.is_array() || !is_one_answer(rule, &output) {
+        let listed = listed_texts(expected).filter(|_| !rule.uses_equality());
+        if !(expected.is_array() || listed.is_some()) || !is_one_answer(rule, &output) {
             return compare(&output, expected);
         }
-        let answers = items(expected).iter().filter(|answer| !answer.is_null());
+        let answers = listed.as_deref().unwrap_or(items(expected)).iter().filter(|answer| !answer.is_null());
         let scores = answers.map(|answer| compare(&output, answer)).collect::<Result<Vec<_>, _>>()?;
         let count = scores.len();
         let best = scores.into_iter().reduce(|best, next| if next.value > best.value { next } else { best });
@@ -52,6 +53,13 @@ pub(super) fn best_text_match(
     compare: impl Fn(&str, &str) -> Score,
 ) -> Score {
     best_match(rule, sample, |output, expected| Ok(compare(&as_text(output), &as_text(expected))))
+}
+
+/// The texts of a list that is written as JSON, which is how a table's cell holds one.
+pub fn listed_texts(value: &Value) -> Option<Vec<Value>> {
+    let json = value.as_str().filter(|text| text.trim_start().starts_with('['))?;
+    let list: Vec<Value> = serde_json::from_str(json).ok()?;
+    (!list.is_empty() && list.iter().all(Value::is_string)).then_some(list)
 }
 
 fn items(value: &Value) -> &[Value] {

@@ -23,6 +23,10 @@ impl Rule for MaxCost {
         "max_cost"
     }
 
+    fn reads_output(&self) -> bool {
+        false
+    }
+
     fn score(&self, sample: &Sample) -> Score {
         attempt(self, || {
             let limit = not_negative("usd", self.usd)?;

@@ -20,6 +20,10 @@ impl Rule for MaxLatency {
         "max_latency"
     }
 
+    fn reads_output(&self) -> bool {
+        false
+    }
+
     fn score(&self, sample: &Sample) -> Score {
         attempt(self, || {
             let limit = not_negative("seconds", self.seconds)?;

@@ -74,6 +74,7 @@ pub use valid_sql::{ValidSql, valid_sql};
 #[doc(hidden)]
 pub mod reading {
     pub use super::context::{Context, Source};
+    pub use super::expected::listed_texts;
     pub use super::reasoning::{REASONING_TAGS, without_reasoning};
     pub use super::settings::Settings;
     pub use super::text::{as_text, clip, output_text, quote_list, scorable, scorable_expected};
@@ -92,6 +93,8 @@ pub struct Sample<'a> {
     pub case: &'a Case,
     /// Whether output and expected are equal in the host's own language, where the host can tell.
     pub equal: Option<&'a Result<bool, String>>,
+    /// Whether the output was a set, so that the order of its items means nothing.
+    pub is_unordered: bool,
     /// What the task traced.
     pub traces: &'a [Span],
     /// How long the task took.
@@ -101,7 +104,7 @@ pub struct Sample<'a> {
 impl<'a> Sample<'a> {
     /// An output and its case, with nothing else known.
     pub fn new(output: &'a Value, case: &'a Case) -> Self {
-        Self { output, case, equal: None, traces: &[], latency_ms: None }
+        Self { output, case, equal: None, is_unordered: false, traces: &[], latency_ms: None }
     }
 
     /// What `result` holds.
@@ -142,6 +145,16 @@ pub trait Rule: Send + Sync + 'static {
     /// Whether it reads [`Sample::equal`], which hosts work out only on demand.
     fn uses_equality(&self) -> bool {
         false
+    }
+
+    /// Whether it judges what the task returned, and not how the task ran.
+    fn reads_output(&self) -> bool {
+        true
+    }
+
+    /// What a pass says of the output, for the reason that its opposite gives.
+    fn finding(&self) -> Option<String> {
+        None
     }
 
     /// Whether it measures nothing on a case with no expected value.

@@ -1,5 +1,9 @@
 //! [`NormalisedExact`]: the output equals the expected text, apart from presentation.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::expected::best_text_match;
 use super::normalise::normalise;
 use super::text::{EMPTY_OUTPUT, clip, is_unanswered, quote};
@@ -27,8 +31,13 @@ impl Rule for NormalisedExact {
             if is_unanswered(output, expected) {
                 return Score::verdict(self.name(), false).because(EMPTY_OUTPUT);
             }
+            let written = (output, expected);
             let (output, expected) = (normalise(output), normalise(expected));
             if output == expected {
+                if intervals(written.0).zip(intervals(written.1)).any(|(ours, theirs)| ours != theirs) {
+                    let reason = format!("the brackets differ from those of {}", quote(written.1));
+                    return Score::verdict(self.name(), false).because(reason);
+                }
                 return Score::verdict(self.name(), true);
             }
             Score::verdict(self.name(), false)
@@ -36,6 +45,16 @@ impl Rule for NormalisedExact {
                 .with("normalised_output", clip(&output, KEPT_CHARS))
         })
     }
+}
+
+/// The brackets of each interval in `text`, which say whether its ends belong to it.
+fn intervals(text: &str) -> impl Iterator<Item = (Option<char>, Option<char>)> {
+    static INTERVAL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[\[\](] *[^ ,;()\[\]]+ *[,;] *[^ ,;()\[\]]+ *[\[\])]").expect("a tested constant")
+    });
+    let pairs = INTERVAL.find_iter(text).map(|it| it.as_str());
+    let numeric = pairs.filter(|it| it.contains(|c: char| c.is_ascii_digit() || c == '∞'));
+    numeric.map(|it| (it.chars().next(), it.chars().next_back()))
 }
 
 #[cfg(test)]

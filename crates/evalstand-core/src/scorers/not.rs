@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
+use super::text::NO_OUTPUT;
 use super::{Rule, Sample};
 use crate::Score;
+
+/// Marks, in its metadata, a failure that only says that the output could not be read.
+pub(super) const UNREADABLE: &str = "unreadable";
 
 /// The name of the opposite of the scorer or score called `name`.
 pub fn negated_name(name: &str) -> String {
@@ -15,6 +19,9 @@ pub fn negated(mut score: Score) -> Score {
     let name = negated_name(&score.name);
     if score.value.is_none() || score.is_skipped() || score.validate().is_err() {
         return Score { name, ..score };
+    }
+    if score.metadata.get(UNREADABLE).is_some_and(|it| it == true) {
+        return Score::error(name, format!("not measured: {}", score.reason().unwrap_or(UNREADABLE)));
     }
     if score.passed == Some(true) {
         let cause = score.reason().map(|reason| format!(": {reason}")).unwrap_or_default();
@@ -55,7 +62,18 @@ impl Rule for Not {
     }
 
     fn score(&self, sample: &Sample) -> Score {
-        negated(self.rule.score(sample))
+        if sample.output.is_null() && self.reads_output() {
+            return Score::error(&self.name, NO_OUTPUT);
+        }
+        let score = negated(self.rule.score(sample));
+        match (score.passed == Some(false)).then(|| self.rule.finding()).flatten() {
+            Some(finding) => score.because(format!("{finding}, which it must not")),
+            None => score,
+        }
+    }
+
+    fn reads_output(&self) -> bool {
+        self.rule.reads_output()
     }
 
     fn is_check(&self) -> bool {

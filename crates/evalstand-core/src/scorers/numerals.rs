@@ -8,7 +8,23 @@ use regex::{Captures, Regex};
 use super::chars::{is_currency, is_han_numeral, is_minus, is_unspaced, is_word, to_ascii_digit};
 use crate::spelling::fold;
 
-const SCALES: [(&str, i32); 4] = [(" thousand", 3), (" million", 6), (" billion", 9), (" trillion", 12)];
+const SCALES: [(&str, i32); 12] = [
+    ("hundred", 2),
+    ("thousand", 3),
+    ("lakh", 5),
+    ("lakhs", 5),
+    ("million", 6),
+    ("mio", 6),
+    ("crore", 7),
+    ("crores", 7),
+    ("billion", 9),
+    ("bn", 9),
+    ("mrd", 9),
+    ("trillion", 12),
+];
+/// Words that also change the number before them, by an amount that is not worked out.
+const OTHER_SCALES: &str = "dozen dozens hundreds thousands millions billions trillions quadrillion mn mln mil bln tn \
+    tsd tausend millionen milliarde milliarden milliard milliards millón millones milhões milioni squared cubed";
 const SUPERSCRIPTS: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺";
 
 /// A stretch of text with digits in it.
@@ -47,8 +63,33 @@ pub(super) fn numerals(text: &str) -> Vec<Numeral> {
         }
         let written = &here[..here.len() - rest.len()];
         let is_pair = before.ends_with(['(', '[']) && rest.starts_with([')', ']']) && is_pair(written);
-        if rest.len() < after.len() || is_pair || is_in_formula(before, rest) {
+        if rest.len() < after.len()
+            || is_pair
+            || is_in_formula(before, rest)
+            || is_bound(before)
+            || is_scaled(rest)
+        {
             value = None;
+        }
+        let mut is_negative = here.starts_with('-');
+        if let Some(earlier) = before_spoken_minus(before) {
+            // `9 minus 5` and `plus or minus 5` are not -5.
+            let is_operator = earlier.ends_with(|c: char| c.is_ascii_digit()) || earlier.ends_with(" or");
+            value = value.filter(|_| !is_negative && !is_operator);
+            is_negative = true;
+        }
+        // A footnote's mark, as in `42 [1]`.
+        if let Some(earlier) = before.strip_suffix('[').map(|it| it.trim_end_matches([' ', '.']))
+            && !found.is_empty()
+            && rest.starts_with(']')
+            && digits(written).1.is_empty()
+            && !earlier.ends_with([':', '=', '[', ','])
+            && !earlier.ends_with(" is")
+        {
+            if !earlier.ends_with(|c: char| c.is_ascii_digit()) {
+                found.push(Numeral::Code(format!("[{written}]")));
+            }
+            continue;
         }
         let word = rest.trim_start_matches(|c| joins_token(c) || is_han_numeral(c));
         // `24m^2` has a unit, where `24m` may be millions.
@@ -56,7 +97,7 @@ pub(super) fn numerals(text: &str) -> Vec<Numeral> {
             && ["m", "cm", "mm", "km", "ft"].contains(&&rest[..rest.len() - word.len()]);
         found.push(match value {
             _ if word.len() < rest.len() && !is_unit => Numeral::Code(here[..here.len() - word.len()].into()),
-            Some(value) if here.starts_with('-') => Numeral::Read(format!("-{value}")),
+            Some(value) if is_negative => Numeral::Read(format!("-{value}")),
             Some(value) => Numeral::Read(value),
             None if written.matches('.').count() > 1 => Numeral::Code(written.into()),
             None => Numeral::Ambiguous(written.into()),
@@ -90,7 +131,7 @@ fn plain(text: &str) -> Cow<'_, str> {
                     ascii.extend((!SUPERSCRIPTS.contains(previous)).then_some('^'));
                     ascii += &fold(&c.to_string()).replace(is_minus, "-");
                 }
-                _ if is_minus(c) => ascii.push('-'),
+                _ if is_minus(c) || matches!(c, '\u{2010}'..='\u{2013}' | '－') => ascii.push('-'),
                 _ => ascii.push(to_ascii_digit(c)),
             }
             previous = c;
@@ -145,20 +186,56 @@ fn quantity(text: &str) -> (Option<String>, &str) {
     if let Some((below, rest)) = denominator(rest) {
         return computed(float(&digits) / below, rest);
     }
-    if let Some((above, after)) = rest.strip_prefix(' ').filter(|it| starts_with_digit(it)).and_then(integer)
+    if let Some((above, after)) = rest
+        .strip_prefix(" and ")
+        .or(rest.strip_prefix(' '))
+        .filter(|it| starts_with_digit(it))
+        .and_then(integer)
         && let Some((below, rest)) = denominator(after)
     {
         let is_proper = float(above) < below && !digits.contains('.');
         return computed(if is_proper { float(&digits) + float(above) / below } else { f64::NAN }, rest);
     }
-    let scaled = SCALES.iter().find_map(|(word, exponent)| {
-        let (next, rest) = rest.split_at_checked(word.len())?;
-        (next.eq_ignore_ascii_case(word) && !rest.starts_with(joins_token)).then_some((exponent, rest))
-    });
-    match scaled {
-        Some((exponent, rest)) => (Some(format!("{digits}e{exponent}")), rest),
+    let (word, after) = next_word(rest);
+    match SCALES.iter().find(|(scale, _)| word.eq_ignore_ascii_case(scale)) {
+        Some((_, exponent)) => (Some(format!("{digits}e{exponent}")), after),
         None => (Some(digits), rest),
     }
+}
+
+/// The word after the space that `text` starts with, and what follows it.
+fn next_word(text: &str) -> (&str, &str) {
+    let Some(text) = text.strip_prefix(' ') else { return ("", text) };
+    text.split_at(text.len() - text.trim_start_matches(joins_token).len())
+}
+
+/// `2 dozen`, `1/2 million` and `2 and a half` are more than their digits say.
+fn is_scaled(after: &str) -> bool {
+    let word = next_word(after).0;
+    let mut scales = SCALES.iter().map(|(scale, _)| *scale).chain(OTHER_SCALES.split(' '));
+    (word.len() > 1 && scales.any(|scale| word.eq_ignore_ascii_case(scale)))
+        || [" and a half", " and a third", " and a quarter"].iter().any(|part| after.starts_with(part))
+}
+
+/// What precedes the word, if `before` ends with a minus sign in words.
+fn before_spoken_minus(before: &str) -> Option<&str> {
+    let before = before.trim_end_matches(is_currency).strip_suffix(' ')?;
+    let (earlier, word) = before.split_at(before.trim_end_matches(joins_token).len());
+    ["minus", "negative"].iter().any(|it| word.eq_ignore_ascii_case(it)).then(|| earlier.trim_end())
+}
+
+/// `<5` and `x ≥ 5` are not 5. An arrow, the end of a tag and the mark of a quotation are no such signs.
+fn is_bound(before: &str) -> bool {
+    let before = before.trim_end_matches(is_currency);
+    let sign = before.trim_end_matches(' ');
+    if let Some(earlier) = sign.strip_suffix('>') {
+        let ends_tag = earlier.rfind(['<', '>']).is_some_and(|at| earlier[at..].starts_with('<'));
+        let is_quotation = sign.len() < before.len() && (earlier.is_empty() || earlier.ends_with('\n'));
+        return !(ends_tag || is_quotation || earlier.ends_with(['-', '=', '>']));
+    }
+    let signs =
+        ["<", "<=", ">=", "!=", "≤", "≥", "≠", "±", "\\le", "\\leq", "\\ge", "\\geq", "\\neq", "\\pm"];
+    signs.iter().any(|it| sign.ends_with(it)) && !sign.ends_with("<<")
 }
 
 fn denominator(text: &str) -> Option<(f64, &str)> {
@@ -215,8 +292,7 @@ fn integer(text: &str) -> Option<(&str, &str)> {
 
 /// Skips what makes a number part of a time, a date, a range or a sum.
 fn skip_joined(mut text: &str) -> &str {
-    while let Some(next) = text.strip_prefix(|c| ":/-–+*×^.".contains(c)).filter(|it| starts_with_digit(it))
-    {
+    while let Some(next) = text.strip_prefix(|c| ":/-+*×^.".contains(c)).filter(|it| starts_with_digit(it)) {
         text = decimal(next).1;
     }
     text
@@ -227,10 +303,15 @@ fn is_pair(written: &str) -> bool {
     written.rsplit_once(',').is_some_and(|(_, last)| digits(last).0.len() != 3)
 }
 
-/// `\sqrt{2}`, `x/2` and `2\pi` are not 2.
+/// `\sqrt{2}`, `x/2`, `2\pi` and `0.\overline{2}` are not 2.
 fn is_in_formula(before: &str, after: &str) -> bool {
-    ["√", "sqrt{", "sqrt(", "frac", "frac{", "}{", "/"].iter().any(|sign| before.ends_with(sign))
-        || ["√", "\\sqrt", "\\pi", ")^"].iter().any(|sign| after.starts_with(sign))
+    ["√", "sqrt{", "sqrt(", "frac", "frac{", "}{", "/", "overline{", "\\bar{", "\\dot{", ".("]
+        .iter()
+        .any(|sign| before.ends_with(sign))
+        || ["√", "\\sqrt", "\\pi", ")^", "\u{305}", "\u{307}"].iter().any(|sign| after.starts_with(sign))
+        || ["\\overline", "\\bar", "\\dot{"]
+            .iter()
+            .any(|sign| after.trim_start_matches('.').starts_with(sign))
         || after.strip_prefix('^').is_some_and(|power| !power.trim_start_matches('{').starts_with("\\circ"))
 }
 

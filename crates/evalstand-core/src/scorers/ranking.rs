@@ -92,6 +92,10 @@ impl Rule for Ranking {
             let (expected, output) = (parsed(expected), parsed(&output));
             let grades = grades(&expected)?;
             match &*output {
+                _ if sample.is_unordered => {
+                    Err("the output is a set, which has no order; return a list of ids, the best first"
+                        .into())
+                }
                 Value::Array(ranked) => self.measure(ranked, grades),
                 other if is_blank(&as_text(other)) => {
                     Ok(Score::graded(self.name(), 0.0).because(EMPTY_OUTPUT))

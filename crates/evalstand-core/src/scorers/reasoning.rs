@@ -7,10 +7,12 @@ use serde::de::IgnoredAny;
 use crate::value::Value;
 
 /// The tags that open and close a block of reasoning, in any letter case.
-pub const REASONING_TAGS: [(&str, &str); 7] = [
+pub const REASONING_TAGS: [(&str, &str); 9] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
     ("<thought>", "</thought>"),
+    ("<reasoning>", "</reasoning>"),
+    ("<|channel|>analysis", "<|channel|>final<|message|>"),
     ("<scratchpad>", "</scratchpad>"),
     ("<seed:think>", "</seed:think>"),
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
@@ -97,7 +99,12 @@ fn answer_in(text: &str) -> Option<String> {
             break;
         }
     }
-    Some(if kept_from == 0 { text.into() } else { (answer + &text[kept_from..]).trim().into() })
+    // gpt-oss puts marks around the whole of its turn.
+    let bare = |turn: &str| {
+        let turn = turn.trim().trim_start_matches("<|start|>assistant");
+        turn.trim_end_matches("<|return|>").trim_end_matches("<|end|>").trim().to_owned()
+    };
+    Some(if kept_from == 0 { text.into() } else { bare(&(answer + &text[kept_from..])) })
 }
 
 /// A tag in quotes, or in the run of a sentence, is a word of the answer.

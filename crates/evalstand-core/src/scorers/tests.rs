@@ -120,9 +120,11 @@ fn a_value_with_no_json_form_is_never_scored() {
 #[test]
 fn reasoning_changes_no_score_and_an_open_block_gets_none() {
     for (entry, rule) in all() {
+        let reads_all = ["no_pii", "no_leak"].contains(&entry.name);
         for answer in ["Sydney", "7", r#"{"a": 7}"#, r#"["Sydney"]"#, "SELECT 1"] {
             let reply = format!("<think>I cannot say a b 8, me@a.test, www.a.test</think>\n\n{answer}");
-            assert_eq!(score(&*rule, reply, answer), score(&*rule, answer, answer), "{}", entry.name);
+            let is_same = score(&*rule, reply, answer) == score(&*rule, answer, answer);
+            assert!(is_same || reads_all, "{}", entry.name);
         }
         let cut_off = score(&Not::new(rule), "<think>Sydney", "Sydney");
         assert!(cut_off.error.is_some() && cut_off.passed.is_none(), "{}", entry.name);

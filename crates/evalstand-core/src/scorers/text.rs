@@ -31,6 +31,19 @@ pub(super) fn whole_output<'a>(sample: &Sample<'a>) -> Result<&'a Value, String>
     scorable(sample.output, "the output", "return text or JSON data from the task")
 }
 
+/// The error of a scorer that would pass for want of anything to look at.
+pub(super) const NO_OUTPUT: &str = "not measured: there is no output; return the answer from the task";
+
+/// What `find` finds in the whole output, whose reasoning a user may be shown too.
+/// Finding nothing counts only if there is an answer.
+pub(super) fn search_whole<T>(
+    sample: &Sample,
+    find: impl FnOnce(&str) -> Option<T>,
+) -> Result<Option<T>, String> {
+    let found = find(&as_text(whole_output(sample)?));
+    if found.is_none() && scorable_output(sample)?.is_null() { Err(NO_OUTPUT.into()) } else { Ok(found) }
+}
+
 /// The expected value, unless it holds a value with no JSON form.
 pub fn scorable_expected<'a>(sample: &Sample<'a>) -> Result<&'a Value, String> {
     scorable(&sample.case.expected, "the expected value", "give it as text or JSON data")

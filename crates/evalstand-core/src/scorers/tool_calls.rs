@@ -68,6 +68,10 @@ impl Rule for ToolCalls {
         "tool_calls"
     }
 
+    fn reads_output(&self) -> bool {
+        false
+    }
+
     fn score(&self, sample: &Sample) -> Score {
         attempt(self, || {
             let listed = listed_calls(sample.case)?;

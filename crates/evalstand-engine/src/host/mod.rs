@@ -143,6 +143,8 @@ pub struct Output {
     pub live: Option<Live>,
     /// Whether it equals the expected value in the host's language, if a rule asks.
     pub equal: Option<Result<bool, String>>,
+    /// Whether it is a set, which the snapshot lists in an order of its own.
+    pub is_unordered: bool,
     /// How long the task alone took.
     pub latency: Duration,
 }

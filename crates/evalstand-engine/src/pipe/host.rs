@@ -242,7 +242,14 @@ fn reply_of(outcome: Outcome, process: &Process) -> Reply {
         Outcome::Output { value, converted, handle, latency_ms } => {
             let live = handle.map(|handle| Arc::new(Held { process: process.clone(), handle }) as Live);
             match Duration::try_from_secs_f64(latency_ms / 1e3) {
-                Ok(latency) => Reply::Output(Output { value, converted, live, equal: None, latency }),
+                Ok(latency) => Reply::Output(Output {
+                    value,
+                    converted,
+                    live,
+                    equal: None,
+                    is_unordered: false,
+                    latency,
+                }),
                 Err(_) => Reply::Failed(Failure::new(format!(
                     "the eval's process gave a latency of {latency_ms} ms"
                 ))),

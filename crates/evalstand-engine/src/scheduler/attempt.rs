@@ -126,6 +126,7 @@ impl Attempt {
                 result.latency_ms =
                     task_latency(self.less_waits(output.latency, &result.traces), &result.traces);
                 (progress.live, progress.equal, progress.has_output) = (output.live, output.equal, true);
+                progress.is_unordered = output.is_unordered;
             }
             (Step::Scorer(scorer), Reply::Scores(scores)) => self.add_scores(result, scorer, scores),
             (Step::Scorer(scorer), Reply::Failed(failure)) => {
@@ -242,7 +243,11 @@ impl Attempt {
             if let Scoring::Host(lane) = scorers[scorer].scoring {
                 return Some(Next::Job(lane, Step::Scorer(scorer)));
             }
-            let sample = Sample { equal: progress.equal.as_ref(), ..Sample::of(result) };
+            let sample = Sample {
+                equal: progress.equal.as_ref(),
+                is_unordered: progress.is_unordered,
+                ..Sample::of(result)
+            };
             let score = scorers[scorer].apply_rule(scorer, &sample);
             result.scores.extend(score);
         }

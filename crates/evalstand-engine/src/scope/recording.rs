@@ -67,6 +67,8 @@ pub(crate) struct Progress {
     /// When the present step began, on the clock of the result's spans.
     pub step_start_ms: f64,
     pub equal: Option<Result<bool, String>>,
+    /// Whether the output was a set.
+    pub is_unordered: bool,
     /// How many of the eval's scorers have been started, in the order they run in.
     pub scorers_started: usize,
 }
@@ -93,6 +95,7 @@ impl Progress {
             sightings: HashMap::default(),
             step_start_ms: 0.0,
             equal: None,
+            is_unordered: false,
             scorers_started: 0,
         }
     }

@@ -1,9 +1,11 @@
 //! [`Written`]: a built-in scorer as data, which is how eval files and cases list one.
 
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use evalstand_core::Case;
+use evalstand_core::scorers::reading::listed_texts;
 use evalstand_core::scorers::{CATALOG, negated_name};
 use evalstand_core::value::{self, Object, Value};
 use foldhash::HashMap;
@@ -83,6 +85,46 @@ impl Written {
     fn new(scorer: &str, settings: Object, folder: &Path) -> Self {
         let (assertion, title, wrappers) = Default::default();
         Self { scorer: scorer.into(), settings, assertion, title, wrappers, folder: folder.into() }
+    }
+
+    /// A scorer from a program's code, under that many `negations`.
+    pub fn of_code(
+        scorer: &str,
+        settings: &Object,
+        folder: &Path,
+        negations: usize,
+        required: Option<f64>,
+    ) -> Option<Self> {
+        let wrappers = (0..negations).map(|_| Wrapper::Not).chain(required.map(Wrapper::Required)).collect();
+        settings
+            .values()
+            .any(has_tags)
+            .then(|| Self { wrappers, ..Self::new(scorer, settings.clone(), folder) })
+    }
+
+    /// Whether its settings name a field of any of `cases`. In code, other braces are plain text.
+    pub fn names_field_of<C: Deref<Target = Case>>(&self, mut cases: impl Iterator<Item = C>) -> bool {
+        let sources = self.settings.values().filter(|source| has_tags(source));
+        let templates = Vec::from_iter(sources.filter_map(|source| Template::unplaced(source.clone()).ok()));
+        cases.any(|case| {
+            let fields = fields_of(&case);
+            templates.iter().flat_map(Template::names).any(|name| fields.contains_key(name))
+        })
+    }
+
+    /// The scorer with the fields of `case` filled in.
+    pub fn filled_from(&self, case: &Case) -> Result<ScorerPlan, String> {
+        self.fill(case, &Made::default(), 0).map_err(|problem| {
+            format!("the case `{}` cannot fill in the scorer `{}`: {problem}", case.id, self.scorer)
+        })
+    }
+
+    /// Whether the setting `key` is a list of texts.
+    fn lists(&self, key: &str) -> bool {
+        match &self.assertion {
+            Some(kind) => key == "value" && (kind.ends_with("-any") || kind.ends_with("-all")),
+            None => ["texts", "allow", "sections", "kinds"].contains(&key) || self.scorer == "contains",
+        }
     }
 
     fn assertion(mut keys: Object, folder: &Path) -> Result<Self, String> {
@@ -170,6 +212,7 @@ impl Written {
             let filled = match (key, self.assertion.as_deref()) {
                 ("pattern", _) | ("value", Some("regex")) => template.pattern(&variables).map(Value::from),
                 ("rubric" | "rubrics", _) => template.texts(&variables),
+                _ if self.lists(key) => template.data(&variables).map(spread),
                 _ => template.data(&variables),
             };
             let filled = filled.map_err(|problem| format!("in `{key}`, {problem}"))?;
@@ -214,6 +257,16 @@ impl Written {
 /// The scorers that were made for earlier cases. Compiling a pattern costs far more than matching it.
 #[derive(Default)]
 pub(crate) struct Made(Mutex<HashMap<u64, ScorerPlan>>);
+
+/// One flat list, where a field has filled in a list or a cell that holds one as JSON.
+fn spread(value: Value) -> Value {
+    let Value::Array(items) = value else { return listed_texts(&value).map_or(value, Value::Array) };
+    let parts = items.into_iter().flat_map(|item| match spread(item) {
+        Value::Array(inner) => inner,
+        other => vec![other],
+    });
+    parts.collect()
+}
 
 fn to_numbers(value: &mut Value) {
     match value {

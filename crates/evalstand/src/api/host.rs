@@ -139,6 +139,7 @@ fn task_reply<O: Serialize + Send + Sync + 'static>(returned: Result<O, BoxError
                 value,
                 live: Some(Arc::new(output)),
                 equal: None,
+                is_unordered: false,
                 converted: false,
                 latency,
             })

@@ -59,6 +59,10 @@ impl Rule for RegexMatch {
         NAME
     }
 
+    fn finding(&self) -> Option<String> {
+        Some(format!("the output matches {}", quote(&self.pattern.replace("\\ ", " "))))
+    }
+
     fn score(&self, sample: &Sample) -> Score {
         attempt(self, || {
             let text =

@@ -69,6 +69,10 @@ impl Rule for Needing {
         }
     }
 
+    fn reads_output(&self) -> bool {
+        self.rule.reads_output()
+    }
+
     fn is_check(&self) -> bool {
         self.rule.is_check()
     }
