@@ -194,3 +194,34 @@ def test_yaml_has_metrics_and_their_gate(project):
     project.write("a_eval.yaml", text.replace("classification", "clasification"))
     done = project.run()
     assert done.code == 2 and "a_eval.yaml:5" in done.out and "`classification`" in done.out, done
+
+
+def test_a_gate_on_metrics_does_not_excuse_a_failed_check(project):
+    check = '__import__("evalstand.scorers").scorers.no_leak(["fraud"])'
+    write(project, PERFECT, f"scorers=[{check}], " + gated('metrics={"macro_f1": 0.8}'))
+    done = project.run()
+    assert done.code == 1 and "no_leak failed" in done.out, done
+
+
+def test_with_no_gate_a_wrong_label_fails_whatever_the_scorers_say(project):
+    for rows, code in (PERFECT, 0), (NEVER_FRAUD, 1):
+        write(project, rows, "scorers=[bool], metrics=[classification]")
+        assert project.run().code == code
+
+
+def test_a_selection_that_lacks_a_label_passes_no_gate_on_metrics(project):
+    write(project, NEVER_FRAUD)
+    assert project.run("-k", "c1").code == 0
+    done = project.run("-k", "c1", "--threshold", "macro_f1=0.8")
+    assert done.code == 2 and "no selected case has the label" in done.out, done
+
+
+def test_a_boolean_is_the_label_that_a_spreadsheet_writes_for_it(project):
+    write(project, [("True", True), ("FALSE", False)])
+    assert project.run().run["metrics"]["accuracy"]["value"] == 1
+
+
+def test_mcc_of_one_label_is_unknown(project):
+    write(project, PERFECT[:3], gated('metrics={"mcc": 0.5}'))
+    done = project.run()
+    assert (done.code, done.run["metrics"]["mcc"]["value"]) == (2, None), done

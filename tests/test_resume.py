@@ -330,6 +330,32 @@ def test_a_change_to_a_file_that_was_read_and_not_written_has_every_result_made_
     assert (done.run["total"], done.run["errors"], calls(errored).total()) == (4, 0, 8 if reason else 5)
 
 
+@pytest.mark.parametrize(
+    ("prompt", "file", "text"),
+    [
+        ("open(max(__import__('glob').glob('prompts/*'))).read()", "prompts/2", "no"),
+        ("open('prompts/1', 'r+').read()", "prompts/1", "no"),
+        ("os.environ['PROMPT']", ".env", "PROMPT=no"),
+    ],
+)
+def test_a_prompt_counts_however_it_is_found(project, prompt, file, text):
+    project.write("prompts/1", "yes")
+    project.write(".env", "PROMPT=yes")
+    write_eval(
+        project,
+        f"""
+    def task(n):
+        assert n or exists("mended")
+        return {prompt} == "yes"
+    evaluate(name="a", cases=numbers(10), task=task, scorers=[bool])
+    """,
+    )
+    assert project.run().run["passed"] == 9
+    project.write("mended", "")
+    project.write(file, text)
+    assert project.run("--resume").run["failed"] == 10
+
+
 def test_a_module_counts_though_only_its_compiled_copy_was_read(errored):
     (errored.path / "mended").unlink()
     errored.run(env={"PYTHONDONTWRITEBYTECODE": ""})
@@ -397,8 +423,9 @@ def test_a_resumed_command_does_not_pass_while_one_of_its_files_cannot_be_import
     assert (done.code, done.run["passed"], "b_eval.py" in done.out) == (2, 8, True), done
 
 
-@pytest.mark.parametrize(("file", "passed"), [("notes.txt", 2), ("bot.py", 0), ("prompt.txt", 0)])
-def test_a_command_may_read_any_file_that_git_tracks(project, file, passed):
+@pytest.mark.parametrize(("file", "passed"), [("late.txt", 2), ("bot.py", 0), ("prompt.txt", 0)])
+@pytest.mark.parametrize("is_tracked", [False, True])
+def test_a_command_may_read_any_file_that_was_there_when_it_began(project, file, passed, is_tracked):
     project.write("prompt.txt", "''")
     project.write(
         "bot.py",
@@ -414,10 +441,10 @@ def test_a_command_may_read_any_file_that_git_tracks(project, file, passed):
         scorers: [exact]
         """,
     )
-    for arguments in ["init"], ["add", "."], ["commit", "-m", "First"]:
+    for arguments in [["init"], ["add", "."], ["commit", "-m", "First"]] * is_tracked:
         project.git(*arguments)
-    project.write("notes.txt", "''")
     first = project.run().run
+    project.write("late.txt", "''")
     project.write("mended", "")
     edit(project.path / file, "''", "'!'")
     done = project.run("--resume")

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::compare::{self, Comparison, Verdict};
 use crate::exit::Exit;
 use crate::metrics::{self, RunMetrics};
+use crate::scorers::CATALOG;
 use crate::spelling::is_alike;
 use crate::stats::DUST;
 use crate::suggest;
@@ -184,8 +185,28 @@ impl Gate {
         let Group { total, counts, .. } = summary.overall;
         if !self.sets_a_bar() && counts.failed > 0 {
             findings.push(Finding::failed(format!("{} of {total} failed", counts.failed)));
+        } else {
+            findings.extend(self.judge_beside_metrics(summary));
         }
         findings
+    }
+
+    /// With no bar, any wrong label fails a run. A bar on the labels alone says nothing of the built-in checks.
+    fn judge_beside_metrics(&self, summary: &Summary) -> Vec<Finding> {
+        let is_short = |mean: Option<f64>| mean.is_some_and(|mean| mean < 1.0 - DUST);
+        if (Self { metrics: BTreeMap::new(), ..self.clone() }).sets_a_bar() {
+            return Vec::new();
+        }
+        if self.metrics.is_empty() {
+            let accuracy = summary.whole.metrics.get("accuracy").and_then(|it| it.value);
+            let wrong = "a predicted label is wrong, and no gate on the metrics allows for that";
+            return Vec::from_iter(is_short(accuracy).then(|| Finding::failed(wrong)));
+        }
+        let is_check = |name: &str| CATALOG.iter().any(|entry| entry.name == name && !entry.needs_expected);
+        let failed =
+            summary.overall.scorers.iter().filter(|(name, it)| is_check(name) && is_short(it.estimate.mean));
+        let finding = |name| Finding::failed(format!("{name} failed, and the gate gives it no minimum"));
+        failed.map(|(name, _)| finding(name)).collect()
     }
 
     /// Whether a run measured too little, whatever its scores.

@@ -31,8 +31,13 @@ impl FilesUsed {
     }
 }
 
-/// The hash of a whole file. It is 0 for one that is missing, empty or no plain file, such as a pipe.
+/// The hash of a whole file, or of the names in a folder. It is 0 for what is missing, empty or neither, such as a pipe.
 pub fn hash_of(file: &Path) -> u64 {
+    if let Ok(entries) = fs::read_dir(file) {
+        let names = entries.flatten().map(|entry| entry.file_name().into_encoded_bytes());
+        let shown = names.filter(|name| !name.starts_with(b".") && name != b"__pycache__");
+        return shown.map(|name| xxh3_64(&name)).fold(0, u64::wrapping_add);
+    }
     match fs::metadata(file).ok().filter(|it| it.is_file() && it.len() > 0) {
         Some(large) if large.len() > MOST_BYTES => {
             xxh3_64(format!("{:?}", (large.len(), large.modified().ok())).as_bytes())

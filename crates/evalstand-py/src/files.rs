@@ -27,11 +27,16 @@ impl FileHook {
 
     fn note(&self, event: &str, arguments: &Bound<PyTuple>) -> PyResult<()> {
         let (path, is_written) = match event {
-            "open" => (arguments.get_item(0)?, arguments.get_item(2)?.extract::<i64>()? & WRITING != 0),
+            // What is opened with `r+` may only be read.
+            "open" => {
+                let is_read =
+                    arguments.get_item(1)?.extract::<String>().is_ok_and(|mode| mode.starts_with('r'));
+                (arguments.get_item(0)?, !is_read && arguments.get_item(2)?.extract::<i64>()? & WRITING != 0)
+            }
             // An import may read only the compiled copy of its file.
             "exec" => (arguments.get_item(0)?.getattr("co_filename")?, false),
-            "sqlite3.connect" => (arguments.get_item(0)?, false),
-            "os.remove" => (arguments.get_item(0)?, true),
+            "sqlite3.connect" | "os.scandir" => (arguments.get_item(0)?, false),
+            "os.remove" | "os.rmdir" | "os.mkdir" => (arguments.get_item(0)?, true),
             "os.rename" => (arguments.get_item(1)?, true),
             _ => return Ok(()),
         };

@@ -64,6 +64,10 @@ impl RunMetrics {
             for (metric, figure) in all.metrics.values_mut().zip(found.metrics.into_array()) {
                 *metric = MetricSummary { value: Some(figure.value), ci95: Some(figure.ci95) };
             }
+            if names.len() < 2 {
+                // A correlation needs two labels.
+                all.metrics["mcc"] = MetricSummary::default();
+            }
             all.labels = names.iter().cloned().zip(found.labels).collect();
         }
         let errors = u64::from(results).saturating_sub(counts.iter().flatten().sum());

@@ -35,9 +35,12 @@ pub(super) fn expected(case: &Case) -> Result<Cow<'_, str>, &'static str> {
         .ok_or("has no label as its expected value; `classification` needs one text, number or boolean")
 }
 
-/// A dataset's cell is text where a task returns a number, so 1, 1.0 and `"1"` are one label.
+/// A dataset's cell is text where a task returns a number, so 1, 1.0 and `"1"` are one label, as are true and `"True"`.
 fn name(value: &Value) -> Option<Cow<'_, str>> {
     match value {
+        Value::String(text) if ["true", "false"].iter().any(|it| text.trim().eq_ignore_ascii_case(it)) => {
+            Some(text.trim().to_ascii_lowercase().into())
+        }
         Value::String(text) => Some(composed(text.trim())).filter(|name| !name.is_empty()),
         Value::Number(number) if number.is_f64() => Some((number.as_f64()? + 0.0).to_string().into()),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string().into()),

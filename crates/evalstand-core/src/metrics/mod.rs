@@ -4,6 +4,8 @@ mod figures;
 mod label;
 mod predictions;
 
+use std::collections::BTreeSet;
+
 pub use figures::{Confusion, MetricSummary, RunMetrics};
 pub(crate) use label::Label;
 pub use predictions::{Labels, Predictions};
@@ -67,6 +69,11 @@ impl Metric {
         }
         Ok(())
     }
+}
+
+/// The labels that `cases` expect.
+pub fn labels_of(cases: impl Iterator<Item: AsRef<Case>>) -> BTreeSet<String> {
+    cases.filter_map(|case| Some(label::expected(case.as_ref()).ok()?.into_owned())).collect()
 }
 
 pub(crate) fn too_many_labels() -> String {

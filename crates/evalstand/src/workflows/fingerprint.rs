@@ -1,20 +1,27 @@
 //! Says what each run is made from, so that a later command can tell whether it has changed.
 
 use std::cell::LazyCell;
+use std::collections::HashSet;
 use std::ffi::OsString;
+use std::path::Path;
 
 use evalstand_core::origin::RunFingerprint;
 use evalstand_engine::llm::CacheMode;
 use evalstand_engine::plan::RunPlan;
+use evalstand_engine::runner::Runner;
 use evalstand_history::store::{Run, Store};
 use evalstand_project::Checkout;
+use evalstand_project::discover::{is_installed_code, walker};
 use evalstand_project::settings::Settings;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::shard::changes;
 
+const MOST_FILES: usize = 1000;
+const MOST_BYTES: u64 = 1 << 20;
+
 /// Makes `runs` resumable, as a part of `invocation`.
-pub(super) fn add_fingerprints(runs: &mut [RunPlan], invocation: &str, settings: &Settings) {
+pub(super) fn add_fingerprints(runner: &Runner, runs: &mut [RunPlan], invocation: &str, settings: &Settings) {
     let of_text = |text: &OsString, seed| xxh3_64_with_seed(text.as_encoded_bytes(), seed);
     let environment = std::env::vars_os()
         .map(|(name, value)| of_text(&value, of_text(&name, 0)))
@@ -22,6 +29,10 @@ pub(super) fn add_fingerprints(runs: &mut [RunPlan], invocation: &str, settings:
     let root = &settings.root;
     let tracked =
         LazyCell::new(|| hash(&(Checkout::of(root).commit, changes::of(root).map(|it| it.tracked))));
+    // A key can be replaced, as it makes no answer different.
+    let is_secret = |value: &String| runner.client().redactor().scrub(value) != *value;
+    let dotenv = Vec::from_iter(settings.dotenv.iter().filter(|(_, value)| !is_secret(value)));
+    let mut noted_folders = HashSet::new();
     for run in runs {
         let sources = &run.eval.tasks[run.task].sources;
         let mut parts = sources.files.clone();
@@ -32,10 +43,33 @@ pub(super) fn add_fingerprints(runs: &mut [RunPlan], invocation: &str, settings:
         if sources.is_remote || sources.is_reported && settings.dask.is_some() {
             parts.insert("a file that git tracks".into(), *tracked);
         }
-        let commands = sources.is_reported.then(|| settings.command.clone()).into_iter().collect();
+        if !dotenv.is_empty() {
+            parts.insert(".env".into(), hash(&dotenv));
+        }
+        // Shards that share a folder would take one another's logs for other code.
+        if let Some(folder) = run.eval.declaration.file.parent()
+            && sources.is_remote
+            && settings.shard.is_none()
+            && noted_folders.insert(folder.to_owned())
+        {
+            note_files_in(folder, runner);
+        }
+        let commands = (sources.is_reported || sources.is_remote).then(|| settings.command.clone());
+        let commands = commands.into_iter().collect();
         let (invocation, cases) = (invocation.into(), run.cases_digest());
         run.info.fingerprint =
             Some(RunFingerprint { invocation, cases, environment, parts, commands, resumes: None });
+    }
+}
+
+/// Another program does not say what it reads, so the small files beside its eval count, tracked or not.
+fn note_files_in(folder: &Path, runner: &Runner) {
+    let mut walk = walker(folder);
+    for entry in walk.filter_entry(|entry| !is_installed_code(entry)).build().flatten().take(MOST_FILES) {
+        // An empty file may be where this command's output goes.
+        if entry.metadata().is_ok_and(|it| it.is_file() && (1..=MOST_BYTES).contains(&it.len())) {
+            runner.note_file(entry.path(), false);
+        }
     }
 }
 

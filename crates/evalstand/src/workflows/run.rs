@@ -41,7 +41,7 @@ pub fn list(runner: &Runner, evals: Vec<Declared>) {
 /// Runs `evals` as an invocation that history can resume.
 pub fn invoke(runner: &Runner, evals: Vec<Declared>) {
     let planned = select(runner, evals).and_then(|mut runs| {
-        add_fingerprints(&mut runs, &runner.settings().command, runner.settings());
+        add_fingerprints(runner, &mut runs, &runner.settings().command, runner.settings());
         runs.iter_mut()
             .filter(|run| run.info.for_baseline)
             .for_each(|run| find_reusable(run, runner.settings()));

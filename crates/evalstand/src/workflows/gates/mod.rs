@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use evalstand_core::baseline::choose;
 use evalstand_core::event::{Event, Problem, RunInfo};
-use evalstand_core::metrics::FIGURES;
+use evalstand_core::metrics::{FIGURES, labels_of};
 use evalstand_core::origin::Selection;
 use evalstand_core::suggest;
+use evalstand_core::wording::some_of;
 use evalstand_engine::judges::Judge;
 use evalstand_engine::llm::CacheMode;
 use evalstand_engine::plan::{RunPlan, Sequential};
@@ -29,12 +30,19 @@ pub(crate) struct Remarks {
     pub notes: Vec<String>,
     /// The evals that a baseline holds, and that no longer run.
     pub lost: Vec<String>,
+    /// Why the selected cases cannot show what a gate asks for.
+    pub gaps: Vec<Problem>,
 }
 
 impl Remarks {
     pub fn events(&self) -> impl Iterator<Item = Event> {
         let lost = self.lost.iter().map(|message| Event::Problem(Problem::new("baseline", message)));
-        self.notes.iter().cloned().map(Event::Note).chain(lost)
+        self.notes
+            .iter()
+            .cloned()
+            .map(Event::Note)
+            .chain(lost)
+            .chain(self.gaps.iter().cloned().map(Event::Problem))
     }
 }
 
@@ -87,7 +95,8 @@ pub(crate) fn prepare_gates(
         own_baseline: run.eval.gate.baseline.clone(),
         run: &mut run.info,
     });
-    let remarks = pin_baselines(&mut placed.collect::<Vec<_>>(), selection, &mut baselines, settings)?;
+    let mut remarks = pin_baselines(&mut placed.collect::<Vec<_>>(), selection, &mut baselines, settings)?;
+    remarks.gaps.extend(runs.iter().filter_map(|run| unselected_labels(run, settings)));
     // A watcher wants its answer now, and a debugger has the input on which more would be asked for.
     let can_repeat = settings.cache != CacheMode::Only && settings.watching.is_none() && !settings.pdb;
     let cases: u64 = runs.iter().map(|run| run.info.planned / u64::from(run.info.repeat)).sum();
@@ -158,7 +167,25 @@ pub(crate) fn pin_baselines(
             );
         }
     }
-    Ok(Remarks { notes: reasons.into_iter().map(|reason| format!("Not compared: {reason}")).collect(), lost })
+    let notes = reasons.into_iter().map(|reason| format!("Not compared: {reason}")).collect();
+    Ok(Remarks { notes, lost, gaps: Vec::new() })
+}
+
+/// Metrics over some of the labels are other figures than those that a gate names.
+fn unselected_labels(run: &RunPlan, settings: &Settings) -> Option<Problem> {
+    let RunInfo { gate, partial, metric_names, .. } = &run.info;
+    let is_flagged = FIGURES.iter().any(|(name, _)| settings.gate.scorers.contains_key(*name));
+    let is_gated = is_flagged || !gate.metrics.is_empty() || gate.baseline.is_some();
+    if !(*partial && is_gated) || metric_names.is_empty() {
+        return None;
+    }
+    let selected = labels_of(run.units.iter().map(|unit| run.eval.cases.get(unit.position)));
+    let missing = Vec::from_iter(&labels_of(run.eval.cases.iter()) - &selected);
+    (!missing.is_empty()).then(|| {
+        let (title, labels) = (run.info.title(), some_of(&missing));
+        let message = format!("the metrics of `{title}` cannot be judged: no selected case has the label {labels}; select more cases");
+        Problem::new(run.eval.declaration.place(), message)
+    })
 }
 
 /// Only the user's own scorers, and those of a case, have names that are not known yet; any other name is a typing error.

@@ -127,7 +127,7 @@ fn plan_resumption(
         runs.push(run);
         earlier.push(old);
     }
-    add_fingerprints(&mut runs, &of.invocation.id, &settings);
+    add_fingerprints(runner, &mut runs, &of.invocation.id, &settings);
     if let Some(split) = &of.invocation.split {
         enter_shard(runner, split, &mut runs)?;
     } else if !runs.is_empty() {
