@@ -95,6 +95,8 @@ class Reader:
             self.project.write("manual_eval.py", PYTHON_EVAL.format(cases="golden.csv"))
             self.measure()
             assert self.project.evalstand("baseline", "save", "--to", "baseline.json").code == 0
+        if re.search(r"Case\(.*scorers=", code):
+            code += "scorers = []\n"
         rest = "" if "evaluate(" in code else PYTHON_EVAL.format(cases="golden.csv")
         self.project.write("manual_eval.py", code + rest)
         if ".run(" in code:
@@ -113,6 +115,8 @@ class Reader:
             self.project.write("tone.yaml", code)
             code, keys = "", {}
         rest = {key: value for key, value in YAML_EVAL.items() if key not in keys}
+        if re.search(r"^ +assert:", code, re.M):
+            rest.pop("scorers", None)
         self.project.write("manual_eval.yaml", code + (yaml.safe_dump(rest) if rest else ""))
         self.measure()
 

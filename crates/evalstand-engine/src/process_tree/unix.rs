@@ -1,8 +1,8 @@
-//! A family is a process group, and the groups that its members started.
+//! A tree is a process group, and the groups that its members started.
 
 use nix::unistd::{Pid, getpgid};
 
-/// The family of the process with this id, which must lead its own process group. They all end when this
+/// The tree of the process with this id, which must lead its own process group. They all end when this
 /// is dropped.
 pub struct ProcessTree {
     id: u32,
@@ -11,12 +11,12 @@ pub struct ProcessTree {
 }
 
 impl ProcessTree {
-    /// Makes `command` start a family of its own.
+    /// Makes `command` start a tree of its own.
     pub fn prepare(command: &mut std::process::Command) {
         std::os::unix::process::CommandExt::process_group(command, 0);
     }
 
-    /// The family of the process with this id, whose command was prepared.
+    /// The tree of the process with this id, whose command was prepared.
     pub fn of(id: u32) -> Self {
         Self { id, strays: Vec::new() }
     }
@@ -51,7 +51,7 @@ impl Drop for ProcessTree {
     fn drop(&mut self) {
         use nix::sys::signal::{Signal, killpg};
         self.gather();
-        // The family's own group goes last, since this process may be in it.
+        // The tree's own group goes last, since this process may be in it.
         for group in self.strays.iter().copied().chain([Pid::from_raw(self.id.cast_signed())]) {
             let _ = killpg(group, Signal::SIGKILL);
         }

@@ -1,4 +1,4 @@
-//! A family is a job object, which Windows also ends when this process dies.
+//! A tree is a job object, which Windows also ends when this process dies.
 
 #![allow(unsafe_code)]
 
@@ -15,19 +15,19 @@ use windows_sys::Win32::System::Threading::{
     CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_SET_QUOTA, PROCESS_TERMINATE,
 };
 
-/// The family of a process. They all end when this is dropped.
+/// The tree of a process. They all end when this is dropped.
 pub struct ProcessTree {
     /// None for a process that had already ended.
     job: Option<OwnedHandle>,
 }
 
 impl ProcessTree {
-    /// Makes `command` start a family of its own, which the console's Ctrl-C does not reach.
+    /// Makes `command` start a tree of its own, which the console's Ctrl-C does not reach.
     pub fn prepare(command: &mut std::process::Command) {
         command.creation_flags(CREATE_NEW_PROCESS_GROUP);
     }
 
-    /// The family of the process with this id, whose command was prepared and has just been started.
+    /// The tree of the process with this id, whose command was prepared and has just been started.
     pub fn of(id: u32) -> Self {
         Self { job: job_with(id) }
     }

@@ -82,13 +82,15 @@ impl CommandTask {
             self.uses_gateway.then(|| Pass::new(Some(scope), &environment_of(&command))).transpose()?;
         command.envs(pass.iter().flat_map(|pass| pass.variables.clone()));
         ProcessTree::prepare(command.as_std_mut());
+        #[cfg(unix)]
+        super::reaper::start();
         let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = started.map_err(|error| {
             format!("cannot start `{program}`: {error}; name a program on the PATH, or a path such as ./bot")
         })?;
         let process_tree = child.id().map(ProcessTree::of);
         #[cfg(unix)]
-        let _ward = child.id().map(super::reaper::Ward::of);
+        let _reaped = child.id().map(super::reaper::Reaped::of);
         let stdin = child.stdin.take();
         let feed = async move {
             if let Some(mut stdin) = stdin {

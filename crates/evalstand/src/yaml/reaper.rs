@@ -1,4 +1,4 @@
-//! [`Ward`]: has a command's process group killed if this process dies first, even by `kill -9`.
+//! [`Reaped`]: has a command's process group killed if this process dies first, even by `kill -9`.
 //!
 //! One shell is told which groups are alive. Its input ends when this process does, and it kills them.
 
@@ -17,31 +17,36 @@ struct Reaper {
     groups: Vec<u32>,
 }
 
-static WARDEN: LazyLock<Mutex<Reaper>> = LazyLock::new(|| {
+static REAPER: LazyLock<Mutex<Reaper>> = LazyLock::new(|| {
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", SCRIPT]).env_clear().current_dir("/");
     ProcessTree::prepare(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()));
     Mutex::new(Reaper { shell: shell.spawn(), groups: Vec::new() })
 });
 
-/// The group with this id is killed if this process ends before the value is dropped.
-pub struct Ward(u32);
+/// Call this before a command starts, which would be out of reach for as long as this takes.
+pub fn start() {
+    LazyLock::force(&REAPER);
+}
 
-impl Ward {
+/// The group with this id is killed if this process ends before the value is dropped.
+pub struct Reaped(u32);
+
+impl Reaped {
     pub fn of(group: u32) -> Self {
         change(|groups| groups.push(group));
         Self(group)
     }
 }
 
-impl Drop for Ward {
+impl Drop for Reaped {
     fn drop(&mut self) {
         change(|groups| groups.retain(|group| *group != self.0));
     }
 }
 
 fn change(edit: impl FnOnce(&mut Vec<u32>)) {
-    let Reaper { shell, groups } = &mut *WARDEN.lock();
+    let Reaper { shell, groups } = &mut *REAPER.lock();
     edit(groups);
     if let Ok(Child { stdin: Some(input), .. }) = shell {
         let line: String = groups.iter().map(|group| format!("-{group} ")).chain(["\n".into()]).collect();
