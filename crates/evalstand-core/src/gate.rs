@@ -178,6 +178,7 @@ impl Gate {
         if findings.is_empty() {
             findings.extend(self.gap_in_metrics(summary).map(Finding::not_measured));
         }
+        findings.extend(self.judge_outside(&summary.usage));
         findings.extend(self.judge_means(summary, partial));
         findings.extend(self.judge_metrics(&summary.whole));
         findings.extend(self.judge_ceilings(summary, planned_share));
@@ -225,6 +226,25 @@ impl Gate {
         let silent =
             overall.scorers.iter().filter(|(_, it)| it.estimate.mean.is_none() && !it.applies_to_none());
         silent.map(|(name, _)| Finding::not_measured(format!("{name} gave no score"))).collect()
+    }
+
+    /// Whether a call that belongs to no result went wrong, so that any output may be a fallback.
+    pub fn judge_outside(&self, usage: &crate::Usage) -> Vec<Finding> {
+        let refused = (usage.outside_refused_calls > 0).then(|| {
+            let calls = count(usage.outside_refused_calls, "model call");
+            format!(
+                "{calls} outside any result missed the cache or lacked a key, credit or a price, so an output \
+                 may be a fallback; fill the cache with --cache all, or mend the setup"
+            )
+        });
+        let failed = (usage.outside_failed_calls > 0 && !self.allow_failed_calls).then(|| {
+            let calls = count(usage.outside_failed_calls, "model call");
+            format!(
+                "{calls} outside any result failed, so an output may be a fallback; to score it all the same, \
+                 give the gate `allow_failed_calls`"
+            )
+        });
+        refused.into_iter().chain(failed).map(Finding::not_measured).collect()
     }
 
     /// What a comparison with the baseline comes to.
@@ -363,7 +383,8 @@ impl Gate {
     fn judge_ceilings(&self, summary: &Summary, planned_share: f64) -> Vec<Finding> {
         let usage = &summary.usage;
         let outside = usage.outside_cost_usd.unwrap_or(0.0);
-        let planned_cost = usage.cost_usd.map(|cost| (cost - outside) * planned_share + outside);
+        let surely_own = if usage.shared_calls > 0 { 0.0 } else { outside };
+        let planned_cost = usage.cost_usd.map(|cost| (cost - outside) * planned_share + surely_own);
         let cost = self.max_cost.and_then(|ceiling| match planned_cost {
             Some(cost) if cost > ceiling + DUST => Some(Finding::failed(format!(
                 "the run cost ${}, over the ceiling of ${ceiling}",
@@ -371,7 +392,12 @@ impl Gate {
             ))),
             _ if usage.unseen_tasks > 0 => Some(Finding::not_measured(format!(
                 "the cost is unknown: the task {}. Record its cost with `trace`, or drop `max_cost`",
-                crate::Span::UNSEEN
+                usage.unseen_cause.as_deref().unwrap_or(crate::Span::UNSEEN)
+            ))),
+            _ if usage.shared_calls > 0 => Some(Finding::not_measured(format!(
+                "the cost is unknown: {} outside any result may be this run's or another's. Run it alone, or \
+                 with --concurrency 1",
+                count(usage.shared_calls, "model call")
             ))),
             _ if usage.calls == 0 => {
                 Some(Finding::not_measured("the cost is unknown: no model call was traced"))

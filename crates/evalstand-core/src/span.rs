@@ -44,6 +44,9 @@ pub struct Span {
     /// True for the mark of a task that may have called a model unseen.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unseen: bool,
+    /// True for the mark of a task during which a model was called for no result, and so perhaps for it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unclaimed: bool,
     /// Empty for a plain span.
     #[serde(flatten)]
     pub call: ModelCall,
@@ -126,7 +129,7 @@ impl Span {
 
     /// What a task has done if it may have called a model unseen.
     #[doc(hidden)]
-    pub const UNSEEN: &str = "started a program or called a server, and may have called a model unseen";
+    pub const UNSEEN: &str = "may have called a model unseen";
 
     /// Makes a span of no particular kind a model's, if it has the facts or the name of a model call.
     #[doc(hidden)]

@@ -37,9 +37,22 @@ pub struct Usage {
     /// The part of `cost_usd` that those calls spent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outside_cost_usd: Option<f64>,
+    /// Calls outside any result that brought no reply, and that no retry made good.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub outside_failed_calls: u64,
+    /// Requests outside any result that met a fault of the setup, such as a cache miss.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub outside_refused_calls: u64,
+    /// Calls outside any result that may be this run's or another's. One of those runs has their cost.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub shared_calls: u64,
     /// How many times a task may have called a model unseen, which makes every total a lower bound.
     #[serde(skip_serializing_if = "is_zero")]
     pub unseen_tasks: u64,
+    /// What one of those tasks did.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub unseen_cause: Option<String>,
 }
 
 impl Default for Usage {
@@ -58,7 +71,11 @@ impl Default for Usage {
             saved_usd: None,
             outside_calls: 0,
             outside_cost_usd: None,
+            outside_failed_calls: 0,
+            outside_refused_calls: 0,
+            shared_calls: 0,
             unseen_tasks: 0,
+            unseen_cause: None,
         }
     }
 }
@@ -67,7 +84,11 @@ impl Usage {
     /// Counts `trace` if it is a model call of this run.
     pub fn add(&mut self, trace: &Span) {
         let call = &trace.call;
-        self.unseen_tasks += u64::from(trace.unseen && !trace.reused);
+        if trace.unseen && !trace.reused {
+            self.unseen_tasks += 1;
+            // The least, so that the order of results does not show.
+            self.unseen_cause = self.unseen_cause.take().into_iter().chain([trace.name.clone()]).min();
+        }
         if trace.reused || !trace.is_call() {
             return;
         }
@@ -100,6 +121,9 @@ impl Usage {
     pub fn add_outside(&mut self, more: &Self) {
         self.calls += more.calls;
         self.outside_calls += more.calls;
+        self.outside_failed_calls += more.outside_failed_calls;
+        self.outside_refused_calls += more.outside_refused_calls;
+        self.shared_calls += more.shared_calls;
         self.cached_calls += more.cached_calls;
         self.failed_calls = self.failed_calls.zip(more.failed_calls).map(|(own, more)| own + more);
         self.unpriced_calls += more.unpriced_calls;

@@ -3,6 +3,7 @@
 //! Each module uses only those above it in this list:
 //!
 //! - [`recovery`]: what a command remembers so that it can replace a process that died.
+//! - `unclaimed`: whom a model call that belongs to no result may have been made for.
 //! - [`runner`]: what the evals of one command share, and where their events go.
 //! - [`scope`]: a result in the making, to which running code adds spans and prints.
 //! - [`host`]: the seam to the language of a user's code.
@@ -28,4 +29,5 @@ pub mod scope;
 pub mod scoring;
 pub mod template;
 pub mod timeout;
+mod unclaimed;
 mod watching;

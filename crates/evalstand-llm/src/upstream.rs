@@ -69,6 +69,19 @@ impl Upstream {
         PROVIDERS.iter().flat_map(|provider| Self::of(provider, env, keyless)).collect()
     }
 
+    /// Whether `text` holds a base URL that `env` sets, or a hosted provider's own.
+    pub fn is_named_in(text: &str, env: &Env) -> bool {
+        let variables = PROVIDERS.iter().flat_map(|it| it.base_variables).chain(&OTHER_BEDROCK_VARIABLES);
+        let own = PROVIDERS.iter().map(|it| it.base_url).filter(|url| url.starts_with("https://"));
+        let own = own.map(|url| url.split('{').next().unwrap_or(url).to_owned());
+        variables.filter_map(|name| env.get(name)).chain(own).any(|base| {
+            let base = base.trim_end_matches('/');
+            // A longer port is another server.
+            let mut rests = text.split(base).skip(1);
+            base.contains(':') && rests.any(|rest| !rest.starts_with(|it: char| it.is_ascii_digit()))
+        })
+    }
+
     fn of(provider: &Provider, env: &Env, keyless: bool) -> Vec<Self> {
         let aws = provider.aws_service.map(|service| Aws {
             service,

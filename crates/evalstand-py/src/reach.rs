@@ -26,7 +26,30 @@ impl ReachHook {
             && let Ok(current) = self.0.bind(arguments.py()).call_method0("get")
             && let Ok(scope) = current.cast::<Scope>()
         {
-            scope.get().0.note_reaching_out();
+            note(&scope.get().0, event, arguments);
         }
+    }
+}
+
+fn note(scope: &evalstand_engine::scope::Scope, event: &str, arguments: &Any) {
+    let text = |item: PyResult<Any>| {
+        let shown = item.ok().filter(|it| !it.is_none()).and_then(|it| it.str().ok());
+        shown.map(|it| it.to_string_lossy().into_owned())
+    };
+    let argument = |place: usize| text(arguments.get_item(place));
+    let called = |host: Option<String>| format!("called {}", host.as_deref().unwrap_or("a server"));
+    let started = |program: Option<String>, words: usize| {
+        scope.note_program(program.as_deref().unwrap_or("a program"), &argument(words).unwrap_or_default());
+    };
+    match event {
+        "socket.getaddrinfo" => scope.note_reaching_out(|| called(argument(0))),
+        "http.client.send" => {
+            scope.note_reaching_out(|| called(text(arguments.get_item(0).and_then(|it| it.getattr("host")))));
+        }
+        "os.fork" => scope.note_reaching_out(|| "forked".into()),
+        // The first word of a command line may set a secret.
+        "os.system" => started(Some("os.system".into()), 0),
+        "os.spawn" => started(argument(1), 2),
+        _ => started(argument(0), 1),
     }
 }

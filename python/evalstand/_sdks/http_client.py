@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import io
+import re
 import zlib
 from http import HTTPStatus
 from typing import Any
@@ -26,7 +27,6 @@ _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 def hook(client: Any, /) -> None:
     for name, wrap in {
         "putrequest": _begin,
-        "putheader": _header,
         "send": _send,
         "getresponse": _end,
     }.items():
@@ -58,17 +58,6 @@ def _begin(putrequest: Any) -> Any:
     return hooked
 
 
-def _header(putheader: Any) -> Any:
-    @functools.wraps(putheader)
-    def hooked(connection: Any, header: Any, *values: Any) -> None:
-        if _HELD in vars(connection) and header.lower() in ("accept-encoding", b"accept-encoding"):
-            # Python itself reads neither Brotli nor Zstandard.
-            values = ("gzip",) if "gzip" in str(values) else ("identity",)
-        putheader(connection, header, *values)
-
-    return hooked
-
-
 def _send(send: Any) -> Any:
     @functools.wraps(send)
     def hooked(connection: Any, data: Any) -> None:
@@ -94,12 +83,20 @@ def _release(connection: Any, request: _Request, send: Any) -> None:
         if connection.sock is None and connection.auto_open:
             connection.connect()
         is_connected = True
-        send(connection, request.sent)
+        send(connection, request.sent if call is None else _asking_for_gzip(request.sent))
     except BaseException as error:
         if call is not None and not isinstance(call, tuple):
             fail(call, error, () if is_connected else (Exception,))
         raise
     vars(connection)[_CALL] = call
+
+
+def _asking_for_gzip(request: bytearray) -> bytes:
+    """Python itself reads neither Brotli nor Zstandard."""
+    head, gap, body = bytes(request).partition(b"\r\n\r\n")
+    field = rb"(?im)^(accept-encoding:)([^\r\n]*)"
+    head = re.sub(field, lambda it: it[1] + (b" gzip" if b"gzip" in it[2] else b" identity"), head)
+    return head + gap + body
 
 
 def _end(getresponse: Any) -> Any:

@@ -82,12 +82,15 @@ pub trait Sink: Send + Sync {
 }
 
 /// Model calls that belong to no result, and so count for a run as a whole.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OutsideCalls {
     /// Whom they count for.
     pub payer: Payer,
     /// By how many the calls that await their reply have grown.
     pub in_flight: i64,
+    /// By how many the failed calls that no retry has made good have grown.
+    #[serde(default)]
+    pub failed: i64,
     /// The calls that have ended.
     pub usage: Usage,
 }

@@ -117,8 +117,8 @@ impl<'a> Sample<'a> {
 
     /// The task's model calls. With none, a rule about them has measured nothing.
     fn task_calls(&self) -> Result<Vec<&'a ModelCall>, String> {
-        if self.traces.iter().any(|trace| trace.unseen && !trace.earlier) {
-            return Err(format!("not measured: the task {}", Span::UNSEEN));
+        if let Some(mark) = self.traces.iter().find(|it| (it.unseen || it.unclaimed) && !it.earlier) {
+            return Err(format!("not measured: the task {}", mark.name));
         }
         let is_call = |trace: &&Span| trace.is_call() || !trace.call.tool_calls.is_empty();
         let calls = self.traces.iter().filter(|trace| trace.role == Role::Task).filter(is_call);

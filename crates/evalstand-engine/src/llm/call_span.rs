@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use evalstand_core::event::{OutsideCalls, Payer};
 use evalstand_core::{Span, Usage};
-use evalstand_llm::Error;
+use evalstand_llm::{Error, ErrorKind};
 use parking_lot::Mutex;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::runner::Runner;
 use crate::scope::Scope;
+use crate::unclaimed::Owners;
 
 /// A model call's node in the trace tree. If it is sent and never closed, its cost stays unknown.
 #[derive(Clone)]
@@ -23,7 +25,7 @@ enum State {
     #[default]
     Unsent,
     /// Sent with no result to take it.
-    Outside(Payer),
+    Outside(Owners),
     Counted,
 }
 
@@ -37,13 +39,20 @@ impl CallSpan {
         let mut state = self.state.lock();
         if self.scope.as_ref().is_some_and(|scope| scope.mark_sent(model)) {
             *state = State::Counted;
-        } else if matches!(*state, State::Unsent) {
-            *state = self.count_outside(None, 1, Usage::default()).map_or(State::Counted, State::Outside);
+        } else if let (State::Unsent, Some(runner)) = (&*state, self.own_runner()) {
+            let owners = self.owners(runner);
+            let payer = owners.payers[0].clone();
+            runner.count_outside(OutsideCalls { payer, in_flight: 1, ..OutsideCalls::default() });
+            *state = State::Outside(owners);
         }
     }
 
     /// Fills the node with what became of the call.
     pub fn close(&self, trace: impl FnOnce() -> Span) {
+        self.end(trace, None);
+    }
+
+    fn end(&self, trace: impl FnOnce() -> Span, error: Option<ErrorKind>) {
         if self.runner.is_none() {
             return;
         }
@@ -57,20 +66,22 @@ impl CallSpan {
                 *span = Span { id, parent_id, start_ms, role, earlier, duration_ms, ..trace };
             });
         }
-        match (state, trace) {
-            (State::Outside(payer), Some(it)) => self.count_outside(Some(payer), -1, Usage::of(&[it])),
-            (State::Unsent, Some(it)) if it.is_call() => self.count_outside(None, 0, Usage::of(&[it])),
-            _ => None,
-        };
+        let (Some(trace), Some(runner)) = (trace, self.own_runner()) else { return };
+        match state {
+            State::Outside(owners) => count_outside(runner, owners, -1, &trace, error),
+            State::Unsent => count_outside(runner, self.owners(runner), 0, &trace, error),
+            State::Counted => {}
+        }
     }
 
-    fn count_outside(&self, payer: Option<Payer>, in_flight: i64, usage: Usage) -> Option<Payer> {
-        // A forked process must not write into its parent's stream.
-        let runner = self.runner.as_ref().filter(|runner| runner.is_in_own_process())?;
-        let of_run = self.scope.as_ref().map(|scope| Payer::Run(scope.run_key()));
-        let payer = payer.or(of_run).unwrap_or_else(|| runner.payer());
-        runner.count_outside(OutsideCalls { payer: payer.clone(), in_flight, usage });
-        Some(payer)
+    /// A forked process must not write into its parent's stream.
+    fn own_runner(&self) -> Option<&Runner> {
+        self.runner.as_ref().filter(|runner| runner.is_in_own_process())
+    }
+
+    fn owners(&self, runner: &Runner) -> Owners {
+        let of_thread = self.scope.as_ref().map(|scope| Payer::Run(scope.run_key()));
+        runner.unclaimed().owners(of_thread, runner.payer())
     }
 
     pub(super) fn note_streamed(&self, so_far: &str) {
@@ -86,9 +97,34 @@ impl CallSpan {
     }
 
     pub(super) fn fail(&self, error: &Error) {
-        self.close(|| error.trace());
+        self.end(|| error.trace(), Some(error.kind()));
         if let Some(scope) = self.scope.as_ref().filter(|_| error.kind().is_of_the_setup()) {
             scope.note_setup_error(error.to_string());
+        }
+    }
+}
+
+/// Counts a request that has ended with no result to take it. One of its owners pays, and all learn its fate.
+fn count_outside(runner: &Runner, owners: Owners, in_flight: i64, trace: &Span, error: Option<ErrorKind>) {
+    // A spent budget stops the command by itself, and must not outlast `--resume`.
+    let error = error.filter(|kind| *kind != ErrorKind::BudgetSpent);
+    let is_refused = error.is_some_and(ErrorKind::is_of_the_setup);
+    let has_failed = !is_refused && (error.is_some() || trace.is_failed_call());
+    for (place, payer) in owners.payers.iter().cloned().enumerate() {
+        let mut calls = OutsideCalls { payer, failed: has_failed.into(), ..OutsideCalls::default() };
+        if place == 0 {
+            (calls.in_flight, calls.usage) = (in_flight, Usage::of(std::slice::from_ref(trace)));
+        }
+        calls.usage.outside_refused_calls = is_refused.into();
+        calls.usage.shared_calls = (owners.payers.len() > 1 && trace.is_call()).into();
+        runner.count_outside(calls);
+    }
+    let input = xxh3_64(&serde_json::to_vec(&trace.input).unwrap_or_default());
+    if has_failed {
+        runner.unclaimed().note_failed(input, owners);
+    } else if trace.is_call() && !trace.is_failed_call() {
+        for payer in runner.unclaimed().make_good(input) {
+            runner.count_outside(OutsideCalls { payer, failed: -1, ..OutsideCalls::default() });
         }
     }
 }

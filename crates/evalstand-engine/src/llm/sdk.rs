@@ -52,7 +52,7 @@ impl Answer {
 impl Caller {
     /// Whether [`Caller::intercept`] must see a request, so that its body is worth reading.
     pub fn watches(&self, method: &str, url: &str, user_agent: &str) -> bool {
-        self.scope.iter().for_each(crate::scope::Scope::note_reaching_out);
+        self.scope.iter().for_each(|scope| scope.note_request(url));
         recognise(method, url) || self.keeps_in(user_agent)
     }
 

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 
 use self::redact::redact;
 use crate::recovery::{Recovery, Supervision};
+use crate::unclaimed::Unclaimed;
 
 /// What the evals of one command share: settings, the sink, the model client and the order to stop. Clones share it too.
 #[derive(Clone)]
@@ -25,8 +26,9 @@ struct Shared {
     sink: Arc<dyn Sink>,
     client: Client,
     files: Mutex<FilesUsed>,
-    /// Whom a call counts for that has no result: what was last imported, loaded or begun.
+    /// Whom a call counts for while no result is in the making: what was last imported, loaded or begun.
     payer: Mutex<Payer>,
+    unclaimed: Unclaimed,
     process: u32,
     failures: AtomicU32,
     had_problem: AtomicBool,
@@ -45,6 +47,7 @@ impl Runner {
             sink,
             files: Mutex::default(),
             payer: Mutex::default(),
+            unclaimed: Unclaimed::default(),
             process: std::process::id(),
             failures: AtomicU32::default(),
             had_problem: AtomicBool::default(),
@@ -81,6 +84,10 @@ impl Runner {
 
     pub(crate) fn payer(&self) -> Payer {
         self.0.payer.lock().clone()
+    }
+
+    pub(crate) fn unclaimed(&self) -> &Unclaimed {
+        &self.0.unclaimed
     }
 
     pub(crate) fn is_in_own_process(&self) -> bool {

@@ -66,22 +66,20 @@ impl Attempt {
         };
         let (earlier, purpose) = (run.earlier.get(&unit).cloned().unwrap_or_default(), OnceLock::new());
         let progress = Mutex::new(Progress::new(result, is_given));
-        Self {
-            run,
-            is_given,
-            own,
-            change: change.and_then(Result::ok).map(Arc::new),
-            recording: Arc::new(Recording {
-                context,
-                unit,
-                case,
-                plain,
-                earlier,
-                purpose,
-                has_reached_out: false.into(),
-                progress,
-            }),
-        }
+        let recording = Arc::new(Recording {
+            context,
+            unit,
+            case,
+            plain,
+            earlier,
+            purpose,
+            reached_out: OnceLock::new(),
+            bypassed: OnceLock::new(),
+            has_unclaimed_calls: false.into(),
+            progress,
+        });
+        recording.context.runner.unclaimed().note_begun(recording.clone());
+        Self { run, is_given, own, change: change.and_then(Result::ok).map(Arc::new), recording }
     }
 
     pub fn scorers(&self) -> &[ScorerPlan] {
@@ -143,9 +141,10 @@ impl Attempt {
         if step == Step::Columns { progress.result.take().map(Next::Final) } else { self.score(progress) }
     }
 
-    /// A task that reached out and shows no model request may have made one unseen.
+    /// A task that reached out and shows no model request may have made one unseen, and so may one that
+    /// went past the gateway. A call that was made for no result meanwhile may be its own.
     fn mark_if_unseen(&self, result: &mut CaseResult, now_ms: f64) {
-        let Recording { context, has_reached_out, .. } = &*self.recording;
+        let Recording { context, reached_out, bypassed, has_unclaimed_calls, .. } = &*self.recording;
         let is_request = |it: &Span| {
             !it.earlier
                 && it.role == Role::Task
@@ -153,17 +152,19 @@ impl Attempt {
                     || it.kind == evalstand_core::SpanKind::Model && it.error.is_some()
                     || !it.call.tool_calls.is_empty())
         };
-        if !has_reached_out.load(Ordering::Relaxed) || result.traces.iter().any(is_request) {
-            return;
+        let deed =
+            bypassed.get().or_else(|| reached_out.get().filter(|_| !result.traces.iter().any(is_request)));
+        let mut mark = |span: Span| {
+            let id = Span::id_of(result.position, result.repeat, result.traces.len());
+            result.traces.push(Span { id, start_ms: now_ms, duration_ms: Some(0.0), ..span });
+        };
+        if has_unclaimed_calls.load(Ordering::Relaxed) {
+            let name = "ran during a model call that belongs to no result, and may be its own".into();
+            mark(Span { name, unclaimed: true, ..Span::default() });
         }
-        result.traces.push(Span {
-            id: Span::id_of(result.position, result.repeat, result.traces.len()),
-            name: "may have called a model unseen".into(),
-            start_ms: now_ms,
-            duration_ms: Some(0.0),
-            unseen: true,
-            ..Span::default()
-        });
+        let Some(deed) = deed else { return };
+        let what = format!("{deed}, and {}", Span::UNSEEN);
+        mark(Span { name: what.clone(), unseen: true, ..Span::default() });
         let settings = context.runner.settings();
         let limits = match (settings.budget.is_some(), settings.cache == CacheMode::Only) {
             (true, true) => "--budget and --cache only",
@@ -172,7 +173,7 @@ impl Attempt {
             (false, false) => return,
         };
         if !context.has_noted_unseen.swap(true, Ordering::Relaxed) {
-            let (title, what) = (self.run.info.title(), Span::UNSEEN);
+            let title = self.run.info.title();
             context
                 .runner
                 .emit(Event::Note(format!("{title}: the task {what}. {limits} cannot hold such calls.")));

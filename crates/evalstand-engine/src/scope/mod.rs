@@ -7,13 +7,12 @@ mod unfinished;
 use std::cell::RefCell;
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use evalstand_core::event::{Event, OutsideCalls, Payer, RunKey, Streamed};
 use evalstand_core::{CaseResult, Role, Span, Usage};
-use evalstand_llm::{Client, Purpose};
+use evalstand_llm::{Client, Env, Purpose, Upstream};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::recording::Live;
@@ -115,10 +114,31 @@ impl Scope {
         self.purpose().waits
     }
 
-    /// Notes that the code has started a program or called a server, either of which may call a model.
+    /// Notes that the code has done what `deed` says, as in "forked", and so may call a model.
     #[doc(hidden)]
-    pub fn note_reaching_out(&self) {
-        self.recording.has_reached_out.fetch_or(self.role == Role::Task, Ordering::Relaxed);
+    pub fn note_reaching_out(&self, deed: impl FnOnce() -> String) {
+        if self.role == Role::Task {
+            self.recording.reached_out.get_or_init(deed);
+        }
+    }
+
+    /// Notes that the code calls `url`. Only the server is named, since even a path may be a secret.
+    #[doc(hidden)]
+    pub fn note_request(&self, url: &str) {
+        self.note_reaching_out(|| match reqwest::Url::parse(url) {
+            Ok(url) => format!("called {}", url.origin().ascii_serialization()),
+            Err(_) => "called a server".into(),
+        });
+    }
+
+    /// Notes that the code starts `program`. Its `arguments` are never shown.
+    #[doc(hidden)]
+    pub fn note_program(&self, program: &str, arguments: &str) {
+        let name = program.rsplit(['/', '\\']).next().unwrap_or(program);
+        self.note_reaching_out(|| format!("started `{name}`"));
+        if self.role == Role::Task && Upstream::is_named_in(arguments, &Env::default()) {
+            self.recording.bypassed.get_or_init(|| format!("gave `{name}` a provider's address"));
+        }
     }
 
     pub(crate) fn judge_model(&self) -> &str {
@@ -252,7 +272,7 @@ impl Scope {
         fill(&mut span);
         if span.is_call() {
             let (payer, usage) = (Payer::Run(self.run_key()), Usage::of(&[span]));
-            self.runner().count_outside(OutsideCalls { payer, in_flight: 0, usage });
+            self.runner().count_outside(OutsideCalls { payer, usage, ..OutsideCalls::default() });
         }
     }
 

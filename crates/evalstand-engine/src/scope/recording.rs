@@ -1,11 +1,11 @@
 //! [`Recording`]: one result in the making, as far as the code that runs for it can add to it.
 
 use std::any::Any;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use evalstand_core::event::RunKey;
+use evalstand_core::event::{Payer, RunKey};
 use evalstand_core::{Case, CaseResult, Span, Unit};
 use evalstand_llm::{KeptReplies, Purpose};
 use foldhash::HashMap;
@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use super::Unsent;
 use super::outside::Sighting;
 use crate::runner::Runner;
+use crate::unclaimed::Claimant;
 
 /// One of a host's own objects, which the engine carries but cannot look into.
 pub type Live = Arc<dyn Any + Send + Sync>;
@@ -41,8 +42,12 @@ pub(crate) struct Recording {
     pub earlier: Vec<Span>,
     /// Made at the first model call.
     pub purpose: OnceLock<Purpose>,
-    /// Whether its task has started a program or called a server.
-    pub has_reached_out: AtomicBool,
+    /// The first thing that its task did which may call a model, such as "started `curl`".
+    pub reached_out: OnceLock<String>,
+    /// The first program to which its task gave a provider's address, which leads past the gateway.
+    pub bypassed: OnceLock<String>,
+    /// Whether a model has been called for no result while this one was in the making.
+    pub has_unclaimed_calls: AtomicBool,
     pub progress: Mutex<Progress>,
 }
 
@@ -98,6 +103,17 @@ impl Progress {
             is_unordered: false,
             scorers_started: 0,
         }
+    }
+}
+
+impl Claimant for Recording {
+    fn is_open(&self) -> bool {
+        self.progress.lock().result.is_some()
+    }
+
+    fn may_own_a_call(&self) -> Payer {
+        self.has_unclaimed_calls.store(true, Ordering::Relaxed);
+        Payer::Run(self.context.key)
     }
 }
 

@@ -8,14 +8,15 @@ use evalstand_core::event::{OutsideCalls, Payer};
 use super::recorder::Recorded;
 use crate::store::RunStatus;
 
-/// For each payer, how many of its calls await their reply, and the usage of the others.
+/// For each payer, how many of its calls await their reply, how many await a retry, and the usage of the rest.
 #[derive(Default)]
-pub(super) struct Unassigned(HashMap<Payer, (i64, Usage)>);
+pub(super) struct Unassigned(HashMap<Payer, (i64, i64, Usage)>);
 
 impl Unassigned {
     pub fn add(&mut self, calls: OutsideCalls) {
-        let (in_flight, usage) = self.0.entry(calls.payer).or_default();
+        let (in_flight, failed, usage) = self.0.entry(calls.payer).or_default();
         *in_flight += calls.in_flight;
+        *failed += calls.failed;
         usage.add_outside(&calls.usage);
     }
 
@@ -23,13 +24,16 @@ impl Unassigned {
     /// awaits its reply has an unknown cost, and the first run takes the calls whose payer never began.
     pub fn assign(&mut self, runs: &mut [Recorded], is_the_end: bool) -> Vec<usize> {
         let mut paying = Vec::new();
-        for (payer, (in_flight, usage)) in &mut self.0 {
+        for (payer, (in_flight, failed, usage)) in &mut self.0 {
             if is_the_end {
+                usage.outside_failed_calls += (std::mem::take(failed) + *in_flight).max(0).cast_unsigned();
                 usage.add_outside(&Usage::unanswered(std::mem::take(in_flight).max(0).cast_unsigned()));
             }
             let named = || runs.iter().position(|it| payer.is(&it.run.info));
             let first = (is_the_end && !runs.is_empty()).then_some(0);
-            let Some(index) = (usage.calls > 0).then(|| named().or(first)).flatten() else { continue };
+            let Some(index) = (*usage != Usage::default()).then(|| named().or(first)).flatten() else {
+                continue;
+            };
             let (run, usage) = (&mut runs[index].run, std::mem::take(usage));
             run.outside_usage.get_or_insert_default().add_outside(&usage);
             if run.status != RunStatus::Running {

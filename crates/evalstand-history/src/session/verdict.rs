@@ -32,7 +32,9 @@ fn decide(recorder: &mut Recorder, index: usize) -> Decision {
     let mut findings = match run.is_complete() {
         // Other shards may have the cases that the scorers apply to.
         true if run.info.shard.is_some() && overall.counts.are_all_skipped() => Vec::new(),
-        true if is_held_to_no_bar => gate.judge_errors(overall),
+        true if is_held_to_no_bar => {
+            [gate.judge_errors(overall), gate.judge_outside(&run.summary.usage)].concat()
+        }
         true => gate.judge(&run.summary, run.info.partial, planned_share),
         false => judge_incomplete(recorded, !recorder.outcome.stops.is_empty()),
     };

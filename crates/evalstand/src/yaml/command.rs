@@ -78,6 +78,8 @@ impl CommandTask {
     pub async fn run(&self, variables: &Variables, scope: &Scope) -> Result<Value, String> {
         let (mut command, input) = self.fill(variables)?;
         let program = self.words[0].text(variables)?;
+        let arguments = Vec::from_iter(command.as_std().get_args().map(|it| it.to_string_lossy()));
+        scope.note_program(&program, &arguments.join(" "));
         let pass =
             self.uses_gateway.then(|| Pass::new(Some(scope), &environment_of(&command))).transpose()?;
         command.envs(pass.iter().flat_map(|pass| pass.variables.clone()));

@@ -96,6 +96,7 @@ impl HttpTask {
         let client = scope.client();
         let (Filled { url, headers, body }, redactor) = (self.fill(variables)?, client.redactor());
         let server = url.origin().ascii_serialization();
+        scope.note_request(&server);
         let failed = |error| format!("the request to {server} failed: {}", root_cause(error));
         redactor.learn_request(&url, &[]);
         let pool = client.pool(url.scheme(), &scope.waits())?;

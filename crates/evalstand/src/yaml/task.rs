@@ -193,9 +193,6 @@ impl Task {
         {
             return Err(NOT_REACHED.into());
         }
-        if !matches!(self.kind, Kind::Model(_)) {
-            scope.note_reaching_out();
-        }
         let answer = match &self.kind {
             // The model client keeps its own limit, for each attempt.
             Kind::Model(model) => return model.run(&variables).await,

@@ -272,6 +272,10 @@ pub(super) fn remarks(summary: &Summary) -> Vec<(&'static str, String)> {
         parts.extend((usage.unpriced_calls > 0).then(|| format!("{} unpriced", usage.unpriced_calls)));
         parts
             .extend((usage.outside_calls > 0).then(|| format!("{} outside any result", usage.outside_calls)));
+        parts.extend(
+            (usage.shared_calls > 0)
+                .then(|| format!("{} may be this run's or another's", usage.shared_calls)),
+        );
         parts.extend((usage.unseen_tasks > 0).then(|| "the task may have made more unseen".into()));
         let saved =
             usage.saved_usd.map(|saved| format!(", which saved {}", dollars(saved))).unwrap_or_default();

@@ -109,7 +109,7 @@ fn write(file: &Path, header: &Header, report: &Report) -> io::Result<()> {
     for run in &report.runs {
         let key = run.info.key();
         if let Some(usage) = run.outside_usage.clone() {
-            let calls = OutsideCalls { payer: Payer::Run(key), in_flight: 0, usage };
+            let calls = OutsideCalls { payer: Payer::Run(key), usage, ..OutsideCalls::default() };
             put(serde_json::to_string(&Event::Outside(Box::new(calls))))?;
         }
         report.store.write_each(run, |result| put(serde_json::to_string(&Event::Result(key, result))))?;
