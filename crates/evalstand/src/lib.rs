@@ -65,6 +65,15 @@ pub mod metrics {
 }
 
 /// The type of the scorers that ask a model. [`scorers`] makes them.
+///
+/// ```
+/// use evalstand::Rubric;
+/// use evalstand::scorers::judge;
+///
+/// let tone = Rubric::new("tone", "How polite the reply is.", [(1, "Insults the user."), (5, "Courteous.")]);
+/// let scorer = judge().rubric(tone).votes(3).threshold(4.0);
+/// assert_eq!(scorer.name(), "tone");
+/// ```
 pub mod judges {
     pub use evalstand_engine::judges::Judge;
 }

@@ -74,8 +74,12 @@ proptest! {
 
     #[test]
     fn any_value_survives_a_document(cases in cases(any_value())) {
+        // A file of nothing but objects takes no other value, so only a lone case goes without a text before it.
+        let text = case(json!({"id": "text", "input": "q", "expected": "a"}));
+        let mixed = [&[text], &cases[..]].concat();
         for name in ["a.json", "a.jsonl", "a.yaml"] {
-            prop_assert_eq!(&added_and_loaded(name, &cases), &cases);
+            prop_assert_eq!(&added_and_loaded(name, &cases[..1]), &cases[..1]);
+            prop_assert_eq!(&added_and_loaded(name, &mixed), &mixed);
         }
     }
 

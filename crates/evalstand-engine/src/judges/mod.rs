@@ -36,15 +36,6 @@ use crate::scope::Scope;
 const MOST_VOTES: u32 = 99;
 
 /// A scorer that asks a model.
-///
-/// ```
-/// use evalstand::Rubric;
-/// use evalstand::scorers::judge;
-///
-/// let tone = Rubric::new("tone", "How polite the reply is.", [(1, "Insults the user."), (5, "Courteous.")]);
-/// let scorer = judge().rubric(tone).votes(3).threshold(4.0);
-/// assert_eq!(scorer.name(), "tone");
-/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Judge {
