@@ -183,7 +183,7 @@ def test_cache_only_keeps_in_calls_at_import_and_requests_that_are_no_model_call
         evaluate(name="a", cases=[Case("a", 1, [True, True])], task=lambda _: refusals, scorers=[exact])
     """)
     done = project.run("--cache", "only") if runner == "command" else project.pytest("--eval-cache", "only")
-    assert (done.code, provider.requests) == (0, []), done
+    assert (done.code, project.history()[0]["passed"], provider.requests) == (2, 1, []), done
 
 
 def test_the_setting_turns_the_hooks_off(project, provider):
