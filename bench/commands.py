@@ -59,7 +59,7 @@ def results(folder: Folder, size: int) -> Figures:
     folder.write("cases.jsonl", json_lines(cases(size)))
     folder.write("a_eval.py", FLAKY.format(rate=0.8, evals=1))
     yield "run", once("run")
-    yield "baseline save", once("baseline", "save", "--to", "baseline.json")
+    yield "baseline save last", once("baseline", "save", "last", "--to", "baseline.json")
     folder.write("a_eval.py", FLAKY.format(rate=0.7, evals=1))
     yield "run --baseline", once("run", "--baseline", "baseline.json")
     assert f"{size} paired cases" in folder.time("evalstand", "compare", exits=[1]).printed

@@ -6,7 +6,7 @@ from evalstand import _native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Iterable, Mapping, Sequence
     from typing import Any
 
     from typing_extensions import Self
@@ -65,7 +65,7 @@ class Case(_Model):
     """The reference answer."""
     metadata: dict[str, Any]
     """`category` groups results, `difficulty` is shown, and `criteria` names the rubrics of `judge`."""
-    scorers: list[Any]
+    scorers: Sequence[Any]
     """Scorers for this case alone: any that an eval takes, or built-in ones written as in YAML."""
 
     def __init__(
@@ -83,11 +83,12 @@ class Case(_Model):
         self.expected = expected
         self.metadata = {} if metadata is None else metadata
         if scorers is None:
-            self.scorers = []
+            # An empty list for each case would keep the garbage collector busy.
+            self.scorers = ()
         elif callable(scorers) or isinstance(scorers, (str, dict)):
             raise TypeError("the scorers of a case must be a list, as in scorers=[exact]")
         else:
-            self.scorers = list(scorers)
+            self.scorers = list(scorers) or ()
 
     def _is_shown(self, name: str) -> bool:
         return name != "scorers" or bool(getattr(self, name, None))
