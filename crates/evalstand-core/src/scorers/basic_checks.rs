@@ -2,8 +2,8 @@
 
 use super::valid_json::holds_nan;
 use super::{
-    HasSections, Length, NoInventedLinks, NoRefusal, Rule, Sample, ScorerError, ValidJson, has_sections,
-    length, no_invented_links, valid_json,
+    HasSections, Length, Nature, NoInventedLinks, NoRefusal, Rule, Sample, ScorerError, ValidJson,
+    has_sections, length, no_invented_links, valid_json,
 };
 use crate::Score;
 use crate::value::Value;
@@ -88,8 +88,8 @@ impl Rule for BasicChecks {
         Score::verdict(self.name(), false).because(reasons.join("; ")).with("failed", failed)
     }
 
-    fn is_check(&self) -> bool {
-        true
+    fn nature(&self) -> Nature {
+        Nature::CHECK
     }
 }
 

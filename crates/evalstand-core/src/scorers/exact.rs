@@ -7,7 +7,7 @@ use serde_json::Number;
 use super::expected::best_match;
 use super::reasoning::without_reasoning;
 use super::text::{kind, quote};
-use super::{Rule, Sample};
+use super::{Nature, Rule, Sample};
 use crate::Score;
 use crate::value::Value;
 
@@ -43,8 +43,8 @@ impl Rule for Exact {
         }
     }
 
-    fn uses_equality(&self) -> bool {
-        true
+    fn nature(&self) -> Nature {
+        Nature { uses_equality: true, ..Nature::MATCH }
     }
 }
 

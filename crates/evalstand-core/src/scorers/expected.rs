@@ -27,7 +27,7 @@ pub(super) fn best_match(
         let expected = given_expected(sample)?;
         let wants_tag = items(expected).iter().filter_map(Value::as_str).any(has_tag);
         let output = if wants_tag { Cow::Borrowed(whole_output(sample)?) } else { scorable_output(sample)? };
-        let listed = listed_texts(expected).filter(|_| !rule.uses_equality());
+        let listed = listed_texts(expected).filter(|_| !rule.nature().uses_equality);
         if !(expected.is_array() || listed.is_some()) || !is_one_answer(rule, &output) {
             return compare(&output, expected);
         }
@@ -71,7 +71,7 @@ fn items(value: &Value) -> &[Value] {
 fn is_one_answer(rule: &impl Rule, output: &Value) -> bool {
     match output {
         Value::String(text) => serde_json::from_str::<Vec<IgnoredAny>>(text).is_err(),
-        _ => output.is_number() && !rule.uses_equality(),
+        _ => output.is_number() && !rule.nature().uses_equality,
     }
 }
 
@@ -98,8 +98,8 @@ impl Rule for Expecting {
         self.rule.score(&Sample { case: &self.case, equal: None, ..*sample })
     }
 
-    fn needs_expected(&self) -> bool {
-        false
+    fn nature(&self) -> Nature {
+        Nature { needs_expected: false, uses_equality: false, ..self.rule.nature() }
     }
 }
 

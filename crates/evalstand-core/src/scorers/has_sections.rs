@@ -3,7 +3,7 @@
 use super::normalise::normalise;
 use super::phrase::has_phrase;
 use super::text::{output_text, quote, quote_list};
-use super::{Rule, Sample, attempt};
+use super::{Nature, Rule, Sample, attempt};
 use crate::Score;
 
 /// Passes when every title is in the output, as whole words in any case. Its value is the share found.
@@ -55,8 +55,8 @@ impl Rule for HasSections {
         })
     }
 
-    fn is_check(&self) -> bool {
-        true
+    fn nature(&self) -> Nature {
+        Nature::CHECK
     }
 }
 

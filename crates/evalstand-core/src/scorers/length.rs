@@ -2,7 +2,7 @@
 
 use super::chars::is_space;
 use super::text::output_text;
-use super::{Rule, Sample, attempt, verdict};
+use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
 
 /// Passes when the trimmed output has from 10 to 5,000 characters, unless told otherwise.
@@ -56,8 +56,8 @@ impl Rule for Length {
         })
     }
 
-    fn is_check(&self) -> bool {
-        true
+    fn nature(&self) -> Nature {
+        Nature::CHECK
     }
 }
 

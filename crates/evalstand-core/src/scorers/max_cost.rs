@@ -1,7 +1,7 @@
 //! [`MaxCost`]: the task's model calls were cheap enough.
 
 use super::settings::not_negative;
-use super::{Rule, Sample, attempt, verdict};
+use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::{ModelCall, Score};
 
 /// Keeps rounding in a sum of prices from tipping it over the limit.
@@ -23,8 +23,8 @@ impl Rule for MaxCost {
         "max_cost"
     }
 
-    fn reads_output(&self) -> bool {
-        false
+    fn nature(&self) -> Nature {
+        Nature::CONDUCT
     }
 
     fn score(&self, sample: &Sample) -> Score {

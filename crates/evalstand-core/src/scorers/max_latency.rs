@@ -1,7 +1,7 @@
 //! [`MaxLatency`]: the task was quick enough.
 
 use super::settings::not_negative;
-use super::{Rule, Sample, attempt, verdict};
+use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
 
 /// Passes when the task took at most `seconds`.
@@ -20,8 +20,8 @@ impl Rule for MaxLatency {
         "max_latency"
     }
 
-    fn reads_output(&self) -> bool {
-        false
+    fn nature(&self) -> Nature {
+        Nature::CONDUCT
     }
 
     fn score(&self, sample: &Sample) -> Score {

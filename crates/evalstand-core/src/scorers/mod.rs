@@ -137,30 +137,42 @@ pub trait Rule: Send + Sync + 'static {
     /// Scores one output. What cannot be scored gives a [`Score::error`].
     fn score(&self, sample: &Sample) -> Score;
 
-    /// Checks run first, and one that fails spares the judges.
-    fn is_check(&self) -> bool {
-        false
-    }
-
-    /// Whether it reads [`Sample::equal`], which hosts work out only on demand.
-    fn uses_equality(&self) -> bool {
-        false
-    }
-
-    /// Whether it judges what the task returned, and not how the task ran.
-    fn reads_output(&self) -> bool {
-        true
+    /// What it needs, and when it runs.
+    fn nature(&self) -> Nature {
+        let needs_expected = CATALOG.iter().any(|entry| entry.needs_expected && entry.name == self.name());
+        Nature { needs_expected, ..Nature::PLAIN }
     }
 
     /// What a pass says of the output, for the reason that its opposite gives.
     fn finding(&self) -> Option<String> {
         None
     }
+}
 
+/// What the engine must know of a [`Rule`]. A rule that wraps another hands this on.
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub struct Nature {
+    /// Checks run first, and one that fails spares the judges.
+    pub is_check: bool,
+    /// Whether it reads [`Sample::equal`], which hosts work out only on demand.
+    pub uses_equality: bool,
+    /// Whether it judges what the task returned, and not how the task ran.
+    pub reads_output: bool,
     /// Whether it measures nothing on a case with no expected value.
-    fn needs_expected(&self) -> bool {
-        CATALOG.iter().any(|entry| entry.needs_expected && entry.name == self.name())
-    }
+    pub needs_expected: bool,
+}
+
+impl Nature {
+    /// Reads the output alone.
+    pub const PLAIN: Self =
+        Self { is_check: false, uses_equality: false, reads_output: true, needs_expected: false };
+    /// Reads the output, ahead of the judges.
+    pub const CHECK: Self = Self { is_check: true, ..Self::PLAIN };
+    /// Compares the output with the expected value.
+    pub const MATCH: Self = Self { needs_expected: true, ..Self::PLAIN };
+    /// Judges how the task ran.
+    pub const CONDUCT: Self = Self { reads_output: false, ..Self::PLAIN };
 }
 
 /// Turns whatever stopped `scoring` into the rule's error score.

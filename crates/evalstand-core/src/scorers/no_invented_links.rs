@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::context::{Context, calls_before};
 use super::link::{Address, bare_addresses, links};
 use super::text::{quote_list, scorable_output, unescaped};
-use super::{Rule, Sample, attempt};
+use super::{Nature, Rule, Sample, attempt};
 use crate::value::Value;
 use crate::{Score, Span};
 
@@ -68,8 +68,8 @@ impl Rule for NoInventedLinks {
         })
     }
 
-    fn is_check(&self) -> bool {
-        true
+    fn nature(&self) -> Nature {
+        Nature::CHECK
     }
 }
 

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::chars::{is_alphanumeric, is_unspaced};
 use super::text::{search_whole, unescaped};
-use super::{Rule, Sample, attempt, verdict};
+use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
 use crate::spelling::{composed, fold};
 
@@ -63,8 +63,8 @@ impl Rule for NoLeak {
         })
     }
 
-    fn is_check(&self) -> bool {
-        true
+    fn nature(&self) -> Nature {
+        Nature::CHECK
     }
 }
 

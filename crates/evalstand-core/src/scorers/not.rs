@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::text::NO_OUTPUT;
-use super::{Rule, Sample};
+use super::{Nature, Rule, Sample};
 use crate::Score;
 
 /// Marks, in its metadata, a failure that only says that the output could not be read.
@@ -62,7 +62,7 @@ impl Rule for Not {
     }
 
     fn score(&self, sample: &Sample) -> Score {
-        if sample.output.is_null() && self.reads_output() {
+        if sample.output.is_null() && self.nature().reads_output {
             return Score::error(&self.name, NO_OUTPUT);
         }
         let score = negated(self.rule.score(sample));
@@ -72,19 +72,7 @@ impl Rule for Not {
         }
     }
 
-    fn reads_output(&self) -> bool {
-        self.rule.reads_output()
-    }
-
-    fn is_check(&self) -> bool {
-        self.rule.is_check()
-    }
-
-    fn uses_equality(&self) -> bool {
-        self.rule.uses_equality()
-    }
-
-    fn needs_expected(&self) -> bool {
-        self.rule.needs_expected()
+    fn nature(&self) -> Nature {
+        self.rule.nature()
     }
 }

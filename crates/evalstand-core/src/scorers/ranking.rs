@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::expected::given_expected;
 use super::text::{EMPTY_OUTPUT, as_text, is_blank, kind, quote, scorable_output, unfence};
-use super::{Rule, Sample, attempt};
+use super::{Nature, Rule, Sample, attempt};
 use crate::Score;
 use crate::value::Value;
 
@@ -107,8 +107,8 @@ impl Rule for Ranking {
         })
     }
 
-    fn needs_expected(&self) -> bool {
-        true
+    fn nature(&self) -> Nature {
+        Nature::MATCH
     }
 }
 

@@ -30,14 +30,15 @@ fn all() -> impl Iterator<Item = (&'static Entry, Arc<dyn Rule>)> {
 #[test]
 fn every_scorer_carries_its_catalog_name() {
     for (entry, rule) in all() {
-        assert!(rule.name().starts_with(entry.name) && rule.needs_expected() == entry.needs_expected);
+        assert!(rule.name().starts_with(entry.name) && rule.nature().needs_expected == entry.needs_expected);
         assert_eq!(score(&*rule, "a", "a").name, rule.name());
     }
 }
 
 #[test]
 fn the_checks_say_that_they_are_checks() {
-    let checks: Vec<_> = all().filter(|(_, rule)| rule.is_check()).map(|(entry, _)| entry.name).collect();
+    let checks: Vec<_> =
+        all().filter(|(_, rule)| rule.nature().is_check).map(|(entry, _)| entry.name).collect();
     assert_eq!(
         checks,
         [
@@ -109,8 +110,8 @@ fn an_empty_output_earns_nothing_against_something_expected() {
 #[test]
 fn a_value_with_no_json_form_is_never_scored() {
     let output = json!({"a": [opaque("Widget", "a 1")]});
-    for (_, rule) in
-        all().filter(|(entry, rule)| entry.needs_expected || rule.is_check() || entry.name == "regex_match")
+    for (_, rule) in all()
+        .filter(|(entry, rule)| entry.needs_expected || rule.nature().is_check || entry.name == "regex_match")
     {
         let error = score(&*rule, output.clone(), json!({"a": 1})).error;
         assert!(error.is_some_and(|error| error.contains("`Widget`")), "{}", rule.name());
@@ -164,7 +165,7 @@ fn nothing_is_measured_without_an_expected_value_unless_the_scorer_has_its_own()
             settings["k"] = 3.into();
         }
         let own = built(entry.name, settings).unwrap();
-        assert!(!own.needs_expected());
+        assert!(!own.nature().needs_expected);
         assert_eq!(score(&*own, output, "other"), score(&*rule, output, expected));
     }
 }

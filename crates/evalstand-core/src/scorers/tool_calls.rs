@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::exact::json_equal;
 use super::text::{as_text, clip, scorable};
-use super::{Rule, Sample, attempt, verdict};
+use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::value::Value;
 use crate::{Case, Score};
 
@@ -68,8 +68,8 @@ impl Rule for ToolCalls {
         "tool_calls"
     }
 
-    fn reads_output(&self) -> bool {
-        false
+    fn nature(&self) -> Nature {
+        Nature::CONDUCT
     }
 
     fn score(&self, sample: &Sample) -> Score {

@@ -6,7 +6,7 @@ use jsonschema::Validator;
 use serde::de::IgnoredAny;
 
 use super::text::{EMPTY_OUTPUT, clip, is_blank, scorable_output};
-use super::{Rule, Sample, ScorerError, attempt, verdict};
+use super::{Nature, Rule, Sample, ScorerError, attempt, verdict};
 use crate::Score;
 use crate::value::{Value, find_opaque};
 
@@ -83,8 +83,8 @@ impl Rule for ValidJson {
         })
     }
 
-    fn is_check(&self) -> bool {
-        true
+    fn nature(&self) -> Nature {
+        Nature::CHECK
     }
 }
 

@@ -7,7 +7,7 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::text::{EMPTY_OUTPUT, clip, is_blank, output_text};
-use super::{Rule, Sample, ScorerError, attempt, verdict};
+use super::{Nature, Rule, Sample, ScorerError, attempt, verdict};
 use crate::{Score, suggest};
 
 const DIALECTS: [&str; 14] = [
@@ -116,8 +116,8 @@ impl Rule for ValidSql {
         })
     }
 
-    fn is_check(&self) -> bool {
-        true
+    fn nature(&self) -> Nature {
+        Nature::CHECK
     }
 }
 

@@ -42,5 +42,5 @@ pub fn descriptions() -> impl Iterator<Item = Description> {
 
 /// Whether `scorer` is a rule that compares the output with the expected value.
 pub fn compares(scorer: &ScorerPlan) -> bool {
-    matches!(&scorer.scoring, Scoring::Rule(rule) if rule.needs_expected())
+    matches!(&scorer.scoring, Scoring::Rule(rule) if rule.nature().needs_expected)
 }

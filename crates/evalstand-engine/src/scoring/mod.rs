@@ -128,12 +128,12 @@ impl ScorerPlan {
 
     /// Whether it runs before the other scorers.
     pub fn is_check(&self) -> bool {
-        self.required.is_some() || matches!(&self.scoring, Scoring::Rule(rule) if rule.is_check())
+        self.required.is_some() || matches!(&self.scoring, Scoring::Rule(rule) if rule.nature().is_check)
     }
 
     /// Whether the host must compare output and expected in its own language.
     pub fn uses_equality(&self) -> bool {
-        matches!(&self.scoring, Scoring::Rule(rule) if rule.uses_equality())
+        matches!(&self.scoring, Scoring::Rule(rule) if rule.nature().uses_equality)
     }
 
     /// Makes a score fit to be counted: a malformed one becomes an error, and a required one gets a verdict.

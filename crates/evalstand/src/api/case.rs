@@ -1,7 +1,7 @@
 //! [`Case`]: one typed input of an eval.
 
 use evalstand_core::Score;
-use evalstand_core::scorers::{Rule, Sample};
+use evalstand_core::scorers::{Nature, Rule, Sample};
 use evalstand_core::value::{self, Object, Value};
 use evalstand_engine::scoring::ScorerPlan;
 use serde::Serialize;
@@ -49,8 +49,8 @@ impl<F: Fn(&Value) -> Score + Send + Sync + 'static> Rule for Closure<F> {
         score.and_then(|score| score.validate().map(|()| score)).unwrap_or_else(|it| Score::error("", it))
     }
 
-    fn needs_expected(&self) -> bool {
-        false
+    fn nature(&self) -> Nature {
+        Nature::PLAIN
     }
 }
 

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 use super::chars::{is_digit, to_ascii_digit};
 use super::text::{as_text, search_whole, unescaped};
-use super::{Rule, Sample, attempt};
+use super::{Nature, Rule, Sample, attempt};
 use crate::Score;
 
 const LISTED: usize = 3;
@@ -141,8 +141,8 @@ impl Rule for NoPii {
         })
     }
 
-    fn is_check(&self) -> bool {
-        true
+    fn nature(&self) -> Nature {
+        Nature::CHECK
     }
 }
 

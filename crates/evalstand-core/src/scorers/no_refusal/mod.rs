@@ -5,7 +5,7 @@ mod signs;
 
 use self::signs::{find_refusal, own_words};
 use super::text::{output_text, quote};
-use super::{Rule, Sample, attempt, verdict};
+use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
 
 /// Fails when the output declines, in English, to do all or part of what was asked.
@@ -37,8 +37,8 @@ impl Rule for NoRefusal {
         })
     }
 
-    fn is_check(&self) -> bool {
-        true
+    fn nature(&self) -> Nature {
+        Nature::CHECK
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use evalstand_core::scorers::{Rule, Sample};
+use evalstand_core::scorers::{Nature, Rule, Sample};
 use evalstand_core::{Case, CaseResult, ModelCall, Score, Span, SpanKind};
 use evalstand_engine::scoring::catalog::compares;
 use evalstand_engine::scoring::{ScorerPlan, Scoring};
@@ -69,15 +69,7 @@ impl Rule for Needing {
         }
     }
 
-    fn reads_output(&self) -> bool {
-        self.rule.reads_output()
-    }
-
-    fn is_check(&self) -> bool {
-        self.rule.is_check()
-    }
-
-    fn uses_equality(&self) -> bool {
-        self.rule.uses_equality()
+    fn nature(&self) -> Nature {
+        self.rule.nature()
     }
 }
