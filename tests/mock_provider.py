@@ -88,7 +88,6 @@ class Request:
     path: str
     headers: dict[str, str]
     body: dict
-    time: float
     raw: bytes = b""
 
     @property
@@ -136,7 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.path, headers, json.loads(raw or "{}"), time.monotonic(), raw)
+        request = Request(self.path, headers, json.loads(raw or "{}"), raw)
         reply = self.server.reply_to(request)
         time.sleep(reply.delay)
         self.close_connection = reply.cut is not None

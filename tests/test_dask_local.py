@@ -13,7 +13,7 @@ from mock_provider import KEY, Reply
 LOCAL = ("--dask", "local:2")
 
 
-def test_every_kind_of_model_call_is_traced_and_paced_by_the_driver(project, provider):
+def test_every_kind_of_model_call_is_traced_by_the_driver(project, provider):
     provider.answer = lambda request: (
         {"reasoning": "Fine.", "score": 5} if len(request.texts) > 1 else "Paris"
     )
@@ -38,10 +38,8 @@ def test_every_kind_of_model_call_is_traced_and_paced_by_the_driver(project, pro
 
         evaluate(name="e", cases=[Case("a", "France?"), Case("b", "Gaul?")], task=task, scorers=[judged])
     """)
-    done = project.run(*LOCAL, "--rpm", "200")
+    done = project.run(*LOCAL)
     assert (done.code, done.run["usage"]["calls"], len(provider.requests)) == (0, 14, 14), project.results()
-    times = sorted(request.time for request in provider.requests)
-    assert times[-1] - times[0] > 2.5, "one limit for all makes it 3.9 s, and one for each process 1.8 s"
     assert KEY not in json.dumps(project.results())
     again = project.run(*LOCAL)
     assert again.run["usage"]["cached_calls"] == 4, again

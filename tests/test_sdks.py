@@ -5,6 +5,7 @@ import json
 
 import mock_formats
 import pytest
+from faults import wait_until
 from mock_provider import Reply
 
 EVERY_WAY = """
@@ -162,12 +163,22 @@ def test_an_application_that_swallows_a_refused_key_is_not_scored(project, provi
     assert {it["status"] for it in project.results()} == {"error"}
 
 
-def test_the_budget_and_the_rate_limit_hold_an_sdk(project, provider):
+def test_the_budget_holds_an_sdk(project, provider):
     provider.answer = Reply(input_tokens=1_000_000, output_tokens=0)
     project.eval(lazy(count=10))
-    done = project.run("--budget", "0.4", "--rpm", "30", "--concurrency", "1")
+    done = project.run("--budget", "0.4", "--concurrency", "1")
     assert (done.code, done.run["status"], len(provider.requests)) == (2, "incomplete", 3), done
-    assert provider.requests[2].time - provider.requests[1].time > 0.5
+
+
+@pytest.mark.parametrize("where", [[], ["--dask", "local:2"]])
+def test_one_rate_limit_holds_the_sdk_calls_of_every_process(project, provider, where):
+    provider.answer = Reply(delay=1)
+    project.eval(lazy(f"try:\n    {PLAIN}\nfinally:\n    raise ValueError('wrong')", 4))
+    process = project.start("run", "--rpm", "1", "--concurrency", "4", *where)
+    wait_until(lambda: any(run["errors"] for run in project.history()) if provider.requests else False, 60)
+    process.kill()
+    process.communicate()
+    assert len(provider.requests) == 1
 
 
 @pytest.mark.parametrize("runner", ["command", "pytest"])

@@ -1,12 +1,12 @@
 //! Statuses, retries, halts, and bodies that are not replies.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use evalstand_llm::{Client, ErrorKind, HaltKind, Purpose};
 use serde_json::json;
 
 use crate::bodies::{TEXT, chat, delta, error, events, formats, says};
-use crate::mock::{End, Mock, assert_says, call, hello, ok, status, stream};
+use crate::mock::{End, Mock, assert_held, assert_says, call, hello, ok, status, stream};
 
 #[tokio::test]
 async fn each_provider_retries_its_own_statuses() {
@@ -38,17 +38,16 @@ async fn x_should_retry_outranks_the_status() {
 
 #[tokio::test]
 async fn the_wait_that_a_provider_asks_for_is_kept() {
-    let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(2));
+    let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(50));
     let table = [
         status(503, "").header("retry-after", date),
-        status(429, "").header("retry-after", 3600).header("retry-after-ms", 150),
-        status(503, "").header("Retry-After", 0.15),
-        status(429, json!({"error": {"details": [{"retryDelay": "0.15s"}]}})),
+        status(429, "").header("retry-after", 3600).header("retry-after-ms", 50_000),
+        status(503, "").header("Retry-After", 50.5),
+        status(429, json!({"error": {"details": [{"retryDelay": "50.5s"}]}})),
     ];
     for refusal in table {
-        let (mock, started) = (Mock::new([refusal, ok(says("Hi"))]), Instant::now());
-        call(&mock.client(), &hello("gpt-4o")).await.unwrap();
-        assert!(started.elapsed().as_millis() >= 150);
+        let mock = Mock::new([refusal, ok(says("Hi"))]);
+        assert_held(call(&mock.client(), &hello("gpt-4o"))).await;
     }
     let mock = Mock::new([status(429, "").header("retry-after", 3600)]);
     assert_says(call(&mock.client(), &hello("gpt-4o")).await.unwrap_err(), &["3600 s"]);

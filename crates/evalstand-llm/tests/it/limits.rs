@@ -1,30 +1,19 @@
 //! Pacing, seen from the server.
 
-use std::time::{Duration, Instant};
-
 use evalstand_llm::{Client, Options, Request};
 
 use crate::bodies::says;
-use crate::mock::{Mock, call, hello, ok, status};
+use crate::mock::{Mock, assert_held, call, hello, ok, status};
 
 #[tokio::test]
-async fn rpm_spaces_concurrent_calls() {
-    let mock = Mock::new([ok(says("Hi"))]);
-    let (client, request) =
-        (Client::new(Options { rpm: Some(600), ..mock.options() }), hello("ollama/small"));
-    let started = Instant::now();
-    tokio::try_join!(call(&client, &request), call(&client, &request), call(&client, &request)).unwrap();
-    assert!(mock.seen()[2].at - started >= Duration::from_millis(200));
-}
-
-#[tokio::test]
-async fn tpm_counts_the_tokens_that_the_provider_reports() {
-    let mock = Mock::new([ok(says("Hi"))]);
-    let (client, started) = (Client::new(Options { tpm: Some(6000), ..mock.options() }), Instant::now());
-    for _ in 0..2 {
-        call(&client, &hello("ollama/small")).await.unwrap();
+async fn rpm_and_tpm_hold_back_the_next_call() {
+    for (rpm, tpm) in [(Some(1), None), (None, Some(25))] {
+        let mock = Mock::new([ok(says("Hi"))]);
+        let (client, request) = (Client::new(Options { rpm, tpm, ..mock.options() }), hello("ollama/small"));
+        call(&client, &request).await.unwrap();
+        assert_held(call(&client, &request)).await;
+        assert_eq!(mock.count(), 1);
     }
-    assert!(mock.seen()[1].at - started >= Duration::from_millis(249));
 }
 
 #[tokio::test]

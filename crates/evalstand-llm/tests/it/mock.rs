@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use evalstand_llm::{Client, Env, Error, Options, Purpose, Reply, Request};
 use parking_lot::Mutex;
@@ -60,7 +60,6 @@ pub struct Seen {
     pub target: String,
     pub headers: Vec<(String, String)>,
     pub body: Value,
-    pub at: Instant,
 }
 
 impl Seen {
@@ -128,7 +127,7 @@ fn serve(mut connection: TcpStream, script: &[Response], seen: &Mutex<Vec<Seen>>
         let split =
             |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
         let headers = lines.filter_map(split).collect();
-        let mut request = Seen { target, headers, body: Value::Null, at: Instant::now() };
+        let mut request = Seen { target, headers, body: Value::Null };
         let mut body = vec![0; request.header("content-length")?.parse().ok()?];
         reader.read_exact(&mut body).ok()?;
         request.body = serde_json::from_slice(&body).ok()?;
@@ -189,4 +188,14 @@ pub fn assert_near(actual: Option<f64>, expected: f64) {
 pub fn assert_says(message: impl ToString, words: &[&str]) {
     let message = message.to_string();
     assert!(words.iter().all(|word| message.contains(word)), "{words:?} are not all in: {message}");
+}
+
+/// Asserts that `held` is still waiting after twenty calls to another server have come and gone.
+pub async fn assert_held(held: impl Future) {
+    let other = Mock::new([ok(crate::bodies::says("Hi"))]);
+    let (client, request) = (other.client(), hello("ollama/small"));
+    tokio::select! {
+        _ = held => panic!("the call was not held back"),
+        () = async { for _ in 0..20 { call(&client, &request).await.unwrap(); } } => {}
+    }
 }
