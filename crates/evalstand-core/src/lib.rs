@@ -25,6 +25,7 @@ pub mod stats;
 pub mod suggest;
 pub mod summary;
 pub mod tally;
+pub mod trace;
 pub mod transcript;
 mod usage;
 pub mod value;

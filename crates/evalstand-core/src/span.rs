@@ -47,6 +47,13 @@ pub struct Span {
     /// True for the mark of a task during which a model was called for no result, and so perhaps for it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unclaimed: bool,
+    /// True for the mark of a trace that is missing or incomplete, of which no scorer can say anything.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cut: bool,
+    /// Its place among the task's tool calls, from 1. A call that only carries an agent's answer has one too,
+    /// but is no tool span.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_number: Option<u32>,
     /// Empty for a plain span.
     #[serde(flatten)]
     pub call: ModelCall,
@@ -131,6 +138,19 @@ impl Span {
     #[doc(hidden)]
     pub const UNSEEN: &str = "may have called a model unseen";
 
+    /// The mark of a trace that is missing or incomplete. `what` goes on from "the task", as in "sent no
+    /// spans". Its cost and tokens are then lower bounds, as those of any task that may have called unseen.
+    #[doc(hidden)]
+    pub fn cut_mark(what: impl Into<String>) -> Self {
+        Self { name: what.into(), duration_ms: Some(0.0), cut: true, unseen: true, ..Self::default() }
+    }
+
+    /// Whether it is no step, but says what the trace may lack.
+    #[doc(hidden)]
+    pub fn is_mark(&self) -> bool {
+        self.unseen || self.unclaimed || self.cut
+    }
+
     /// Makes a span of no particular kind a model's, if it has the facts or the name of a model call.
     #[doc(hidden)]
     pub fn infer_kind(&mut self) {
@@ -170,7 +190,7 @@ impl Span {
     fn is_given_up(&self) -> bool {
         match &self.error {
             Some(error) => error.ends_with(Self::ABANDONED),
-            None => self.duration_ms.is_none() && !self.call.cached,
+            None => self.duration_ms.is_none() && !self.call.cached && self.output.is_null(),
         }
     }
 

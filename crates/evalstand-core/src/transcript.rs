@@ -37,6 +37,8 @@ pub enum Part {
     ToolResult {
         /// That of its call.
         id: Option<String>,
+        /// The tool's name, which some formats give in place of an id.
+        name: Option<String>,
         /// What the tool returned.
         result: Value,
         /// Whether the message says that the tool failed.
@@ -73,7 +75,7 @@ impl Message {
             .map(|(key, it)| (key.clone(), it.clone()))
             .collect();
         if message.role == "tool" && !matches!(message.parts[..], [Part::ToolResult { .. }, ..]) {
-            message.parts = vec![Part::result(&value["tool_call_id"], content, false)];
+            message.parts = vec![Part::result(&value["tool_call_id"], value, content)];
         }
         let older = fields.get("function_call").filter(|call| call.is_object());
         for call in value["tool_calls"].as_array().into_iter().flatten().chain(older) {
@@ -111,8 +113,8 @@ impl Message {
         let (role, part) = match kind {
             "user_input" => return Some(Self::new("user", &item["content"])),
             "model_output" => return Some(Self::new("assistant", &item["content"])),
-            "function_result" => ("tool", Part::result(id, &item["result"], item["is_error"] == true)),
-            _ if kind.ends_with("_call_output") => ("tool", Part::result(id, &item["output"], false)),
+            "function_result" => ("tool", Part::result(id, item, &item["result"])),
+            _ if kind.ends_with("_call_output") => ("tool", Part::result(id, item, &item["output"])),
             _ if kind.ends_with("_call") => ("assistant", Part::call(id, item).unwrap_or_else(other)),
             "reasoning" | "thought" | "item_reference" => ("assistant", other()),
             _ => return None,
@@ -135,21 +137,25 @@ impl Part {
         let (used, answered) = (&block["toolUse"], &block["toolResult"]);
         let known = match block["type"].as_str() {
             Some("tool_use") => Self::call(&block["id"], block),
-            Some("tool_result") => {
-                Some(Self::result(&block["tool_use_id"], &block["content"], block["is_error"] == true))
+            Some("tool_result") => Some(Self::result(&block["tool_use_id"], block, &block["content"])),
+            Some("tool-call") => Self::call(&block["toolCallId"], block),
+            Some("tool-result") => {
+                let output = block.get("output").unwrap_or(&block["result"]);
+                Some(Self::result(&block["toolCallId"], block, output.get("value").unwrap_or(output)))
             }
             _ if call.is_object() => Self::call(&call["id"], call),
-            _ if response.is_object() => Some(Self::result(
-                &response["id"],
-                &response["response"],
-                !response["response"]["error"].is_null(),
-            )),
+            _ if response.is_object() => {
+                // Gemini takes only an object, so anything else comes wrapped in one.
+                let body = &response["response"];
+                let sole =
+                    |key: &&str| body.get(key).filter(|_| body.as_object().is_some_and(|it| it.len() == 1));
+                let content = ["result", "output", "return_value"].iter().find_map(sole);
+                Some(Self::result(&response["id"], response, content.unwrap_or(body)))
+            }
             _ if used.is_object() => Self::call(&used["toolUseId"], used),
-            _ if answered.is_object() => Some(Self::result(
-                &answered["toolUseId"],
-                &answered["content"],
-                answered["status"] == "error",
-            )),
+            _ if answered.is_object() => {
+                Some(Self::result(&answered["toolUseId"], answered, &answered["content"]))
+            }
             _ if block["thought"] == true => None,
             _ => block.as_str().or(block["text"].as_str()).map(|text| Self::Text(text.into())),
         };
@@ -164,15 +170,11 @@ impl Part {
             .cloned()
             .unwrap_or_default();
         let arguments = given.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(given);
-        Some(Self::ToolCall {
-            id: id.as_str().map(Into::into),
-            name: function["name"].as_str()?.into(),
-            arguments,
-        })
+        Some(Self::ToolCall { id: id.as_str().map(Into::into), name: tool_name(function)?, arguments })
     }
 
-    /// Blocks that are all text are that text.
-    fn result(id: &Value, content: &Value, is_error: bool) -> Self {
+    /// The result that `holder` describes. Blocks that are all text are that text.
+    fn result(id: &Value, holder: &Value, content: &Value) -> Self {
         fn text(block: &Value) -> Option<&str> {
             block["text"]
                 .as_str()
@@ -180,12 +182,22 @@ impl Part {
         }
         let blocks = content.as_array().filter(|blocks| !blocks.is_empty());
         let joined: Option<String> = blocks.and_then(|blocks| blocks.iter().map(text).collect());
+        let data = blocks.filter(|it| it.len() == 1).and_then(|it| it[0].get("json"));
         Self::ToolResult {
             id: id.as_str().map(Into::into),
-            result: joined.map_or_else(|| content.clone(), Value::from),
-            is_error,
+            name: tool_name(holder),
+            result: joined.map_or_else(|| data.unwrap_or(content).clone(), Value::from),
+            is_error: holder["is_error"] == true
+                || holder["isError"] == true
+                || holder["status"] == "error"
+                || !holder["response"]["error"].is_null()
+                || holder["output"]["type"].as_str().is_some_and(|kind| kind.starts_with("error")),
         }
     }
+}
+
+fn tool_name(holder: &Value) -> Option<String> {
+    ["name", "tool_name", "toolName"].iter().find_map(|key| holder[key].as_str()).map(Into::into)
 }
 
 #[cfg(test)]
@@ -232,12 +244,16 @@ mod tests {
         let wanted = [
             ("user", Part::Text("Weather?".into())),
             ("assistant", Part::ToolCall { id: id(), name: "sky".into(), arguments: city }),
-            ("tool", Part::ToolResult { id: id(), result: "Sun".into(), is_error: false }),
+            ("tool", Part::ToolResult { id: id(), name: None, result: "Sun".into(), is_error: false }),
         ];
         let wanted =
             Transcript(wanted.map(|(role, part)| Message { role: role.into(), parts: vec![part] }).into());
         for messages in [chat, responses, anthropic, gemini, converse, interactions] {
-            assert_eq!(Transcript::read(&messages).as_ref(), Some(&wanted), "{messages}");
+            let mut read = Transcript::read(&messages).unwrap();
+            if let Part::ToolResult { name, .. } = &mut read.0[2].parts[0] {
+                name.take_if(|name| name == "sky");
+            }
+            assert_eq!(read, wanted, "{messages}");
         }
     }
 

@@ -1,7 +1,10 @@
 //! JSON snapshots of users' values: the marker for values with no JSON form, and stable fingerprints.
 
 use std::borrow::Cow;
+use std::io;
 
+use serde::Serialize;
+use serde_json::Number;
 pub use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -45,6 +48,59 @@ pub fn display(value: &Value) -> Cow<'_, str> {
         (_, Some((_, repr))) => repr.into(),
         _ => value.to_string().into(),
     }
+}
+
+/// Text as it is, null as nothing, and anything else as JSON with a space after `,` and `:`.
+pub fn as_text(value: &Value) -> Cow<'_, str> {
+    match value {
+        Value::String(text) => text.into(),
+        Value::Null => "".into(),
+        _ => {
+            let mut json = Vec::new();
+            // Writing a `Value` to memory cannot fail.
+            let _ = value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, Spaced));
+            String::from_utf8(json).unwrap_or_default().into()
+        }
+    }
+}
+
+struct Spaced;
+
+impl serde_json::ser::Formatter for Spaced {
+    fn begin_array_value<W: ?Sized + io::Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
+        if first { Ok(()) } else { out.write_all(b", ") }
+    }
+
+    fn begin_object_key<W: ?Sized + io::Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
+        self.begin_array_value(out, first)
+    }
+
+    fn begin_object_value<W: ?Sized + io::Write>(&mut self, out: &mut W) -> io::Result<()> {
+        out.write_all(b": ")
+    }
+}
+
+/// The list or object in `value`, if that is JSON text, as providers and CSV files carry them.
+pub fn decoded(value: &Value) -> Cow<'_, Value> {
+    let json = value.as_str().filter(|text| text.trim_start().starts_with(['[', '{']));
+    json.and_then(|json| serde_json::from_str(json).ok()).map_or(Cow::Borrowed(value), Cow::Owned)
+}
+
+/// Equality under which 1 is 1.0.
+pub fn equal(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        (Value::Number(a), Value::Number(b)) => a == b || whole(a).is_some_and(|a| whole(b) == Some(a)),
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b)),
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
+        }
+        _ => left == right,
+    }
+}
+
+fn whole(number: &Number) -> Option<i128> {
+    let from_float = || number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 1e30);
+    number.as_i128().or_else(|| from_float().map(|float| float as i128))
 }
 
 /// Reads JSON that evalstand wrote. A value at the nesting limit is deeper still inside a result, so

@@ -2,14 +2,12 @@
 
 use std::borrow::Cow;
 
-use serde_json::Number;
-
 use super::expected::best_match;
 use super::reasoning::without_reasoning;
 use super::text::{kind, quote};
 use super::{Nature, Rule, Sample};
 use crate::Score;
-use crate::value::Value;
+use crate::value::{self, Value};
 
 /// Passes when the output equals the expected value: 1 equals 1.0, but not `"1"`.
 pub fn exact() -> Exact {
@@ -38,7 +36,7 @@ impl Rule for Exact {
             Some(Ok(equal)) => conclude(*equal, output, expected),
             Some(Err(error)) => Score::error(self.name(), error),
             None => best_match(self, sample, |output, expected| {
-                Ok(conclude(json_equal(output, expected), output, expected))
+                Ok(conclude(value::equal(output, expected), output, expected))
             }),
         }
     }
@@ -46,25 +44,6 @@ impl Rule for Exact {
     fn nature(&self) -> Nature {
         Nature { uses_equality: true, ..Nature::MATCH }
     }
-}
-
-/// Equality in which the order of keys, and how a number is written, do not matter.
-pub(super) fn json_equal(left: &Value, right: &Value) -> bool {
-    match (left, right) {
-        (Value::Number(a), Value::Number(b)) => a == b || whole(a).is_some_and(|a| whole(b) == Some(a)),
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| json_equal(a, b))
-        }
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| json_equal(a, b)))
-        }
-        _ => left == right,
-    }
-}
-
-fn whole(number: &Number) -> Option<i128> {
-    let from_float = || number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 1e30);
-    number.as_i128().or_else(|| from_float().map(|float| float as i128))
 }
 
 fn difference(output: &Value, expected: &Value) -> String {

@@ -5,7 +5,6 @@ mod catalog;
 mod chars;
 mod close_to;
 mod contains;
-mod context;
 mod edit_distance;
 mod exact;
 mod expected;
@@ -73,15 +72,15 @@ pub use valid_sql::{ValidSql, valid_sql};
 /// How scorers read their settings and their sample, for the scorers of other crates.
 #[doc(hidden)]
 pub mod reading {
-    pub use super::context::{Context, Source};
     pub use super::expected::listed_texts;
     pub use super::reasoning::{REASONING_TAGS, without_reasoning};
     pub use super::settings::Settings;
     pub use super::text::{as_text, clip, output_text, quote_list, scorable, scorable_expected};
 }
 
+use crate::trace::Trace;
 use crate::value::Value;
-use crate::{Case, CaseResult, ModelCall, Role, Score, Span};
+use crate::{Case, CaseResult, ModelCall, Score, Span};
 
 /// Everything that a rule may look at.
 #[derive(Clone, Copy, Debug)]
@@ -115,13 +114,15 @@ impl<'a> Sample<'a> {
         Self { traces, latency_ms, ..Self::new(&result.output, &result.case) }
     }
 
+    /// What the task did.
+    pub fn trace(&self) -> Trace<'a> {
+        Trace::new(self.traces, self.output, self.case)
+    }
+
     /// The task's model calls. With none, a rule about them has measured nothing.
     fn task_calls(&self) -> Result<Vec<&'a ModelCall>, String> {
-        if let Some(mark) = self.traces.iter().find(|it| (it.unseen || it.unclaimed) && !it.earlier) {
-            return Err(format!("not measured: the task {}", mark.name));
-        }
         let is_call = |trace: &&Span| trace.is_call() || !trace.call.tool_calls.is_empty();
-        let calls = self.traces.iter().filter(|trace| trace.role == Role::Task).filter(is_call);
+        let calls = self.trace().calls()?.into_iter().filter(is_call);
         Some(Vec::from_iter(calls.map(|trace| &trace.call))).filter(|calls| !calls.is_empty()).ok_or_else(
             || "not measured: the task traced no model call; make it through evalstand's `llm`".into(),
         )

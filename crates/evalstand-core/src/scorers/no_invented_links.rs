@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use super::context::{Context, calls_before};
 use super::link::{Address, bare_addresses, links};
 use super::text::{quote_list, scorable_output, unescaped};
 use super::{Nature, Rule, Sample, attempt};
@@ -41,8 +40,8 @@ impl NoInventedLinks {
             return Vec::new();
         }
         let mut known = addresses([&sample.case.input, &sample.case.expected]);
-        for (source, span) in Context::of(sample).all() {
-            let calls = span.into_iter().flat_map(|span| calls_before(span, sample));
+        for (source, span) in sample.trace().sources() {
+            let calls = span.into_iter().flat_map(|span| sample.trace().calls_before(span));
             let made_up: HashSet<Address> = calls.flat_map(first_said_by).collect();
             known.extend(addresses([source]).into_iter().filter(|address| !made_up.contains(address)));
         }

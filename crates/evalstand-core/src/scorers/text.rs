@@ -1,13 +1,11 @@
 //! How a JSON value reads as text, and how text is quoted in a reason.
 
 use std::borrow::Cow;
-use std::io;
-
-use serde::Serialize;
 
 use super::Sample;
 use super::chars::is_space;
 use super::reasoning::without_reasoning;
+pub use crate::value::as_text;
 use crate::value::{self, Value};
 
 const QUOTED_CHARS: usize = 60;
@@ -59,36 +57,6 @@ pub fn scorable<'a>(value: &'a Value, what: &str, remedy: &str) -> Result<&'a Va
             "{what} holds a `{type_name}`, which has no JSON form; {remedy}, or write a scorer for that type"
         ))
     })
-}
-
-/// Text as it is, null as nothing, and anything else as JSON with a space after `,` and `:`.
-pub fn as_text(value: &Value) -> Cow<'_, str> {
-    match value {
-        Value::String(text) => text.into(),
-        Value::Null => "".into(),
-        _ => {
-            let mut json = Vec::new();
-            // Writing a `Value` to memory cannot fail.
-            let _ = value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, Spaced));
-            String::from_utf8(json).unwrap_or_default().into()
-        }
-    }
-}
-
-struct Spaced;
-
-impl serde_json::ser::Formatter for Spaced {
-    fn begin_array_value<W: ?Sized + io::Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
-        if first { Ok(()) } else { out.write_all(b", ") }
-    }
-
-    fn begin_object_key<W: ?Sized + io::Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
-        self.begin_array_value(out, first)
-    }
-
-    fn begin_object_value<W: ?Sized + io::Write>(&mut self, out: &mut W) -> io::Result<()> {
-        out.write_all(b": ")
-    }
 }
 
 /// `text` as whoever parses the JSON in it will see its words.

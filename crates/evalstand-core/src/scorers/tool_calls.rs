@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::exact::json_equal;
 use super::text::{as_text, clip, scorable};
 use super::{Nature, Rule, Sample, attempt, verdict};
-use crate::value::Value;
+use crate::value::{self, Value, decoded};
 use crate::{Case, Score};
 
 const SHOWN_CHARS: usize = 100;
@@ -103,7 +102,7 @@ impl<'a> Call<'a> {
         self.name == made.name
             && match (&self.arguments, &made.arguments) {
                 (None, _) => true,
-                (Some(wanted), Some(given)) => json_equal(wanted, given),
+                (Some(wanted), Some(given)) => value::equal(wanted, given),
                 (Some(wanted), None) => wanted.as_object().is_some_and(|fields| fields.is_empty()),
             }
     }
@@ -116,12 +115,6 @@ impl std::fmt::Display for Call<'_> {
             .as_ref()
             .map_or(Ok(()), |given| write!(out, "({})", clip(&as_text(given), SHOWN_CHARS)))
     }
-}
-
-/// Providers and CSV files carry lists and objects as JSON text.
-fn decoded(value: &Value) -> Cow<'_, Value> {
-    let json = value.as_str().filter(|text| text.trim_start().starts_with(['[', '{']));
-    json.and_then(|json| serde_json::from_str(json).ok()).map_or(Cow::Borrowed(value), Cow::Owned)
 }
 
 fn listed_calls(case: &Case) -> Result<Cow<'_, Value>, String> {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use evalstand_core::scorers::Sample;
 use evalstand_core::scorers::reading::{as_text, output_text, scorable_expected, without_reasoning};
+use evalstand_core::trace::Wanted;
 use evalstand_core::value::{self, Value, number};
 use evalstand_core::{JudgeFacts, Rating, Score};
 use serde_json::json;
@@ -112,9 +113,16 @@ impl Measure<'_> {
         };
         let offered_reference = || if self.judge.include_expected { optional_reference() } else { Ok(None) };
         let passages = || {
-            let passages = context::passages(sample, self.judge.span.as_deref())?;
+            let passages = context::passages(
+                sample,
+                match (&self.judge.span, self.method) {
+                    (Some(name), _) => Wanted::Span(name),
+                    (None, Method::Faithfulness) => Wanted::Given,
+                    (None, _) => Wanted::Retrieved,
+                },
+            )?;
             Ok::<_, String>(
-                (1..).zip(passages).map(|(number, text)| (format!("passage_{number}").into(), text)),
+                (1..).zip(passages).map(|(number, text)| (format!("passage_{number}").into(), text.into())),
             )
         };
         let input = &sample.case.input;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use evalstand_core::event::Event;
 use evalstand_core::scorers::Sample;
+use evalstand_core::trace::add_tool_spans;
 use evalstand_core::vary::Change;
 use evalstand_core::{CaseResult, Failure, Role, Score, Span, Unit, value};
 use evalstand_llm::CacheMode;
@@ -138,6 +139,9 @@ impl Attempt {
             }
             (_, Reply::Scores(_)) => result.error = Some(Failure::new("the host answered the wrong job")),
         }
+        if step == Step::Task {
+            add_tool_spans(result);
+        }
         if step == Step::Columns { progress.result.take().map(Next::Final) } else { self.score(progress) }
     }
 
@@ -193,6 +197,7 @@ impl Attempt {
     pub fn score_given(&self) -> Option<Next> {
         let progress = &mut *self.recording.progress.lock();
         let result = progress.result.as_mut()?;
+        add_tool_spans(result);
         if let Some(message) = self.failed_task_call(&result.traces).filter(|_| result.error.is_none()) {
             (result.output, result.error) = (Default::default(), Some(Failure::new(message)));
         }

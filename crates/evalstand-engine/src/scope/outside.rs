@@ -30,7 +30,8 @@ impl Scope {
         let Some(result) = &mut progress.result else { return };
         let known = |id: &Option<String>| Some(progress.sightings.get(id.as_ref()?)?.index);
         let (twin, parent) = (known(&span.outside_id), known(&span.parent_id).or(self.span));
-        (span.reused, span.earlier, span.unseen, span.unclaimed) = Default::default();
+        (span.reused, span.earlier, span.unclaimed, span.tool_number) = Default::default();
+        span.unseen = span.cut;
         span.call.cost_usd.take_if(|cost| !(0.0..f64::INFINITY).contains(cost));
         span.infer_kind();
         let (mut cost_usd, is_call) = (span.call.cost_usd.unwrap_or(0.0), span.is_call());

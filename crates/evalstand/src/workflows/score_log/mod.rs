@@ -16,6 +16,7 @@ use std::time::Duration;
 use evalstand_core::event::{Event, Stop};
 use evalstand_core::metrics::Metric;
 use evalstand_core::scorers::Sample;
+use evalstand_core::trace::add_tool_spans;
 use evalstand_core::{CaseResult, Failure, Status, Unit};
 use evalstand_dataset::Log;
 use evalstand_engine::execute::serve;
@@ -126,6 +127,7 @@ impl<'a> Scoring<'a> {
     fn take(&mut self, mut line: CaseResult) {
         self.results += 1;
         let run = self.run.clone();
+        add_tool_spans(&mut line);
         let scorers = scorers_of(&run, &mut line);
         if scorers.iter().any(needs::reads_cost) {
             line.traces.extend(needs::recorded_call(&line));
