@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from evalstand import llm, scorers, stats
     from evalstand._check import Checked, acheck, check
+    from evalstand._conversation import conversation
     from evalstand._dataset import Dataset, dataset
     from evalstand._eval import Eval, Gate, evaluate
     from evalstand._judges import Rubric
@@ -31,6 +32,7 @@ __all__ = [
     "Trace",
     "acheck",
     "check",
+    "conversation",
     "dataset",
     "evaluate",
     "llm",
@@ -53,6 +55,7 @@ _HOMES = {
     "Trace": "_models",
     "acheck": "_check",
     "check": "_check",
+    "conversation": "_conversation",
     "dataset": "_dataset",
     "evaluate": "_eval",
     "scorer": "_scorer",

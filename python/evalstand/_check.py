@@ -94,7 +94,7 @@ def _start(
     elif criteria is not None or settings:
         raise TypeError("with `scorers`, give the judge its own settings, as in judge(criteria=[...])")
     plans = []
-    for name, scorer, _, threshold in map(_scorer.plan, scorers):
+    for name, scorer, _, threshold, _ in map(_scorer.plan, scorers):
         if not isinstance(scorer, _native.Builtin):
             raise TypeError(f"check takes only built-in scorers; call {name} yourself")
         plans.append((scorer, threshold))

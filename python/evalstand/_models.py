@@ -246,6 +246,8 @@ class Result(Record):
     metadata: dict[str, Any]
     output: Any
     """The task's own object."""
+    conversation: dict[str, Any] | None
+    """Of a conversation: its `turns`, why it `ended`, `simulator_ms` and `simulator_cost_usd`."""
     error: str | None
     error_frames: list[str]
     latency_ms: float | None

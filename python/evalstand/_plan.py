@@ -14,8 +14,9 @@ from evalstand._models import Result
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
-    from typing import Any
+    from typing import Any, TypeGuard
 
+    from evalstand._conversation import conversation
     from evalstand._eval import Eval
     from evalstand._host import Host
     from evalstand._models import Case
@@ -34,6 +35,7 @@ class Loaded:
     ) -> None:
         self.cases = _load_cases(declared, host, may_run_again=keep_output is not None)
         self.tasks = tasks_of(declared)
+        self.conversation = declared.task._settings if _is_bot(declared.task) else None
         self.scorers = [_scorer.plan(function) for function in declared.scorers]
         self.metrics = [metric.name for metric in declared.metrics]
         self.columns = functools.partial(_columns, declared.columns) if declared.columns else None
@@ -43,14 +45,14 @@ class Loaded:
         self.metadata = declared.metadata
         self._stand_in: Callable[[str, int, str | None], Callable[..., Any]] | None = None
 
-    def plan_own(self, case: Case, at: int) -> tuple[str, Any, bool, float | None] | None:
+    def plan_own(self, case: Case, at: int) -> _scorer.Planned | None:
         """The plan of one of a case's own scorers. The engine reads those that are data."""
         if not callable(case.scorers[at]):
             return None
-        name, function, awaits, threshold = _scorer.plan(case.scorers[at])
+        name, function, awaits, threshold, wrappers = _scorer.plan(case.scorers[at])
         if self._stand_in is None or isinstance(function, _native.Builtin):
-            return name, function, awaits, threshold
-        return name, self._stand_in("case's scorer", at, name), False, threshold
+            return name, function, awaits, threshold, wrappers
+        return name, self._stand_in("case's scorer", at, name), False, threshold, wrappers
 
     def move_to(self, stand_in: Callable[[str, int, str | None], Callable[..., Any]]) -> None:
         """Replaces the user's functions by sync ones that have them called elsewhere."""
@@ -58,14 +60,20 @@ class Loaded:
         self.tasks = [
             (name, stand_in("task", index, name), False) for index, (name, _, _) in enumerate(self.tasks)
         ]
-        for index, (name, function, _, threshold) in enumerate(self.scorers):
+        for index, (name, function, _, threshold, wrappers) in enumerate(self.scorers):
             if not isinstance(function, _native.Builtin):
-                self.scorers[index] = name, stand_in("scorer", index, name), False, threshold
+                self.scorers[index] = name, stand_in("scorer", index, name), False, threshold, wrappers
+
+
+def _is_bot(task: object) -> TypeGuard[conversation]:
+    return type(task).__module__ == "evalstand._conversation"
 
 
 def tasks_of(declared: Eval) -> list[tuple[str | None, Callable[..., Any], bool]]:
     """Each variant's name, its task, and whether that is async."""
     task, task_is_async = declared.task, is_async(declared.task)
+    if _is_bot(task):
+        task, task_is_async = task._answer, is_async(task.bot)
     return [
         (str(name), functools.partial(task, **keywords), task_is_async)
         for name, keywords in declared.variants.items()

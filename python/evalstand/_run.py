@@ -66,7 +66,10 @@ class Run(Record):
         """Every result, in case order."""
         return [
             Result._from_export(
-                it, None if it["error"] else self._outputs.get((it["position"], it["repeat"]), it["output"])
+                it,
+                it["output"]
+                if it["error"]
+                else self._outputs.get((it["position"], it["repeat"]), it["output"]),
             )
             for it in self._report.results(self._position)
         ]

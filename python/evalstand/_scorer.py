@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from evalstand._models import Case
 
     Function = TypeVar("Function", bound=Callable[..., Any])
+    Planned = tuple[str, Any, bool, float | None, list[str]]
 
 
 def scorer(function: Function) -> Function:
@@ -41,7 +42,7 @@ class required:
 def not_(scorer: Callable[..., Any]) -> Callable[..., Any]:
     """Passes what `scorer` fails. An error stays an error, and a value becomes 1 minus itself."""
     if isinstance(scorer, _native.Builtin):
-        return scorer._negated()
+        return scorer._inside("not")
     if isinstance(scorer, required):
         import math
 
@@ -49,8 +50,44 @@ def not_(scorer: Callable[..., Any]) -> Callable[..., Any]:
         # A value that just reached the threshold must now just miss it.
         check.threshold = math.nextafter(1 - scorer.threshold, 2)
         return check
+    if isinstance(scorer, _PerTurn):
+        return _PerTurn(scorer.scorer, [*scorer.wrappers, "not"])
     _bind(scorer)
     return _Negated(scorer)
+
+
+def each_turn(scorer: Callable[..., Any]) -> Callable[..., Any]:
+    """Applies `scorer` to the text of each of the assistant's turns. The worst turn decides, and is named."""
+    return _per_turn(scorer, "each_turn")
+
+
+def last_turn(scorer: Callable[..., Any]) -> Callable[..., Any]:
+    """Applies `scorer` to the text of the assistant's last turn."""
+    return _per_turn(scorer, "last_turn")
+
+
+def _per_turn(scorer: Callable[..., Any], which: str) -> Callable[..., Any]:
+    if isinstance(scorer, _native.Builtin):
+        return scorer._inside(which)
+    if isinstance(scorer, required):
+        check = required(_per_turn(scorer.scorer, which))
+        check.threshold = scorer.threshold
+        return check
+    if isinstance(scorer, _PerTurn):
+        raise ValueError(f"`{which}` cannot hold `{scorer.wrappers[0]}`; keep one of them")
+    plan(scorer)
+    return _PerTurn(scorer, [which])
+
+
+class _PerTurn:
+    """The user's own scorer, which the engine calls for single turns."""
+
+    def __init__(self, scorer: Callable[..., Any], wrappers: list[str]) -> None:
+        self.scorer, self.wrappers = scorer, wrappers
+        self.__name__ = "_".join([*reversed(wrappers), name_of(scorer)])
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        raise TypeError(f"{self.__name__} scores only in an eval; list it among the scorers")
 
 
 class _Negated:
@@ -72,17 +109,19 @@ def _negate(returned: Any) -> Any:
     return scores if isinstance(returned, (list, tuple)) else scores[0]
 
 
-def plan(function: Any) -> tuple[str, Any, bool, float | None]:
-    """The scorer's name, a function of the output and the case, whether it is async, and its threshold."""
+def plan(function: Any) -> Planned:
+    """Its name, a function of the output and the case, whether that is async, its threshold and wrappers."""
     threshold = None
     while isinstance(function, required):
         function, threshold = function.scorer, function.threshold if threshold is None else threshold
     if isinstance(function, _native.Builtin):
-        return function.__name__, function, False, threshold
+        return function.__name__, function, False, threshold, []
+    if isinstance(function, _PerTurn):
+        return *plan(function.scorer)[:3], threshold, function.wrappers
     if isinstance(function, _Negated):
-        _, call, awaits, _ = plan(function.scorer)
-        return function.__name__, _Negated(call), awaits, threshold
-    return name_of(function), _bind(function), is_async(function), threshold
+        _, call, awaits, *_ = plan(function.scorer)
+        return function.__name__, _Negated(call), awaits, threshold, []
+    return name_of(function), _bind(function), is_async(function), threshold, []
 
 
 def written(scorer: Any) -> Any:

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 
 from evalstand._native import Builtin, parse_number, parse_object
-from evalstand._scorer import not_, required, scorer
+from evalstand._scorer import each_turn, last_turn, not_, required, scorer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,13 +26,16 @@ __all__ = [
     "contains",
     "context_precision",
     "context_recall",
+    "each_turn",
     "exact",
     "factuality",
     "faithfulness",
+    "goal_reached",
     "has_sections",
     "helpfulness",
     "json_fields",
     "judge",
+    "last_turn",
     "length",
     "levenshtein",
     "max_cost",
@@ -125,6 +128,8 @@ factuality = Builtin("factuality")
 """0 if a model finds that the output contradicts the expected value, and otherwise 1."""
 refusal = Builtin("refusal")
 """Fails if a model finds that the output declines all or part of what was asked, in any language."""
+goal_reached = Builtin("goal_reached")
+"""Passes if a model finds that the case's `goal` was reached. It skips a case with none."""
 prefers = Builtin("prefers")
 """A model compares the output with the expected value, in both orders: 1, 0.5 for a tie, or 0."""
 faithfulness = Builtin("faithfulness")

@@ -381,7 +381,7 @@ impl Gate {
     }
 
     fn judge_ceilings(&self, summary: &Summary, planned_share: f64) -> Vec<Finding> {
-        let usage = &summary.usage;
+        let usage = &summary.usage.without_simulator();
         let outside = usage.outside_cost_usd.unwrap_or(0.0);
         let surely_own = if usage.shared_calls > 0 { 0.0 } else { outside };
         let planned_cost = usage.cost_usd.map(|cost| (cost - outside) * planned_share + surely_own);

@@ -7,9 +7,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::conversation::{Conversation, Turn};
 use crate::event::Problem;
 use crate::gate::Gate;
 use crate::metrics::Metric;
+use crate::scorers::WhichTurns;
 use crate::value::{Object, Value};
 use crate::{Case, Failure, Score, Span};
 
@@ -41,8 +43,14 @@ pub enum ToHost {
 pub enum Step {
     /// The loader of its cases.
     Cases,
-    /// The task at the position `task`.
-    Task { task: usize, case: Case },
+    /// The task at the position `task`. That of a conversation is a bot, which is called with each `turn`
+    /// and returns its reply.
+    Task {
+        task: usize,
+        case: Case,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        turn: Option<Turn>,
+    },
     /// The scorer at the position `scorer`.
     Scorer { scorer: usize, case: Case, output: Output },
 }
@@ -86,6 +94,8 @@ pub struct EvalDeclaration {
     /// The name of each task, if it has several.
     #[serde(default)]
     pub variants: Vec<String>,
+    /// Set if its tasks are bots.
+    pub conversation: Option<Conversation>,
     pub scorers: Vec<ScorerDeclaration>,
     #[serde(default)]
     pub metrics: Vec<Metric>,
@@ -104,6 +114,11 @@ pub struct ScorerDeclaration {
     pub built_in: Option<Object>,
     /// The least value that passes, if the user made it a check.
     pub required: Option<f64>,
+    /// Set if it scores single turns. The user's code is then called for each, with its text as the output.
+    pub turns: Option<WhichTurns>,
+    /// Whether the score of those turns together is turned round, as by `not(each_turn(..))`.
+    #[serde(default)]
+    pub negates_turns: bool,
 }
 
 /// How a call ended.

@@ -4,6 +4,7 @@
 pub mod baseline;
 mod case;
 pub mod compare;
+pub mod conversation;
 pub mod event;
 pub mod exit;
 #[cfg(test)]
@@ -27,6 +28,7 @@ pub mod summary;
 pub mod tally;
 pub mod trace;
 pub mod transcript;
+pub mod turns;
 mod usage;
 pub mod value;
 pub mod vary;

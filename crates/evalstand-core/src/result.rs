@@ -16,7 +16,7 @@ pub struct CaseResult {
     pub repeat: u32,
     /// The case.
     pub case: Arc<Case>,
-    /// What the task returned; null after an error.
+    /// What the task returned; null after an error, but for the messages of a conversation until then.
     pub output: Value,
     /// True when `output` is only the JSON form of another kind of object, such as a dataclass.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -35,6 +35,9 @@ pub struct Span {
     /// Whose work it is.
     #[serde(flatten)]
     pub role: Role,
+    /// The turn of a conversation that it belongs to, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<u32>,
     /// True when it was copied from an earlier run, which paid for it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reused: bool,
@@ -158,6 +161,12 @@ impl Span {
         {
             self.kind = SpanKind::Model;
         }
+    }
+
+    /// Whether it is the span that holds all that a bot did in one turn.
+    #[doc(hidden)]
+    pub fn is_turn(&self) -> bool {
+        self.turn.is_some() && self.parent_id.is_none() && self.role == Role::Task && !self.earlier
     }
 
     /// Whether it counts as a model call: it was sent, or it has a cost.

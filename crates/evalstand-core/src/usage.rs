@@ -29,6 +29,17 @@ pub struct Usage {
     pub task_cost_usd: Option<f64>,
     /// The part of `cost_usd` that scorers spent.
     pub judge_cost_usd: Option<f64>,
+    /// The part of `cost_usd` that simulated users spent.
+    pub simulator_cost_usd: Option<f64>,
+    /// The part of `calls` that they made.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub simulator_calls: u64,
+    /// The part of `unpriced_calls` that they made.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub simulator_unpriced_calls: u64,
+    /// How long their calls took, added up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub simulator_ms: Option<f64>,
     /// What the cache hits would have cost.
     pub saved_usd: Option<f64>,
     /// The part of `calls` that belongs to no result, such as those of a case loader.
@@ -68,6 +79,10 @@ impl Default for Usage {
             unpriced_calls: 0,
             task_cost_usd: None,
             judge_cost_usd: None,
+            simulator_cost_usd: None,
+            simulator_calls: 0,
+            simulator_unpriced_calls: 0,
+            simulator_ms: None,
             saved_usd: None,
             outside_calls: 0,
             outside_cost_usd: None,
@@ -106,7 +121,12 @@ impl Usage {
         match trace.role {
             Role::Task => add_known(&mut self.task_cost_usd, call.cost_usd),
             Role::Scorer => add_known(&mut self.judge_cost_usd, call.cost_usd),
-            Role::SimulatedUser => {}
+            Role::SimulatedUser => {
+                self.simulator_calls += 1;
+                self.simulator_unpriced_calls += u64::from(call.cost_usd.is_none());
+                add_known(&mut self.simulator_cost_usd, call.cost_usd);
+                add_known(&mut self.simulator_ms, trace.duration_ms.map(f64::round));
+            }
         }
     }
 
@@ -149,6 +169,15 @@ impl Usage {
     /// The cost, if all of it is known.
     pub fn whole_cost_usd(&self) -> Option<f64> {
         self.cost_usd.filter(|_| !self.is_cost_partial())
+    }
+
+    /// The calls and their cost without those of simulated users.
+    #[must_use]
+    pub fn without_simulator(&self) -> Self {
+        let calls = self.calls - self.simulator_calls;
+        let unpriced_calls = self.unpriced_calls - self.simulator_unpriced_calls;
+        let cost_usd = self.cost_usd.map(|all| all - self.simulator_cost_usd.unwrap_or(0.0));
+        Self { calls, unpriced_calls, cost_usd: cost_usd.filter(|_| unpriced_calls < calls), ..self.clone() }
     }
 
     /// The calls and their cost with each cache hit at its first price, by which runs can be set side by side.

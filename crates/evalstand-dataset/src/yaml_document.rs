@@ -104,7 +104,11 @@ impl Yaml {
             let is_named = |name: &str| item.text() == Some(name) || item.get(name).is_some();
             let is_type = |kind: &str| crate::ASSERTION_TYPES.contains(&kind.trim_start_matches("not-"));
             item.get("type").is_some_and(|kind| kind.text().is_some_and(is_type))
-                || CATALOG.iter().map(|entry| entry.name).chain(["not", "required"]).any(is_named)
+                || CATALOG
+                    .iter()
+                    .map(|entry| entry.name)
+                    .chain(["not", "required", "each_turn", "last_turn"])
+                    .any(is_named)
         };
         for (key, value) in self.entries() {
             let name = crate::layout::normalise(key.text().unwrap_or_default());

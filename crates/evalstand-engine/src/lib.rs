@@ -9,6 +9,7 @@
 //! - [`host`]: the seam to the language of a user's code.
 //! - [`template`]: texts that are filled in for each case.
 //! - [`llm`], [`judges`] and [`scoring`]: model calls, and the scorers.
+//! - `simulated_user`: the model that plays the user of a conversation.
 //! - [`gateway`]: the model calls of other processes.
 //! - [`plan`]: evals, and the results that each run will make.
 //! - [`pipe`]: a host in another process.
@@ -27,6 +28,7 @@ pub mod runner;
 mod scheduler;
 pub mod scope;
 pub mod scoring;
+mod simulated_user;
 pub mod template;
 pub mod timeout;
 mod unclaimed;

@@ -5,10 +5,11 @@ use std::sync::OnceLock;
 
 use evalstand::scorers;
 use evalstand_core::Case;
-use evalstand_core::scorers::Sample;
+use evalstand_core::scorers::{Sample, WhichTurns};
 use evalstand_core::value::{Object, Value};
 use evalstand_engine::judges::Judge;
-use evalstand_engine::scoring::{ScorerPlan, Scoring, catalog, written};
+use evalstand_engine::scoring::written::Wrapper;
+use evalstand_engine::scoring::{ScorerPlan, catalog, written};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -18,8 +19,8 @@ use crate::cases::{case_from_python, case_to_python};
 use crate::convert::{Any, is_set, snapshot, snapshot_object, to_dict, to_python, value_error};
 use crate::scores::{equality, score_to_python, scores_from_python, scores_to_python};
 
-/// The name, the settings, the folder and the negations of a pickled scorer.
-type Parts<'py> = (String, Bound<'py, PyDict>, Any<'py>, usize);
+/// The name, the settings, the folder and the wrappers of a pickled scorer.
+type Parts<'py> = (String, Bound<'py, PyDict>, Any<'py>, Vec<&'static str>);
 
 /// A built-in scorer. Called with an output, it scores; called with keywords alone, it is configured.
 #[pyclass(frozen, module = "evalstand._native")]
@@ -29,8 +30,8 @@ pub struct Builtin {
     settings: Object,
     /// Where the paths of rubric files start from.
     folder: PathBuf,
-    /// How many times `not_` has been applied.
-    negations: usize,
+    /// What stands around it, from the inside out.
+    wrappers: Vec<Wrapper>,
     /// Built on first use, so that importing the scorers costs nothing.
     plan: OnceLock<ScorerPlan>,
 }
@@ -41,13 +42,13 @@ impl Builtin {
             return Ok(plan);
         }
         let plan = catalog::named_in(&self.folder, &self.name, self.settings.clone()).map_err(value_error)?;
-        let plan = (0..self.negations).fold(plan, |plan, _| plan.negated());
+        let plan = self.wrappers.iter().try_fold(plan, Wrapper::around).map_err(value_error)?;
         Ok(self.plan.get_or_init(|| plan))
     }
 
     /// The scorer as data, if its settings have braces that may be templates.
     pub fn template(&self, required: Option<f64>) -> Option<written::Written> {
-        written::Written::of_code(&self.name, &self.settings, &self.folder, self.negations, required)
+        written::Written::of_code(&self.name, &self.settings, &self.folder, &self.wrappers, required)
     }
 
     /// The plan, with the fields of `case` that its settings name filled in.
@@ -85,19 +86,12 @@ impl Builtin {
         };
         let plan = if has_case { self.plan_for(&case)? } else { self.plan()?.clone() };
         let (value, equal) = (snapshot(output)?, plan.uses_equality().then(|| equality(output, expected)));
-        match &plan.scoring {
-            Scoring::Rule(rule) => score_to_python(
-                py,
-                &rule.score(&Sample {
-                    equal: equal.as_ref(),
-                    is_unordered: is_set(output),
-                    ..Sample::new(&value, &case)
-                }),
-            ),
-            Scoring::Judge(judge) => call_judge(Bound::new(py, self.clone())?, judge, &case, &value),
-            Scoring::Host(_) | Scoring::Template(_) => {
-                Err(PyTypeError::new_err(format!("{} is not built in", self.name)))
-            }
+        let sample =
+            Sample { equal: equal.as_ref(), is_unordered: is_set(output), ..Sample::new(&value, &case) };
+        match (plan.apply_rule(0, &sample), plan.as_judge()) {
+            (Some(score), _) => score_to_python(py, &score),
+            (_, Some(judge)) => call_judge(Bound::new(py, self.clone())?, judge, &case, &value),
+            (None, None) => Err(PyTypeError::new_err(format!("{} is not built in", self.name))),
         }
     }
 }
@@ -106,7 +100,13 @@ impl Builtin {
 impl Builtin {
     #[new]
     fn new(name: String) -> Self {
-        Self { name, settings: Object::new(), folder: PathBuf::new(), negations: 0, plan: OnceLock::new() }
+        Self {
+            name,
+            settings: Object::new(),
+            folder: PathBuf::new(),
+            wrappers: Vec::new(),
+            plan: OnceLock::new(),
+        }
     }
 
     /// The folder is given from the working one, since a Dask worker has the project in another place.
@@ -115,7 +115,12 @@ impl Builtin {
             py.import("os.path")?.call_method1("relpath", (std::path::Path::new(".").join(&self.folder),))?;
         Ok((
             py.get_type::<Self>().getattr("_restore")?,
-            (self.name.clone(), to_dict(py, &self.settings)?, folder, self.negations),
+            (
+                self.name.clone(),
+                to_dict(py, &self.settings)?,
+                folder,
+                self.wrappers.iter().map(Wrapper::key).collect(),
+            ),
         ))
     }
 
@@ -125,20 +130,21 @@ impl Builtin {
         name: String,
         settings: &Any,
         folder: PathBuf,
-        negations: usize,
+        wrappers: Vec<String>,
     ) -> PyResult<Self> {
         Ok(Self {
             settings: snapshot_object(settings, "the settings")?,
             folder,
-            negations,
+            wrappers: wrappers.iter().map(|key| wrapper(key)).collect::<PyResult<_>>()?,
             ..Self::new(name)
         })
     }
 
-    fn _negated(&self) -> PyResult<Self> {
-        let negated = Self { negations: self.negations + 1, plan: OnceLock::new(), ..self.clone() };
-        negated.plan()?;
-        Ok(negated)
+    fn _inside(&self, key: &str) -> PyResult<Self> {
+        let mut wrapped = Self { plan: OnceLock::new(), ..self.clone() };
+        wrapped.wrappers.push(wrapper(key)?);
+        wrapped.plan()?;
+        Ok(wrapped)
     }
 
     /// As YAML would list it, without what could hold a key.
@@ -146,7 +152,7 @@ impl Builtin {
         let mut settings = self.settings.clone();
         settings.retain(|key, _| !written::OF_CONNECTION.contains(&key.as_str()));
         let scorer = if settings.is_empty() { json!(self.name) } else { json!({&self.name: settings}) };
-        to_python(py, &(0..self.negations).fold(scorer, |scorer, _| json!({"not": scorer})))
+        to_python(py, &self.wrappers.iter().fold(scorer, |scorer, it| json!({it.key(): scorer})))
     }
 
     #[getter]
@@ -158,7 +164,7 @@ impl Builtin {
         let settings = to_dict(py, &self.settings)?;
         let pairs = settings.iter().map(|(key, value)| Ok(format!("{key}={}", value.repr()?)));
         let call = format!("{}({})", self.name, pairs.collect::<PyResult<Vec<_>>>()?.join(", "));
-        Ok((0..self.negations).fold(call, |call, _| format!("not_({call})")))
+        Ok(self.wrappers.iter().fold(call, |call, it| format!("{}({call})", it.key().replace("not", "not_"))))
     }
 
     #[pyo3(signature = (*arguments, **settings))]
@@ -199,6 +205,12 @@ impl Builtin {
             _ => Err(PyTypeError::new_err(format!("{} needs an output to score", self.name))),
         }
     }
+}
+
+/// The wrapper that YAML writes as `key`.
+pub fn wrapper(key: &str) -> PyResult<Wrapper> {
+    let all = [Wrapper::Not, Wrapper::Turns(WhichTurns::EachTurn), Wrapper::Turns(WhichTurns::LastTurn)];
+    all.into_iter().find(|it| it.key() == key).ok_or_else(|| value_error(format!("`{key}` wraps no scorer")))
 }
 
 /// The opposite of each score in what a scorer returned.

@@ -121,6 +121,17 @@ impl Job {
     }
 
     fn task_reply(&self, output: &Any, latency: Duration) -> PyResult<Reply> {
+        if self.job.turn().is_some() {
+            let (value, converted) = snapshot_output(output)?;
+            return Ok(Reply::Output(Output {
+                value,
+                converted,
+                live: None,
+                equal: None,
+                is_unordered: false,
+                latency,
+            }));
+        }
         let (py, code, unit) = (output.py(), self.code()?, self.job.unit());
         let expected = || match self.live_case(py)? {
             Some(case) => case.getattr(intern!(py, "expected")),
@@ -155,7 +166,12 @@ impl Job {
         };
         match self.job.step {
             Step::Task => {
-                let input = self.own_input(py)?;
+                let mut input = self.own_input(py)?;
+                if let Some(turn) = self.job.turn() {
+                    let turn = serialize(py, turn)?;
+                    turn.set_item(intern!(py, "input"), input)?;
+                    input = turn;
+                }
                 self.called.get_or_init(Instant::now);
                 code.tasks[self.job.task].bind(py).call1((input,))
             }

@@ -6,7 +6,7 @@ use evalstand::Rubric;
 use evalstand::check::{Check, CheckStatus};
 use evalstand_core::scorers::Sample;
 use evalstand_engine::judges::Judging;
-use evalstand_engine::scoring::{ScorerPlan, Scoring};
+use evalstand_engine::scoring::ScorerPlan;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
@@ -22,12 +22,11 @@ use crate::scores::scores_to_python;
 #[pyfunction]
 pub fn judge(scorer: &Builtin, case: &Any, output: &Any) -> PyResult<Pending> {
     let (py, case) = (case.py(), case_from_python(case)?);
-    let Scoring::Judge(judge) = scorer.plan_for(&case)?.scoring else {
-        return Err(value_error("the scorer is not a judge"));
-    };
+    let plan = scorer.plan_for(&case)?;
+    plan.as_judge().ok_or_else(|| value_error("the scorer is not a judge"))?;
     let judging = Judging::around(current_scope(py)?).map_err(value_error)?;
     let output = snapshot(output)?;
-    let scoring = async move { judge.score(&Sample::new(&output, &case), &judging).await };
+    let scoring = async move { plan.apply_judge(&Sample::new(&output, &case), &judging).await };
     Ok(Pending::new(scoring, |py, scores| scores_to_python(py, &scores)))
 }
 

@@ -5,19 +5,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use evalstand_core::Failure;
+use evalstand_core::conversation::Conversation;
 use evalstand_core::metrics::Metric;
 use evalstand_engine::host::Lane;
 use evalstand_engine::plan;
 use evalstand_engine::plan::{Declaration, Declared, Sources, TaskPlan};
 use evalstand_engine::scoring::ScorerPlan;
-use evalstand_engine::scoring::written::Written;
+use evalstand_engine::scoring::written::{Wrapper, Written};
 use evalstand_project::settings;
 use evalstand_project::settings::Override;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 use crate::Refusal;
-use crate::builtin::Builtin;
+use crate::builtin::{Builtin, wrapper};
 use crate::cases::load_cases;
 use crate::convert::{Any, Text, snapshot, snapshot_object, value_error};
 use crate::host::Host;
@@ -154,6 +155,8 @@ struct Loaded<'py> {
     cases: Any<'py>,
     /// Each variant's name, its task and whether that is async.
     tasks: Vec<(Option<Text>, Py<PyAny>, bool)>,
+    /// The settings of the conversation, if the tasks are bots.
+    conversation: Option<Any<'py>>,
     scorers: Vec<Planned<'py>>,
     /// Gives the same of item `at` of a case's scorers, unless that is data.
     plan_own: Any<'py>,
@@ -165,13 +168,14 @@ struct Loaded<'py> {
     metadata: Any<'py>,
 }
 
-/// A scorer's name, its function, whether that is async, and the threshold of `required`.
-type Planned<'py> = (Text, Any<'py>, bool, Option<f64>);
+/// A scorer's name, its function, whether that is async, the threshold of `required`, and the wrappers
+/// that the engine puts around the function.
+type Planned<'py> = (Text, Any<'py>, bool, Option<f64>, Vec<String>);
 
 /// The scorer's plan, and its function unless it is built in.
 /// `fill` makes the plan of a built-in one whose settings turn out to be templates.
 fn scorer_plan(
-    (name, scorer, is_async, required): Planned,
+    (name, scorer, is_async, required, wrappers): Planned,
     fill: impl Fn(Written) -> Option<Result<ScorerPlan, String>>,
 ) -> PyResult<(ScorerPlan, Option<Py<PyAny>>)> {
     let plan_of = |builtin: &Builtin| match builtin.template(required).and_then(&fill) {
@@ -181,6 +185,9 @@ fn scorer_plan(
     let builtin = scorer.cast::<Builtin>().ok().map(|builtin| plan_of(builtin.get())).transpose()?;
     let function = builtin.is_none().then(|| scorer.unbind());
     let plan = builtin.unwrap_or_else(|| ScorerPlan::hosted(name.0, lane(is_async)));
+    let plan = wrappers
+        .iter()
+        .try_fold(plan, |plan, key| Wrapper::around(plan, &wrapper(key)?).map_err(value_error))?;
     Ok((ScorerPlan { required, ..plan }, function))
 }
 
@@ -234,12 +241,17 @@ impl EvalPlan {
             }
         }
         let sources = Sources { is_reported: true, ..Sources::default() };
+        let conversation = serde_json::from_value::<Option<Conversation>>(
+            loaded.conversation.as_ref().map(snapshot).transpose()?.into(),
+        )
+        .map_err(|error| value_error(format!("the conversation's settings are not valid: {error}")))?;
         let plan_task = |(variant, task, is_async): (Option<Text>, _, _)| {
             (
                 TaskPlan {
                     variant: variant.map(|name| name.0),
                     lane: lane(is_async),
                     sources: sources.clone(),
+                    conversation: conversation.clone(),
                 },
                 task,
             )

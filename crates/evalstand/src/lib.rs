@@ -26,8 +26,12 @@ pub mod scorers;
 mod workflows;
 mod yaml;
 
-pub use api::{AnyEval, BoxError, Case, CaseError, Eval, IntoScores, Scorer, run_all, trace, trace_async};
+pub use api::{
+    AnyEval, Bot, BoxError, Case, CaseError, Eval, IntoScores, Scorer, async_conversation, conversation,
+    run_all, trace, trace_async,
+};
 pub use check::{acheck, check};
+pub use evalstand_core::conversation::{Course, Ending, Turn};
 pub use evalstand_core::exit::Exit;
 pub use evalstand_core::gate::Gate;
 pub use evalstand_core::value::{Object, Value};

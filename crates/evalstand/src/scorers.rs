@@ -16,3 +16,13 @@ pub fn required<I, O, E>(scorer: impl Into<Scorer<I, O, E>>) -> Scorer<I, O, E> 
 pub fn not_<I: 'static, O: 'static, E: 'static>(scorer: impl Into<Scorer<I, O, E>>) -> Scorer<I, O, E> {
     scorer.into().negated()
 }
+
+/// Applies `scorer` to the text of each of the assistant's turns. The worst turn decides, and is named.
+pub fn each_turn<I, O, E>(scorer: impl Into<Scorer<I, String, E>>) -> Scorer<I, O, E> {
+    scorer.into().per_turn(WhichTurns::EachTurn)
+}
+
+/// Applies `scorer` to the text of the assistant's last turn.
+pub fn last_turn<I, O, E>(scorer: impl Into<Scorer<I, String, E>>) -> Scorer<I, O, E> {
+    scorer.into().per_turn(WhichTurns::LastTurn)
+}

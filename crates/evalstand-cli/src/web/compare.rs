@@ -1,6 +1,6 @@
 //! A comparison as the API and the offline report give it.
 
-use evalstand::internal::report::laid_out;
+use evalstand::internal::report::{Said, laid_out};
 use evalstand::{Object, Run, Value};
 use evalstand_history::compared::{Compared, FlipOutputs};
 use serde_json::json;
@@ -28,7 +28,9 @@ pub fn shown(compared: &Compared, after: Option<&Run>) -> Value {
 fn flip_texts(flip: &FlipOutputs) -> Value {
     let [input, before, after] = [&flip.input, &flip.before, &flip.after].map(|it| it.as_ref().map(laid_out));
     let diff = flip.before.as_ref().zip(flip.after.as_ref()).and_then(|(before, after)| diff(before, after));
+    let [before_turns, after_turns] = [&flip.before, &flip.after].map(|it| Said::all(it.as_ref()?));
     json!({
+        "before_turns": before_turns, "after_turns": after_turns,
         "case_id": flip.case_id, "input": input, "before": before, "after": after, "diff": diff,
         "before_repeat": flip.before_repeat, "after_repeat": flip.after_repeat,
     })

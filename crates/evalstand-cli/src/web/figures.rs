@@ -90,7 +90,7 @@ pub fn run(run: &Run) -> Value {
         group(&mut shown["categories"][name], category);
     }
     show(&mut shown, &["duration_ms", "p50_latency_ms", "p95_latency_ms"], duration);
-    show(&mut shown["usage"], &["judge_cost_usd"], dollars);
+    show(&mut shown["usage"], &["judge_cost_usd", "simulator_cost_usd"], dollars);
     if let Some(repeats) = &summary.repeats {
         let last =
             [&repeats.pass_at_k, &repeats.pass_hat_k].map(|by_k| by_k.last().map(|(_, it)| decimal(*it)));

@@ -1,6 +1,6 @@
 //! A run and its results as the API and the offline report give them.
 
-use evalstand::internal::report::{Exported, dollars, duration, laid_out, score_label, turns};
+use evalstand::internal::report::{Exported, Said, dollars, duration, laid_out, score_label, turns};
 use evalstand::{CaseResult, Run, Score, Status, Value};
 use evalstand_history::browse::RunIndex;
 use serde_json::json;
@@ -74,6 +74,7 @@ pub fn row(result: &CaseResult) -> Value {
 /// All of a result, and how each of the `repeats` of its case ended.
 pub fn whole(result: &CaseResult, repeats: &[CaseResult]) -> Value {
     let mut shown = with_texts(result, str::to_owned);
+    shown["turns"] = json!(Said::all(&result.output));
     let is_comparable = result.error.is_none() && !result.case.expected.is_null();
     shown["diff"] = json!(is_comparable.then(|| diff(&result.case.expected, &result.output)));
     for (span, trace) in each(&mut shown, "traces").into_iter().zip(&result.traces) {

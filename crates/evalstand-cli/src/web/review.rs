@@ -7,7 +7,7 @@ use axum::Json;
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use evalstand::internal::report::{laid_out, percent};
+use evalstand::internal::report::{Said, laid_out, percent};
 use evalstand::{Object, Run, Value};
 use evalstand_history::labels::{Agreement, Labels, Review, ReviewOptions, default_annotator};
 use evalstand_project as project;
@@ -71,7 +71,7 @@ impl OpenReview {
     fn state(&self) -> Value {
         let item = self.review.current().map(|item| {
             let expected = (!item.expected.is_null()).then(|| laid_out(&item.expected));
-            json!({ "question": laid_out(&item.question), "response": laid_out(&item.response), "expected": expected })
+            json!({ "question": laid_out(&item.question), "response": laid_out(&item.response), "expected": expected, "turns": Said::all(&item.response) })
         });
         let Review { rubric, options, file, .. } = &self.review;
         json!({

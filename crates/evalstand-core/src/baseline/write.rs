@@ -55,6 +55,7 @@ impl Baseline {
                 cost_usd: usage.cost_usd.and_then(round_dollars),
                 task_cost_usd: usage.task_cost_usd.and_then(round_dollars),
                 judge_cost_usd: usage.judge_cost_usd.and_then(round_dollars),
+                simulator_cost_usd: usage.simulator_cost_usd.and_then(round_dollars),
                 saved_usd: usage.saved_usd.and_then(round_dollars),
                 ..usage.clone()
             },

@@ -1,6 +1,5 @@
 //! What the scorers that compare share: which answers are right, and [`Expecting`], which sets them.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::de::IgnoredAny;
@@ -8,6 +7,7 @@ use serde::de::IgnoredAny;
 use super::reasoning::has_tag;
 use super::text::{as_text, scorable_expected, scorable_output, whole_output};
 use super::*;
+use crate::turns::Turns;
 
 /// The expected value, unless there is none.
 pub(super) fn given_expected<'a>(sample: &Sample<'a>) -> Result<&'a Value, String> {
@@ -25,8 +25,16 @@ pub(super) fn best_match(
 ) -> Score {
     attempt(rule, || {
         let expected = given_expected(sample)?;
+        // Of two conversations, equality takes the whole, and the other scorers the assistant's turns.
+        if Turns::of(expected).is_some() && Turns::of(sample.output).is_some() {
+            if rule.nature().uses_equality {
+                return compare(sample.output, expected);
+            }
+            let reference = Sample { output: expected, ..*sample };
+            return compare(&*scorable_output(sample)?, &*scorable_output(&reference)?);
+        }
         let wants_tag = items(expected).iter().filter_map(Value::as_str).any(has_tag);
-        let output = if wants_tag { Cow::Borrowed(whole_output(sample)?) } else { scorable_output(sample)? };
+        let output = if wants_tag { whole_output(sample)? } else { scorable_output(sample)? };
         let listed = listed_texts(expected).filter(|_| !rule.nature().uses_equality);
         if !(expected.is_array() || listed.is_some()) || !is_one_answer(rule, &output) {
             return compare(&output, expected);

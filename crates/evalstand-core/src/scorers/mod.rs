@@ -24,6 +24,7 @@ mod not;
 mod number;
 mod numerals;
 mod object;
+mod per_turn;
 mod phrase;
 mod ranking;
 mod reasoning;
@@ -61,6 +62,8 @@ pub use normalised_exact::{NormalisedExact, normalised_exact};
 pub use not::{Not, negated, negated_name, negated_threshold};
 pub use number::parse_number;
 pub use object::parse_object;
+#[doc(hidden)]
+pub use per_turn::{PerTurn, TurnSample, WhichTurns};
 pub use ranking::{Ranking, mrr, ndcg, precision_at, recall_at};
 pub use regex_match::{RegexMatch, regex_match};
 pub use rouge_l::{RougeL, rouge_l};
@@ -79,6 +82,7 @@ pub mod reading {
 }
 
 use crate::trace::Trace;
+use crate::transcript::Message;
 use crate::value::Value;
 use crate::{Case, CaseResult, ModelCall, Score, Span};
 
@@ -98,12 +102,22 @@ pub struct Sample<'a> {
     pub traces: &'a [Span],
     /// How long the task took.
     pub latency_ms: Option<f64>,
+    /// Where the output is one turn of a conversation, the messages up to the end of that turn.
+    pub conversation: &'a [Value],
 }
 
 impl<'a> Sample<'a> {
     /// An output and its case, with nothing else known.
     pub fn new(output: &'a Value, case: &'a Case) -> Self {
-        Self { output, case, equal: None, is_unordered: false, traces: &[], latency_ms: None }
+        Self {
+            output,
+            case,
+            equal: None,
+            is_unordered: false,
+            traces: &[],
+            latency_ms: None,
+            conversation: &[],
+        }
     }
 
     /// What `result` holds.
@@ -117,6 +131,12 @@ impl<'a> Sample<'a> {
     /// What the task did.
     pub fn trace(&self) -> Trace<'a> {
         Trace::new(self.traces, self.output, self.case)
+    }
+
+    /// The messages of its conversation, if it has one, whose role `is_wanted`.
+    fn messages_of(&self, is_wanted: fn(&str) -> bool) -> impl Iterator<Item = &'a Value> {
+        let messages = self.output.as_array().map_or(self.conversation, Vec::as_slice);
+        messages.iter().filter(move |it| Message::read(it).is_some_and(|it| is_wanted(&it.role)))
     }
 
     /// The task's model calls. With none, a rule about them has measured nothing.

@@ -40,6 +40,7 @@ impl NoInventedLinks {
             return Vec::new();
         }
         let mut known = addresses([&sample.case.input, &sample.case.expected]);
+        known.extend(addresses(sample.messages_of(|role| role != "assistant")));
         for (source, span) in sample.trace().sources() {
             let calls = span.into_iter().flat_map(|span| sample.trace().calls_before(span));
             let made_up: HashSet<Address> = calls.flat_map(first_said_by).collect();

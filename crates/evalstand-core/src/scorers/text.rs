@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::Sample;
 use super::chars::is_space;
 use super::reasoning::without_reasoning;
+use crate::turns::Turns;
 pub use crate::value::as_text;
 use crate::value::{self, Value};
 
@@ -21,13 +22,30 @@ pub fn output_text<'a>(sample: &Sample<'a>) -> Result<Cow<'a, str>, String> {
 
 /// The output without its reasoning, or why it cannot be scored.
 pub(super) fn scorable_output<'a>(sample: &Sample<'a>) -> Result<Cow<'a, Value>, String> {
-    without_reasoning(whole_output(sample)?)
+    match replies(sample)? {
+        Some(replies) => Ok(Cow::Owned(joined(&*without_reasoning(&replies)?))),
+        None => without_reasoning(sample.output),
+    }
 }
 
 /// The output with its reasoning, unless it holds a value with no JSON form.
-pub(super) fn whole_output<'a>(sample: &Sample<'a>) -> Result<&'a Value, String> {
-    scorable(sample.output, "the output", "return text or JSON data from the task")
+pub(super) fn whole_output<'a>(sample: &Sample<'a>) -> Result<Cow<'a, Value>, String> {
+    Ok(replies(sample)?.map_or(Cow::Borrowed(sample.output), |replies| Cow::Owned(joined(&replies))))
 }
+
+/// If the output is a conversation, the list of the assistant's turns, which are all that is scored of it.
+pub(super) fn replies(sample: &Sample) -> Result<Option<Value>, String> {
+    let output = scorable(sample.output, "the output", "return text or JSON data from the task")?;
+    let Some(turns) = Turns::of(output) else { return Ok(None) };
+    let texts = Vec::from_iter(turns.replies(&sample.case.input).into_iter().map(|reply| reply.text));
+    if texts.is_empty() { Err(NO_REPLY.into()) } else { Ok(Some(texts.into())) }
+}
+
+fn joined(replies: &Value) -> Value {
+    Vec::from_iter(replies.as_array().into_iter().flatten().filter_map(Value::as_str)).join("\n\n").into()
+}
+
+pub(super) const NO_REPLY: &str = "not measured: the conversation has no turn of the assistant";
 
 /// The error of a scorer that would pass for want of anything to look at.
 pub(super) const NO_OUTPUT: &str = "not measured: there is no output; return the answer from the task";
@@ -38,7 +56,7 @@ pub(super) fn search_whole<T>(
     sample: &Sample,
     find: impl FnOnce(&str) -> Option<T>,
 ) -> Result<Option<T>, String> {
-    let found = find(&as_text(whole_output(sample)?));
+    let found = find(&as_text(&*whole_output(sample)?));
     if found.is_none() && scorable_output(sample)?.is_null() { Err(NO_OUTPUT.into()) } else { Ok(found) }
 }
 

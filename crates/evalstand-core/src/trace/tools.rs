@@ -94,6 +94,7 @@ fn inferred(used: &Use, spans: &[Span]) -> Span {
         start_ms,
         duration_ms,
         reused: asker.reused,
+        turn: asker.turn,
         ..Span::default()
     }
 }

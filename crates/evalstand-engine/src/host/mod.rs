@@ -8,6 +8,7 @@ mod pulse;
 use std::sync::Arc;
 use std::time::Duration;
 
+use evalstand_core::conversation::Turn;
 pub use evalstand_core::host_messages::Ticket;
 use evalstand_core::value::{Object, Value};
 use evalstand_core::{CaseResult, Failure, Role, Score, Unit};
@@ -106,6 +107,8 @@ pub struct Job {
     pub uses: CaseUses,
     /// What a varied run changed in the input. A host that keeps its own cases must change them alike.
     pub change: Option<Arc<evalstand_core::vary::Change>>,
+    /// In a conversation, what the bot is given and the scope inside that turn.
+    pub(crate) turn: Option<Arc<(Turn, Scope)>>,
     pub(crate) lane: Lane,
     pub(crate) recording: Arc<Recording>,
 }
@@ -160,19 +163,27 @@ impl Job {
         &self.recording.case
     }
 
-    /// The task's own object, in the steps after the task.
-    pub fn live_output(&self) -> Option<Live> {
-        self.recording.progress.lock().live.clone()
+    /// What the task is given in place of the case's input, if it is the bot of a conversation.
+    pub fn turn(&self) -> Option<&Turn> {
+        self.turn.as_ref().map(|turn| &turn.0)
     }
 
-    /// The result as it stands.
+    /// The task's own object, in the steps after the task. A conversation and its turns have none.
+    pub fn live_output(&self) -> Option<Live> {
+        let progress = self.recording.progress.lock();
+        progress.live.clone().filter(|_| progress.unscored_turns.is_empty())
+    }
+
+    /// The result as it stands. A scorer of single turns finds only that turn in it.
     pub fn result(&self) -> Option<CaseResult> {
-        self.recording.progress.lock().result.clone()
+        let progress = self.recording.progress.lock();
+        progress.unscored_turns.front().map(|turn| &turn.1).or(progress.result.as_ref()).cloned()
     }
 
     /// Where the call's spans, model calls and prints go.
     pub fn scope(&self) -> Scope {
-        Scope::new(self.recording.clone(), if self.step == Step::Task { Role::Task } else { Role::Scorer })
+        let role = if self.step == Step::Task { Role::Task } else { Role::Scorer };
+        self.turn.as_ref().map_or_else(|| Scope::new(self.recording.clone(), role), |turn| turn.1.clone())
     }
 
     /// The call will be made again. What a lost task spent still counts, but no scorer sees its spans.
@@ -180,7 +191,9 @@ impl Job {
         let progress = &mut *self.recording.progress.lock();
         progress.turned_away.clear();
         progress.sightings.clear();
-        if let Some(result) = progress.result.as_mut().filter(|_| self.step == Step::Task) {
+        if let Some(result) =
+            progress.result.as_mut().filter(|_| self.step == Step::Task && self.turn.is_none())
+        {
             result.traces.iter_mut().for_each(|trace| trace.earlier = true);
         }
     }

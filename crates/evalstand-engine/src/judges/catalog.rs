@@ -62,6 +62,11 @@ pub fn refusal() -> Judge {
     Judge::new(Kind::Choices(Choices::refusal())).named("refusal").include_expected(false)
 }
 
+/// Passes when a model finds that the case's `goal` was reached. It does not apply to a case with none.
+pub fn goal_reached() -> Judge {
+    Judge::new(Kind::Single(Method::Goal))
+}
+
 /// 1 if the output beats the expected value in both orders, 0 if it loses in both, and otherwise 0.5.
 pub fn prefers() -> Judge {
     Judge::new(Kind::Single(Method::Prefers))
@@ -135,6 +140,12 @@ pub(crate) const JUDGES: &[JudgeEntry] = &[
     entry("helpfulness", "A model rates how far the output gets the asker.", OF_RUBRIC, helpfulness),
     entry("factuality", "The output does not contradict the expected value.", &["votes"], factuality),
     entry("refusal", "A model finds that the output declines nothing that was asked.", &["votes"], refusal),
+    entry(
+        "goal_reached",
+        "A model finds that the user's goal was reached.",
+        &["votes", "include_expected"],
+        goal_reached,
+    ),
     entry(
         "prefers",
         "A model compares the output with the expected value, in both orders.",

@@ -5,21 +5,24 @@ use std::borrow::Cow;
 use evalstand_core::scorers::Sample;
 use evalstand_core::scorers::reading::{as_text, output_text, scorable_expected, without_reasoning};
 use evalstand_core::trace::Wanted;
+use evalstand_core::transcript::Message;
+use evalstand_core::turns::Turns;
 use evalstand_core::value::{self, Value, number};
-use evalstand_core::{JudgeFacts, Rating, Score};
+use evalstand_core::{Case, JudgeFacts, Rating, Score};
 use serde_json::json;
 
 use super::ask::{Asker, Fault};
 use super::choice::Choices;
 use super::prompt::{Form, Section};
 use super::votes::{self, Poll, Vote};
-use super::{Judge, Rubric, context, prefers, retrieval, similarity};
+use super::{Judge, Rubric, context, goal, prefers, retrieval, similarity, transcript};
 use crate::llm::{Caller, Request};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Method<'a> {
     Rubric(&'a Rubric),
     Choice(&'a Choices),
+    Goal,
     Prefers,
     Faithfulness,
     ContextPrecision,
@@ -32,6 +35,7 @@ impl<'a> Method<'a> {
         match self {
             Self::Rubric(rubric) => &rubric.name,
             Self::Choice(_) => "judge",
+            Self::Goal => "goal_reached",
             Self::Prefers => "prefers",
             Self::Faithfulness => "faithfulness",
             Self::ContextPrecision => "context_precision",
@@ -44,6 +48,7 @@ impl<'a> Method<'a> {
         match self {
             Self::Rubric(rubric) => super::rating::form(rubric),
             Self::Choice(choices) => choices.form(),
+            Self::Goal => goal::form(),
             Self::Prefers => prefers::form(),
             Self::Faithfulness => retrieval::claims_form("output"),
             Self::ContextPrecision => retrieval::precision_form(),
@@ -73,12 +78,21 @@ impl Measure<'_> {
         format!("{:016x}", value::fingerprint(&parts, 0))
     }
 
-    pub fn skipped(&self, check: &str) -> Score {
+    /// The score of a case that the measure does not apply to.
+    fn inapplicable(&self, case: &Case) -> Option<Score> {
+        let skip = || Score { name: self.name.into(), ..Score::skip("the case has no goal") };
+        (matches!(self.method, Method::Goal) && goal::of(case).is_none()).then(skip)
+    }
+
+    pub fn skipped(&self, case: &Case, check: &str) -> Score {
         let score = self.bottom(format!("not judged, since `{check}` failed"), true);
-        Score { passed: score.passed.map(|_| false), ..score }
+        self.inapplicable(case).unwrap_or(Score { passed: score.passed.map(|_| false), ..score })
     }
 
     pub async fn take(&self, sample: &Sample<'_>, caller: &Caller) -> Score {
+        if let Some(skip) = self.inapplicable(sample.case) {
+            return skip;
+        }
         let sections = match self.sections(sample) {
             Ok(sections) => sections,
             Err(problem) => return self.signed(Score::error(self.name, problem), None, false),
@@ -125,15 +139,27 @@ impl Measure<'_> {
                 (1..).zip(passages).map(|(number, text)| (format!("passage_{number}").into(), text.into())),
             )
         };
-        let input = &sample.case.input;
-        let mut sections =
-            vec![section("question", if input.is_null() { "".into() } else { value::display(input) })];
+        let whole_output = || {
+            let output = output()?;
+            let Some(turns) = Turns::of(sample.output) else { return Ok::<_, String>(vec![output]) };
+            let lines = transcript::lines(turns.read.iter().map(|(_, message)| message))?;
+            Ok(vec![section("note", transcript::NOTE.into()), section("output", lines.into())])
+        };
+        // What a single turn answers is the conversation before it.
+        let before = Vec::from_iter(sample.conversation.iter().filter_map(Message::read));
+        let asked = before.iter().rposition(|message| message.role == "user");
+        let mut sections = vec![match (self.method, asked, &sample.case.input) {
+            (Method::Goal, ..) => section("goal", goal::of(sample.case).unwrap_or_default().into()),
+            (_, Some(asked), _) => section("question", transcript::lines(before[..=asked].iter())?.into()),
+            (.., Value::Null) => section("question", "".into()),
+            (.., input) => section("question", value::display(input)),
+        }];
         match self.method {
             Method::Prefers | Method::Similarity | Method::Choice(Choices { needs_expected: true, .. }) => {
                 sections.extend([reference()?, output()?]);
             }
-            Method::Rubric(_) | Method::Choice(_) => {
-                sections.extend(offered_reference()?.into_iter().chain([output()?]))
+            Method::Rubric(_) | Method::Choice(_) | Method::Goal => {
+                sections.extend(offered_reference()?.into_iter().chain(whole_output()?))
             }
             Method::Faithfulness => sections.extend(passages()?.chain([output()?])),
             Method::ContextRecall => sections.extend(passages()?.chain([reference()?])),
@@ -157,6 +183,7 @@ impl Measure<'_> {
         match self.method {
             Method::Rubric(rubric) => asker.ask(sections, |text| super::rating::read(rubric, text)).await,
             Method::Choice(choices) => asker.ask(sections, |text| choices.read(text)).await,
+            Method::Goal => asker.ask(sections, goal::read).await,
             Method::Prefers => prefers::vote(&asker, sections).await,
             Method::Faithfulness | Method::ContextRecall => {
                 let vote = asker.ask(sections, retrieval::read_claims).await?;

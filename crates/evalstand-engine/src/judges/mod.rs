@@ -3,7 +3,7 @@
 //! A judge takes one or more measures of an output. Each measure holds a poll (`votes`), in which every
 //! vote is a prompt (`prompt`), a call (`ask`) and a reading of the reply (`reply`).
 
-mod ask;
+pub(crate) mod ask;
 pub mod catalog;
 mod choice;
 mod context;
@@ -11,13 +11,15 @@ mod criteria;
 mod doubt;
 #[cfg(test)]
 mod fuzz;
+mod goal;
 mod measure;
 mod prefers;
-mod prompt;
+pub(crate) mod prompt;
 mod rating;
-mod reply;
+pub(crate) mod reply;
 mod retrieval;
 mod similarity;
+mod transcript;
 mod votes;
 
 use evalstand_core::scorers::{Sample, negated};
@@ -194,7 +196,8 @@ impl Judge {
 
     /// The lowest value that passes. Choices that are worth only 0 and 1 say that themselves.
     fn passing_value(&self) -> Option<f64> {
-        let is_binary = matches!(&self.kind, Kind::Choices(choices) if choices.is_binary());
+        let is_binary = matches!(&self.kind, Kind::Choices(choices) if choices.is_binary())
+            || matches!(self.kind, Kind::Single(Method::Goal));
         self.threshold.or(is_binary.then_some(1.0))
     }
 
@@ -262,7 +265,7 @@ impl Judge {
     /// The scores of a result that failed the check called `check`: the bottom of each scale.
     pub(crate) fn skip(&self, case: &Case, default_model: &str, check: &str) -> Vec<Score> {
         self.turned(match self.measures(case, default_model) {
-            Ok(measures) => measures.iter().map(|measure| measure.skipped(check)).collect(),
+            Ok(measures) => measures.iter().map(|measure| measure.skipped(case, check)).collect(),
             Err(problem) => vec![Score::error(self.name(), problem)],
         })
     }

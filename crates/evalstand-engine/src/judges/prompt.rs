@@ -16,7 +16,7 @@ pub(super) struct Form {
 }
 
 /// One tag's name, and the text inside it.
-pub(super) type Section<'a> = (Cow<'static, str>, Cow<'a, str>);
+pub(crate) type Section<'a> = (Cow<'static, str>, Cow<'a, str>);
 
 impl Form {
     pub fn instructions(&self) -> String {
@@ -32,14 +32,14 @@ impl Form {
 }
 
 /// The schema of an object that has all of `properties`, in their order, and no others.
-pub(super) fn object(properties: Value) -> Value {
+pub(crate) fn object(properties: Value) -> Value {
     let required: Vec<&String> = properties.as_object().into_iter().flat_map(|it| it.keys()).collect();
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
 /// The sections, unaltered, in tags whose code none of them contains. The code is a hash of the texts, so
 /// that the same material makes the same request, which the cache can answer.
-pub(super) fn material(sections: &[Section]) -> String {
+pub(crate) fn material(sections: &[Section]) -> String {
     let mut hash = 0;
     let code = loop {
         hash =

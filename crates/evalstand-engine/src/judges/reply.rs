@@ -18,10 +18,24 @@ pub(super) type Fields = Vec<(String, Value)>;
 
 /// A reply without its thinking: the JSON objects in it, and the text around them.
 #[derive(Default)]
-pub(super) struct Parts {
+pub(crate) struct Parts {
     /// Each after its place in the prose.
     objects: Vec<(usize, Fields)>,
     pub prose: String,
+}
+
+impl Parts {
+    /// The value under `key`, unless the objects disagree on it.
+    pub fn only(&self, key: &str) -> Result<Option<&Value>, String> {
+        let fields = self.objects.iter().flat_map(|(_, fields)| fields);
+        let mut values = fields.filter(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value);
+        let first = values.next();
+        if values.all(|it| Some(it) == first) {
+            Ok(first)
+        } else {
+            Err(format!("gave more than one `{key}`"))
+        }
+    }
 }
 
 /// What `read` makes of the value under `key`, with the object that holds it; `None` if no object does.
@@ -66,7 +80,7 @@ pub(super) fn brief(value: &Value) -> String {
     clip(&value.to_string(), 40).into()
 }
 
-pub(super) fn split(mut text: &str) -> Result<Parts, String> {
+pub(crate) fn split(mut text: &str) -> Result<Parts, String> {
     let mut parts = Parts::default();
     let lower = text.to_ascii_lowercase();
     while let Some(at) = text.find(['{', '<', '[']) {

@@ -61,9 +61,10 @@ impl CallSpan {
         if let Some(scope) = &self.scope {
             scope.close_charged(|span| {
                 let trace = trace.take().unwrap_or_default();
-                let Span { id, parent_id, start_ms, role, earlier, duration_ms, .. } = std::mem::take(span);
+                let Span { id, parent_id, start_ms, role, turn, earlier, duration_ms, .. } =
+                    std::mem::take(span);
                 let duration_ms = trace.duration_ms.or(duration_ms);
-                *span = Span { id, parent_id, start_ms, role, earlier, duration_ms, ..trace };
+                *span = Span { id, parent_id, start_ms, role, turn, earlier, duration_ms, ..trace };
             });
         }
         let (Some(trace), Some(runner)) = (trace, self.own_runner()) else { return };

@@ -161,7 +161,7 @@ impl Shared {
         let held = live.as_ref().and_then(|live| live.downcast_ref::<Held>());
         let stored = || wire::Output::Value(job.result().map(|result| result.output).unwrap_or_default());
         let step = match job.step {
-            Step::Task => wire::Step::Task { task: job.task, case },
+            Step::Task => wire::Step::Task { task: job.task, case, turn: job.turn().cloned() },
             Step::Scorer(scorer) => {
                 let output = held.map_or_else(stored, |held| wire::Output::Handle(held.handle));
                 wire::Step::Scorer { scorer, case, output }

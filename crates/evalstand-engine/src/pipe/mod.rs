@@ -43,7 +43,12 @@ fn plan(host: Arc<PipeHost>, declaration: Declaration, eval: EvalDeclaration) ->
         })
     });
     let only = eval.variants.is_empty().then_some(None);
-    let task = |variant| TaskPlan { variant, lane: Lane::Async, sources: Default::default() };
+    let task = |variant| TaskPlan {
+        variant,
+        lane: Lane::Async,
+        sources: Default::default(),
+        conversation: eval.conversation.clone(),
+    };
     Ok(EvalPlan {
         declaration,
         cases: Cases::collect(cases).map_err(Failure::new)?,
@@ -67,5 +72,7 @@ fn scorer(scorer: ScorerDeclaration, folder: &Path) -> Result<ScorerPlan, Failur
         }
         None => ScorerPlan::hosted(&scorer.name, Lane::Async),
     };
+    let plan = scorer.turns.into_iter().try_fold(plan, ScorerPlan::per_turn).map_err(Failure::new)?;
+    let plan = if scorer.negates_turns && plan.turns.is_some() { plan.negated() } else { plan };
     Ok(ScorerPlan { required: scorer.required, ..plan })
 }

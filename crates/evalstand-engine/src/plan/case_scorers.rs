@@ -97,7 +97,11 @@ impl RunPlan {
         for (scorer, plan) in scorers.iter().enumerate().skip(self.eval.scorers.len()) {
             let of_judge = plan.as_judge().and_then(|judge| judge.score_names(&result.case).ok());
             let names = of_judge.filter(|names| names.len() > 1).unwrap_or_else(|| vec![&plan.name]);
-            let unscored = |name| Score { scorer, ..Score::error(name, "there is no output to score") };
+            let turns = plan.turns.filter(|_| names.len() > 1);
+            let unscored = |name| {
+                let score = Score { scorer, ..Score::error(name, "there is no output to score") };
+                turns.iter().fold(score, |score, turns| turns.finish(score))
+            };
             result.scores.extend(names.into_iter().map(unscored));
         }
         self.name_scores(scorers, &mut result.scores);

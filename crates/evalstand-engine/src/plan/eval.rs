@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use evalstand_core::conversation::{Conversation, Script};
 use evalstand_core::gate::Gate;
 use evalstand_core::metrics::Metric;
 use evalstand_core::value::{Object, Value};
@@ -15,6 +16,7 @@ use super::{CaseScorers, Cases};
 use crate::host::{Host, Lane, Live};
 use crate::judges::Judge;
 use crate::scoring::ScorerPlan;
+use crate::simulated_user;
 
 /// The name of an eval and where it is declared: all that is known before its cases are loaded.
 #[derive(Clone, Debug, Default)]
@@ -96,6 +98,8 @@ pub struct TaskPlan {
     pub lane: Lane,
     /// How to tell that it has changed.
     pub sources: Sources,
+    /// Set if the task is a bot, which is called for each turn.
+    pub conversation: Option<Conversation>,
 }
 
 /// What a task is made of, as far as its language can say.
@@ -133,7 +137,7 @@ impl EvalPlan {
             "has a repeat of 0; use 1 or more"
         } else {
             self.metrics.iter().try_for_each(|metric| metric.check(self.cases.iter()))?;
-            return self.check_names().and_then(|()| self.check_judges());
+            return self.check_names().and_then(|()| self.check_judges()).and_then(|()| self.check_scripts());
         };
         Err(format!("the eval `{name}` {problem}"))
     }
@@ -141,6 +145,12 @@ impl EvalPlan {
     /// Whether any of its scorers asks a model.
     pub fn has_judges(&self) -> bool {
         self.scorers.iter().any(ScorerPlan::asks_a_model) || self.has_case_judges()
+    }
+
+    /// Whether the `judge_model` setting can change its results. It is the simulated user's default too.
+    pub fn uses_judge_model(&self) -> bool {
+        self.has_judges()
+            || self.tasks.iter().flat_map(|task| &task.conversation).any(|it| it.user_model.is_none())
     }
 
     /// The rubrics of its judges that are not built in, as JSON.
@@ -157,6 +167,18 @@ impl EvalPlan {
             }
         }
         Ok(())
+    }
+
+    fn check_scripts(&self) -> Result<(), String> {
+        let Some(settings) = self.tasks.iter().find_map(|task| task.conversation.as_ref()) else {
+            return Ok(());
+        };
+        settings.validate()?;
+        simulated_user::request_of(settings, "")?;
+        self.cases.iter().try_for_each(|case| {
+            let fault = |problem| format!("the case `{}` cannot start a conversation: {problem}", case.id);
+            Script::read(&case.input).map(drop).map_err(fault)
+        })
     }
 
     fn check_names(&self) -> Result<(), String> {

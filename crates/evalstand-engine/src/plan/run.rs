@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use evalstand_core::conversation::Conversation;
 use evalstand_core::event::{Repeating, RunInfo, RunKey};
 use evalstand_core::keyword::Keyword;
 use evalstand_core::score_names::ScoreNames;
@@ -178,6 +179,10 @@ impl RunPlan {
     /// The name of one of the run's results.
     pub fn name_of(&self, unit: Unit) -> String {
         result_name(self.eval.cases.id(unit.position), unit.repeat, self.info.repeat)
+    }
+
+    pub(crate) fn conversation(&self) -> Option<&Conversation> {
+        self.eval.tasks[self.task].conversation.as_ref()
     }
 
     pub(crate) fn lane(&self) -> Lane {

@@ -14,7 +14,12 @@ impl EvalPlan {
         Self {
             declaration,
             cases: cases.into(),
-            tasks: vec![TaskPlan { variant: None, lane: Lane::Blocking, sources: Default::default() }],
+            tasks: vec![TaskPlan {
+                variant: None,
+                lane: Lane::Blocking,
+                sources: Default::default(),
+                conversation: None,
+            }],
             scorers,
             metrics: Vec::new(),
             case_scorers: Default::default(),

@@ -15,8 +15,11 @@ use parking_lot::Mutex;
 
 use crate::host::{Lane, Reply, Step};
 use crate::plan::RunPlan;
-use crate::scope::{Progress, Recording, RunContext, millis};
+use crate::scope::{Progress, Recording, RunContext, Talk, millis};
 use crate::scoring::{self, ScorerPlan, Scoring, panel};
+use crate::simulated_user::SimulatedUser;
+
+const NO_SCORES: &str = "the scorer returned no scores";
 
 /// One result in the making. Clones share its recording.
 #[derive(Clone)]
@@ -36,6 +39,8 @@ pub(super) enum Next {
     Job(Lane, Step),
     /// The judges must see this copy of the result.
     Judges(CaseResult),
+    /// The simulated user must open the turn with this number.
+    User(Box<SimulatedUser>, u32),
     Final(CaseResult),
 }
 
@@ -44,6 +49,8 @@ impl Attempt {
         let (case, change) = run.case(unit.position);
         let error = change.as_ref().and_then(|it| it.as_ref().err()).map(Failure::new);
         let plain = change.as_ref().map(|_| run.eval.cases.get(unit.position));
+        let talk = run.conversation().map(|_| Talk::new(&case, plain.as_deref()));
+        let error = error.or_else(|| talk.as_ref()?.as_ref().err().map(Failure::new));
         let given = run.given.lock().remove(&unit);
         let is_given = given.is_some() || error.is_some();
         let mut result = given.unwrap_or_else(|| CaseResult {
@@ -66,7 +73,8 @@ impl Attempt {
             }
         };
         let (earlier, purpose) = (run.earlier.get(&unit).cloned().unwrap_or_default(), OnceLock::new());
-        let progress = Mutex::new(Progress::new(result, is_given));
+        let talk = talk.and_then(Result::ok).filter(|_| !is_given).map(Box::new);
+        let progress = Mutex::new(Progress { talk, ..Progress::new(result, is_given) });
         let recording = Arc::new(Recording {
             context,
             unit,
@@ -88,13 +96,18 @@ impl Attempt {
     }
 
     /// One call may have run while another waited, but no task is quicker than its slowest call.
-    fn less_waits(&self, measured: Duration, traces: &[Span]) -> Duration {
+    pub(super) fn less_waits(
+        &self,
+        measured: Duration,
+        waited_before: Duration,
+        traces: &[Span],
+    ) -> Duration {
         let Some(purpose) = self.recording.purpose.get() else { return measured };
         let sent = traces.iter().filter(|trace| trace.call.model.is_some() && !trace.call.cached);
         let slowest =
             sent.filter_map(|trace| Duration::try_from_secs_f64(trace.duration_ms? / 1e3).ok()).max();
         measured
-            .saturating_sub(purpose.waits.until(Instant::now()))
+            .saturating_sub(purpose.waits.until(Instant::now()).saturating_sub(waited_before))
             .max(slowest.unwrap_or_default())
             .min(measured)
     }
@@ -104,14 +117,16 @@ impl Attempt {
         let progress = &mut *self.recording.progress.lock();
         let result = progress.result.as_mut()?;
         let error = progress.setup_error.take().map(|(message, _)| message).or_else(|| match &reply {
-            Reply::Output(_) => self.failed_task_call(&result.traces),
+            Reply::Output(_) => {
+                self.failed_task_call(&result.traces[progress.talk.as_ref().map_or(0, |it| it.span)..])
+            }
             Reply::Scores(scores) if scores.iter().all(|score| score.error.is_none()) => {
                 failed_scorer_call(&result.traces, progress.step_start_ms)
             }
             _ => None,
         });
         progress.step_start_ms = millis(progress.began.elapsed());
-        if step == Step::Task {
+        if step == Step::Task && progress.talk.is_none() {
             self.mark_if_unseen(result, progress.step_start_ms);
         }
         let reply = match (error, reply) {
@@ -120,10 +135,16 @@ impl Attempt {
             (Some(message), _) => Reply::Failed(Failure::new(message)),
         };
         match (step, reply) {
+            (Step::Task, reply) if progress.talk.is_some() => return self.hear_bot(progress, reply),
+            (Step::Scorer(scorer), reply) if !progress.unscored_turns.is_empty() => {
+                return self.turn_scored(progress, scorer, reply);
+            }
             (_, Reply::Output(output)) => {
                 (result.output, result.converted) = (output.value, output.converted);
-                result.latency_ms =
-                    task_latency(self.less_waits(output.latency, &result.traces), &result.traces);
+                result.latency_ms = task_latency(
+                    self.less_waits(output.latency, Duration::ZERO, &result.traces),
+                    &result.traces,
+                );
                 (progress.live, progress.equal, progress.has_output) = (output.live, output.equal, true);
                 progress.is_unordered = output.is_unordered;
             }
@@ -147,7 +168,7 @@ impl Attempt {
 
     /// A task that reached out and shows no model request may have made one unseen, and so may one that
     /// went past the gateway. A call that was made for no result meanwhile may be its own.
-    fn mark_if_unseen(&self, result: &mut CaseResult, now_ms: f64) {
+    pub(super) fn mark_if_unseen(&self, result: &mut CaseResult, now_ms: f64) {
         let Recording { context, reached_out, bypassed, has_unclaimed_calls, .. } = &*self.recording;
         let is_request = |it: &Span| {
             !it.earlier
@@ -223,7 +244,29 @@ impl Attempt {
         self.conclude(progress)
     }
 
-    fn score(&self, progress: &mut Progress) -> Option<Next> {
+    /// Takes in what a scorer of the host made of one turn, and goes on to the next.
+    fn turn_scored(&self, progress: &mut Progress, scorer: usize, reply: Reply) -> Option<Next> {
+        let (turn, _) = progress.unscored_turns.pop_front()?;
+        let scores = match reply {
+            Reply::Scores(scores) if !scores.is_empty() => scores,
+            Reply::Failed(failure) => vec![failed_score(failure)],
+            _ => vec![Score::error("", NO_SCORES)],
+        };
+        // An error decides, and may have been a time limit that each further turn would use up too.
+        if scores.iter().all(Score::is_error) {
+            progress.unscored_turns.clear();
+        }
+        progress.turn_scores.push((turn, scores));
+        let plan = &self.scorers()[scorer];
+        if let (Scoring::Host(lane), false) = (&plan.scoring, progress.unscored_turns.is_empty()) {
+            return Some(Next::Job(*lane, Step::Scorer(scorer)));
+        }
+        let scores = plan.turns?.combine(std::mem::take(&mut progress.turn_scores));
+        self.add_scores(progress.result.as_mut()?, scorer, scores);
+        self.score(progress)
+    }
+
+    pub(super) fn score(&self, progress: &mut Progress) -> Option<Next> {
         let (result, scorers) = (progress.result.as_mut()?, self.scorers());
         let order = self.own.as_ref().map_or(&self.run.scoring_order, |own| &own.1);
         // The stand-in for an object that is gone must not be scored as if it were the output.
@@ -247,6 +290,13 @@ impl Attempt {
                 continue;
             }
             if let Scoring::Host(lane) = scorers[scorer].scoring {
+                match scorers[scorer].turns.map(|turns| turns.results(result)).transpose() {
+                    Ok(turns) => progress.unscored_turns.extend(turns.into_iter().flatten()),
+                    Err(problem) => {
+                        self.add_scores(result, scorer, [Score::error("", problem)]);
+                        continue;
+                    }
+                }
                 return Some(Next::Job(lane, Step::Scorer(scorer)));
             }
             let sample = Sample {
@@ -283,7 +333,7 @@ impl Attempt {
         let plan = &self.scorers()[scorer];
         result.scores.extend(scores.into_iter().map(|score| Score { scorer, ..plan.settle(score) }));
         if result.scores.len() == before {
-            result.scores.push(Score { scorer, ..Score::error("", "the scorer returned no scores") });
+            result.scores.push(Score { scorer, ..Score::error("", NO_SCORES) });
         }
     }
 }
@@ -297,7 +347,7 @@ fn failed_scorer_call(traces: &[Span], start_ms: f64) -> Option<String> {
 }
 
 /// A cache hit keeps its original latency. Of several hits, nobody knows how far they would have overlapped.
-fn task_latency(measured: Duration, traces: &[Span]) -> Option<f64> {
+pub(super) fn task_latency(measured: Duration, traces: &[Span]) -> Option<f64> {
     let mut hits = traces.iter().filter(|trace| trace.call.cached && !trace.earlier);
     match (hits.next(), hits.next()) {
         (None, _) => Some(millis(measured)),

@@ -12,8 +12,8 @@ const NEVER: Duration = Duration::from_secs(365 * 86_400);
 
 impl Jobs for Scheduler {
     fn take(&self, lane: Lane) -> Option<Job> {
-        let job = self.0.queue.lock().take(lane)?;
-        if job.step == Step::Task {
+        let mut job = self.0.queue.lock().take(lane)?;
+        if job.step == Step::Task && !self.make_turn(&mut job) {
             job.recording.progress.lock().began = Instant::now();
         }
         self.announce(&job);
@@ -54,10 +54,11 @@ impl Jobs for Scheduler {
 
     fn withdraw(&self, job: &Job) -> bool {
         let runner = &self.0.runner;
-        if let Some(halt) = runner.client().halt().filter(|_| job.step == Step::Task) {
+        let is_unstarted = job.step == Step::Task && job.turn.is_none();
+        if let Some(halt) = runner.client().halt().filter(|_| is_unstarted) {
             runner.stop(Stop::Halted(halt.message));
         }
-        let is_unwanted = job.step == Step::Task && runner.is_stopped();
+        let is_unwanted = is_unstarted && runner.is_stopped();
         let mut queue = self.0.queue.lock();
         if is_unwanted && queue.taken.remove(&job.ticket).is_some() {
             queue.release();
@@ -72,6 +73,9 @@ impl Scheduler {
         let waited = job.recording.waited(Instant::now());
         if let Some(held) = self.0.queue.lock().taken.get_mut(&job.ticket) {
             (held.since, held.waited_before) = (start, waited);
+        }
+        if job.turn.is_some() {
+            self.0.closing.notify_all();
         }
     }
 }

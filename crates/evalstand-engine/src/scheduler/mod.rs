@@ -1,6 +1,7 @@
 //! [`Scheduler`]: runs planned results on one host, under one concurrency limit.
 
 mod attempt;
+mod conversation;
 mod jobs;
 mod queue;
 mod supervision;
@@ -137,8 +138,8 @@ impl Scheduler {
             for notice in notices {
                 match notice {
                     Notice::Cancel(ticket) => host.cancel(ticket),
-                    Notice::AddWorker(_) | Notice::ScoreGiven(_) if closed => {}
-                    Notice::ScoreGiven(attempt) => self.proceed(&attempt, attempt.score_given()),
+                    Notice::AddWorker(_) | Notice::Begin(_) if closed => {}
+                    Notice::Begin(attempt) => self.proceed(&attempt, attempt.begin()),
                     Notice::AddWorker(lane) => {
                         if let Err(error) = host.add_worker(&jobs, lane) {
                             runner.stop(Stop::Halted(format!(
@@ -214,7 +215,9 @@ impl Scheduler {
         let mut queue;
         match next {
             Next::Job(lane, step) => {
-                self.hold_output(attempt, false);
+                if step != Step::Task {
+                    self.hold_output(attempt, false);
+                }
                 queue = self.0.queue.lock();
                 queue.push(lane, attempt.clone(), step);
             }
@@ -222,6 +225,7 @@ impl Scheduler {
                 self.hold_output(attempt, true);
                 return self.call_judges(attempt.clone(), result);
             }
+            Next::User(user, turn) => return self.call_user(attempt.clone(), user, turn),
             Next::Final(mut result) => {
                 attempt.recording.add_earlier_calls(&mut result);
                 self.publish(&attempt.run, result);
@@ -241,10 +245,13 @@ impl Scheduler {
             default_model: attempt.run.judge_model.clone(),
         };
         let engine = self.clone();
-        let work = async move {
+        self.spawn(async move {
             let scores = panel::convene(attempt.scorers(), &Sample::of(&result), &judging).await;
             engine.proceed(&attempt, attempt.judged(scores));
-        };
+        });
+    }
+
+    fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
         let mut queue = self.0.queue.lock();
         while queue.judging.try_join_next().is_some() {}
         if !queue.closed {

@@ -25,7 +25,8 @@ static NEXT_TICKET: AtomicU64 = AtomicU64::new(0);
 pub(super) enum Notice {
     AddWorker(Lane),
     Cancel(Ticket),
-    ScoreGiven(Attempt),
+    /// An attempt whose first step is no call of the task.
+    Begin(Attempt),
 }
 
 /// A job that a worker holds.
@@ -36,12 +37,18 @@ pub(super) struct Taken {
     pub since: Instant,
     /// How long the result's calls had been held back by then.
     pub waited_before: Duration,
+    /// What the earlier turns of its conversation have used of the time limit.
+    pub spent: Duration,
 }
 
 impl Taken {
     /// When its time is up, if our own limits hold its calls back no longer than until `now`.
     fn due(&self, timeout: Duration, now: Instant) -> Instant {
-        self.since + timeout + self.attempt.recording.waited(now).saturating_sub(self.waited_before)
+        self.earliest_due(timeout) + self.attempt.recording.waited(now).saturating_sub(self.waited_before)
+    }
+
+    fn earliest_due(&self, timeout: Duration) -> Instant {
+        self.since + timeout.saturating_sub(self.spent)
     }
 }
 
@@ -66,7 +73,7 @@ pub(super) struct Queue {
     pub resting: usize,
     pub woken: usize,
     pub notices: Vec<Notice>,
-    /// The results that are with their judges.
+    /// The results that are with their judges or their simulated user.
     pub judging: JoinSet<()>,
     pub closed: bool,
 }
@@ -129,8 +136,8 @@ impl Queue {
                 self.waiting.pop_front();
             }
             self.active += 1;
-            if attempt.is_given {
-                self.notices.push(Notice::ScoreGiven(attempt));
+            if attempt.is_given || attempt.run.conversation().is_some() {
+                self.notices.push(Notice::Begin(attempt));
             } else {
                 self.push(attempt.run.lane(), attempt, Step::Task);
             }
@@ -163,9 +170,10 @@ impl Queue {
             eval: eval.live.clone(),
             task: *task,
             change: attempt.change.clone(),
+            turn: None,
             recording,
         };
-        self.taken.insert(ticket, Taken { attempt, step, since, waited_before });
+        self.taken.insert(ticket, Taken { attempt, step, since, waited_before, spent: Duration::ZERO });
         Some(job)
     }
 
@@ -174,7 +182,7 @@ impl Queue {
         let mut first: Option<(Instant, Ticket)> = None;
         for (&ticket, job) in &self.taken {
             // Waits only put a deadline off, so most jobs need no closer look.
-            if first.is_some_and(|(due, _)| due <= job.since + timeout) {
+            if first.is_some_and(|(due, _)| due <= job.earliest_due(timeout)) {
                 continue;
             }
             first = first.into_iter().chain([(job.due(timeout, now), ticket)]).min();
@@ -197,7 +205,7 @@ impl Queue {
         self.waiting.clear();
         for lane in &mut self.lanes {
             let before = lane.ready.len();
-            lane.ready.retain(|(_, step)| *step != Step::Task);
+            lane.ready.retain(|job| !is_unstarted(job));
             self.active -= before - lane.ready.len();
         }
     }
@@ -222,12 +230,17 @@ impl Queue {
 
     pub fn has_unstarted(&self) -> bool {
         let mut ready = self.lanes.iter().flat_map(|lane| &lane.ready);
-        !self.waiting.is_empty() || ready.any(|(_, step)| *step == Step::Task)
+        !self.waiting.is_empty() || ready.any(is_unstarted)
     }
 
     pub fn is_done(&self) -> bool {
         self.active == 0 && self.waiting.is_empty()
     }
+}
+
+/// A conversation has started by the time that any of its turns is ready.
+fn is_unstarted((attempt, step): &(Attempt, Step)) -> bool {
+    *step == Step::Task && attempt.run.conversation().is_none()
 }
 
 #[cfg(test)]

@@ -29,7 +29,8 @@ impl Scheduler {
         // A debugged process is never replaced, but its calls are alone from the start.
         let is_alone = self.is_isolating() || self.0.runner.settings().pdb;
         let attempt = || Some(self.0.queue.lock().taken.get(&job.ticket)?.attempt.clone());
-        let Some((result, attempt)) = is_alone.then(|| job.result().zip(attempt())).flatten() else { return };
+        let whole = || job.recording.progress.lock().result.clone();
+        let Some((result, attempt)) = is_alone.then(|| whole().zip(attempt())).flatten() else { return };
         let mut result = CaseResult { scores: Vec::new(), ..result };
         match job.step {
             Step::Scorer(scorer) => {

@@ -2,6 +2,7 @@
 
 mod outside;
 mod recording;
+mod talk;
 mod unfinished;
 
 use std::cell::RefCell;
@@ -17,6 +18,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::recording::Live;
 pub(crate) use self::recording::{Progress, Recording, RunContext, millis};
+pub(crate) use self::talk::Talk;
 pub(crate) use self::unfinished::Unsent;
 
 /// What one result keeps of the text that its code prints.
@@ -213,7 +215,8 @@ impl Scope {
         let index = result.traces.len();
         let id = Span::id_of(result.position, result.repeat, index);
         let parent_id = parent.map(|parent| result.traces[parent].id.clone());
-        result.traces.push(Span { id, parent_id, role: self.role, ..span });
+        let turn = parent.and_then(|parent| result.traces[parent].turn);
+        result.traces.push(Span { id, parent_id, role: self.role, turn, ..span });
         index
     }
 

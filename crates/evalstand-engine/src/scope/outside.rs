@@ -39,8 +39,8 @@ impl Scope {
             Some(ended) if ended.duration_ms.is_some() => return ended.attributes.extend(span.attributes),
             Some(open) => {
                 cost_usd -= open.call.cost_usd.unwrap_or(0.0);
-                *open =
-                    Span { id: open.id.clone(), parent_id: open.parent_id.take(), role: open.role, ..span };
+                let Span { id, parent_id, role, turn, .. } = std::mem::take(open);
+                *open = Span { id, parent_id, role, turn, ..span };
             }
             None => {
                 let outside_id = span.outside_id.clone();

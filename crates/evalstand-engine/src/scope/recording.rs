@@ -1,18 +1,19 @@
 //! [`Recording`]: one result in the making, as far as the code that runs for it can add to it.
 
 use std::any::Any;
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use evalstand_core::event::{Payer, RunKey};
-use evalstand_core::{Case, CaseResult, Span, Unit};
+use evalstand_core::{Case, CaseResult, Score, Span, Unit};
 use evalstand_llm::{KeptReplies, Purpose};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::Unsent;
 use super::outside::Sighting;
+use super::{Talk, Unsent};
 use crate::runner::Runner;
 use crate::unclaimed::Claimant;
 
@@ -76,6 +77,12 @@ pub(crate) struct Progress {
     pub is_unordered: bool,
     /// How many of the eval's scorers have been started, in the order they run in.
     pub scorers_started: usize,
+    /// Its conversation, for as long as that goes on.
+    pub talk: Option<Box<Talk>>,
+    /// The turns that the present scorer of the host has yet to score, each as a result of its own.
+    pub unscored_turns: VecDeque<(u32, CaseResult)>,
+    /// What it has made of the others.
+    pub turn_scores: Vec<(u32, Vec<Score>)>,
 }
 
 /// Milliseconds, to the microsecond.
@@ -102,6 +109,9 @@ impl Progress {
             equal: None,
             is_unordered: false,
             scorers_started: 0,
+            talk: None,
+            unscored_turns: VecDeque::new(),
+            turn_scores: Vec::new(),
         }
     }
 }

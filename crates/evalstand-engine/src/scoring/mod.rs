@@ -9,12 +9,15 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use evalstand_core::scorers::{Not, Rule, Sample, negated_name, negated_threshold};
+use evalstand_core::scorers::{
+    Not, PerTurn, Rule, Sample, TurnSample, WhichTurns, negated_name, negated_threshold,
+};
 use evalstand_core::{JudgeFacts, Score, value};
+use futures_util::future::join_all;
 
 use self::written::Written;
 use crate::host::Lane;
-use crate::judges::Judge;
+use crate::judges::{Judge, Judging};
 
 /// One scorer of an eval.
 #[derive(Clone)]
@@ -29,6 +32,8 @@ pub struct ScorerPlan {
     pub is_renamed: bool,
     /// A hash of the template that it was filled in from.
     pub template: Option<u64>,
+    /// Set if it scores single turns of a conversation.
+    pub turns: Option<PerTurn>,
 }
 
 /// Who gives a score.
@@ -64,7 +69,7 @@ impl From<Judge> for ScorerPlan {
 
 impl ScorerPlan {
     fn new(name: String, scoring: Scoring) -> Self {
-        Self { name, scoring, required: None, is_renamed: false, template: None }
+        Self { name, scoring, required: None, is_renamed: false, template: None, turns: None }
     }
 
     /// A built-in deterministic scorer.
@@ -80,12 +85,32 @@ impl ScorerPlan {
     /// The scorer that passes what this one fails. A host turns the scores of its own code round itself.
     #[must_use]
     pub fn negated(mut self) -> Self {
-        match &mut self.scoring {
-            Scoring::Rule(rule) => *rule = Arc::new(Not::new(rule.clone())),
-            Scoring::Judge(judge) => Arc::make_mut(judge).negate(),
-            Scoring::Host(_) | Scoring::Template(_) => {}
+        match (&mut self.turns, &mut self.scoring) {
+            (Some(turns), _) => turns.negations += 1,
+            (_, Scoring::Rule(rule)) => *rule = Arc::new(Not::new(rule.clone())),
+            (_, Scoring::Judge(judge)) => Arc::make_mut(judge).negate(),
+            (_, Scoring::Host(_) | Scoring::Template(_)) => {}
         }
         Self { name: negated_name(&self.name), required: self.required.map(negated_threshold), ..self }
+    }
+
+    /// The scorer that applies this one to single turns of a conversation.
+    pub fn per_turn(self, which: WhichTurns) -> Result<Self, String> {
+        if let Some(inner) = self.turns {
+            return Err(format!("`{}` cannot hold `{}`; keep one of them", which.name(), inner.which.name()));
+        }
+        Ok(Self { name: which.rename(&self.name), turns: Some(PerTurn { which, negations: 0 }), ..self })
+    }
+
+    /// The scores of `sample`, if the scorer is a judge.
+    pub async fn apply_judge(&self, sample: &Sample<'_>, judging: &Judging) -> Vec<Score> {
+        let Some(judge) = self.as_judge() else { return Vec::new() };
+        let Some(turns) = self.turns else { return judge.score(sample, judging).await };
+        let judged = async |turn: &TurnSample<'_>| (turn.number, judge.score(&turn.sample(), judging).await);
+        match turns.split(sample) {
+            Ok(parts) => turns.combine(join_all(parts.iter().map(judged)).await),
+            Err(problem) => vec![Score::error(&self.name, problem)],
+        }
     }
 
     /// Whether it is the user's own code.
@@ -95,7 +120,7 @@ impl ScorerPlan {
 
     /// Whether it reads the task's own object, for which a snapshot of another type cannot stand in.
     pub fn needs_object(&self) -> bool {
-        self.is_hosted() || self.uses_equality()
+        self.is_hosted() && self.turns.is_none() || self.uses_equality()
     }
 
     /// Whether each case fills in its settings.
@@ -114,10 +139,16 @@ impl ScorerPlan {
     }
 
     /// The score of `sample`, if the scorer is a deterministic one. `scorer` is its position in its eval.
-    pub(crate) fn apply_rule(&self, scorer: usize, sample: &Sample) -> Option<Score> {
+    pub fn apply_rule(&self, scorer: usize, sample: &Sample) -> Option<Score> {
         let Scoring::Rule(rule) = &self.scoring else { return None };
-        let score = catch_unwind(AssertUnwindSafe(|| rule.score(sample)));
-        let score = score.unwrap_or_else(|_| Score::error("", "the scorer could not handle this output"));
+        let of_turn = |turn: &TurnSample| (turn.number, vec![rule.score(&turn.sample())]);
+        let score = || match self.turns.map(|turns| (turns, turns.split(sample))) {
+            None => Some(rule.score(sample)),
+            Some((turns, Ok(parts))) => turns.combine(parts.iter().map(of_turn)).pop(),
+            Some((_, Err(problem))) => Some(Score::error(&self.name, problem)),
+        };
+        let score = catch_unwind(AssertUnwindSafe(score)).ok().flatten();
+        let score = score.unwrap_or_else(|| Score::error("", "the scorer could not handle this output"));
         Some(Score { scorer, ..self.settle(score) })
     }
 
@@ -133,7 +164,7 @@ impl ScorerPlan {
 
     /// Whether the host must compare output and expected in its own language.
     pub fn uses_equality(&self) -> bool {
-        matches!(&self.scoring, Scoring::Rule(rule) if rule.nature().uses_equality)
+        self.turns.is_none() && matches!(&self.scoring, Scoring::Rule(rule) if rule.nature().uses_equality)
     }
 
     /// Makes a score fit to be counted: a malformed one becomes an error, and a required one gets a verdict.

@@ -20,8 +20,9 @@ pub(crate) fn failed_check<'a>(scorers: &'a [ScorerPlan], scores: &[Score]) -> O
 
 /// The scores of all the judges among `scorers`, after the check called `check` failed.
 pub(crate) fn skip(scorers: &[ScorerPlan], case: &Case, default_model: &str, check: &str) -> Vec<Score> {
-    let skipped =
-        judges(scorers).map(|(at, judge)| settled(scorers, at, judge.skip(case, default_model, check)));
+    let skipped = judges(scorers).map(|(at, judge)| {
+        settled(scorers, at, spared(&scorers[at], judge.skip(case, default_model, check)))
+    });
     skipped.flatten().collect()
 }
 
@@ -34,8 +35,10 @@ pub async fn convene(scorers: &[ScorerPlan], sample: &Sample<'_>, judging: &Judg
         for (at, judge) in judges(scorers).filter(|(at, _)| scorers[*at].is_check() == are_checks) {
             round.push(async move {
                 let scores = match failed {
-                    Some(check) => judge.skip(sample.case, &judging.default_model, check),
-                    None => guarded(judge.score(sample, judging)).await,
+                    Some(check) => {
+                        spared(&scorers[at], judge.skip(sample.case, &judging.default_model, check))
+                    }
+                    None => guarded(scorers[at].apply_judge(sample, judging)).await,
                 };
                 settled(scorers, at, scores)
             });
@@ -47,6 +50,14 @@ pub async fn convene(scorers: &[ScorerPlan], sample: &Sample<'_>, judging: &Judg
 
 fn judges(scorers: &[ScorerPlan]) -> impl Iterator<Item = (usize, &Judge)> {
     scorers.iter().enumerate().filter_map(|(at, plan)| Some((at, plan.as_judge()?)))
+}
+
+/// The `scores` of a judge that was not called, as those of `plan`.
+fn spared(plan: &ScorerPlan, scores: Vec<Score>) -> Vec<Score> {
+    scores
+        .into_iter()
+        .map(|score| plan.turns.iter().fold(score, |score, turns| turns.finish(score)))
+        .collect()
 }
 
 fn settled(scorers: &[ScorerPlan], scorer: usize, scores: Vec<Score>) -> Vec<Score> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use evalstand_core::Case;
 use evalstand_core::scorers::reading::listed_texts;
-use evalstand_core::scorers::{CATALOG, negated_name};
+use evalstand_core::scorers::{CATALOG, WhichTurns, negated_name};
 use evalstand_core::value::{self, Object, Value};
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -53,9 +53,40 @@ pub struct Written {
     folder: PathBuf,
 }
 
-enum Wrapper {
+/// What can stand around a scorer.
+#[derive(Clone, Copy)]
+pub enum Wrapper {
     Not,
     Required(f64),
+    Turns(WhichTurns),
+}
+
+impl Wrapper {
+    /// The scorer that it makes of `plan`.
+    pub fn around(plan: ScorerPlan, wrapper: &Self) -> Result<ScorerPlan, String> {
+        match *wrapper {
+            Self::Not => Ok(plan.negated()),
+            Self::Required(threshold) => Ok(ScorerPlan { required: Some(threshold), ..plan }),
+            Self::Turns(which) => plan.per_turn(which),
+        }
+    }
+
+    /// Its key in YAML.
+    pub fn key(&self) -> &'static str {
+        match self {
+            Self::Not => "not",
+            Self::Required(_) => "required",
+            Self::Turns(which) => which.name(),
+        }
+    }
+
+    fn rename(name: String, wrapper: &Self) -> String {
+        match wrapper {
+            Self::Not => negated_name(&name),
+            Self::Required(_) => name,
+            Self::Turns(which) => which.rename(&name),
+        }
+    }
 }
 
 impl Written {
@@ -69,10 +100,12 @@ impl Written {
             )?,
         };
         let (inner, wrapper) = match (name.as_str(), given) {
-            ("required", Value::Null) => {
-                return Err("`required` needs a scorer, as in `required: exact`".into());
+            ("required" | "not" | "each_turn" | "last_turn", Value::Null) => {
+                let example = if name == "required" { "exact" } else { "contains" };
+                return Err(format!("`{name}` needs a scorer, as in `{name}: {example}`"));
             }
-            ("not", Value::Null) => return Err("`not` needs a scorer, as in `not: contains`".into()),
+            ("each_turn", _) => (given, Wrapper::Turns(WhichTurns::EachTurn)),
+            ("last_turn", _) => (given, Wrapper::Turns(WhichTurns::LastTurn)),
             ("required", _) => required(given)?,
             ("not", _) => (given, Wrapper::Not),
             _ => return Ok(Self::new(name, settings(name, given)?, folder)),
@@ -87,15 +120,15 @@ impl Written {
         Self { scorer: scorer.into(), settings, assertion, title, wrappers, folder: folder.into() }
     }
 
-    /// A scorer from a program's code, under that many `negations`.
+    /// A scorer from a program's code, inside `wrappers`.
     pub fn of_code(
         scorer: &str,
         settings: &Object,
         folder: &Path,
-        negations: usize,
+        wrappers: &[Wrapper],
         required: Option<f64>,
     ) -> Option<Self> {
-        let wrappers = (0..negations).map(|_| Wrapper::Not).chain(required.map(Wrapper::Required)).collect();
+        let wrappers = wrappers.iter().copied().chain(required.map(Wrapper::Required)).collect();
         settings
             .values()
             .any(has_tags)
@@ -152,8 +185,7 @@ impl Written {
         let name = named(self.settings.get("name"))
             .or_else(|| named(self.settings.get("rubric")?.get("name")))
             .unwrap_or_else(|| self.scorer.clone());
-        let negations = self.wrappers.iter().filter(|it| matches!(it, Wrapper::Not));
-        let name = self.title.clone().unwrap_or_else(|| negations.fold(name, |name, _| negated_name(&name)));
+        let name = self.title.clone().unwrap_or_else(|| self.wrappers.iter().fold(name, Wrapper::rename));
         Ok(ScorerPlan::new(name, Scoring::Template(Arc::new(self))))
     }
 
@@ -243,10 +275,7 @@ impl Written {
         }
         let plan =
             catalog::named_in(&self.folder, &self.scorer, settings).map_err(|error| error.to_string())?;
-        let plan = self.wrappers.iter().fold(plan, |plan, wrapper| match wrapper {
-            Wrapper::Not => plan.negated(),
-            Wrapper::Required(threshold) => ScorerPlan { required: Some(*threshold), ..plan },
-        });
+        let plan = self.wrappers.iter().try_fold(plan, Wrapper::around)?;
         Ok(match &self.title {
             Some(title) => ScorerPlan { name: title.clone(), is_renamed: true, ..plan },
             None => plan,

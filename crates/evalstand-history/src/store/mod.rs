@@ -2,6 +2,7 @@
 
 mod error;
 mod namesakes;
+mod packed;
 mod prune;
 mod read;
 mod resume;

@@ -13,6 +13,7 @@ use rusqlite::types::FromSqlError;
 use rusqlite::{Row, params};
 use serde::de::DeserializeOwned;
 
+use super::packed::unpack;
 use super::{Result, Run, RunStatus, Store, StoreError};
 
 /// What a variant's name follows, wherever it stands for a run.
@@ -242,7 +243,11 @@ fn read_scores(row: &Row, case: Case) -> rusqlite::Result<CaseResult> {
         latency_ms: row.get(2)?,
         scores: json(row, 3)?,
         error: json(row, 4)?,
-        traces: json(row, 5)?,
+        traces: row
+            .get_ref(5)?
+            .as_str_or_null()?
+            .map_or(Ok(Vec::new()), unpack)
+            .map_err(FromSqlError::other)?,
         case: Arc::new(case),
         ..CaseResult::default()
     })

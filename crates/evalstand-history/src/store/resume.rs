@@ -4,12 +4,13 @@ use std::fs::File;
 use std::path::Path;
 
 use evalstand_core::origin::{Invocation, PlannedRun, Resumed, RunFingerprint};
-use evalstand_core::{CaseResult, Status};
+use evalstand_core::{CaseResult, Failure, Status};
 use evalstand_project::{FilesUsed, replies_folder};
 use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, Params, Row, TransactionBehavior, params};
 use serde::de::DeserializeOwned;
 
+use super::packed::{pack, unpack};
 use super::write::json;
 use super::{Result, Run, RunStatus, Store, StoreError, Which};
 
@@ -89,9 +90,16 @@ impl Store {
 
     /// What is paid for in `run` but has no result: outputs without scores, and errors to be tried again.
     pub fn held(&self, run: &Run) -> Result<Vec<CaseResult>> {
-        let query = "SELECT record FROM held WHERE run = ? AND NOT EXISTS (SELECT 1 FROM results
-                     WHERE (run, position, repeat) = (held.run, held.position, held.repeat))";
-        self.records(query, [run.key])
+        let query =
+            "SELECT record, record ->> '$.error.message' FROM held WHERE run = ? AND NOT EXISTS (SELECT 1
+                     FROM results WHERE (run, position, repeat) = (held.run, held.position, held.repeat))";
+        let read = |row: &Row| {
+            let result: CaseResult = unpack(row.get_ref(0)?.as_str()?).map_err(FromSqlError::other)?;
+            // The error of a discarded output stands beside a packed record.
+            let error = result.error.or(row.get::<_, Option<String>>(1)?.map(Failure::new));
+            Ok(CaseResult { error, ..result })
+        };
+        self.with(|connection| connection.prepare_cached(query)?.query_map([run.key], read)?.collect())
     }
 
     /// Adds what the held outputs cost to the summary of a run that lacks results.
@@ -184,7 +192,7 @@ impl Store {
 }
 
 fn hold(commit: &Connection, run: &Run, result: &CaseResult) -> rusqlite::Result<()> {
-    let row = params![run.key, result.position as i64, result.repeat, json(result)?];
+    let row = params![run.key, result.position as i64, result.repeat, pack(result)?];
     commit.prepare_cached(HOLD)?.execute(row).map(drop)
 }
 

@@ -7,6 +7,7 @@ use rusqlite::{Statement, TransactionBehavior, params};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::packed::pack;
 use super::{Result, Run, Store};
 
 impl Store {
@@ -45,7 +46,7 @@ impl Store {
                         result.latency_ms,
                         json(&result.scores)?,
                         result.error.as_ref().map(json).transpose()?,
-                        (!result.traces.is_empty()).then(|| json(&result.traces)).transpose()?,
+                        (!result.traces.is_empty()).then(|| pack(&result.traces)).transpose()?,
                         json(&result.output)?,
                         Some(&result.printed).filter(|printed| !printed.is_empty()),
                         (!result.columns.is_empty()).then(|| json(&result.columns)).transpose()?,

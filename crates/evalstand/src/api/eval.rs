@@ -16,7 +16,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::host::{self, Code, Column, Task, Typed};
-use super::{AnyEval, BoxError, Case, IntoScores, Scorer, run_all};
+use super::{AnyEval, Bot, BoxError, Case, IntoScores, Scorer, run_all};
 use crate::report::Report;
 
 /// Adds cases as JSON, and each one's typed form unless that is read from the JSON when it runs.
@@ -249,7 +249,12 @@ where
         let plan_of = |(variant, task): &(Option<String>, Task<I, O>)| TaskPlan {
             variant: variant.clone(),
             sources: Default::default(),
-            lane: if matches!(task, Task::Async(_)) { Lane::Async } else { Lane::Blocking },
+            lane: match task {
+                Task::Blocking(_) => Lane::Blocking,
+                Task::Async(_) => Lane::Async,
+                Task::Bot(bot) => bot.lane(),
+            },
+            conversation: if let Task::Bot(bot) = task { Some(bot.settings.clone()) } else { None },
         };
         let mut case_scorers = CaseScorers::default();
         for (position, case) in typed.iter().enumerate() {
@@ -277,6 +282,23 @@ where
             }
             .into_live(),
         }
+    }
+}
+
+impl<I, E> Eval<I, Value, E>
+where
+    I: Serialize + Clone + Send + Sync + 'static,
+    E: Serialize + Send + Sync + 'static,
+{
+    /// Sets a bot as the task. Each input is then a list of turns, or has `turns`, a `goal` and a
+    /// `persona`, and each output is the list of messages.
+    pub fn bot(self, bot: Bot) -> Self {
+        self.with_task(None, Task::Bot(bot))
+    }
+
+    /// Adds a named bot, which gets its own run on the same cases.
+    pub fn bot_variant(self, name: &str, bot: Bot) -> Self {
+        self.with_task(Some(name), Task::Bot(bot))
     }
 }
 

@@ -17,6 +17,7 @@ use evalstand_engine::host::{Host, Job, Jobs, Lane, Live, Output, Reply, Step, T
 use parking_lot::{Condvar, Mutex};
 use serde::Serialize;
 
+use super::bot::{Answer, Bot};
 use super::scorer::{Closure, Scorer};
 use super::{BoxError, BoxFuture, Case, CaseError};
 
@@ -28,6 +29,7 @@ pub(super) type Column = Box<dyn Fn(&CaseResult) -> Value + Send + Sync>;
 pub(super) enum Task<I, O> {
     Blocking(Box<dyn Fn(I) -> Result<O, BoxError> + Send + Sync>),
     Async(Box<dyn Fn(I) -> BoxFuture<Result<O, BoxError>> + Send + Sync>),
+    Bot(Bot),
 }
 
 /// A case in the user's own types.
@@ -68,6 +70,16 @@ where
             Typed::Kept(case) => case.clone(),
             Typed::Read(read) => Arc::new(read(job.case()).ok()?),
         };
+        if let (Some(turn), Task::Bot(bot)) = (job.turn(), &self.tasks[job.task]) {
+            let (turn, began) = (turn.clone(), Instant::now());
+            return Some(match &bot.answer {
+                Answer::Blocking(bot) => Call::Done(task_reply(bot(turn), began)),
+                Answer::Async(bot) => {
+                    let running = bot(turn);
+                    Call::Pending(Box::pin(async move { task_reply(running.await, began) }))
+                }
+            });
+        }
         Some(match job.step {
             Step::Task => {
                 let input = match &self.cases[job.unit().position] {
@@ -79,6 +91,7 @@ where
                 };
                 let began = Instant::now();
                 match &self.tasks[job.task] {
+                    Task::Bot(_) => return None,
                     Task::Blocking(task) => Call::Done(task_reply(task(input), began)),
                     Task::Async(task) => {
                         let running = task(input);
@@ -86,16 +99,7 @@ where
                     }
                 }
             }
-            Step::Scorer(scorer) => {
-                let output = job.live_output()?.downcast::<O>().ok()?;
-                match self.scorers[scorer].closure.as_ref()? {
-                    Closure::Blocking(score) => Call::Done(Reply::Scores(score(&output, case))),
-                    Closure::Async(score) => {
-                        let scoring = score(output, case.clone());
-                        Call::Pending(Box::pin(async { Reply::Scores(scoring.await) }))
-                    }
-                }
-            }
+            Step::Scorer(scorer) => score(self.scorers[scorer].closure.as_ref()?, job, case)?,
             Step::Columns => {
                 let result = job.result()?;
                 let cell = |column: &Column| {
@@ -107,6 +111,26 @@ where
             }
         })
     }
+}
+
+fn score<I, O: Send + Sync + 'static, E>(
+    closure: &Closure<I, O, E>,
+    job: &Job,
+    case: &Arc<Case<I, E>>,
+) -> Option<Call> {
+    // A conversation and its turns are kept only as JSON.
+    let output = || match job.live_output() {
+        Some(live) => live.downcast::<O>().ok(),
+        None => from_json(&job.result()?.output).map(Arc::new),
+    };
+    Some(match closure {
+        Closure::Blocking(score) => Call::Done(Reply::Scores(score(&*output()?, case))),
+        Closure::Async(score) => {
+            let scoring = score(output()?, case.clone());
+            Call::Pending(Box::pin(async { Reply::Scores(scoring.await) }))
+        }
+        Closure::OfTurn(inner) => score(inner, job, case)?,
+    })
 }
 
 const CANNOT_VARY: &str =

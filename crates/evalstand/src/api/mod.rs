@@ -1,5 +1,6 @@
 //! Evals written in Rust.
 
+mod bot;
 mod case;
 mod eval;
 pub mod harness;
@@ -8,6 +9,7 @@ mod scorer;
 mod suite;
 mod trace;
 
+pub use bot::{Bot, async_conversation, conversation};
 pub use case::{Case, CaseError};
 pub use eval::Eval;
 pub use scorer::{IntoScores, Scorer};

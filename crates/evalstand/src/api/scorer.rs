@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use evalstand_core::Score;
+use evalstand_core::scorers::WhichTurns;
 use evalstand_engine::host::Lane;
 use evalstand_engine::scoring::ScorerPlan;
 
@@ -21,6 +22,8 @@ pub struct Scorer<I, O, E> {
 pub(super) enum Closure<I, O, E> {
     Blocking(Box<Blocking<I, O, E>>),
     Async(Box<Async<I, O, E>>),
+    /// Takes the text of one turn.
+    OfTurn(Box<Closure<I, String, E>>),
 }
 
 impl<I, O, E> Scorer<I, O, E> {
@@ -68,8 +71,20 @@ impl<I: 'static, O: 'static, E: 'static> Scorer<I, O, E> {
                 let scoring = score(output, case);
                 Box::pin(async move { turn(scoring.await) })
             })),
+            // The engine turns round the score of all the turns together.
+            of_turn @ Closure::OfTurn(_) => of_turn,
         });
         Self { plan: self.plan.negated(), closure }
+    }
+}
+
+impl<I, E> Scorer<I, String, E> {
+    /// The scorer that applies this one to single turns of a conversation.
+    pub(crate) fn per_turn<O>(self, which: WhichTurns) -> Scorer<I, O, E> {
+        match self.plan.per_turn(which) {
+            Ok(plan) => Scorer { plan, closure: self.closure.map(|it| Closure::OfTurn(it.into())) },
+            Err(problem) => Scorer::new(which.name(), move |_, _| Score::error("", &*problem)),
+        }
     }
 }
 

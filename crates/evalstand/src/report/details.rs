@@ -4,34 +4,87 @@ use std::collections::HashMap;
 use std::io;
 use std::time::Duration;
 
-use evalstand_core::transcript::{Message, Part, Transcript};
+use evalstand_core::conversation::{Course, Ending};
 use evalstand_core::value::{self, Value};
 use evalstand_core::{CaseResult, Failure, Role, Score, Span, SpanKind};
 use evalstand_history::compared::FlipOutputs;
 use similar::{ChangeTag, TextDiff};
 
-use super::figures::{decimal, dollars, duration, or_unknown, out_of};
+use super::figures::{count, decimal, dollars, duration, or_unknown, out_of};
 use super::screen::{Screen, Tone, clip};
+use super::turns::{self, Said, turns};
 
 /// How many lines of one field a summary shows.
 const BRIEF_LINES: usize = 6;
+/// A summary shows this many turns of a conversation in full.
+const BRIEF_TURNS: u32 = 4;
 const LONGEST_LABEL: usize = 24;
 
 /// A label and its text, which may have many lines.
+#[derive(Clone)]
 pub(super) struct Field {
     pub label: String,
     pub text: String,
     pub tone: Tone,
+    /// Whether a summary leaves it out.
+    is_minor: bool,
 }
 
 impl Field {
     pub fn new(label: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { label: label.into(), text: text.into(), tone: Tone::Plain }
+        Self { label: label.into(), text: text.into(), tone: Tone::Plain, is_minor: false }
     }
 
     pub(super) fn toned(self, tone: Tone) -> Self {
         Self { tone, ..self }
     }
+}
+
+/// `fields` with a mark in place of each stretch of minor ones.
+pub(super) fn without_minor(fields: &[Field]) -> Vec<Field> {
+    let kept = |stretch: &[Field]| match stretch {
+        [only] => only.clone(),
+        _ => Field::new("…", format!("{} more lines", stretch.len())).toned(Tone::Dim),
+    };
+    fields.chunk_by(|a, b| a.is_minor && b.is_minor).map(kept).collect()
+}
+
+impl From<&Said> for Field {
+    fn from(said: &Said) -> Self {
+        let text =
+            if said.text.trim().is_empty() { shown(&said.text.as_str().into()) } else { said.text.clone() };
+        Self::new(said.label(), text).toned(if said.kind == "text" { Tone::Plain } else { Tone::Dim })
+    }
+}
+
+/// The output of `result` turn by turn, if it is a conversation, and how that ended.
+pub(super) fn conversation_fields(result: &CaseResult) -> Option<Vec<Field>> {
+    let all = Said::all(&result.output)?;
+    let last = all.last()?.turn;
+    let is_named = |turn: u32| result.scores.iter().any(|it| it.metadata.get("turn") == Some(&turn.into()));
+    let field = |said: &Said| {
+        let is_minor = last > BRIEF_TURNS && ![1, last].contains(&said.turn) && !is_named(said.turn);
+        Field { is_minor, ..said.into() }
+    };
+    let ending = Course::of(&result.traces).and_then(|course| {
+        let (cause, turns) = (course.ended?, count(course.turns, "turn"));
+        let mut text = match cause {
+            Ending::Script => format!("with the script, after {turns}"),
+            Ending::User => format!("by the user, after {turns}"),
+            Ending::MaxTurns => format!("at max_turns, after {turns}"),
+        };
+        if let Some(took) = course.simulator_ms {
+            let cost = course.simulator_cost_usd.map_or("unpriced".into(), dollars);
+            text += &format!(" · simulated user {}, {cost}", duration(took));
+        }
+        Some(Field::new("ended", text).toned(Tone::Dim))
+    });
+    Some(all.iter().map(field).chain(ending).collect())
+}
+
+/// An output in one cell of a table.
+pub(super) fn gist(output: &Value) -> String {
+    turns::last_reply(output).unwrap_or_else(|| shown(output))
 }
 
 /// Why `result` ended as it did, as plain text.
@@ -54,10 +107,12 @@ pub(super) fn shown(value: &Value) -> String {
     }
 }
 
-/// A value with room to read it: a list or an object has a line for each item.
+/// A value with room to read it: a list, an object or a conversation has a line for each item.
 pub fn laid_out(value: &Value) -> String {
     match value {
-        Value::Object(_) | Value::Array(_) if value::as_opaque(value).is_none() => format!("{value:#}"),
+        Value::Object(_) | Value::Array(_) if value::as_opaque(value).is_none() => {
+            turns::as_text(value).unwrap_or_else(|| format!("{value:#}"))
+        }
         _ => shown(value),
     }
 }
@@ -111,11 +166,11 @@ pub(super) fn score_tone(score: &Score) -> Tone {
 }
 
 pub(super) fn result_fields(result: &CaseResult) -> Vec<Field> {
-    let mut fields = vec![Field::new("input", shown(&result.case.input))];
-    fields.push(match &result.error {
-        Some(failure) => Field::new("error", failure_text(failure)).toned(Tone::Warning),
-        None => Field::new("output", shown(&result.output)),
-    });
+    let mut fields = vec![input_field(&result.case.input)];
+    let plain =
+        || Vec::from_iter(result.error.is_none().then(|| Field::new("output", shown(&result.output))));
+    fields.extend(conversation_fields(result).unwrap_or_else(plain));
+    fields.extend(result.error.iter().map(|it| Field::new("error", failure_text(it)).toned(Tone::Warning)));
     if !result.case.expected.is_null() {
         fields.push(Field::new("expected", shown(&result.case.expected)));
     }
@@ -125,6 +180,10 @@ pub(super) fn result_fields(result: &CaseResult) -> Vec<Field> {
         fields.push(Field::new("printed", result.printed.trim_end()).toned(Tone::Dim));
     }
     fields
+}
+
+fn input_field(input: &Value) -> Field {
+    Field::new("input", turns::as_text(input).unwrap_or_else(|| shown(input)))
 }
 
 /// A score with its reasoning, or its error.
@@ -138,7 +197,11 @@ pub(super) fn score_field(score: &Score) -> Field {
 
 /// The input of a flip, and the lines of its output that changed.
 pub(super) fn flip_fields(flip: &FlipOutputs) -> Vec<Field> {
-    let mut fields: Vec<Field> = flip.input.iter().map(|input| Field::new("input", shown(input))).collect();
+    let mut fields: Vec<Field> = flip.input.iter().map(input_field).collect();
+    let [before, after] = [&flip.before, &flip.after].map(|output| Said::all(output.as_ref()?));
+    if let Some(changes) = before.zip(after).map(|(a, b)| changed_turns(&a, &b)).filter(|it| !it.is_empty()) {
+        return [fields, changes].concat();
+    }
     let text = |output: &Value| laid_out(output) + "\n";
     match (&flip.before, &flip.after) {
         (Some(before), Some(after)) if before != after => {
@@ -152,10 +215,39 @@ pub(super) fn flip_fields(flip: &FlipOutputs) -> Vec<Field> {
             fields.extend((!removed.is_empty()).then(|| Field::new("- before", removed).toned(Tone::Bad)));
             fields.extend((!added.is_empty()).then(|| Field::new("+ after", added).toned(Tone::Good)));
         }
-        (before, Some(after)) => {
-            fields.push(Field::new(if before.is_some() { "same output" } else { "output" }, shown(after)))
-        }
+        (before, Some(after)) => fields.push(Field::new(
+            if before.is_some() { "same output" } else { "output" },
+            turns::as_text(after).unwrap_or_else(|| shown(after)),
+        )),
         (_, None) => {}
+    }
+    fields
+}
+
+/// Each turn in which two conversations differ, with what only one of them has marked.
+fn changed_turns(before: &[Said], after: &[Said]) -> Vec<Field> {
+    let [before, after] = [before, after].map(|all| Vec::from_iter(all.chunk_by(|a, b| a.turn == b.turn)));
+    let turns = (0..before.len().max(after.len()))
+        .map(|at| [&before, &after].map(|it| it.get(at).copied().unwrap_or_default()));
+    let changed = Vec::from_iter(turns.filter(|[before, after]| before != after));
+    let mut fields = Vec::new();
+    for (at, [before, after]) in changed.iter().enumerate() {
+        let is_minor = changed.len() > BRIEF_TURNS as usize && (2..changed.len() - 2).contains(&at);
+        let same = before.iter().zip(*after).take_while(|(a, b)| a == b).count();
+        let parts = [
+            (&before[..same], ' ', Tone::Plain),
+            (&before[same..], '-', Tone::Bad),
+            (&after[same..], '+', Tone::Good),
+        ];
+        for (all, sign, tone) in parts {
+            let field = |said: &Said| Field {
+                label: format!("{sign} {}", said.label()),
+                tone,
+                is_minor,
+                ..said.into()
+            };
+            fields.extend(all.iter().map(field));
+        }
     }
     fields
 }
@@ -177,6 +269,7 @@ pub(super) fn draw_fields(
     indent: usize,
     full: bool,
 ) -> io::Result<()> {
+    let fields = if full { fields } else { &without_minor(fields) };
     let labels: Vec<String> = fields.iter().map(|field| clip(&field.label, LONGEST_LABEL)).collect();
     let label_width = labels.iter().map(|label| console::measure_text_width(label)).max().unwrap_or(0) + 2;
     let room = screen.width.saturating_sub(indent + label_width).max(20);
@@ -244,20 +337,6 @@ pub(super) fn draw_traces(screen: &mut Screen, traces: &[Span], indent: usize, f
         }
     }
     Ok(())
-}
-
-/// The conversation in `value`, if it is one: a label and a text for each part of each message.
-pub fn turns(value: &Value, show: fn(&Value) -> String) -> Option<Vec<(String, String)>> {
-    let turn = |role: &str, part: Part| match part {
-        Part::Text(text) => (role.into(), text),
-        Part::ToolCall { name, arguments, .. } => (role.into(), format!("calls {name} {}", show(&arguments))),
-        Part::ToolResult { result, is_error, .. } => {
-            (if is_error { "tool error" } else { "tool" }.into(), show(&result))
-        }
-        Part::Other(other) => (role.into(), show(&other)),
-    };
-    let of_message = |Message { role, parts }| parts.into_iter().map(move |part| turn(&role, part));
-    Some(Transcript::read(value)?.0.into_iter().flat_map(of_message).collect())
 }
 
 /// What went into and came out of `span`; a conversation is given turn by turn.

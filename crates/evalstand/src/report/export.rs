@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use evalstand_core::conversation::Course;
 use evalstand_core::value::{self, Object, Value};
 use evalstand_core::{CaseResult, Span, Status, Usage};
 use evalstand_history::store::{Run, Store};
@@ -18,6 +19,8 @@ pub struct Exported<'a> {
     expected: &'a Value,
     metadata: &'a Object,
     output: &'a Value,
+    /// Set if evalstand held the conversation.
+    conversation: Option<Course>,
     error: Option<&'a str>,
     error_frames: &'a [String],
     latency_ms: Option<f64>,
@@ -63,6 +66,7 @@ impl<'a> From<&'a CaseResult> for Exported<'a> {
             expected: &result.case.expected,
             metadata: &result.case.metadata,
             output: &result.output,
+            conversation: Course::of(&result.traces),
             error: result.error.as_ref().map(|failure| failure.message.as_str()),
             error_frames: result.error.as_ref().map_or(&[], |failure| &failure.frames),
             latency_ms: result.latency_ms,

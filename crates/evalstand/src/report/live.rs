@@ -9,7 +9,7 @@ use evalstand_core::{CaseResult, Score, Usage, value};
 use evalstand_history::labels::standing;
 use evalstand_history::store::Store;
 
-use super::details::{score_text, score_tone, shown};
+use super::details::{gist, score_text, score_tone};
 use super::figures::{self, UNKNOWN, count, decimal, duration, or_unknown, out_of};
 use super::{Cell, Line, Tone, width_of};
 
@@ -161,7 +161,7 @@ impl Cell {
         match (&result.error, &result.output) {
             (Some(error), _) => Self { tone: Tone::Warning, ..Self::prose(start(&error.message)) },
             (None, value::Value::String(text)) if text.len() > 2000 => Self::prose(start(text)),
-            (None, output) => Self::prose(start(&shown(output))),
+            (None, output) => Self::prose(start(&gist(output))),
         }
     }
 

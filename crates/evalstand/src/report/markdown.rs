@@ -110,10 +110,10 @@ fn comparison(compared: &Compared) -> String {
 }
 
 fn item(name: &str, outcome: &str, fields: &[Field]) -> String {
-    let lines = fields
-        .iter()
-        .take(12)
-        .map(|field| format!("\n  - {}: {}", text(&field.label), text(field.text.trim_end())));
+    let lines = details::without_minor(fields)
+        .into_iter()
+        .take(24)
+        .map(|field| format!("\n  - {}: {}", text(field.label.trim_start()), text(field.text.trim_end())));
     format!("**{}** {}{}", text(name), text(outcome), lines.collect::<String>())
 }
 

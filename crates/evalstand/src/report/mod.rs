@@ -12,6 +12,7 @@ mod review;
 mod screen;
 mod table;
 mod terminal;
+mod turns;
 
 use std::fmt;
 
@@ -25,7 +26,7 @@ use evalstand_project::settings::Settings;
 use serde::Serialize;
 
 pub use self::agreement::{Calibrated, Ranking, draw_agreement};
-pub use self::details::{explain, laid_out, score_label, turns};
+pub use self::details::{explain, laid_out, score_label};
 pub use self::export::{Exported, export_csv, export_jsonl};
 pub use self::figures::{
     UNKNOWN, cost, count, decimal, dollars, duration, or_unknown, out_of, p_value, percent,
@@ -36,6 +37,7 @@ pub use self::review::{draw_item, draw_progress, draw_reveal, draw_rubric};
 pub use self::screen::{Line, Screen, Tone, clip, inert};
 pub use self::table::{Cell, Table};
 pub use self::terminal::Detail;
+pub use self::turns::{Said, turns};
 
 /// What a command found. As JSON, it is what `--output json` prints.
 #[derive(Serialize)]

@@ -9,7 +9,9 @@ use evalstand_core::value::{self, Value};
 use evalstand_core::{CaseResult, Span};
 use similar::{ChangeTag, TextDiff};
 
-use super::details::{Field, failure_text, laid_out, score_field, span_fields, trace_facts, tree};
+use super::details::{
+    Field, conversation_fields, failure_text, laid_out, score_field, span_fields, trace_facts, tree,
+};
 use super::{Line, Tone, inert};
 
 /// How many bytes of each end of a huge text are laid out.
@@ -38,7 +40,12 @@ impl CasePage {
     ) -> Self {
         let mut page = Self { width, ..Self::default() };
         page.section("input", Tone::Plain, &laid_out(&result.case.input));
+        let turns = conversation_fields(result).unwrap_or_default();
+        let is_conversation = !turns.is_empty();
+        page.labelled("conversation", turns.into_iter().map(|it| (it.label, it.tone, it.text)).collect());
         match (&result.error, &result.case.expected) {
+            (None, Value::Null) if is_conversation => {}
+            (None, expected) if is_conversation => page.section("expected", Tone::Plain, &laid_out(expected)),
             (Some(error), expected) => {
                 page.section("error", Tone::Warning, &failure_text(error));
                 if !expected.is_null() {

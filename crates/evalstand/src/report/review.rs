@@ -5,7 +5,8 @@ use std::io;
 use evalstand_core::value::Value;
 use evalstand_history::labels::{Progress, Reveal, Review};
 
-use super::{Screen, Tone, laid_out, wrap};
+use super::details::Field;
+use super::{Said, Screen, Tone, clip, laid_out, wrap};
 
 const BAR: usize = 20;
 
@@ -30,14 +31,27 @@ pub fn draw_item(review: &Review, screen: &mut Screen) -> io::Result<()> {
         [("Question", &item.question), ("Response", &item.response)].into_iter().chain(reference)
     {
         screen.line(&[(Tone::Strong, title)])?;
-        match value {
-            Value::String(text) if text.trim().is_empty() => hanging(screen, "  ", &[(Tone::Dim, "(empty)")]),
-            Value::String(text) => hanging(screen, "  ", &[(Tone::Plain, text)]),
+        match (Said::all(value), value) {
+            (Some(all), _) => draw_turns(&all, screen),
+            (_, Value::String(text)) if text.trim().is_empty() => {
+                hanging(screen, "  ", &[(Tone::Dim, "(empty)")])
+            }
+            (_, Value::String(text)) => hanging(screen, "  ", &[(Tone::Plain, text)]),
             _ => hanging(screen, "  ", &[(Tone::Plain, &laid_out(value))]),
         }?;
         screen.gap()?;
     }
     Ok(())
+}
+
+fn draw_turns(all: &[Said], screen: &mut Screen) -> io::Result<()> {
+    let fields = Vec::from_iter(all.iter().map(Field::from));
+    let labels = Vec::from_iter(fields.iter().map(|field| clip(&field.label, 20)));
+    let width = labels.iter().map(String::len).max().unwrap_or_default();
+    let mut lines = labels.iter().zip(&fields);
+    lines.try_for_each(|(label, field)| {
+        hanging(screen, &format!("  {label:width$}  "), &[(field.tone, &field.text)])
+    })
 }
 
 /// Draws the criterion and what earns each rating.

@@ -274,7 +274,7 @@ fn results_table(run: &Run, results: &[CaseResult]) -> Table {
             Cell::toned(result.status().as_str(), result.status()),
             cell_of(result.case.metadata.get("difficulty")),
             Cell::prose(
-                result.error.as_ref().map_or_else(|| details::shown(&result.output), |it| it.message.clone()),
+                result.error.as_ref().map_or_else(|| details::gist(&result.output), |it| it.message.clone()),
             ),
         ];
         let score = |name: &&String| result.scores.iter().find(|score| score.name == **name);

@@ -142,9 +142,12 @@ fn judges_of(
 ) -> Result<Vec<Judge>, String> {
     let is_named = |rubric: &&Rubric| rubric.name.eq_ignore_ascii_case(name);
     let all = || {
-        project
-            .iter()
-            .flat_map(|run| run.eval.scorers.iter().filter_map(move |it| Some((run, it.as_judge()?))))
+        project.iter().flat_map(|run| {
+            run.eval
+                .scorers
+                .iter()
+                .filter_map(move |it| Some((run, it.as_judge().filter(|_| it.turns.is_none())?)))
+        })
     };
     let applied = |(run, judge)| Some((judge, applied_rubric(run, judge, name)?));
     let mut found: Vec<(&Judge, &Rubric)> = all().filter_map(applied).collect();

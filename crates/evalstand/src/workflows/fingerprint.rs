@@ -37,7 +37,7 @@ pub(super) fn add_fingerprints(runner: &Runner, runs: &mut [RunPlan], invocation
         let sources = &run.eval.tasks[run.task].sources;
         let mut parts = sources.files.clone();
         parts.insert("its repeat or selection".into(), hash(&(run.info.repeat, run.info.planned)));
-        if run.eval.has_judges() {
+        if run.eval.uses_judge_model() {
             parts.insert("a judge's model or rubric".into(), hash(&(&run.judge_model, &run.info.rubrics)));
         }
         if sources.is_remote || sources.is_reported && settings.dask.is_some() {

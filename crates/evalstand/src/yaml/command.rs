@@ -31,7 +31,13 @@ pub struct CommandTask {
 }
 
 impl CommandTask {
-    pub fn new(spec: TaskSpec, task: &Yaml, folder: &Path, settings: &Settings) -> Result<Self> {
+    pub fn new(
+        spec: TaskSpec,
+        task: &Yaml,
+        folder: &Path,
+        settings: &Settings,
+        is_bot: bool,
+    ) -> Result<Self> {
         let command = part(task, "command");
         let words = spec.command.into_iter().flatten().map(|word| Template::new(word, &command));
         let words: Vec<Template> = words.collect::<Result<_>>()?;
@@ -42,7 +48,10 @@ impl CommandTask {
             |(name, value): (String, String)| Ok((name, Template::setting(value, &part(task, "env"))?));
         Ok(Self {
             words,
-            stdin: Template::new(spec.stdin.unwrap_or_else(|| "{{ input }}".into()), &part(task, "stdin"))?,
+            stdin: Template::new(
+                spec.stdin.unwrap_or_else(|| if is_bot { "{{ messages }}" } else { "{{ input }}" }.into()),
+                &part(task, "stdin"),
+            )?,
             env: spec.env.into_iter().flatten().map(variable).collect::<Result<_>>()?,
             output: spec.output.map(|path| Selector::new(path, &part(task, "output"))).transpose()?,
             folder: folder.into(),

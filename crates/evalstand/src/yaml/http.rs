@@ -9,8 +9,8 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 
 use super::output::{self, Selector};
-use super::part;
 use super::spec::HttpSpec;
+use super::{events, part};
 
 pub struct HttpTask {
     method: Method,
@@ -122,6 +122,9 @@ impl HttpTask {
         let kind =
             response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
         match &self.output {
+            selector if kind.to_ascii_lowercase().starts_with("text/event-stream") => {
+                events::join(&answer, selector.as_ref(), redactor)
+            }
             Some(selector) => selector.select(&answer, redactor),
             None if kind
                 .split(';')

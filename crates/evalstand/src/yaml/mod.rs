@@ -1,6 +1,7 @@
 //! Evals declared in `*_eval.yaml` files, whose task is a model, an HTTP endpoint or a command.
 
 mod command;
+mod events;
 mod http;
 mod model;
 mod output;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use evalstand_core::Failure;
+use evalstand_core::conversation::Conversation;
 use evalstand_core::event::Problem;
 use evalstand_core::value::{Object, Value};
 use evalstand_dataset::{Columns, Dataset, Interface, Result, Yaml, read_text};
@@ -26,7 +28,7 @@ use evalstand_project::settings::Settings;
 pub use self::schema::schema;
 use self::spec::{DatasetSpec, EvalSpec};
 use self::task::Task;
-use crate::Eval;
+use crate::{Eval, async_conversation};
 
 /// Reads the eval in `file`, an absolute path. Its cases are loaded only when it is to run.
 pub fn declare(file: &Path, settings: &Settings) -> Result<Declared, Problem> {
@@ -66,14 +68,19 @@ fn read(file: &Path, settings: &Settings) -> Result<Declared> {
     }
     eval = spec.metrics.into_iter().flatten().fold(eval, Eval::metric);
 
+    // With nothing after the key, it still asks for a conversation.
+    let conversation = document.get("conversation").map(|_| spec.conversation.unwrap_or_default());
+    let checked = conversation.as_ref().map_or(Ok(()), Conversation::validate);
+    checked.map_err(|problem| part(&document, "conversation").error(problem))?;
+    let is_bot = conversation.is_some();
     let mut tasks = Vec::new();
     if spec.variants.is_none_or(|variants| variants.is_empty()) {
-        tasks.push((None, Task::new(&task, Object::new(), folder, settings)?));
+        tasks.push((None, Task::new(&task, Object::new(), folder, settings, is_bot)?));
     } else {
         for (name, variant) in part(&document, "variants").entries() {
             tasks.push((
                 Some(name.deserialize::<String>()?),
-                Task::of_variant(&task, &variant, folder, settings)?,
+                Task::of_variant(&task, &variant, folder, settings, is_bot)?,
             ));
         }
     }
@@ -87,13 +94,22 @@ fn read(file: &Path, settings: &Settings) -> Result<Declared> {
                 variant.as_ref().map(|name| format!(" (in the variant `{name}`)")).unwrap_or_default();
             task.check(&cases).map_err(|problem| Failure::new(problem + &in_variant))?;
             let task = Arc::new(task);
-            let run = move |_| {
+            let run = move |turn| {
                 let task = task.clone();
-                async move { task.run().await }
+                async move { task.run(turn).await }
             };
-            eval = match variant {
-                Some(name) => eval.async_variant(&name, run),
-                None => eval.async_task(run),
+            eval = if let Some(settings) = &conversation {
+                let mut bot = async_conversation(move |turn| run(Some(turn)));
+                bot.settings = settings.clone();
+                match variant {
+                    Some(name) => eval.bot_variant(&name, bot),
+                    None => eval.bot(bot),
+                }
+            } else {
+                match variant {
+                    Some(name) => eval.async_variant(&name, move |_| run(None)),
+                    None => eval.async_task(move |_| run(None)),
+                }
             };
         }
         let mut plan = eval.plan_for(cases);

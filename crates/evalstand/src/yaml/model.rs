@@ -24,7 +24,7 @@ pub struct ModelTask {
 }
 
 impl ModelTask {
-    pub fn new(spec: TaskSpec, task: &Yaml, folder: &Path) -> Result<Self> {
+    pub fn new(spec: TaskSpec, task: &Yaml, folder: &Path, is_bot: bool) -> Result<Self> {
         let turn = |role: &str, key: &str| {
             let origin = part(task, key);
             let message = json!({"role": role, "content": text(&origin, folder)?});
@@ -36,7 +36,18 @@ impl ModelTask {
             (Some(_), Some(_)) => {
                 return Err(part(task, "messages").error("keep one of `prompt` and `messages`"));
             }
-            (Some(_), None) => messages.push(turn("user", "prompt")?),
+            (Some(_), None) => {
+                let prompt = turn("user", "prompt")?;
+                // A prompt that words only the last message must not cost a bot its memory.
+                if is_bot
+                    && prompt.0.names().any(|it| it == "message")
+                    && prompt.0.names().all(|it| it != "messages")
+                {
+                    messages.push((Template::new("{{ messages[:-1] }}", task)?, true));
+                }
+                messages.push(prompt);
+            }
+            (None, None) if is_bot => messages.push((Template::new("{{ messages }}", task)?, true)),
             (None, Some(_)) => messages.extend(conversation(part(task, "messages"), folder)?),
             (None, None) => {
                 input = Some(Template::new("{{ input }}", task)?);

@@ -9,7 +9,7 @@ const EXCERPT_CHARS: usize = 400;
 
 /// A JSONPath to the output.
 pub struct Selector {
-    text: String,
+    pub text: String,
     path: JsonPath,
     /// Whether it could match several values. It then gives a list, even of one.
     gives_list: bool,
@@ -25,6 +25,11 @@ impl Selector {
         let mut unquoted = text.split(['\'', '"']).step_by(2);
         let gives_list = unquoted.any(|part| part.contains(['*', '?', ':', ',']) || part.contains(".."));
         Ok(Self { text, path, gives_list })
+    }
+
+    /// Every value that it finds in `document`.
+    pub fn matches(&self, document: &Value) -> Vec<Value> {
+        self.path.query(document).into_iter().cloned().collect()
     }
 
     pub fn select(&self, answer: &str, redactor: &Redactor) -> Result<Value, String> {

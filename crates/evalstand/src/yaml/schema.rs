@@ -59,6 +59,12 @@ pub(super) fn scorers(generator: &mut SchemaGenerator) -> Schema {
     let required = json!({"description": "Makes a scorer a check.", "anyOf": [scorer, with_threshold]});
     configured.insert("required".into(), required);
     configured.insert("not".into(), json!({"description": "Passes what a scorer fails.", "allOf": [scorer]}));
+    for (name, turns) in
+        [("each_turn", "each of the assistant's turns"), ("last_turn", "the assistant's last turn")]
+    {
+        let description = format!("Applies a scorer to {turns}.");
+        configured.insert(name.into(), json!({"description": description, "allOf": [scorer]}));
+    }
     let mut one_key = closed(configured);
     (one_key["minProperties"], one_key["maxProperties"]) = (1.into(), 1.into());
     forms.push(one_key);

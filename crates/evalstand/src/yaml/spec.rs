@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
+use evalstand_core::conversation::Conversation;
 use evalstand_core::gate::Gate;
 use evalstand_core::metrics::Metric;
 use evalstand_core::value::{Object, Value};
@@ -28,6 +29,8 @@ pub struct EvalSpec {
     /// What is under test: a model, an HTTP endpoint or a command.
     #[serde(rename = "task")]
     _task: TaskSpec,
+    /// Makes the task a bot, whose templates have `messages`, `message` and `conversation_id`.
+    pub conversation: Option<Conversation>,
     /// What judges each output. A case may list more of its own.
     #[serde(rename = "scorers")]
     #[schemars(schema_with = "schema::scorers", default)]
@@ -127,5 +130,6 @@ pub struct HttpSpec {
     /// Sent as JSON. Each text in it is a template.
     pub body: Option<Value>,
     /// A JSONPath to the output, such as "$.answer". Without it, the whole response is the output.
+    /// Of server-sent events, what it finds in each is joined.
     pub output: Option<String>,
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use evalstand_core::conversation::{Turn, said_by};
 use evalstand_core::value::{Object, Value};
 use evalstand_core::{Case, suggest};
 use evalstand_dataset::{Result, Yaml};
@@ -23,6 +24,9 @@ use crate::api::BoxError;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const NOT_REACHED: &str = "not measured: the task's templates read none of the text that --vary changed; \
     make the column that they read the input, and write it as {{ input }}";
+
+/// The variables that the templates of a bot have besides those of the case.
+const OF_TURN: [&str; 3] = ["messages", "message", "conversation_id"];
 
 const MODEL_KEYS: &[&str] = &[
     "model",
@@ -52,12 +56,14 @@ pub struct Task {
     /// The variant's values that are templates themselves.
     derived: Vec<(String, Template)>,
     timeout: Duration,
+    /// Whether it answers the turns of a conversation.
+    is_bot: bool,
     /// The variables of `.env`, which this process's environment lacks.
     dotenv: Vec<(String, String)>,
 }
 
 impl Task {
-    pub fn new(task: &Yaml, own: Object, folder: &Path, settings: &Settings) -> Result<Self> {
+    pub fn new(task: &Yaml, own: Object, folder: &Path, settings: &Settings, is_bot: bool) -> Result<Self> {
         let spec: TaskSpec = task.deserialize()?;
         let keys = keys_of(task);
         if let Some((key, _)) =
@@ -72,10 +78,12 @@ impl Task {
             timeout.ok_or_else(|| part(task, "timeout").error("`timeout` must be over 0 seconds"))?;
         let kind = match spec.http {
             Some(http) => Kind::Http(HttpTask::new(http, &part(task, "http"))?),
-            None if spec.command.is_some() => Kind::Command(CommandTask::new(spec, task, folder, settings)?),
-            None => Kind::Model(ModelTask::new(spec, task, folder)?),
+            None if spec.command.is_some() => {
+                Kind::Command(CommandTask::new(spec, task, folder, settings, is_bot)?)
+            }
+            None => Kind::Model(ModelTask::new(spec, task, folder, is_bot)?),
         };
-        Ok(Self { kind, own, derived: Vec::new(), timeout, dotenv: settings.dotenv.clone() }
+        Ok(Self { kind, own, derived: Vec::new(), timeout, is_bot, dotenv: settings.dotenv.clone() }
             .with_environment(settings))
     }
 
@@ -88,8 +96,14 @@ impl Task {
 
     /// The task under one variant, whose every value must change something: else a slip of the hand
     /// would compare a task with itself.
-    pub fn of_variant(task: &Yaml, variant: &Yaml, folder: &Path, settings: &Settings) -> Result<Self> {
-        let base = Self::new(task, Object::new(), folder, settings)?;
+    pub fn of_variant(
+        task: &Yaml,
+        variant: &Yaml,
+        folder: &Path,
+        settings: &Settings,
+        is_bot: bool,
+    ) -> Result<Self> {
+        let base = Self::new(task, Object::new(), folder, settings, is_bot)?;
         let (mut merged, mut own, mut variables) = (task.clone(), Object::new(), Vec::new());
         for (key, value) in variant.entries() {
             let name = key.text().unwrap_or_default();
@@ -97,23 +111,25 @@ impl Task {
                 "model" => {
                     task.get(name).is_none_or(|model| !model.text().unwrap_or_default().contains("{{"))
                 }
-                _ => name == "env" || base.names().all(|read| read != name),
+                _ => name == "env" || base.is_of_turn(name) || base.names().all(|read| read != name),
             };
             if replaces && keys_of(task).contains(&name) {
                 let inner = task.get(name).filter(|inner| inner.is_mapping() && value.is_mapping());
                 let overlay =
                     |inner: Yaml| value.entries().fold(inner, |inner, (key, it)| inner.with(&key, &it));
                 merged = merged.with(&key, &inner.map_or(value.clone(), overlay));
-            } else if OF_CASE.contains(&name) || name == "env" {
+            } else if OF_CASE.contains(&name) || name == "env" || base.is_of_turn(name) {
                 return Err(
                     key.error(format!("`{name}` is a variable of every template; choose another name"))
                 );
             } else {
                 variables.push((key.clone(), value.clone()));
             }
-            own.insert(name.into(), value.deserialize()?);
+            if !base.is_of_turn(name) {
+                own.insert(name.into(), value.deserialize()?);
+            }
         }
-        let mut varied = Self::new(&merged, own, folder, settings)?;
+        let mut varied = Self::new(&merged, own, folder, settings, is_bot)?;
         for (key, value) in &variables {
             if let Some(text) = value.text().filter(|text| text.contains("{{") || text.contains("{%")) {
                 let name = key.text().unwrap_or_default();
@@ -136,9 +152,17 @@ impl Task {
 
     /// Finds the faults that every result would share, before any is made.
     pub fn check(&self, cases: &evalstand_engine::plan::Cases) -> Result<(), String> {
+        let is_said = |name: &str| self.is_of_turn(name) && name != "conversation_id";
+        if self.is_bot && !self.names().any(is_said) {
+            return Err(self.kind.templates()[0].fault(
+                "the bot never hears the user; put {{ messages }}, or {{ message }} and {{ conversation_id }}, in the task",
+            ));
+        }
+        let turn = self.is_bot.then(|| Turn::new(vec![said_by("user", "Hello")], "0".into()));
         let is_of_case = |name: &str| {
-            !self.own.contains_key(name)
-                && (OF_CASE.contains(&name) || cases.iter().any(|case| case.metadata.contains_key(name)))
+            is_said(name)
+                || !self.own.contains_key(name)
+                    && (OF_CASE.contains(&name) || cases.iter().any(|case| case.metadata.contains_key(name)))
         };
         let may_hold_case = |name: &str| {
             is_of_case(name) || self.derived.iter().any(|(it, value)| it == name && !self.is_fixed(value))
@@ -153,7 +177,8 @@ impl Task {
         }
         let mut first_fault = None;
         for case in cases.iter() {
-            match self.variables(&case).and_then(|variables| self.kind.try_filling(&variables)) {
+            match self.variables(&case, turn.as_ref()).and_then(|variables| self.kind.try_filling(&variables))
+            {
                 Ok(()) => {
                     first_fault = None;
                     break;
@@ -183,12 +208,13 @@ impl Task {
         Sources { files, is_reported: false, is_remote: !matches!(self.kind, Kind::Model(_)) }
     }
 
-    /// Makes the output of the case that is running.
-    pub async fn run(&self) -> Result<Value, BoxError> {
+    /// Makes the output of the case that is running, or the reply to its `turn`.
+    pub async fn run(&self, turn: Option<Turn>) -> Result<Value, BoxError> {
         let scope = Scope::current().ok_or("a YAML task was called outside its eval")?;
         self.hide_secrets(scope.client().redactor());
-        let variables = self.variables(scope.case())?;
-        if let Some(plain) = scope.plain_case().and_then(|case| self.variables(case).ok())
+        let variables = self.variables(scope.case(), turn.as_ref())?;
+        if let Some(plain) =
+            scope.plain_case().filter(|_| !self.is_bot).and_then(|case| self.variables(case, None).ok())
             && self.kind.templates().iter().all(|it| it.data(&plain) == it.data(&variables))
         {
             return Err(NOT_REACHED.into());
@@ -234,8 +260,15 @@ impl Task {
         template.names().all(|name| self.own.contains_key(name))
     }
 
-    fn variables(&self, case: &Case) -> Result<Variables, String> {
+    fn is_of_turn(&self, name: &str) -> bool {
+        self.is_bot && OF_TURN.contains(&name)
+    }
+
+    fn variables(&self, case: &Case, turn: Option<&Turn>) -> Result<Variables, String> {
         let mut of_case = fields_of(case);
+        if let Ok(Value::Object(of_turn)) = serde_json::to_value(turn) {
+            of_case.extend(of_turn);
+        }
         let mut own = self.own.clone();
         for (name, value) in &self.derived {
             let filled = value.data(&Variables::new(&own, of_case.clone()))?;

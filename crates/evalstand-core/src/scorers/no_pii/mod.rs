@@ -125,7 +125,8 @@ impl Rule for NoPii {
                 let mut found = details_in(output, false);
                 found.retain(|detail| !self.allows(detail));
                 if !found.is_empty() {
-                    let known = details_in(&as_text(&sample.case.input), true);
+                    let given = sample.messages_of(|role| role == "user").chain([&sample.case.input]);
+                    let known = Vec::from_iter(given.flat_map(|it| details_in(&as_text(it), true)));
                     found.retain(|detail| !known.iter().any(|known| detail.is(known)));
                 }
                 (!found.is_empty()).then_some(found)

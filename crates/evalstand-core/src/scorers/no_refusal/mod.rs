@@ -4,9 +4,10 @@ mod phrases;
 mod signs;
 
 use self::signs::{find_refusal, own_words};
-use super::text::{output_text, quote};
+use super::text::{output_text, quote, replies};
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
+use crate::value::Value;
 
 /// Fails when the output declines, in English, to do all or part of what was asked.
 pub fn no_refusal() -> NoRefusal {
@@ -28,11 +29,21 @@ impl Rule for NoRefusal {
             if sample.output.is_null() {
                 return Ok(verdict(self, Some("there is no output".into())));
             }
-            let words = own_words(&output_text(sample)?, sample.output.is_string());
-            let fault = find_refusal(&words).map(|start| {
-                let sentence = words[start..].split(['.', '!', '\n']).next().unwrap_or_default();
-                format!("reads as a refusal: {}", quote(sentence))
-            });
+            let refusal_in = |sample: &Sample| {
+                let words = own_words(&output_text(sample)?, sample.output.is_string());
+                Ok::<_, String>(find_refusal(&words).map(|start| {
+                    let sentence = words[start..].split(['.', '!', '\n']).next().unwrap_or_default();
+                    format!("reads as a refusal: {}", quote(sentence))
+                }))
+            };
+            // A refusal is told by how a reply opens, so each turn of a conversation is read alone.
+            let fault = match replies(sample)? {
+                Some(Value::Array(turns)) => {
+                    let alone = |output| refusal_in(&Sample { output, ..*sample }).transpose();
+                    turns.iter().find_map(alone).transpose()?
+                }
+                _ => refusal_in(sample)?,
+            };
             Ok(verdict(self, fault))
         })
     }

@@ -65,8 +65,11 @@ impl Rule for RegexMatch {
 
     fn score(&self, sample: &Sample) -> Score {
         attempt(self, || {
-            let text =
-                if has_tag(&self.pattern) { as_text(whole_output(sample)?) } else { output_text(sample)? };
+            let text = if has_tag(&self.pattern) {
+                as_text(&*whole_output(sample)?).into_owned().into()
+            } else {
+                output_text(sample)?
+            };
             let reason = if sample.output.is_null() {
                 EMPTY_OUTPUT.into()
             } else if self.matcher()?.is_match(&text)? {

@@ -260,14 +260,12 @@ pub(super) fn remarks(summary: &Summary) -> Vec<(&'static str, String)> {
         let mut parts =
             vec![count(usage.calls, "call") + &failed, format!("{bound}{sent} tokens in, {received} out")];
         let spent = |amount| or_unknown(amount, dollars);
-        parts.push(match usage.judge_cost_usd {
-            Some(_) => format!(
-                "cost {} (task {}, judges {})",
-                cost(usage),
-                spent(usage.task_cost_usd),
-                spent(usage.judge_cost_usd)
-            ),
-            None => format!("cost {}", cost(usage)),
+        let judges = usage.judge_cost_usd.map(|usd| format!(", judges {}", dollars(usd)));
+        let user = (usage.simulator_calls > 0)
+            .then(|| format!(", simulated user {}", spent(usage.simulator_cost_usd)));
+        parts.push(match String::from_iter(judges.into_iter().chain(user)) {
+            others if others.is_empty() => format!("cost {}", cost(usage)),
+            others => format!("cost {} (task {}{others})", cost(usage), spent(usage.task_cost_usd)),
         });
         parts.extend((usage.unpriced_calls > 0).then(|| format!("{} unpriced", usage.unpriced_calls)));
         parts
@@ -284,6 +282,13 @@ pub(super) fn remarks(summary: &Summary) -> Vec<(&'static str, String)> {
     }
     if let (Some(median), Some(p95 @ 1.0..)) = (summary.p50_latency_ms, summary.p95_latency_ms) {
         lines.push(("latency", format!("median {}, p95 {}", duration(median), duration(p95))));
+    }
+    if let Some(took) = usage.simulator_ms {
+        let calls = count(usage.simulator_calls, "call");
+        lines.push((
+            "user",
+            format!("simulated in {calls} and {}, which no latency includes", duration(took)),
+        ));
     }
     lines
 }

@@ -78,7 +78,7 @@ fn whole(run: &RunPlan, shard: Shard, runner: &Runner) -> WholeRun {
         share: share(run, shard).count() as u64,
         cases: run.cases_digest(),
         selection: run.units.iter().map(hash).fold(0, u64::wrapping_add),
-        judge_model: run.eval.has_judges().then(|| run.judge_model.clone()),
+        judge_model: run.eval.uses_judge_model().then(|| run.judge_model.clone()),
         sources: None,
         files: read
             .filter(|(path, _)| is_shared(path))

@@ -1,0 +1,58 @@
+//! [`Turns`]: an output that is a list of chat messages, parted into the assistant's replies.
+
+use std::ops::Range;
+
+use crate::transcript::{Message, Transcript};
+use crate::value::Value;
+
+/// A conversation, whoever made it.
+pub struct Turns<'a> {
+    /// Its messages as they came.
+    pub messages: &'a [Value],
+    /// The same, each after the number of its turn, from 1.
+    pub read: Vec<(u32, Message)>,
+}
+
+/// All that the assistant said between two messages of the user.
+pub struct Reply {
+    /// The number of its turn.
+    pub turn: u32,
+    /// Without tool calls and their results.
+    pub text: String,
+    /// Where the messages of the turn lie in the conversation.
+    pub range: Range<usize>,
+}
+
+impl<'a> Turns<'a> {
+    /// The conversation in `value`, if it is one.
+    pub fn of(value: &'a Value) -> Option<Self> {
+        let (mut turn, mut is_answered) = (1, false);
+        let numbered = |message: Message| {
+            if message.role == "user" && is_answered {
+                (turn, is_answered) = (turn + 1, false);
+            }
+            is_answered |= message.role == "assistant";
+            (turn, message)
+        };
+        Some(Self {
+            messages: value.as_array()?,
+            read: Transcript::read(value)?.0.into_iter().map(numbered).collect(),
+        })
+    }
+
+    /// The assistant's replies, but for those that the task only copied from its `input`.
+    pub fn replies(&self, input: &Value) -> Vec<Reply> {
+        let is_copied =
+            |given: &&Vec<Value>| given.len() < self.messages.len() && self.messages.starts_with(given);
+        let copied = input.as_array().filter(is_copied).map_or(0, Vec::len);
+        let mut end = copied;
+        let reply = |turn: &[(u32, Message)]| {
+            end += turn.len();
+            let mut own = turn.iter().filter(|(_, it)| it.role == "assistant").peekable();
+            let number = own.peek()?.0;
+            let texts: Vec<String> = own.map(|(_, it)| it.text()).filter(|text| !text.is_empty()).collect();
+            Some(Reply { turn: number, text: texts.join("\n\n"), range: end - turn.len()..end })
+        };
+        self.read[copied..].chunk_by(|a, b| a.0 == b.0).filter_map(reply).collect()
+    }
+}

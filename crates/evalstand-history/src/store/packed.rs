@@ -1,0 +1,49 @@
+//! Stores long JSON compressed. Each request of a conversation or an agent repeats the one before, so as
+//! plain text a result would grow with the square of its steps.
+
+use std::io::{self, Write};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use evalstand_core::value;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use zstd::stream::{Encoder, decode_all};
+
+/// Shorter JSON stays plain, which is quicker and can be read with SQL.
+const LONGEST_PLAIN: usize = 4096;
+/// Past this, a repeat may lie further back than the quick search looks.
+const LONGEST_NEAR: usize = 1 << 17;
+/// How far back a repeat is found, as a power of two: the most that a decoder takes unasked.
+const WINDOW_LOG: u32 = 27;
+const START: &str = r#"{"zstd":""#;
+
+/// `value` as JSON: its own, or an object whose first key holds that compressed.
+pub(super) fn pack(value: &impl Serialize) -> rusqlite::Result<String> {
+    let json = super::write::json(value)?;
+    if json.len() <= LONGEST_PLAIN {
+        return Ok(json);
+    }
+    let bytes =
+        compress(json.as_bytes()).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+    Ok(format!("{START}{}\"}}", BASE64_STANDARD.encode(bytes)))
+}
+
+fn compress(plain: &[u8]) -> io::Result<Vec<u8>> {
+    let mut encoder = Encoder::new(Vec::new(), 2)?;
+    encoder.set_pledged_src_size(Some(plain.len() as u64))?;
+    if plain.len() > LONGEST_NEAR {
+        encoder.long_distance_matching(true)?;
+        encoder.window_log(WINDOW_LOG)?;
+    }
+    encoder.write_all(plain)?;
+    encoder.finish()
+}
+
+/// Reads what [`pack`] wrote.
+pub(super) fn unpack<T: DeserializeOwned>(stored: &str) -> io::Result<T> {
+    let Some((packed, _)) = stored.strip_prefix(START).and_then(|rest| rest.split_once('"')) else {
+        return Ok(value::from_own_json(stored)?);
+    };
+    let plain = decode_all(&*BASE64_STANDARD.decode(packed).map_err(io::Error::other)?)?;
+    Ok(value::from_own_json(str::from_utf8(&plain).map_err(io::Error::other)?)?)
+}

@@ -1,0 +1,75 @@
+//! [`Said`]: the messages of a conversation as every screen and page shows them.
+
+use evalstand_core::transcript::Part;
+use evalstand_core::turns::Turns;
+use evalstand_core::value::{self, Value};
+use serde::Serialize;
+
+/// One part of one message.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Said {
+    /// From 1.
+    pub turn: u32,
+    /// The message's role.
+    pub role: String,
+    /// `text`, `tool_call`, `tool_result`, `tool_error` or `other`.
+    pub kind: &'static str,
+    /// The words, or the rest in words.
+    pub text: String,
+}
+
+impl Said {
+    /// The conversation in `value`, if it is one.
+    pub fn all(value: &Value) -> Option<Vec<Self>> {
+        Self::with(value, |value| value::display(value).into())
+    }
+
+    /// The same, with data written by `show`.
+    pub(super) fn with(value: &Value, show: fn(&Value) -> String) -> Option<Vec<Self>> {
+        let mut all = Vec::new();
+        for (turn, message) in Turns::of(value)?.read {
+            let silence = message.parts.is_empty().then(|| Part::Text(String::new()));
+            for part in message.parts.into_iter().chain(silence) {
+                let (role, kind, text) = match part {
+                    Part::Text(text) => (&*message.role, "text", text),
+                    Part::ToolCall { name, arguments, .. } => {
+                        (&*message.role, "tool_call", format!("calls {name} {}", show(&arguments)))
+                    }
+                    Part::ToolResult { result, is_error, .. } => {
+                        ("tool", if is_error { "tool_error" } else { "tool_result" }, show(&result))
+                    }
+                    Part::Other(other) => (&*message.role, "other", show(&other)),
+                };
+                all.push(Self { turn, role: role.into(), kind, text });
+            }
+        }
+        Some(all)
+    }
+
+    /// Who said it.
+    pub(super) fn speaker(&self) -> &str {
+        if self.kind == "tool_error" { "tool error" } else { &self.role }
+    }
+
+    /// The speaker, after the turn's number.
+    pub(super) fn label(&self) -> String {
+        format!("{} {}", self.turn, self.speaker())
+    }
+}
+
+/// A label and a text for each part of each message of a model's request.
+pub fn turns(value: &Value, show: fn(&Value) -> String) -> Option<Vec<(String, String)>> {
+    Some(Said::with(value, show)?.into_iter().map(|it| (it.speaker().into(), it.text)).collect())
+}
+
+/// A conversation as one text. Further lines of a message are indented, so none can pass for a speaker's.
+pub(super) fn as_text(value: &Value) -> Option<String> {
+    let line = |said: &Said| format!("{}: {}", said.label(), said.text.trim_end().replace('\n', "\n    "));
+    Some(Vec::from_iter(Said::all(value)?.iter().map(line)).join("\n"))
+}
+
+/// What stands for a conversation in a table: its last reply.
+pub(super) fn last_reply(value: &Value) -> Option<String> {
+    let reply = Turns::of(value)?.replies(&Value::Null).pop()?;
+    Some(if reply.turn == 1 { reply.text } else { format!("turn {}: {}", reply.turn, reply.text) })
+}
