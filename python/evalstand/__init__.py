@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from evalstand._models import Case, Result, Score, Trace
     from evalstand._run import Run
     from evalstand._scorer import scorer
+    from evalstand._task_trace import TaskTrace, Tool
     from evalstand._trace import trace
 
     __version__: str
@@ -29,6 +30,8 @@ __all__ = [
     "Rubric",
     "Run",
     "Score",
+    "TaskTrace",
+    "Tool",
     "Trace",
     "acheck",
     "check",
@@ -52,6 +55,8 @@ _HOMES = {
     "Rubric": "_judges",
     "Run": "_run",
     "Score": "_models",
+    "TaskTrace": "_task_trace",
+    "Tool": "_task_trace",
     "Trace": "_models",
     "acheck": "_check",
     "check": "_check",

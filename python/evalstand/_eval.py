@@ -76,6 +76,7 @@ class Eval:
     cases: Any
     task: Callable[..., Any]
     scorers: list[Callable[..., Any]]
+    fixture: Callable[..., Any] | None
     metrics: list[Metric]
     repeat: int
     columns: dict[str, Callable[[Result], Any]]
@@ -123,6 +124,7 @@ def evaluate(
     cases: Cases,
     task: Callable[..., Any],
     scorers: Iterable[Callable[..., Any]] = (),
+    fixture: Callable[..., Any] | None = None,
     metrics: Iterable[Metric] = (),
     repeat: int = 1,
     columns: Mapping[str, Callable[[Result], Any]] | None = None,
@@ -136,8 +138,10 @@ def evaluate(
     Args:
         name: The eval's key in history.
         cases: `Case`s or dicts, a dataset file's path, or a sync or async function that returns one of those.
-        task: The function under test, sync or async. It takes a case's input.
-        scorers: Each takes as many of (output, expected, case) as it declares. A case may add its own.
+        task: The function under test, sync or async. It takes a case's input, and may declare `fixture`.
+        scorers: Each takes what it declares of output, expected, case, input, metadata, trace and fixture.
+            A case may add its own.
+        fixture: Makes a context manager, sync or async, for each result. It may take the case.
         metrics: Figures of each whole run, from `evalstand.metrics`. An eval with one needs no scorer.
         repeat: How many results each case gets, each with its own outcome.
         columns: Functions of a result, by the title of their column.
@@ -166,6 +170,13 @@ def evaluate(
     declared.metrics = _listed_metrics(name, metrics)
     for function in declared.scorers:
         _scorer.plan(function)
+        if fixture is None:
+            _scorer.refuse_if_it_needs_a_fixture(function)
+    declared.fixture = fixture
+    if fixture is not None:
+        from evalstand import _fixture
+
+        _fixture.check(name, fixture)
     declared.columns, declared.variants = dict(columns or {}), dict(variants or {})
     declared.gate, declared.metadata = gate or Gate(), dict(metadata or {})
     declared.file, declared.line = _registry.register(declared)

@@ -26,6 +26,12 @@ def shown(path: str) -> str:
     return path.removeprefix(os.getcwd() + os.sep)
 
 
+def is_own(function: object) -> bool:
+    """Whether `function` is the user's, and no library's."""
+    file = getattr(getattr(function, "__code__", None), "co_filename", _OURS)
+    return not file.startswith((_OURS, *_LIBRARIES))
+
+
 def headline(error: BaseException) -> str:
     """The type and the text of `error`."""
     try:

@@ -57,6 +57,7 @@ class Host:
         self.native = _native.Host(self)
         self.context = contextvars.copy_context()
         self.has_abandoned_work = False
+        self.at_end: set[Callable[[], None]] = set()
         self._loop = loop
         self._loop_workers: LoopWorkers | None = None
         self._lock = threading.Lock()
@@ -70,7 +71,11 @@ class Host:
         _warm_up()
 
     def end(self) -> None:
-        HOOKS.remove()
+        try:
+            while self.at_end:
+                self.at_end.pop()()
+        finally:
+            HOOKS.remove()
 
     def add_worker(self, engine: _native.Engine, is_async: bool) -> None:
         if is_async:
@@ -98,6 +103,9 @@ class Host:
     def wait_for(self, awaitable: Awaitable[Any]) -> Any:
         """Awaits on the loop that the tasks use, since a client belongs to the loop that first used it."""
         return self._on_loop().wait_for(awaitable, self.context.copy(), None)
+
+    def loop(self) -> AbstractEventLoop:
+        return self._on_loop().loop
 
     def failure(self, error: BaseException) -> tuple[str, list[str]]:
         from evalstand import _failure

@@ -64,22 +64,22 @@ class LoopWorkers:
 
     def __init__(self, host: Host, loop: asyncio.AbstractEventLoop | None) -> None:
         self._host = host
-        self._loop = loop or own_loop(os.getpid())
+        self.loop = loop or own_loop(os.getpid())
         self._workers: set[asyncio.Task[None]] = set()
         self._running: dict[int | None, asyncio.Task[Any] | None] = {}
 
     def add_worker(self, engine: _native.Engine) -> None:
-        self._loop.call_soon_threadsafe(self._start, engine)
+        self.loop.call_soon_threadsafe(self._start, engine)
 
     def call_soon(self, function: Callable[[], None]) -> None:
-        self._loop.call_soon_threadsafe(function)
+        self.loop.call_soon_threadsafe(function)
 
     def cancel(self, ticket: int) -> None:
         def cancel() -> None:
             if (task := self._running.pop(ticket, None)) is not None:
                 task.cancel()
 
-        self._loop.call_soon_threadsafe(cancel)
+        self.loop.call_soon_threadsafe(cancel)
 
     def wait_for(self, awaitable: Awaitable[Any], context: Context, ticket: int | None) -> Any:
         """Blocks a thread until `awaitable` has run on the loop."""
@@ -93,13 +93,13 @@ class LoopWorkers:
             finally:
                 self._running.pop(ticket, None)
 
-        value, error = asyncio.run_coroutine_threadsafe(settle(), self._loop).result()
+        value, error = asyncio.run_coroutine_threadsafe(settle(), self.loop).result()
         if error is not None:
             raise error
         return value
 
     def _start(self, engine: _native.Engine) -> None:
-        worker = self._loop.create_task(self._work(engine))
+        worker = self.loop.create_task(self._work(engine))
         self._workers.add(worker)
         worker.add_done_callback(self._workers.discard)
 

@@ -1,4 +1,4 @@
-"""Which of (output, expected, case) each parameter of a scorer stands for."""
+"""Which argument each parameter of a scorer stands for."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-ARGUMENTS = ("output", "expected", "case")
+ARGUMENTS = ("output", "expected", "case", "input", "metadata", "trace", "fixture")
+"""The first three may go by position, or by a name that says what they are. The rest go by their own names."""
 _OUTPUT, _EXPECTED, _CASE = range(3)
 
 _TELLING_WORDS = (
@@ -26,11 +27,12 @@ _TELLING_WORDS = (
     (_EXPECTED, {"target", "targets", "want", "wanted", "correct"}),
 )
 """What a word in a parameter's name says, the surest first."""
-_INPUT_NAMES = ("input", "inputs", "question", "prompt", "query")
+_INPUT_NAMES = ("inputs", "question", "prompt", "query")
+_NEAR_MISSES = {"traces": "trace", "spans": "trace", "trajectory": "trace", "fixtures": "fixture"}
 
 
 def wanted(function: Any) -> tuple[list[int], list[int]]:
-    """Which of the three arguments go by position, and which by name."""
+    """Which of the arguments go by position, and which by name."""
     if not callable(function):
         raise TypeError(f"a scorer must be callable, but got {function!r}; see evalstand.scorers")
     try:
@@ -44,7 +46,7 @@ def wanted(function: Any) -> tuple[list[int], list[int]]:
     needed = [it.name for it in positional if it.default is it.empty]
     keywords = [it for it in parameters if it.kind is it.KEYWORD_ONLY]
     unknown = [it.name for it in keywords if it.default is it.empty and it.name not in ARGUMENTS]
-    if extra := needed[3:] + unknown:
+    if extra := [name for name in needed if name not in ARGUMENTS[3:]][3:] + unknown:
         raise _refusal(function, f"needs `{extra[0]}`", "give it a default, or use functools.partial")
     if positional and not needed and not {"output", "case"} & {it.name for it in parameters}:
         # With every default left alone, it would never see the output.
@@ -52,7 +54,11 @@ def wanted(function: Any) -> tuple[list[int], list[int]]:
     # A parameter with a default is a setting, such as `threshold=0.5`, unless its name says otherwise.
     optional = [it for it in positional[len(needed) :] if it.kind is it.POSITIONAL_OR_KEYWORD] + keywords
     by_name = [ARGUMENTS.index(it.name) for it in optional if it.name in ARGUMENTS]
-    by_position = _bind(function, needed, by_name)
+    if slips := [name for name in needed if name in _NEAR_MISSES]:
+        raise _refusal(function, f"needs `{slips[0]}`", f"name it `{_NEAR_MISSES[slips[0]]}`")
+    others = [name for name in needed if name not in ARGUMENTS[3:]]
+    meant = dict(zip(others, _bind(function, others, by_name), strict=True))
+    by_position = [meant[name] if name in meant else ARGUMENTS.index(name) for name in needed]
     if any(it.kind is it.VAR_POSITIONAL for it in parameters):
         rest = [it for it in range(3) if it not in by_position]
         named = [ARGUMENTS.index(it.name) for it in keywords if it.name in ARGUMENTS]
@@ -78,7 +84,7 @@ def _bind(function: Any, names: list[str], by_name: list[int]) -> list[int]:
         # A task may well write a query, but not beside another parameter that could be its output.
         is_output = meant.get(name) == _OUTPUT and name[:5] != "input" and set(untold) <= {name}
         if name in _INPUT_NAMES and len(names) + len(by_name) > 1 and not is_output:
-            raise _refusal(function, f"needs `{name}`", "take `case`, and read case.input")
+            raise _refusal(function, f"needs `{name}`", "name it `input`")
         if name not in meant:
             raise _refusal(function, f"leaves unclear what `{name}` is", "give it one of those names")
     return [meant[name] for name in names]
@@ -89,5 +95,5 @@ def _words_of(name: str) -> set[str]:
 
 
 def _refusal(function: Any, fault: str, remedy: str) -> TypeError:
-    rule = "a scorer is given only (output, expected, case)"
+    rule = f"a scorer is given only ({', '.join(ARGUMENTS)})"
     return TypeError(f"the scorer {name_of(function)} {fault}, but {rule}; {remedy}")

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from evalstand._conversation import conversation
     from evalstand._eval import Eval
+    from evalstand._fixture import Fixtures
     from evalstand._host import Host
     from evalstand._models import Case
 
@@ -44,6 +45,30 @@ class Loaded:
         self.gate = vars(declared.gate)
         self.metadata = declared.metadata
         self._stand_in: Callable[[str, int, str | None], Callable[..., Any]] | None = None
+        self._fixtures: Fixtures | None = None
+        self.set_up: Callable[[Case], Any] | None = None
+        if declared.fixture is not None:
+            self._use_fixture(declared.fixture, declared.task, host)
+
+    def _use_fixture(self, make: Callable[..., Any], task: Any, host: Host) -> None:
+        from evalstand._fixture import Fixtures
+
+        if host.cluster is not None:
+            raise ValueError(
+                "under --dask a task and its scorers run in different processes, which cannot share a "
+                "fixture; use --shard, or run without --dask"
+            )
+        self._fixtures = fixtures = Fixtures(make, host)
+        self.set_up = fixtures.set_up
+        bot = task.bot if _is_bot(task) else None
+        self.tasks = [(name, fixtures.task(it, awaits, bot), awaits) for name, it, awaits in self.tasks]
+        self.scorers = [self._beside_fixture(planned) for planned in self.scorers]
+
+    def _beside_fixture(self, planned: _scorer.Planned) -> _scorer.Planned:
+        name, function, awaits, threshold, wrappers = planned
+        if self._fixtures is not None and not isinstance(function, _native.Builtin):
+            function = self._fixtures.beside(function, awaits)
+        return name, function, awaits, threshold, wrappers
 
     def plan_own(self, case: Case, at: int) -> _scorer.Planned | None:
         """The plan of one of a case's own scorers. The engine reads those that are data."""
@@ -51,7 +76,7 @@ class Loaded:
             return None
         name, function, awaits, threshold, wrappers = _scorer.plan(case.scorers[at])
         if self._stand_in is None or isinstance(function, _native.Builtin):
-            return name, function, awaits, threshold, wrappers
+            return self._beside_fixture((name, function, awaits, threshold, wrappers))
         return name, self._stand_in("case's scorer", at, name), False, threshold, wrappers
 
     def move_to(self, stand_in: Callable[[str, int, str | None], Callable[..., Any]]) -> None:

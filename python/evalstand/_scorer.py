@@ -1,4 +1,4 @@
-"""Calls a user's scorer with as many of (output, expected, case) as it declares."""
+"""Calls a user's scorer with the arguments that it declares."""
 
 from __future__ import annotations
 
@@ -138,15 +138,49 @@ def of_case(at: int) -> Callable[[Any, Case], Any]:
     return lambda output, case: plan(case.scorers[at])[1](output, case)
 
 
+def refuse_if_it_needs_a_fixture(function: Any) -> None:
+    """For a scorer of an eval that has none."""
+    while isinstance(function, (required, _Negated, _PerTurn)):
+        function = function.scorer
+    if isinstance(function, _native.Builtin):
+        return
+    from evalstand._parameters import ARGUMENTS, wanted
+
+    if any(ARGUMENTS.index("fixture") in indices for indices in wanted(function)):
+        raise TypeError(
+            f"the scorer {name_of(function)} takes `fixture`, but its eval has none; "
+            "give it one with evaluate(fixture=...)"
+        )
+
+
+def _argument(name: str, output: Any, case: Case) -> Any:
+    if name in ("output", "case"):
+        return output if name == "output" else case
+    if name not in ("trace", "fixture"):
+        return getattr(case, name)
+    from evalstand._failure import Described
+    from evalstand._scope import CURRENT
+    from evalstand._task_trace import TaskTrace
+
+    job: Any = CURRENT.get()
+    if name == "trace":
+        return TaskTrace(job.trace())
+    if (fixture := job.fixture()) is None:
+        raise Described(
+            "not measured: this scorer needs a fixture, which lives only while its task's result is made; "
+            "run the eval, with fixture="
+        )
+    return fixture.value
+
+
 def _bind(function: Any) -> Callable[[Any, Case], Any]:
     from evalstand._parameters import ARGUMENTS, wanted
 
     by_position, by_name = wanted(function)
 
     def call(output: Any, case: Case) -> Any:
-        given = (output, case.expected, case)
-        keywords = {ARGUMENTS[index]: given[index] for index in by_name}
-        return function(*[given[index] for index in by_position], **keywords)
+        keywords = {ARGUMENTS[index]: _argument(ARGUMENTS[index], output, case) for index in by_name}
+        return function(*[_argument(ARGUMENTS[index], output, case) for index in by_position], **keywords)
 
     if by_position == [0, 1] and not by_name:
         return lambda output, case: function(output, case.expected)

@@ -40,12 +40,16 @@ __all__ = [
     "levenshtein",
     "max_cost",
     "max_latency",
+    "max_steps",
     "mrr",
     "ndcg",
     "no_invented_links",
     "no_leak",
+    "no_loops",
     "no_pii",
     "no_refusal",
+    "no_tool_errors",
+    "no_tools",
     "normalised_exact",
     "not_",
     "parse_number",
@@ -68,7 +72,7 @@ __all__ = [
 ]
 
 Scorer = Callable[..., object]
-"""Any callable that takes as many of (output, expected, case) as it declares."""
+"""Any callable that takes what it declares of output, expected, case, input, metadata, trace and fixture."""
 
 # Files written for the Python evalstand may import from its submodules.
 for _name in ("base", "fuzzy", "json_field", "llm", "numeric", "text"):
@@ -109,10 +113,14 @@ valid_sql = Builtin("valid_sql")
 basic_checks = Builtin("basic_checks")
 """Length, links and refusal together. Settings: `min`, `max`, `allow`, `json`, `schema`, `sections`."""
 tool_calls = Builtin("tool_calls")
-"""The task's models asked for the expected tools. Settings: `order`, `arguments`."""
+"""The task called the expected tools. Settings: `order`, `arguments`, `only`, `ignore`, `failed`."""
+no_tool_errors = Builtin("no_tool_errors")
+"""No tool that the task called failed. Settings: `ignore`, `failed`."""
+no_loops = Builtin("no_loops")
+"""No tool call, or sequence of them, is made three times in a row with the same results."""
 
 judge = Builtin("judge")
-"""A model rates the case's `criteria`. Settings: `rubric`, `rubrics`, `criteria`, `choices`, `name`.
+"""A model rates the case's `criteria`. Settings: `rubric`, `rubrics`, `criteria`, `choices`, `name`, `sees`.
 
 Every judge also takes `model`, `votes`, `threshold`, and parameters for the model.
 """
@@ -171,6 +179,16 @@ def precision_at(k: int, *, expected: object = None) -> Builtin:
 def ndcg(k: int, *, expected: object = None) -> Builtin:
     """The discounted gain of the first `k` ids, as a share of the best that is possible."""
     return Builtin("ndcg")(k=k, expected=expected)
+
+
+def no_tools(names: str | Sequence[str] = ()) -> Builtin:
+    """The task called none of the tools in `names` or, with no names, no tool at all."""
+    return Builtin("no_tools")(names=names)
+
+
+def max_steps(n: int) -> Builtin:
+    """The task took at most `n` steps. A model call and the tools that it asks for are one."""
+    return Builtin("max_steps")(n=n)
 
 
 def max_latency(seconds: float) -> Builtin:

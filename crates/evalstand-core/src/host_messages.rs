@@ -43,6 +43,9 @@ pub enum ToHost {
 pub enum Step {
     /// The loader of its cases.
     Cases,
+    /// The maker of its fixture, which is entered for this result. A host also tears down a fixture that is
+    /// released, or still open when its input ends.
+    SetUp { case: Case },
     /// The task at the position `task`. That of a conversation is a bot, which is called with each `turn`
     /// and returns its reply.
     Task {
@@ -50,9 +53,21 @@ pub enum Step {
         case: Case,
         #[serde(skip_serializing_if = "Option::is_none")]
         turn: Option<Turn>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        fixture: Option<Handle>,
     },
-    /// The scorer at the position `scorer`.
-    Scorer { scorer: usize, case: Case, output: Output },
+    /// The scorer at the position `scorer`. When a stored output is scored again, there is no fixture.
+    Scorer {
+        scorer: usize,
+        case: Case,
+        output: Output,
+        /// `spans`, `calls`, `tools` and `passages`: each a list or, where that is unknown, `{"error": why}`.
+        trace: Value,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        fixture: Option<Handle>,
+    },
+    /// The teardown of a fixture, once its result is scored or has failed.
+    TearDown { fixture: Handle },
 }
 
 /// What a scorer is to score.
@@ -96,6 +111,9 @@ pub struct EvalDeclaration {
     pub variants: Vec<String>,
     /// Set if its tasks are bots.
     pub conversation: Option<Conversation>,
+    /// Whether each result has a fixture.
+    #[serde(default)]
+    pub fixture: bool,
     pub scorers: Vec<ScorerDeclaration>,
     #[serde(default)]
     pub metrics: Vec<Metric>,
@@ -137,6 +155,10 @@ pub enum Outcome {
     },
     /// The scorer returned. A score with an empty name gets the scorer's.
     Scores(Vec<Score>),
+    /// The fixture has been set up.
+    Fixture(Handle),
+    /// The fixture has been torn down.
+    Done,
     /// The code raised.
     Failed(Failure),
 }

@@ -6,10 +6,19 @@ use serde_json::json;
 
 /// Takes the assistant's closing turn off `messages`: its tool calls if it makes any, or else its text.
 pub(crate) fn take_reply(messages: &mut Value) -> Option<Value> {
+    of_assistant(messages.as_array()?.last()?)?;
+    take_last_reply(messages)
+}
+
+fn of_assistant(message: &Value) -> Option<Message> {
+    Message::read(message).filter(|it| it.role.trim().eq_ignore_ascii_case("assistant"))
+}
+
+/// The same for the assistant's last turn, wherever that is. What follows it goes too.
+pub(crate) fn take_last_reply(messages: &mut Value) -> Option<Value> {
     let turns = messages.as_array_mut()?;
-    let reply =
-        Message::read(turns.last()?).filter(|last| last.role.trim().eq_ignore_ascii_case("assistant"))?;
-    turns.pop();
+    let (at, reply) = turns.iter().enumerate().rev().find_map(|(at, it)| Some((at, of_assistant(it)?)))?;
+    turns.truncate(at);
     if turns.is_empty() {
         *messages = Value::Null;
     }

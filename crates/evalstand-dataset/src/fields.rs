@@ -1,7 +1,8 @@
 //! Turns the values of a row into the fields of a case.
 
-use evalstand_core::Case;
+use evalstand_core::trace::spans_of_messages;
 use evalstand_core::value::{self, Object, Value};
+use evalstand_core::{Case, Span};
 
 use crate::error::{ErrorKind, Place, Result};
 use crate::layout::{Layout, Role, normalise};
@@ -55,6 +56,8 @@ pub struct Parts {
     pub(crate) response: Value,
     /// The assistant's closing turn, where the row is a conversation.
     pub(crate) reply: Option<Value>,
+    /// What the assistant did, where the row is a conversation of a log.
+    pub(crate) spans: Vec<Span>,
     /// The role of each dotted path that led nowhere, with paths that the row does have.
     pub missed: Vec<(Role, Vec<String>)>,
 }
@@ -140,6 +143,9 @@ impl Layout {
             let items = parts.case.input.as_str().and_then(|text| text.trim_start().strip_prefix('['));
             if items.is_some_and(|items| items.trim_start().starts_with(['{', '"', '\''])) {
                 return Err(ErrorKind::BrokenMessages.into());
+            }
+            if let Some(messages) = parts.case.input.as_array().filter(|_| self.is_log) {
+                parts.spans = spans_of_messages(messages);
             }
             parts.reply = self.takes_reply.then(|| chat::take_reply(&mut parts.case.input)).flatten();
         }

@@ -152,6 +152,8 @@ pub struct Layout {
     pub(crate) paths: Vec<Path>,
     /// Whether the input is a conversation.
     pub(crate) is_chat: bool,
+    /// Whether the row is a record of what happened.
+    pub(crate) is_log: bool,
     /// Whether the assistant's closing turn is no part of the input.
     pub(crate) takes_reply: bool,
     /// Whether the expected value is a list of answers, which mostly has one.
@@ -257,7 +259,7 @@ impl Layout {
             Some(at) if roles[at] == Role::Scorers => Err(ErrorKind::WrongValue(
                 "`assert` and `scorers` are two names for one list; put all the items, of either form, under one of them".into()).into()),
             Some(at) => Err(ErrorKind::DuplicateColumn(names[at].as_ref().into()).into()),
-            None => Ok(Self { roles, paths, is_chat, takes_reply, lists_answers }),
+            None => Ok(Self { roles, paths, is_chat, is_log: columns.is_log, takes_reply, lists_answers }),
         }
     }
 

@@ -1,13 +1,13 @@
 //! [`Log`]: recorded questions with their responses, one at a time.
 
-use evalstand_core::Case;
 use evalstand_core::value::Value;
+use evalstand_core::{Case, Span};
 
-use crate::envelope;
 use crate::error::{ErrorKind, Result};
 use crate::fields::Parts;
 use crate::layout::{Role, normalise};
 use crate::mapper::Mapper;
+use crate::{chat, envelope};
 
 /// In order of preference. `answer` is not among them: in a dataset it names the reference answer.
 const RESPONSE_NAMES: &[&str] =
@@ -22,11 +22,12 @@ pub struct Log {
     response: Option<Role>,
     rows: usize,
     faulty_id: Option<String>,
+    spans: Vec<Span>,
 }
 
 impl Log {
     pub(crate) fn new(mapper: Mapper, named: Option<String>) -> Self {
-        Self { mapper, named, response: None, rows: 0, faulty_id: None }
+        Self { mapper, named, response: None, rows: 0, faulty_id: None, spans: Vec::new() }
     }
 
     /// Whether an error left the rest of the file unread.
@@ -39,10 +40,16 @@ impl Log {
         self.faulty_id.take()
     }
 
+    /// The assistant's turns and tool calls in the row that was just read, if that has `messages`.
+    pub fn take_spans(&mut self) -> Vec<Span> {
+        std::mem::take(&mut self.spans)
+    }
+
     fn advance(&mut self) -> Result<Option<(Case, Value)>> {
         self.mapper.position = self.rows;
         self.rows += 1;
-        let Some((Parts { mut case, response, reply, missed }, line)) = self.mapper.next_parts()? else {
+        let Some((Parts { mut case, response, reply, spans, missed }, line)) = self.mapper.next_parts()?
+        else {
             return Ok(None);
         };
         if self.response.is_none() {
@@ -51,8 +58,12 @@ impl Log {
         let response = match &self.response {
             Some(Role::Key(key)) => case.metadata.shift_remove(key),
             Some(_) => Some(response).filter(|response| !response.is_null()),
-            None => reply.filter(|_| self.named.is_none()),
+            None if self.named.is_some() => None,
+            // A log may end with a tool's result, or with the user's thanks.
+            None if reply.is_none() && !spans.is_empty() => chat::take_last_reply(&mut case.input),
+            None => reply,
         };
+        self.spans = spans;
         let is_missed = missed.iter().any(|(role, _)| *role == Role::Response);
         // In a table, an empty cell is an empty response.
         let is_table = self.response.is_some() && !is_missed && self.mapper.rows.columns().is_some();

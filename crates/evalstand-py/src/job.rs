@@ -31,6 +31,8 @@ pub struct Code {
     pub scorers: Vec<Option<Py<PyAny>>>,
     /// The functions among the cases' own scorers, by the case's position and the scorer's.
     pub own_scorers: HashMap<(usize, usize), Py<PyAny>>,
+    /// Takes the case, and returns an `evalstand._fixture.Fixture`.
+    pub set_up: Option<Py<PyAny>>,
     /// Takes the result as a dict, and the output.
     pub columns: Option<Py<PyAny>>,
     /// Takes (task, position, repeat) and the output, for `Eval.run`.
@@ -165,6 +167,8 @@ impl Job {
             slot.map(|it| it.bind(py).clone()).ok_or_else(|| value_error("nothing to call"))
         };
         match self.job.step {
+            Step::SetUp => function(code.set_up.as_ref())?.call1((self.own_case(py)?,)),
+            Step::TearDown => function(self.fixture(py).as_ref())?.call_method0("tear_down"),
             Step::Task => {
                 let mut input = self.own_input(py)?;
                 if let Some(turn) = self.job.turn() {
@@ -185,6 +189,15 @@ impl Job {
                 function(code.columns.as_ref())?.call1((result, self.output(py)?))
             }
         }
+    }
+
+    /// None when a stored output is scored again.
+    fn fixture(&self, py: Python) -> Option<Py<PyAny>> {
+        Some(self.job.scope().fixture()?.downcast_ref::<Py<PyAny>>()?.clone_ref(py))
+    }
+
+    fn trace<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        to_python(py, &self.job.trace().ok_or_else(|| value_error("the case has already ended"))?)
     }
 
     fn stop_clock(&self) {
@@ -219,6 +232,8 @@ impl Job {
                 let here = || self.called.get().map(|called| called.elapsed().saturating_sub(start_up));
                 self.task_reply(returned, self.took.get().copied().or_else(here).unwrap_or_default())
             }
+            Step::SetUp => Ok(Reply::Fixture(Arc::new(returned.clone().unbind()))),
+            Step::TearDown => Ok(Reply::Done),
             Step::Scorer(_) => Ok(Reply::Scores(scores_from_python(returned))),
             Step::Columns => snapshot_object(returned, "the columns").map(Reply::Columns),
         };

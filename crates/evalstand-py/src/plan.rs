@@ -162,6 +162,7 @@ struct Loaded<'py> {
     plan_own: Any<'py>,
     metrics: Vec<String>,
     columns: Option<Py<PyAny>>,
+    set_up: Option<Py<PyAny>>,
     keep_output: Option<Py<PyAny>>,
     repeat: u32,
     gate: Any<'py>,
@@ -261,6 +262,7 @@ impl EvalPlan {
         Ok(Self::from(plan::EvalPlan {
             declaration: place.into(),
             has_columns: loaded.columns.is_some(),
+            fixture: loaded.set_up.as_ref().map(|_| Lane::Blocking),
             repeat: loaded.repeat,
             gate: gate.map_err(|error| value_error(format!("the gate is not valid: {error}")))?,
             metadata: snapshot_object(&loaded.metadata, "the eval's metadata")?,
@@ -270,6 +272,7 @@ impl EvalPlan {
                 tasks: live_tasks,
                 scorers: live_scorers,
                 columns: loaded.columns,
+                set_up: loaded.set_up,
                 keep_output: loaded.keep_output,
                 own_scorers,
                 uses_equality,

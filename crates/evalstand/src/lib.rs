@@ -28,12 +28,13 @@ mod yaml;
 
 pub use api::{
     AnyEval, Bot, BoxError, Case, CaseError, Eval, IntoScores, Scorer, async_conversation, conversation,
-    run_all, trace, trace_async,
+    fixture, run_all, trace, trace_async,
 };
 pub use check::{acheck, check};
 pub use evalstand_core::conversation::{Course, Ending, Turn};
 pub use evalstand_core::exit::Exit;
 pub use evalstand_core::gate::Gate;
+pub use evalstand_core::trace::{Step, Tool, Trace as TaskTrace};
 pub use evalstand_core::value::{Object, Value};
 pub use evalstand_core::{
     CaseResult, Failure, JudgeFacts, ModelCall, Rating, Role, Score, Span, SpanKind, Status,
@@ -79,7 +80,7 @@ pub mod metrics {
 /// assert_eq!(scorer.name(), "tone");
 /// ```
 pub mod judges {
-    pub use evalstand_engine::judges::Judge;
+    pub use evalstand_engine::judges::{Judge, Sees};
 }
 
 /// What the command, the Python package and [`main!`] are built on. It may change in any release.

@@ -298,6 +298,18 @@ class Evals:
                 terminalreporter.write_line(json.dumps(self._report.to_dict()))
             case _:
                 terminalreporter.write(self._report.text(writer.hasmarkup, writer.fullwidth, True))
+                if shared := self._shared_fixtures():
+                    terminalreporter.write_line(
+                        f"Shared by all the cases of an eval, although function-scoped: {', '.join(shared)}. "
+                        "To give each case its own, pass a context manager as evaluate(fixture=...)."
+                    )
+
+    def _shared_fixtures(self) -> list[str]:
+        """The project's own function-scoped fixtures that were set up once for several results."""
+        infos = [items[0]._fixtureinfo for items in self._selected.values() if len(items) > 1]
+        used = [found[-1] for info in infos for found in info.name2fixturedefs.values() if found]
+        own = [it for it in used if it.scope == "function" and _failure.is_own(it.func)]
+        return sorted({f"`{it.argname}`" for it in own})
 
 
 def _indices(items: list[EvalItem]) -> list[int]:

@@ -107,6 +107,9 @@ class Scope:
     def print(self, text: str) -> bool:
         return self._driver.tell("method", self.number, "print", str(text))
 
+    def trace(self) -> Any:
+        return self._driver.ask("method", self.number, "trace").result()
+
     def open(self, name: str, input: Any, kind: str) -> Scope:
         inner = self._inner()
         self._driver.tell("open", self.number, inner.number, str(name), as_json(input), kind)

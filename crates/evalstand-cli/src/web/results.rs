@@ -1,6 +1,6 @@
 //! A run and its results as the API and the offline report give them.
 
-use evalstand::internal::report::{Exported, Said, dollars, duration, laid_out, score_label, turns};
+use evalstand::internal::report::{Exported, Said, dollars, duration, laid_out, score_label, steps, turns};
 use evalstand::{CaseResult, Run, Score, Status, Value};
 use evalstand_history::browse::RunIndex;
 use serde_json::json;
@@ -82,6 +82,7 @@ pub fn whole(result: &CaseResult, repeats: &[CaseResult]) -> Value {
         show(span, &["duration_ms", "first_token_ms"], duration);
         show(span, &["cost_usd"], dollars);
     }
+    shown["steps"] = json!(steps(result));
     shown["repeats"] =
         repeats.iter().map(|it| json!({ "repeat": it.repeat, "status": it.status() })).collect();
     shown

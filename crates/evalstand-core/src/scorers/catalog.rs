@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::settings::{Settings, chosen, not_negative};
+use super::tool_use::Failures;
 use super::*;
 use crate::suggest;
 use crate::value::Object;
@@ -171,8 +172,30 @@ pub const CATALOG: &[Entry] = &[
         make_basic_checks,
     )
     .taking(&["min", "max", "allow", "json", "schema", "sections"]),
-    Entry::new("tool_calls", "The task's models asked for the expected tools.", make_tool_calls)
-        .taking(&["order", "arguments"]),
+    Entry::new("tool_calls", "The task called the expected tools.", make_tool_calls).taking(&[
+        "order",
+        "arguments",
+        "only",
+        "ignore",
+        "failed",
+    ]),
+    Entry::new("no_tools", "The task called none of these tools.", |settings| {
+        shared(no_tools(settings.texts("names")?.unwrap_or_default()))
+    })
+    .taking(&["names"])
+    .requiring(&["names"]),
+    Entry::new("no_tool_errors", "No tool that the task called failed.", |settings| {
+        let mut rule = no_tool_errors().ignore(settings.texts("ignore")?.unwrap_or_default());
+        rule.failures = failures(settings)?;
+        shared(rule)
+    })
+    .taking(&["ignore", "failed"]),
+    Entry::new("max_steps", "The task took at most this many steps.", |settings| {
+        shared(max_steps(settings.count("n")?.unwrap_or_default()))
+    })
+    .taking(&["n"])
+    .requiring(&["n"]),
+    Entry::new("no_loops", "The task did not repeat its tool calls in vain.", |_| shared(no_loops())),
     Entry::new("max_latency", "The task took at most this many seconds.", |settings| {
         shared(max_latency(limit(settings, "seconds")?))
     })
@@ -230,8 +253,19 @@ fn make_basic_checks(settings: &Settings) -> Built {
 
 fn make_tool_calls(settings: &Settings) -> Built {
     let orders = [("exact", Order::Exact), ("subset", Order::Subset), ("any", Order::Any)];
-    let rule = tool_calls().order(settings.choice("order", &orders)?.unwrap_or_default());
-    shared(rule.arguments(settings.flag("arguments")?.unwrap_or(true)))
+    let mut rule = tool_calls()
+        .order(settings.choice("order", &orders)?.unwrap_or_default())
+        .arguments(settings.flag("arguments")?.unwrap_or(true))
+        .only(settings.texts("only")?.unwrap_or_default())
+        .ignore(settings.texts("ignore")?.unwrap_or_default());
+    rule.failures = failures(settings)?;
+    shared(rule)
+}
+
+fn failures(settings: &Settings) -> Result<Failures, String> {
+    let failures = settings.text("failed")?.map(Failures::matching).unwrap_or_default();
+    failures.pattern()?;
+    Ok(failures)
 }
 
 fn json_check(settings: &Settings) -> Result<ValidJson, String> {

@@ -1,5 +1,7 @@
 //! The deterministic scorers, each a [`Rule`], and [`build`], which makes one from its name.
 
+#[cfg(test)]
+mod agent_tests;
 mod basic_checks;
 mod catalog;
 mod chars;
@@ -14,10 +16,14 @@ mod length;
 mod link;
 mod max_cost;
 mod max_latency;
+mod max_steps;
 mod no_invented_links;
 mod no_leak;
+mod no_loops;
 mod no_pii;
 mod no_refusal;
+mod no_tool_errors;
+mod no_tools;
 mod normalise;
 mod normalised_exact;
 mod not;
@@ -38,6 +44,7 @@ mod tests;
 mod text;
 mod token_f1;
 mod tool_calls;
+mod tool_use;
 mod valid_json;
 mod valid_sql;
 
@@ -54,10 +61,14 @@ pub use json_fields::{JsonFields, json_fields};
 pub use length::{Length, length};
 pub use max_cost::{MaxCost, max_cost};
 pub use max_latency::{MaxLatency, max_latency};
+pub use max_steps::{MaxSteps, max_steps};
 pub use no_invented_links::{NoInventedLinks, no_invented_links};
 pub use no_leak::{NoLeak, no_leak};
+pub use no_loops::{NoLoops, no_loops};
 pub use no_pii::{NoPii, Pii, no_pii};
 pub use no_refusal::{NoRefusal, no_refusal};
+pub use no_tool_errors::{NoToolErrors, no_tool_errors};
+pub use no_tools::{NoTools, no_tools};
 pub use normalised_exact::{NormalisedExact, normalised_exact};
 pub use not::{Not, negated, negated_name, negated_threshold};
 pub use number::parse_number;

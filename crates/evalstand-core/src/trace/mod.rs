@@ -4,6 +4,7 @@ mod answers;
 mod context;
 mod documents;
 mod messages;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -13,6 +14,7 @@ use serde_json::json;
 
 pub use self::context::{Source, Wanted};
 pub use self::messages::{spans_of_messages, tool_spans_of_messages};
+pub use self::steps::Step;
 pub use self::tools::add_tool_spans;
 use crate::value::Value;
 use crate::{Case, CaseResult, Role, Span, SpanKind};
@@ -77,8 +79,24 @@ impl<'a> Trace<'a> {
 
     /// The same, and the tools that carry an agent's answer, if they are `named`.
     pub(crate) fn tools_with(&self, named: impl Fn(&str) -> bool) -> Result<Vec<Tool<'a>>, String> {
+        let tools = self.tool_spans(named);
+        // An application that records its tools itself hides none in a model call that nobody saw.
+        let is_self_recorded = !tools.is_empty() && self.in_order(is_model_call).is_empty();
+        self.refuse(|mark| if is_self_recorded { mark.cut } else { mark.is_mark() })?;
+        Ok(tools.into_iter().map(Tool::from).collect())
+    }
+
+    /// The trace, unless it shows no model call, tool or agent: the task may then have done anything.
+    #[doc(hidden)]
+    pub fn observed(self) -> Result<Self, String> {
+        let shows_work = |it: &Span| is_chat(it) || matches!(it.kind, SpanKind::Tool | SpanKind::Agent);
+        if !self.in_order(shows_work).is_empty() {
+            return Ok(self);
+        }
         self.refuse(Span::is_mark)?;
-        Ok(self.tool_spans(named).into_iter().map(Tool::from).collect())
+        Err("not measured: the trace has no model call and no tool; where evalstand cannot see the model, \
+             record each tool as a span of the kind `tool`"
+            .into())
     }
 
     /// The texts that the task retrieved or, failing that, those that its case holds as context.
@@ -127,7 +145,12 @@ fn is_model_call(span: &Span) -> bool {
     span.is_call() || !span.call.tool_calls.is_empty() || span.kind == SpanKind::Model && span.error.is_none()
 }
 
+/// Whether `span` has a cost and nothing else, as the cost of a log's row has.
+fn is_bill(span: &Span) -> bool {
+    span.call.model.is_none() && span.call.cost_usd.is_some() && span.output.is_null()
+}
+
 /// Whether `span` asked a model for words, and not for an embedding.
 pub(crate) fn is_chat(span: &Span) -> bool {
-    is_model_call(span) && !span.name.contains("embed")
+    is_model_call(span) && !span.name.contains("embed") && !is_bill(span)
 }

@@ -84,12 +84,16 @@ pub enum Lane {
 /// What a job asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Step {
+    /// Make the result's fixture.
+    SetUp,
     /// Call the task.
     Task,
     /// Call the scorer at this position of the eval.
     Scorer(usize),
     /// Work out the custom columns.
     Columns,
+    /// Tear the fixture down.
+    TearDown,
 }
 
 /// One call into a user's code.
@@ -132,6 +136,10 @@ pub enum Reply {
     Scores(Vec<Score>),
     /// The custom columns, by title.
     Columns(Object),
+    /// The fixture has been set up.
+    Fixture(Live),
+    /// The fixture has been torn down.
+    Done,
     /// The call raised.
     Failed(Failure),
 }
@@ -166,6 +174,16 @@ impl Job {
     /// What the task is given in place of the case's input, if it is the bot of a conversation.
     pub fn turn(&self) -> Option<&Turn> {
         self.turn.as_ref().map(|turn| &turn.0)
+    }
+
+    /// Takes the fixture away from its result, to tear it down.
+    pub fn take_fixture(&self) -> Option<Live> {
+        self.recording.progress.lock().fixture.take()
+    }
+
+    /// What the task did, as plain data. See [`evalstand_core::trace::Trace::to_json`].
+    pub fn trace(&self) -> Option<Value> {
+        self.result().map(|result| evalstand_core::trace::Trace::of(&result).to_json())
     }
 
     /// The task's own object, in the steps after the task. A conversation and its turns have none.

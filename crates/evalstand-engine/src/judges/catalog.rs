@@ -9,7 +9,7 @@ use evalstand_dataset::Format;
 
 use super::choice::Choices;
 use super::measure::Method;
-use super::{Criteria, Judge, Kind, Rubric};
+use super::{Criteria, Judge, Kind, Rubric, Sees};
 
 /// What there is to know about a built-in scorer before making it.
 #[derive(Clone, Debug)]
@@ -124,26 +124,31 @@ const OF_REQUEST: [&str; 17] = [
     "timeout",
     "top_p",
 ];
-const OF_RUBRIC: &[&str] = &["votes", "include_expected"];
+const OF_RUBRIC: &[&str] = &["votes", "include_expected", "sees"];
 
 /// Every scorer that calls a model.
 pub(crate) const JUDGES: &[JudgeEntry] = &[
     entry(
         "judge",
         "A model rates the output on the case's criteria, or by your rubric.",
-        &["votes", "include_expected", "rubric", "rubrics", "criteria", "choices"],
+        &["votes", "include_expected", "sees", "rubric", "rubrics", "criteria", "choices"],
         judge,
     ),
     entry("relevance", "A model rates whether the output answers what was asked.", OF_RUBRIC, relevance),
     entry("accuracy", "A model rates whether the output is true.", OF_RUBRIC, accuracy),
     entry("completeness", "A model rates how much of a full answer is there.", OF_RUBRIC, completeness),
     entry("helpfulness", "A model rates how far the output gets the asker.", OF_RUBRIC, helpfulness),
-    entry("factuality", "The output does not contradict the expected value.", &["votes"], factuality),
-    entry("refusal", "A model finds that the output declines nothing that was asked.", &["votes"], refusal),
+    entry("factuality", "The output does not contradict the expected value.", &["votes", "sees"], factuality),
+    entry(
+        "refusal",
+        "A model finds that the output declines nothing that was asked.",
+        &["votes", "sees"],
+        refusal,
+    ),
     entry(
         "goal_reached",
         "A model finds that the user's goal was reached.",
-        &["votes", "include_expected"],
+        OF_RUBRIC,
         goal_reached,
     ),
     entry(
@@ -205,6 +210,8 @@ impl JudgeEntry {
         judge.votes = settings.count("votes")?.unwrap_or(1);
         judge.threshold = settings.number("threshold")?;
         judge.include_expected = settings.flag("include_expected")?.unwrap_or(judge.include_expected);
+        judge.sees =
+            settings.choice("sees", &[("output", Sees::Output), ("trace", Sees::Trace)])?.unwrap_or_default();
         judge.expected = settings.0.get("expected").cloned();
         let mut keywords = settings.mapping("params")?.cloned().unwrap_or_default();
         keywords.extend(

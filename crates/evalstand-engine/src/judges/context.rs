@@ -7,7 +7,7 @@ use evalstand_core::trace::Wanted;
 pub(super) fn passages(sample: &Sample, wanted: Wanted) -> Result<Vec<String>, String> {
     sample.trace().context(wanted)?.ok_or_else(|| {
         "not measured: there is no context; put `context` in the case's metadata, \
-         or record it as the output of a span named `retrieve`"
+         or record it as the output of a span of the kind `retrieval`"
             .into()
     })
 }

@@ -15,7 +15,7 @@ use super::ask::{Asker, Fault};
 use super::choice::Choices;
 use super::prompt::{Form, Section};
 use super::votes::{self, Poll, Vote};
-use super::{Judge, Rubric, context, goal, prefers, retrieval, similarity, transcript};
+use super::{Judge, Rubric, Sees, context, goal, prefers, retrieval, similarity, trajectory, transcript};
 use crate::llm::{Caller, Request};
 
 #[derive(Clone, Copy, Debug)]
@@ -70,11 +70,17 @@ pub(super) struct Measure<'a> {
 }
 
 impl Measure<'_> {
+    fn form(&self) -> Form {
+        let mut form = self.method.form();
+        form.task.extend((self.judge.sees == Sees::Trace).then_some(trajectory::INSTRUCTION));
+        form
+    }
+
     /// Changes with the model, the instructions and the worth of the labels: with what a value means.
     pub fn fingerprint(&self) -> String {
         let worth = if let Method::Choice(choices) = self.method { &*choices.labels } else { &[] };
         let model = evalstand_llm::plain_name(self.model);
-        let parts = json!([model, self.method.form().instructions(), self.judge.include_expected, worth]);
+        let parts = json!([model, self.form().instructions(), self.judge.include_expected, worth]);
         format!("{:016x}", value::fingerprint(&parts, 0))
     }
 
@@ -100,13 +106,17 @@ impl Measure<'_> {
         if let Some(reason) = self.nothing_to_judge(&sections) {
             return self.bottom(reason.into(), false);
         }
-        let (form, caller) = (self.method.form(), caller.inside(self.name));
+        let (form, caller) = (self.form(), caller.inside(self.name));
         let polling = votes::poll(self.judge.votes, self.method.scale(), |number| {
             let template = Request { model: self.model.into(), ..self.judge.template.clone() };
             self.vote(Asker { caller: caller.for_vote(number), template, form: &form }, &sections)
         });
         let poll = polling.await;
-        let (point, score) = (poll.median, self.conclude(poll));
+        let (point, mut score) = (poll.median, self.conclude(poll));
+        if sections.iter().any(|(tag, text)| tag == "trace" && text.starts_with(trajectory::SHORTENED)) {
+            let reason = format!("[on a shortened trace] {}", score.reason().unwrap_or_default());
+            score = score.because(reason.trim_end()).with("trace_shortened", true);
+        }
         caller.leave(score.error.clone());
         self.signed(score, point, false)
     }
@@ -164,6 +174,9 @@ impl Measure<'_> {
             Method::Faithfulness => sections.extend(passages()?.chain([output()?])),
             Method::ContextRecall => sections.extend(passages()?.chain([reference()?])),
             Method::ContextPrecision => sections.extend(passages()?.chain(offered_reference()?)),
+        }
+        if self.judge.sees == Sees::Trace {
+            sections.insert(1, section("trace", trajectory::lines(sample)?.into()));
         }
         Ok(sections)
     }

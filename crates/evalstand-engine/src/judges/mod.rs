@@ -19,6 +19,7 @@ mod rating;
 pub(crate) mod reply;
 mod retrieval;
 mod similarity;
+mod trajectory;
 mod transcript;
 mod votes;
 
@@ -47,6 +48,7 @@ pub struct Judge {
     votes: u32,
     threshold: Option<f64>,
     include_expected: bool,
+    sees: Sees,
     span: Option<String>,
     /// The reference answer, in place of the case's.
     expected: Option<Value>,
@@ -54,6 +56,16 @@ pub struct Judge {
     negations: usize,
     /// Parameters, key and address for every call.
     template: Request,
+}
+
+/// What a rubric's judge is shown of the task's work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sees {
+    /// The output alone.
+    #[default]
+    Output,
+    /// The output, and the steps that led to it.
+    Trace,
 }
 
 #[derive(Clone, Debug)]
@@ -93,6 +105,7 @@ impl Judge {
             votes: 1,
             threshold,
             include_expected: true,
+            sees: Sees::Output,
             span,
             expected: None,
             negations: 0,
@@ -144,6 +157,11 @@ impl Judge {
     /// Sets whether a rubric's judge sees the reference answer.
     pub fn include_expected(self, include_expected: bool) -> Self {
         Self { include_expected, ..self }
+    }
+
+    /// Sets whether a rubric's judge also sees the task's steps.
+    pub fn sees(self, sees: Sees) -> Self {
+        Self { sees, ..self }
     }
 
     /// Sets the reference answer, in place of the case's.
@@ -237,6 +255,9 @@ impl Judge {
             return Err("`name` and `model` cannot be blank".into());
         }
         match (&self.kind, self.threshold) {
+            (Kind::Single(method), _) if self.sees == Sees::Trace && !matches!(method, Method::Goal) => {
+                Err(format!("`sees` is for a judge with a rubric, which `{}` is not", method.name()))
+            }
             (Kind::Rubrics(criteria), _) if self.name.is_some() && criteria.only().is_none() => {
                 Err("`name` needs a single `rubric`, since each criterion names its own score".into())
             }

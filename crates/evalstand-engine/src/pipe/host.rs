@@ -51,7 +51,7 @@ struct Call {
     model_calls: JoinSet<()>,
 }
 
-/// A task's output, which lives in `process` for as long as this does.
+/// A task's output or a fixture, which lives in `process` for as long as this does.
 struct Held {
     process: Process,
     handle: Handle,
@@ -160,16 +160,24 @@ impl Shared {
         let (live, case, start_ms) = (job.live_output(), job.case().clone(), job.scope().now_ms());
         let held = live.as_ref().and_then(|live| live.downcast_ref::<Held>());
         let stored = || wire::Output::Value(job.result().map(|result| result.output).unwrap_or_default());
+        let live_fixture = job.scope().fixture();
+        let held_fixture = live_fixture.as_ref().and_then(|live| live.downcast_ref::<Held>());
+        let fixture = held_fixture.map(|held| held.handle);
         let step = match job.step {
-            Step::Task => wire::Step::Task { task: job.task, case, turn: job.turn().cloned() },
+            Step::SetUp => wire::Step::SetUp { case },
+            Step::TearDown => wire::Step::TearDown { fixture: fixture.ok_or("there is no fixture")? },
+            Step::Task => wire::Step::Task { task: job.task, case, turn: job.turn().cloned(), fixture },
             Step::Scorer(scorer) => {
                 let output = held.map_or_else(stored, |held| wire::Output::Handle(held.handle));
-                wire::Step::Scorer { scorer, case, output }
+                wire::Step::Scorer { scorer, case, output, trace: job.trace().unwrap_or_default(), fixture }
             }
             Step::Columns => return Err("an eval in another process has no custom columns".into()),
         };
         let state = &mut *self.0.lock();
         let process = self.process(state)?;
+        if held_fixture.is_some_and(|held| !held.process.is(&process)) {
+            return Err("the eval's process died, and the fixture with it".into());
+        }
         if held.is_some_and(|held| !held.process.is(&process)) {
             return Err("the eval's process died, and the task's output with it".into());
         }
@@ -230,7 +238,11 @@ impl Shared {
         drop(model_calls);
         let fits = matches!(
             (job.step, &reply),
-            (Step::Task, Reply::Output(_)) | (Step::Scorer(_), Reply::Scores(_)) | (_, Reply::Failed(_))
+            (Step::Task, Reply::Output(_))
+                | (Step::Scorer(_), Reply::Scores(_))
+                | (Step::SetUp, Reply::Fixture(_))
+                | (Step::TearDown, Reply::Done)
+                | (_, Reply::Failed(_))
         );
         jobs.reply(&job, if fits { reply } else { Reply::Failed(Failure::new(WRONG_OUTCOME)) });
         self.call_next(&jobs);
@@ -258,6 +270,8 @@ fn reply_of(outcome: Outcome, process: &Process) -> Reply {
         Outcome::Scores(scores) => Reply::Scores(
             scores.into_iter().map(|it| Score { judge: None, chosen_name: None, ..it }).collect(),
         ),
+        Outcome::Fixture(handle) => Reply::Fixture(Arc::new(Held { process: process.clone(), handle })),
+        Outcome::Done => Reply::Done,
         Outcome::Failed(failure) => Reply::Failed(failure),
         Outcome::Cases(_) => Reply::Failed(Failure::new(WRONG_OUTCOME)),
     }

@@ -57,6 +57,7 @@ fn plan(host: Arc<PipeHost>, declaration: Declaration, eval: EvalDeclaration) ->
         metrics: eval.metrics,
         case_scorers: Default::default(),
         has_columns: false,
+        fixture: eval.fixture.then_some(Lane::Async),
         repeat: eval.repeat.unwrap_or(1),
         gate: eval.gate,
         metadata: eval.metadata,

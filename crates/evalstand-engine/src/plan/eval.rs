@@ -77,6 +77,8 @@ pub struct EvalPlan {
     pub case_scorers: CaseScorers,
     /// Whether the host works out custom columns.
     pub has_columns: bool,
+    /// Where each result's fixture is set up and torn down, if it has one.
+    pub fixture: Option<Lane>,
     /// How many times each case runs.
     pub repeat: u32,
     /// Its own rules.

@@ -17,7 +17,9 @@ impl RunPlan {
             let scorers = self.eval.scorers_of(unit.position, &self.eval.cases.get(unit.position));
             self.eval.has_columns || scorers.is_ok_and(|all| all.iter().any(ScorerPlan::needs_object))
         };
+        // The state that the task left in a fixture is gone.
         let is_usable = is_of_same_code
+            && self.eval.fixture.is_none()
             && old.error.is_none()
             && !(old.converted && needs_object())
             && value::find_opaque(&old.output).is_none();

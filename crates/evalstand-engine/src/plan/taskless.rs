@@ -24,6 +24,7 @@ impl EvalPlan {
             metrics: Vec::new(),
             case_scorers: Default::default(),
             has_columns: false,
+            fixture: None,
             repeat: 1,
             gate: Default::default(),
             metadata: Default::default(),

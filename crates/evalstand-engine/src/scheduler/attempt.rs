@@ -129,12 +129,18 @@ impl Attempt {
         if step == Step::Task && progress.talk.is_none() {
             self.mark_if_unseen(result, progress.step_start_ms);
         }
+        // Whatever else went wrong, a fixture that has been set up is torn down.
+        if let Reply::Fixture(fixture) = &reply {
+            progress.fixture = Some(fixture.clone());
+        }
         let reply = match (error, reply) {
             (None, reply) => reply,
             (Some(message), Reply::Failed(failure)) => Reply::Failed(Failure { message, ..failure }),
             (Some(message), _) => Reply::Failed(Failure::new(message)),
         };
         match (step, reply) {
+            (Step::SetUp, reply) => return self.set_up(progress, reply),
+            (Step::TearDown, reply) => return self.torn_down(progress, reply),
             (Step::Task, reply) if progress.talk.is_some() => return self.hear_bot(progress, reply),
             (Step::Scorer(scorer), reply) if !progress.unscored_turns.is_empty() => {
                 return self.turn_scored(progress, scorer, reply);
@@ -158,12 +164,14 @@ impl Attempt {
             (_, Reply::Failed(failure)) => {
                 drop(result.columns.insert("columns".into(), failure.message.into()))
             }
-            (_, Reply::Scores(_)) => result.error = Some(Failure::new("the host answered the wrong job")),
+            (_, Reply::Scores(_) | Reply::Fixture(_) | Reply::Done) => {
+                result.error = Some(Failure::new("the host answered the wrong job"))
+            }
         }
         if step == Step::Task {
             add_tool_spans(result);
         }
-        if step == Step::Columns { progress.result.take().map(Next::Final) } else { self.score(progress) }
+        if step == Step::Columns { self.finish(progress) } else { self.score(progress) }
     }
 
     /// A task that reached out and shows no model request may have made one unseen, and so may one that
@@ -279,7 +287,7 @@ impl Attempt {
         }
         if result.error.is_some() {
             self.run.mark_unscored(scorers, result);
-            return progress.result.take().map(Next::Final);
+            return self.finish(progress);
         }
         while let Some(&scorer) = order.get(progress.scorers_started) {
             progress.scorers_started += 1;
@@ -325,7 +333,7 @@ impl Attempt {
         if self.run.eval.has_columns {
             return Some(Next::Job(self.run.lane(), Step::Columns));
         }
-        progress.result.take().map(Next::Final)
+        self.finish(progress)
     }
 
     fn add_scores(&self, result: &mut CaseResult, scorer: usize, scores: impl IntoIterator<Item = Score>) {

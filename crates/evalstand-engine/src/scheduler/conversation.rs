@@ -21,7 +21,7 @@ impl Attempt {
         if self.is_given { self.score_given() } else { self.next_move(&mut self.recording.progress.lock()) }
     }
 
-    fn next_move(&self, progress: &mut Progress) -> Option<Next> {
+    pub(super) fn next_move(&self, progress: &mut Progress) -> Option<Next> {
         let (talk, settings) = (progress.talk.as_ref()?, self.run.conversation()?);
         match talk.script.next(talk.replies as usize, settings.max_turns) {
             Move::Say(message) => self.say(progress, message),

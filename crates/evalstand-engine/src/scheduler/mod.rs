@@ -2,6 +2,7 @@
 
 mod attempt;
 mod conversation;
+mod fixture;
 mod jobs;
 mod queue;
 mod supervision;

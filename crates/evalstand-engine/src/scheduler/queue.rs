@@ -136,7 +136,9 @@ impl Queue {
                 self.waiting.pop_front();
             }
             self.active += 1;
-            if attempt.is_given || attempt.run.conversation().is_some() {
+            if let Some(lane) = attempt.run.eval.fixture.filter(|_| !attempt.is_given) {
+                self.push(lane, attempt, Step::SetUp);
+            } else if attempt.is_given || attempt.run.conversation().is_some() {
                 self.notices.push(Notice::Begin(attempt));
             } else {
                 self.push(attempt.run.lane(), attempt, Step::Task);
@@ -238,9 +240,10 @@ impl Queue {
     }
 }
 
-/// A conversation has started by the time that any of its turns is ready.
+/// A result has started once its fixture is set up, and a conversation once any of its turns is ready.
 fn is_unstarted((attempt, step): &(Attempt, Step)) -> bool {
-    *step == Step::Task && attempt.run.conversation().is_none()
+    let is_first = attempt.run.conversation().is_none() && attempt.run.eval.fixture.is_none();
+    *step == Step::SetUp || *step == Step::Task && is_first
 }
 
 #[cfg(test)]

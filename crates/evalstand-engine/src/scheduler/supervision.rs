@@ -38,6 +38,7 @@ impl Scheduler {
                 attempt.run.name_scores(attempt.scorers(), &mut result.scores);
             }
             Step::Task => result.error = Some(Failure::new("the task")),
+            Step::SetUp | Step::TearDown => result.error = Some(Failure::new("the fixture")),
             Step::Columns => result.error = Some(Failure::new("a custom column")),
         }
         job.recording.add_earlier_calls(&mut result);
@@ -65,7 +66,8 @@ impl Scheduler {
 
     /// Sends the outputs whose scorers have kept them waiting, however quick their tasks were.
     pub(super) fn hold_outputs_of_slow_scorers(&self) {
-        let is_slow = |job: &&Taken| job.step != Step::Task && job.since.elapsed() > QUICK;
+        let is_slow =
+            |job: &&Taken| !matches!(job.step, Step::SetUp | Step::Task) && job.since.elapsed() > QUICK;
         let slow: Vec<Taken> = self.0.queue.lock().taken.values().filter(is_slow).cloned().collect();
         slow.iter().for_each(|job| self.hold_output(&job.attempt, true));
     }

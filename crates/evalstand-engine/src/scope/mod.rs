@@ -96,6 +96,12 @@ impl Scope {
         &self.recording.case
     }
 
+    /// The result's fixture, from its set-up until its teardown.
+    #[doc(hidden)]
+    pub fn fixture(&self) -> Option<Live> {
+        self.recording.progress.lock().fixture.clone()
+    }
+
     /// In a varied run, the case as the plain run has it.
     #[doc(hidden)]
     pub fn plain_case(&self) -> Option<&evalstand_core::Case> {

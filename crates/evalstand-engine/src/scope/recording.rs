@@ -57,6 +57,7 @@ pub(crate) struct Progress {
     pub result: Option<CaseResult>,
     pub began: Instant,
     pub live: Option<Live>,
+    pub fixture: Option<Live>,
     pub has_output: bool,
     /// Whether its output has been sent ahead of its scores.
     pub is_held: bool,
@@ -97,6 +98,7 @@ impl Progress {
             result: Some(result),
             began: Instant::now(),
             live: None,
+            fixture: None,
             has_output,
             is_held: has_output,
             call_changes: 0,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use evalstand_core::gate::Gate;
 use evalstand_core::metrics::Metric;
+use evalstand_core::trace::Trace;
 use evalstand_core::value::{Object, Value};
 use evalstand_core::{CaseResult, Failure};
 use evalstand_dataset::Dataset;
@@ -15,7 +16,7 @@ use evalstand_project::settings::Override;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::host::{self, Code, Column, Task, Typed};
+use super::host::{self, Code, Column, SetUp, Task, Typed};
 use super::{AnyEval, Bot, BoxError, Case, IntoScores, Scorer, run_all};
 use crate::report::Report;
 
@@ -27,6 +28,7 @@ type Loader<I, E> = Box<dyn FnOnce(&mut CasesBuilder, &mut Vec<Typed<I, E>>) -> 
 pub struct Eval<I, O, E = O> {
     declaration: Declaration,
     loaders: Vec<Loader<I, E>>,
+    fixture: Option<SetUp<I, E>>,
     tasks: Vec<(Option<String>, Task<I, O>)>,
     scorers: Vec<Scorer<I, O, E>>,
     metrics: Vec<Metric>,
@@ -58,6 +60,7 @@ where
         Self {
             declaration,
             loaders: Vec::new(),
+            fixture: None,
             tasks: Vec::new(),
             scorers: Vec::new(),
             metrics: Vec::new(),
@@ -112,6 +115,16 @@ where
         self
     }
 
+    /// Gives each result a fixture of its own, which its task and scorers get from [`fixture`](super::fixture()).
+    /// It is dropped once the result is scored or has failed.
+    pub fn fixture<T: Send + Sync + 'static>(
+        mut self,
+        make: impl Fn(&Case<I, E>) -> Result<T, BoxError> + Send + Sync + 'static,
+    ) -> Self {
+        self.fixture = Some(Box::new(move |case| Ok(Arc::new(make(case)?))));
+        self
+    }
+
     /// Sets the function under test. It runs on a thread of its own, and may block.
     pub fn task(self, task: impl Fn(I) -> Result<O, BoxError> + Send + Sync + 'static) -> Self {
         self.with_task(None, Task::Blocking(Box::new(task)))
@@ -160,6 +173,15 @@ where
         score: impl Fn(&O, &Case<I, E>) -> R + Send + Sync + 'static,
     ) -> Self {
         self.scorer(Scorer::new(name, score))
+    }
+
+    /// Adds a closure of the output, the case and what the task did as a scorer.
+    pub fn score_trace<R: IntoScores>(
+        self,
+        name: &str,
+        score: impl Fn(&O, &Case<I, E>, Trace) -> R + Send + Sync + 'static,
+    ) -> Self {
+        self.scorer(Scorer::of_trace(name, score))
     }
 
     /// Adds an async closure of the output and the case as a scorer.
@@ -270,12 +292,14 @@ where
             scorers: self.scorers.iter().map(|scorer| scorer.plan.clone()).collect(),
             metrics: self.metrics,
             has_columns: !self.columns.is_empty(),
+            fixture: self.fixture.as_ref().map(|_| Lane::Blocking),
             repeat: self.repeat,
             gate: self.gate,
             metadata: self.metadata,
             host: host::shared(),
             live: Code {
                 cases: typed,
+                fixture: self.fixture,
                 tasks: self.tasks.into_iter().map(|(_, task)| task).collect(),
                 scorers: self.scorers,
                 columns: self.columns,

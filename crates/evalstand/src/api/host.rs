@@ -11,6 +11,7 @@ use std::task::{Poll, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use evalstand_core::trace::Trace;
 use evalstand_core::value::{self, Value};
 use evalstand_core::{CaseResult, Failure};
 use evalstand_engine::host::{Host, Job, Jobs, Lane, Live, Output, Reply, Step, Ticket};
@@ -25,6 +26,8 @@ use super::{BoxError, BoxFuture, Case, CaseError};
 const DROP_LIMIT: Duration = Duration::from_millis(400);
 
 pub(super) type Column = Box<dyn Fn(&CaseResult) -> Value + Send + Sync>;
+
+pub(super) type SetUp<I, E> = Box<dyn Fn(&Case<I, E>) -> Result<Live, BoxError> + Send + Sync>;
 
 pub(super) enum Task<I, O> {
     Blocking(Box<dyn Fn(I) -> Result<O, BoxError> + Send + Sync>),
@@ -42,6 +45,7 @@ pub(super) enum Typed<I, E> {
 /// The typed parts of one eval.
 pub(super) struct Code<I, O, E> {
     pub cases: Vec<Typed<I, E>>,
+    pub fixture: Option<SetUp<I, E>>,
     pub tasks: Vec<Task<I, O>>,
     pub scorers: Vec<Scorer<I, O, E>>,
     pub columns: Vec<(String, Column)>,
@@ -81,6 +85,14 @@ where
             });
         }
         Some(match job.step {
+            Step::SetUp => Call::Done(match self.fixture.as_ref()?(case) {
+                Ok(fixture) => Reply::Fixture(fixture),
+                Err(error) => Reply::Failed(failure_of(&*error)),
+            }),
+            Step::TearDown => {
+                drop(job.take_fixture());
+                Call::Done(Reply::Done)
+            }
             Step::Task => {
                 let input = match &self.cases[job.unit().position] {
                     Typed::Kept(_) if job.change.is_some() => from_json(&job.case().input),
@@ -125,6 +137,9 @@ fn score<I, O: Send + Sync + 'static, E>(
     };
     Some(match closure {
         Closure::Blocking(score) => Call::Done(Reply::Scores(score(&*output()?, case))),
+        Closure::Traced(score) => {
+            Call::Done(Reply::Scores(score(&*output()?, case, Trace::of(&job.result()?))))
+        }
         Closure::Async(score) => {
             let scoring = score(output()?, case.clone());
             Call::Pending(Box::pin(async { Reply::Scores(scoring.await) }))

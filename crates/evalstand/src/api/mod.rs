@@ -3,6 +3,7 @@
 mod bot;
 mod case;
 mod eval;
+mod fixture;
 pub mod harness;
 mod host;
 mod scorer;
@@ -12,6 +13,7 @@ mod trace;
 pub use bot::{Bot, async_conversation, conversation};
 pub use case::{Case, CaseError};
 pub use eval::Eval;
+pub use fixture::fixture;
 pub use scorer::{IntoScores, Scorer};
 pub use suite::{AnyEval, run_all};
 pub use trace::{trace, trace_async};

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use evalstand_core::Score;
 use evalstand_core::scorers::WhichTurns;
+use evalstand_core::trace::Trace;
 use evalstand_engine::host::Lane;
 use evalstand_engine::scoring::ScorerPlan;
 
 use super::{BoxFuture, Case};
 
 type Blocking<I, O, E> = dyn Fn(&O, &Case<I, E>) -> Vec<Score> + Send + Sync;
+type Traced<I, O, E> = dyn Fn(&O, &Case<I, E>, Trace) -> Vec<Score> + Send + Sync;
 type Async<I, O, E> = dyn Fn(Arc<O>, Arc<Case<I, E>>) -> BoxFuture<Vec<Score>> + Send + Sync;
 
 /// Judges outputs of type `O` for cases of type `Case<I, E>`. Every built-in scorer converts to one.
@@ -21,6 +23,7 @@ pub struct Scorer<I, O, E> {
 
 pub(super) enum Closure<I, O, E> {
     Blocking(Box<Blocking<I, O, E>>),
+    Traced(Box<Traced<I, O, E>>),
     Async(Box<Async<I, O, E>>),
     /// Takes the text of one turn.
     OfTurn(Box<Closure<I, String, E>>),
@@ -33,6 +36,16 @@ impl<I, O, E> Scorer<I, O, E> {
         score: impl Fn(&O, &Case<I, E>) -> R + Send + Sync + 'static,
     ) -> Self {
         let closure = Closure::Blocking(Box::new(move |output, case| score(output, case).into_scores()));
+        Self { plan: ScorerPlan::hosted(name, Lane::Blocking), closure: Some(closure) }
+    }
+
+    /// A closure of the output, the case and what the task did.
+    pub fn of_trace<R: IntoScores>(
+        name: &str,
+        score: impl Fn(&O, &Case<I, E>, Trace) -> R + Send + Sync + 'static,
+    ) -> Self {
+        let closure =
+            Closure::Traced(Box::new(move |output, case, trace| score(output, case, trace).into_scores()));
         Self { plan: ScorerPlan::hosted(name, Lane::Blocking), closure: Some(closure) }
     }
 
@@ -66,6 +79,9 @@ impl<I: 'static, O: 'static, E: 'static> Scorer<I, O, E> {
         let closure = self.closure.map(|closure| match closure {
             Closure::Blocking(score) => {
                 Closure::Blocking(Box::new(move |output, case| turn(score(output, case))))
+            }
+            Closure::Traced(score) => {
+                Closure::Traced(Box::new(move |output, case, trace| turn(score(output, case, trace))))
             }
             Closure::Async(score) => Closure::Async(Box::new(move |output, case| {
                 let scoring = score(output, case);

@@ -10,6 +10,8 @@ use evalstand_core::{CaseResult, Failure, Role, Score, Span, SpanKind};
 use evalstand_history::compared::FlipOutputs;
 use similar::{ChangeTag, TextDiff};
 
+pub(super) use super::field::{Field, without_minor};
+use super::steps;
 use super::figures::{count, decimal, dollars, duration, or_unknown, out_of};
 use super::screen::{Screen, Tone, clip};
 use super::turns::{self, Said, turns};
@@ -19,35 +21,6 @@ const BRIEF_LINES: usize = 6;
 /// A summary shows this many turns of a conversation in full.
 const BRIEF_TURNS: u32 = 4;
 const LONGEST_LABEL: usize = 24;
-
-/// A label and its text, which may have many lines.
-#[derive(Clone)]
-pub(super) struct Field {
-    pub label: String,
-    pub text: String,
-    pub tone: Tone,
-    /// Whether a summary leaves it out.
-    is_minor: bool,
-}
-
-impl Field {
-    pub fn new(label: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { label: label.into(), text: text.into(), tone: Tone::Plain, is_minor: false }
-    }
-
-    pub(super) fn toned(self, tone: Tone) -> Self {
-        Self { tone, ..self }
-    }
-}
-
-/// `fields` with a mark in place of each stretch of minor ones.
-pub(super) fn without_minor(fields: &[Field]) -> Vec<Field> {
-    let kept = |stretch: &[Field]| match stretch {
-        [only] => only.clone(),
-        _ => Field::new("…", format!("{} more lines", stretch.len())).toned(Tone::Dim),
-    };
-    fields.chunk_by(|a, b| a.is_minor && b.is_minor).map(kept).collect()
-}
 
 impl From<&Said> for Field {
     fn from(said: &Said) -> Self {
@@ -169,7 +142,10 @@ pub(super) fn result_fields(result: &CaseResult) -> Vec<Field> {
     let mut fields = vec![input_field(&result.case.input)];
     let plain =
         || Vec::from_iter(result.error.is_none().then(|| Field::new("output", shown(&result.output))));
-    fields.extend(conversation_fields(result).unwrap_or_else(plain));
+    match conversation_fields(result) {
+        Some(turns) => fields.extend(turns.into_iter().chain(steps::listed(result))),
+        None => fields.extend(steps::listed(result).into_iter().chain(plain())),
+    }
     fields.extend(result.error.iter().map(|it| Field::new("error", failure_text(it)).toned(Tone::Warning)));
     if !result.case.expected.is_null() {
         fields.push(Field::new("expected", shown(&result.case.expected)));
@@ -356,7 +332,9 @@ pub(super) fn trace_facts(trace: &Span) -> String {
     let kind =
         (![SpanKind::Model, SpanKind::Span].contains(&trace.kind)).then(|| serde_json::json!(trace.kind));
     let mut facts: Vec<String> = kind.iter().map(shown).chain(call.model.clone()).collect();
-    facts.push(trace.duration_ms.map_or("never ended".into(), duration));
+    // A step that is known only from messages has an outcome and no times.
+    let is_open = trace.output.is_null() && trace.error.is_none() && trace.tool_number.is_none();
+    facts.extend(trace.duration_ms.map(duration).or_else(|| is_open.then(|| "never ended".into())));
     facts.extend(call.first_token_ms.map(|ms| format!("first token {}", duration(ms))));
     if call.model.is_some() && trace.error.is_none() {
         let [sent, received] =
@@ -372,5 +350,5 @@ pub(super) fn trace_facts(trace: &Span) -> String {
     facts.extend(call.cached.then(|| "cached".into()));
     facts.extend((trace.role == Role::Scorer).then(|| "scoring".into()));
     facts.extend(trace.reused.then(|| "from an earlier run".into()));
-    format!("  {}", facts.join(" · "))
+    if facts.is_empty() { String::new() } else { format!("  {}", facts.join(" · ")) }
 }

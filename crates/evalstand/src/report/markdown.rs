@@ -110,10 +110,10 @@ fn comparison(compared: &Compared) -> String {
 }
 
 fn item(name: &str, outcome: &str, fields: &[Field]) -> String {
-    let lines = details::without_minor(fields)
-        .into_iter()
-        .take(24)
-        .map(|field| format!("\n  - {}: {}", text(field.label.trim_start()), text(field.text.trim_end())));
+    let lines = details::without_minor(fields).into_iter().take(32).map(|field| {
+        let colon = if field.label.is_empty() { "" } else { ": " };
+        format!("\n  - {}{colon}{}", text(field.label.trim_start()), text(field.text.trim_end()))
+    });
     format!("**{}** {}{}", text(name), text(outcome), lines.collect::<String>())
 }
 

@@ -12,6 +12,7 @@ use similar::{ChangeTag, TextDiff};
 use super::details::{
     Field, conversation_fields, failure_text, laid_out, score_field, span_fields, trace_facts, tree,
 };
+use super::steps::step_fields;
 use super::{Line, Tone, inert};
 
 /// How many bytes of each end of a huge text are laid out.
@@ -57,6 +58,10 @@ impl CasePage {
         }
         let scores = result.scores.iter().map(score_field).map(|it| (it.label, it.tone, it.text));
         page.labelled("scores", scores.collect());
+        page.labelled(
+            "steps",
+            step_fields(result).into_iter().map(|it| (it.label, it.tone, it.text)).collect(),
+        );
         if let Some(before) = before.filter(|it| it.output != result.output || it.error != result.error) {
             match (&before.error, &result.error) {
                 (None, None) => {

@@ -46,6 +46,10 @@ impl RegexMatch {
         Ok(rule)
     }
 
+    pub(super) fn finds(&self, text: &str) -> Result<bool, String> {
+        self.matcher()?.is_match(text)
+    }
+
     fn matcher(&self) -> Result<&Matcher, String> {
         let matcher = self.matcher.get_or_init(|| Matcher::new(&self.pattern, self.flags, self.full));
         matcher

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 use evalstand_core::value::Value;
-use evalstand_core::{Case, CaseResult, Failure};
+use evalstand_core::{Case, CaseResult, Failure, Span};
 use evalstand_dataset::{Interface, Log};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -47,7 +47,9 @@ pub(super) fn read(mut log: Log, batch_size: usize) -> Receiver<Lines> {
             if let Some(note) = ids.make_unique(&mut case.id, position) {
                 sender.send(Lines::Note(note))?;
             }
-            batch.push(result(position, case, output));
+            let mut traces = log.take_spans();
+            traces.iter_mut().enumerate().for_each(|(at, span)| span.id = Span::id_of(position, 1, at));
+            batch.push(CaseResult { traces, ..result(position, case, output) });
             if is_log && batch.len() >= batch_size {
                 sender.send(Lines::Batch(std::mem::take(&mut batch)))?;
             } else if !is_log && position >= PROBED {

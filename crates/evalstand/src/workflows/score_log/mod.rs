@@ -76,7 +76,7 @@ impl<'a> Scoring<'a> {
         scorers: Vec<ScorerPlan>,
         metrics: Vec<Metric>,
     ) -> Result<Self, String> {
-        let scorers = scorers.into_iter().map(needs::for_a_log).collect::<Result<_, _>>()?;
+        let scorers = scorers.into_iter().map(needs::for_a_log).collect();
         let eval = EvalPlan::without_task(declaration, scorers, vec![Arc::default()]);
         eval.validate_declared()?;
         let has_judges = eval.has_judges();

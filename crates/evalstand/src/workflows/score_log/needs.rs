@@ -7,24 +7,21 @@ use evalstand_core::{Case, CaseResult, ModelCall, Score, Span, SpanKind};
 use evalstand_engine::scoring::catalog::compares;
 use evalstand_engine::scoring::{ScorerPlan, Scoring};
 
-/// `scorer`, made to leave a row unmeasured that lacks what it needs; or why no log can have that.
-pub(super) fn for_a_log(scorer: ScorerPlan) -> Result<ScorerPlan, String> {
-    let Scoring::Rule(rule) = &scorer.scoring else { return Ok(scorer) };
+/// `scorer`, made to leave a row unmeasured that lacks what it needs.
+pub(super) fn for_a_log(scorer: ScorerPlan) -> ScorerPlan {
+    let Scoring::Rule(rule) = &scorer.scoring else { return scorer };
     let (is_met, lack): (fn(&Sample) -> bool, _) = match rule.name() {
-        "tool_calls" => {
-            return Err("`tool_calls` reads a task's trace, which a log has not; use it in an eval".into());
+        "tool_calls" | "no_tools" | "no_tool_errors" | "max_steps" | "no_loops" => {
+            (|row| !row.traces.is_empty(), "no `messages` with a turn of the assistant")
         }
-        "max_cost" => (|row| !row.traces.is_empty(), "no number in a `cost_usd` column"),
+        "max_cost" => (|row| row.traces.iter().any(Span::is_call), "no number in a `cost_usd` column"),
         "max_latency" => (|row| row.latency_ms.is_some(), "no number in a `latency_ms` column"),
         _ if compares(&scorer) => {
             (|row| !row.case.expected.is_null(), "no expected value; name its column with --expected-column")
         }
-        _ => return Ok(scorer),
+        _ => return scorer,
     };
-    Ok(ScorerPlan {
-        scoring: Scoring::Rule(Arc::new(Needing { rule: rule.clone(), is_met, lack })),
-        ..scorer
-    })
+    ScorerPlan { scoring: Scoring::Rule(Arc::new(Needing { rule: rule.clone(), is_met, lack })), ..scorer }
 }
 
 pub(super) fn reads_cost(scorer: &ScorerPlan) -> bool {
@@ -42,7 +39,7 @@ pub(super) fn amount(case: &Case, column: &str) -> Option<f64> {
 pub(super) fn recorded_call(line: &CaseResult) -> Option<Span> {
     Some(Span {
         call: ModelCall { cost_usd: Some(amount(&line.case, "cost_usd")?), ..ModelCall::default() },
-        id: Span::id_of(line.position, line.repeat, 0),
+        id: Span::id_of(line.position, line.repeat, line.traces.len()),
         name: "recorded".into(),
         kind: SpanKind::Model,
         reused: true,

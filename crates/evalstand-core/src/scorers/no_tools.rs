@@ -1,0 +1,36 @@
+//! [`NoTools`]: the task left some tools alone.
+
+use super::tool_use::{self, shown, tools_used};
+use super::{Nature, Rule, Sample, attempt, verdict};
+use crate::Score;
+
+/// Passes when the task called none of the tools in `names` or, if that is empty, no tool at all. A call
+/// that failed counts too.
+pub fn no_tools(names: impl IntoIterator<Item: Into<String>>) -> NoTools {
+    NoTools { names: tool_use::names(names) }
+}
+
+/// The scorer that [`no_tools`] returns.
+#[derive(Clone, Debug)]
+pub struct NoTools {
+    names: Vec<String>,
+}
+
+impl Rule for NoTools {
+    fn name(&self) -> &'static str {
+        "no_tools"
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::CONDUCT
+    }
+
+    fn score(&self, sample: &Sample) -> Score {
+        attempt(self, || {
+            let is_named = |name: &str| self.names.iter().any(|it| it == name);
+            let tools = tools_used(sample, is_named)?;
+            let found = tools.iter().find(|tool| self.names.is_empty() || is_named(tool.name));
+            Ok(verdict(self, found.map(|it| format!("{} was called", shown(it.name, it.arguments)))))
+        })
+    }
+}
