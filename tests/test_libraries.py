@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from judging import sections
 from mock_provider import Reply
 from seeing import NOVA, assert_seen, assert_signed_for, sign_with_aws_keys
 
@@ -136,3 +137,116 @@ def test_a_node_programs_calls_are_seen(project, provider):
     assert_seen(project, provider, len(CASES))
     (signed,) = (it for it in provider.requests if it.format == "converse")
     assert_signed_for(provider, signed)
+
+
+PASSAGES = ["Shoes may be returned within 30 days.", "Shipping is free."]
+SEARCH = f'''
+def search(query: str) -> list[str]:
+    """Searches the policy."""
+    if query == "fail":
+        raise ValueError("the index is down")
+    return {PASSAGES}
+'''
+# Each has the tool `search`, and tells its model when that raises.
+SEARCHERS = {
+    "LangGraph": """
+        from langchain_openai import ChatOpenAI
+        from langgraph.prebuilt import ToolNode, create_react_agent
+        agent = create_react_agent(ChatOpenAI(model="gpt-4o-mini"), ToolNode([search], handle_tool_errors=True))
+        def task(text):
+            return agent.invoke({"messages": [("user", text)]})["messages"][-1].content
+    """,
+    "OpenAI Agents SDK": AGENTS["OpenAI Agents SDK"].replace("refund", "search"),
+    "pydantic-ai": """
+        from pydantic_ai import Agent, ModelRetry
+        from pydantic import BaseModel
+        class Answer(BaseModel):
+            text: str
+        agent = Agent("openai:gpt-4o-mini", output_type=Answer)
+        @agent.tool_plain(name="search")
+        def retrying(query: str) -> list[str]:
+            try:
+                return search(query)
+            except ValueError as error:
+                raise ModelRetry(str(error))
+        async def task(text):
+            return (await agent.run(text)).output.text
+    """,
+    "LlamaIndex": """
+        from llama_index.core.agent.workflow import FunctionAgent
+        from llama_index.llms.openai import OpenAI
+        agent = FunctionAgent(tools=[search], llm=OpenAI(model="gpt-4o-mini"))
+        async def task(text):
+            return str(await agent.run(text))
+    """,
+}
+# Each puts what it retrieves in its prompt.
+PIPELINES = {
+    "LangChain": f"""
+        from langchain_core.embeddings import FakeEmbeddings
+        from langchain_core.vectorstores import InMemoryVectorStore
+        from langchain_openai import ChatOpenAI
+        store = InMemoryVectorStore.from_texts({PASSAGES}, FakeEmbeddings(size=1536))
+        def task(text):
+            found = " ".join(it.page_content for it in store.as_retriever().invoke(text))
+            return ChatOpenAI(model="gpt-4o-mini").invoke([("system", found), ("user", text)]).content
+    """,
+    "LlamaIndex": f"""
+        from llama_index.core import Document, MockEmbedding, VectorStoreIndex
+        from llama_index.llms.openai import OpenAI
+        documents = [Document(text=it) for it in {PASSAGES}]
+        index = VectorStoreIndex.from_documents(documents, embed_model=MockEmbedding(embed_dim=1536))
+        def task(text):
+            return str(index.as_query_engine(llm=OpenAI(model="gpt-4o-mini")).query(text))
+    """,
+}
+
+
+def searching(request):
+    if b"claims of fact" in request.raw:
+        return {
+            "claims": [{"claim": "30 days", "reasoning": "", "supported": b"within 30 days" in request.raw}]
+        }
+    if "tools" in request.body and not any(
+        it in request.raw for it in (b"tool_call_id", b"function_call_output")
+    ):
+        return Reply("", tool=("search", {"query": "fail" if b"Broken?" in request.raw else "shoes"}))
+    return (
+        Reply("", tool=("final_result", {"text": "A month"})) if b"final_result" in request.raw else "A month"
+    )
+
+
+def judged_passages(project, provider, code, questions, scorers):
+    provider.answer = searching
+    project.write("app.py", SEARCH + code.replace("\n        ", "\n"))
+    project.eval(f"""
+        from app import task
+        cases = [Case(it, it, None, {{"tool_calls": ["search"], "context": "Golden."}}) for it in {questions}]
+        evaluate(name="a", cases=cases, task=task, scorers=[faithfulness, {scorers}])
+    """)
+    done = project.run()
+    assert done.run["errors"] == 0, done
+    judged = next(it for it in map(sections, provider.requests) if it.get("question") == "Shoes?")
+    return [text for name, text in judged.items() if name.startswith("passage")]
+
+
+@pytest.mark.parametrize("library", SEARCHERS)
+def test_an_agents_tools_have_their_results_which_are_its_context(project, provider, library):
+    scorers = "tool_calls, no_tool_errors, max_steps(2)"
+    assert judged_passages(project, provider, SEARCHERS[library], ["Shoes?", "Broken?"], scorers) == PASSAGES
+    works, broken = project.results()
+    (tool,) = (it for it in works["traces"] if it["kind"] == "tool")
+    assert (tool["name"], tool["input"], PASSAGES[0] in str(tool["output"])) == (
+        "search",
+        {"query": "shoes"},
+        True,
+    )
+    assert [it["value"] for it in works["scores"]] == [1, 1, 1, 1]
+    assert [it["value"] for it in broken["scores"]] == [0, 0, 0, 1], broken["traces"]
+
+
+@pytest.mark.parametrize("library", PIPELINES)
+def test_a_pipeline_is_judged_on_what_its_model_was_given(project, provider, library):
+    found = " ".join(judged_passages(project, provider, PIPELINES[library], ["Shoes?"], ""))
+    assert all(it in found for it in PASSAGES) and "Golden" not in found
+    assert project.results()[0]["scores"][0]["value"] == 1

@@ -35,6 +35,11 @@ def given(parameters):
         ("actual=None, expected=None", "OE"),
         ("text, target=5", "O5"),
         ("expected, *rest", "E("),
+        ("input, output", "iO"),
+        ("input, answer", "iO"),
+        ("input, a, b", "iOE"),
+        ("metadata, expected, input, output, case", "{EiOC"),
+        ("output, input=None", "Oi"),
     ],
 )
 def test_a_name_that_says_what_it_is_gets_that(parameters, values):
@@ -50,11 +55,10 @@ def test_a_name_that_says_what_it_is_gets_that(parameters, values):
         ("correct_count, total", "unclear what `total` is"),
         ("case, a, b", "unclear what `b` is"),
         ("a, *, output", "unclear what `a` is"),
-        ("input, output", "case.input"),
-        ("input, expected", "case.input"),
-        ("question, answer", "case.input"),
-        ("prompt, response", "case.input"),
-        ("output, question", "case.input"),
+        ("output, traces", "name it `trace`"),
+        ("question, answer", "name it `input`"),
+        ("prompt, response", "name it `input`"),
+        ("output, question", "name it `input`"),
     ],
 )
 def test_a_scorer_that_could_get_the_wrong_thing_is_refused(parameters, said):

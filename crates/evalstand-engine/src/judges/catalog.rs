@@ -145,12 +145,7 @@ pub(crate) const JUDGES: &[JudgeEntry] = &[
         &["votes", "sees"],
         refusal,
     ),
-    entry(
-        "goal_reached",
-        "A model finds that the user's goal was reached.",
-        OF_RUBRIC,
-        goal_reached,
-    ),
+    entry("goal_reached", "A model finds that the user's goal was reached.", OF_RUBRIC, goal_reached),
     entry(
         "prefers",
         "A model compares the output with the expected value, in both orders.",

@@ -11,9 +11,9 @@ use evalstand_history::compared::FlipOutputs;
 use similar::{ChangeTag, TextDiff};
 
 pub(super) use super::field::{Field, without_minor};
-use super::steps;
 use super::figures::{count, decimal, dollars, duration, or_unknown, out_of};
 use super::screen::{Screen, Tone, clip};
+use super::steps;
 use super::turns::{self, Said, turns};
 
 /// How many lines of one field a summary shows.

@@ -1,0 +1,168 @@
+"""Scoring what an agent did: its tools, its steps and what it retrieved."""
+
+import json
+
+import pytest
+from conftest import ROOT
+from judging import rated, scores, sections
+from mock_provider import Reply
+
+AGENT = """
+from evalstand import llm
+import json
+
+def refund(order):
+    if order != "7":
+        raise KeyError(order)
+    return "refunded"
+
+def agent(question):
+    messages = [{"role": "user", "content": question}]
+    while (reply := llm.call("gpt-6-luna", messages)).tool_calls:
+        (call,) = reply.tool_calls
+        try:
+            result = refund(**call["arguments"])
+        except KeyError as error:
+            result = f"KeyError: {error}"
+        function = {"name": call["name"], "arguments": json.dumps(call["arguments"])}
+        asked = {"id": call["id"], "type": "function", "function": function}
+        messages.append({"role": "assistant", "tool_calls": [asked]})
+        messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
+    return reply.text
+
+cases = [Case(it, it, metadata={"tool_calls": ["refund"]}) for it in "78"]
+"""
+
+
+def answer(request):
+    if "response_format" in request.body:
+        return rated(5)
+    order, *rest = request.body["messages"]
+    return "Done." if rest else Reply("", tool=("refund", {"order": order["content"]}))
+
+
+@pytest.fixture
+def agent(project, provider):
+    provider.answer = answer
+    return lambda scorers: project.eval(
+        f"{AGENT}evaluate(name='a', cases=cases, task=agent, scorers=[{scorers}])"
+    )
+
+
+def test_a_tool_that_raised_was_not_called_and_every_screen_shows_the_steps(project, agent):
+    agent(
+        "tool_calls, no_tool_errors, max_steps(2), no_loops, no_tools(['delete']),"
+        "lambda output, trace: [(it.name, it.result, it.error) for it in trace.tools]"
+        " == [('refund', 'refunded', None)] and len(trace.calls) == 2 and trace.passages == ['refunded']"
+    )
+    done = project.evalstand("run")
+    good, bad = project.results()
+    assert (done.code, good["status"]) == (1, "passed"), done
+    assert [it["passed"] for it in bad["scores"]] == [False, False, True, True, True, False]
+    assert scores(bad)["tool_calls"]["metadata"]["reason"].endswith("since it failed: KeyError: '8'")
+    assert [it["kind"] for it in good["traces"]] == ["model", "model", "tool"]
+    steps = """step 1 refund({"order": "8"}) failed: KeyError: '8' step 2 says Done."""
+    for text in (done.out, project.evalstand("show", "last").out):
+        assert steps in " ".join(text.split()), text
+    assert "- step 2: says Done." in project.evalstand("show", "last", "--output", "markdown").out
+
+
+def test_a_judge_sees_the_steps_only_when_asked_to(project, provider, agent):
+    agent("helpfulness(sees='trace'), relevance")
+    assert project.run("-k", "7").code == 0
+    plain, traced = sorted((sections(it) for it in provider.requests[2:]), key=len)
+    assert "trace" not in plain
+    assert [json.loads(line) for line in traced["trace"].splitlines()] == [
+        {"step": 1, "tool": "refund", "arguments": '{"order": "7"}', "result": "refunded"},
+        {"step": 2, "model_said": "Done."},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("calls", "size", "mark"), [(2, 10**5, "characters left out"), (3000, 9, "lines left out")]
+)
+def test_a_long_trace_keeps_its_ends_and_is_marked(project, provider, calls, size, mark):
+    provider.answer = rated(5)
+    project.eval(f"""
+        def task(text):
+            for n in range({calls}):
+                with trace(f"tool{{n}}", kind="tool", output="A" + "é" * {size} + "Z"):
+                    pass
+            return text
+        evaluate(name="a", cases=[Case("a", "x")], task=task, scorers=[helpfulness(sees="trace")])
+    """)
+    assert project.run().code == 0
+    shown = sections(provider.requests[0])["trace"]
+    assert mark in shown and 25_000 < len(shown.encode()) < 60_200
+    assert '"tool0","result":"Aé' in shown and f"tool{calls - 1}" in shown and shown.endswith('éZ"}')
+    assert project.results()[0]["scores"][0]["metadata"]["trace_shortened"]
+
+
+def test_a_trace_that_may_lack_calls_is_not_measured(project, provider):
+    project.eval("""
+        import subprocess, sys
+        evaluate(name="a", cases=[Case("a", "x")], task=lambda _: subprocess.call([sys.executable, "-V"]),
+                 scorers=[lambda trace: not trace.tools, no_tools(), helpfulness(sees="trace")])
+    """)
+    assert project.run().code == 2
+    errors = [it["error"] for it in project.results()[0]["scores"]]
+    assert len(errors) == 3 and all(it.startswith("not measured: the task started") for it in errors), errors
+
+
+def test_what_was_retrieved_comes_before_the_cases_context(project, provider):
+    project.eval("""
+        def task(text):
+            with trace("index", kind="retrieval", output=[]):
+                return "I do not know."
+        evaluate(name="a", cases=[Case("a", "Q", "A", {"context": "A"})], task=task, scorers=[context_recall])
+    """)
+    assert (project.run().run["scorers"]["context_recall"]["mean"], provider.requests) == (0, [])
+
+
+def test_a_logs_messages_are_its_trace_however_they_end(project):
+    call = {"id": "1", "type": "function", "function": {"name": "pay", "arguments": '{"n": 1}'}}
+    hi, done = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Done"}
+    paid = [
+        hi,
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "ok"},
+    ]
+    used = {"type": "tool_use", "id": "1", "name": "pay", "input": {"n": 1}}
+    refused = {"type": "tool_result", "tool_use_id": "1", "content": "no", "is_error": True}
+    rows = {
+        "whole": ([*paid, done], "passed"),
+        "thanked": ([*paid, done, hi], "passed"),
+        "stopped": (paid, "passed"),
+        "idle": ([hi, done], "failed"),
+        "refused": (
+            [hi, {"role": "assistant", "content": [used]}, {"role": "user", "content": [refused]}, done],
+            "failed",
+        ),
+        "unanswered": ([hi], "error"),
+    }
+    expected = [{"name": "pay", "arguments": {"n": 1}}]
+    lines = [
+        {"id": id, "messages": it, "tool_calls": expected, "cost_usd": 0.5} for id, (it, _) in rows.items()
+    ]
+    lines.append({"id": "plain", "question": "Hi", "response": "Done", "tool_calls": [], "cost_usd": 0.5})
+    project.write("log.jsonl", "\n".join(map(json.dumps, lines)))
+    project.evalstand("score", "log.jsonl", "--scorer", "tool_calls", "max_steps: 2", "max_cost: 1")
+    *found, plain = project.results()
+    assert {it["case_id"]: it["status"] for it in found} == {id: status for id, (_, status) in rows.items()}
+    assert (found[1]["input"], found[1]["output"]) == (paid, "Done")
+    assert [it["passed"] for it in plain["scores"]] == [None, None, True]
+
+
+def test_tool_calls_agrees_with_the_reward_of_real_trajectories(project, public_data):
+    changing = ["book_reservation", "cancel_reservation", "send_certificate"]
+    changing += [f"update_reservation_{it}" for it in ("baggages", "flights", "passengers")]
+    scorer = json.dumps({"tool_calls": {"order": "any", "only": changing, "failed": "^Error"}})
+    project.evalstand("score", public_data / "taubench/trajectories.jsonl", "--scorer", scorer)
+    results = project.results()
+    assert len(results) == 100 and all(it["status"] != "error" for it in results)
+    assert sum(it["scores"][0]["value"] == it["metadata"]["reward"] for it in results) == 98
+
+
+def test_the_example_needs_no_key(project):
+    done = project.run(ROOT / "examples/refund_agent")
+    assert (done.code, done.run["passed"]) == (0, 3), done
