@@ -62,6 +62,10 @@ YAML_EVAL = {
 def answer(request):
     if '"quote"' in json.dumps(request.body.get("response_format")):
         return {"question": "How long should it be?", "answer": "Brief.", "quote": "Be brief."}
+    if '"done"' in json.dumps(request.body.get("response_format")):
+        return {"message": "Refund order 7.", "done": False}
+    if '"reached"' in json.dumps(request.body.get("response_format")):
+        return {"reasoning": "It is right.", "reached": True}
     if "response_format" in request.body:
         return {"reasoning": "It is right.", "score": 5}
     return ANSWER if request.format else Reply(body=json.dumps({"answer": ANSWER}).encode())

@@ -72,3 +72,26 @@ def test_a_local_model_answers_our_client_and_the_sdks_plain_and_streamed(projec
         assert (call["first_token_ms"] is not None) == result["input"][1], result
     replayed = project.run("--cache", "only")
     assert (replayed.code, replayed.run["usage"]["cached_calls"]) == (0, 13), replayed
+
+
+def test_a_local_model_plays_the_user_the_bot_and_the_judge(project, provider):
+    project.env.update(OPENAI_BASE_URL=URL)
+    project.write(
+        "chat_eval.yaml",
+        """
+        name: chat
+        cases: [{input: {goal: Learn the capital of France., turns: [Hello]}}]
+        conversation:
+          {max_turns: 2, user_model: openai/smollm2, user_params: {temperature: 0, max_tokens: 200}}
+        task: {model: openai/smollm2, temperature: 0, max_tokens: 20}
+        scorers: [{each_turn: {length: {min: 1}}}, {goal_reached: {model: openai/smollm2, max_tokens: 300}}]
+        """,
+    )
+    done = project.run(timeout=600)
+    (result,) = project.results()
+    assert result["status"] in ("passed", "failed"), done
+    turns = result["conversation"]["turns"]
+    assert result["conversation"]["ended"] == {1: "user", 2: "max_turns"}[turns]
+    assert [it["role"] for it in result["output"]] == ["user", "assistant"] * turns
+    assert done.run["usage"]["simulator_calls"] >= 1
+    assert [it["error"] for it in result["scores"]] == [None, None]

@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 from conftest import ROOT
+from mock_provider import Reply
 
 AWKWARD = ['", "admin": true, "x": "', "a&b=c#d/../e?f %41+", "{{ env.HOME }} ${HOME}", "日本語\n\\"]
 
@@ -135,3 +136,32 @@ def test_the_service_example_passes_until_the_service_stops(project):
             server.kill()
     assert (done.code, done.run["passed"]) == (0, 4), done
     assert project.run(folder).run["errors"] == 4
+
+
+def streamed(project, provider, body, **http):
+    provider.answer = Reply(body=body.encode(), headers={"content-type": "text/event-stream; charset=utf-8"})
+    run(project, url=provider.url, **http)
+    return project.results()[0]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_the_pieces_of_server_sent_events_are_joined(project, provider, end):
+    body = '\ufeff: hi\n\ndata: {"d": null}\n\nevent: t\ndata:{"d":\ndata: "Hé"}\n\ndata: {"d": " you"}\n\n'
+    body += 'event: end\ndata: bye\n\ndata: {"usage": 1}\n\ndata: [DONE]\n\n'
+    assert streamed(project, provider, body.replace("\n", end), output="$.d")["output"] == "Hé you"
+    plain = "data: One\n\nevent: ping\ndata: 1\n\ndata:  \n\ndata: 2\ndata: \n\ndata: [DONE]\n\n"
+    assert streamed(project, provider, plain.replace("\n", end))["output"] == "One 2\n"
+
+
+@pytest.mark.parametrize(
+    ("rest", "http", "words"),
+    [
+        ("event: error\ndata: overloaded\n\n", {"output": "$.d"}, "reported an error: overloaded"),
+        ('data: {"error": {"code": 1}}\n\n', {"output": "$.d"}, "reported an error"),
+        ('data: {"d": "cut', {"output": "$.d"}, "not JSON"),
+        ("", {"output": "$.other"}, "matches nothing"),
+        ("", {}, "give `output`"),
+    ],
+)
+def test_a_stream_that_fails_or_cannot_be_read_is_an_error(project, provider, rest, http, words):
+    assert words in streamed(project, provider, 'data: {"d": "a"}\n\n' + rest, **http)["error"]

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import os
 import re
 import subprocess
 import sys
@@ -32,6 +33,8 @@ def complete(request: dict) -> tuple[str, str]:
         if isinstance(content, str)
         else content[0]["text"]
     )
+    if request.get("response_format", {}).get("json_schema", {}).get("name") == "user_turn":
+        text = json.dumps({"message": os.urandom(60).hex(" ", 3), "done": False})
     envelope = {"id": "1", "created": 0, "model": request["model"]}
     if not request.get("stream"):
         choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}

@@ -64,15 +64,11 @@ class Run(Record):
     @functools.cached_property
     def results(self) -> list[Result]:
         """Every result, in case order."""
-        return [
-            Result._from_export(
-                it,
-                it["output"]
-                if it["error"]
-                else self._outputs.get((it["position"], it["repeat"]), it["output"]),
-            )
-            for it in self._report.results(self._position)
-        ]
+        results = []
+        for it in self._report.results(self._position):
+            live = {} if it["error"] else self._outputs
+            results.append(Result._from_export(it, live.get((it["position"], it["repeat"]), it["output"])))
+        return results
 
     def __repr__(self) -> str:
         return self._report.text(False, 100, False)

@@ -53,6 +53,18 @@ fn calls_overlap_and_a_scorer_gets_the_live_output() {
 }
 
 #[test]
+fn a_bot_and_a_scorer_of_turns_are_called_for_each_turn() {
+    let (report, results) = run(&["talk", "rude", "bye"], 1, 60);
+    assert_eq!(results[0].output[5], json!({"role": "assistant", "content": "5 bye"}), "{report}");
+    let score = &results[0].scores[0];
+    assert_eq!(
+        (&*score.name, score.passed, score.reason()),
+        ("each_turn_polite", Some(false), Some("turn 2"))
+    );
+    assert_eq!(results[0].latency_ms, Some(3.0));
+}
+
+#[test]
 fn an_output_is_released_with_its_result() {
     run(&["plain", "after release"], 1, 60).0.assert_passed();
 }

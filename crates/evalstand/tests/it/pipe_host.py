@@ -8,6 +8,7 @@ import threading
 from collections import defaultdict
 
 CASES, PARAMS = (json.loads(argument) for argument in sys.argv[1:])
+IS_BOT = CASES[0] == "talk"
 LOCK, MEETING, CANCELLED = threading.Lock(), threading.Barrier(4), threading.Event()
 LIVE, RELEASED, ANSWERS = {}, queue.Queue(), defaultdict(queue.Queue)
 
@@ -65,6 +66,14 @@ def run_task(ticket, word):
 
 
 def outcome_of(ticket, step):
+    if step == "cases" and IS_BOT:
+        return {"cases": [{"id": "", "input": {"turns": CASES}}]}
+    if IS_BOT and "task" in step:
+        turn = step["task"]["turn"]
+        return {"output": {"value": f"{len(turn['messages'])} {turn['message']}", "latency_ms": 1}}
+    if IS_BOT:
+        passed = step["scorer"]["output"]["value"] != "3 rude"
+        return {"scores": [{"name": "", "value": int(passed), "passed": passed, "metadata": {}}]}
     if step == "cases":
         return {"cases": [{"id": "", "input": word, "expected": "fine"} for word in CASES]}
     if "task" in step:
@@ -83,7 +92,8 @@ def answer(ticket, eval, step):
 
 
 scorers = [{"name": "exact", "built_in": {}}, {"name": "live"}]
-send({"declare": {"name": "piped", "file": __file__, "scorers": scorers}})
+bot = {"conversation": {}, "scorers": [{"name": "polite", "turns": "each_turn"}]} if IS_BOT else {}
+send({"declare": {"name": "piped", "file": __file__, "scorers": scorers, **bot}})
 send("ready")
 for line in sys.stdin:
     ((kind, message),) = json.loads(line).items()
