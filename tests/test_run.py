@@ -46,7 +46,8 @@ def test_json_is_the_only_output_whatever_the_users_code_prints(project):
     assert [run[key] for key in ("total", "passed", "failed", "scored", "errors")] == [3, 2, 1, 0, 0]
     assert run["scorers"]["exact"]["ci95"] == pytest.approx([0.20765960, 0.93850806])
     assert (run["usage"]["calls"], run["usage"]["cost_usd"], run["metadata"]) == (0, None, {"model": "m"})
-    assert project.evalstand("show", run["id"][:3], "--output", "json").run == run == project.history()[0]
+    assert project.evalstand("show", run["id"][:3], "--output", "json").run == run
+    assert run.pop("failures")[0]["cases"] == ["c"] and run == project.history()[0]
 
 
 @pytest.mark.parametrize(

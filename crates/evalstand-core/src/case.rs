@@ -53,6 +53,14 @@ impl Case {
         self.named("difficulty")
     }
 
+    /// The groups that a value of the metadata puts a case in: one for each item of a list, or else one.
+    #[doc(hidden)]
+    pub fn names_in(value: &Value) -> impl Iterator<Item = String> {
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        let names = items.iter().filter(|it| !it.is_null()).map(value::display);
+        names.map(|name| composed(&name).into()).filter(|name: &String| !name.is_empty())
+    }
+
     fn named(&self, key: &str) -> Option<Cow<'_, str>> {
         let name = self.metadata.get(key).filter(|name| !name.is_null())?;
         // A list of one tag names the same group as the tag does.

@@ -3,6 +3,7 @@
 
 pub mod baseline;
 mod case;
+pub mod causes;
 pub mod compare;
 pub mod conversation;
 pub mod event;
@@ -14,6 +15,7 @@ pub mod host_messages;
 mod judge_facts;
 pub mod keyword;
 pub mod metrics;
+pub mod picks;
 mod result;
 mod score;
 pub mod score_names;

@@ -13,6 +13,16 @@ pub fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String 
     }
 }
 
+/// [`hint`], or `otherwise` where that would list too many names to read.
+pub fn brief_hint<'a>(name: &str, known: impl IntoIterator<Item = &'a String>, otherwise: &str) -> String {
+    const MOST_LISTED: usize = 20;
+    let known: Vec<&str> = known.into_iter().map(String::as_str).collect();
+    match known.len() <= MOST_LISTED || is_near(name, known.iter().copied(), 0.55) {
+        true => hint(name, known),
+        false => otherwise.into(),
+    }
+}
+
 /// Whether `name` is more alike than `likeness`, from 0 to 1, to any of the `known` names.
 pub fn is_near<'a>(name: &str, known: impl IntoIterator<Item = &'a str>, likeness: f64) -> bool {
     let lower = name.to_lowercase();

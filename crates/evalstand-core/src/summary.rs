@@ -194,6 +194,12 @@ impl Column<'_> {
 }
 
 impl Group {
+    /// The figures of the cases at `positions`, in a run whose eval declared the scorers named in `declared`.
+    pub fn of_cases(tally: &Tally, declared: &[String], positions: impl IntoIterator<Item = usize>) -> Self {
+        let cases: Vec<&CaseTally> = positions.into_iter().filter_map(|at| tally.cases.get(&at)).collect();
+        Self::of(tally, &cases, &columns(tally, declared))
+    }
+
     fn of(tally: &Tally, cases: &[&CaseTally], columns: &[Column]) -> Self {
         let mut counts = Counts::default();
         cases.iter().for_each(|case| counts += case.counts);

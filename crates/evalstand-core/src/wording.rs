@@ -27,6 +27,15 @@ pub fn shell_word(word: &str) -> String {
     }
 }
 
+/// [`shell_word`], unless `word` holds what a screen would respell, or some shell would act on within quotes.
+pub fn pasteable(word: &str) -> Option<String> {
+    let risky = if cfg!(windows) { "\"$`%!" } else { "\\!" };
+    let is_safe = |letter: char| {
+        letter.is_alphanumeric() || ((letter == ' ' || letter.is_ascii_graphic()) && !risky.contains(letter))
+    };
+    (!word.is_empty() && word.chars().all(is_safe)).then(|| shell_word(word))
+}
+
 /// What serde_json found wrong, without its own line and column.
 pub fn json_cause(error: &serde_json::Error) -> String {
     let message = error.to_string();

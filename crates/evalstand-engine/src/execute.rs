@@ -21,18 +21,23 @@ pub fn select(runner: &Runner, mut evals: Vec<Declared>) -> Result<Vec<RunPlan>,
     for Declared { declaration, load } in evals {
         let ruled_out =
             keyword.as_ref().is_some_and(|it| !it.may_match(&plan::eval_keywords(&declaration, settings)));
-        if ruled_out || runner.is_stopped() {
+        if ruled_out || !settings.picks.may_have(&declaration.name) || runner.is_stopped() {
             continue;
         }
         runner.set_payer(Payer::Eval(declaration.name.clone()));
         match load().and_then(|eval| eval.validate().map(|()| eval).map_err(Failure::new)) {
             Ok(eval) => {
                 results += RunPlan::count(&eval, settings, results)?;
-                runs.extend(RunPlan::all(eval, settings).into_iter().filter(|run| !run.units.is_empty()))
+                runs.extend(RunPlan::all(eval, settings))
             }
             Err(failure) => runner.report(Problem { place: declaration.place(), failure }),
         }
     }
+    if declared > 0 && !runner.is_stopped() && !runner.had_problem() {
+        let has_cases = runs.iter().any(|run| !run.units.is_empty());
+        plan::check_picks(&settings.picks, &Vec::from_iter(&runs), has_cases)?;
+    }
+    runs.retain(|run| !run.units.is_empty());
     if let Some(watching) = &settings.watching {
         runs.iter_mut().for_each(|run| watching::arrange(watching, run));
     }

@@ -64,11 +64,16 @@ impl Reference {
             Self::Run(id) => Ok(store.find(id)?),
             Self::File(path) => Err(format!("{} is a file, not a run", project::shown(path))),
             Self::Variant(name) => store
-                .latest(None, |run| run.is_complete() && run.info.variant.as_ref() == Some(name))?
+                .latest(None, |run| {
+                    run.is_complete() && !run.info.picked && run.info.variant.as_ref() == Some(name)
+                })?
                 .ok_or_else(|| format!("no complete run is of a variant `{name}`; see `evalstand history`")),
             Self::Last => store
                 .latest(None, |run| {
-                    run.is_complete() && run.info.shard.is_none() && run.info.varied.is_none()
+                    run.is_complete()
+                        && run.info.shard.is_none()
+                        && run.info.varied.is_none()
+                        && !run.info.picked
                 })?
                 .ok_or_else(|| "history has no complete run yet; make one with `evalstand run`".into()),
         }
@@ -125,8 +130,20 @@ pub fn require_complete(run: &Run) -> Result<(), String> {
     Ok(())
 }
 
-/// Says why `run` cannot be a baseline, if its inputs were varied.
+/// Says why `run` cannot be a baseline, if its cases were picked.
+pub fn require_unpicked(run: &Run) -> Result<(), String> {
+    match run.info.picked {
+        true => Err(format!(
+            "run {} is of picked cases only, so it cannot be a baseline; name a whole run",
+            run.id
+        )),
+        false => Ok(()),
+    }
+}
+
+/// Says why `run` cannot be a baseline, if its cases were picked or its inputs varied.
 pub fn require_plain(run: &Run) -> Result<(), String> {
+    require_unpicked(run)?;
     run.info.varied.as_ref().map_or(Ok(()), |varied| {
         let (id, kind) = (&run.id, varied.kind);
         Err(format!("run {id} is of --vary {kind}, so it cannot be a baseline; name the plain run"))
@@ -165,6 +182,7 @@ pub fn last_of(coming: &RunInfo, settings: &Settings) -> Result<Option<String>, 
                 || run.verdict.as_ref().is_none_or(|it| it.exit_code == Exit::Passed))
             && run.info.variant == coming.variant
             && run.info.varied.is_none()
+            && !run.info.picked
             && (!run.info.partial || (coming.partial && run.info.planned >= coming.planned))
     };
     Ok(Store::read(&settings.db)?.latest(Some(&coming.eval), fits)?.map(|run| run.id))

@@ -2,6 +2,7 @@
 
 pub mod baseline;
 pub mod browse;
+pub mod causes;
 pub mod compared;
 pub mod labels;
 pub mod session;

@@ -36,9 +36,10 @@ impl Settings {
         let overrides = overrides
             .into_iter()
             .map(|(key, value, origin)| Ok(Override { key, value: snapshot(&value)?, origin }));
-        settings::Settings::load(&overrides.collect::<PyResult<Vec<_>>>()?)
-            .map(Self)
-            .map_err(Refusal::new_err)
+        let mut settings =
+            settings::Settings::load(&overrides.collect::<PyResult<Vec<_>>>()?).map_err(Refusal::new_err)?;
+        evalstand_history::causes::find_picks(&mut settings).map_err(Refusal::new_err)?;
+        Ok(Self(settings))
     }
 
     /// The same settings, with a budget that all who name `file` share.
@@ -74,6 +75,12 @@ impl Settings {
     #[getter]
     fn dotenv(&self) -> Vec<(String, String)> {
         self.0.dotenv.clone()
+    }
+
+    /// Refuses picks that name nothing in `runs`, or that leave no case.
+    fn check_picks(&self, runs: Vec<PyRef<RunPlan>>, has_cases: bool) -> PyResult<()> {
+        let runs: Vec<_> = runs.iter().map(|run| &run.0).collect();
+        plan::check_picks(&self.0.picks, &runs, has_cases).map_err(Refusal::new_err)
     }
 
     /// The runs that these settings make of `eval`.

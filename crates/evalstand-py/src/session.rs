@@ -147,6 +147,7 @@ impl Session {
             paths: from_root(paths),
             ignored: from_root(ignored),
             keyword,
+            picks: self.runner.settings().picks.clone(),
             left_out: left_out.iter().map(|(run, _)| run.0.key).collect(),
         };
         let narrow = |(run, indices): &(PyRef<RunPlan>, Vec<usize>)| {

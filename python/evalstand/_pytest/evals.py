@@ -53,6 +53,7 @@ class Evals:
     @functools.cached_property
     def settings(self) -> _native.Settings:
         given = {name: self.config.getoption(f"--eval-{name}") for name, *_ in plugin.FLAGS}
+        given |= {name: [given[name]] for name in ("case", "category") if given[name]}
         overrides = [
             (name, value, f"--eval-{name}")
             for name, values in given.items()
@@ -167,11 +168,13 @@ class Evals:
                 and not item.is_skipped
             ):
                 self._selected.setdefault(item.run, []).append(item)
-        if self._selected:
-            try:
+        try:
+            if self.runs and not self._problems:
+                self.settings.check_picks(self.runs, any(isinstance(it, EvalItem) for it in session.items))
+            if self._selected:
                 self._prepare()
-            except _native.Refusal as refusal:
-                raise pytest.UsageError(str(refusal)) from None
+        except _native.Refusal as refusal:
+            raise pytest.UsageError(str(refusal)) from None
         return (yield)
 
     def _prepare(self) -> None:

@@ -39,6 +39,7 @@ _BARE = (
 """The Python evalstand's spellings, which work where no other plugin has them."""
 
 _GATE_FLAGS = ("--eval-threshold", "--eval-baseline", "--eval-require-improvement")
+_PICK_FLAGS = ("--eval-case", "--eval-category", "--eval-failed", "--eval-cause")
 _EVALS = pytest.StashKey["Evals"]()
 _BUDGET_FILE = pytest.StashKey[str]()
 
@@ -206,9 +207,10 @@ class _Controller:
             evals_of(self._config).note_report(report)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        """A gate that was asked for on the command line, and met no eval, must not pass."""
+        """A gate or a pick that was asked for on the command line, and met no eval, must not pass."""
         config = self._config
-        asked = [it for it in map(str, config.invocation_params.args) if it.startswith(_GATE_FLAGS)]
+        flags = _GATE_FLAGS + _PICK_FLAGS
+        asked = [it for it in map(str, config.invocation_params.args) if it.startswith(flags)]
         has_run = _EVALS in config.stash and config.stash[_EVALS].has_run
         if asked and not has_run and session.exitstatus == 0 and not config.getoption("collectonly"):
             print(

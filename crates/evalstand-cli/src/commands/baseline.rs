@@ -26,8 +26,10 @@ pub enum Baseline {
 #[derive(Args, Serialize)]
 #[command(
     allow_negative_numbers = true,
-    mut_arg("max_failures", |flag| flag.hide(true)),
-    mut_arg("vary", |flag| flag.hide(true)),
+    mut_args(|flag| match flag.get_id().as_str() {
+        "max_failures" | "vary" | "case" | "category" | "failed" | "cause" => flag.hide(true),
+        _ => flag,
+    }),
     after_help = "Example:\n  evalstand baseline save --to baseline.json\n  evalstand run --baseline baseline.json"
 )]
 pub struct Save {
@@ -64,6 +66,10 @@ impl Baseline {
     pub fn execute(self, python: Option<PathBuf>) -> Result {
         let Self::Save(save) = self;
         let settings = flags::settings(&save)?;
+        if !settings.picks.is_empty() {
+            let flags = settings.picks.flags();
+            return Err(format!("a baseline holds whole evals; leave out {flags}").into());
+        }
         check_replaceable(&save.to)?;
         match save.stored_run() {
             Some(run) => save.write_stored(&run, &settings),

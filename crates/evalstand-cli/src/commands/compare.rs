@@ -8,7 +8,7 @@ use evalstand::internal::report::Detail;
 use evalstand::{Report, Run};
 use evalstand_core::gate::Finding;
 use evalstand_core::summary::Summary;
-use evalstand_history::baseline::{Baseline, Reference, baseline_of};
+use evalstand_history::baseline::{Baseline, Reference, baseline_of, require_unpicked};
 use evalstand_history::compared::{Compared, Side};
 use evalstand_history::store::Store;
 use evalstand_project::settings::Settings;
@@ -63,6 +63,14 @@ impl Compare {
             findings
                 .extend(found.into_iter().map(|it| Finding { message: lead.clone() + &it.message, ..it }));
         }
+        if let Some(newest) = report.store.latest(None, |_| true)?.filter(|run| run.info.picked)
+            && report.runs.iter().all(|run| run.id != newest.id)
+        {
+            let id = &newest.id;
+            report
+                .notes
+                .push(format!("The newest run, {id}, is of picked cases only, and is not compared here."));
+        }
         report.appraise_judges(&settings);
         report.decide(findings);
         self.report.deliver(&report, Detail::Comparisons)
@@ -81,7 +89,7 @@ impl Compare {
         let other_run = |source: &Source, is_alone: bool| -> Result<Source> {
             let (eval, variant, id) = source.names();
             let is_like = |run: &Run| is_alone && run.info.varied.is_none() || run.info.variant == *variant;
-            let fits = |run: &Run| run.is_complete() && run.id != id && is_like(run);
+            let fits = |run: &Run| run.is_complete() && !run.info.picked && run.id != id && is_like(run);
             let none = || format!("`{eval}` has no second complete run; make one with `evalstand run`");
             Ok(Source::Run(Box::new(store.latest(Some(eval), fits)?.ok_or_else(none)?)))
         };
@@ -119,6 +127,9 @@ fn pair_up(mut before: Vec<Source>, after: Vec<Source>) -> Result<Vec<[Source; 2
 
 /// Adds the comparison to `report`, and returns what the gate finds in it.
 fn compare([before, after]: [Source; 2], settings: &Settings, report: &mut Report) -> Result<Vec<Finding>> {
+    if let Source::Run(run) = &before {
+        require_unpicked(run)?;
+    }
     let (earlier, later) = thread::scope(|threads| {
         let earlier = threads.spawn(|| before.numbers(&Store::read(&settings.db)?));
         let later = after.numbers(&report.store);

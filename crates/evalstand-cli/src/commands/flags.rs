@@ -103,7 +103,7 @@ fn add_flag(command: Command, (name, flag): (&'static str, Flag)) -> Command {
     match name {
         "keyword" => command.arg(arg.long(None).short('k')),
         "max_failures" => command.arg(arg.long("exitfirst").short('x')),
-        "threshold" => command.arg(arg.action(ArgAction::Append)),
+        "threshold" | "case" | "category" => command.arg(arg.action(ArgAction::Append)),
         "dask" => command.arg(arg.conflicts_with("pdb")),
         "cache" => {
             let off = Arg::new("no_cache").long("no-cache").help("The same as --cache none");

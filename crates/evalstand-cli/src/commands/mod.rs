@@ -7,9 +7,11 @@ mod compare;
 mod completions;
 mod dataset;
 mod export;
+mod failures;
 mod flags;
 mod generate;
 mod history;
+mod import;
 mod init;
 mod list;
 mod merge;
@@ -40,8 +42,10 @@ pub enum Command {
     List(list::List),
     History(history::History),
     Show(show::Show),
+    Failures(Box<failures::Failures>),
     Compare(compare::Compare),
     Export(export::Export),
+    Import(import::Import),
     Review(Box<review::Review>),
     Agreement(agreement::Agreement),
     Calibrate(Box<calibrate::Calibrate>),
@@ -78,6 +82,8 @@ impl Command {
             Self::List(command) => command.execute(python),
             Self::History(command) => command.execute(),
             Self::Show(command) => command.execute(),
+            Self::Failures(command) => command.execute(),
+            Self::Import(command) => command.execute(),
             Self::Compare(command) => command.execute(),
             Self::Serve(command) => command.execute(),
             Self::Export(command) => command.execute(),

@@ -41,6 +41,7 @@ impl Work {
         let here = [".".into()];
         let paths = if paths.is_empty() { &here } else { paths };
         let mut found = discover::discover(paths)?;
+        evalstand_history::causes::find_picks(&mut settings)?;
         settings.command = evalstand_history::store::new_id();
         settings.searched = paths.iter().filter_map(|path| discover::absolute(path).ok()).collect();
         // History and the child know a file by its name as text.

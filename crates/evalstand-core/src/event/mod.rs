@@ -199,6 +199,9 @@ pub struct RunInfo {
     pub planned: u64,
     /// True when only some of the eval's cases were selected.
     pub partial: bool,
+    /// True when [`crate::picks::Picks`] left cases out, so that it never stands in for the eval.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub picked: bool,
     /// The shard that the run is of, if it is only one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::RunKey;
 use crate::gate::Gate;
+use crate::picks::Picks;
 
 /// What one `evalstand run` set out to do. Its fields are the settings of their names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +28,9 @@ pub struct Invocation {
     pub lost: Vec<String>,
     /// The `-k` expression.
     pub keyword: Option<String>,
+    /// The cases that were picked.
+    #[serde(skip_serializing_if = "Picks::is_empty")]
+    pub picks: Picks,
     /// How many cases of each eval were drawn.
     pub sample: Option<usize>,
     /// The seed of that draw.
@@ -58,6 +62,9 @@ pub struct Selection {
     pub ignored: Vec<String>,
     /// The `-k` expression.
     pub keyword: Option<String>,
+    /// The cases that were picked.
+    #[serde(default, skip_serializing_if = "Picks::is_empty")]
+    pub picks: Picks,
     /// The runs that are declared, and of which no case was selected.
     pub left_out: Vec<RunKey>,
 }

@@ -3,6 +3,7 @@
 mod case_scorers;
 mod cases;
 mod eval;
+mod picked;
 mod remainder;
 mod run;
 mod sequential;
@@ -12,5 +13,6 @@ mod varied;
 pub use case_scorers::CaseScorers;
 pub use cases::{Cases, CasesBuilder};
 pub use eval::{Declaration, Declared, EvalPlan, Sources, TaskPlan};
+pub use picked::check_picks;
 pub use run::{RunPlan, eval_keywords};
 pub use sequential::Sequential;

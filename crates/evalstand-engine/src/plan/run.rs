@@ -119,6 +119,9 @@ impl RunPlan {
             info,
             scoring_order,
         };
+        if !settings.picks.is_empty() {
+            run.keep_picked(&settings.picks);
+        }
         if let Some(keyword) = settings.keyword() {
             run.units = run.matching(&keyword, settings);
         }

@@ -24,6 +24,8 @@ pub struct Query {
     pub category: Option<String>,
     /// The case's difficulty.
     pub difficulty: Option<String>,
+    /// The key of a group of failures.
+    pub cause: Option<String>,
     /// A scorer that gave the result a value.
     pub scorer: Option<String>,
     /// The lowest value of that scorer.
@@ -103,6 +105,12 @@ impl RunIndex {
                 && is_named(&query.difficulty, entry.difficulty, &self.difficulties)
                 && column.is_none_or(|at| entry.value(at).is_some_and(|value| range.contains(&value)))
         });
+        if let Some(key) = &query.cause {
+            let groups = store.grouping(run)?.finish().into_iter().filter(|group| group.key == *key);
+            let places: HashSet<_> =
+                groups.flat_map(|it| it.units).map(|it| (it.position, it.repeat)).collect();
+            found.retain(|entry| places.contains(&(entry.position, entry.repeat)));
+        }
         let key = self.sort_key(query.sort.as_deref().unwrap_or_default());
         let sign = if query.order == Order::Desc { -1.0 } else { 1.0 };
         let keyed = |entry: &Entry| {

@@ -30,7 +30,7 @@ pub enum StoreError {
     /// Two commands tried to resume one run.
     #[error("another command has resumed run {0}; wait for it to end")]
     Taken(String),
-    /// No run, or more than one, has this name.
+    /// No run, or more than one, has this name, or the run has no such part.
     #[error("{0}")]
     NoSuchRun(String),
 }

@@ -1,8 +1,10 @@
 //! [`Store`]: the history of runs, in one SQLite file that several processes may share.
 
 mod error;
+mod failures;
 mod namesakes;
 mod packed;
+mod parts;
 mod prune;
 mod read;
 mod resume;

@@ -4,7 +4,9 @@
 use std::io::{self, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use evalstand_core::value;
+use evalstand_core::Span;
+use evalstand_core::causes::failed_tool;
+use evalstand_core::value::{self, Value};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zstd::stream::{Encoder, decode_all};
@@ -16,6 +18,7 @@ const LONGEST_NEAR: usize = 1 << 17;
 /// How far back a repeat is found, as a power of two: the most that a decoder takes unasked.
 const WINDOW_LOG: u32 = 27;
 const START: &str = r#"{"zstd":""#;
+const FAILED_TOOL: &str = r#","failed_tool":"#;
 
 /// `value` as JSON: its own, or an object whose first key holds that compressed.
 pub(super) fn pack(value: &impl Serialize) -> rusqlite::Result<String> {
@@ -26,6 +29,27 @@ pub(super) fn pack(value: &impl Serialize) -> rusqlite::Result<String> {
     let bytes =
         compress(json.as_bytes()).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
     Ok(format!("{START}{}\"}}", BASE64_STANDARD.encode(bytes)))
+}
+
+/// [`pack`], with a second key that names the [`failed_tool`], so that failures are grouped without unpacking.
+pub(super) fn pack_spans(spans: &[Span]) -> rusqlite::Result<String> {
+    let mut stored = pack(&spans)?;
+    if let Some(call) = stored.starts_with(START).then(|| failed_tool(spans)).flatten() {
+        stored.insert_str(stored.len() - 1, &format!("{FAILED_TOOL}{}", Value::from(&*call.name)));
+    }
+    Ok(stored)
+}
+
+/// The name of the [`failed_tool`] in what [`pack_spans`] wrote.
+pub(super) fn failed_tool_in(stored: &str) -> io::Result<Option<String>> {
+    if let Some((_, rest)) = stored.strip_prefix(START).and_then(|rest| rest.split_once('"')) {
+        let name = rest.strip_prefix(FAILED_TOOL).and_then(|name| name.strip_suffix('}'));
+        return Ok(name.map(serde_json::from_str).transpose()?);
+    }
+    if !(stored.contains(r#""kind":"tool""#) && stored.contains(r#""error":""#)) {
+        return Ok(None);
+    }
+    Ok(failed_tool(&unpack::<Vec<Span>>(stored)?).map(|call| call.name.clone()))
 }
 
 fn compress(plain: &[u8]) -> io::Result<Vec<u8>> {

@@ -271,7 +271,7 @@ pub(crate) fn read_whole(row: &Row) -> rusqlite::Result<CaseResult> {
 }
 
 /// A JSON column, in which SQL's NULL stands for an empty value.
-fn json<T: DeserializeOwned + Default>(row: &Row, column: usize) -> rusqlite::Result<T> {
+pub(super) fn json<T: DeserializeOwned + Default>(row: &Row, column: usize) -> rusqlite::Result<T> {
     let Some(text) = row.get_ref(column)?.as_str_or_null()? else { return Ok(T::default()) };
     Ok(value::from_own_json(text).map_err(FromSqlError::other)?)
 }

@@ -39,6 +39,9 @@ pub struct Run {
     /// What its gate made of it; unknown if its command did not get that far, or was of release 0.1.
     #[serde(default)]
     pub verdict: Option<Box<Decision>>,
+    /// The largest groups of what went wrong. Filled in when a report is made of its results.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub failures: Option<Vec<evalstand_core::causes::Group>>,
 }
 
 /// Whether every planned result of a run is in.
@@ -78,6 +81,7 @@ impl Run {
             summary,
             outside_usage: None,
             verdict: None,
+            failures: None,
         }
     }
 

@@ -3,11 +3,11 @@
 use std::fs::{self, File};
 
 use evalstand_core::{Case, CaseResult};
-use rusqlite::{Statement, TransactionBehavior, params};
+use rusqlite::{Connection, Statement, TransactionBehavior, params};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::packed::pack;
+use super::packed::pack_spans;
 use super::{Result, Run, Store};
 
 impl Store {
@@ -26,35 +26,35 @@ impl Store {
     pub(crate) fn add<'a>(&self, results: impl Iterator<Item = (&'a Run, &'a CaseResult)>) -> Result<()> {
         self.with(|connection| {
             let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            {
-                let mut add_case = commit
-                    .prepare_cached("INSERT OR IGNORE INTO cases VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-                let mut find_case =
-                    commit.prepare_cached("SELECT key FROM cases WHERE id = ? AND digest = ?")?;
-                let mut add_result = commit.prepare_cached(
-                    "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                )?;
-                for (run, result) in results {
-                    let case_key = case_key(&result.case, &mut add_case, &mut find_case)?;
-                    add_result.execute(params![
-                        run.key,
-                        result.position as i64,
-                        result.repeat,
-                        case_key.unwrap_or_else(|| commit.last_insert_rowid()),
-                        result.status() as u8,
-                        result.scores.iter().filter_map(|score| score.value).reduce(f64::min),
-                        result.latency_ms,
-                        json(&result.scores)?,
-                        result.error.as_ref().map(json).transpose()?,
-                        (!result.traces.is_empty()).then(|| pack(&result.traces)).transpose()?,
-                        json(&result.output)?,
-                        Some(&result.printed).filter(|printed| !printed.is_empty()),
-                        (!result.columns.is_empty()).then(|| json(&result.columns)).transpose()?,
-                        result.converted,
-                    ])?;
-                }
-            }
+            add_results(&commit, results)?;
             commit.commit()
+        })
+    }
+
+    /// Stores a run from elsewhere, with the results that `feed` passes on, in one commit. It stores nothing if
+    /// `feed` fails, or if the run is there already, which gives false.
+    pub fn import<E>(
+        &self,
+        run: &Run,
+        feed: impl FnOnce(&mut dyn FnMut(&CaseResult)) -> std::result::Result<(), E>,
+    ) -> Result<std::result::Result<bool, E>> {
+        self.with(|connection| {
+            let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let insert = "INSERT OR IGNORE INTO runs (id, eval, record) VALUES (?, ?, ?)";
+            if commit.execute(insert, params![run.id, run.info.eval, json(run)?])? == 0 {
+                return Ok(Ok(false));
+            }
+            let (run, mut stored) = (Run { key: commit.last_insert_rowid(), ..run.clone() }, Ok(()));
+            let fed = feed(&mut |result| {
+                if stored.is_ok() {
+                    stored = add_results(&commit, [(&run, result)].into_iter());
+                }
+            });
+            stored?;
+            if fed.is_ok() {
+                commit.commit()?;
+            }
+            Ok(fed.map(|()| true))
         })
     }
 
@@ -73,6 +73,37 @@ impl Store {
         let _ = self.lock_path(&run.id).map(fs::remove_file);
         Ok(())
     }
+}
+
+fn add_results<'a>(
+    commit: &Connection,
+    results: impl Iterator<Item = (&'a Run, &'a CaseResult)>,
+) -> rusqlite::Result<()> {
+    let mut add_case =
+        commit.prepare_cached("INSERT OR IGNORE INTO cases VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    let mut find_case = commit.prepare_cached("SELECT key FROM cases WHERE id = ? AND digest = ?")?;
+    let mut add_result =
+        commit.prepare_cached("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    for (run, result) in results {
+        let case_key = case_key(&result.case, &mut add_case, &mut find_case)?;
+        add_result.execute(params![
+            run.key,
+            result.position as i64,
+            result.repeat,
+            case_key.unwrap_or_else(|| commit.last_insert_rowid()),
+            result.status() as u8,
+            result.scores.iter().filter_map(|score| score.value).reduce(f64::min),
+            result.latency_ms,
+            json(&result.scores)?,
+            result.error.as_ref().map(json).transpose()?,
+            (!result.traces.is_empty()).then(|| pack_spans(&result.traces)).transpose()?,
+            json(&result.output)?,
+            Some(&result.printed).filter(|printed| !printed.is_empty()),
+            (!result.columns.is_empty()).then(|| json(&result.columns)).transpose()?,
+            result.converted,
+        ])?;
+    }
+    Ok(())
 }
 
 /// The key of a case that was already stored, or `None` when it has just been added.

@@ -1,11 +1,12 @@
 //! The name and the meaning of each setting, the same for flags, variables and files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::Duration;
 
 use evalstand_core::keyword::Keyword;
+use evalstand_core::picks::Picks;
 use evalstand_core::suggest;
 use evalstand_core::value::{self, Value};
 use evalstand_llm::Price;
@@ -55,6 +56,14 @@ pub fn flags() -> impl Iterator<Item = (&'static str, Flag)> {
 pub(super) const KEYS: &[(&str, Setter, Option<Flag>)] = &[
     ("keyword", |it, given| put(&mut it.keyword, Keyword::parse(&given.text()).map(|_| Some(given.text()))),
         flag(SELECTION, "EXPR", "Only cases whose id, eval, variant or file matches, as in pytest: \"refund and not slow\"")),
+    ("case", |it, given| put(&mut it.picks.cases, given.names()),
+        flag(SELECTION, "ID", "Only the case with just this id; may be repeated")),
+    ("category", |it, given| put(&mut it.picks.categories, given.names()),
+        flag(SELECTION, "NAME", "Only the cases of this category; may be repeated")),
+    ("failed", |it, given| put(&mut it.picks.failed, given.flag()),
+        flag(SELECTION, "", "Only the cases that failed, or ended in an error, when they last ran")),
+    ("cause", |it, given| put(&mut it.picks.cause, Ok(Some(given.text()))),
+        flag(SELECTION, "RUN:KEY", "Only the cases of one group of `evalstand failures`")),
     ("sample", |it, given| put(&mut it.sample, given.whole(1..=1_000_000_000).map(Some)),
         flag(SELECTION, "N", "Only N random cases of each eval, the same ones each time")),
     ("seed", |it, given| put(&mut it.seed, given.whole(0..=u64::MAX)),
@@ -176,6 +185,14 @@ impl Given<'_> {
             Some([]) => "none".into(),
             Some(items) => items.iter().map(value::display).collect::<Vec<_>>().join(","),
             None => self.text(),
+        }
+    }
+
+    /// One name or a list of them. A name may hold a comma, and an empty list must not stand for all.
+    fn names(&self) -> Outcome<BTreeSet<String>> {
+        match self.0.as_array().map_or(std::slice::from_ref(self.0), Vec::as_slice) {
+            [] => Err(self.expected("at least one name")),
+            names => Ok(Picks::spelled(names.iter().map(value::display))),
         }
     }
 

@@ -4,7 +4,7 @@ mod keys;
 mod sources;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use evalstand_core::event::RunKey;
@@ -66,6 +66,8 @@ pub struct Settings {
     pub shard_file: Option<PathBuf>,
     /// The `-k` expression.
     pub keyword: Option<String>,
+    /// The cases that were asked for by id, by category or for having failed.
+    pub picks: evalstand_core::picks::Picks,
     /// After this many failures or errors, no more work starts.
     pub max_failures: Option<u32>,
     /// Whether errors open a debugger, which makes the run serial and untimed.
@@ -113,7 +115,7 @@ pub struct Settings {
 impl Settings {
     fn defaults(root: PathBuf) -> Self {
         Self {
-            db: root.join(DATA_FOLDER).join("history.sqlite"),
+            db: Self::default_db(&root),
             labels: root.join("annotations.jsonl"),
             root,
             concurrency: 8,
@@ -122,6 +124,11 @@ impl Settings {
             trace_sdks: true,
             ..Self::default()
         }
+    }
+
+    /// The history of the project at `root`, where no setting names another.
+    pub fn default_db(root: &Path) -> PathBuf {
+        root.join(DATA_FOLDER).join("history.sqlite")
     }
 
     /// The file of cached replies.

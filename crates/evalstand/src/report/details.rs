@@ -139,16 +139,22 @@ pub(super) fn score_tone(score: &Score) -> Tone {
 }
 
 pub(super) fn result_fields(result: &CaseResult) -> Vec<Field> {
-    let mut fields = vec![input_field(&result.case.input)];
+    let mut fields = outcome_fields(result, &result.case.expected);
+    fields.insert(0, input_field(&result.case.input));
+    fields
+}
+
+/// What became of a case, with what was `expected` unless that is null.
+pub(super) fn outcome_fields(result: &CaseResult, expected: &Value) -> Vec<Field> {
     let plain =
         || Vec::from_iter(result.error.is_none().then(|| Field::new("output", shown(&result.output))));
-    match conversation_fields(result) {
-        Some(turns) => fields.extend(turns.into_iter().chain(steps::listed(result))),
-        None => fields.extend(steps::listed(result).into_iter().chain(plain())),
-    }
+    let mut fields: Vec<Field> = match conversation_fields(result) {
+        Some(turns) => turns.into_iter().chain(steps::listed(result)).collect(),
+        None => steps::listed(result).into_iter().chain(plain()).collect(),
+    };
     fields.extend(result.error.iter().map(|it| Field::new("error", failure_text(it)).toned(Tone::Warning)));
-    if !result.case.expected.is_null() {
-        fields.push(Field::new("expected", shown(&result.case.expected)));
+    if !expected.is_null() {
+        fields.push(Field::new("expected", shown(expected)));
     }
     fields.extend(result.scores.iter().map(score_field));
     fields.extend(result.columns.iter().map(|(title, value)| Field::new(title, value::display(value))));
@@ -158,7 +164,7 @@ pub(super) fn result_fields(result: &CaseResult) -> Vec<Field> {
     fields
 }
 
-fn input_field(input: &Value) -> Field {
+pub(super) fn input_field(input: &Value) -> Field {
     Field::new("input", turns::as_text(input).unwrap_or_else(|| shown(input)))
 }
 

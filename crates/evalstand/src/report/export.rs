@@ -81,16 +81,27 @@ impl<'a> From<&'a CaseResult> for Exported<'a> {
     }
 }
 
+/// Passes on the results that have one of `statuses`, or all if there are none.
+fn write_each(
+    store: &Store,
+    run: &Run,
+    statuses: &[Status],
+    mut write: impl FnMut(CaseResult) -> io::Result<()>,
+) -> io::Result<()> {
+    let is_wanted = |result: &CaseResult| statuses.is_empty() || statuses.contains(&result.status());
+    store.write_each(run, |result| if is_wanted(&result) { write(result) } else { Ok(()) })
+}
+
 /// Writes one result a line, in case order.
-pub fn export_jsonl(store: &Store, run: &Run, out: &mut dyn Write) -> io::Result<()> {
-    store.write_each(run, |result| {
+pub fn export_jsonl(store: &Store, run: &Run, statuses: &[Status], out: &mut dyn Write) -> io::Result<()> {
+    write_each(store, run, statuses, |result| {
         serde_json::to_writer(&mut *out, &Exported::from(&result))?;
         writeln!(out)
     })
 }
 
 /// Writes one result a row, in case order, with a column for each scorer and custom column.
-pub fn export_csv(store: &Store, run: &Run, out: &mut dyn Write) -> io::Result<()> {
+pub fn export_csv(store: &Store, run: &Run, statuses: &[Status], out: &mut dyn Write) -> io::Result<()> {
     const FIXED: [&str; 11] = [
         "case_id",
         "repeat",
@@ -118,7 +129,7 @@ pub fn export_csv(store: &Store, run: &Run, out: &mut dyn Write) -> io::Result<(
     }
     let mut csv = csv::Writer::from_writer(out);
     csv.write_record(&header)?;
-    store.write_each(run, |result| {
+    write_each(store, run, statuses, |result| {
         let it = Exported::from(&result);
         let score_errors = result
             .scores

@@ -2,8 +2,8 @@
 
 use std::io;
 
-use evalstand_core::{Status, result_name};
-use evalstand_history::store::{Run, Which};
+use evalstand_core::result_name;
+use evalstand_history::store::Run;
 
 use super::details::{self, Field};
 use super::figures::{self, count, decimal};
@@ -16,6 +16,7 @@ const SIZE_LIMIT: usize = 60_000;
 const RUNS_IN_FULL: usize = 2;
 const MOST_ROWS: usize = 60;
 const MOST_RESULTS: usize = 10;
+const MOST_CAUSES: usize = 5;
 const MOST_FINDINGS: usize = 8;
 const LONGEST_TEXT: usize = 300;
 
@@ -26,6 +27,9 @@ impl Report {
         let mut blocks = vec![match self.exit_code {
             _ if self.awaits_merge() => "### evalstand: shard measured\n".into(),
             _ if self.had_no_bar() => "### evalstand: measured, and no bar was set\n".into(),
+            Some(exit) if self.is_picked() => {
+                format!("### evalstand: {}, on picked cases only\n", exit.as_str().to_lowercase())
+            }
             Some(exit) => format!("### evalstand: {}\n", exit.as_str().to_lowercase()),
             None => "### evalstand\n".into(),
         }];
@@ -54,6 +58,19 @@ impl Report {
         } else {
             blocks.push(table(&Table::of_runs(&self.runs)));
         }
+        let mut causes = Vec::new();
+        for run in &self.runs {
+            let digest = self.digest(run, MOST_CAUSES)?;
+            if !digest.causes.rows.is_empty() {
+                let title = format!("**{}**: what went wrong\n", text(&run.info.title()));
+                causes.push(joined(&[title, table(&digest.causes)]));
+            }
+        }
+        blocks.push(if causes.len() > RUNS_IN_FULL {
+            folded("What went wrong", &causes)
+        } else {
+            joined(&causes)
+        });
         blocks.extend(self.comparisons.iter().map(comparison));
         for run in &self.runs {
             let means = if in_full { String::new() } else { self.means(run) };
@@ -79,9 +96,8 @@ impl Report {
     }
 
     fn run_details(&self, run: &Run) -> io::Result<String> {
-        let results = self.store.results(run, Which::Worst, MOST_RESULTS).map_err(io::Error::other)?;
-        let news = results.iter().filter(|result| self.is_news(result));
-        let explained = news.filter(|result| result.status() <= Status::Failed).map(|result| {
+        let digest = self.digest(run, MOST_RESULTS)?;
+        let explained = digest.examples.iter().map(|result| {
             let name = result_name(&result.case.id, result.repeat, run.info.repeat);
             item(&name, result.status().as_str(), &details::result_fields(result))
         });
@@ -92,7 +108,8 @@ impl Report {
             table(&figures::categories(&run.summary)),
             remarks(figures::remarks(&run.summary)),
         ];
-        Ok(joined(&[&parts[..], &[list(explained, MOST_RESULTS)]].concat()))
+        let more = digest.more.as_ref().map(|more| format!("{more}.\n")).unwrap_or_default();
+        Ok(joined(&[&parts[..], &[list(explained, MOST_RESULTS), more]].concat()))
     }
 }
 

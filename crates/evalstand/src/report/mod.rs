@@ -1,14 +1,17 @@
 //! [`Report`]: what a command found, and each way of drawing it.
 
 mod agreement;
+mod causes;
 mod details;
 mod export;
+mod failures;
 mod field;
 mod figures;
 mod junit;
 mod live;
 mod markdown;
 mod page;
+mod parts;
 mod review;
 mod screen;
 mod steps;
@@ -28,13 +31,16 @@ use evalstand_project::settings::Settings;
 use serde::Serialize;
 
 pub use self::agreement::{Calibrated, Ranking, draw_agreement};
+pub(crate) use self::causes::{results_at, went_wrong};
 pub use self::details::{explain, laid_out, score_label};
 pub use self::export::{Exported, export_csv, export_jsonl};
+pub use self::failures::{Example, Explanation, FailingRun, FailureGroup, Failures, Theme};
 pub use self::figures::{
     UNKNOWN, cost, count, decimal, dollars, duration, or_unknown, out_of, p_value, percent,
 };
 pub use self::live::{Running, progress, spend};
 pub use self::page::{CasePage, width_of, wrap};
+pub use self::parts::{Breakdown, OneCase};
 pub use self::review::{draw_item, draw_progress, draw_reveal, draw_rubric};
 pub use self::screen::{Line, Screen, Tone, clip, inert};
 pub use self::steps::steps;
@@ -97,6 +103,11 @@ impl Report {
     fn without_bar(&self) -> Vec<String> {
         let lacks_bar = |run: &&Run| run.verdict.as_ref().is_some_and(|verdict| !verdict.has_bar);
         self.runs.iter().filter(lacks_bar).map(|run| run.info.title()).collect()
+    }
+
+    /// Whether cases were left out of a run by `--case`, `--category`, `--failed` or `--cause`.
+    fn is_picked(&self) -> bool {
+        self.runs.iter().any(|run| run.info.picked)
     }
 
     /// Whether it ended well only because nothing could have failed it.

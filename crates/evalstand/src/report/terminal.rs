@@ -11,6 +11,7 @@ use evalstand_core::wording::some_of;
 use evalstand_core::{CaseResult, Status, result_name, value};
 use evalstand_history::store::{Run, Which};
 
+use super::causes::{Digest, went_wrong};
 use super::details::{self, Field, draw_fields};
 use super::figures::{self, count, decimal, duration, or_unknown};
 use super::{Cell, Compared, Report, Screen, Table, Tone};
@@ -113,6 +114,7 @@ impl Report {
         let errors: u32 = self.runs.iter().map(|run| run.summary.overall.counts.errors).sum();
         let any = |test: fn(&Comparison) -> bool| self.comparisons.iter().any(|it| test(&it.comparison));
         let all = [
+            (self.is_picked(), "only picked cases ran, which says nothing of the others".into()),
             (!self.without_bar().is_empty(), format!("no bar was set for {}", some_of(&self.without_bar()))),
             (errors > 0, format!("{} ended in an error", count(errors, "result"))),
             (
@@ -150,11 +152,13 @@ impl Report {
         let is_explained = |it: &Compared| {
             (it.before_run == run.id || it.after_run == run.id) && it.comparison.unvouched_failures.is_empty()
         };
-        let detail = match self.comparisons.iter().any(is_explained) {
-            true if summary.overall.counts.errors == 0 && detail < Detail::Show => Detail::Figures,
-            _ => detail,
-        };
-        self.draw_results(screen, run, detail)
+        match self.comparisons.iter().any(is_explained) {
+            _ if detail <= Detail::Figures => Ok(()),
+            true if summary.overall.counts.errors == 0 && detail < Detail::Show => {
+                draw_table(screen, &self.digest(run, detail.limits().1)?.causes)
+            }
+            _ => self.draw_results(screen, run, detail),
+        }
     }
 
     /// What stopped the run, such as a refused key, is said once: in the verdict.
@@ -171,23 +175,18 @@ impl Report {
             let listed: Vec<_> = read(Which::All, rows)?.into_iter().filter(is_news).collect();
             draw_table(screen, &results_table(run, &listed))?;
         }
-        if explained == 0 {
-            return Ok(());
-        }
-        let (mut results, stopped): (Vec<_>, Vec<_>) =
-            read(Which::Worst, explained)?.into_iter().partition(is_news);
-        if results.is_empty() && !stopped.is_empty() && run.summary.overall.counts.failed == 0 {
-            return Ok(());
-        }
+        let Digest { causes, examples: mut results, more } = self.digest(run, explained)?;
+        draw_table(screen, &causes)?;
         // Values with no verdict need attention only where a bar was missed.
         let missed_a_bar =
             self.findings.iter().any(|it| it.exit_code == Exit::Failed) || detail == Detail::Show;
         let is_imperfect = |result: &CaseResult| {
             result.scores.iter().any(|score| !score.not_applicable && score.value < Some(1.0))
         };
-        results.retain(|result| result.status() <= Status::Failed || (missed_a_bar && is_imperfect(result)));
-        let counts = run.summary.overall.counts;
-        let unexplained = ((counts.failed + counts.errors) as usize).saturating_sub(results.len());
+        if missed_a_bar && went_wrong(run) < explained {
+            let lowest = read(Which::Worst, explained)?.into_iter();
+            results.extend(lowest.filter(|result| result.status() > Status::Failed && is_imperfect(result)));
+        }
         if detail == Detail::Show {
             let shown: HashSet<_> = results.iter().map(|result| (result.position, result.repeat)).collect();
             results.extend(
@@ -198,13 +197,10 @@ impl Report {
         }
         results.iter().try_for_each(|result| draw_result(screen, run, result, detail))?;
         let everything = format!("`evalstand show {} --full` has every result", run.id);
-        let more = match (unexplained, self.store.is_saved()) {
-            (0, _) if detail == Detail::Show && total > rows => format!("  {everything}"),
-            (0, _) => return Ok(()),
-            (_, true) => format!("  {unexplained} more need attention; {everything}"),
-            (_, false) => format!("  {unexplained} more need attention"),
+        let Some(more) = more.or((detail == Detail::Show && total > rows).then_some(everything)) else {
+            return Ok(());
         };
-        screen.line(&[(Tone::Dim, &more)])?;
+        screen.line(&[(Tone::Dim, &format!("  {more}"))])?;
         screen.gap()
     }
 }
@@ -258,7 +254,7 @@ pub(super) fn draw_remarks(screen: &mut Screen, remarks: Vec<(&str, String)>) ->
     screen.gap()
 }
 
-fn results_table(run: &Run, results: &[CaseResult]) -> Table {
+pub(super) fn results_table(run: &Run, results: &[CaseResult]) -> Table {
     let scorers: Vec<&String> = run.summary.overall.scorers.keys().collect();
     let columns: Vec<&String> =
         results.iter().map(|it| it.columns.keys().collect()).max_by_key(Vec::len).unwrap_or_default();

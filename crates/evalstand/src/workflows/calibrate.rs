@@ -43,6 +43,7 @@ impl CalibrationJob {
             repeat,
             sample,
             keyword,
+            picks: Default::default(),
             max_failures,
             cache,
             no_store,

@@ -65,6 +65,7 @@ pub fn conclude(session: Session, settings: &Settings) -> Report {
         report.runs.iter().for_each(|run| _ = report.store.drop_replies(run));
     }
     report.appraise_judges(settings);
+    report.group_failures(settings);
     report.decide(findings);
     report
 }

@@ -46,6 +46,7 @@ fn plan_rescore(runner: &Runner, mut evals: Vec<Declared>, id: &str) -> Result<V
 /// Cases are matched by id, so a corrected expected value counts.
 fn give_outputs(runner: &Runner, mut run: RunPlan, stored: &Run, store: &Store) -> Result<RunPlan, String> {
     let eval = run.eval.clone();
+    run.info.picked |= stored.info.picked;
     let key = |unit: &Unit| (Case::pairing_key(eval.cases.id(unit.position)), unit.repeat);
     let wanted: HashMap<_, Unit> = run.units.iter().map(|unit| (key(unit), *unit)).collect();
     let (mut units, mut left_out) = (Vec::new(), 0_u64);

@@ -76,6 +76,7 @@ fn invocation_of(runs: &[Arc<RunPlan>], settings: &Settings) -> Invocation {
         pruned: Vec::new(),
         lost: Vec::new(),
         keyword,
+        picks: settings.picks.clone(),
         sample,
         seed,
         vary,

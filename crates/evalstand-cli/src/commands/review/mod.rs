@@ -211,7 +211,7 @@ impl Review {
 
 /// The runs that the project's evals would make, for their rubrics.
 fn project_runs(settings: &Settings, python: Option<PathBuf>) -> Result<Vec<RunInfo>> {
-    let listing = Settings { keyword: None, sample: Some(1), ..settings.clone() };
+    let listing = Settings { keyword: None, picks: Default::default(), sample: Some(1), ..settings.clone() };
     let mut runs = Vec::new();
     for event in Work::list(std::slice::from_ref(&settings.root), listing, python)? {
         match event {

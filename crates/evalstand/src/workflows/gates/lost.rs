@@ -9,6 +9,7 @@ use evalstand_core::compare::Options;
 use evalstand_core::event::RunKey;
 use evalstand_core::keyword::Keyword;
 use evalstand_core::origin::Selection;
+use evalstand_core::tally::CaseTally;
 use evalstand_engine::plan::RunPlan;
 use evalstand_history::baseline::Baselines;
 use evalstand_project as project;
@@ -59,8 +60,8 @@ pub(super) fn removed_cases(baseline: &Baseline, run: &RunPlan, selection: &Sele
     matching(baseline, selection).filter(|id| !present.contains(&Case::pairing_key(id))).cloned().collect()
 }
 
-/// The ids of the cases of `baseline` that `-k` selects.
-fn matching<'a>(baseline: &'a Baseline, selection: &Selection) -> impl Iterator<Item = &'a String> {
+/// The ids of the cases of `baseline` that `-k` and the picks select.
+fn matching<'a>(baseline: &'a Baseline, selection: &'a Selection) -> impl Iterator<Item = &'a String> {
     let (file, keyword) = (baseline.file.as_deref().unwrap_or_default(), selection.keyword.as_deref());
     let keyword = keyword.and_then(|it| Keyword::parse(it).ok());
     let shared: Vec<String> = file
@@ -69,8 +70,11 @@ fn matching<'a>(baseline: &'a Baseline, selection: &Selection) -> impl Iterator<
         .chain(baseline.variant.as_deref())
         .map(str::to_lowercase)
         .collect();
-    let ids = baseline.tally.cases.values().map(|case| &case.id);
-    ids.filter(move |id| {
+    let is_picked = |case: &&CaseTally| {
+        let category = || case.category.as_deref().map(Into::into);
+        selection.picks.has(&baseline.eval, |variant| *variant == baseline.variant, &case.id, category)
+    };
+    baseline.tally.cases.values().filter(is_picked).map(|case| &case.id).filter(move |id| {
         keyword.as_ref().is_none_or(|it| it.matches(&[&shared[..], &[id.to_lowercase()]].concat()))
     })
 }

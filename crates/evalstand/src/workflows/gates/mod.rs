@@ -64,7 +64,7 @@ pub fn selection_of(settings: &Settings, had_problem: bool) -> Selection {
     // After a problem or under a watcher's own choice, an eval that does not run may still be there.
     let searched = searched.iter().filter(|_| watching.is_none() && !had_problem);
     let paths = searched.map(|path| project::relative(path, root)).collect();
-    Selection { paths, keyword: keyword.clone(), ..Selection::default() }
+    Selection { paths, keyword: keyword.clone(), picks: settings.picks.clone(), ..Selection::default() }
 }
 
 /// Checks the gates of `runs` and pins their baselines, or says why nothing should run. Also returns the

@@ -133,7 +133,11 @@ fn plan_resumption(
     } else if !runs.is_empty() {
         let remarks = prepare_gates(
             &mut runs,
-            &Selection { keyword: settings.keyword.clone(), ..Selection::default() },
+            &Selection {
+                keyword: settings.keyword.clone(),
+                picks: settings.picks.clone(),
+                ..Selection::default()
+            },
             &settings,
         )?;
         Remarks { lost: of.invocation.lost.clone(), ..remarks }.events().for_each(|event| runner.emit(event));
@@ -190,11 +194,18 @@ fn settings_of(invocation: &Invocation, now: &Settings) -> Result<Settings, Stri
             "a resumed run keeps its selection; leave out --sample and --repeat, or run afresh".into()
         );
     }
+    if !now.picks.is_empty() {
+        return Err(format!(
+            "a resumed run keeps its selection; leave out {}, or run afresh",
+            now.picks.flags()
+        ));
+    }
     if !now.vary.is_empty() && now.vary != invocation.vary {
         return Err("a resumed run varies what it began with; say --vary none, or run afresh".into());
     }
     Ok(Settings {
         vary: invocation.vary.clone(),
+        picks: invocation.picks.clone(),
         baseline_folder: if gate.baseline.is_some() { baseline_folder } else { now.baseline_folder.clone() },
         judge_model: if now.has_own_judge_model { now.judge_model.clone() } else { judge_model },
         gate: now.gate.under(&gate),

@@ -1,7 +1,7 @@
 //! [`ShardFile`]: a header, then one event a line, then a checksum of those lines.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
 use evalstand_core::event::{Event, OutsideCalls, Payer, Problem, Stop};
@@ -10,15 +10,16 @@ use evalstand_core::value;
 use evalstand_project as project;
 use evalstand_project::Checkout;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::changes;
 use crate::report::Report;
+use crate::workflows::summed_lines::{self, Writer};
 
 /// How every shard's file starts. Its format follows.
 const OPENING: &str = r#"{"evalstand_shard":""#;
 /// Every format there has been, the present one last. The first bears the name of its release.
 const FORMATS: [&str; 2] = ["0.1.0", "2"];
+const REMEDY: &str = "run its shard again";
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Header {
@@ -58,8 +59,7 @@ pub(crate) fn is_shard(file: &Path) -> bool {
 }
 
 fn opening_of(file: &Path) -> io::Result<Vec<u8>> {
-    let mut start = Vec::new();
-    File::open(file)?.take(OPENING.len() as u64).read_to_end(&mut start).map(|_| start)
+    summed_lines::start_of(file, OPENING.len())
 }
 
 fn create(file: &Path) -> io::Result<File> {
@@ -95,31 +95,21 @@ pub(crate) fn save(
 }
 
 fn write(file: &Path, header: &Header, report: &Report) -> io::Result<()> {
-    let (mut out, mut sum) = (BufWriter::new(create(file)?), 0);
-    let mut put = |line: serde_json::Result<String>| {
-        let line = line?;
-        sum = xxh3_64_with_seed(line.as_bytes(), sum);
-        writeln!(out, "{line}")
-    };
-    put(serde_json::to_string(header))?;
+    let mut lines = Writer::new(BufWriter::new(create(file)?));
+    lines.put(header)?;
     let remarks = report.notes.iter().cloned().map(Event::Note);
     for event in remarks.chain(report.skipped.iter().cloned().map(Event::Skipped)) {
-        put(serde_json::to_string(&event))?;
+        lines.put(&event)?;
     }
     for run in &report.runs {
         let key = run.info.key();
         if let Some(usage) = run.outside_usage.clone() {
             let calls = OutsideCalls { payer: Payer::Run(key), usage, ..OutsideCalls::default() };
-            put(serde_json::to_string(&Event::Outside(Box::new(calls))))?;
+            lines.put(&Event::Outside(Box::new(calls)))?;
         }
-        report.store.write_each(run, |result| put(serde_json::to_string(&Event::Result(key, result))))?;
+        report.store.write_each(run, |result| lines.put(&Event::Result(key, result)))?;
     }
-    writeln!(out, "{}", ending(sum))?;
-    out.flush()
-}
-
-fn ending(sum: u64) -> String {
-    format!(r#"{{"checksum":"{sum:016x}"}}"#)
+    lines.finish()
 }
 
 impl ShardFile {
@@ -131,7 +121,7 @@ impl ShardFile {
         if !OPENING.as_bytes().starts_with(&start) {
             return Err(format!("{name} is not a shard's file; `evalstand run --shard I/N` writes those"));
         }
-        read_lines(&path, |line| {
+        summed_lines::read(&path, REMEDY, |line| {
             first.get_or_insert_with(|| line.to_owned());
             Ok(())
         })?;
@@ -151,36 +141,11 @@ impl ShardFile {
 
     /// Gives each event to `take`.
     pub fn replay(&self, mut take: impl FnMut(Event)) -> Result<(), String> {
-        read_lines(&self.path, |line| {
+        summed_lines::read(&self.path, REMEDY, |line| {
             if !line.starts_with(OPENING) {
                 take(value::from_own_json(line)?);
             }
             Ok(())
         })
-    }
-}
-
-/// Gives `take` each line before the checksum, which must match them and end the file.
-fn read_lines(path: &Path, mut take: impl FnMut(&str) -> io::Result<()>) -> Result<(), String> {
-    let mut read = || -> io::Result<bool> {
-        let is_blank = |line: &io::Result<String>| line.as_ref().is_ok_and(|line| line.trim().is_empty());
-        let lines = BufReader::new(File::open(path)?).lines().filter(|line| !is_blank(line));
-        let (mut lines, mut sum) = (lines.peekable(), 0);
-        while let Some(line) = lines.next().transpose()? {
-            if lines.peek().is_none() {
-                return Ok(line == ending(sum));
-            }
-            sum = xxh3_64_with_seed(line.as_bytes(), sum);
-            take(&line)?;
-        }
-        Ok(false)
-    };
-    let name = project::shown(path);
-    match read() {
-        Ok(true) => Ok(()),
-        Err(error) if error.kind() != io::ErrorKind::InvalidData => {
-            Err(format!("cannot read {name}: {error}"))
-        }
-        _ => Err(format!("{name} is truncated or damaged; copy it again, or run its shard again")),
     }
 }

@@ -1,0 +1,127 @@
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::{Case, Failure, Score, Span, SpanKind};
+
+fn failing(position: usize, reason: &str) -> CaseResult {
+    let case = Arc::new(Case { id: format!("c{position}"), ..Case::default() });
+    let scores = vec![Score::verdict("check", false).because(reason)];
+    CaseResult { position, repeat: 1, case, scores, ..CaseResult::default() }
+}
+
+fn raising(message: &str, frames: &[&str]) -> CaseResult {
+    let frames = frames.iter().map(|it| it.to_string()).collect();
+    CaseResult { error: Some(Failure { message: message.into(), frames }), ..failing(0, "") }
+}
+
+fn key(result: &CaseResult) -> u64 {
+    Cause::of(result).unwrap().key
+}
+
+fn grouped(results: &[CaseResult]) -> Vec<Group> {
+    let mut grouping = Grouping::default();
+    results.iter().for_each(|result| grouping.add(result));
+    grouping.finish()
+}
+
+#[test]
+fn messages_that_differ_only_in_particulars_are_of_one_kind() {
+    for [a, b] in [
+        ["timed out after 250 ms (request 9f3a-11)", "timed out after 1.5 s (request fade-beef)"],
+        ["1 item is missing", "12 items are missing"],
+        [r#"missing: "a""#, r#"missing: "b", "c d" and 3 more"#],
+        [r#"lacks "say "hi" now" here"#, r#"lacks "{"a": "b c…" here"#],
+        ["no key 'it's here' found", "no key 'b' found"],
+        ["no customer named Alice Smith here", "no customer named Bo here"],
+        ["cannot read /tmp/a/b.txt", "cannot read https://example.com/x?y=z"],
+        [r#"got {"a": ["b"]} instead"#, "got [left, right] instead"],
+        ["booking QWERTY for ada@example.com", "booking xKjQ for bo@example.org"],
+        ["订单123不存在", "订单9不存在"],
+    ] {
+        assert_eq!(key(&failing(0, a)), key(&failing(1, b)), "{a}");
+    }
+}
+
+#[test]
+fn messages_that_say_different_things_are_not() {
+    for [a, b] in [
+        ["order 12 is missing", "order 12 is cancelled"],
+        ["HTTP 429 Too Many Requests", "HTTP 503 Service Unavailable"],
+        ["the users' list is empty", "the users' list is full"],
+        ["a call to find_order is missing", "a call to refund_order is missing"],
+        ["gave up on ValueError", "gave up on KeyError"],
+        ["订单123不存在", "订单123已取消"],
+    ] {
+        assert_ne!(key(&failing(0, a)), key(&failing(1, b)), "{a}");
+    }
+}
+
+#[test]
+fn an_error_is_known_by_its_type_its_code_and_its_root_but_not_by_its_line() {
+    let frame = "app/bot.py:7 in ask\n    prices[sku]";
+    let known = key(&raising("NotFound: 'a'", &[frame]));
+    assert_eq!(known, key(&raising("NotFound: 'b'", &["x.py:1 in y", "bot.py:90 in ask\n    prices[sku]"])));
+    assert_ne!(known, key(&raising("NotAllowed: 'a'", &[frame])));
+    assert_ne!(known, key(&raising("NotFound: 'a'", &["app/bot.py:8 in ask\n    users[name]"])));
+    assert_ne!(known, key(&raising("NotFound: 'a'", &[frame, "caused by OSError: disk full"])));
+}
+
+#[test]
+fn a_tool_is_blamed_unless_a_later_call_of_it_worked() {
+    let call = |name: &str, fails: bool| Span {
+        name: name.into(),
+        kind: SpanKind::Tool,
+        error: fails.then(|| "down".into()),
+        ..Span::default()
+    };
+    let traces = vec![call("find", true), call("pay", true), call("pay", false)];
+    let groups = grouped(&[CaseResult { traces, ..failing(0, "wrong") }]);
+    assert_eq!(groups[0].cause, "check: wrong, after the tool find failed");
+}
+
+#[test]
+fn free_text_is_pooled_and_what_all_messages_share_is_kept() {
+    let reasons = ["too curt", "it rambles on", "rude to them", "HTTP 429 (try 1)", "HTTP 429 (try 2)"];
+    let results: Vec<_> = reasons.iter().enumerate().map(|(at, reason)| failing(at, reason)).collect();
+    let found: Vec<_> = grouped(&results).into_iter().map(|it| (it.cause, it.count)).collect();
+    assert_eq!(found, [("check: various reasons".into(), 3), ("check: HTTP 429 (try …)".into(), 2)]);
+}
+
+#[test]
+fn the_tail_is_that_of_fishers_tea_tasting() {
+    assert!((gathering::at_least(4, 4, 4, 8) - 1.0 / 70.0).abs() < 1e-12);
+    assert!((gathering::at_least(3, 4, 4, 8) - 17.0 / 70.0).abs() < 1e-12);
+}
+
+#[test]
+fn failures_that_ignore_the_metadata_are_seldom_said_to_gather() {
+    let (mut random, mut index) = (fastrand::Rng::with_seed(1), MetadataIndex::default());
+    (0..200).for_each(|at| index.add(at, &format!(r#"{{"topic": {}, "tags": ["t{}"]}}"#, at % 20, at % 7)));
+    let alarms =
+        (0..500).filter(|_| !index.gatherings((0..200).filter(|_| random.u8(..4) == 0), 1).is_empty());
+    assert!(alarms.count() <= 25);
+    let found = index.gatherings((0..200).filter(|at| at % 7 == 3 || at % 31 == 0), 1);
+    assert_eq!(found.iter().map(|it| (&*it.key, &*it.value)).collect::<Vec<_>>(), [("tags", "t3")]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 300, ..Default::default() })]
+
+    #[test]
+    fn each_result_is_in_just_the_group_that_lists_it_whatever_the_order(
+        reasons in prop::collection::vec("[ghG1 '\"“”\\[\\]…:é订\\\\]{0,9}", 1..30),
+    ) {
+        let mut results: Vec<_> = reasons.iter().enumerate().map(|(at, reason)| failing(at, reason)).collect();
+        let groups = grouped(&results);
+        prop_assert_eq!(groups.iter().map(|it| it.count).sum::<usize>(), results.len());
+        for (group, result) in groups.iter().flat_map(|group| results.iter().map(move |it| (group, it))) {
+            prop_assert_eq!(group.contains(result), group.cases.contains(&result.case.id));
+        }
+        results.reverse();
+        let members = |groups: Vec<Group>| Vec::from_iter(groups.into_iter().map(|it| (it.key, it.cases)));
+        prop_assert_eq!(members(grouped(&results)), members(groups));
+    }
+}
