@@ -37,7 +37,8 @@ $(LIBRARIES)/installed: pyproject.toml | $(VENV)/.package
 	$(PYTHON) -m venv $(@D)/$(VENV)
 	$(BIN)/python -m pip --python $(@D)/$(BIN)/python install --quiet --no-compile --group libraries
 	$(@D)/$(BIN)/python scripts/use_checkout.py
-	npm install --silent --ignore-scripts --prefix $(@D) openai @anthropic-ai/sdk @aws-sdk/client-bedrock-runtime
+	npm install --silent --ignore-scripts --prefix $(@D) openai @anthropic-ai/sdk @aws-sdk/client-bedrock-runtime \
+		@opentelemetry/sdk-trace-node @opentelemetry/exporter-trace-otlp-http
 	touch $@
 
 test-libraries: build $(LIBRARIES)/installed

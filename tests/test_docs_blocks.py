@@ -7,6 +7,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import otlp
 import pytest
 import yaml
 from conftest import EVALSTAND, ROOT
@@ -25,6 +26,7 @@ NOT_RUN = {
     r"^(make|pip|cargo|\w+=\S+ cargo) ": "builds or installs",
     r"--dask tcp://": "needs a cluster",
     r"^gh ": "needs GitHub",
+    r"\n  traces:": "needs a traced service, which test_opentelemetry.py gives it",
     r"^\[dev-dependencies\]": "is for Cargo",
 }
 ANSWER = "You may return shoes within 30 days."
@@ -34,6 +36,7 @@ FILES = {
     + "".join(f"item{n},May I return item {n}?,30 days,refunds,Returns take 30 days.\n" for n in range(5)),
     "tickets.csv": "Key,Ticket,Reply,category\nwindow,When?,30 days,policy\n",
     "traffic.jsonl": json.dumps({"question": "When?", "response": ANSWER}),
+    "traces.jsonl": otlp.as_json(otlp.exchange()).decode(),
     "tone.yaml": "name: tone\ndescription: Courtesy.\nlevels: {1: Rude., 5: Courteous.}",
     "prompts/system.txt": "Be brief.",
     "bot.js": "process.stdin.pipe(process.stdout)",
@@ -110,6 +113,8 @@ class Reader:
             self.measure()
 
     def yaml(self, code):
+        if reason := why_not_run(code):
+            pytest.skip(reason)
         keys = yaml.safe_load(code)
         if "jobs" in keys:
             return self.workflow(keys["jobs"])

@@ -250,3 +250,71 @@ def test_a_pipeline_is_judged_on_what_its_model_was_given(project, provider, lib
     found = " ".join(judged_passages(project, provider, PIPELINES[library], ["Shoes?"], ""))
     assert all(it in found for it in PASSAGES) and "Golden" not in found
     assert project.results()[0]["scores"][0]["value"] == 1
+
+
+# LangChain's calls are recorded twice, by its own instrumentation and by OpenAI's.
+INSTRUMENTED = """
+        from openinference.instrumentation.langchain import LangChainInstrumentor
+        from openinference.instrumentation.openai import OpenAIInstrumentor
+        from opentelemetry import trace
+        from opentelemetry.sdk.trace import TracerProvider
+        from pydantic_ai import Agent
+        trace.set_tracer_provider(TracerProvider())
+        LangChainInstrumentor().instrument()
+        OpenAIInstrumentor().instrument()
+        Agent.instrument_all()
+"""
+
+
+@pytest.mark.parametrize("is_hooked", ["true", "false"])
+@pytest.mark.parametrize("library", ["LangGraph", "pydantic-ai"])
+def test_an_instrumented_agents_steps_count_once(project, provider, library, is_hooked):
+    project.env |= {"OTEL_SDK_DISABLED": "false", "EVALSTAND_TRACE_SDKS": is_hooked}
+    code, scorers = INSTRUMENTED + SEARCHERS[library], "tool_calls, no_tool_errors, max_steps(2)"
+    assert judged_passages(project, provider, code, ["Shoes?", "Broken?"], scorers) == PASSAGES
+    for result, values in zip(project.results(), ([1, 1, 1, 1], [0, 0, 0, 1]), strict=True):
+        calls = [it for it in result["traces"] if it["kind"] == "model" and not it["scoring"]]
+        assert [(it["input_tokens"], bool(it["parent_id"])) for it in calls] == [(20, True)] * 2, result
+        assert [it["value"] for it in result["scores"]] == values, result
+
+
+def test_an_instrumented_retriever_gives_its_passages(project, provider):
+    project.env["OTEL_SDK_DISABLED"] = "false"
+    found = judged_passages(project, provider, INSTRUMENTED + PIPELINES["LangChain"], ["Shoes?"], "")
+    assert sorted(found) == sorted(PASSAGES)
+
+
+def test_a_node_programs_spans_are_heard(project):
+    (project.path / "node_modules").symlink_to(os.path.abspath(PACKAGES))
+    project.env["OTEL_SDK_DISABLED"] = "false"
+    project.write(
+        "bot.mjs",
+        """
+        import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-http";
+        import { BatchSpanProcessor, NodeTracerProvider } from "@opentelemetry/sdk-trace-node";
+
+        const spanProcessors = [new BatchSpanProcessor(new OTLPTraceExporter())];
+        const provider = new NodeTracerProvider({ spanProcessors });
+        provider.register();
+        const tracer = provider.getTracer("bot");
+        const call = {
+          "gen_ai.operation.name": "chat",
+          "gen_ai.request.model": "gpt-4o-mini",
+          "gen_ai.usage.input_tokens": 100,
+          "gen_ai.usage.output_tokens": 20,
+        };
+        tracer.startActiveSpan("agent", (agent) => {
+          tracer.startSpan("chat", { attributes: call }).end();
+          tracer.startSpan("tool", { attributes: { "gen_ai.tool.name": "refund" } }).end();
+          agent.end();
+        });
+        await provider.shutdown();
+        """,
+    )
+    cases = "[{input: a, expected: [refund]}]"
+    project.write(
+        "a_eval.yaml",
+        f"{{name: a, cases: {cases}, task: {{command: [node, bot.mjs]}}, scorers: [tool_calls]}}",
+    )
+    done = project.run()
+    assert (done.code, done.run["usage"]["cost_usd"]) == (0, pytest.approx(27e-6)), done

@@ -43,6 +43,11 @@ def into_programs() -> None:
     _hook("subprocess", "Popen", _execute, "_execute_child")
 
 
+def into_spans() -> None:
+    """Nothing more is loaded for an application that has no tracer provider."""
+    when_imported("opentelemetry.sdk.trace", lambda library: import_module("evalstand._otel").hook(library))
+
+
 def _hook(module: str, kind: str, wrap: Callable[[Any], Any], *methods: str) -> None:
     def hook(library: Any) -> None:
         for method in methods if hasattr(library, kind) else ():

@@ -88,6 +88,7 @@ class _Hooks:
 
         self.traces_sdks, self.follows_processes = traces_sdks, into_processes
         _follow.into_threads()
+        _follow.into_spans()
         if into_processes:
             _follow.into_processes()
         if traces_sdks:

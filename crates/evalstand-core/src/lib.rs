@@ -42,5 +42,5 @@ pub use judge_facts::{JudgeFacts, Rating};
 pub use result::{CaseResult, Failure, Status, Unit, result_name};
 pub use score::Score;
 pub use skipped::Skipped;
-pub use span::{ModelCall, Role, Span, SpanKind};
+pub use span::{Billing, ModelCall, Role, Span, SpanKind};
 pub use usage::Usage;

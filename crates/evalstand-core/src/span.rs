@@ -242,6 +242,22 @@ pub struct ModelCall {
     pub tool_calls: Vec<Value>,
 }
 
+/// What else the price of a [`ModelCall`] depends on, as another program has reported it.
+#[derive(Clone, Debug, Default)]
+#[doc(hidden)]
+pub struct Billing {
+    /// The name that was asked for, where the reply gives another.
+    pub requested_model: Option<String>,
+    /// Such as `openai`, `openai.chat` or `aws.bedrock`.
+    pub provider: Option<String>,
+    /// The server's name.
+    pub host: Option<String>,
+    /// The server's port.
+    pub port: Option<u64>,
+    /// The part of the input tokens that the provider wrote to its cache.
+    pub cache_write_tokens: Option<u64>,
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -138,6 +138,13 @@ impl Part {
         let known = match block["type"].as_str() {
             Some("tool_use") => Self::call(&block["id"], block),
             Some("tool_result") => Some(Self::result(&block["tool_use_id"], block, &block["content"])),
+            Some("tool_call") => Self::call(&block["id"], block),
+            Some("tool_call_response") => {
+                Some(Self::result(&block["id"], block, block.get("response").unwrap_or(&block["result"])))
+            }
+            Some("text") if block["content"].is_string() => {
+                block["content"].as_str().map(|it| Self::Text(it.into()))
+            }
             Some("tool-call") => Self::call(&block["toolCallId"], block),
             Some("tool-result") => {
                 let output = block.get("output").unwrap_or(&block["result"]);

@@ -10,7 +10,7 @@
 //! - [`template`]: texts that are filled in for each case.
 //! - [`llm`], [`judges`] and [`scoring`]: model calls, and the scorers.
 //! - `simulated_user`: the model that plays the user of a conversation.
-//! - [`gateway`]: the model calls of other processes.
+//! - `loopback`, [`gateway`] and [`receiver`]: the model calls and the spans of other processes.
 //! - [`plan`]: evals, and the results that each run will make.
 //! - [`pipe`]: a host in another process.
 //! - `scheduler` and [`execute`]: what starts when.
@@ -20,9 +20,11 @@ pub mod gateway;
 pub mod host;
 pub mod judges;
 pub mod llm;
+mod loopback;
 pub mod pipe;
 pub mod plan;
 pub mod process_tree;
+pub mod receiver;
 pub mod recovery;
 pub mod runner;
 mod scheduler;

@@ -34,6 +34,7 @@ mod prices;
 mod providers;
 mod purpose;
 mod reply;
+mod reported;
 mod request;
 mod route;
 mod runtime;

@@ -131,6 +131,12 @@ impl Waits {
         })
     }
 
+    /// Awaits `work`, whose time is a wait too.
+    pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {
+        let _waiting = self.begin();
+        work.await
+    }
+
     pub(crate) fn begin(&self) -> Waiting {
         self.0.lock().running.get_or_insert_with(|| (Instant::now(), 0)).1 += 1;
         Waiting(self.clone())

@@ -1,6 +1,7 @@
 //! [`Scope`]: where Python's prints and spans go.
 
 use evalstand_core::SpanKind;
+use evalstand_otel::{RawSpan, Reported};
 use pyo3::prelude::*;
 
 use crate::convert::{Any, Text, snapshot, snapshot_object, to_python, value_error};
@@ -27,6 +28,35 @@ impl Scope {
     fn open(&self, name: Text, input: &Any, kind: &Any) -> PyResult<Self> {
         let (input, kind) = (snapshot(input)?, kind_of(kind)?);
         Ok(Self(self.0.open_with(name.0, |span| (span.input, span.kind) = (input, kind))))
+    }
+
+    /// Takes a span of OpenTelemetry's SDK that has ended: the ids of its trace, itself and its parent, the
+    /// names of its instrumentation and itself, and when it began and ended.
+    fn report(
+        &self,
+        ids: (u128, u64, u64),
+        names: (Text, Text),
+        times: (u64, u64),
+        error: Option<Text>,
+        has_dropped_attributes: bool,
+        attributes: &Any,
+    ) -> PyResult<()> {
+        let attributes = snapshot_object(attributes, "a span's attributes")?;
+        let raw = RawSpan {
+            trace_id: ids.0,
+            id: ids.1,
+            parent_id: ids.2,
+            has_outside_parent: None,
+            recorder: &names.0.0,
+            name: names.1.0.into(),
+            start_ns: times.0,
+            end_ns: times.1,
+            error: error.map(|error| error.0.into()),
+            has_dropped_attributes,
+            attributes: attributes.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
+        };
+        self.0.report(Reported::from(raw).in_process());
+        Ok(())
     }
 
     /// Gives a span that has just been closed the length that was measured on another machine.

@@ -14,7 +14,7 @@ from evalstand._remote import stand_ins
 from evalstand._remote.link import LOOPBACK, Link, close_inherited, start_thread
 from evalstand._scope import CURRENT, HOOKS
 
-_ENDINGS = ("finish", "fail", "abandon", "lasted")
+_ENDINGS = ("finish", "fail", "abandon", "lasted", "report")
 _AFTER_THE_RUN = {"watches": False, "gateway_variables": ()}
 """A process that outlives the run goes on as if there had been none."""
 _GONE = "the evalstand process that started this one has ended, so no model can be called through it"

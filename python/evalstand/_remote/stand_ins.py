@@ -115,6 +115,9 @@ class Scope:
         self._driver.tell("open", self.number, inner.number, str(name), as_json(input), kind)
         return inner
 
+    def report(self, *span: Any) -> None:
+        self._driver.tell("method", self.number, "report", *span[:-1], as_json(span[-1]))
+
     def _inner(self) -> Scope:
         return Scope(self._driver)
 

@@ -47,7 +47,7 @@ pub struct FileFlags {
     output: PlainFormat,
 }
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 pub struct ReadingFlags {
     /// The column of ids, if it has no usual name
     #[arg(long, value_name = "NAME")]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use evalstand::Report;
 use evalstand::internal::workflows::conclude;
-use evalstand::internal::workflows::score_log::{LogScoring, score_log};
+use evalstand::internal::workflows::score_log::{LogScoring, is_export, score_log};
 use evalstand::internal::yaml;
 use evalstand::scorers::basic_checks;
 use evalstand_core::event::Stop;
@@ -32,7 +32,7 @@ Examples:
   evalstand score traffic.jsonl --scorer 'basic_checks: {max: 800}' --scorer helpfulness --sample 200"
 )]
 pub struct Score {
-    /// JSON Lines, CSV or another dataset format; `-` reads JSON Lines from standard input
+    /// JSON Lines, CSV, another dataset format, or OTLP traces; `-` reads JSON Lines from standard input
     #[serde(skip)]
     logfile: PathBuf,
     /// A built-in scorer, written as in a YAML eval; may be repeated [default: basic_checks]
@@ -71,7 +71,7 @@ pub struct Score {
     report: ReportFlags,
 }
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Columns")]
 pub struct ColumnFlags {
     /// The column of responses [default: response, output, completion, ...]
@@ -132,10 +132,18 @@ impl Score {
         }
         let is_live = self.logfile == Path::new("-");
         let file = if is_live { Path::new("stdin") } else { &self.logfile };
+        let is_otlp = !is_live && is_export(file);
+        if is_otlp && self.columns != ColumnFlags::default() {
+            return Err(format!(
+                "{}: OTLP has no columns or encoding to name; leave those flags out",
+                file.display()
+            )
+            .into());
+        }
         Ok(LogScoring {
             name: self.name.clone().unwrap_or_else(|| stem(file)),
             file: std::path::absolute(file).unwrap_or_else(|_| file.into()),
-            log: self.columns.read(file, is_live)?,
+            log: (!is_otlp).then(|| self.columns.read(file, is_live)).transpose()?,
             is_live,
             scorers,
             metrics: self.metric.into_iter().collect(),

@@ -33,7 +33,11 @@ impl Rule for NoLoops {
     fn score(&self, sample: &Sample) -> Score {
         attempt(self, || {
             let tools = tools_used(sample, |_| false)?;
-            let fault = first_loop(&tools).map(|(round, times)| {
+            let found = first_loop(&tools);
+            if let Some(tool) = found.and_then(|(round, _)| round.iter().find(|it| it.is_blank())) {
+                return Err(tool.unrecorded());
+            }
+            let fault = found.map(|(round, times)| {
                 let what = match round {
                     [only] => format!("{} was", shown(only.name, only.arguments)),
                     _ => format!("{} were", quote_list(&Vec::from_iter(round.iter().map(|it| it.name)))),

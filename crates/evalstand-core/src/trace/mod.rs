@@ -43,6 +43,18 @@ pub struct Tool<'a> {
     pub error: Option<&'a str>,
 }
 
+impl Tool<'_> {
+    /// Whether nothing but its name was recorded.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.arguments.is_null() && self.result.is_null() && self.error.is_none()
+    }
+
+    /// Why a scorer that needs more of it has measured nothing.
+    pub(crate) fn unrecorded(&self) -> String {
+        format!("not measured: the span of `{}` has no arguments and no result; record them", self.name)
+    }
+}
+
 impl<'a> From<&'a Span> for Tool<'a> {
     fn from(span: &'a Span) -> Self {
         let (id, error) = (span.outside_id.as_deref(), span.error.as_deref());
@@ -69,7 +81,7 @@ impl<'a> Trace<'a> {
 
     /// The task's model calls, in the order they began.
     pub fn calls(&self) -> Result<Vec<&'a Span>, String> {
-        self.refuse(Span::is_mark).map(|()| self.in_order(is_model_call))
+        self.refuse(|mark| mark.unseen || mark.unclaimed).map(|()| self.in_order(is_model_call))
     }
 
     /// The tools that the task used, in the order they were asked for.

@@ -3,7 +3,7 @@
 use evalstand_llm::{CacheMode, Client, Upstream, header_pairs, recognise, root_cause};
 use futures_util::stream;
 use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Full, Limited, StreamBody};
+use http_body_util::{BodyExt, Limited, StreamBody};
 use hyper::body::{Bytes, Frame, Incoming};
 use hyper::header::{HeaderMap, UPGRADE};
 use hyper::upgrade::OnUpgrade;
@@ -12,8 +12,7 @@ use hyper_util::rt::TokioIo;
 
 use super::Gateway;
 use crate::llm::{Answer, Caller, SdkCall, Verdict};
-
-type Response = hyper::Response<UnsyncBoxBody<Bytes, String>>;
+use crate::loopback::{Response, whole};
 
 /// Above what any provider takes in one request.
 const LARGEST_REQUEST: usize = 1 << 30;
@@ -142,10 +141,6 @@ async fn join(caller: OnUpgrade, server: reqwest::Response) {
     if let (Ok(caller), Ok(mut server)) = (caller.await, server.upgrade().await) {
         let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(caller), &mut server).await;
     }
-}
-
-fn whole(body: Bytes) -> UnsyncBoxBody<Bytes, String> {
-    Full::new(body).map_err(|never| match never {}).boxed_unsync()
 }
 
 fn passed_on(mut headers: HeaderMap) -> HeaderMap {

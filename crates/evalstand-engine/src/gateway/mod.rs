@@ -4,7 +4,6 @@
 //! number one of the servers that the process's environment named when it started.
 
 mod forward;
-mod server;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,11 +12,11 @@ use evalstand_llm::{CacheMode, Env, Upstream, keys_to_stand_in_for};
 use parking_lot::Mutex;
 
 use crate::llm::Caller;
+use crate::loopback::{self, LOOPBACK, past_proxies};
 use crate::scope::{Scope, WeakScope};
 
 /// What a key variable is set to where only the cache will answer.
 pub const STAND_IN_KEY: &str = "cache-only";
-const LOOPBACK: &str = "127.0.0.1";
 
 /// It starts with the first pass, and lasts as long as the process.
 struct Gateway {
@@ -103,14 +102,16 @@ impl Gateway {
         if let Some(gateway) = running.as_ref().filter(|it| it.process == process) {
             return Ok(gateway.clone());
         }
-        let (listener, port) = server::listen().map_err(|error| {
+        let (listener, port) = loopback::listen(0).map_err(|error| {
             format!(
                 "the gateway for model calls cannot listen on {LOOPBACK} ({error}); allow that, or set \
                  `trace_sdks = false` to leave other processes' calls unseen"
             )
         })?;
         let gateway = Arc::new(Self { process, port, secret: random_word()?, grants: Mutex::default() });
-        evalstand_llm::runtime().spawn(server::serve(listener, gateway.clone()));
+        loopback::serve(listener, gateway.clone(), |gateway, request| async move {
+            forward::answer(&gateway, request).await
+        });
         Ok(running.insert(gateway).clone())
     }
 
@@ -130,20 +131,5 @@ impl Gateway {
 }
 
 fn random_word() -> Result<String, String> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| format!("the system has no random numbers ({error})"))?;
-    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
-}
-
-/// A proxy could not reach this machine's loopback, and would see the keys in plain text.
-fn past_proxies(env: &Env) -> impl Iterator<Item = (&'static str, String)> {
-    const LISTS: [&str; 2] = ["no_proxy", "NO_PROXY"];
-    let has_proxy = env.first(&["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"]).is_some();
-    LISTS.into_iter().filter(move |_| has_proxy).map(|name| {
-        match env.get(name).or_else(|| Some(env.first(&LISTS)?.1)) {
-            Some(hosts) if hosts == "*" => (name, hosts),
-            Some(hosts) => (name, format!("{hosts},{LOOPBACK}")),
-            None => (name, LOOPBACK.into()),
-        }
-    })
+    Ok(format!("{:032x}", loopback::random()?))
 }

@@ -209,6 +209,7 @@ impl Job {
         let progress = &mut *self.recording.progress.lock();
         progress.turned_away.clear();
         progress.sightings.clear();
+        progress.reported.clear();
         if let Some(result) =
             progress.result.as_mut().filter(|_| self.step == Step::Task && self.turn.is_none())
         {

@@ -115,6 +115,9 @@ impl Attempt {
     /// Takes in the reply to `step`, then goes as far as it can without the host.
     pub fn advance(&self, step: Step, reply: Reply) -> Option<Next> {
         let progress = &mut *self.recording.progress.lock();
+        if step == Step::Task {
+            self.recording.add_reported(progress);
+        }
         let result = progress.result.as_mut()?;
         let error = progress.setup_error.take().map(|(message, _)| message).or_else(|| match &reply {
             Reply::Output(_) => {

@@ -2,6 +2,7 @@
 
 mod outside;
 mod recording;
+mod reported;
 mod talk;
 mod unfinished;
 
@@ -18,6 +19,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::recording::Live;
 pub(crate) use self::recording::{Progress, Recording, RunContext, millis};
+pub(crate) use self::reported::{MOST_REPORTED, nanos_now};
 pub(crate) use self::talk::Talk;
 pub(crate) use self::unfinished::Unsent;
 

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use evalstand_core::event::{Payer, RunKey};
 use evalstand_core::{Case, CaseResult, Score, Span, Unit};
 use evalstand_llm::{KeptReplies, Purpose};
+use evalstand_otel::Reported;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
@@ -71,6 +72,8 @@ pub(crate) struct Progress {
     pub turned_away: Vec<(u64, usize)>,
     /// Its spans by their outside ids.
     pub sightings: HashMap<String, Sighting>,
+    /// OpenTelemetry's spans of the task, until that has ended.
+    pub reported: Vec<Reported>,
     /// When the present step began, on the clock of the result's spans.
     pub step_start_ms: f64,
     pub equal: Option<Result<bool, String>>,
@@ -107,6 +110,7 @@ impl Progress {
             setup_error: None,
             turned_away: Vec::new(),
             sightings: HashMap::default(),
+            reported: Vec::new(),
             step_start_ms: 0.0,
             equal: None,
             is_unordered: false,

@@ -8,6 +8,7 @@ use evalstand_core::value::Value;
 use evalstand_dataset::{Result, Yaml};
 use evalstand_engine::gateway::Pass;
 use evalstand_engine::process_tree::ProcessTree;
+use evalstand_engine::receiver::Inbox;
 use evalstand_engine::scope::Scope;
 use evalstand_engine::template::{Template, Variables};
 use evalstand_llm::Env;
@@ -84,13 +85,23 @@ impl CommandTask {
         Ok((command, self.stdin.text(variables)?))
     }
 
-    pub async fn run(&self, variables: &Variables, scope: &Scope) -> Result<Value, String> {
+    /// `inbox` is for its spans, and comes with whether that overrules an address in its environment.
+    pub async fn run(
+        &self,
+        variables: &Variables,
+        scope: &Scope,
+        inbox: Option<(&Inbox, bool)>,
+    ) -> Result<Value, String> {
         let (mut command, input) = self.fill(variables)?;
         let program = self.words[0].text(variables)?;
         let arguments = Vec::from_iter(command.as_std().get_args().map(|it| it.to_string_lossy()));
         scope.note_program(&program, &arguments.join(" "));
-        let pass =
-            self.uses_gateway.then(|| Pass::new(Some(scope), &environment_of(&command))).transpose()?;
+        let env = environment_of(&command);
+        if let Some((inbox, _)) = inbox.filter(|(_, overrules)| *overrules || !Inbox::is_led_elsewhere(&env))
+        {
+            command.envs(inbox.variables(&env));
+        }
+        let pass = self.uses_gateway.then(|| Pass::new(Some(scope), &env)).transpose()?;
         command.envs(pass.iter().flat_map(|pass| pass.variables.clone()));
         ProcessTree::prepare(command.as_std_mut());
         #[cfg(unix)]

@@ -92,9 +92,17 @@ impl HttpTask {
         })
     }
 
-    pub async fn run(&self, variables: &Variables, scope: &Scope) -> Result<Value, String> {
+    pub async fn run(
+        &self,
+        variables: &Variables,
+        scope: &Scope,
+        traceparent: Option<String>,
+    ) -> Result<Value, String> {
         let client = scope.client();
-        let (Filled { url, headers, body }, redactor) = (self.fill(variables)?, client.redactor());
+        let (Filled { url, mut headers, body }, redactor) = (self.fill(variables)?, client.redactor());
+        if let Some(value) = traceparent.and_then(|it| it.try_into().ok()) {
+            headers.insert("traceparent", value);
+        }
         let server = url.origin().ascii_serialization();
         scope.note_request(&server);
         let failed = |error| format!("the request to {server} failed: {}", root_cause(error));

@@ -11,6 +11,7 @@ mod schema;
 mod scorers;
 mod spec;
 mod task;
+mod traces;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

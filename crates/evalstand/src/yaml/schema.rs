@@ -7,7 +7,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::json;
 
-use super::spec::{DatasetSpec, EvalSpec, FileSpec};
+use super::spec::{DatasetSpec, EvalSpec, FileSpec, TracesSpec};
 
 /// The JSON Schema of `*_eval.yaml` files.
 pub fn schema() -> Value {
@@ -29,6 +29,10 @@ pub(super) fn text_or_file(generator: &mut SchemaGenerator) -> Schema {
 pub(super) fn messages(generator: &mut SchemaGenerator) -> Schema {
     let message = json!({"type": ["object", "string"], "required": ["role"]});
     json_schema!({"anyOf": [{"type": "array", "items": message}, text_or_file(generator)]})
+}
+
+pub(super) fn traces(generator: &mut SchemaGenerator) -> Schema {
+    json_schema!({"anyOf": [{"type": "boolean"}, generator.subschema_for::<TracesSpec>()]})
 }
 
 pub(super) fn number_or_template(_: &mut SchemaGenerator) -> Schema {

@@ -3,7 +3,7 @@
 //! A key that takes several shapes is read from the document itself, which keeps its lines.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU32;
+use std::num::{NonZeroU16, NonZeroU32};
 
 use evalstand_core::conversation::Conversation;
 use evalstand_core::gate::Gate;
@@ -115,6 +115,20 @@ pub struct TaskSpec {
     pub output: Option<String>,
     /// The seconds that one call, request or command may take; 600 by default.
     pub timeout: Option<f64>,
+    /// Whether a service or a command reports its OpenTelemetry spans: true, false, or `port` and `wait`.
+    #[serde(rename = "traces")]
+    #[schemars(schema_with = "schema::traces", default)]
+    _traces: Option<IgnoredAny>,
+}
+
+/// How a service or a command reports its OpenTelemetry spans.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "true, false, or a mapping with `port` or `wait`")]
+pub struct TracesSpec {
+    /// The port of 127.0.0.1 that it exports OTLP/HTTP to; 4318 by default for a service.
+    pub port: Option<NonZeroU16>,
+    /// The most seconds to wait for the spans of one result; 10 by default.
+    pub wait: Option<f64>,
 }
 
 /// A request to send for each case.

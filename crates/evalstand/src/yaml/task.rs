@@ -19,6 +19,7 @@ use super::http::HttpTask;
 use super::model::ModelTask;
 use super::part;
 use super::spec::TaskSpec;
+use super::traces::Traces;
 use crate::api::BoxError;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -40,8 +41,8 @@ const MODEL_KEYS: &[&str] = &[
     "params",
     "timeout",
 ];
-const HTTP_KEYS: &[&str] = &["http", "timeout"];
-const COMMAND_KEYS: &[&str] = &["command", "stdin", "env", "output", "timeout"];
+const HTTP_KEYS: &[&str] = &["http", "timeout", "traces"];
+const COMMAND_KEYS: &[&str] = &["command", "stdin", "env", "output", "timeout", "traces"];
 
 enum Kind {
     Model(ModelTask),
@@ -58,6 +59,7 @@ pub struct Task {
     timeout: Duration,
     /// Whether it answers the turns of a conversation.
     is_bot: bool,
+    traces: Option<Traces>,
     /// The variables of `.env`, which this process's environment lacks.
     dotenv: Vec<(String, String)>,
 }
@@ -83,7 +85,8 @@ impl Task {
             }
             None => Kind::Model(ModelTask::new(spec, task, folder, is_bot)?),
         };
-        Ok(Self { kind, own, derived: Vec::new(), timeout, is_bot, dotenv: settings.dotenv.clone() }
+        let traces = Traces::new(task, matches!(kind, Kind::Command(_)))?;
+        Ok(Self { kind, own, derived: Vec::new(), timeout, is_bot, traces, dotenv: settings.dotenv.clone() }
             .with_environment(settings))
     }
 
@@ -219,14 +222,23 @@ impl Task {
         {
             return Err(NOT_REACHED.into());
         }
+        let traces =
+            self.traces.as_ref().map(|traces| traces.open().map(|inbox| (traces, inbox))).transpose()?;
         let answer = match &self.kind {
             // The model client keeps its own limit, for each attempt.
             Kind::Model(model) => return model.run(&variables).await,
-            Kind::Http(http) => tokio::time::timeout(self.timeout, http.run(&variables, &scope)).await,
+            Kind::Http(http) => {
+                let traceparent = traces.as_ref().map(|(_, inbox)| inbox.traceparent());
+                tokio::time::timeout(self.timeout, http.run(&variables, &scope, traceparent)).await
+            }
             Kind::Command(command) => {
-                tokio::time::timeout(self.timeout, command.run(&variables, &scope)).await
+                let inbox = traces.as_ref().map(|(traces, inbox)| (inbox, traces.is_due));
+                tokio::time::timeout(self.timeout, command.run(&variables, &scope, inbox)).await
             }
         };
+        if let Some((traces, inbox)) = traces {
+            traces.close(inbox, &scope, matches!(answer, Ok(Ok(_)))).await;
+        }
         Ok(answer.map_err(|_| timed_out(self.timeout))??)
     }
 

@@ -90,6 +90,11 @@ impl ToolCalls {
             }
         }
         let (missing, extra) = unpaired(&expected, &made);
+        // Instrumentations that record no content give only a tool's name.
+        let is_wanted = |tool: &&Tool| missing.iter().any(|it| it.name == tool.name);
+        if let Some(tool) = extra.iter().filter(|it| it.is_blank()).find(is_wanted) {
+            return Err(tool.unrecorded());
+        }
         Ok(match (missing.first(), extra.first()) {
             (Some(wanted), _) => Some(why_missing(wanted, &extra, &failed)),
             (None, Some(extra)) if self.order != Order::Subset => {

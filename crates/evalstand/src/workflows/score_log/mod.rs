@@ -5,6 +5,7 @@
 
 mod lines;
 mod needs;
+mod traces;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -26,6 +27,7 @@ use evalstand_engine::scoring::{ScorerPlan, apply_rules};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use self::lines::Lines;
+pub use self::traces::is_export;
 use super::gates::prepare;
 
 const BATCH: usize = 256;
@@ -40,8 +42,8 @@ pub struct LogScoring {
     pub name: String,
     /// The log's file.
     pub file: PathBuf,
-    /// Its rows.
-    pub log: Log,
+    /// Its rows, unless the file is an OTLP export.
+    pub log: Option<Log>,
     /// True when rows may be slow to come, as from a pipe.
     pub is_live: bool,
     /// Built-in scorers.
@@ -53,6 +55,7 @@ pub struct LogScoring {
 /// Scores `traffic` as one run.
 pub fn score_log(runner: &Runner, traffic: LogScoring) {
     let LogScoring { name, file, log, is_live, scorers, metrics } = traffic;
+    let scorers = scorers.into_iter().map(|it| needs::for_a_log(it, log.is_some())).collect();
     let scoring = Scoring::new(runner, Declaration { name, file, line: None }, scorers, metrics);
     if let Err(reason) = scoring.and_then(|scoring| scoring.score(log, if is_live { 1 } else { BATCH })) {
         runner.emit(Event::Refused(reason));
@@ -76,7 +79,6 @@ impl<'a> Scoring<'a> {
         scorers: Vec<ScorerPlan>,
         metrics: Vec<Metric>,
     ) -> Result<Self, String> {
-        let scorers = scorers.into_iter().map(needs::for_a_log).collect();
         let eval = EvalPlan::without_task(declaration, scorers, vec![Arc::default()]);
         eval.validate_declared()?;
         let has_judges = eval.has_judges();
@@ -91,8 +93,12 @@ impl<'a> Scoring<'a> {
         Ok(Self { runner, run, waiting: BTreeMap::new(), results: 0 })
     }
 
-    fn score(mut self, log: Log, batch_size: usize) -> Result<(), String> {
-        let (runner, lines) = (self.runner, lines::read(log, batch_size));
+    fn score(mut self, log: Option<Log>, batch_size: usize) -> Result<(), String> {
+        let (runner, file) = (self.runner, self.run.eval.declaration.file.clone());
+        let lines = match log {
+            Some(log) => lines::read(log, batch_size),
+            None => traces::read(file, self.run.clone(), runner.client().clone()),
+        };
         let is_sampled = runner.settings().sample.is_some();
         let mut start = Some(Event::RunStarted(Box::new(self.run.info.clone())));
         while !runner.is_stopped() {

@@ -7,10 +7,12 @@ use evalstand_core::{Case, CaseResult, ModelCall, Score, Span, SpanKind};
 use evalstand_engine::scoring::catalog::compares;
 use evalstand_engine::scoring::{ScorerPlan, Scoring};
 
-/// `scorer`, made to leave a row unmeasured that lacks what it needs.
-pub(super) fn for_a_log(scorer: ScorerPlan) -> ScorerPlan {
+/// `scorer`, made to leave a row unmeasured that lacks what it needs. A log of traces has no columns.
+pub(super) fn for_a_log(scorer: ScorerPlan, has_columns: bool) -> ScorerPlan {
     let Scoring::Rule(rule) = &scorer.scoring else { return scorer };
     let (is_met, lack): (fn(&Sample) -> bool, _) = match rule.name() {
+        _ if !has_columns && !compares(&scorer) => return scorer,
+        _ if !has_columns => (|_| false, "no expected value, as no trace has; give the scorer `expected`"),
         "tool_calls" | "no_tools" | "no_tool_errors" | "max_steps" | "no_loops" => {
             (|row| !row.traces.is_empty(), "no `messages` with a turn of the assistant")
         }

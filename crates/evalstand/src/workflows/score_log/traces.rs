@@ -1,0 +1,184 @@
+//! The traces of an OTLP export as results with no scores yet, read ahead on threads of their own.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, SendError, SyncSender};
+use std::thread;
+
+use evalstand_core::value::Object;
+use evalstand_core::wording::count;
+use evalstand_core::{Case, CaseResult, Failure, Span};
+use evalstand_engine::plan::RunPlan;
+use evalstand_engine::scoring::{ScorerPlan, Scoring};
+use evalstand_llm::Client;
+use evalstand_otel::{Encoded, Error, Exchange, Export, Reported, Tree, read_unpacked};
+use evalstand_project::shown;
+
+use super::lines::Lines;
+
+/// A trace's spans may be anywhere in its file, so all of that is held in memory.
+const LARGEST_FILE: u64 = 2 << 30;
+/// How many traces a thread reads at a time.
+const BATCH: usize = 128;
+/// More would only wait for the one that scores.
+const MOST_THREADS: usize = 4;
+const NO_CONTENT: &str = "have the application record message content, or use only scorers of the trace";
+
+/// Whether `file` holds OTLP. A pipe cannot be read twice, and so is never taken to.
+pub fn is_export(file: &Path) -> bool {
+    let is_protobuf = file.extension().is_some_and(|it| it.eq_ignore_ascii_case("pb"));
+    is_protobuf
+        || file.is_file() && File::open(file).is_ok_and(|it| evalstand_otel::is_export(BufReader::new(it)))
+}
+
+/// Starts reading for `run`. The threads end with the file, or once the receiver is gone.
+pub(super) fn read(file: PathBuf, run: Arc<RunPlan>, client: Client) -> Receiver<Lines> {
+    let (sender, receiver) = mpsc::sync_channel(1);
+    thread::spawn(move || {
+        let mut reader = Reader { file: shown(&file), run, client, torn_traces: HashSet::new() };
+        let bytes = File::open(&file).map_err(Error::from).and_then(|file| {
+            let size = file.metadata()?.len();
+            read_unpacked(BufReader::new(file), size, LARGEST_FILE)
+        });
+        match bytes
+            .as_deref()
+            .map_err(Error::to_string)
+            .and_then(|it| Export::of(it).map_err(|it| it.to_string()))
+        {
+            Ok(export) => {
+                reader.torn_traces.extend(export.torn.iter().flat_map(|line| &line.trace_ids));
+                reader.send(&export, &sender)
+            }
+            Err(cause) => sender.send(Lines::Refused(format!("{}: {cause}", reader.file))),
+        }
+    });
+    receiver
+}
+
+struct Reader {
+    file: String,
+    run: Arc<RunPlan>,
+    client: Client,
+    /// Those with a span in a line that could not be read.
+    torn_traces: HashSet<u128>,
+}
+
+impl Reader {
+    fn send(&self, export: &Export, sender: &SyncSender<Lines>) -> Result<(), SendError<Lines>> {
+        let (traces, mut results) = (export.traces(), 0);
+        let lanes = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        let mut send = |mut batch: Vec<CaseResult>| {
+            for result in &mut batch {
+                number(result, results);
+                results += 1;
+            }
+            if batch.is_empty() { Ok(()) } else { sender.send(Lines::Batch(batch)) }
+        };
+        let mut left_out = traces.len();
+        thread::scope(|threads| {
+            let start = |lane| {
+                let (sender, receiver) = mpsc::sync_channel::<Vec<_>>(1);
+                let mut batches = traces.chunks(BATCH).skip(lane).step_by(lanes);
+                threads.spawn(move || {
+                    batches.try_for_each(|batch| {
+                        sender.send(batch.iter().filter_map(|it| self.result(it)).collect())
+                    })
+                });
+                receiver
+            };
+            let lanes = Vec::from_iter((0..lanes).map(start));
+            let batches = lanes.iter().cycle().map_while(|lane| lane.recv().ok());
+            batches.inspect(|batch| left_out -= batch.len()).try_for_each(&mut send)
+        })?;
+        if left_out == traces.len() {
+            return sender.send(Lines::Refused(format!(
+                "{}: it has {}, and none of a model call, a tool or an agent; export those of an application \
+                 with GenAI, OpenInference or Langfuse instrumentation",
+                self.file,
+                count(export.spans.len(), "span")
+            )));
+        }
+        let torn = export.torn.iter().map(|line| {
+            self.unreadable(
+                format!("line {}", line.line),
+                &format!("line {} is not OTLP ({})", line.line, line.cause),
+            )
+        });
+        send(torn.collect())?;
+        if left_out > 0 {
+            let traces = count(left_out, "trace");
+            sender.send(Lines::Note(format!("Left out {traces} with no model call, tool or agent.")))?;
+        }
+        sender.send(Lines::End(true))
+    }
+
+    /// None for a whole trace of something else, such as a health check.
+    fn result(&self, spans: &[&Encoded]) -> Option<CaseResult> {
+        let id = format!("{:032x}", spans[0].trace_id);
+        let mut tree = match spans.iter().map(|span| span.decode().map(Reported::from)).collect() {
+            Ok(read) => Tree::new(read, None, &[]),
+            Err(error) => return Some(self.unreadable(id, &error.to_string())),
+        };
+        tree.lacks_spans |= self.torn_traces.contains(&spans[0].trace_id);
+        if !tree.is_of_a_dialect() {
+            return None;
+        }
+        let (Exchange { name, input, output, error, latency_ms }, mark) = (tree.exchange(), tree.mark());
+        let service = spans.iter().rev().find_map(|span| span.service());
+        let metadata = [("span", Some(&*name)), ("service", service)].into_iter();
+        let metadata = Object::from_iter(metadata.filter_map(|(key, it)| Some((key.into(), it?.into()))));
+        let traces = tree.into_spans(
+            |place| (place + 1).to_string(),
+            |call, billing| self.client.price_reported(call, billing),
+        );
+        let mut traces = Vec::from_iter(traces);
+        traces.extend(mark.map(|mark| Span { id: (traces.len() + 1).to_string(), ..mark }));
+        let case = Arc::new(Case { id, input, metadata, ..Case::default() });
+        let mut result = CaseResult { repeat: 1, case, output, latency_ms, traces, ..CaseResult::default() };
+        let failed_call = || {
+            Some(format!("its last model call failed: {}", Span::last_call_failure(result.traces.iter())?))
+        };
+        let error = error.or_else(failed_call).or_else(|| self.lack(&result));
+        result.error = error.map(Failure::new);
+        Some(result)
+    }
+
+    /// What a scorer would read, and the trace has not recorded.
+    fn lack(&self, result: &CaseResult) -> Option<String> {
+        let scorers = &self.run.eval.scorers;
+        let reads_output =
+            |it: &ScorerPlan| !matches!(&it.scoring, Scoring::Rule(rule) if !rule.nature().reads_output);
+        let lacked = match (&result.output, &result.case.input) {
+            (output, _) if output.is_null() && scorers.iter().any(reads_output) => "answer",
+            (_, input) if input.is_null() && scorers.iter().any(ScorerPlan::asks_a_model) => "question",
+            _ => return None,
+        };
+        Some(match result.traces.last().filter(|it| it.cut) {
+            Some(mark) => format!("not measured: the task {}", mark.name),
+            None => format!("not measured: the trace records no {lacked}; {NO_CONTENT}"),
+        })
+    }
+
+    fn unreadable(&self, id: String, cause: &str) -> CaseResult {
+        let error = Some(Failure::new(format!("{}: {cause}", self.file)));
+        CaseResult {
+            repeat: 1,
+            case: Arc::new(Case { id, ..Case::default() }),
+            error,
+            ..CaseResult::default()
+        }
+    }
+}
+
+/// Gives `result` its position, and its spans, which are numbered from 1, the ids that go with that.
+fn number(result: &mut CaseResult, position: usize) {
+    result.position = position;
+    let prefix = Span::id_of(position, result.repeat, 0);
+    let prefix = prefix.strip_suffix('1').unwrap_or(&prefix);
+    for span in &mut result.traces {
+        span.parent_id.iter_mut().chain([&mut span.id]).for_each(|id| id.insert_str(0, prefix));
+    }
+}
