@@ -391,3 +391,59 @@ def test_watch_shows_the_last_reply_and_then_every_turn(project):
         terminal.wait("turn 2: Heard b")
         terminal.press("Enter")
         assert "1 assistant Heard a" in lines_of(terminal.wait("conversation", "2 user"))
+
+
+@pytest.mark.parametrize("file", ["chats.csv", "chats.jsonl"])
+def test_a_dataset_gives_the_users_side_in_columns_and_can_grow(project, provider, file):
+    provider.answer = user_saying("a")
+    project.write("chats.csv", 'id,Turns,Goal,Persona\na,"[""Hi"", ""Yo""]",,\nb,,Win,Curt\n')
+    rows = [{"id": "a", "turns": ["Hi", "Yo"]}, {"id": "b", "goal": "Win", "persona": "Curt"}]
+    project.write("chats.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    added = {"turns": ["New"], "goal": "Leave"}
+    code = f"from evalstand import *; dataset({file!r}).add(Case('c', {added!r}))"
+    assert (done := project.python("-c", code)).code == 0, done
+    settings = {"user_model": "openai/user"}
+    assert write_yaml(project, {"model": "openai/bot"}, cases=file, conversation=settings).code == 0
+    inputs = [it["input"] for it in project.results()]
+    assert inputs == [{"turns": ["Hi", "Yo"]}, {"goal": "Win", "persona": "Curt"}, added]
+
+
+def test_one_fixture_serves_every_turn_and_the_scorers(project, provider):
+    provider.answer = user_saying("a", "b")
+    bot = "def bot(message, fixture): return fixture.append(message) or 'Noted'"
+    scorers = "lambda fixture: fixture == ['a', 'b'], each_turn(lambda output, fixture: len(fixture) == 2)"
+    write(project, {"goal": "Win"}, ["a", "b"], bot=bot, scorers=scorers, more="fixture=lambda: []")
+    done = project.run()
+    assert (done.code, done.run["passed"]) == (0, 2), done
+
+
+def test_a_bot_on_an_sdk_has_each_tool_once_in_its_turn(project, provider):
+    bot = """
+import openai
+def bot(messages):
+    while True:
+        reply = openai.OpenAI().chat.completions.create(model="bot", messages=messages).choices[0].message
+        messages.append(reply)
+        if not reply.tool_calls:
+            return messages
+        messages.append({"role": "tool", "tool_call_id": reply.tool_calls[0].id, "content": "ok"})
+"""
+    provider.script("Which order?", Reply("", tool=("refund", {"order": 7})), "Done", "Bye")
+    write(
+        project,
+        ["Hi", "7", "Thanks"],
+        bot=bot,
+        scorers="each_turn(no_tools(['refund'])), tool_calls",
+        expected=["refund"],
+    )
+    project.run()
+    (result,) = project.results()
+    assert [(it["turn"], it["output"]) for it in result["traces"] if it["kind"] == "tool"] == [(2, "ok")]
+    assert verdicts(result) == {"each_turn_no_tools": False, "tool_calls": True}
+    assert result["scores"][0]["metadata"]["failed_turns"] == [2]
+
+
+def test_pytest_shows_the_turns_of_a_failure(project):
+    write_long(project, "I cannot help with that.")
+    done = project.pytest()
+    assert done.code == 1 and "5 assistant I cannot help" in " ".join(done.out.split()), done

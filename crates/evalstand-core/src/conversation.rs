@@ -9,7 +9,8 @@ use crate::{Role, Span, Usage, suggest};
 
 const USUAL_MAX_TURNS: usize = 10;
 const MOST_TURNS: u32 = 10_000;
-const KEYS: [&str; 3] = ["turns", "goal", "persona"];
+/// The parts of a case's input that give the user's side.
+pub const KEYS: [&str; 3] = ["turns", "goal", "persona"];
 /// The attributes of a turn's span: the bot's latency in it, and on the last one the [`Ending`].
 pub const LATENCY: &str = "latency_ms";
 pub const ENDED: &str = "ended";

@@ -2,7 +2,7 @@
 
 use evalstand_core::trace::spans_of_messages;
 use evalstand_core::value::{self, Object, Value};
-use evalstand_core::{Case, Span};
+use evalstand_core::{Case, Span, conversation};
 
 use crate::error::{ErrorKind, Place, Result};
 use crate::layout::{Layout, Role, normalise};
@@ -148,6 +148,16 @@ impl Layout {
                 parts.spans = spans_of_messages(messages);
             }
             parts.reply = self.takes_reply.then(|| chat::take_reply(&mut parts.case.input)).flatten();
+        }
+        if self.is_script {
+            let mut script = Object::new();
+            parts.case.metadata.retain(|key, value| {
+                let (key, value) = (normalise(key), value.clone());
+                let is_part = conversation::KEYS.contains(&&*key);
+                script.extend(is_part.then(|| (key, literal::listed(value))));
+                !is_part
+            });
+            parts.case.input = if script.is_empty() { Value::Null } else { script.into() };
         }
         if self.lists_answers {
             parts.case.expected = match literal::listed(parts.case.expected) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use evalstand_core::suggest;
+use evalstand_core::{conversation, suggest};
 
 use crate::assertion;
 use crate::error::{ErrorKind, Result};
@@ -90,7 +90,7 @@ impl Columns {
             let name = normalise(cell);
             self.slots().iter().any(|slot| {
                 slot.usual.contains(&&*name) || slot.is_named(&name) || slot.path_in(&name).is_some()
-            }) || [CANONICAL_KEYS, LOG_NAMES, SPARE_INPUT_NAMES, &["metadata"]]
+            }) || [CANONICAL_KEYS, LOG_NAMES, SPARE_INPUT_NAMES, &conversation::KEYS, &["metadata"]]
                 .iter()
                 .any(|names| names.contains(&&*name))
         }
@@ -152,6 +152,8 @@ pub struct Layout {
     pub(crate) paths: Vec<Path>,
     /// Whether the input is a conversation.
     pub(crate) is_chat: bool,
+    /// Whether its `turns`, `goal` and `persona` together are the input, for want of any other.
+    pub(crate) is_script: bool,
     /// Whether the row is a record of what happened.
     pub(crate) is_log: bool,
     /// Whether the assistant's closing turn is no part of the input.
@@ -238,6 +240,13 @@ impl Layout {
                 claimed.iter().position(|role| *role == Some(Role::Input)).map(|at| normalised[at].clone())
             }
         };
+        let is_script = input.is_none()
+            && columns.input.is_none()
+            && !columns.is_log
+            && claimed
+                .iter()
+                .zip(&normalised)
+                .any(|(role, name)| role.is_none() && ["turns", "goal"].contains(&&**name));
         let is_chat = input.is_some_and(|name| name == MESSAGES);
         let takes_reply = is_chat && (columns.is_log || columns.expected.is_none());
         let lists_answers = claimed
@@ -259,7 +268,7 @@ impl Layout {
             Some(at) if roles[at] == Role::Scorers => Err(ErrorKind::WrongValue(
                 "`assert` and `scorers` are two names for one list; put all the items, of either form, under one of them".into()).into()),
             Some(at) => Err(ErrorKind::DuplicateColumn(names[at].as_ref().into()).into()),
-            None => Ok(Self { roles, paths, is_chat, is_log: columns.is_log, takes_reply, lists_answers }),
+            None => Ok(Self { roles, paths, is_chat, is_script, is_log: columns.is_log, takes_reply, lists_answers }),
         }
     }
 
@@ -272,13 +281,16 @@ impl Layout {
     pub fn is_plain(&self) -> bool {
         self.paths.is_empty()
             && !self.is_chat
+            && !self.is_script
             && !self.lists_answers
             && !self.roles.iter().any(|it| matches!(it, Role::Assertion(_)))
     }
 
     /// Whether a column has `role`, or a path to it starts at one.
     pub(crate) fn has(&self, role: &Role) -> bool {
-        self.roles.contains(role) || self.paths.iter().any(|path| path.role == *role)
+        self.roles.contains(role)
+            || (self.is_script && *role == Role::Input)
+            || self.paths.iter().any(|path| path.role == *role)
     }
 
     /// Which column has `role`.

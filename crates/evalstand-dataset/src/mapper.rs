@@ -113,6 +113,11 @@ impl Mapper {
         self.current.as_ref().filter(|(_, layout)| layout.is_chat).map(|(_, layout)| layout.takes_reply)
     }
 
+    /// Whether the input of the last row was spread over `turns`, `goal` and `persona`.
+    pub fn is_script(&self) -> bool {
+        self.current.as_ref().is_some_and(|(_, layout)| layout.is_script)
+    }
+
     /// Checks that the input and each named column were in at least one of the rows so far.
     pub fn require_columns(&self) -> Result<()> {
         if self.position == 0 {
@@ -139,6 +144,9 @@ impl Mapper {
         let layout = Arc::new(Layout::resolve_partial(names, &self.columns)?);
         for (role, name) in layout.roles().iter().zip(names.iter()) {
             self.spellings.entry(role.clone()).or_insert_with(|| name.clone());
+        }
+        if layout.is_script {
+            self.spellings.entry(Role::Input).or_insert_with(|| "input".into());
         }
         if self.layouts.len() < REMEMBERED_LAYOUTS {
             self.layouts.insert(names.clone(), layout.clone());

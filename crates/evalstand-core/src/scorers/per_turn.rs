@@ -10,7 +10,7 @@ use crate::conversation::LATENCY;
 use crate::trace::tool_spans_of_messages;
 use crate::turns::Turns;
 use crate::value::Value;
-use crate::{CaseResult, Role, Score, Span};
+use crate::{CaseResult, Role, Score, Span, SpanKind};
 
 /// Which of the assistant's turns a scorer is applied to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -152,9 +152,15 @@ fn spans_of<'a>(traces: &'a [Span], turn: u32, messages: &[Value]) -> Cow<'a, [S
     let is_own = |span: &Span| span.turn == Some(turn) || span.is_mark();
     let start = traces.iter().position(is_own).unwrap_or(0);
     let around = &traces[start..traces.iter().rposition(is_own).map_or(0, |last| last + 1)];
-    if around.iter().all(is_own) {
-        around.into()
-    } else {
-        around.iter().filter(|it| is_own(it)).cloned().collect()
+    // A bot that shows its tools in any turn has used none in a turn that shows none.
+    let shows_tools =
+        traces.iter().any(|it| it.kind == SpanKind::Tool && it.role == Role::Task && !it.earlier);
+    if around.iter().all(is_own) && !shows_tools {
+        return around.into();
     }
+    let alone = |span: &Span| Span {
+        kind: if span.is_turn() && shows_tools { SpanKind::Agent } else { span.kind },
+        ..span.clone()
+    };
+    around.iter().filter(|it| is_own(it)).map(alone).collect()
 }

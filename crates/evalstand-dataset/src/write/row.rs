@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use evalstand_core::Case;
 use evalstand_core::value::{self, Object, Value};
+use evalstand_core::{Case, conversation};
 
 use super::refusal;
 use crate::error::Result;
@@ -75,7 +75,11 @@ impl NewRow {
         if format.is_table() && file.chat().is_some() {
             input = input.to_string().into();
         }
-        fields.insert(name(Role::Input, &columns.input, "input"), input);
+        if file.is_script() {
+            fields.extend(script_fields(input, spellings, format)?);
+        } else {
+            fields.insert(name(Role::Input, &columns.input, "input"), input);
+        }
         // A new table gets the column even so, for the people who will fill in more rows.
         if has_expected || spellings.is_empty() && (format.is_table() || columns.expected.is_some()) {
             fields.insert(name(Role::Expected, &columns.expected, "expected"), case.expected.clone());
@@ -133,6 +137,20 @@ impl NewRow {
         new.cells.sort();
         new
     }
+}
+
+/// The parts of a conversation's `input`, under the names that the file has for them.
+fn script_fields(input: Value, spellings: &HashMap<Role, String>, format: Format) -> Result<Object> {
+    let is_script = |parts: &Object| parts.keys().all(|key| conversation::KEYS.contains(&&**key));
+    let mut parts = input.as_object().filter(|it| is_script(it)).cloned().ok_or_else(|| {
+        refusal(r#"the file holds conversations; give an input such as {"turns": ["Hi"]} or {"goal": "Get a refund"}"#)
+    })?;
+    respell(&mut parts, spellings);
+    parts
+        .values_mut()
+        .filter(|it| format.is_table() && is_nested(it))
+        .for_each(|it| *it = it.to_string().into());
+    Ok(parts)
 }
 
 /// Renames `source` to `Source` where the file has such a column, instead of starting a second one.
