@@ -293,6 +293,18 @@ impl Gate {
             || !self.metrics.is_empty()
     }
 
+    /// The lowest mean of the scorer `name`, which may have asked for the name `namesake_of`.
+    pub(crate) fn minimum_of(&self, name: &str, namesake_of: Option<&str>) -> Option<f64> {
+        self.scorers.get(name).or_else(|| self.scorers.get(namesake_of?)).copied().or(self.threshold)
+    }
+
+    /// The lowest mean of each scorer in `category`.
+    pub(crate) fn minimum_in(&self, category: &str) -> Option<f64> {
+        let alike = || Some(self.categories.iter().find(|(name, _)| is_alike(name, category))?.1);
+        let own = self.categories.get(category).or_else(alike);
+        own.or_else(|| self.categories.get(EVERY_CATEGORY)).copied()
+    }
+
     fn judge_means(&self, summary: &Summary, partial: bool) -> Vec<Finding> {
         let overall = &summary.overall;
         let mut findings = Vec::new();
@@ -301,8 +313,7 @@ impl Gate {
             findings.push(Finding::not_measured(format!("no scorer is named `{name}`; {hint}")));
         }
         for (name, scorer) in &overall.scorers {
-            let of_namesake = || self.scorers.get(scorer.namesake_of.as_ref()?);
-            let minimum = self.scorers.get(name).or_else(of_namesake).copied().or(self.threshold);
+            let minimum = self.minimum_of(name, scorer.namesake_of.as_deref());
             // A run of only some cases may have none for a scorer that the gate does not name.
             let is_due = self.scorers.contains_key(name) || minimum.is_some() && !partial;
             if is_due && scorer.applies_to_none() {
@@ -325,9 +336,7 @@ impl Gate {
             findings.push(Finding::not_measured(format!("no case is in the category `{name}`; {hint}")));
         }
         for (category, group) in &summary.categories {
-            let alike = || Some(self.categories.iter().find(|(name, _)| is_alike(name, category))?.1);
-            let own = self.categories.get(category).or_else(alike);
-            let minimum = own.or_else(|| self.categories.get(EVERY_CATEGORY)).copied();
+            let minimum = self.minimum_in(category);
             if minimum.is_some() && group.counts.are_all_skipped() && !partial {
                 findings.push(Finding::not_measured(format!("no scorer applied to any case in {category}")));
             }

@@ -20,6 +20,7 @@ mod result;
 mod score;
 pub mod score_names;
 pub mod scorers;
+pub mod sequential;
 mod skipped;
 mod span;
 pub mod spelling;

@@ -144,9 +144,20 @@ pub fn require_unpicked(run: &Run) -> Result<(), String> {
 /// Says why `run` cannot be a baseline, if its cases were picked or its inputs varied.
 pub fn require_plain(run: &Run) -> Result<(), String> {
     require_unpicked(run)?;
+    require_whole(run)?;
     run.info.varied.as_ref().map_or(Ok(()), |varied| {
         let (id, kind) = (&run.id, varied.kind);
         Err(format!("run {id} is of --vary {kind}, so it cannot be a baseline; name the plain run"))
+    })
+}
+
+/// Says why `run` cannot be a baseline, if its own results decided where it ended.
+pub fn require_whole(run: &Run) -> Result<(), String> {
+    run.info.ended_early.as_ref().map_or(Ok(()), |_| {
+        let (id, flag) = (&run.id, if run.info.is_dropped() { "--race" } else { "--quick" });
+        Err(format!(
+            "run {id} was ended early by {flag}, so it is partial and cannot be a baseline; name a whole run"
+        ))
     })
 }
 
@@ -180,6 +191,7 @@ pub fn last_of(coming: &RunInfo, settings: &Settings) -> Result<Option<String>, 
             && run.info.shard.is_none()
             && (run.info.gate.baseline.is_none()
                 || run.verdict.as_ref().is_none_or(|it| it.exit_code == Exit::Passed))
+            && run.info.ended_early.is_none()
             && run.info.variant == coming.variant
             && run.info.varied.is_none()
             && !run.info.picked

@@ -5,5 +5,6 @@ pub mod browse;
 pub mod causes;
 pub mod compared;
 pub mod labels;
+pub mod race;
 pub mod session;
 pub mod store;

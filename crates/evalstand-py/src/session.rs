@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use evalstand::internal::report::{explain, inert};
 use evalstand::internal::workflows;
-use evalstand_core::event::{Event, Payer, Problem, Repeating, Sink, Stop};
+use evalstand_core::event::{Event, Payer, Problem, Repeating, RunKey, Sink, Stop};
 use evalstand_core::origin::Selection;
 use evalstand_core::{CaseResult, Status, Unit, value};
 use evalstand_engine::execute::{make_planned, make_repeats};
@@ -33,7 +33,7 @@ struct Relay {
     /// `None` in an xdist worker, which keeps its events for the controller.
     store: Option<Arc<dyn Sink>>,
     unsent: Mutex<String>,
-    outcomes: Mutex<Option<HashMap<Unit, Outcome>>>,
+    outcomes: Mutex<Option<HashMap<(RunKey, Unit), Outcome>>>,
     stop: Mutex<Option<Stop>>,
     client: OnceLock<Client>,
     has_explained_halt: AtomicBool,
@@ -53,7 +53,7 @@ impl Relay {
 impl Sink for Relay {
     fn send(&self, event: Event) -> bool {
         match (&event, &mut *self.outcomes.lock()) {
-            (Event::Result(_, result), Some(outcomes)) => {
+            (Event::Result(key, result), Some(outcomes)) => {
                 let (status, unit) =
                     (result.status(), Unit { position: result.position, repeat: result.repeat });
                 let reason = match status {
@@ -64,7 +64,7 @@ impl Sink for Relay {
                     _ => String::new(),
                 };
                 outcomes.insert(
-                    unit,
+                    (*key, unit),
                     (status.as_str(), reason, result.latency_ms.map(|ms| ms / 1e3), result.printed.clone()),
                 );
             }
@@ -92,6 +92,8 @@ pub struct Session {
     recording: Mutex<Option<session::Session>>,
     /// The selected runs, each with all the units that pytest has items for.
     prepared: Mutex<Vec<(Arc<plan::RunPlan>, Vec<Unit>)>>,
+    /// The outcomes of the rivals in a race, all of which run in the first one's turn.
+    raced: Mutex<HashMap<RunKey, HashMap<Unit, Outcome>>>,
 }
 
 #[pymethods]
@@ -112,7 +114,13 @@ impl Session {
         });
         let runner = Runner::new(settings.0.clone(), relay.clone());
         relay.client.get_or_init(|| runner.client().clone());
-        Ok(Self { runner, relay, recording: Mutex::new(recording), prepared: Mutex::default() })
+        Ok(Self {
+            runner,
+            relay,
+            recording: Mutex::new(recording),
+            prepared: Mutex::default(),
+            raced: Mutex::default(),
+        })
     }
 
     /// Takes the calls of importing `file`, or of loading the cases of its `eval`.
@@ -157,10 +165,12 @@ impl Session {
         };
         let (mut runs, units): (Vec<_>, Vec<_>) = selected.iter().map(narrow).unzip();
         workflows::shard::split(&self.runner, &mut runs, &selection).map_err(Refusal::new_err)?;
+        let keys = Vec::from_iter(runs.iter().map(|run| run.key));
         let (runs, _) = py
             .detach(|| workflows::gates::prepare(&self.runner, runs, &selection))
             .map_err(Refusal::new_err)?;
-        *self.prepared.lock() = runs.into_iter().zip(units).collect();
+        let in_order = keys.iter().filter_map(|key| runs.iter().find(|run| run.key == *key).cloned());
+        *self.prepared.lock() = in_order.zip(units).collect();
         Ok(())
     }
 
@@ -184,10 +194,23 @@ impl Session {
             .filter(|(it, _)| it.info.eval == run.info.eval && it.info.most_repeats.is_some())
             .map(|(it, _)| Arc::new(it.part(|_| false, timeout)))
             .collect();
-        *self.relay.outcomes.lock() = Some(HashMap::new());
+        let mut parts = vec![Arc::new(part)];
+        if self.relay.store.is_some() {
+            let prepared = self.prepared.lock();
+            let rivals = prepared.iter().filter(|(it, _)| it.key != run.key && it.races(&run));
+            parts.extend(rivals.map(|(it, _)| Arc::new(it.part(|_| true, timeout))));
+        }
         let _serving = Serving::new(self.runner.clone());
-        py.detach(|| make_planned(&self.runner, &[Arc::new(part)]));
-        let mut outcomes = self.relay.outcomes.lock().take().unwrap_or_default();
+        if !self.raced.lock().contains_key(&run.key) {
+            *self.relay.outcomes.lock() = Some(HashMap::new());
+            py.detach(|| make_planned(&self.runner, &parts));
+            let mut raced = self.raced.lock();
+            raced.extend(parts.iter().map(|part| (part.key, HashMap::new())));
+            for ((key, unit), outcome) in self.relay.outcomes.lock().take().unwrap_or_default() {
+                raced.entry(key).or_default().insert(unit, outcome);
+            }
+        }
+        let mut outcomes = self.raced.lock().remove(&run.key).unwrap_or_default();
         py.detach(|| make_repeats(&self.runner, &variants));
         let elsewhere = |unit: &Unit| {
             let shard = run.info.shard.filter(|shard| !shard.has(run.eval.cases.id(unit.position)))?;

@@ -54,6 +54,7 @@ pub mod compare {
         CategoryComparison, Change, Comparison, Difference, Flip, Flips, Needed, Noise, StoppedEarly, Verdict,
     };
     pub use evalstand_history::compared::Compared;
+    pub use evalstand_history::race::{Race, Rival};
 }
 
 /// Tests and measures of agreement, for your own numbers.

@@ -216,7 +216,7 @@ class Evals:
                 raise KeyboardInterrupt
         not_run = (
             "skipped",
-            f"not run: {self.session.stop_reason or 'a regression was already certain'}",
+            f"not run: {self.session.stop_reason or 'the verdict was already certain'}",
             None,
             "",
         )

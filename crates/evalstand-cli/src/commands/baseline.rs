@@ -109,11 +109,10 @@ impl Save {
         let settings = Settings {
             for_baseline: true,
             gate,
-            stop_early: false,
             max_failures: None,
             shard: None,
             vary: Vec::new(),
-            ..settings
+            ..settings.without_early_ends()
         };
         let _room = crate::progress::make_room(!self.progress.quiet);
         let mut work = Work::find(&self.sources, settings, python)?;

@@ -37,6 +37,7 @@ pub type HistoryFlags = SettingFlags<HISTORY>;
 pub type GateFlags = SettingFlags<{ GATE | VERDICT }>;
 pub type VerdictFlags = SettingFlags<VERDICT>;
 pub type ModelFlags = SettingFlags<MODELS>;
+pub type EarlyFlags = SettingFlags<EARLY>;
 pub type ScaleFlags = SettingFlags<SCALE>;
 /// What `run`, `rescore` and `score` share.
 pub type MeasuringFlags = SettingFlags<{ EXECUTION | HISTORY | GATE | VERDICT | MODELS }>;
@@ -89,7 +90,7 @@ fn add_flag(command: Command, (name, flag): (&'static str, Flag)) -> Command {
     let command = match flag.group {
         SELECTION => command.next_help_heading("Selection"),
         EXECUTION => command.next_help_heading("Execution"),
-        GATE | VERDICT => command.next_help_heading("Gate"),
+        GATE | VERDICT | EARLY => command.next_help_heading("Gate"),
         MODELS => command.next_help_heading("Model calls"),
         SCALE => command.next_help_heading("Many machines"),
         _ => command,

@@ -6,7 +6,7 @@ use clap::Args;
 use evalstand::Report;
 use serde::Serialize;
 
-use super::flags::{self, MeasuringFlags, ProgressFlags, ScaleFlags, SelectionFlags};
+use super::flags::{self, EarlyFlags, MeasuringFlags, ProgressFlags, ScaleFlags, SelectionFlags};
 use crate::output::{self, ReportFlags, Result};
 use crate::supervisor::Work;
 
@@ -45,6 +45,9 @@ pub struct Run {
     #[command(flatten)]
     #[serde(flatten)]
     measuring: MeasuringFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    early: EarlyFlags,
     #[command(flatten)]
     #[serde(flatten)]
     scale: ScaleFlags,

@@ -109,8 +109,7 @@ impl Score {
                 String::from("--stop-early needs cases in a random order, which a log's are not").into()
             );
         }
-        let mut settings = flags::settings(self)?;
-        settings.stop_early = false;
+        let settings = flags::settings(self)?.without_early_ends();
         let traffic = self.traffic()?;
         if self.sample.is_some() && traffic.scorers.iter().all(|scorer| !scorer.asks_a_model()) {
             let problem = "--sample picks the lines that judges see; add one, such as --scorer helpfulness";

@@ -2,7 +2,6 @@
 
 mod comparison;
 mod coverage;
-mod early_stop;
 mod flips;
 mod headline;
 mod lineup;
@@ -12,19 +11,23 @@ mod options;
 mod pairing;
 mod series;
 mod settle;
+mod stopped;
 #[cfg(test)]
 pub(crate) mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 
 pub use comparison::{CategoryComparison, Change, Comparison, Difference, Flip, Flips, Needed, Verdict};
-pub use early_stop::{EarlyStop, StoppedEarly};
 pub use lineup::{Partner, partners};
 pub use noise::{MOST_REPEATS, Noise};
+pub(crate) use options::{ALPHA, MARGIN};
 pub use options::{DEFAULT_TOLERANCE, Options};
 use pairing::{Measure, Pair};
+pub(crate) use pairing::{column_of, usable_mean};
+pub(crate) use series::{COLLAPSE, is_zeros_and_ones};
 use series::{Levels, Series};
 pub use settle::{repeats_to_settle, repeats_to_steady};
+pub use stopped::StoppedEarly;
 
 use crate::metrics::FIGURES;
 use crate::stats::{holm, percentile};

@@ -10,12 +10,12 @@ pub const DEFAULT_TOLERANCE: f64 = 0.05;
 
 /// The largest chance of calling a regression when nothing changed. The final test is two-sided and
 /// spends only half of it on drops, which leaves the other half to the sequential test.
-pub(super) const ALPHA: f64 = 0.05;
+pub(crate) const ALPHA: f64 = 0.05;
 
 /// A drop must clear the tolerance by this much, so that rounding never decides a verdict.
-pub(super) const MARGIN: f64 = 1e-9;
+pub(crate) const MARGIN: f64 = 1e-9;
 
-/// The rules of a comparison. Give the same ones to [`super::EarlyStop`] and [`super::compare`].
+/// The rules of a comparison.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
     /// The largest drop, on the scale of 0 to 1, that is not a regression.
@@ -75,7 +75,7 @@ impl Options {
         !self.is_partial && self.stopped_early.is_none()
     }
 
-    pub(super) fn is_beyond_tolerance(&self, diff: f64) -> bool {
+    pub(crate) fn is_beyond_tolerance(&self, diff: f64) -> bool {
         -diff > self.tolerance + MARGIN
     }
 }

@@ -47,7 +47,7 @@ pub(super) struct Cases<'a> {
 }
 
 /// A case's mean, unless it has none that could be on the scale.
-pub(super) fn usable_mean(values: Moments) -> Option<f64> {
+pub(crate) fn usable_mean(values: Moments) -> Option<f64> {
     values.mean().filter(|mean| mean.is_finite()).map(|mean| mean.clamp(0.0, 1.0))
 }
 
@@ -146,7 +146,7 @@ pub(super) fn pair_measures<'a>(
     measures
 }
 
-pub(super) fn column_of(tally: &Tally, name: &str) -> Option<usize> {
+pub(crate) fn column_of(tally: &Tally, name: &str) -> Option<usize> {
     tally.scorers.iter().position(|column| column.name == name)
 }
 

@@ -12,7 +12,7 @@ const CERTAIN: f64 = 3.3;
 /// A normal value is above its mean less this many standard errors four times in five.
 const FOUR_IN_FIVE: f64 = 0.84;
 /// A category of at least this many cases has collapsed if it loses this much of the scale.
-const COLLAPSE: (u64, f64) = (3, 0.5);
+pub(crate) const COLLAPSE: (u64, f64) = (3, 0.5);
 
 /// How often noise may pass for a drop at the last look, all scorers together.
 const FALSE_ALARMS: f64 = 0.018;
@@ -190,6 +190,6 @@ fn may_hide_a_large_drop(diff: f64, noise: &Noise, options: &Options) -> bool {
 }
 
 /// On the scale of 0 to 1, only those two are their own squares.
-pub(super) fn is_zeros_and_ones(values: Moments) -> bool {
+pub(crate) fn is_zeros_and_ones(values: Moments) -> bool {
     (values.sum - values.sum_of_squares).abs() <= DUST
 }

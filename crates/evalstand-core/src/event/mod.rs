@@ -64,6 +64,8 @@ pub enum Event {
     Result(RunKey, CaseResult),
     /// The sequential test found a regression, so the run starts no more cases.
     StoppedEarly(RunKey, Box<StoppedEarly>),
+    /// The run needs only the cases that it has begun. The ids are of those that only its baseline has.
+    EndedEarly(RunKey, Box<EarlyEnd>, Vec<String>),
     /// No more work is started.
     Stopped(Stop),
     /// The last event.
@@ -120,6 +122,29 @@ impl Payer {
             Self::Run(key) => *key == run.key(),
         }
     }
+}
+
+/// How `--quick` or `--race` ended a run that had found no regression.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarlyEnd {
+    /// Why.
+    pub reason: Reason,
+    /// How many cases it ran.
+    pub cases: u64,
+    /// How many it did not.
+    pub cases_saved: u64,
+    /// The results of those.
+    pub results_saved: u64,
+}
+
+/// Why a run needed no more cases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// A pass was certain.
+    Passed,
+    /// Its variant could not be the best.
+    Dropped,
 }
 
 /// More repeats of every case of a run.
@@ -219,6 +244,12 @@ pub struct RunInfo {
     /// True when varied runs are set against it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_varied: bool,
+    /// True when it races the other variants of its eval.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_rival: bool,
+    /// How `--quick` or `--race` ended it. It is then no baseline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_early: Option<EarlyEnd>,
     /// The rules that the run is held to.
     pub gate: Gate,
     /// What the run is made from, if it can be resumed. History keeps this apart.
@@ -236,6 +267,18 @@ impl RunInfo {
     pub fn add_repeats(&mut self, repeat: u32, results: u64) {
         self.added_repeats += repeat - self.repeat;
         (self.repeat, self.planned) = (repeat, self.planned + results);
+    }
+
+    /// Makes the cases that it has begun the whole of the run.
+    pub fn end_early(&mut self, end: EarlyEnd) {
+        self.planned -= end.results_saved;
+        self.partial |= end.cases_saved > 0;
+        (self.most_repeats, self.ended_early) = (None, Some(end));
+    }
+
+    /// Whether a race has dropped it.
+    pub fn is_dropped(&self) -> bool {
+        self.ended_early.as_ref().is_some_and(|end| end.reason == Reason::Dropped)
     }
 
     /// How many times each case was to run before any repeat was added.

@@ -42,6 +42,12 @@ pub struct Invocation {
     pub repeat: Option<u32>,
     /// Whether a run ends once a regression is certain.
     pub stop_early: bool,
+    /// Whether a certain pass ends it too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub quick: bool,
+    /// Whether variants that cannot be the best are dropped.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub race: bool,
     /// The rules that replaced each eval's own.
     pub gate: Gate,
     /// Where a relative baseline starts from.

@@ -21,7 +21,7 @@ mod sample;
 mod tests;
 
 pub use agreement::{Level, Weights, cohen_kappa, krippendorff_alpha};
-pub(crate) use betting::Bet;
+pub(crate) use betting::{Bet, Lot, Urn};
 pub use classification::{
     Classification, Figure, LabelFigures, Metrics, classification, paired_classification,
 };

@@ -49,11 +49,11 @@ impl RunPlan {
         }
         let mut rest = Self::clone(self);
         rest.repeat_up_to(progress.repeat);
-        rest.units.retain(|unit| !progress.has_stopped && !progress.done.has(*unit));
+        rest.units.retain(|unit| !progress.done.has(*unit));
+        // Its units are in the order drawn, so those that it still owes come first.
+        rest.units.truncate(progress.owed.unwrap_or(usize::MAX));
         progress.held.iter().for_each(|held| rest.take_up(held.clone(), true));
-        for result in &progress.scored {
-            rest.sequential.take_if(|test| test.observe(result).is_some());
-        }
+        progress.scored.iter().for_each(|result| rest.recall(result));
         Ok(Arc::new(rest))
     }
 }

@@ -40,7 +40,7 @@ pub struct RunPlan {
     /// The scorers other than judges, checks first.
     pub scoring_order: Vec<usize>,
     pub score_names: Arc<ScoreNames>,
-    pub sequential: Option<Arc<Sequential>>,
+    pub sequential: Option<Sequential>,
     /// The time limit where the settings have none.
     pub timeout: Option<Duration>,
 }
@@ -194,7 +194,7 @@ impl RunPlan {
 
     /// Puts the cases in a random order that depends only on `seed` and their ids, so that two runs,
     /// or a run and its baseline, draw the same sample.
-    pub fn shuffle(&mut self, seed: u64) {
+    fn shuffle(&mut self, seed: u64) {
         let cases = &self.eval.cases;
         self.units.sort_by_cached_key(|unit| xxh3_64_with_seed(cases.id(unit.position).as_bytes(), seed));
     }

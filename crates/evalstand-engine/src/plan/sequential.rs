@@ -1,63 +1,50 @@
-//! [`Sequential`]: feeds a run's results to the test behind `--stop-early`.
+//! [`Sequential`]: the referee that some runs share, and what it must know of their plans.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use evalstand_core::CaseResult;
-use evalstand_core::compare::{EarlyStop, StoppedEarly};
-use evalstand_core::tally::Tally;
+use evalstand_core::sequential::{Draws, Referee};
+use evalstand_core::tally::{CaseTally, Tally};
 use parking_lot::Mutex;
 
 use super::RunPlan;
 
-pub struct Sequential(Mutex<Watch>);
+/// The referee behind `--stop-early`, `--quick` and `--race`.
+pub type Sequential = Arc<Mutex<Referee>>;
 
-struct Watch {
-    test: EarlyStop,
-    tally: Tally,
-    /// The case of each unit, in the order they start.
-    order: Vec<usize>,
-    /// How many results each unfinished case still lacks.
-    missing: HashMap<usize, usize>,
-    /// How many units, from the first, belong to finished cases.
-    settled: usize,
-}
-
-impl Sequential {
-    /// Watches `run`, whose units are already shuffled.
-    pub fn new(run: &RunPlan, baseline: &Tally) -> Self {
-        let cases = || run.units.chunk_by(|a, b| a.position == b.position);
-        let ids = cases().map(|units| run.eval.cases.id(units[0].position));
-        Self(Mutex::new(Watch {
-            test: EarlyStop::new(baseline, &run.info.gate.comparison_options(), ids),
-            tally: Tally::default(),
-            order: run.units.iter().map(|unit| unit.position).collect(),
-            missing: cases().map(|units| (units[0].position, units.len())).collect(),
-            settled: 0,
-        }))
-    }
-
-    /// Returns the finding once, for the result that makes a regression certain.
-    pub fn observe(&self, result: &CaseResult) -> Option<StoppedEarly> {
-        let watch = &mut *self.0.lock();
-        let missing = watch.missing.get_mut(&result.position).filter(|_| watch.test.stopped().is_none())?;
-        watch.tally.add(result);
-        *missing -= 1;
-        if *missing > 0 {
-            return None;
+impl RunPlan {
+    /// The selected cases, as a tally that has no results yet.
+    pub fn blank_tally(&self) -> Tally {
+        let mut tally = Tally::default();
+        for unit in &self.units {
+            tally.cases.entry(unit.position).or_insert_with(|| {
+                let case = self.eval.cases.get(unit.position);
+                let (id, category) = (case.id.clone(), case.category().map(Into::into));
+                CaseTally { id, category, fingerprint: case.fingerprint(), ..CaseTally::default() }
+            });
         }
-        watch.missing.remove(&result.position);
-        while watch.order.get(watch.settled).is_some_and(|case| !watch.missing.contains_key(case)) {
-            watch.settled += 1;
-        }
-        watch.test.case_finished(&watch.tally, result.position).cloned()
+        tally
     }
 
-    pub fn has_stopped(&self) -> bool {
-        self.0.lock().test.stopped().is_some()
+    /// Puts the units in the order of `draws`, and returns how many the case at a position has.
+    pub fn arrange(&mut self, draws: &Draws) -> impl Fn(usize) -> u32 + use<> {
+        let ranks: HashMap<usize, usize> = draws.positions().zip(0..).collect();
+        self.units.sort_by_cached_key(|unit| ranks.get(&unit.position).copied());
+        let cases = self.units.chunk_by(|a, b| a.position == b.position);
+        let results: HashMap<usize, u32> =
+            cases.map(|units| (units[0].position, units.len() as u32)).collect();
+        move |position| results[&position]
     }
 
-    /// How many units the test has seen. It waits for the oldest, so running far ahead wastes money.
-    pub fn settled(&self) -> usize {
-        self.0.lock().settled
+    /// Tells the referee of a result that an earlier process made.
+    pub fn recall(&self, result: &CaseResult) {
+        self.sequential.iter().for_each(|referee| referee.lock().recall(self.key, result));
+    }
+
+    /// Whether it and `other` are rivals that take their cases in step.
+    pub fn races(&self, other: &Self) -> bool {
+        let referees = self.sequential.as_ref().zip(other.sequential.as_ref());
+        self.info.is_rival && other.info.is_rival && referees.is_some_and(|(a, b)| Arc::ptr_eq(a, b))
     }
 }

@@ -70,9 +70,12 @@ pub(crate) struct Progress {
     pub done: Done,
     /// What is paid for, but has no result yet.
     pub held: Vec<CaseResult>,
-    /// The scores so far, under `--stop-early`.
+    /// The scores so far, where a referee watches them.
     pub scored: Vec<CaseResult>,
-    pub has_stopped: bool,
+    /// How many results it still lacks, once a referee has ended it.
+    pub owed: Option<usize>,
+    /// How many were planned and are not in.
+    pub missing: u64,
 }
 
 #[derive(Default)]
@@ -85,7 +88,7 @@ struct State {
     is_running: bool,
     has_run: bool,
     is_stopped: bool,
-    /// Whether `--stop-early` is in force, whose test waits for every score.
+    /// Whether there is a referee, which waits for every score.
     keeps_scores: bool,
     /// The one call that is under way, with the result that it gets if the process ends in it.
     alone: Option<(RunKey, CaseResult)>,
@@ -112,7 +115,11 @@ impl CrashRecovery {
     /// For the command with `settings`, whose events go on to `sink`.
     pub fn new(settings: Settings, sink: Arc<dyn Sink>) -> Self {
         let spending = settings.budget.map(|_| Spending::default());
-        let state = State { keeps_scores: settings.stop_early, spending, ..State::default() };
+        let state = State {
+            keeps_scores: settings.early_flag().is_some() || settings.race,
+            spending,
+            ..State::default()
+        };
         Self { sink, settings, state: Mutex::new(state) }
     }
 
@@ -205,6 +212,8 @@ impl State {
                 self.spending.iter_mut().for_each(|spending| spending.settle(*key, result));
                 let (keeps_scores, run, unit) = (self.keeps_scores, self.run(*key)?, Unit::of(result));
                 run.done.add(unit);
+                run.missing = run.missing.saturating_sub(1);
+                run.owed = run.owed.map(|owed| owed.saturating_sub(1));
                 run.held.retain(|held| Unit::of(held) != unit);
                 if keeps_scores {
                     run.scored.push(CaseResult {
@@ -231,7 +240,9 @@ impl State {
                 return None;
             }
             // A resumed invocation has the flag of its first command.
-            Event::Invoked(invocation) => self.keeps_scores |= invocation.stop_early,
+            Event::Invoked(invocation) => {
+                self.keeps_scores |= invocation.stop_early || invocation.quick || invocation.race
+            }
             Event::Alone(key, result) => self.alone = Some((*key, result.clone())),
             Event::FileUsed(path, hash) if !self.files.add(path, *hash) => return None,
             Event::Importing(file) => self.importing.clone_from(file),
@@ -243,10 +254,15 @@ impl State {
                 done: Done::default(),
                 held: Vec::new(),
                 scored: Vec::new(),
-                has_stopped: false,
+                owed: None,
+                missing: info.planned,
             }),
             Event::Repeating(repeating) => self.run(repeating.key)?.repeat = repeating.repeat,
-            Event::StoppedEarly(key, _) => self.run(*key)?.has_stopped = true,
+            Event::StoppedEarly(key, _) => self.run(*key)?.owed = Some(0),
+            Event::EndedEarly(key, end, _) => {
+                let run = self.run(*key)?;
+                run.owed = Some(run.missing.saturating_sub(end.results_saved) as usize);
+            }
             Event::Planned(_) => {
                 self.is_running = true;
                 return (!std::mem::replace(&mut self.has_run, true)).then_some(event);

@@ -32,6 +32,7 @@ pub(crate) fn redact(event: &mut Event, keys: &Redactor) {
         | Event::Outside(_)
         | Event::Spent(_)
         | Event::StoppedEarly(..)
+        | Event::EndedEarly(..)
         | Event::Stopped(Stop::FirstFailure | Stop::Interrupted)
         | Event::Stalled
         | Event::Finished => {}

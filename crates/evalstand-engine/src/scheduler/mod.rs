@@ -266,11 +266,10 @@ impl Scheduler {
         if result.status() <= Status::Failed && result.repeat <= run.info.planned_repeats() {
             runner.count_failure();
         }
-        let regression = run.sequential.as_ref().and_then(|sequential| sequential.observe(&result));
+        let Some(referee) = &run.sequential else { return runner.emit(Event::Result(run.key, result)) };
+        let endings = referee.lock().observe(run.key, &result);
         runner.emit(Event::Result(run.key, result));
-        if let Some(regression) = regression {
-            runner.emit(Event::StoppedEarly(run.key, Box::new(regression)));
-        }
+        endings.into_iter().for_each(|ending| runner.emit(ending));
     }
 
     /// Starts what may start, and wakes whoever has something to do.

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use evalstand_core::event::RunKey;
 use evalstand_core::origin::RunFingerprint;
+use evalstand_core::sequential::Admission;
 use evalstand_llm::KeptReplies;
 use evalstand_project::replies_folder;
 use tokio::task::JoinSet;
@@ -15,9 +17,6 @@ use crate::host::{CaseUses, Job, Lane, Step, Ticket};
 use crate::plan::RunPlan;
 use crate::runner::Runner;
 use crate::scope::{RunContext, Unsent};
-
-/// Under `--stop-early`, how many times the concurrency a run may get ahead of its oldest open case.
-const LOOKAHEAD: usize = 4;
 
 static NEXT_TICKET: AtomicU64 = AtomicU64::new(0);
 
@@ -115,16 +114,14 @@ impl Queue {
     /// Begins results until `limit` are active, and tells `announce` of each run that begins.
     pub fn fill(&mut self, limit: usize, announce: impl Fn(&RunPlan)) {
         while self.active < limit {
-            let Some((run, context, next)) = self.waiting.front_mut() else { break };
-            if let Some(sequential) = &run.sequential {
-                if sequential.has_stopped() {
-                    self.waiting.pop_front();
+            let place = self.next_run();
+            let Some((run, context, next)) = self.waiting.get_mut(place) else { break };
+            match admit(run, run.units[*next].position, limit, self.active == 0) {
+                Admission::Now => {}
+                Admission::Later => break,
+                Admission::Never => {
+                    self.waiting.remove(place);
                     continue;
-                }
-                let horizon = sequential.settled() + LOOKAHEAD * limit.max(run.info.repeat as usize);
-                // With nothing in the making, the result that the test waits for will never come.
-                if *next >= horizon && self.active > 0 {
-                    break;
                 }
             }
             if *next == 0 {
@@ -133,7 +130,7 @@ impl Queue {
             let attempt = Attempt::new(run.clone(), run.units[*next], context.clone());
             *next += 1;
             if *next == run.units.len() {
-                self.waiting.pop_front();
+                self.waiting.remove(place);
             }
             self.active += 1;
             if let Some(lane) = attempt.run.eval.fixture.filter(|_| !attempt.is_given) {
@@ -144,6 +141,15 @@ impl Queue {
                 self.push(attempt.run.lane(), attempt, Step::Task);
             }
         }
+    }
+
+    /// The place of the run whose turn it is: the first or, in a race, the rival that is furthest behind.
+    fn next_run(&self) -> usize {
+        let Some((first, ..)) = self.waiting.front().filter(|(run, ..)| run.info.is_rival) else { return 0 };
+        let Some(referee) = first.sequential.as_ref().map(|it| it.lock()) else { return 0 };
+        let rivals = self.waiting.iter().take_while(|(run, ..)| run.races(first));
+        let ranks = rivals.map(|(run, _, next)| referee.rank(run.units[*next].position));
+        ranks.zip(0..).min().map_or(0, |(_, place)| place)
     }
 
     pub fn push(&mut self, lane: Lane, attempt: Attempt, step: Step) {
@@ -246,14 +252,26 @@ fn is_unstarted((attempt, step): &(Attempt, Step)) -> bool {
     *step == Step::SetUp || *step == Step::Task && is_first
 }
 
+fn admit(run: &RunPlan, position: usize, slots: usize, is_idle: bool) -> Admission {
+    let Some(mut referee) = run.sequential.as_ref().map(|it| it.lock()) else { return Admission::Now };
+    match run.info.varied.as_ref().map(|varied| RunKey::of(&run.info.eval, varied.of.as_deref())) {
+        // A varied run waits to hear whether its plain run has stayed in the race.
+        Some(plain) if referee.has_ended(plain) => Admission::Never,
+        Some(_) if !is_idle && !referee.is_over() => Admission::Later,
+        Some(_) => Admission::Now,
+        None => referee.admit(run.key, position, slots, is_idle),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use evalstand_core::Case;
     use evalstand_core::event::{Event, Sink};
+    use evalstand_core::sequential::{Draws, Referee};
     use evalstand_project::settings::Settings;
 
     use super::*;
-    use crate::plan::{Declaration, EvalPlan, Sequential};
+    use crate::plan::{Declaration, EvalPlan};
 
     struct Nowhere;
 
@@ -269,7 +287,9 @@ mod tests {
         let cases = (0..20).map(|n| Arc::new(Case { id: Case::numbered_id(n), ..Case::default() }));
         let eval = EvalPlan::without_task(Declaration::default(), Vec::new(), cases.collect());
         let mut run = RunPlan::all(eval, &settings).remove(0);
-        run.sequential = Some(Arc::new(Sequential::new(&run, &Default::default())));
+        let draws = Draws::shuffled(&run.blank_tally(), 0);
+        let referee = Referee::race(&[(run.key, true)], &draws, run.arrange(&draws));
+        run.sequential = Some(Arc::new(referee.into()));
         let mut queue = Queue::new(vec![Arc::new(run)], Runner::new(settings, Arc::new(Nowhere)));
         for _ in 0..20 {
             queue.fill(1, |_| {});

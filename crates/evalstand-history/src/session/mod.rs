@@ -21,6 +21,7 @@ use evalstand_project::settings::Settings;
 use self::inbox::Inbox;
 use self::recorder::Recorder;
 use crate::compared::Compared;
+use crate::race::Race;
 use crate::store::{Run, Store, StoreError};
 
 /// Stores the events of one command, on a thread of its own.
@@ -37,6 +38,7 @@ pub struct Outcome {
     /// In the order they began, each with its verdict.
     pub runs: Vec<Run>,
     pub comparisons: Vec<Compared>,
+    pub races: Vec<Race>,
     pub problems: Vec<Problem>,
     pub skipped: Vec<Skipped>,
     pub notes: Vec<String>,
@@ -111,8 +113,9 @@ fn conclude(mut recorder: Recorder) -> Outcome {
     let unmatched_thresholds = verdict::decide_all(&mut recorder);
     recorder.end();
     let comparisons = recorder.runs.iter_mut().filter_map(|recorded| recorded.compared.take()).collect();
+    let races = Race::all(&Vec::from_iter(recorder.runs.iter().map(|it| (&it.run, &it.tally))));
     let runs = recorder.runs.into_iter().map(|recorded| recorded.run).collect();
-    Outcome { runs, comparisons, unmatched_thresholds, ..recorder.outcome }
+    Outcome { runs, comparisons, races, unmatched_thresholds, ..recorder.outcome }
 }
 
 fn record(mut recorder: Recorder, inbox: &Inbox, mut observe: impl FnMut(&Event)) -> Recorder {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use evalstand_core::compare::StoppedEarly;
-use evalstand_core::event::{Event, Problem, Repeating, RunInfo, RunKey};
+use evalstand_core::event::{EarlyEnd, Event, Problem, Repeating, RunInfo, RunKey};
 use evalstand_core::summary::Summary;
 use evalstand_core::tally::Tally;
 use evalstand_core::{CaseResult, Unit};
@@ -58,6 +58,7 @@ impl Recorder {
                 checkout: provenance.checkout,
                 runs: Vec::new(),
                 comparisons: Vec::new(),
+                races: Vec::new(),
                 problems: Vec::new(),
                 skipped: Vec::new(),
                 notes: Vec::new(),
@@ -137,6 +138,7 @@ impl Recorder {
                         self.runs[*run].stopped_early = Some(*found);
                     }
                 }
+                Event::EndedEarly(key, end, removed_cases) => self.end_early(key, *end, removed_cases)?,
                 Event::Stopped(stop) if !self.outcome.stops.contains(&stop) => self.outcome.stops.push(stop),
                 Event::Problem(problem) if !self.outcome.problems.contains(&problem) => {
                     self.outcome.problems.push(problem)
@@ -208,6 +210,22 @@ impl Recorder {
         }
     }
 
+    fn end_early(
+        &mut self,
+        key: RunKey,
+        end: EarlyEnd,
+        removed_cases: Vec<String>,
+    ) -> Result<(), StoreError> {
+        let Some(recorded) = self.index.get(&key).map(|index| &mut self.runs[*index]) else { return Ok(()) };
+        recorded.run.info.end_early(end);
+        recorded.run.info.removed_cases = removed_cases;
+        if recorded.stored == recorded.run.info.planned {
+            recorded.sum_up(&self.outcome.store)
+        } else {
+            Ok(())
+        }
+    }
+
     fn repeat(&mut self, repeating: &Repeating) -> Result<(), StoreError> {
         self.runs.iter_mut().for_each(|recorded| recorded.compared = None);
         let Some(&index) = self.index.get(&repeating.key) else { return Ok(()) };
@@ -273,7 +291,8 @@ impl Recorded {
 
     /// Whether it is a side of a comparison, now or later.
     fn is_compared(&self) -> bool {
-        self.run.info.gate.baseline.is_some() || self.run.info.for_baseline || self.run.info.has_varied
+        let RunInfo { gate, for_baseline, has_varied, is_rival, .. } = &self.run.info;
+        gate.baseline.is_some() || *for_baseline || *has_varied || *is_rival
     }
 
     /// History is told at once, unless the run may yet be repeated, or fail against its baseline.

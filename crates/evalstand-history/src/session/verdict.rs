@@ -27,7 +27,7 @@ pub(super) fn decide_all(recorder: &mut Recorder) -> Vec<Finding> {
 fn decide(recorder: &mut Recorder, index: usize) -> Decision {
     let recorded @ Recorded { run, .. } = &recorder.runs[index];
     let (gate, overall) = (run.info.gate.clone(), &run.summary.overall);
-    let is_held_to_no_bar = run.info.shard.is_some() || run.info.for_baseline;
+    let is_held_to_no_bar = run.info.shard.is_some() || run.info.for_baseline || run.info.is_dropped();
     let planned_share = f64::from(run.info.planned_repeats()) / f64::from(run.info.repeat.max(1));
     let mut findings = match run.is_complete() {
         // Other shards may have the cases that the scorers apply to.
@@ -124,7 +124,7 @@ pub(super) fn compare_with_baseline(
     let Recorder { runs, baselines, outcome, settings, .. } = recorder;
     let (after, variant) = (&runs[index], variant_before(runs, index));
     let Some(text) = &after.run.info.gate.baseline else { return Ok(None) };
-    let has_ended = after.run.is_complete() || after.stopped_early.is_some();
+    let has_ended = after.run.is_complete() && !after.run.info.is_dropped() || after.stopped_early.is_some();
     if after.compared.is_none() && has_ended && variant != Some(index) {
         let history = Store::read(&settings.db).ok();
         let earlier = match (baselines.of(&after.run.info)?, variant.map(|it| &runs[it])) {

@@ -91,6 +91,13 @@ impl Run {
         self.outside_usage.iter().for_each(|outside| self.summary.usage.add_outside(outside));
     }
 
+    /// What one result cost, with cache hits at their first price, if every call has a price.
+    #[doc(hidden)]
+    pub fn cost_per_result_usd(&self) -> Option<f64> {
+        let (usage, results) = (self.summary.usage.without_cache(), self.summary.overall.total);
+        usage.cost_usd.filter(|_| results > 0 && !usage.is_cost_partial()).map(|it| it / f64::from(results))
+    }
+
     /// Whether every planned result is in.
     pub fn is_complete(&self) -> bool {
         self.status == RunStatus::Completed

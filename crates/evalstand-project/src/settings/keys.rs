@@ -41,6 +41,7 @@ pub mod flag_groups {
     pub const VERDICT: u8 = 1 << 4;
     pub const MODELS: u8 = 1 << 5;
     pub const SCALE: u8 = 1 << 6;
+    pub const EARLY: u8 = 1 << 7;
 }
 
 const fn flag(group: u8, value: &'static str, help: &'static str) -> Option<Flag> {
@@ -67,7 +68,7 @@ pub(super) const KEYS: &[(&str, Setter, Option<Flag>)] = &[
     ("sample", |it, given| put(&mut it.sample, given.whole(1..=1_000_000_000).map(Some)),
         flag(SELECTION, "N", "Only N random cases of each eval, the same ones each time")),
     ("seed", |it, given| put(&mut it.seed, given.whole(0..=u64::MAX)),
-        flag(SELECTION, "N", "Draw another sample, other varied inputs, or another order for --stop-early [default: 0]")),
+        flag(SELECTION, "N", "Draw another sample, other varied inputs, or another order for --quick [default: 0]")),
     ("repeat", |it, given| put(&mut it.repeat, given.whole(1..=100_000).map(Some)),
         flag(SELECTION, "N", "Run each case N times, whatever its eval says")),
     ("vary", |it, given| put(&mut it.vary, evalstand_core::vary::Kind::list(&given.items())),
@@ -94,6 +95,10 @@ pub(super) const KEYS: &[(&str, Setter, Option<Flag>)] = &[
         flag(GATE, "REF", "Compare with a baseline file, a run, `last` or `variant:NAME`")),
     ("stop_early", |it, given| put(&mut it.stop_early, given.flag()),
         flag(GATE, "", "End a run as soon as a regression is certain")),
+    ("quick", |it, given| put(&mut it.quick, given.flag()),
+        flag(EARLY, "", "End a run as soon as a regression or a pass is certain")),
+    ("race", |it, given| put(&mut it.race, given.flag()),
+        flag(EARLY, "", "Drop the variants that cannot be the best, and name the winner if there is one")),
     ("settle", |it, given| put(&mut it.settle, given.whole(1..=1_000)),
         flag(GATE, "N", "Repeat each case up to N times to settle a drop that could be noise; 1 turns that off [default: 10]")),
     ("tolerance", |it, given| put(&mut it.gate.tolerance, given.share().map(Some)),

@@ -56,7 +56,7 @@ pub struct Settings {
     pub repeat: Option<u32>,
     /// How many cases of each eval to draw.
     pub sample: Option<usize>,
-    /// Seeds the sample, the varied inputs and the order of `stop_early`.
+    /// Seeds the sample, the varied inputs and the order of a run that may end early.
     pub seed: u64,
     /// The ways in which to vary the inputs, each in a run of its own.
     pub vary: Vec<evalstand_core::vary::Kind>,
@@ -78,6 +78,10 @@ pub struct Settings {
     pub baseline_folder: PathBuf,
     /// Whether a run ends once a regression is certain.
     pub stop_early: bool,
+    /// Whether a certain pass ends it too.
+    pub quick: bool,
+    /// Whether variants that cannot be the best are dropped.
+    pub race: bool,
     /// The most results a case with which to settle a drop, or to steady a baseline.
     pub settle: u32,
     /// Set by `baseline save`: runs are made steady, and held to no bar.
@@ -159,6 +163,17 @@ impl Settings {
 
     pub fn keyword(&self) -> Option<Keyword> {
         Keyword::parse(self.keyword.as_deref()?).ok()
+    }
+
+    /// The flag by which a run may end once its verdict against a baseline is certain.
+    pub fn early_flag(&self) -> Option<&'static str> {
+        if self.quick { Some("--quick") } else { self.stop_early.then_some("--stop-early") }
+    }
+
+    /// The same settings, for a command whose runs are all whole.
+    #[must_use]
+    pub fn without_early_ends(self) -> Self {
+        Self { stop_early: false, quick: false, race: false, ..self }
     }
 
     pub fn slots(&self) -> usize {

@@ -8,7 +8,7 @@ use evalstand_history::store::Run;
 use super::details::{self, Field};
 use super::figures::{self, count, decimal};
 use super::screen::clip;
-use super::{Compared, Report, Table};
+use super::{Compared, Report, Table, early};
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const SIZE_LIMIT: usize = 60_000;
@@ -50,6 +50,10 @@ impl Report {
             MOST_FINDINGS,
         ));
 
+        for race in &self.races {
+            let (eval, headline) = (text(&race.eval), text(&early::race_headline(race)));
+            blocks.push(format!("**{eval}**: {headline}\n\n{}", table(&early::race_table(race))));
+        }
         let in_full = self.runs.len() <= RUNS_IN_FULL && self.comparisons.is_empty();
         if in_full {
             blocks.extend(self.runs.iter().map(|run| self.means(run)));

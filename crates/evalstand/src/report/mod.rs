@@ -3,6 +3,7 @@
 mod agreement;
 mod causes;
 mod details;
+mod early;
 mod export;
 mod failures;
 mod field;
@@ -26,13 +27,16 @@ use evalstand_core::event::Problem;
 use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
 use evalstand_history::compared::Compared;
+use evalstand_history::race::Race;
 use evalstand_history::store::{Run, Store, StoreError, Which};
 use evalstand_project::settings::Settings;
 use serde::Serialize;
+use serde::ser::SerializeMap;
 
 pub use self::agreement::{Calibrated, Ranking, draw_agreement};
 pub(crate) use self::causes::{results_at, went_wrong};
 pub use self::details::{explain, laid_out, score_label};
+pub(crate) use self::early::note_on_saving;
 pub use self::export::{Exported, export_csv, export_jsonl};
 pub use self::failures::{Example, Explanation, FailingRun, FailureGroup, Failures, Theme};
 pub use self::figures::{
@@ -56,6 +60,9 @@ pub struct Report {
     pub runs: Vec<Run>,
     /// Each run that was compared with a baseline.
     pub comparisons: Vec<Compared>,
+    /// How the variants of each eval fared, under `--race`.
+    #[serde(flatten, serialize_with = "races")]
+    pub races: Vec<Race>,
     /// Files, loaders and processes that failed.
     pub problems: Vec<Problem>,
     /// Files that are named like evals but were not run.
@@ -76,6 +83,16 @@ pub struct Report {
     pub store: Store,
 }
 
+/// Most commands have one race at most, so the first also stands by itself.
+fn races<S: serde::Serializer>(races: &[Race], serializer: S) -> Result<S::Ok, S::Error> {
+    let mut fields = serializer.serialize_map(None)?;
+    if let Some(first) = races.first() {
+        fields.serialize_entry("race", first)?;
+        fields.serialize_entry("races", races)?;
+    }
+    fields.end()
+}
+
 impl Report {
     /// An empty report, whose runs will be in `store`.
     #[doc(hidden)]
@@ -83,6 +100,7 @@ impl Report {
         Self {
             runs: Vec::new(),
             comparisons: Vec::new(),
+            races: Vec::new(),
             problems: Vec::new(),
             skipped: Vec::new(),
             notes: Vec::new(),
@@ -101,7 +119,9 @@ impl Report {
 
     /// The titles of the runs that no verdict, threshold or baseline could have failed.
     fn without_bar(&self) -> Vec<String> {
-        let lacks_bar = |run: &&Run| run.verdict.as_ref().is_some_and(|verdict| !verdict.has_bar);
+        let lacks_bar = |run: &&Run| {
+            !run.info.is_dropped() && run.verdict.as_ref().is_some_and(|verdict| !verdict.has_bar)
+        };
         self.runs.iter().filter(lacks_bar).map(|run| run.info.title()).collect()
     }
 
@@ -115,7 +135,7 @@ impl Report {
     pub fn had_no_bar(&self) -> bool {
         self.exit_code == Some(Exit::Passed)
             && !self.runs.is_empty()
-            && self.without_bar().len() == self.runs.len()
+            && self.without_bar().len() == self.runs.iter().filter(|run| !run.info.is_dropped()).count()
     }
 
     /// The report of a command that could not begin.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io;
 
 use evalstand_core::compare::{Comparison, Verdict};
+use evalstand_core::event::Reason;
 use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
 use evalstand_core::summary::Group;
@@ -14,7 +15,7 @@ use evalstand_history::store::{Run, Which};
 use super::causes::{Digest, went_wrong};
 use super::details::{self, Field, draw_fields};
 use super::figures::{self, count, decimal, duration, or_unknown};
-use super::{Cell, Compared, Report, Screen, Table, Tone};
+use super::{Cell, Compared, Report, Screen, Table, Tone, early};
 
 /// How much of each run is drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,8 +53,20 @@ impl Report {
         for runs in
             self.runs.chunk_by(|a, b| a.info.eval == b.info.eval).filter(|_| detail != Detail::Comparisons)
         {
-            runs.iter().try_for_each(|run| self.draw_run(screen, run, detail))?;
-            if runs.iter().all(|run| run.info.variant.is_some()) && runs.len() > 1 {
+            let race = self.races.iter().find(|race| race.eval == runs[0].info.eval);
+            // The race's table says all that there is to say of a variant that was merely worse.
+            let is_news = |run: &&Run| {
+                race.is_none() || !run.info.is_dropped() || run.summary.overall.counts.errors > 0
+            };
+            runs.iter().filter(is_news).try_for_each(|run| self.draw_run(screen, run, detail))?;
+            if let Some(race) = race {
+                screen.line(&[(Tone::Strong, &race.eval), (Tone::Dim, "  race")])?;
+                for line in textwrap::wrap(&early::race_headline(race), screen.width - 2) {
+                    screen.line(&[(Tone::Plain, "  "), (Tone::Plain, &line)])?;
+                }
+                screen.gap()?;
+                draw_table(screen, &early::race_table(race))?;
+            } else if runs.iter().all(|run| run.info.variant.is_some()) && runs.len() > 1 {
                 screen.line(&[(Tone::Strong, &runs[0].info.eval), (Tone::Dim, "  variants side by side")])?;
                 draw_table(screen, &figures::variants(runs))?;
             }
@@ -113,9 +126,13 @@ impl Report {
     fn reservations(&self) -> Vec<String> {
         let errors: u32 = self.runs.iter().map(|run| run.summary.overall.counts.errors).sum();
         let any = |test: fn(&Comparison) -> bool| self.comparisons.iter().any(|it| test(&it.comparison));
+        let ended =
+            |reason| self.runs.iter().flat_map(|run| &run.info.ended_early).any(|it| it.reason == reason);
         let all = [
             (self.is_picked(), "only picked cases ran, which says nothing of the others".into()),
             (!self.without_bar().is_empty(), format!("no bar was set for {}", some_of(&self.without_bar()))),
+            (ended(Reason::Passed), "--quick ran only some of the cases".into()),
+            (ended(Reason::Dropped), "the variants that were dropped were held to none".into()),
             (errors > 0, format!("{} ended in an error", count(errors, "result"))),
             (
                 any(|it| it.verdict == Some(Verdict::Inconclusive)),

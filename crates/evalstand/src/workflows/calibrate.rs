@@ -37,7 +37,7 @@ impl CalibrationJob {
         let gate =
             Gate { threshold: Some(0.0), max_error_rate: project.gate.max_error_rate, ..Gate::default() };
         let (repeat, sample, keyword, max_failures) = Default::default();
-        let (cache, no_store, stop_early, pdb) = (CacheMode::None, true, false, false);
+        let (cache, no_store, pdb) = (CacheMode::None, true, false);
         Settings {
             gate,
             repeat,
@@ -47,9 +47,8 @@ impl CalibrationJob {
             max_failures,
             cache,
             no_store,
-            stop_early,
             pdb,
-            ..project.clone()
+            ..project.clone().without_early_ends()
         }
     }
 

@@ -11,7 +11,7 @@ use evalstand_project as project;
 use evalstand_project::settings::Settings;
 
 use super::shard;
-use crate::report::{Report, count};
+use crate::report::{Report, count, note_on_saving};
 
 /// Ends `session`. A shard's file is written now.
 pub fn conclude(session: Session, settings: &Settings) -> Report {
@@ -20,6 +20,7 @@ pub fn conclude(session: Session, settings: &Settings) -> Report {
         checkout,
         runs,
         comparisons,
+        races,
         problems,
         skipped,
         notes,
@@ -28,7 +29,7 @@ pub fn conclude(session: Session, settings: &Settings) -> Report {
         split,
         unmatched_thresholds,
     } = session.finish();
-    let mut report = Report { runs, comparisons, problems, skipped, notes, ..Report::new(store) };
+    let mut report = Report { runs, comparisons, races, problems, skipped, notes, ..Report::new(store) };
     if let Some(split) = split.as_ref().filter(|_| refusal.is_none()) {
         let saved = shard::save(split, &report, checkout, &settings.root, &stops);
         report.shard_file = saved.is_ok().then(|| project::shown(&split.file));
@@ -54,6 +55,7 @@ pub fn conclude(session: Session, settings: &Settings) -> Report {
             |it: &Finding| Finding { message: format!("{}: {}", run.info.title(), it.message), ..*it };
         findings.extend(run.verdict.iter().flat_map(|verdict| &verdict.findings).map(titled));
         report.notes.extend(note_on_repeats(&run.info).filter(|_| run.is_complete()));
+        report.notes.extend(note_on_saving(run));
     }
     if report.runs.is_empty() && findings.is_empty() && split.is_none() {
         findings.push(Finding::not_measured("no result was made"));

@@ -102,7 +102,7 @@ fn gated_runs(manifest: &Manifest, settings: &mut Settings) -> Result<Vec<Event>
     }
     let scorers = manifest.gate.scorers.clone().into_iter().chain(settings.gate.scorers.clone()).collect();
     settings.gate = Gate { scorers, ..manifest.gate.under(&settings.gate) };
-    settings.stop_early = false;
+    *settings = settings.clone().without_early_ends();
     let gated = |info: &RunInfo| RunInfo { gate: info.gate.under(&settings.gate), ..info.clone() };
     let mut infos: Vec<RunInfo> = manifest.runs.iter().map(|run| gated(&run.info)).collect();
     let placed = infos.iter_mut().zip(&manifest.runs).map(|(run, whole)| Placed {

@@ -82,6 +82,8 @@ fn invocation_of(runs: &[Arc<RunPlan>], settings: &Settings) -> Invocation {
         vary,
         repeat,
         stop_early,
+        quick: settings.quick,
+        race: settings.race,
         gate,
         baseline_folder,
         judge_model,

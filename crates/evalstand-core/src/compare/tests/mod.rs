@@ -1,6 +1,5 @@
 //! Tests of comparisons, and of the statistics behind them on public and simulated data.
 
-mod early_stop;
 mod metrics;
 mod public_data;
 mod settling;

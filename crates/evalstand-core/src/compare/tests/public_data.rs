@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::support::{Random, assert_close, assert_interval, exact_run, result, stop_early, tally};
+use super::support::{assert_close, assert_interval, exact_run, result, tally};
 use crate::Score;
 use crate::compare::{Options, Verdict, compare};
 use crate::stats::{Weights, cohen_kappa, estimate, krippendorff_alpha, pass_all_k, pass_at_k};
@@ -55,19 +55,6 @@ fn gsm8k_gives_the_reference_intervals_and_test() {
     assert_eq!(expected["only_second"], found.flips.better);
     assert_close(found.scorers["exact"].p, number(&expected["mcnemar_exact"]));
     assert_interval(found.scorers["exact"].ci95, interval(&expected["diff95"]));
-}
-
-#[test]
-#[ignore = "needs EVALSTAND_PUBLIC_DATA"]
-fn the_gsm8k_drop_is_called_in_a_median_of_under_150_cases() {
-    let ([worse, better], _) = gsm8k();
-    let mut random = Random(1);
-    let mut stop =
-        |_| stop_early(&better, &worse, &random.shuffled(1319), &Options::default()).unwrap().cases;
-    let mut cases: Vec<u64> = (0..200).map(&mut stop).collect();
-    cases.sort_unstable();
-    println!("GSM8K, 200 shuffles: stopped after a median of {} cases, 90% by {}", cases[100], cases[180]);
-    assert!(cases[100] < 150);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Seeded simulations of error rates.
 
-use super::support::{Random, percent, result, stop_early, tally, trials};
+use super::support::{Random, percent, result, tally, trials};
 use crate::Score;
 use crate::compare::{Options, Verdict, compare};
 use crate::stats::{estimate, paired_test_on_scale};
@@ -36,22 +36,19 @@ fn assert_few_false_alarms(name: &str, repeats: u32, draw: Draw) {
     for (cases, trials) in [(20, trials(1000)), (50, trials(1000)), (200, trials(300)), (1000, trials(100))] {
         for categories in [0, 4] {
             let mut runs = [blank_run(cases, categories), blank_run(cases, categories)];
-            let (mut regressions, mut with_stopping, mut inconclusive) = (0, 0, 0);
+            let (mut regressions, mut inconclusive) = (0, 0);
             for _ in 0..trials {
                 runs.iter_mut().for_each(|run| redraw(run, repeats, |case| draw(&mut random, case)));
                 let verdict = compare(&runs[0], &runs[1], &options).verdict.unwrap();
-                let stopped = stop_early(&runs[0], &runs[1], &random.shuffled(cases), &options).is_some();
                 regressions += usize::from(verdict == Verdict::Regression);
-                with_stopping += usize::from(verdict == Verdict::Regression || stopped);
                 inconclusive += usize::from(verdict == Verdict::Inconclusive);
             }
-            let [regressions, with_stopping, inconclusive] =
-                [regressions, with_stopping, inconclusive].map(|count| percent(count, trials));
+            let [regressions, inconclusive] = [regressions, inconclusive].map(|count| percent(count, trials));
             println!(
                 "no change, {name}, {cases} cases, {categories} categories, {trials} trials: regression \
-                 {regressions:.1}%, with early stopping {with_stopping:.1}%, inconclusive {inconclusive:.1}%"
+                 {regressions:.1}%, inconclusive {inconclusive:.1}%"
             );
-            assert!(with_stopping <= 5.0);
+            assert!(regressions <= 5.0);
         }
     }
 }
@@ -69,20 +66,6 @@ fn unchanged_repeats_are_seldom_called_a_regression() {
 #[test]
 fn unchanged_ratings_are_seldom_called_a_regression() {
     assert_few_false_alarms("ratings", 1, |random, _| random.rating(SKEWED_RATINGS));
-}
-
-#[test]
-fn a_drop_of_just_the_tolerance_seldom_stops_a_run() {
-    let (mut random, trials) = (Random(3), trials(1000));
-    let (mut before, mut after) = (blank_run(300, 0), blank_run(300, 0));
-    let stops = (0..trials).filter(|_| {
-        redraw(&mut before, 1, |_| random.pass(0.6));
-        redraw(&mut after, 1, |_| random.pass(0.55));
-        stop_early(&before, &after, &random.shuffled(300), &Options::default()).is_some()
-    });
-    let stopped = percent(stops.count(), trials);
-    println!("60% to 55%, 300 cases, {trials} trials: stopped early {stopped:.1}%");
-    assert!(stopped <= 2.5);
 }
 
 #[test]

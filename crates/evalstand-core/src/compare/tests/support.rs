@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::compare::{EarlyStop, Options, StoppedEarly};
 use crate::tally::{Moments, Tally};
 use crate::{Case, CaseResult, Score};
 
@@ -57,12 +56,6 @@ pub fn run(cases: usize, scores: impl Fn(usize) -> Vec<Score>) -> Tally {
 /// A run with the one scorer `exact`.
 pub fn exact_run(cases: usize, passes: impl Fn(usize) -> bool) -> Tally {
     run(cases, |position| vec![Score::verdict("exact", passes(position))])
-}
-
-/// Feeds the cases of `after` to a sequential test in `order`.
-pub fn stop_early(before: &Tally, after: &Tally, order: &[usize], options: &Options) -> Option<StoppedEarly> {
-    let mut watch = EarlyStop::new(before, options, order.iter().map(|position| &after.cases[position].id));
-    order.iter().find_map(|&position| watch.case_finished(after, position).cloned())
 }
 
 /// SplitMix64, which gives the same numbers on every machine and in every version.

@@ -64,7 +64,12 @@ pub(super) fn about(run: &Run, is_saved: bool) -> String {
         false if run.info.planned == 0 => format!("{}: {}", run.status.as_str(), count(total, "result")),
         false => format!("{}: {total} of {}", run.status.as_str(), count(run.info.planned, "result")),
     });
-    parts.extend(run.info.partial.then(|| "selected cases only".into()));
+    parts.extend(match &run.info.ended_early {
+        Some(end) => {
+            Some(format!("ended after {} of {}", end.cases, count(end.cases + end.cases_saved, "case")))
+        }
+        None => run.info.partial.then(|| "selected cases only".into()),
+    });
     parts.extend(run.duration_ms.map(|ms| if ms < 10 { format!("{ms} ms") } else { duration(ms as f64) }));
     parts.join(" · ")
 }

@@ -1,5 +1,6 @@
 //! Checks the gates of the selected runs, and pins their baselines, before any money is spent.
 
+mod early;
 mod lost;
 mod varied;
 
@@ -14,7 +15,7 @@ use evalstand_core::suggest;
 use evalstand_core::wording::some_of;
 use evalstand_engine::judges::Judge;
 use evalstand_engine::llm::CacheMode;
-use evalstand_engine::plan::{RunPlan, Sequential};
+use evalstand_engine::plan::RunPlan;
 use evalstand_engine::runner::Runner;
 use evalstand_engine::scoring::ScorerPlan;
 use evalstand_history::baseline;
@@ -101,6 +102,7 @@ pub(crate) fn prepare_gates(
     let can_repeat = settings.cache != CacheMode::Only && settings.watching.is_none() && !settings.pdb;
     let cases: u64 = runs.iter().map(|run| run.info.planned / u64::from(run.info.repeat)).sum();
     let room = u32::try_from(RunPlan::MOST_RESULTS / cases.max(1)).unwrap_or(u32::MAX);
+    early::start_races(runs, settings)?;
     for run in runs {
         let may_need_repeats =
             run.info.for_baseline || run.info.has_varied || run.info.gate.baseline.is_some();
@@ -110,12 +112,7 @@ pub(crate) fn prepare_gates(
         if run.info.partial {
             run.info.removed_cases = lost::removed_cases(baseline, run, selection);
         }
-        if settings.stop_early {
-            // Another order than the sample's, whose first cases a user may have tuned on.
-            run.shuffle(settings.seed.wrapping_add(1));
-            run.sequential = Some(Arc::new(Sequential::new(run, &baseline.tally)));
-            run.info.seed = run.info.seed.or(Some(settings.seed));
-        }
+        remarks.notes.extend(early::watch(run, &baseline.tally, settings));
     }
     Ok(remarks)
 }
@@ -160,11 +157,10 @@ pub(crate) fn pin_baselines(
         if let Some(reason) = reasons.first().filter(|_| has_flag) {
             return Err(reason.clone());
         }
-        if settings.stop_early || runs.iter().any(|it| it.run.gate.require_improvement) {
-            return Err(
-                "--stop-early and --require-improvement need something to compare with; add --baseline"
-                    .into(),
-            );
+        let improvement =
+            runs.iter().any(|it| it.run.gate.require_improvement).then_some("--require-improvement");
+        if let Some(flag) = settings.early_flag().or(improvement) {
+            return Err(format!("{flag} needs something to compare with; add --baseline"));
         }
     }
     let notes = reasons.into_iter().map(|reason| format!("Not compared: {reason}")).collect();
@@ -263,8 +259,10 @@ fn pin_variant(
         Pinned::Unusable(format!("no selected run of `{eval}` is of the variant `{name}`; {hint}"))
     } else if variants().count() == 1 {
         Pinned::Unusable(format!("`{eval}` runs no variant other than `{name}`"))
-    } else if settings.stop_early {
-        return Err("--stop-early needs a stored baseline, not a variant".into());
+    } else if let Some(flag) = settings.early_flag() {
+        return Err(format!(
+            "{flag} needs a stored baseline, not a variant; --race sets variants against each other"
+        ));
     } else {
         Pinned::To(text.into())
     })

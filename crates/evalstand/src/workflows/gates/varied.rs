@@ -21,8 +21,8 @@ pub(super) fn pin<'a, 'b>(
             return Err(format!("--vary: `{title}` is also one of the eval's own variants; rename that"));
         } else if !has(&of) {
             return Err(format!("--vary: `{title}` is compared with its plain run; select that too"));
-        } else if settings.stop_early {
-            return Err("--vary needs whole runs to compare; leave out --stop-early".into());
+        } else if let Some(flag) = settings.early_flag() {
+            return Err(format!("--vary needs whole runs to compare; leave out {flag}"));
         }
         run.gate.baseline = Some(format!("{VARIANT}{}", of.as_deref().unwrap_or("plain")));
         run.gate.require_improvement = false;

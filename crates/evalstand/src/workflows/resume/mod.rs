@@ -103,7 +103,7 @@ fn plan_resumption(
 ) -> Result<Vec<RunPlan>, String> {
     let (settings, stored) =
         (settings_of(&of.invocation, runner.settings())?, store.runs_of(&of.invocation)?);
-    let (mut runs, mut earlier) = (Vec::new(), Vec::new());
+    let mut runs = Vec::new();
     for PlannedRun { eval: name, variant, .. } in &of.invocation.runs {
         let Some(eval) = selected.iter().map(|run| &run.eval).find(|it| it.declaration.name == *name) else {
             continue;
@@ -125,7 +125,6 @@ fn plan_resumption(
             }
         }
         runs.push(run);
-        earlier.push(old);
     }
     add_fingerprints(runner, &mut runs, &of.invocation.id, &settings);
     if let Some(split) = &of.invocation.split {
@@ -142,7 +141,8 @@ fn plan_resumption(
         )?;
         Remarks { lost: of.invocation.lost.clone(), ..remarks }.events().for_each(|event| runner.emit(event));
     }
-    for (run, old) in runs.iter_mut().zip(earlier) {
+    for run in &mut runs {
+        let old = stored.iter().find(|old| old.info.key() == run.key);
         old.map_or(Ok(()), |old| take_up_run(runner, run, old, store))?;
     }
     if !runs.is_empty() {
@@ -172,8 +172,7 @@ fn take_up_run(runner: &Runner, run: &mut RunPlan, old: &Run, store: &Store) -> 
         } else if is_same && result.status() != Status::Error {
             done.add(Unit::of(&result));
             kept += 1;
-            // Whoever resumes a run that had stopped early wants all of it.
-            run.sequential.take_if(|test| test.observe(&result).is_some());
+            run.recall(&result);
         } else {
             run.take_up(result, is_same);
         }
@@ -214,6 +213,8 @@ fn settings_of(invocation: &Invocation, now: &Settings) -> Result<Settings, Stri
         seed,
         repeat,
         stop_early,
+        quick: invocation.quick,
+        race: invocation.race && invocation.runs.iter().any(|run| run.variant.is_some()),
         ..now.clone()
     })
 }

@@ -35,8 +35,8 @@ pub fn split(runner: &Runner, runs: &mut [RunPlan], selection: &Selection) -> Re
     if settings.watching.is_some() {
         return Err("--shard: watching runs whole evals; use it with `evalstand run`".into());
     }
-    if settings.stop_early {
-        runner.emit(Event::Note("--stop-early has no effect on a shard, which is not compared.".into()));
+    if let Some(flag) = settings.early_flag().or(settings.race.then_some("--race")) {
+        runner.emit(Event::Note(format!("{flag} has no effect on a shard, which is not compared.")));
     }
     let by_default =
         || settings.working_folder.join(format!("{}{}-of-{}{}", NAME.0, shard.index, shard.count, NAME.1));
