@@ -8,7 +8,7 @@ use evalstand::internal::report::Detail;
 use evalstand::{Report, Run};
 use evalstand_core::gate::Finding;
 use evalstand_core::summary::Summary;
-use evalstand_history::baseline::{Baseline, Reference, baseline_of, require_unpicked};
+use evalstand_history::baseline::{Baseline, Reference, baseline_of, require_unpicked, require_whole};
 use evalstand_history::compared::{Compared, Side};
 use evalstand_history::store::Store;
 use evalstand_project::settings::Settings;
@@ -129,6 +129,7 @@ fn pair_up(mut before: Vec<Source>, after: Vec<Source>) -> Result<Vec<[Source; 2
 fn compare([before, after]: [Source; 2], settings: &Settings, report: &mut Report) -> Result<Vec<Finding>> {
     if let Source::Run(run) = &before {
         require_unpicked(run)?;
+        require_whole(run)?;
     }
     let (earlier, later) = thread::scope(|threads| {
         let earlier = threads.spawn(|| before.numbers(&Store::read(&settings.db)?));

@@ -116,8 +116,8 @@ fn what_was_not_measured_or_has_no_baseline_keeps_a_run_going() {
         early_pass(&before, &after, &gate, 0)
     };
     assert!(with(&|_| (), 1).is_some());
-    assert_eq!(with(&|it| it.scores.clear(), 25), None);
-    assert_eq!(with(&|it| it.scores = vec![Score { name: "exact".into(), ..Score::skip("no") }], 25), None);
+    assert_eq!(with(&|it| it.scores.clear(), 10), None);
+    assert_eq!(with(&|it| it.scores = vec![Score { name: "exact".into(), ..Score::skip("no") }], 10), None);
     assert_eq!(with(&|it| it.scores.push(Score::verdict("new", true)), 1), None);
     assert_eq!(early_pass(&before, &exact(601, |it| it < 600), &gate, 0), None);
     assert_eq!(early_pass(&before, &exact(500, |_| true), &gate, 0), None);
