@@ -1,4 +1,4 @@
-"""Writes the history, the baseline and the shards of a folder in tests/formats with the installed evalstand.
+"""Writes the history, the baseline, the bundle and the shards of a folder in tests/formats.
 
 Run it for a new format's folder, once that has the eval and the labels. A released one is never rewritten.
 """
@@ -22,6 +22,7 @@ with tempfile.TemporaryDirectory() as path, Provider() as provider:
     provider.script("A", "B", "C", "A", Reply("too long", status=400), "C")
     assert project.run("--concurrency", "1").run["passed"] == 2
     assert project.evalstand("baseline", "save", "last", "--to", folder / "baseline.json").code == 0
+    (folder / "run.bundle").write_bytes(project.evalstand("export", "--format", "bundle").out.encode())
     assert project.run("--concurrency", "1").run["errors"] == 1
     with closing(sqlite3.connect(project.path / ".evalstand/history.sqlite")) as history:
         pragmas = ("application_id", "user_version", "journal_mode")

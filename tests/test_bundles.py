@@ -70,7 +70,7 @@ def test_a_run_that_was_resumed_since_is_not_taken_for_the_same(project, bundled
     assert project.history(*ELSEWHERE)[0]["errors"] == 2
 
 
-@pytest.mark.parametrize("file", sorted(ROOT.glob("tests/formats/*/*.bundle")), ids=lambda file: file.name)
+@pytest.mark.parametrize("file", sorted(ROOT.glob("tests/formats/*/*.bundle")), ids=lambda it: it.parent.name)
 def test_a_bundle_of_every_format_can_be_imported(project, file):
     assert project.evalstand("import", file).code == 0
     assert [it["output"] for it in project.results()] == ["A", "B", "C"]

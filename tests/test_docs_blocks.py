@@ -187,6 +187,9 @@ class Reader:
 
     def command(self, line):
         """Runs one line, with this project's ids and ports, and sees that it ends."""
+        if "--failed" in line and line.startswith("evalstand run"):
+            self.provider.script(Reply(status=400))
+            self.project.run()
         if "--resume" in line:
             self.provider.script(Reply(status=400))
             line = line.replace("k3f9a2", self.project.run().json["runs"][0]["id"])

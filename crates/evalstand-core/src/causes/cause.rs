@@ -23,7 +23,7 @@ pub struct Cause<'a> {
     pub tool: Option<&'a str>,
     /// [`failed_tool`], unless the score names a tool.
     pub failed_tool: Option<&'a Span>,
-    /// The error or the reason. A judge's reasoning is no part of it, since no two are alike.
+    /// The error, or the `cause` that the score states, or its reason. A judge's reasoning is no part of it, since no two are alike.
     pub message: Cow<'a, str>,
     /// A hash of all but the message.
     pub(super) source: u64,
@@ -42,12 +42,14 @@ impl<'a> Cause<'a> {
         let score = faults.min_by_key(|it| (it.is_skipped(), it.judge.is_some()));
         let noted = |key: &str| score?.metadata.get(key);
         let noted_text = |key: &str| noted(key)?.as_str();
+        let stated = noted_text("cause").filter(|_| status == Status::Failed);
         let (message, frames): (_, Vec<&str>) = match (&result.error, score) {
             (Some(error), _) => (Some(&*error.message), error.frames.iter().map(String::as_str).collect()),
             (_, Some(Score { error: Some(error), .. })) => {
                 let frames = noted("frames").and_then(Value::as_array).into_iter().flatten();
                 (Some(&**error), frames.filter_map(Value::as_str).collect())
             }
+            _ if stated.is_some() => (stated, Vec::new()),
             (_, Some(Score { judge: Some(_), .. })) => (noted_text("choice"), Vec::new()),
             (_, Some(_)) => (noted_text("reason"), Vec::new()),
             (_, None) => (Some("no scorer gave a score"), Vec::new()),
@@ -62,8 +64,15 @@ impl<'a> Cause<'a> {
         let failed_tool = noted_text("tool").is_none().then(|| failed_tool(&result.traces)).flatten();
         let tool = noted_text("tool").or(failed_tool.map(|span| &*span.name));
         let scorer = score.map_or("", |it| &it.name);
-        let parts =
-            [status.as_str(), scorer, tool.unwrap_or_default(), frame.file, frame.function, frame.code];
+        let parts = [
+            status.as_str(),
+            scorer,
+            tool.unwrap_or_default(),
+            frame.file,
+            frame.function,
+            frame.code,
+            stated.unwrap_or_default(),
+        ];
         let source = parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part.as_bytes(), seed));
         let error_type =
             message::error_type(&message).filter(|_| status == Status::Error).unwrap_or_default();
@@ -97,6 +106,9 @@ impl<'a> Frame<'a> {
 /// The task's last call of a tool that failed, and that no later call of that tool made good.
 pub fn failed_tool(spans: &[Span]) -> Option<&Span> {
     let mut made_good = foldhash::HashSet::default();
-    let mut calls = spans.iter().rev().filter(|span| span.kind == SpanKind::Tool && span.role == Role::Task);
+    let mut calls = spans
+        .iter()
+        .rev()
+        .filter(|span| span.kind == SpanKind::Tool && span.role == Role::Task && !span.earlier);
     calls.find(|call| made_good.insert(&call.name) && call.error.is_some())
 }

@@ -83,6 +83,19 @@ fn a_tool_is_blamed_unless_a_later_call_of_it_worked() {
 }
 
 #[test]
+fn a_cause_that_a_score_states_is_taken_word_for_word() {
+    let stating = |(at, cause): (usize, &str)| {
+        let mut result = failing(at, ["too curt", "it rambles on"][at % 2]);
+        result.scores[0].metadata.insert("cause".into(), cause.into());
+        result
+    };
+    let results = Vec::from_iter(
+        ["rule 1", "rule 1", "rule 2", "rule 3", "rule 4"].into_iter().enumerate().map(stating),
+    );
+    assert_eq!(Vec::from_iter(grouped(&results).iter().map(|it| it.count)), [2, 1, 1, 1]);
+}
+
+#[test]
 fn free_text_is_pooled_and_what_all_messages_share_is_kept() {
     let reasons = ["too curt", "it rambles on", "rude to them", "HTTP 429 (try 1)", "HTTP 429 (try 2)"];
     let results: Vec<_> = reasons.iter().enumerate().map(|(at, reason)| failing(at, reason)).collect();

@@ -1,7 +1,7 @@
 //! [`NoLoops`]: the task did not go round in circles.
 
 use super::text::quote_list;
-use super::tool_use::{shown, tools_used};
+use super::tool_use::{blame, shown, tools_used};
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
 use crate::trace::Tool;
@@ -42,9 +42,13 @@ impl Rule for NoLoops {
                     [only] => format!("{} was", shown(only.name, only.arguments)),
                     _ => format!("{} were", quote_list(&Vec::from_iter(round.iter().map(|it| it.name)))),
                 };
-                format!("{what} called {times} times in a row, with nothing changing")
+                blame(
+                    self,
+                    round[0].name,
+                    format!("{what} called {times} times in a row, with nothing changing"),
+                )
             });
-            Ok(verdict(self, fault))
+            Ok(fault.unwrap_or_else(|| verdict(self, None)))
         })
     }
 }

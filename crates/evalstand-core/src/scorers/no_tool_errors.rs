@@ -1,6 +1,6 @@
 //! [`NoToolErrors`]: none of the task's tools failed.
 
-use super::tool_use::{Failures, names, shown, tools_used};
+use super::tool_use::{Failures, blame, names, shown, tools_used};
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
 
@@ -45,9 +45,10 @@ impl Rule for NoToolErrors {
             tools.retain(|tool| !self.ignore.iter().any(|it| it == tool.name));
             for tool in &tools {
                 if let Some(error) = self.failures.of(tool)? {
-                    return Ok(verdict(
+                    return Ok(blame(
                         self,
-                        Some(format!("{} failed: {error}", shown(tool.name, tool.arguments))),
+                        tool.name,
+                        format!("{} failed: {error}", shown(tool.name, tool.arguments)),
                     ));
                 }
             }

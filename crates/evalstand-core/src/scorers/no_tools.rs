@@ -1,6 +1,6 @@
 //! [`NoTools`]: the task left some tools alone.
 
-use super::tool_use::{self, shown, tools_used};
+use super::tool_use::{self, blame, shown, tools_used};
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
 
@@ -30,7 +30,9 @@ impl Rule for NoTools {
             let is_named = |name: &str| self.names.iter().any(|it| it == name);
             let tools = tools_used(sample, is_named)?;
             let found = tools.iter().find(|tool| self.names.is_empty() || is_named(tool.name));
-            Ok(verdict(self, found.map(|it| format!("{} was called", shown(it.name, it.arguments)))))
+            let fault =
+                found.map(|it| blame(self, it.name, format!("{} was called", shown(it.name, it.arguments))));
+            Ok(fault.unwrap_or_else(|| verdict(self, None)))
         })
     }
 }

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::Sample;
 use super::regex_match::RegexMatch;
 use super::text::{as_text, clip};
+use super::{Rule, Sample, verdict};
+use crate::Score;
 use crate::trace::Tool;
 use crate::value::Value;
 
@@ -16,6 +17,11 @@ pub(super) fn tools_used<'a>(
     named: impl Fn(&str) -> bool,
 ) -> Result<Vec<Tool<'a>>, String> {
     sample.trace().observed()?.tools_with(named)
+}
+
+/// The failed verdict of `rule`, with the `tool` by which failures are grouped.
+pub(super) fn blame(rule: &impl Rule, tool: &str, reason: String) -> Score {
+    verdict(rule, Some(reason)).with("tool", tool)
 }
 
 /// Tells a call that failed: by its error, or by a pattern in its result.

@@ -4,6 +4,7 @@ use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
 use evalstand_engine::plan::Declared;
 use evalstand_engine::runner::Runner;
+use evalstand_history::causes::find_picks;
 use evalstand_history::session::Session;
 use evalstand_project::settings::{Override, Settings};
 
@@ -20,7 +21,8 @@ pub struct AnyEval {
 pub fn run_all(evals: impl IntoIterator<Item = AnyEval>) -> Report {
     let (declared, overrides): (Vec<_>, Vec<_>) =
         evals.into_iter().map(|eval| (eval.declared, eval.overrides)).unzip();
-    let settings = match Settings::load(&overrides.concat()) {
+    let loaded = Settings::load(&overrides.concat()).and_then(|mut it| find_picks(&mut it).map(|()| it));
+    let settings = match loaded {
         Ok(settings) => settings,
         Err(message) => return Report::of_finding(Finding { exit_code: Exit::Refused, message }),
     };

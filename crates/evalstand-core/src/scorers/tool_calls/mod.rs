@@ -5,13 +5,16 @@ mod expected;
 
 use self::difference::differences;
 use self::expected::Expected;
-use super::tool_use::{Failures, brief, names, shown, tools_used};
+use super::tool_use::{Failures, blame, brief, names, shown, tools_used};
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
 use crate::trace::Tool;
 use crate::value::{self, Value, decoded};
 
 const LISTED_DIFFERENCES: usize = 3;
+
+/// A tool, the kind of thing that is wrong with a call to it, and the reason in full.
+type Fault<'a> = (&'a str, &'static str, String);
 
 /// Passes when the tool calls in the task's trace are the expected ones. A call that failed counts as not made.
 ///
@@ -76,7 +79,7 @@ impl ToolCalls {
         (self.only.is_empty() || is_in(&self.only)) && !is_in(&self.ignore)
     }
 
-    fn fault(&self, sample: &Sample) -> Result<Option<String>, String> {
+    fn fault(&self, sample: &Sample) -> Result<Option<Score>, String> {
         self.failures.pattern()?;
         let mut expected = expected::of(sample.case)?;
         expected.retain(|call| self.looks_at(&call.name));
@@ -95,14 +98,19 @@ impl ToolCalls {
         if let Some(tool) = extra.iter().filter(|it| it.is_blank()).find(is_wanted) {
             return Err(tool.unrecorded());
         }
-        Ok(match (missing.first(), extra.first()) {
+        let fault = match (missing.first(), extra.first()) {
             (Some(wanted), _) => Some(why_missing(wanted, &extra, &failed)),
-            (None, Some(extra)) if self.order != Order::Subset => {
-                Some(format!("the call {} is extra", shown(extra.name, extra.arguments)))
-            }
+            (None, Some(extra)) if self.order != Order::Subset => Some((
+                extra.name,
+                "is extra",
+                format!("the call {} is extra", shown(extra.name, extra.arguments)),
+            )),
             _ if self.order == Order::Exact => first_out_of_order(&expected, &made),
             _ => None,
-        })
+        };
+        Ok(fault.map(|(tool, kind, reason)| {
+            blame(self, tool, reason).with("cause", format!("a call to {} {kind}", brief(tool)))
+        }))
     }
 }
 
@@ -116,7 +124,7 @@ impl Rule for ToolCalls {
     }
 
     fn score(&self, sample: &Sample) -> Score {
-        attempt(self, || Ok(verdict(self, self.fault(sample)?)))
+        attempt(self, || Ok(self.fault(sample)?.unwrap_or_else(|| verdict(self, None))))
     }
 }
 
@@ -143,24 +151,28 @@ fn unpaired<'e, 'a>(expected: &'e [Expected], made: &[Tool<'a>]) -> (Vec<&'e Exp
     (missing, extra)
 }
 
-fn why_missing(wanted: &Expected, extra: &[Tool], failed: &[(Tool, String)]) -> String {
+fn why_missing<'e>(wanted: &'e Expected, extra: &[Tool], failed: &[(Tool, String)]) -> Fault<'e> {
     let call = shown(&wanted.name, &wanted.arguments);
     if let Some((_, error)) = failed.iter().rfind(|(tool, _)| meets(tool, wanted)) {
-        return format!("the call {call} is missing, since it failed: {error}");
+        return (&wanted.name, "failed", format!("the call {call} is missing, since it failed: {error}"));
     }
     let namesakes = extra.iter().filter(|tool| tool.name == wanted.name);
     let nearest = namesakes.map(|it| differences(&wanted.arguments, &arguments_of(it))).min_by_key(Vec::len);
-    let Some(mut found) = nearest else { return format!("the call {call} is missing") };
+    let Some(mut found) = nearest else {
+        return (&wanted.name, "is missing", format!("the call {call} is missing"));
+    };
     if found.len() > LISTED_DIFFERENCES {
         let rest = found.split_off(LISTED_DIFFERENCES).len();
         found.push(format!("and {rest} more"));
     }
-    format!("the call to {} is different: {}", brief(&wanted.name), found.join("; "))
+    let reason = format!("the call to {} is different: {}", brief(&wanted.name), found.join("; "));
+    (&wanted.name, "has other arguments", reason)
 }
 
-fn first_out_of_order(expected: &[Expected], made: &[Tool]) -> Option<String> {
+fn first_out_of_order<'e>(expected: &'e [Expected], made: &[Tool]) -> Option<Fault<'e>> {
     let (number, (wanted, given)) =
         (1..).zip(expected.iter().zip(made)).find(|(_, it)| !meets(it.1, it.0))?;
-    let (wanted, given) = (shown(&wanted.name, &wanted.arguments), shown(given.name, given.arguments));
-    Some(format!("the calls are out of order: call {number} should be {wanted}, but is {given}"))
+    let (call, given) = (shown(&wanted.name, &wanted.arguments), shown(given.name, given.arguments));
+    let reason = format!("the calls are out of order: call {number} should be {call}, but is {given}");
+    Some((&wanted.name, "is out of order", reason))
 }
