@@ -261,3 +261,14 @@ def test_the_skills_commands_lead_from_red_to_green(shop):
     assert codes == [2, 0, 0, 0, 0, 0] and "improve" in done.out.lower(), done
     skill.write_text("mine")
     assert (shop.evalstand("init", "--skill").code, skill.read_text()) == (0, "mine")
+
+
+def test_the_groups_of_real_trajectories_name_tools(project, public_data):
+    changing = ["book_reservation", "cancel_reservation", "send_certificate"]
+    changing += [f"update_reservation_{it}" for it in ("baggages", "flights", "passengers")]
+    scorer = json.dumps({"tool_calls": {"order": "any", "only": changing, "failed": "^Error"}})
+    project.evalstand("score", public_data / "taubench/trajectories.jsonl", "--scorer", scorer)
+    groups = failures(project)["groups"]
+    assert sum(it["count"] for it in groups) == 69 and len(groups) <= 15
+    assert all(it["tool"] in changing and it["tool"] in it["cause"] for it in groups)
+    assert "Airline Agent Policy" not in json.dumps(groups)

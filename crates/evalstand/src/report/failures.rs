@@ -13,6 +13,7 @@ use super::causes::{growth, size, went_wrong};
 use super::details::{draw_fields, gist, shown};
 use super::field::Field;
 use super::figures::{self, count};
+use super::turns::asked;
 use super::{Screen, Tone, clip};
 
 /// How many letters of each text an example keeps.
@@ -125,7 +126,7 @@ impl From<&CaseResult> for Example {
         Self {
             case_id: result.case.id.clone(),
             repeat: result.repeat,
-            input: cut(&shown(&result.case.input)),
+            input: cut(&asked(&result.case.input).unwrap_or_else(|| shown(&result.case.input))),
             expected: (!result.case.expected.is_null()).then(|| cut(&shown(&result.case.expected))),
             output: result.error.is_none().then(|| cut(&gist(&result.output))),
             reason: reason.map(cut),

@@ -68,6 +68,12 @@ pub(super) fn as_text(value: &Value) -> Option<String> {
     Some(Vec::from_iter(Said::all(value)?.iter().map(line)).join("\n"))
 }
 
+/// The user's words in a conversation, without the instructions that every case starts with.
+pub(super) fn asked(value: &Value) -> Option<String> {
+    let words = Said::all(value)?.into_iter().filter(|it| it.role == "user" && it.kind == "text");
+    words.map(|it| it.text).reduce(|all, more| all + " / " + &more)
+}
+
 /// What stands for a conversation in a table: its last reply.
 pub(super) fn last_reply(value: &Value) -> Option<String> {
     let reply = Turns::of(value)?.replies(&Value::Null).pop()?;
