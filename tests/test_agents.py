@@ -144,10 +144,14 @@ def test_a_logs_messages_are_its_trace_however_they_end(project):
     lines = [
         {"id": id, "messages": it, "tool_calls": expected, "cost_usd": 0.5} for id, (it, _) in rows.items()
     ]
+    lines.append(
+        {"id": "beside", "question": "Hi", "messages": paid, "tool_calls": expected, "cost_usd": 0.5}
+    )
     lines.append({"id": "plain", "question": "Hi", "response": "Done", "tool_calls": [], "cost_usd": 0.5})
     project.write("log.jsonl", "\n".join(map(json.dumps, lines)))
     project.evalstand("score", "log.jsonl", "--scorer", "tool_calls", "max_steps: 2", "max_cost: 1")
-    *found, plain = project.results()
+    *found, beside, plain = project.results()
+    assert beside["status"] == "passed"
     assert {it["case_id"]: it["status"] for it in found} == {id: status for id, (_, status) in rows.items()}
     assert (found[1]["input"], found[1]["output"]) == (paid, "Done")
     assert [it["passed"] for it in plain["scores"]] == [None, None, True]

@@ -32,7 +32,8 @@ def test_every_kind_of_model_call_is_traced_by_the_driver(project, provider):
             print(openai.OpenAI().api_key)
             return (await llm.acall("gpt-4o-mini", question)).text + " is the capital."
 
-        def judged(output, expected, case):
+        def judged(output, expected, case, trace):
+            assert len(trace.calls) == 5
             checked = check(case.input, output, criteria="helpfulness")
             return relevance(threshold=4)(output, expected, case).passed and bool(checked)
 

@@ -45,7 +45,7 @@ def test_each_result_has_its_own_database_on_one_thread(project):
 
         cases = [Case(str(n), n, scorers=[lambda fixture: count(fixture) > 0]) for n in range(12)]
         evaluate(name="a", cases=cases, fixture=shop, task=task, repeat=2,
-                 scorers=[lambda fixture: count(fixture) == 1, not_(lambda fixture, input: count(fixture) > 1)])
+                 scorers=[lambda fixture: count(fixture) == 1, not_(lambda fixture: count(fixture) > 1)])
         """,
     )
     done = project.run()
@@ -113,6 +113,26 @@ def test_it_is_torn_down_after_an_error_and_a_timeout_and_its_own_failure_is_the
     assert events(project) == sorted(
         f"{it} {id}" for id in found if id != "no set-up" for it in ("up", "down")
     )
+
+
+def test_one_that_is_set_up_too_late_is_torn_down_unused(project):
+    declare(
+        project,
+        """
+        import threading
+        timed_out, left = threading.Event(), threading.Event()
+
+        def late(case):
+            timed_out.wait() if case.id == "a" else timed_out.set()
+            yield
+            left.set()
+
+        evaluate(name="a", cases=[Case(it, it) for it in "ab"], fixture=late, task=note,
+                 scorers=[lambda output: left.wait()])
+        """,
+    )
+    done = project.run("--timeout", "2", "--concurrency", "1")
+    assert (done.run["errors"], done.run["passed"], events(project)) == (1, 1, ["b"]), done
 
 
 def test_an_interrupt_tears_down_what_is_open(project):
@@ -193,7 +213,7 @@ def test_a_mistake_is_refused_before_anything_runs(project, parts, said):
 def test_pytest_says_that_a_function_scoped_fixture_is_shared(project):
     declare(
         project,
-        "evaluate(name='a', cases=[Case(it, it, it) for it in 'ab'], fixture=shop, task=str, scorers=[exact])",
+        "evaluate(name='a', cases=[Case(i, i, i) for i in 'ab'], fixture=shop, task=str, scorers=[exact])",
     )
     done = project.pytest()
     assert done.code == 0 and "function-scoped" not in done.out and len(events(project)) == 4, done

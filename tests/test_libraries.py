@@ -152,7 +152,8 @@ SEARCHERS = {
     "LangGraph": """
         from langchain_openai import ChatOpenAI
         from langgraph.prebuilt import ToolNode, create_react_agent
-        agent = create_react_agent(ChatOpenAI(model="gpt-4o-mini"), ToolNode([search], handle_tool_errors=True))
+        tools = ToolNode([search], handle_tool_errors=True)
+        agent = create_react_agent(ChatOpenAI(model="gpt-4o-mini"), tools)
         def task(text):
             return agent.invoke({"messages": [("user", text)]})["messages"][-1].content
     """,
@@ -232,7 +233,9 @@ def judged_passages(project, provider, code, questions, scorers):
 
 @pytest.mark.parametrize("library", SEARCHERS)
 def test_an_agents_tools_have_their_results_which_are_its_context(project, provider, library):
-    scorers = "tool_calls, no_tool_errors, max_steps(2)"
+    # LlamaIndex gives its model the exception's text alone, which looks like any result.
+    failed = "failed='is down'" if library == "LlamaIndex" else ""
+    scorers = f"tool_calls({failed}), no_tool_errors({failed}), max_steps(2)"
     assert judged_passages(project, provider, SEARCHERS[library], ["Shoes?", "Broken?"], scorers) == PASSAGES
     works, broken = project.results()
     (tool,) = (it for it in works["traces"] if it["kind"] == "tool")
@@ -250,6 +253,20 @@ def test_a_pipeline_is_judged_on_what_its_model_was_given(project, provider, lib
     found = " ".join(judged_passages(project, provider, PIPELINES[library], ["Shoes?"], ""))
     assert all(it in found for it in PASSAGES) and "Golden" not in found
     assert project.results()[0]["scores"][0]["value"] == 1
+
+
+def test_a_frameworks_documents_give_their_texts(project):
+    project.eval(f"""
+        from langchain_core.documents import Document
+        from llama_index.core.schema import NodeWithScore, TextNode
+
+        first, second = {PASSAGES}
+        node = TextNode(text=second, embedding=[0.5] * 1536)
+        found = [Document(first), NodeWithScore(node=node, score=0.9)]
+        evaluate(name="a", cases=[Case("a", "Q")], task=trace("index", kind="retrieval")(lambda _: found),
+                 scorers=[lambda trace: trace.passages == [first, second]])
+    """)
+    assert project.run().code == 0
 
 
 # LangChain's calls are recorded twice, by its own instrumentation and by OpenAI's.

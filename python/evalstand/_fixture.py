@@ -100,7 +100,7 @@ class Fixtures:
 
     @staticmethod
     def beside(function: Callable[..., Any], is_async: bool) -> Callable[..., Any]:
-        """`function`, with the fixture's context variables and, unless it is async, on the fixture's thread."""
+        """`function`, with the fixture's context variables and, unless it is async, on its thread."""
 
         def call(*arguments: Any) -> Any:
             fixture = cast("Job", CURRENT.get()).fixture()
@@ -123,6 +123,7 @@ class Fixture:
         self._exits: list[Callable[[], Any]] = []
         self._calls: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._busy = threading.Lock()
+        self._has_thread = True
         threading.Thread(target=self._serve, name="evalstand-fixture", daemon=True).start()
 
     def _serve(self) -> None:
@@ -131,7 +132,7 @@ class Fixture:
 
     def on_thread(self, context: Context, function: Callable[..., Any], *arguments: Any) -> Any:
         """While code that has timed out holds the fixture's thread, the caller's own must do."""
-        if not self._busy.acquire(blocking=False):
+        if not (self._has_thread and self._busy.acquire(blocking=False)):
             return context.run(function, *arguments)
         outcome = Future[Any]()
 
@@ -194,6 +195,5 @@ class Fixture:
                 self._exits.pop()()
         finally:
             self._forget(self)
-            # Whatever comes later runs on its caller's thread.
-            self._busy.acquire(blocking=False)
+            self._has_thread = False
             self._calls.put(None)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 ARGUMENTS = ("output", "expected", "case", "input", "metadata", "trace", "fixture")
-"""The first three may go by position, or by a name that says what they are. The rest go by their own names."""
+"""The first three may go by position, or by a telling name. The rest go only by their own names."""
 _OUTPUT, _EXPECTED, _CASE = range(3)
 
 _TELLING_WORDS = (

@@ -16,6 +16,21 @@ if TYPE_CHECKING:
     Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _arguments_of(function: Callable[..., Any]) -> Callable[[Any, Any], dict[str, Any]]:
+    """Reads a call's arguments by name. One that no model could have given, as `self`, is left out."""
+    import inspect
+
+    parameters = inspect.signature(function).parameters.values()
+    names = [it.name for it in parameters if it.kind <= it.POSITIONAL_OR_KEYWORD]
+    plain = (str, int, float, list, tuple, dict, type(None))
+
+    def read(arguments: Any, keywords: Any) -> dict[str, Any]:
+        given = dict(zip(names, arguments, strict=False), **keywords)
+        return {name: it for name, it in given.items() if isinstance(it, plain) or hasattr(it, "model_dump")}
+
+    return read
+
+
 class trace:
     """Records a span: as `with`, as `async with`, or as a decorator. Outside an eval it does nothing.
 
@@ -85,15 +100,21 @@ class trace:
         self.__exit__(kind, error, frames)
 
     def __call__(self, function: Function) -> Function:
-        """Makes each call of `function` a span, whose output is what it returns."""
+        """Makes each call of `function` a span with what it returns and, for a tool, its arguments."""
+        read = _arguments_of(function) if self.kind == "tool" and self.input is None else None
+
+        def span_of(arguments: Any, keywords: Any) -> trace:
+            span = self._copy()
+            span.input = read(arguments, keywords) if read else self.input
+            return span
 
         def traced(*arguments: Any, **keywords: Any) -> Any:
-            with self._copy() as span:
+            with span_of(arguments, keywords) as span:
                 span.output = function(*arguments, **keywords)
             return span.output
 
         async def traced_async(*arguments: Any, **keywords: Any) -> Any:
-            with self._copy() as span:
+            with span_of(arguments, keywords) as span:
                 span.output = await function(*arguments, **keywords)
             return span.output
 

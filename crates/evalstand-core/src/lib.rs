@@ -16,6 +16,7 @@ mod judge_facts;
 pub mod keyword;
 pub mod metrics;
 pub mod picks;
+pub mod python_text;
 mod result;
 mod score;
 pub mod score_names;

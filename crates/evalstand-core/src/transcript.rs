@@ -1,6 +1,6 @@
 //! [`Transcript`]: chat messages in one form, whichever wire format they were written in.
 
-use crate::value::{Object, Value};
+use crate::value::{Object, Value, decoded};
 
 /// The keys of a message that [`Message::read`] accounts for.
 const READ: [&str; 9] =
@@ -61,7 +61,7 @@ impl Message {
     pub fn read(value: &Value) -> Option<Self> {
         let fields = value.as_object()?;
         let has = |keys: &[&str]| keys.iter().any(|key| fields.contains_key(*key));
-        let role = match value["role"].as_str() {
+        let role = match value["role"].as_str().or_else(|| langchain_role(value)) {
             Some(role) if has(&["content", "parts", "tool_calls", "function_call"]) => role,
             // Gemini lets the user's role go unsaid.
             None if value["parts"].is_array() && fields.len() == 1 => "user",
@@ -72,13 +72,15 @@ impl Message {
         let rest: Object = fields
             .iter()
             .filter(|(key, it)| !READ.contains(&key.as_str()) && !it.is_null())
+            .filter(|(key, _)| message.role != "tool" || *key != "name")
             .map(|(key, it)| (key.clone(), it.clone()))
             .collect();
         if message.role == "tool" && !matches!(message.parts[..], [Part::ToolResult { .. }, ..]) {
             message.parts = vec![Part::result(&value["tool_call_id"], value, content)];
         }
         let older = fields.get("function_call").filter(|call| call.is_object());
-        for call in value["tool_calls"].as_array().into_iter().flatten().chain(older) {
+        let calls = decoded(&value["tool_calls"]);
+        for call in calls.as_array().into_iter().flatten().chain(older) {
             message.parts.push(
                 Part::call(&call["id"], call.get("function").unwrap_or(call))
                     .unwrap_or_else(|| Part::Other(call.clone())),
@@ -201,6 +203,12 @@ impl Part {
                 || holder["output"]["type"].as_str().is_some_and(|kind| kind.starts_with("error")),
         }
     }
+}
+
+/// LangChain's messages have a `type` in place of a role.
+fn langchain_role(message: &Value) -> Option<&'static str> {
+    let roles = [("human", "user"), ("ai", "assistant"), ("system", "system"), ("tool", "tool")];
+    roles.into_iter().find(|(kind, _)| message["type"] == *kind).map(|(_, role)| role)
 }
 
 fn tool_name(holder: &Value) -> Option<String> {

@@ -31,7 +31,7 @@ const SPARE_INPUT_NAMES: &[&str] = &[INPUTS, MESSAGES];
 const SPARE_EXPECTED_NAMES: &[&str] = &["target"];
 const GROUND_TRUTHS: &str = "groundtruths";
 const INPUTS: &str = "inputs";
-const MESSAGES: &str = "messages";
+pub(crate) const MESSAGES: &str = "messages";
 /// The same, and only beside `inputs`: elsewhere they are too often data.
 const ID_BESIDE_INPUTS: &[&str] = &["name"];
 const EXPECTED_BESIDE_INPUTS: &[&str] = &["referenceoutputs", "outputs"];

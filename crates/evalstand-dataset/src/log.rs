@@ -1,11 +1,12 @@
 //! [`Log`]: recorded questions with their responses, one at a time.
 
-use evalstand_core::value::Value;
+use evalstand_core::trace::spans_of_messages;
+use evalstand_core::value::{Value, decoded};
 use evalstand_core::{Case, Span};
 
 use crate::error::{ErrorKind, Result};
 use crate::fields::Parts;
-use crate::layout::{Role, normalise};
+use crate::layout::{MESSAGES, Role, normalise};
 use crate::mapper::Mapper;
 use crate::{chat, envelope};
 
@@ -40,7 +41,8 @@ impl Log {
         self.faulty_id.take()
     }
 
-    /// The assistant's turns and tool calls in the row that was just read, if that has `messages`.
+    /// The assistant's turns and tool calls in the row that was just read, if that has `messages` or a list of
+    /// them as its response.
     pub fn take_spans(&mut self) -> Vec<Span> {
         std::mem::take(&mut self.spans)
     }
@@ -61,7 +63,8 @@ impl Log {
             None if self.named.is_some() => None,
             // A log may end with a tool's result, or with the user's thanks.
             None if reply.is_none() && !spans.is_empty() => chat::take_last_reply(&mut case.input),
-            None => reply,
+            None => reply
+                .or_else(|| chat::take_last_reply(&mut decoded(case.metadata.get(MESSAGES)?).into_owned())),
         };
         self.spans = spans;
         let is_missed = missed.iter().any(|(role, _)| *role == Role::Response);
@@ -78,7 +81,14 @@ impl Log {
                 self.mapper.require_columns()?;
                 ErrorKind::NoInput
             }
-            Some(response) => return Ok(Some((case, envelope::opened(response)))),
+            Some(response) => {
+                if self.spans.is_empty() {
+                    let messages = case.metadata.get(MESSAGES).unwrap_or(&response);
+                    self.spans =
+                        decoded(messages).as_array().map(|it| spans_of_messages(it)).unwrap_or_default();
+                }
+                return Ok(Some((case, envelope::opened(response))));
+            }
             None => ErrorKind::NoResponse(self.named.clone().unwrap_or_else(|| RESPONSE_NAMES[0].into())),
         };
         self.faulty_id = Some(case.id);

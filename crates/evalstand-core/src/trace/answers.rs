@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::python_text;
 use crate::transcript::{Message, Part};
 use crate::value::{self, Value};
 
@@ -90,7 +91,7 @@ pub(super) fn read(messages: &[Value]) -> (Vec<(usize, Ask)>, Vec<Answer>) {
 
 /// Whether a result says, in a fixed form, that its tool failed.
 fn reports_failure(result: &Value) -> bool {
-    match &*value::decoded(result) {
+    match &*python_text::decoded(result) {
         Value::String(text) => {
             let is_exception = text.split_once(": ").is_some_and(|(class, _)| {
                 let is_name = class.chars().all(|it| it.is_ascii_alphanumeric() || it == '.');

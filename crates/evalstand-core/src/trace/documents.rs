@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::value::{self, Object, Value};
+use crate::python_text;
+use crate::value::{Object, Value};
 
 /// Where documents keep their text.
 const TEXTS: [&str; 7] = ["page_content", "pageContent", "text", "content", "document", "chunk", "snippet"];
@@ -40,7 +41,7 @@ pub(super) fn collect<'a>(value: &'a Value, found: &mut Vec<Cow<'a, Value>>) {
         },
         Value::String(_) => {
             // A tool's result reaches a model as text.
-            let Cow::Owned(list @ Value::Array(_)) = value::decoded(value) else {
+            let Cow::Owned(list @ Value::Array(_)) = python_text::decoded(value) else {
                 return found.push(Cow::Borrowed(value));
             };
             let mut inner = Vec::new();

@@ -120,6 +120,25 @@ fn calls_that_are_items_of_their_own_are_answered_in_order() {
 }
 
 #[test]
+fn a_log_is_read_in_any_form_or_not_measured() {
+    let call = json!({"id": "a", "name": "find", "args": {"n": 1}});
+    let of_langchain = [
+        json!({"type": "ai", "content": "", "tool_calls": [call]}),
+        json!({"type": "tool", "content": "here", "tool_call_id": "a"}),
+    ];
+    let as_text =
+        [json!({"role": "assistant", "tool_calls": json!([call]).to_string()}), answer("a", "here")];
+    for messages in [of_langchain, as_text] {
+        assert_eq!(tools(spans_of_messages(&messages)), json!([["find", {"n": 1}, "here"]]));
+    }
+    let in_prose = json!({"role": "assistant", "content": "<call>find</call>"});
+    for unread in [answer("a", "here"), json!({"action": "find"})] {
+        let result = settled(spans_of_messages(&[in_prose.clone(), unread]), Value::Null);
+        assert!(Trace::of(&result).tools().unwrap_err().starts_with("not measured"));
+    }
+}
+
+#[test]
 fn a_recorded_tool_is_one_span_in_the_order_of_asking() {
     let asks = [ask("a", "find", json!({"city": "Lyon"})), ask("b", "book", json!({}))];
     let book = Span { outside_id: Some("b".into()), ..step(2.0, SpanKind::Tool, "run book", json!(7)) };
@@ -151,6 +170,7 @@ fn only_a_fixed_form_makes_a_result_an_error() {
         ("Error: ValueError('no')\n Please fix your mistakes.", true),
         ("KeyError: 'no'", true),
         (r#"{"error": "no"}"#, true),
+        ("{'error': 'no'}", true),
         (r#"{"error": null}"#, false),
         (r#"{"ticket": 7, "error": "E12"}"#, false),
         ("Error codes: E12 means no paper", false),
@@ -216,6 +236,7 @@ fn a_document_gives_its_text_and_a_record_its_facts() {
         json!({"matches": [{"id": "a", "values": vector, "metadata": {"text": "text"}}], "namespace": "n"}),
         json!({"ids": [["a"]], "documents": [["text"]], "distances": [[0.5]]}),
         json!(r#"["text", "text"]"#),
+        json!("[{'page_content': 'text', 'metadata': None}]"),
     ] {
         assert_eq!(found(output).unwrap().unwrap(), ["text"]);
     }

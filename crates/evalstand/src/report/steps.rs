@@ -30,7 +30,9 @@ pub fn steps(result: &CaseResult) -> Vec<Step> {
 
 /// A field for each step, labelled with its number where that changes.
 pub(super) fn step_fields(result: &CaseResult) -> Vec<Field> {
-    let (brief, mut last) = (|text: &str| clip(text, SHOWN_CHARS), None);
+    let brief =
+        |text: &str| clip(&Vec::from_iter(text.split_whitespace().take(SHOWN_CHARS)).join(" "), SHOWN_CHARS);
+    let mut last = None;
     let field = |step: Step| {
         let number = step.number.filter(|number| last.replace(*number) != Some(*number));
         let call = format!("{}({})", brief(&step.name), brief(step.input.as_deref().unwrap_or_default()));

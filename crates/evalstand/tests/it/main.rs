@@ -1,5 +1,6 @@
 //! Evals written in Rust, through the library's public names.
 
+mod agents;
 mod conversations;
 mod datasets;
 mod errors;

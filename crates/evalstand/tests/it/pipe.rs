@@ -122,3 +122,10 @@ fn a_program_that_never_gets_ready_is_a_problem() {
         assert!(problem.failure.message.contains(words), "{problem:?}");
     }
 }
+
+#[test]
+fn a_fixture_reaches_the_task_and_the_scorer_and_is_then_torn_down() {
+    let results = run(&["fixture", "skip fixture"], 2, 60).1;
+    assert_eq!(statuses(&results), [Status::Passed, Status::Error]);
+    assert_eq!(results[1].error.as_ref().unwrap().message, "the fixture could not be torn down: unused");
+}

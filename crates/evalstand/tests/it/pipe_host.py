@@ -76,6 +76,22 @@ def outcome_of(ticket, step):
         return {"scores": [{"name": "", "value": int(passed), "passed": passed, "metadata": {}}]}
     if step == "cases":
         return {"cases": [{"id": "", "input": word, "expected": "fine"} for word in CASES]}
+    if "set_up" in step:
+        LIVE[ticket] = []
+        return {"fixture": ticket}
+    if "tear_down" in step:
+        return (
+            "done"
+            if LIVE[step["tear_down"]["fixture"]] == ["task", "scorer"]
+            else {"failed": {"message": "unused"}}
+        )
+    ((name, call),) = step.items()
+    if "fixture" in call:
+        LIVE[call["fixture"]].append(name)
+        if name == "scorer" and call["trace"]["tools"] != []:
+            return {"failed": {"message": "no trace"}}
+        if call["case"]["input"] == "skip fixture":
+            LIVE[call["fixture"]].clear()
     if "task" in step:
         word = step["task"]["case"]["input"]
         value, LIVE[ticket] = run_task(ticket, word), {"unsent": word}
@@ -93,7 +109,9 @@ def answer(ticket, eval, step):
 
 scorers = [{"name": "exact", "built_in": {}}, {"name": "live"}]
 bot = {"conversation": {}, "scorers": [{"name": "polite", "turns": "each_turn"}]} if IS_BOT else {}
-send({"declare": {"name": "piped", "file": __file__, "scorers": scorers, **bot}})
+send(
+    {"declare": {"name": "piped", "file": __file__, "fixture": "fixture" in CASES, "scorers": scorers, **bot}}
+)
 send("ready")
 for line in sys.stdin:
     ((kind, message),) = json.loads(line).items()
