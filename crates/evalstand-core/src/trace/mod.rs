@@ -107,7 +107,7 @@ impl<'a> Trace<'a> {
         }
         self.refuse(Span::is_mark)?;
         Err("not measured: the trace has no model call and no tool; where evalstand cannot see the model, \
-             record each tool as a span of the kind `tool`"
+             record the agent and its tools as spans of the kinds `agent` and `tool`"
             .into())
     }
 
