@@ -98,7 +98,7 @@ def tasks_of(declared: Eval) -> list[tuple[str | None, Callable[..., Any], bool]
     """Each variant's name, its task, and whether that is async."""
     task, task_is_async = declared.task, is_async(declared.task)
     if _is_bot(task):
-        task, task_is_async = task._answer, is_async(task.bot)
+        task_is_async, task = is_async(task.bot), task._answer
     return [
         (str(name), functools.partial(task, **keywords), task_is_async)
         for name, keywords in declared.variants.items()
