@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from mock_provider import PROVIDERS, Provider, base_urls
+from web import chromium, serving
 
 ROOT = Path(__file__).parent.parent
 EVALSTAND = str(Path(sysconfig.get_path("scripts")) / "evalstand")
@@ -142,6 +144,44 @@ def provider(project):
     with Provider() as server:
         project.env.update(server.env)
         yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=20_000)
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails its test on a script error, a breach of the policy, or a request to another host."""
+    page, faults = browser.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on(
+        "console",
+        lambda it: it.type == "error" and "Failed to load resource" not in it.text and faults.append(it.text),
+    )
+    page.on("response", lambda it: it.status >= 500 and faults.append(it.url))
+    page.on(
+        "request",
+        lambda it: re.match(r"http://127\.0\.0\.[12]:|file:|data:", it.url) or faults.append(it.url),
+    )
+    yield page
+    assert "This page has a bug" not in page.inner_text("body")
+    page.context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def serve(project, page):
+    """Starts a server that outlives the page's requests."""
+    with serving(project) as server:
+        yield server
+        assert "This page has a bug" not in page.inner_text("body")
+        page.goto("about:blank")
 
 
 @pytest.fixture

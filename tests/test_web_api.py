@@ -81,7 +81,7 @@ def test_a_comparison_has_the_figures_of_the_compare_command(shop):
     (served,) = shop.server.api("/compare?before={}&after={}".format(*shop.ids))["comparisons"]
     (printed,) = shop.evalstand("compare", "--output", "json").json["comparisons"]
     del printed["flip_outputs"]
-    assert served["shown"]["verdict"] == {"text": "regression", "tone": "failed"}
+    assert served["shown"]["verdict"] == {"text": "not measured", "tone": "error"}
     assert {key: bare(served[key]) for key in printed} == printed
     assert served["verdict"] == "regression"
     lenient = shop.server.api("/compare?before={}&after={}&tolerance=1".format(*shop.ids))

@@ -8,44 +8,9 @@ import pytest
 from conftest import Project
 from judging import rated
 from playwright.sync_api import expect
-from web import GATED, SHOP, chromium, serving
-
-expect.set_options(timeout=20_000)
+from web import GATED, SHOP, serving
 
 MARKUP = "</script><!--<script>window.ran=1</script><img src=x onerror=window.ran=1><b id=mine>`&amp;"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    """A page that fails its test on a script error, a breach of the policy, or a request to another host."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on(
-        "console", lambda it: it.type == "error" and "status of 404" not in it.text and faults.append(it.text)
-    )
-    page.on(
-        "request",
-        lambda it: re.match(r"http://127\.0\.0\.[12]:|file:|data:", it.url) or faults.append(it.url),
-    )
-    yield page
-    assert "This page has a bug" not in page.inner_text("body")
-    page.context.close()
-    assert faults == []
-
-
-@pytest.fixture
-def serve(project, page):
-    """Starts a server that outlives the page's requests."""
-    with serving(project) as server:
-        yield server
-        assert "This page has a bug" not in page.inner_text("body")
-        page.goto("about:blank")
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +55,46 @@ def test_the_overview_shows_a_runs_commit_and_metadata_and_leads_to_it(page, sho
     expect(page.locator(".tip")).to_contain_text("prompt v2")
     chart.press("Enter")
     expect(page).to_have_url(f"{shop.server.url}/runs/{shop.ids[1]}")
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (1280, 330), (390, 800)])
+def test_a_click_in_a_chart_opens_the_run_whose_tip_is_whole(page, shop, size):
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    for chart, share, run in [(0, 0.1, 0), (-1, 0.3, 0), (0, 0.7, 1), (-1, 0.95, 1)]:
+        page.goto(shop.server.url)
+        area = page.locator(".u-over").nth(chart)
+        area.scroll_into_view_if_needed()
+        box = area.bounding_box()
+        place = box["x"] + share * box["width"], box["y"] + 30
+        page.mouse.move(*place, steps=3)
+        expect(page.locator(".tip")).to_be_in_viewport(ratio=1)
+        page.mouse.click(*place)
+        expect(page).to_have_url(f"{shop.server.url}/runs/{shop.ids[run]}")
+
+
+def test_a_phone_shows_each_runs_pass_rate(page, shop):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{shop.server.url}/runs")
+    for rate in ("66.1%", "100.0%"):
+        expect(page.get_by_text(rate)).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.parametrize(("path", "menu"), [("/compare", "Baseline"), ("/review", "Run")])
+def test_a_menu_of_runs_leads_with_the_metadata_that_tells_them_apart(page, shop, path, menu):
+    page.goto(shop.server.url + path)
+    options = page.get_by_role("combobox", name=menu).locator("option")
+    expect(options).to_have_text([re.compile("^prompt v2 · "), re.compile("^prompt v1 · ")])
+
+
+def test_a_page_goes_on_by_itself_once_the_server_is_back(page, shop):
+    with serving(shop) as server:
+        page.goto(f"{server.url}/runs/last")
+        expect(rows(page)).to_have_count(50)
+    page.get_by_role("button", name="Next").click()
+    expect(page.get_by_role("alert")).to_contain_text("cannot reach the server")
+    with serving(shop, port=server.address.split(":")[1]):
+        expect(rows(page)).to_have_count(10)
+        expect(page.get_by_role("alert")).to_have_count(0)
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS has one loopback address")
@@ -153,12 +158,12 @@ def test_a_comparison_shows_its_verdict_differences_and_flips(page, shop, where,
     else:
         assert shop.evalstand("compare", "--html", tmp_path / "both.html").code == 2
         page.goto((tmp_path / "both.html").as_uri())
-        expect(page.locator(".verdict.error")).to_contain_text("1 of 60 ended in an error")
-    expect(page.locator(".verdict.failed")).to_contain_text("Now errors: c59")
+    expect(page.locator(".verdict.error")).to_contain_text("1 of 60 ended in an error")
+    expect(page.locator(".headline")).to_contain_text("Now errors: c59")
     returns = page.locator(".forest tbody", has_text="exact").locator("tr", has_text="returns")
     expect(returns).to_contain_text(re.compile("1.000 → 0.000.*−1.000.*regression"))
     expect(page.locator(".flip").first.locator(".text")).to_have_text(
-        ["the right answer", "the wrong answer"]
+        ["the right answer", "the wrong answer", "the right answer"]
     )
     page.locator(".flip").first.get_by_role("link", name="After").click()
     expect(page.locator("h1")).to_have_text("c00 failed")
@@ -190,7 +195,7 @@ def test_a_report_shows_problems_and_every_variant(page, project):
     project.eval("raise RuntimeError('boom')", "b_eval.py")
     assert project.run("--html", "report.html").code == 2
     page.goto((project.path / "report.html").as_uri())
-    expect(page.locator(".verdict h2")).to_have_text("not measured")
+    expect(page.locator(".verdict h2")).to_have_text("Not measured")
     expect(page.get_by_role("alert")).to_contain_text("b_eval.py:3: RuntimeError: boom")
     page.locator(".columns").get_by_role("link", name="wrong").click()
     expect(page.locator(".results .badge")).to_have_text("failed")
@@ -243,8 +248,8 @@ def test_a_judged_result_is_traced_reviewed_blind_and_calibrated(page, project, 
         page.keyboard.press("Enter")
         expect(page.locator(".item")).to_contain_text("Paris")
         assert not re.search("Too terse|judge|2/5", page.inner_text("main"))
-        press("1", 1)
-        expect(page.get_by_role("status")).to_contain_text(re.compile("you 1judge 2.*Too terse."))
+        press("5", 1)
+        expect(page.get_by_role("status")).to_contain_text(re.compile("you 5judge 2.*Too terse."))
         press("u", 0)
         page.keyboard.type("nsure, 5 stars\n")
         press("5", 1)
@@ -321,7 +326,7 @@ def test_pytest_writes_the_report_and_one_that_cannot_be_written_is_an_error(pag
     project.eval(SHOP)
     assert project.pytest("--eval-html", "report.html").code == 0
     page.goto((project.path / "report.html").as_uri())
-    expect(page.locator(".verdict h2")).to_have_text("passed")
+    expect(page.locator(".verdict h2")).to_have_text("Passed")
     expect(rows(page)).to_have_count(50)
     nowhere = "report.html/inside.html"
     for done in (project.pytest("--eval-html", nowhere), project.run("--html", nowhere)):

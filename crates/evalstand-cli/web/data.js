@@ -4,11 +4,19 @@ import { parse } from "app/json.js";
 import { answer, report } from "app/offline.js";
 import { useEffect, useState } from "preact/hooks";
 
+/** The milliseconds between tries while the server is away. */
+export const RETRY = 1000;
+
+/** Whether asking again may succeed: the server may come back, and another tab may bring its new token. */
+export const isPassing = ({ status }) => status === undefined || status === 401 || status >= 500;
+
+function unreachable() {
+  throw new Error("cannot reach the server; is `evalstand serve` still running?");
+}
+
 async function fetchText(path, options) {
-  const response = await fetch(`/api${path}`, options).catch(() => {
-    throw new Error("cannot reach the server; is `evalstand serve` still running?");
-  });
-  const text = await response.text();
+  const response = await fetch(`/api${path}`, options).catch(unreachable);
+  const text = await response.text().catch(unreachable);
   if (response.ok) return text;
   const message = response.headers.get("content-type")?.includes("json") ? parse(text).error : text;
   throw Object.assign(new Error(message), { status: response.status });
@@ -21,7 +29,8 @@ export async function post(path, body) {
 
 /**
  * The answer at `path`, asked again whenever `version` changes and after `every(data)` milliseconds.
- * One request is out at a time. While a new one loads, the last answer stays and `isStale` is true.
+ * One request is out at a time, and is sent again while the server is away.
+ * While a new one loads, the last answer stays and `isStale` is true.
  */
 export function useData(path, { every, version } = {}) {
   const [state, setState] = useState({});
@@ -31,6 +40,7 @@ export function useData(path, { every, version } = {}) {
     let [isWanted, timer, lastText, data] = [true];
     const ask = async () => {
       if (!isWanted) return;
+      let wait;
       try {
         const text = report ? null : await fetchText(path);
         if (text !== lastText) {
@@ -41,9 +51,10 @@ export function useData(path, { every, version } = {}) {
       } catch (error) {
         lastText = undefined;
         if (isWanted) setState({ path, data, error: error.message });
+        if (isPassing(error)) wait = RETRY;
       }
-      const wait = !report && isWanted && every?.(data);
-      if (wait) timer = setTimeout(enqueue, document.hidden ? 5 * wait : wait);
+      wait ||= every?.(data);
+      if (wait && isWanted && !report) timer = setTimeout(enqueue, document.hidden ? 5 * wait : wait);
     };
     const enqueue = () => {
       asking.queue = asking.queue.then(ask);

@@ -5,6 +5,7 @@ export const UNKNOWN = "–";
 export const whole = (value) => value?.toLocaleString("en") ?? UNKNOWN;
 export const count = (amount, noun) => `${whole(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 export const tick = (value) => String(Number(value.toFixed(3)));
+export const dollarTick = (amount) => `$${amount.toLocaleString("en", { maximumSignificantDigits: 3 })}`;
 
 export const day = (time) => new Date(time).toLocaleDateString(undefined, { month: "short", day: "numeric" });
 export const clock = (time) => new Date(time).toLocaleTimeString(undefined, { timeStyle: "short", hourCycle: "h23" });

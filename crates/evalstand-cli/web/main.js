@@ -3,7 +3,8 @@
 import { html } from "app/html.js";
 import { moveAmongRows, useKeys } from "app/keys.js";
 import { report } from "app/offline.js";
-import { Agreement, Calibration } from "app/pages/agreement.js";
+import { Agreement } from "app/pages/agreement.js";
+import { Calibration } from "app/pages/calibration.js";
 import { Compare } from "app/pages/compare.js";
 import { Overview } from "app/pages/overview.js";
 import { Report } from "app/pages/report.js";
@@ -13,6 +14,7 @@ import { Run } from "app/pages/run.js";
 import { Runs } from "app/pages/runs.js";
 import { Empty, Notice } from "app/parts.js";
 import { Link, useAddress } from "app/router.js";
+import { Share } from "app/share.js";
 import { toggleTheme } from "app/theme.js";
 import { render } from "preact";
 import { useErrorBoundary, useRef } from "preact/hooks";
@@ -66,7 +68,8 @@ function App() {
           ([to, name]) => html`<${Link} to=${to} aria-current=${to === section ? "page" : null}>${name}<//>`,
         )}
       </nav>
-      <button class="quiet" onClick=${showHelp}>Keys <kbd>?</kbd></button>
+      ${!report && html`<${Share} />`}
+      <button class="quiet keys" onClick=${showHelp}>Keys <kbd>?</kbd></button>
       <button class="quiet" onClick=${toggleTheme}>Theme <kbd>t</kbd></button>
     </header>
     <main><${Page} key=${path} path=${path} query=${query} /></main>

@@ -12,8 +12,9 @@ export function address(path, parameters = {}) {
 
 export const resultPath = (run, { position, repeat }) => `/runs/${run}/results/${position}/${repeat}`;
 
+/** Of runs by their ids, the baseline first. */
 export function comparisonPath([before, ...after]) {
-  return address("/compare", { before: before.id, after: after.map((run) => run.id).join(",") });
+  return address("/compare", { before, after: after.join(",") });
 }
 
 const href = (to) => (report ? `#${to}` : to);

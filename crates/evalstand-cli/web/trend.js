@@ -7,6 +7,8 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 
 const COLOURS = 6;
+/** uPlot takes a click on a snapped cursor for the end of a drag, and would stop it. */
+const NO_DRAG = { x: false, setScale: false, click: () => {} };
 export const seriesColour = (at) => `series-${at % COLOURS}`;
 
 function axes(times, show) {
@@ -33,6 +35,17 @@ function seriesOf(at, isSparse) {
   return [{ stroke, width: 2, spanGaps: true, points: { show: isSparse, size: 5, fill: stroke } }, edge, edge];
 }
 
+/** As wide as its chart at most, and under it unless there is more room above. */
+function Tip({ children }) {
+  const tip = useRef();
+  useLayoutEffect(() => {
+    const { top, bottom } = tip.current.parentElement.getBoundingClientRect();
+    const room = innerHeight - bottom;
+    tip.current.classList.toggle("above", tip.current.offsetHeight > room && top > room);
+  });
+  return html`<div ref=${tip} class="tip" role="status">${children}</div>`;
+}
+
 /**
  * `lines` hold a `{ mean, ci95 }` or nothing for each of `times`. `explain(at)` draws the tip of one time.
  * `bounds` are the ends of a scale; without them the axis starts at 0.
@@ -54,7 +67,7 @@ export function Trend({ label, times, lines, show, explain, onPick, bounds, heig
       height,
       padding: [10, 16, 0, 0],
       legend: { show: false },
-      cursor: { move: snap, y: false, drag: { x: false, setScale: false }, points: { show: false } },
+      cursor: { move: snap, y: false, drag: NO_DRAG, points: { show: false } },
       scales: { x: { time: false, range: [-0.25, times.length - 0.75] }, y: { range } },
       axes: axes(times, show),
       series: [{}, ...lines.flatMap((_, at) => seriesOf(at, times.length <= 60))],
@@ -75,16 +88,15 @@ export function Trend({ label, times, lines, show, explain, onPick, bounds, heig
   }, [JSON.stringify([times, columns])]);
   const point = (at) =>
     latest.current.setCursor({ left: at === null ? -10 : latest.current.valToPos(at, "x"), top: 1 });
-  const pick = () => hovered !== null && onPick?.(hovered);
+  const pick = () => (latest.current.cursor.idx ?? null) !== null && onPick?.(latest.current.cursor.idx);
   const steer = ({ key }) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
     if (step) point(Math.min(times.length - 1, Math.max(0, (hovered ?? times.length) + step)));
     if (key === "Enter") pick();
   };
-  const side = hovered > times.length / 2 ? "left" : "right";
   return html`<div class="trend" tabindex="0" role="group" aria-label="${label}. Arrow keys step through it."
     onClick=${pick} onKeyDown=${steer} onBlur=${() => point(null)}>
     <div ref=${box} />
-    ${hovered !== null && hovered < times.length && html`<div class="tip ${side}" role="status">${explain(hovered)}</div>`}
+    ${hovered !== null && hovered < times.length && html`<${Tip}>${explain(hovered)}<//>`}
   </div>`;
 }

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
-use evalstand_core::CaseResult;
 use evalstand_core::compare::{self, Flip, Options};
-use evalstand_core::gate::AgainstBaseline;
+use evalstand_core::gate::{AgainstBaseline, Finding, Gate};
+use evalstand_core::summary::Group;
 use evalstand_core::tally::Tally;
 use evalstand_core::value::Value;
 use evalstand_core::vary::as_pairs_of;
+use evalstand_core::{CaseResult, Score};
 use serde::Serialize;
 
 use crate::baseline::Baseline;
@@ -27,6 +28,10 @@ pub struct Compared {
     pub against: AgainstBaseline,
     /// What is known of each of the worst flips, in the same order.
     pub flip_outputs: Vec<FlipOutputs>,
+    /// What the gate finds in it, if it was made by itself and not for the later run's verdict.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub findings: Option<Vec<Finding>>,
 }
 
 /// The texts of a case that got worse. A baseline file holds none, so they may be unknown.
@@ -36,6 +41,10 @@ pub struct FlipOutputs {
     pub case_id: String,
     /// Its input.
     pub input: Option<Value>,
+    /// Its expected value.
+    pub expected: Option<Value>,
+    /// What the scorer that fell said of `after`.
+    pub reason: Option<String>,
     /// Its best output before.
     pub before: Option<Value>,
     /// Its worst output after.
@@ -122,6 +131,14 @@ impl Compared {
         Self::with_outputs(against, before.stored.as_ref(), after)
     }
 
+    /// Compares two sides under `gate`, which also counts the errors among the later side's figures, `overall`.
+    #[doc(hidden)]
+    pub fn judged(before: &Side, after: &Side, gate: &Gate, overall: &Group, options: &Options) -> Self {
+        let compared = Self::new(before, after, options);
+        let findings = [gate.judge_comparison(&compared.comparison, options), gate.judge_errors(overall)];
+        Self { findings: Some(findings.concat()), ..compared }
+    }
+
     /// The comparison that the gate made of `run`, if it made one.
     pub fn stored(run: &Run, store: &Store) -> Option<Self> {
         let against = run.verdict.as_ref()?.baseline.clone()?;
@@ -133,7 +150,13 @@ impl Compared {
         let outputs = |flip: &Flip| {
             let worst = repeats(after.stored.as_ref(), flip, flip.after_position).into_iter().next();
             let best = repeats(before, flip, flip.before_position).pop();
+            let fell = |score: &&Score| {
+                score.name == flip.scorer || flip.scorer == Flip::PASS_RATE && score.passed == Some(false)
+            };
+            let scores = worst.iter().flat_map(|result| &result.scores);
             FlipOutputs {
+                reason: scores.filter(fell).find_map(Score::reason).map(Into::into),
+                expected: worst.as_ref().map(|it| it.case.expected.clone()).filter(|it| !it.is_null()),
                 case_id: flip.case_id.clone(),
                 input: worst.as_ref().map(|result| result.case.input.clone()),
                 before_repeat: best.as_ref().map(|result| result.repeat),
@@ -148,6 +171,7 @@ impl Compared {
             after_run: after.id.into(),
             flip_outputs: against.comparison.flips.worst.iter().map(outputs).collect(),
             against,
+            findings: None,
         }
     }
 

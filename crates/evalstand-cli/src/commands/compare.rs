@@ -142,10 +142,8 @@ fn compare([before, after]: [Source; 2], settings: &Settings, report: &mut Repor
         Source::File(_) => (settings.gate.clone(), Summary::of(&later.tally, &[]).overall),
     };
     let sides = [&earlier, &later].map(|baseline| Side::of_baseline(baseline, Some(&report.store)));
-    let options = gate.comparison_options();
-    let compared = Compared::new(&sides[0], &sides[1], &options);
-    let findings =
-        [gate.judge_comparison(&compared.comparison, &options), gate.judge_errors(&overall)].concat();
+    let compared = Compared::judged(&sides[0], &sides[1], &gate, &overall, &gate.comparison_options());
+    let findings = compared.findings.clone().unwrap_or_default();
     report.comparisons.push(compared);
     report.runs.extend([before, after].into_iter().filter_map(Source::into_run));
     Ok(findings)

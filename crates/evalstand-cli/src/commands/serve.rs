@@ -56,7 +56,7 @@ impl Serve {
         if let Some(error) = self.open.then(|| open::that_detached(&url).err()).flatten() {
             output::say(&format!("cannot start a browser: {error}; open the address above yourself"));
         }
-        web::serve(listener, History::new(settings), guard).map_err(failed)?;
+        web::serve(listener, History::new(settings, guard.token()), guard).map_err(failed)?;
         Ok(Exit::Passed)
     }
 }

@@ -7,14 +7,15 @@ use axum::http::{Method, StatusCode};
 use axum::routing::post;
 use evalstand::{Run, Value};
 use evalstand_history::browse;
-use evalstand_history::store::{RunStatus, Which};
+use evalstand_history::compared::Compared;
+use evalstand_history::store::Which;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::error::{ApiError, Result};
 use super::history::History;
 use super::request::{ApiRequest, LONGEST_PAGE, PAGE, reading};
-use super::{figures, results, review};
+use super::{figures, judges, results, review};
 
 const MOST_COLUMNS: usize = 16;
 
@@ -28,11 +29,13 @@ pub fn routes() -> Router<Arc<History>> {
         .route("/runs/{id}/results", reading(page_of_results))
         .route("/runs/{id}/results/{position}/{repeat}", reading(result))
         .route("/compare", reading(compare))
-        .route("/runs/{id}/judges", reading(review::judges))
+        .route("/runs/{id}/judges", reading(judges::of_run))
         .route("/reviews", reading(review::defaults).post(review::start))
         .route("/reviews/{id}", post(review::step))
         .route("/agreement", reading(review::agreement))
-        .route("/calibrations", reading(review::calibrations))
+        .route("/calibrations", reading(judges::calibrations))
+        .route("/judges", reading(judges::standings))
+        .route("/sharing", reading(sharing))
         .fallback(async || ApiError::missing("the API has no such path; docs/web.md lists them"))
         .method_not_allowed_fallback(async |method: Method| {
             let message = format!("this path does not take {method}; docs/web.md lists what does");
@@ -68,20 +71,27 @@ fn evals(request: &ApiRequest) -> Result<Value> {
         // A few selected cases beside whole runs would look like a change in quality.
         let has_whole = runs.iter().any(|run| run.is_complete() && !run.info.partial);
         let comparable = runs.iter().filter(|run| run.is_complete() && !(has_whole && run.info.partial));
-        let trend: Vec<_> = comparable.take(selection.points.unwrap_or(PAGE)).collect();
+        let comparable: Vec<&Run> = comparable.map(Arc::as_ref).collect();
+        let whole: Vec<&Run> = comparable.iter().copied().filter(|run| can_be_baseline(run)).collect();
+        let trend = comparable.iter().take(selection.points.unwrap_or(PAGE));
         Ok(json!({
             "name": runs[0].info.eval,
             "runs": runs.len(),
             "latest": figures::run(&*request.current(&runs[0])?),
-            "trend": trend.into_iter().rev().map(|run| point(run)).collect::<Vec<_>>(),
+            "usual": super::compare::usual(&whole).iter().map(|run| &run.id).collect::<Vec<_>>(),
+            "trend": trend.rev().map(|run| point(run)).collect::<Vec<_>>(),
         }))
     })
+}
+
+fn can_be_baseline(run: &Run) -> bool {
+    run.is_complete() && !run.info.picked && run.info.ended_early.is_none()
 }
 
 fn point(run: &Run) -> Value {
     let (info, overall) = (&run.info, &run.summary.overall);
     let mut point = json!({
-        "id": run.id, "variant": info.variant, "started_at": run.started_at, "partial": info.partial,
+        "id": run.id, "eval": info.eval, "status": run.status, "variant": info.variant, "started_at": run.started_at, "partial": info.partial,
         "commit": run.checkout.commit, "branch": run.checkout.branch, "dirty": run.checkout.dirty,
         "metadata": info.metadata, "total": overall.total, "errors": overall.counts.errors,
         "pass_rate": overall.pass_rate, "pass_rate_ci95": overall.pass_rate_ci95,
@@ -99,7 +109,7 @@ fn runs(request: &ApiRequest) -> Result<Value> {
 fn run(request: &ApiRequest) -> Result<Value> {
     let (run, records) = (request.run()?, request.records()?);
     let earlier = records.iter().skip_while(|it| it.id != run.id).skip(1);
-    let mut earlier = earlier.filter(|it| it.status == RunStatus::Completed && it.info.eval == run.info.eval);
+    let mut earlier = earlier.filter(|it| can_be_baseline(it) && it.info.eval == run.info.eval);
     let previous =
         earlier.find(|it| it.info.variant == run.info.variant && (run.info.partial || !it.info.partial));
     let mut shown = results::run_with_findings(&run);
@@ -135,7 +145,8 @@ fn result(request: &ApiRequest) -> Result<Value> {
 
 #[derive(Deserialize)]
 struct Sides {
-    before: String,
+    /// Without it, the baseline that the gate had.
+    before: Option<String>,
     /// Separated by commas.
     after: String,
     tolerance: Option<f64>,
@@ -144,18 +155,36 @@ struct Sides {
 
 fn compare(request: &ApiRequest) -> Result<Value> {
     let sides: Sides = request.query()?;
-    let gate = &request.history.settings.gate;
-    let mut options = gate.comparison_options();
-    options.tolerance = sides.tolerance.unwrap_or(options.tolerance);
-    options.max_flips = sides.flips.unwrap_or(options.max_flips).min(LONGEST_PAGE);
-    options.validate()?;
-    let names: Vec<&str> = [sides.before.as_str()].into_iter().chain(sides.after.split(',')).collect();
+    let Some(before) = &sides.before else { return with_baseline(request, &*request.find(&sides.after)?) };
+    let names: Vec<&str> = [before.as_str()].into_iter().chain(sides.after.split(',')).collect();
     if names.len() > MOST_COLUMNS {
         return Err(format!("at most {MOST_COLUMNS} runs can be compared at once; choose fewer").into());
     }
     let runs = names.into_iter().map(|name| request.find(name)).collect::<Result<Vec<_>>>()?;
-    let comparisons =
-        runs[1..].iter().map(|after| request.history.compare(&request.store, [&runs[0], after], &options));
+    let comparisons = runs[1..].iter().map(|after| {
+        let mut gate = after.info.gate.under(&request.history.settings.gate);
+        gate.tolerance = sides.tolerance.or(gate.tolerance);
+        let mut options = gate.comparison_options();
+        options.max_flips = sides.flips.unwrap_or(options.max_flips).min(LONGEST_PAGE);
+        options.validate()?;
+        request.history.compare(&request.store, [&runs[0], after], &gate, &options)
+    });
     let columns: Vec<Value> = runs.iter().map(|run| figures::run(run)).collect();
     Ok(json!({ "runs": columns, "comparisons": comparisons.collect::<Result<Vec<_>>>()? }))
+}
+
+/// The comparison that the gate made of `run`, whose baseline need not be in history.
+fn with_baseline(request: &ApiRequest, run: &Run) -> Result<Value> {
+    let lacking = || format!("run {} was set against no baseline; name another run with `before`", run.id);
+    let compared = Compared::stored(run, &request.store).ok_or_else(lacking)?;
+    let before = request.find(&compared.before_run).ok();
+    let runs: Vec<&Run> = before.as_deref().into_iter().chain([run]).collect();
+    let columns: Vec<Value> = runs.iter().map(|run| figures::run(run)).collect();
+    Ok(json!({ "runs": columns, "comparisons": [super::compare::shown(&compared, &runs)] }))
+}
+
+/// What a link for a teammate needs. Whoever can ask has the token already.
+fn sharing(request: &ApiRequest) -> Result<Value> {
+    let machine = hostname::get().ok().and_then(|name| name.into_string().ok());
+    Ok(json!({ "token": request.history.token, "machine": machine }))
 }

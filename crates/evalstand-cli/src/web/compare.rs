@@ -1,18 +1,25 @@
 //! A comparison as the API and the offline report give it.
 
+use std::collections::HashSet;
+
 use evalstand::internal::report::{Said, laid_out};
 use evalstand::{Object, Run, Value};
 use evalstand_history::compared::{Compared, FlipOutputs};
 use serde_json::json;
 
 use super::texts::diff;
+use super::{conclusion, figures};
 
 /// How many ids of each list are sent. A run of a sample against a whole one differs by thousands.
 const LISTED: usize = 100;
 
 /// What `compare --output json` prints, with long lists cut and the flips' outputs set against each other.
-pub fn shown(compared: &Compared, after: Option<&Run>) -> Value {
-    let mut shown = super::figures::comparison(compared, after);
+/// `runs` are those of its two sides that are known.
+pub fn shown(compared: &Compared, runs: &[&Run]) -> Value {
+    let after = runs.iter().copied().find(|run| run.id == compared.after_run);
+    let mut shown = figures::comparison(compared, after);
+    shown["shown"]["verdict"] = conclusion::word_of(compared, after);
+    shown["shown"]["conclusion"] = conclusion::of_comparison(compared, runs);
     let mut counts = Object::new();
     for list in ["edited", "added", "removed", "now_errors", "errored_before", "unvouched_failures"] {
         if let Some(ids) = shown[list].as_array_mut() {
@@ -32,6 +39,27 @@ fn flip_texts(flip: &FlipOutputs) -> Value {
     json!({
         "before_turns": before_turns, "after_turns": after_turns,
         "case_id": flip.case_id, "input": input, "before": before, "after": after, "diff": diff,
+        "expected": flip.expected.as_ref().map(laid_out), "reason": flip.reason,
         "before_repeat": flip.before_repeat, "after_repeat": flip.after_repeat,
     })
+}
+
+/// The runs of `trend`, newest first, that are most worth comparing, with the baseline first: the variants of the
+/// last command, or else the last run and the one before it.
+pub fn usual<'a>(trend: &[&'a Run]) -> Vec<&'a Run> {
+    let Some((&last, earlier)) = trend.split_first() else { return Vec::new() };
+    let command = |run: &'a Run| run.info.fingerprint.as_ref().map(|it| &it.invocation);
+    let mut seen = HashSet::new();
+    let is_new_variant = |run: &&Run| seen.insert(run.info.variant.clone());
+    let of_command = trend.iter().copied().filter(|run| command(run) == command(last));
+    let mut runs: Vec<&Run> = of_command.take_while(is_new_variant).collect();
+    if runs.len() == 1 {
+        let namesake = earlier.iter().find(|run| run.info.variant == last.info.variant);
+        runs.extend(namesake.or(earlier.first()));
+    }
+    runs.reverse();
+    let baseline = |run: &&'a Run| Some(&run.verdict.as_ref()?.baseline.as_ref()?.before_run);
+    let baselines: HashSet<&String> = runs.iter().filter_map(baseline).collect();
+    runs.sort_by_key(|run| !baselines.contains(&run.id));
+    runs
 }

@@ -5,7 +5,7 @@ use evalstand::internal::report::{
 };
 use evalstand::{Run, Value};
 use evalstand_core::Usage;
-use evalstand_core::compare::{Difference, Verdict};
+use evalstand_core::compare::Difference;
 use evalstand_core::standing::JudgeSummary;
 use evalstand_core::summary::{Group, ScorerSummary};
 use evalstand_history::compared::Compared;
@@ -41,6 +41,11 @@ pub fn class(tone: impl Into<Tone>) -> &'static str {
         Tone::Warning => "error",
         Tone::Plain | Tone::Strong | Tone::Dim => "scored",
     }
+}
+
+/// A word or a phrase, with its colour.
+pub fn badge(text: &str, tone: impl Into<Tone>) -> Value {
+    json!({ "text": text, "tone": class(tone) })
 }
 
 pub fn fixed(value: f64) -> String {
@@ -104,16 +109,20 @@ pub fn run(run: &Run) -> Value {
             label.get_mut(key).filter(|it| it.is_object()).into_iter().for_each(estimate);
         }
     }
-    let verdict = Cell::of_verdict(run);
-    shown["shown"]["verdict"] = json!({ "text": verdict.text, "tone": class(verdict.tone) });
     shown
 }
 
-/// Shows the means and the cost of `run` in `shown`, which has them.
+/// Shows the means, the cost and the verdict of `run` in `shown`, which has them.
 pub fn totals(shown: &mut Value, run: &Run) {
     let (usage, uncached) = (&run.summary.usage, run.summary.usage.without_cache());
     let spent = |usage: &Usage| if usage.calls == 0 { UNKNOWN.into() } else { cost(usage) };
-    shown["shown"] = json!({ "cost": spent(usage), "uncached": spent(&uncached) });
+    let results = f64::from(run.summary.overall.total.max(1));
+    let of_one = Usage { cost_usd: uncached.cost_usd.map(|usd| usd / results), ..uncached.clone() };
+    let verdict = Cell::of_verdict(run);
+    shown["shown"] = json!({
+        "cost": spent(usage), "uncached": spent(&uncached), "verdict": badge(&verdict.text, verdict.tone),
+        "cost_of_one": { "text": spent(&of_one), "usd": run.cost_per_result_usd() },
+    });
     shown["uncached"] = json!(uncached);
     group(shown, &run.summary.overall);
 }
@@ -149,8 +158,6 @@ pub fn comparison(compared: &Compared, run: Option<&Run>) -> Value {
     for (shown, flip) in each(&mut shown["flips"], "worst").into_iter().zip(&whole.flips.worst) {
         show(shown, &["before", "after"], |value| unit(&flip.scorer).value(value));
     }
-    let word = whole.verdict.map_or("not measured", Verdict::as_str);
-    shown["shown"]["verdict"] = json!({ "text": word, "tone": class(whole.verdict) });
     shown
 }
 

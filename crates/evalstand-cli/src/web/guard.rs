@@ -13,6 +13,8 @@ use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
 use super::error::{ApiError, Result};
+use super::page;
+use super::secret::secret;
 
 const HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
@@ -30,13 +32,6 @@ pub struct Guard {
     token: Option<String>,
     /// Browsers share cookies between the ports of a host, so the name holds the port.
     cookie: String,
-}
-
-/// 128 random bits, as text.
-pub(super) fn secret() -> io::Result<String> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }
 
 impl Guard {
@@ -70,7 +65,8 @@ impl Guard {
             let bearer =
                 text_of(request, header::AUTHORIZATION).and_then(|text| text.strip_prefix("Bearer "));
             if !self.has_token_in_link(request) && !cookies.chain(bearer).any(|given| self.is_token(given)) {
-                let message = "this server needs its token; open the link that `evalstand serve` printed";
+                let message = "this server needs its token, which is new at each start; open the link that \
+                               `evalstand serve` printed, or ask for one from Share on its pages";
                 return Err(ApiError(StatusCode::UNAUTHORIZED, message.into()));
             }
         } else if !is_local(host) {
@@ -107,7 +103,8 @@ pub(super) async fn check(State(guard): State<Arc<Guard>>, request: Request, nex
     let cookie = cookie.map(|token| format!("{}{token}; HttpOnly; SameSite=Lax; Path=/", guard.cookie));
     let mut response = match guard.admit(&request) {
         Ok(()) => next.run(request).await,
-        Err(refusal) => refusal.into_response(),
+        Err(refusal) if request.uri().path().starts_with("/api/") => refusal.into_response(),
+        Err(refusal) => page::refusal(refusal).into_response(),
     };
     let headers = response.headers_mut();
     for (name, value) in HEADERS {

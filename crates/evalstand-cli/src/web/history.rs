@@ -1,13 +1,12 @@
 //! [`History`]: what the server knows between requests.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use evalstand::{Run, Value};
+use evalstand::{Gate, Run, Value};
 use evalstand_core::compare;
-use evalstand_history::baseline::require_complete;
+use evalstand_history::baseline::{agreeing_tally, require_complete, require_unpicked, require_whole};
 use evalstand_history::browse::Browser;
 use evalstand_history::compared::{Compared, Side};
 use evalstand_history::store::{RunStatus, Store};
@@ -26,6 +25,8 @@ const KEPT_ANSWERS: usize = 64;
 /// What the server knows between requests.
 pub struct History {
     pub(super) settings: Settings,
+    /// What a link must carry, on a server that others can reach.
+    pub(super) token: Option<String>,
     pub(super) browser: Browser,
     pub(super) reviews: Reviews,
     answers: Mutex<HashMap<String, Value>>,
@@ -33,8 +34,14 @@ pub struct History {
 
 impl History {
     /// The history and the labels that `settings` name.
-    pub fn new(settings: Settings) -> Self {
-        Self { settings, browser: Browser::default(), reviews: Reviews::default(), answers: Mutex::default() }
+    pub fn new(settings: Settings, token: Option<&str>) -> Self {
+        Self {
+            settings,
+            token: token.map(Into::into),
+            browser: Browser::default(),
+            reviews: Reviews::default(),
+            answers: Mutex::default(),
+        }
     }
 
     /// Each request has its own connection, so none waits for another, and the file may come or go.
@@ -67,20 +74,23 @@ impl History {
         Ok(())
     }
 
-    /// `after` against `before`, as `evalstand compare` finds it.
+    /// `after` against `before`, as `evalstand compare` finds it under `gate`.
     pub(super) fn compare(
         &self,
         store: &Store,
-        runs: [&Arc<Run>; 2],
+        runs @ [before, after]: [&Run; 2],
+        gate: &Gate,
         options: &compare::Options,
     ) -> Result<Value> {
-        runs.into_iter().try_for_each(|run| require_complete(run))?;
+        runs.into_iter().try_for_each(require_complete)?;
+        require_unpicked(before).and(require_whole(before))?;
         self.remembered(format!("{:?} {options:?}", runs.map(|run| (&run.id, run.duration_ms))), || {
-            let [before, after] = runs.map(|run| self.browser.index(store, run));
-            let (before, after) = (before?, after?);
-            let sides =
-                [Side::of_run(runs[0], before.tally(), store), Side::of_run(runs[1], after.tally(), store)];
-            Ok(super::compare::shown(&Compared::new(&sides[0], &sides[1], options), Some(runs[1])))
+            let indexes = [self.browser.index(store, before)?, self.browser.index(store, after)?];
+            let joined = [0, 1].map(|at| agreeing_tally(store, runs[at], indexes[at].tally()));
+            let tally = |at: usize| joined[at].as_ref().unwrap_or(indexes[at].tally());
+            let sides = [0, 1].map(|at| Side::of_run(runs[at], tally(at), store));
+            let compared = Compared::judged(&sides[0], &sides[1], gate, &after.summary.overall, options);
+            Ok(super::compare::shown(&compared, &runs))
         })
     }
 

@@ -2,15 +2,18 @@
 
 mod api;
 mod compare;
+mod conclusion;
 mod error;
 mod figures;
 mod guard;
 mod history;
+mod judges;
 mod offline;
 mod page;
 mod request;
 mod results;
 mod review;
+mod secret;
 mod texts;
 
 use std::net::TcpListener;

@@ -9,7 +9,7 @@ use evalstand_history::browse::{Order, Query, RunIndex, searchable};
 use evalstand_history::store::{Store, StoreError, Which};
 use serde_json::json;
 
-use super::{compare, figures, page, results};
+use super::{compare, conclusion, page, results};
 
 /// A run with more results keeps only this many, of those that need attention.
 const MOST_RESULTS: usize = 2_000;
@@ -27,9 +27,10 @@ pub fn write_html(report: &Report, path: &Path) -> Result<(), String> {
 fn contents(report: &Report) -> Result<Value, StoreError> {
     let room = MOST_BYTES / report.runs.len().max(1);
     let runs = report.runs.iter().map(|run| run_with_results(&report.store, run, room));
-    let run_called = |id: &str| report.runs.iter().find(|run| run.id == id);
-    let comparisons = report.comparisons.iter().map(|it| compare::shown(it, run_called(&it.after_run)));
-    let ending = report.ending().map(|(tone, word, text)| json!({ "tone": figures::class(tone), "word": word.to_lowercase(), "text": text }));
+    let comparisons = report.comparisons.iter().map(|it| {
+        let sides = report.runs.iter().filter(|run| [&it.before_run, &it.after_run].contains(&&run.id));
+        compare::shown(it, &sides.collect::<Vec<_>>())
+    });
     Ok(json!({
         "runs": runs.collect::<Result<Vec<_>, _>>()?,
         "comparisons": comparisons.collect::<Vec<_>>(),
@@ -37,7 +38,7 @@ fn contents(report: &Report) -> Result<Value, StoreError> {
         "notes": report.notes,
         "findings": report.findings,
         "exit_code": report.exit_code,
-        "ending": ending,
+        "conclusion": conclusion::of_report(report),
     }))
 }
 

@@ -14,7 +14,7 @@ use rust_embed::Embed;
 use serde_json::json;
 
 use super::error::{ApiError, Result};
-use super::guard::secret;
+use super::secret::secret;
 
 #[derive(Embed)]
 #[folder = "web/"]
@@ -91,6 +91,32 @@ pub async fn shell() -> Result<impl IntoResponse> {
     let nonce = secret().map_err(ApiError::internal)?;
     let policy = policy(&nonce, "self") + "; frame-ancestors 'none'";
     Ok(([(CONTENT_SECURITY_POLICY, policy)], Html(document(&nonce, "", |file| format!("/assets/{file}")))))
+}
+
+/// Why a browser was not let in. The reason is a sentence of our own, in which backticks mark a command.
+pub fn refusal(ApiError(status, reason): ApiError) -> Result<impl IntoResponse> {
+    let nonce = secret().map_err(ApiError::internal)?;
+    let parts = reason.split('`').zip(["", "code"].into_iter().cycle());
+    let reason: String = parts
+        .map(|(text, tag)| if tag.is_empty() { text.into() } else { format!("<{tag}>{text}</{tag}>") })
+        .collect();
+    let page = format!(
+        r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>No access · evalstand</title>
+<link rel="icon" href="data:,">
+<style nonce="{nonce}">{}{}</style>
+<script type="module" nonce="{nonce}">{}</script>
+<main><div class="empty"><h2>No access</h2><p class="sentence">{reason}.</p></div></main>
+</html>
+"#,
+        text_of("styles/base.css"),
+        text_of("styles/layout.css"),
+        text_of("theme.js"),
+    );
+    Ok((status, [(CONTENT_SECURITY_POLICY, policy(&nonce, "none") + "; frame-ancestors 'none'")], Html(page)))
 }
 
 pub async fn missing() -> impl IntoResponse {

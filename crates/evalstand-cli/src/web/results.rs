@@ -5,22 +5,15 @@ use evalstand::{CaseResult, Run, Score, Status, Value};
 use evalstand_history::browse::RunIndex;
 use serde_json::json;
 
+use super::conclusion;
 use super::figures::{self, each, show};
 use super::texts::{diff, preview};
 
-/// A run, with what its gate found. One from before verdicts were stored is judged now, without its baseline.
+/// A run, with what its gate found.
 pub fn run_with_findings(run: &Run) -> Value {
     let mut shown = figures::run(run);
-    let findings = match &run.verdict {
-        _ if !run.is_complete() => Vec::new(),
-        Some(verdict) => verdict.findings.clone(),
-        None if run.info.shard.is_none() => run.info.gate.judge(&run.summary, run.info.partial, 1.0),
-        None => Vec::new(),
-    };
-    shown["findings"] = json!(findings);
-    for (shown, it) in each(&mut shown, "findings").into_iter().zip(findings) {
-        shown["shown"] = json!({ "word": it.exit_code.as_str(), "tone": figures::class(it.exit_code) });
-    }
+    shown["findings"] = json!(conclusion::findings(run));
+    shown["shown"]["conclusion"] = conclusion::of_run(run);
     shown
 }
 

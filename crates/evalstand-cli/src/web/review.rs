@@ -1,25 +1,24 @@
-//! The API of labels: reviews in progress, agreement, and the judges' calibrations.
+//! The API of labels: reviews in progress, and agreement.
 
 use std::sync::Arc;
-use std::{fs, mem};
 
 use axum::Json;
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
+use evalstand::Value;
 use evalstand::internal::report::{Said, laid_out, percent};
-use evalstand::{Object, Run, Value};
-use evalstand_history::labels::{Agreement, Labels, Review, ReviewOptions, default_annotator};
+use evalstand_history::labels::{Agreement, Labels, Reveal, Review, ReviewOptions, default_annotator};
 use evalstand_project as project;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::error::{ApiError, Result};
-use super::figures::{self, each, fixed, show, signed};
-use super::guard::secret;
+use super::figures::{each, fixed, show};
 use super::history::History;
 use super::request::{ApiRequest, Segments, answer};
+use super::secret::secret;
 
 /// Past this many, the review that was used longest ago is closed. Its labels are in the file already.
 const MOST_OPEN: usize = 100;
@@ -29,6 +28,7 @@ pub type Reviews = Mutex<Vec<OpenReview>>;
 
 pub struct OpenReview {
     id: String,
+    run: String,
     review: Review,
     /// Counts the steps, so that one that is sent twice cannot label an item that nobody saw.
     turn: u64,
@@ -58,6 +58,7 @@ enum Action {
     },
     Skip,
     Undo,
+    Revisit,
 }
 
 type Body<T> = std::result::Result<Json<T>, JsonRejection>;
@@ -77,6 +78,7 @@ impl OpenReview {
         json!({
             "id": self.id, "turn": self.turn, "rubric": rubric, "options": options, "file": project::shown(file),
             "progress": self.review.progress(), "item": item, "levels": rubric.listed_levels(), "scale": rubric.scale(),
+            "run": self.run, "one_key": self.review.is_one_key(), "can_undo": self.review.can_undo(), "caveat": self.review.caveat(),
         })
     }
 }
@@ -84,7 +86,9 @@ impl OpenReview {
 /// What the form that starts a review is filled with.
 pub fn defaults(request: &ApiRequest) -> Result<Value> {
     let settings = &request.history.settings;
-    let annotator = default_annotator(&settings.root).unwrap_or_default();
+    // On a shared server, the browser may be anyone's.
+    let annotator = default_annotator(&settings.root).ok().filter(|_| request.history.token.is_none());
+    let annotator = annotator.unwrap_or_default();
     Ok(json!({
         "options": ReviewOptions { annotator, ..ReviewOptions::default() },
         "file": project::shown(&settings.labels),
@@ -102,8 +106,11 @@ pub async fn start(State(history): State<Arc<History>>, body: Body<Start>) -> Re
         let run = history.browser.find(&store, &run)?;
         let index = history.browser.index(&store, &run)?;
         let review = Review::of_indexed_run(&store, &run, &index.tickets, options, &history.settings.labels)?;
-        let open = OpenReview { id: secret().map_err(ApiError::internal)?, review, turn: 0 };
-        let (state, mut reviews) = (open.state(), history.reviews.lock());
+        let id = secret().map_err(ApiError::internal)?;
+        let (mut open, mut reviews) =
+            (OpenReview { id, run: run.id.clone(), review, turn: 0 }, history.reviews.lock());
+        reviews.iter().for_each(|earlier| open.review.follow(&earlier.review));
+        let state = open.state();
         if reviews.len() >= MOST_OPEN {
             reviews.remove(0);
         }
@@ -132,7 +139,11 @@ pub async fn step(
             return Err(ApiError(StatusCode::CONFLICT, "that item has had its turn; reload to go on".into()));
         }
         let (key, outcome) = match action {
-            Action::Score { score, notes } => ("reveal", json!(open.review.score(score, &notes)?)),
+            Action::Score { score, notes } => ("reveal", revealed(&open.review.score(score, &notes)?)),
+            Action::Revisit => {
+                open.review.revisit();
+                ("reveal", Value::Null)
+            }
             Action::Undo => ("notes", json!(open.review.undo()?)),
             Action::Skip => {
                 open.review.skip();
@@ -147,6 +158,16 @@ pub async fn step(
     .await
 }
 
+fn revealed(reveal: &Reveal) -> Value {
+    let mut shown = json!(reveal);
+    show(
+        &mut shown,
+        &["judge"],
+        |rating| if rating.fract() == 0.0 { rating.to_string() } else { fixed(rating) },
+    );
+    shown
+}
+
 pub fn agreement(request: &ApiRequest) -> Result<Value> {
     let labels = Labels::read_or_none(&request.history.settings.labels)?;
     let mut shown = json!(Agreement::of(&labels, None));
@@ -158,33 +179,4 @@ pub fn agreement(request: &ApiRequest) -> Result<Value> {
         }
     }
     Ok(shown)
-}
-
-pub fn calibrations(request: &ApiRequest) -> Result<Value> {
-    request.paging()?.of("calibrations", &request.store.calibrations()?, |it| {
-        let (mut shown, (trust, _)) = (json!(it), it.verdict(jiff::Timestamp::now()));
-        show(&mut shown, &["mae", "spearman", "kappa_quadratic"], fixed);
-        show(&mut shown, &["bias"], |bias| signed(bias, 2));
-        it.ceiling.iter().for_each(|_| show(&mut shown["ceiling"], &["mae", "kappa_quadratic"], fixed));
-        shown["shown"]["verdict"] = json!({ "text": trust.as_str(), "tone": figures::class(trust) });
-        Ok(shown)
-    })
-}
-
-/// Each judge's standing and human-corrected mean, by scorer. Correcting reads the whole run, so it is kept.
-pub fn judges(request: &ApiRequest) -> Result<Value> {
-    let (run, settings) = (request.run()?, &request.history.settings);
-    let labels = fs::metadata(&settings.labels).ok().map(|file| (file.len(), file.modified().ok()));
-    let standing = request.store.calibrations()?.len();
-    let today = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / 86_400;
-    let key = format!(
-        "judges {:?}",
-        (&run.id, run.duration_ms, run.summary.overall.total, labels, standing, today)
-    );
-    request.history.remembered(key, || {
-        let mut runs = [Run::clone(&run)];
-        Run::appraise_judges(&mut runs, &request.store, settings)?;
-        let scorers = mem::take(&mut runs[0].summary.overall.scorers).into_iter();
-        Ok(json!({ "judges": scorers.filter_map(|(name, it)| Some((name, figures::judge(&it.judge?)))).collect::<Object>() }))
-    })
 }

@@ -1,11 +1,13 @@
 // Runs set against a baseline: the verdict, the runs as columns, the differences and the flips.
 
+import { Conclusion, ErrorsLink } from "app/conclusion.js";
 import { costTitle, count, measuresOf, own, UNKNOWN, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { report } from "app/offline.js";
 import { differenceOf, Forest } from "app/pages/forest.js";
 import { RunState } from "app/pages/runs.js";
-import { Badge, Card, Field, Marked, Notice, Notices, Origin, Verdict } from "app/parts.js";
+import { Tradeoff } from "app/pages/tradeoff.js";
+import { Badge, Card, Field, Marked, Origin, Sentence, Text, Verdict } from "app/parts.js";
 import { amend, Link, resultPath } from "app/router.js";
 
 const LEFT_OUT = {
@@ -42,10 +44,16 @@ export function Columns({ runs, comparisons }) {
   const measure = ({ name, scorer, of, change = differenceOf }) =>
     row(name, (run) => {
       const difference = comparisonOf(run) && change(comparisonOf(run), scorer);
+      const baseline = difference && runs.find(({ id }) => id === comparisonOf(run).before_run);
+      const { before, after, diff, tone } = difference?.shown ?? {};
+      // A change is of the cases in both runs, so it stands beside whole runs' figures only if they are its own.
+      const isOfWholeRuns = baseline && before === of(baseline).shown.mean && after === of(run).shown.mean;
+      const chip = html`<span class="score ${tone}">${diff}</span>`;
       return html`<div class="meta plain">
-        <strong>${of(run).shown.mean}${of(run).shown.suffix}</strong><span class="muted">${of(run).shown.ci95}</span>
-        ${difference && html`<span class="score ${difference.shown.tone}" title="On the ${count(difference.pairs, "case")} in both runs">${difference.shown.diff}</span>`}
-      </div>`;
+          <strong>${of(run).shown.mean}${of(run).shown.suffix}</strong><span class="muted">${of(run).shown.ci95}</span>
+          ${isOfWholeRuns && chip}
+        </div>
+        ${difference && !isOfWholeRuns && html`<p class="meta paired">On the ${count(difference.pairs, "case")} in both: ${before} → ${after} ${chip}</p>`}`;
     });
   const heading = (run) => html`<th>
     <div class="meta">
@@ -60,13 +68,19 @@ export function Columns({ runs, comparisons }) {
     <tbody>
       ${[...measuresOf(runs), ...metrics].map(measure)}
       ${runs.some((run) => run.usage.calls > 0) && row(costTitle(runs), (run) => html`${run.shown.uncached} <span class="muted">for ${count(run.total, "result")}</span>`)}
+      ${runs.some((run) => run.shown.verdict.text) && row("Its own gate", (run) => html`<${Verdict} of=${run.shown.verdict} />`)}
       ${row("Latency", (run) => html`${run.shown.p50_latency_ms} <span class="muted">p95 ${run.shown.p95_latency_ms}</span>`)}
     </tbody>
-  </table></div><//>`;
+  </table></div><//>
+  <${Tradeoff} runs=${runs} />`;
 }
 
 function Flips({ comparison, runs }) {
   const { worse, better, worst } = comparison.flips;
+  const errors = comparison.counts.now_errors;
+  const calm = comparison.pairs
+    ? `No score fell in the ${count(comparison.pairs, "case")} that could be compared.`
+    : "No case could be compared.";
   const flip = (it, at) => {
     const texts = comparison.flip_outputs[at];
     const side = (label, id, place, text, marks) => {
@@ -85,12 +99,21 @@ function Flips({ comparison, runs }) {
       <div class="fields">
         ${side("Before", comparison.before_run, { position: it.before_position, repeat: texts.before_repeat }, texts.before, "removed")}
         ${side("After", comparison.after_run, { position: it.after_position, repeat: texts.after_repeat }, texts.after, "added")}
+        ${texts.expected !== null && html`<${Field} label="Expected"><${Text} value=${texts.expected} /><//>`}
       </div>
+      ${texts.reason && html`<div class="fields"><${Field} label="Why it scored so"><${Text} value=${texts.reason} /><//></div>`}
     </article>`;
   };
   const showMore = () => amend({ flips: Math.min(MOST_FLIPS, 5 * worst.length) }, { replace: true });
   return html`<${Card} title="Cases that got worse" aside=${html`<span class="muted">${whole(worse)} worse, ${whole(better)} better</span>`}>
-    ${worse === 0 ? html`<p class="padded muted">No case got worse.</p>` : worst.map(flip)}
+    ${
+      errors > 0 &&
+      html`<div class="padded meta plain">
+        <span class="toned error">${count(errors, "case")} had no error before, and ${errors === 1 ? "has" : "have"} one now.</span>
+        <${ErrorsLink} run=${runs.find(({ id }) => id === comparison.after_run)} />
+      </div>`
+    }
+    ${worse === 0 ? html`<p class="padded muted">${calm}</p>` : worst.map(flip)}
     ${
       worst.length < worse &&
       html`<div class="pager">
@@ -101,23 +124,23 @@ function Flips({ comparison, runs }) {
   <//>`;
 }
 
-export function Headline({ comparison: it, hasRatings }) {
+function Headline({ comparison: it, hasRatings }) {
   const leftOut = Object.entries(LEFT_OUT).filter(([key]) => it[key].length > 0);
   const list = ([key, label]) => {
     const rest = (it.counts[key] ?? it[key].length) - LISTED;
     return html`<p class="note"><strong>${label}:</strong> ${it[key].slice(0, LISTED).join(", ")}${rest > 0 && ` and ${whole(rest)} more`}</p>`;
   };
-  return html`<section class="verdict ${it.shown.verdict.tone}">
-      <h2>${it.shown.verdict.text}</h2>
-      <div>
-        <p>${it.headline.replace(new RegExp(`^${it.shown.verdict.text}: `, "i"), "")}</p>
-        <p class="note">
-          ${it.eval}: ${nameOf(it.after_run, it.variant)} against ${nameOf(it.before_run, it.before_variant)}, on ${count(it.pairs, "case")}${hasRatings && "; ratings count from 0 to 1 here"}
-        </p>
-        ${leftOut.map(list)}
-      </div>
-    </section>
-    <${Notices} kind="error" texts=${it.not_measured.filter((text) => !it.headline.includes(text))} />`;
+  return html`<${Card} class="headline"><div class="padded">
+    <p class="meta plain">
+      <strong>${it.eval}: ${nameOf(it.after_run, it.variant)} against ${nameOf(it.before_run, it.before_variant)}</strong>
+      <${Verdict} of=${it.shown.verdict} />
+    </p>
+    <p>
+      <span class="muted">On the ${count(it.pairs, "case")} with a score in both runs${hasRatings && ", with ratings counted from 0 to 1"} · </span>
+      <${Sentence} text=${it.headline} />
+    </p>
+    ${leftOut.map(list)}
+  </div><//>`;
 }
 
 /** `children` go between the verdict and the details. The address says which comparison is shown. */
@@ -134,8 +157,8 @@ export function Comparisons({ runs, comparisons, query, children }) {
     ${it.eval === shown.eval ? "" : `${it.eval} `}${label(it)} <${Verdict} of=${it.shown.verdict} />
   </button>`;
   return html`${comparisons.length > 1 && html`<div class="tabs">${comparisons.map(tab)}</div>`}
+    ${!report && html`<${Conclusion} of=${shown.shown.conclusion}><${ErrorsLink} run=${run} /><//>`}
     <${Headline} comparison=${shown} hasRatings=${Object.values(run?.scorers ?? {}).some((it) => it.rating)} />
-    ${run?.errors > 0 && html`<${Notice} kind="error" text="${whole(run.errors)} of ${count(run.total, "result")} ended in an error. The verdict covers only what was scored." />`}
     ${children}
     <${Forest} key="${shown.before_run} ${shown.after_run}" comparison=${shown} />
     <${Flips} comparison=${shown} runs=${runs} />`;

@@ -2,23 +2,14 @@
 
 import { Outcomes } from "app/charts.js";
 import { useData } from "app/data.js";
-import { costTitle, count, measuresOf, moment, onScale, tick } from "app/format.js";
+import { costTitle, count, dollarTick, measuresOf, moment, onScale, tick } from "app/format.js";
 import { html } from "app/html.js";
 import { NoRuns, RunState, RunTable } from "app/pages/runs.js";
-import { Loaded, Origin, Pager, Stat } from "app/parts.js";
+import { Loaded, Origin, Pager, Stat, Verdict } from "app/parts.js";
 import { address, comparisonPath, go, Link, useTitle } from "app/router.js";
 import { seriesColour, Trend } from "app/trend.js";
 
 const EVALS_A_PAGE = 8;
-
-/** The latest run of each variant, in the order in which the variants first ran. */
-const latestOfVariants = (trend) => [...new Map(trend.map((run) => [run.variant, run])).values()];
-
-/** The runs that are most worth comparing: the variants, or else the last two. */
-export function usualRuns(trend) {
-  const variants = latestOfVariants(trend).filter((run) => run.variant !== null);
-  return variants.length > 1 && trend.at(-1).variant !== null ? variants : trend.slice(-2);
-}
 
 function Tip({ run, figure }) {
   return html`<p><strong>${figure}</strong></p>
@@ -57,13 +48,13 @@ function Panels({ trend, variants, height }) {
     ${
       trend.some((run) => run.uncached.cost_usd !== null) &&
       html`<${Panel} ...${shared} name="${costTitle(trend)} of a run" read=${(run) => ({ mean: run.uncached.cost_usd })}
-        headline=${spent} describe=${spent} suffix=${ofLast} show=${(amount) => `$${Number(amount.toPrecision(3))}`} />`
+        headline=${spent} describe=${spent} suffix=${ofLast} show=${dollarTick} />`
     }
   </div>`;
 }
 
-function Eval({ name, runs, latest, trend, isAlone }) {
-  const variants = latestOfVariants(trend).map((run) => run.variant);
+function Eval({ name, runs, latest, trend, usual, isAlone }) {
+  const variants = [...new Set(trend.map((run) => run.variant))];
   const key = (variant, at) =>
     html`<span class="key" style=${{ "--tone": `var(--${seriesColour(at)})` }}>${variant ?? "no variant"}</span>`;
   return html`<section class="card">
@@ -72,10 +63,11 @@ function Eval({ name, runs, latest, trend, isAlone }) {
       <span class="muted">${count(runs, "run")}</span>
       ${variants.length > 1 && variants.map(key)}
       <div class="aside">
+        <${Verdict} of=${latest.shown.verdict} />
         <${RunState} run=${latest} />
         <${Outcomes} group=${latest} />
         <${Link} to="/runs/${latest.id}">Last run, ${moment(latest.started_at)}<//>
-        ${trend.length > 1 && html`<${Link} to=${comparisonPath(usualRuns(trend))} class="button">Compare<//>`}
+        ${usual.length > 1 && html`<${Link} to=${comparisonPath(usual)} class="button">Compare<//>`}
       </div>
     </header>
     ${

@@ -1,20 +1,19 @@
 // The items of a blind review, scored one key at a time.
 
-import { post } from "app/data.js";
+import { isPassing, post, RETRY } from "app/data.js";
 import { count, whole } from "app/format.js";
 import { html, percentOf } from "app/html.js";
 import { useKeys } from "app/keys.js";
 import { Card, Empty, Field, Loaded, Notice, Tags, Text } from "app/parts.js";
 import { Link } from "app/router.js";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 const REOPENED = "Your last key was not saved, as the review had to be opened again. Go on with the item below.";
 
-function Reveal({ reveal: { score, judge, reasoning, others } }) {
-  const ratings = Object.fromEntries([
-    ["you", score],
-    ...(judge === null ? [] : [["judge", Number(judge.toFixed(2))]]),
-  ]);
+const DIGITS = [..."0123456789"];
+
+function Reveal({ reveal: { score, judge, reasoning, others, shown } }) {
+  const ratings = judge === null ? { you: score } : { you: score, judge: shown.judge };
   return html`<${Card} title="The previous item is saved"><div class="padded stack" role="status">
     <p class="meta"><${Tags} of=${ratings} /><${Tags} of=${Object.fromEntries(others)} /></p>
     ${reasoning && html`<p class="muted">${reasoning}</p>`}
@@ -29,27 +28,44 @@ function Done({ state: { progress, file } }) {
   <//>`;
 }
 
-/** For a scale that is too long to have a button for each rating. */
+/** For a scale whose ratings are not all one digit. Nothing is saved before Enter. */
 function TypedRating({ scale: [low, high], score }) {
   const field = useRef();
   const begin = ({ key }) => {
     field.current.focus();
     field.current.value = key;
   };
-  useKeys(Object.fromEntries([..."0123456789"].map((digit) => [digit, begin])));
+  useKeys(Object.fromEntries([...DIGITS, "-"].map((key) => [key, begin])));
   const submit = (event) => {
     event.preventDefault();
+    field.current.select();
     score(field.current.value)(event);
   };
   return html`<form class="stack" onSubmit=${submit}>
-    <input ref=${field} type="number" min=${low} max=${high} required aria-label="Rating"
-      placeholder="Any rating from ${low} to ${high}, then Enter" />
+    <input ref=${field} pattern="-?[0-9]{1,9}" inputmode=${low < 0 ? "text" : "numeric"} required autocomplete="off"
+      aria-label="Rating" title="A whole number from ${low} to ${high}" placeholder="Type a rating from ${low} to ${high}, then Enter"
+      onKeyDown=${(event) => event.key === "Escape" && event.target.blur()} />
   </form>`;
 }
 
-export function Queue({ query, annotator, onLeave }) {
-  const [{ state, error }, setOutcome] = useState({});
-  const [notes, isSending] = [useRef(), useRef(false)];
+/** A digit scores at once. After a minus it is a negative rating, which the server then refuses. */
+function OneKeyRating({ score }) {
+  const sign = useRef("");
+  const press = (event) => {
+    score(sign.current + event.key)(event);
+    sign.current = "";
+  };
+  const negate = () => {
+    sign.current = "-";
+  };
+  useKeys({ ...Object.fromEntries(DIGITS.map((digit) => [digit, press])), "-": negate });
+  return null;
+}
+
+export function Queue({ query, annotator, onLeave, onState }) {
+  const [outcome, setOutcome] = useState({});
+  const { state, error, isAway } = outcome;
+  const [top, notes, isSending] = [useRef(), useRef(), useRef(false)];
   const open = () => {
     const { run, criterion, pick, sample, seed = 0 } = query;
     return post("/reviews", { run, criterion, pick, sample: Number(sample), seed: Number(seed), annotator });
@@ -70,30 +86,41 @@ export function Queue({ query, annotator, onLeave }) {
       if (notes.current) notes.current.value = next.notes ?? "";
       setOutcome({ state: next, error: next.warning });
     } catch (failure) {
-      setOutcome({ state, error: failure.message });
+      setOutcome({ state, error: (state ? "Not saved: " : "") + failure.message, isAway: isPassing(failure) });
     }
     isSending.current = false;
   };
   useEffect(() => {
-    send(open);
-  }, []);
+    if (state || (error && !isAway)) return;
+    const timer = setTimeout(() => send(open), error ? RETRY : 0);
+    return () => clearTimeout(timer);
+  }, [outcome]);
+  useEffect(() => {
+    if (state) onState(state);
+  }, [state]);
+  // The button that was pressed must not keep the focus, or Space would score the next item too.
+  useLayoutEffect(() => {
+    if (!state) return;
+    document.activeElement.blur();
+    if (top.current.getBoundingClientRect().top < 0) top.current.scrollIntoView();
+  }, [state?.turn]);
   const act = (action, more) => (event) => {
-    if (!state || event.repeat || (!state.item && action !== "undo")) return;
+    const isDoubled = event.repeat || event.detail > 1;
+    if (!state || isDoubled || (!state.item && ["score", "skip"].includes(action))) return;
     const step = { action, turn: state.turn, notes: notes.current.value, ...more };
     send(() => post(`/reviews/${state.id}`, step).catch(reopen));
   };
   const levels = Object.entries(state?.levels ?? {}).sort(([a], [b]) => a - b);
-  const isTyped = state && levels.length <= state.scale[1] - state.scale[0];
-  const keyOf = (rating) => (rating.length === 1 ? rating : rating === "10" && !(0 in state.levels) ? "0" : null);
   const score = (rating) => act("score", { score: Number(rating) });
-  const digits = isTyped ? {} : Object.fromEntries(levels.map(([rating]) => [keyOf(rating), score(rating)]));
-  useKeys({ ...digits, s: act("skip"), u: act("undo"), n: () => notes.current?.focus() });
+  useKeys({ s: act("skip"), u: act("undo"), n: () => notes.current?.focus() });
   const leave = html`<button class="link" onClick=${onLeave}>Change the name or the sample</button>`;
-  const draw = ({ item, rubric, progress, reveal }) => html`<div class="progress">
+  const draw = ({ item, rubric, progress, reveal, caveat }) => html`<div class="progress" ref=${top}>
       <span><strong>${whole(progress.labelled)}</strong> of ${whole(progress.total)} labelled by ${annotator}</span>
       <div class="outcomes"><i class="call" style=${{ width: percentOf(progress.labelled / (progress.total || 1)) }} /></div>
+      ${progress.skipped > 0 && html`<button class="link" onClick=${act("revisit")}>Go back to the ${whole(progress.skipped)} skipped</button>`}
       ${leave}
     </div>
+    ${caveat && html`<${Notice} text=${caveat} />`}
     <div class="split">
       <div class="stack">
       ${
@@ -114,12 +141,12 @@ export function Queue({ query, annotator, onLeave }) {
             ([rating, text]) =>
               html`<button disabled=${!item} onClick=${score(rating)}><kbd>${rating}</kbd><span>${text}</span></button>`,
           )}</div>
-          ${isTyped && item && html`<${TypedRating} key=${state.turn} scale=${state.scale} score=${score} />`}
+          ${item && html`<${state.one_key ? OneKeyRating : TypedRating} key=${state.turn} scale=${state.scale} score=${score} />`}
           <input ref=${notes} aria-label="Note" placeholder="A note, before you score (n)"
             onKeyDown=${(event) => ["Enter", "Escape"].includes(event.key) && event.target.blur()} />
           <div class="meta">
             <button disabled=${!item} onClick=${act("skip")}>Skip <kbd>s</kbd></button>
-            <button onClick=${act("undo")}>Undo <kbd>u</kbd></button>
+            <button disabled=${!state.can_undo} onClick=${act("undo")}>Undo <kbd>u</kbd></button>
           </div>
         </div><//>
       </div>

@@ -1,20 +1,13 @@
 // The first page of a report file: how the command ended, and its runs and comparisons.
 
+import { Conclusion } from "app/conclusion.js";
 import { html } from "app/html.js";
 import { report } from "app/offline.js";
 import { Columns, Comparisons } from "app/pages/comparison.js";
 import { RunBody, RunHeading } from "app/pages/run.js";
 import { RunRows } from "app/pages/runs.js";
-import { Card, Notice, Notices, Sentence } from "app/parts.js";
+import { Card, Notice, Notices } from "app/parts.js";
 import { useTitle } from "app/router.js";
-
-function Ending() {
-  const reasons = report.findings.map(({ message }) => html`<p><${Sentence} text=${message} /></p>`);
-  return html`<section class="verdict ${report.ending.tone}">
-    <h2>${report.ending.word}</h2>
-    <div>${reasons.length ? reasons : html`<p>${report.ending.text}</p>`}</div>
-  </section>`;
-}
 
 export function Report({ query }) {
   const runs = report.runs.map(({ run }) => run);
@@ -29,7 +22,7 @@ export function Report({ query }) {
     .map((them) => html`<${Columns} runs=${them} comparisons=${comparisons} />`);
   return html`${only ? html`<${RunHeading} run=${only} />` : html`<div class="heading"><h1>Report</h1></div>`}
     ${report.problems.map(problem)}
-    ${report.ending && html`<${Ending} />`}
+    <${Conclusion} of=${report.conclusion} />
     <${Notices} texts=${report.notes} />
     ${runs.length > 1 && html`<${Card} title="Runs"><${RunRows} runs=${runs} /><//>`}
     ${comparisons.length ? html`<${Comparisons} runs=${runs} comparisons=${comparisons} query=${query}>${columns}<//>` : columns}

@@ -1,6 +1,7 @@
 // One run: its figures, its categories and its results. It fills while the run is going.
 
 import { Histogram, Interval, Outcomes, STATUSES } from "app/charts.js";
+import { RunConclusion } from "app/conclusion.js";
 import { useData } from "app/data.js";
 import { count, measuresOf, own, whole } from "app/format.js";
 import { html } from "app/html.js";
@@ -136,15 +137,13 @@ export function RunHeading({ run }) {
   </div>`;
 }
 
-const finding = ({ shown, message }) => html`<${Notice} kind=${shown.tone} text="${shown.word}: ${message}" />`;
-
 export function Run({ id, query }) {
   const run = useData(`/runs/${id}`, {
     every: (it) => (it?.status === "completed" ? null : it?.status === "running" ? 600 : 3000),
   });
   useTitle(run.data ? `${run.data.eval} ${run.data.id}` : id);
   const draw = (it) => html`<${RunHeading} run=${it} />
-    ${it.findings.map(finding)}
+    <${RunConclusion} run=${it} />
     <${RunBody} run=${it} query=${query} />`;
   return html`<${Loaded} from=${run}>${draw}<//>`;
 }

@@ -35,19 +35,19 @@ function Row({ run, isChosen, onChoose }) {
         disabled=${run.status !== "completed"} /></td>`
     }
     <td class="tight"><${Link} to="/runs/${run.id}" class="row-link"><code>${run.id}</code><//></td>
-    <td><div class="meta strong"><span class="name"><${RunName} run=${run} /></span><${Verdict} of=${run.shown.verdict} /><${RunState} run=${run} /></div></td>
+    <td class="which"><div class="meta strong"><span class="name"><${RunName} run=${run} /></span><${Verdict} of=${run.shown.verdict} /><${RunState} run=${run} /></div></td>
     <td class="tight muted">${moment(run.started_at)}</td>
-    <td class="number">${whole(run.total)}</td>
-    <td><${Outcomes} group=${run} /></td>
-    <td class="number">${run.shown.pass_rate}</td>
+    <td class="number" data-label="Results">${whole(run.total)}</td>
+    <td class="bar"><${Outcomes} group=${run} /></td>
+    <td class="number rate" data-label="Pass rate">${run.shown.pass_rate}</td>
     <td><div class="meta plain">${means.map(mean)}</div></td>
-    <td class="number">${run.shown.cost}</td>
+    <td class="number" data-label="Cost">${run.shown.cost}</td>
     <td><div class="meta">${run.commit && html`<code>${commit(run)}</code>`}<${Tags} of=${run.metadata} /></div></td>
   </tr>`;
 }
 
 export function RunRows({ runs, chosen, onChoose }) {
-  return html`<div class="scroll"><table class="rows">
+  return html`<div class="scroll"><table class="rows runs">
     <thead><tr>
       ${onChoose && html`<td />`}<th>Run</th><th>Eval</th><th>Started</th><th class="number">Results</th><td />
       <th class="number">Pass rate</th><th>Means</th><th class="number">Cost</th><th>Commit and metadata</th>
@@ -67,7 +67,11 @@ export function RunTable({ query }) {
     setChosen(others.length < chosen.length ? others : [...chosen, run]);
   };
   const compare = () =>
-    go(comparisonPath(chosen.toSorted((a, b) => Date.parse(a.started_at) - Date.parse(b.started_at))));
+    go(
+      comparisonPath(
+        chosen.toSorted((a, b) => Date.parse(a.started_at) - Date.parse(b.started_at)).map(({ id }) => id),
+      ),
+    );
   const action = html`<button class="primary" disabled=${chosen.length < 2} onClick=${compare}>
     ${chosen.length < 2 ? "Choose runs to compare" : `Compare ${chosen.length} runs`}
   </button>`;

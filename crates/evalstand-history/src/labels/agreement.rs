@@ -81,7 +81,7 @@ impl<'a> Agreement<'a> {
     pub fn of(labels: &'a Labels, scale: Option<[i32; 2]>) -> Self {
         let mut problems = labels.invalid.clone();
         let criteria = labels.criteria().into_iter().map(|name| {
-            let mut criterion = labels.criterion(name, scale);
+            let mut criterion = labels.blind(name, scale);
             problems.append(&mut criterion.off_scale);
             (name, CriterionAgreement::of(&criterion))
         });
@@ -121,7 +121,7 @@ impl<'a> CriterionAgreement<'a> {
             needs_sharper_levels: pairs.iter().any(|pair| pair.is_low),
             pairs,
             disagreements: shared.into_iter().take(MOST_DISPUTED).cloned().collect(),
-            notes: Vec::from_iter(criterion.scale_note()),
+            notes: criterion.notes(),
         };
         agreement.explain();
         agreement

@@ -88,7 +88,7 @@ fn corrected(
             results.push(Judged { position: result.position, key, rating, draws });
         }
     })?;
-    let rated = labels.criterion(criterion, Some(scale.map(|end| end as i32))).items;
+    let rated = labels.blind(criterion, Some(scale.map(|end| end as i32))).items;
     let people: HashMap<u64, f64> = rated.iter().map(|it| (it.item.key(), it.mean())).collect();
     let end = |(seed, reviewed): (usize, &Reviewed)| reviewed.last_draw(&results, seed, &people);
     let ends: Vec<Option<u64>> = reviewed.values().enumerate().map(end).collect();

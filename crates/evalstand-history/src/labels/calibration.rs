@@ -1,5 +1,6 @@
 //! [`Calibration`]: one judge set against the people, and the [`standing`] that follows from it.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use evalstand_core::standing::{JudgeSummary, Standing, Trust};
@@ -115,6 +116,41 @@ impl Calibration {
             _ if days >= FRESH_DAYS => (Trust::Stale, format!("stale: calibrated {days} days ago")),
             _ => (Trust::Calibrated, format!("calibrated {figures}")),
         }
+    }
+
+    /// The order of judges: the sound ones first, then by their error, and then by their price.
+    pub fn rank(&self, other: &Self) -> Ordering {
+        let price =
+            |it: &Self| it.usage.cost_usd.filter(|_| it.usage.unpriced_calls == 0).unwrap_or(f64::MAX);
+        let faults = |it: &Self| (it.drifted, it.no_better_than_chance);
+        let by_error = faults(self).cmp(&faults(other)).then(self.mae.total_cmp(&other.mae));
+        by_error.then(price(self).total_cmp(&price(other)))
+    }
+
+    /// Why the judge is not to be trusted, if it is not.
+    pub fn fault(&self) -> Option<String> {
+        let Self { criterion, model, mae, max_drift, .. } = self;
+        let cause = if self.drifted {
+            format!(
+                "has drifted, with a mean absolute error of {mae:.2} points against the {max_drift} allowed"
+            )
+        } else if self.no_better_than_chance {
+            "tells good from bad no better than chance, although the people's ratings differ".into()
+        } else {
+            return None;
+        };
+        Some(format!("{criterion}: {model} {cause}; sharpen the rubric, or try other judges with --model"))
+    }
+
+    /// What to tell the user if it rests on too few labels.
+    pub fn note_on_few_labels(&self) -> Option<String> {
+        let Self { criterion, items, .. } = self;
+        (*items < FEWEST_LABELS).then(|| {
+            format!(
+                "{criterion}: {items} labelled items are too few to call a judge calibrated, which takes \
+                 {FEWEST_LABELS}; label more with `evalstand review`"
+            )
+        })
     }
 
     /// Sets `scores`, one for each of the criterion's items, against the labels. `None` if none is a rating.

@@ -27,14 +27,16 @@ pub fn append(path: &Path, labels: &[Label]) -> Result<(), String> {
     })
 }
 
-/// Takes `label`, which [`append`] wrote, out of the file again.
-pub fn retract(path: &Path, label: &Label) -> Result<(), String> {
-    edit(path, |file| {
+/// Takes `label`, which [`append`] wrote, out of the file again. False if no line is as it was written.
+pub fn retract(path: &Path, label: &Label) -> Result<bool, String> {
+    let mut is_found = false;
+    let edited = edit(path, |file| {
         let (wanted, mut text) = (serde_json::to_vec(label)?, Vec::new());
         file.read_to_end(&mut text)?;
         let mut start = 0;
         for line in text.split_inclusive(|byte| *byte == b'\n') {
             if line.trim_ascii() == wanted {
+                is_found = true;
                 if start + line.len() == text.len() {
                     return file.set_len(start as u64);
                 }
@@ -45,7 +47,8 @@ pub fn retract(path: &Path, label: &Label) -> Result<(), String> {
             start += line.len();
         }
         Ok(())
-    })
+    });
+    edited.map(|()| is_found)
 }
 
 /// Says why labels could not be appended to `path`.

@@ -43,12 +43,23 @@ pub struct Label {
     /// What the person had to add.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub notes: String,
+    /// False if the person gave it after another rating of the item was shown. It then measures nobody.
+    #[serde(default = "yes", skip_serializing_if = "is_true")]
+    pub blind: bool,
     /// Decides which of a person's labels of one item counts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub labelled_at: Option<Timestamp>,
     /// Where the item came from.
     #[serde(flatten)]
     pub origin: Origin,
+}
+
+fn yes() -> bool {
+    true
+}
+
+fn is_true(flag: &bool) -> bool {
+    *flag
 }
 
 /// Where a labelled item came from, and how it was chosen.

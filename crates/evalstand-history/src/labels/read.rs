@@ -46,6 +46,8 @@ pub struct Criterion<'a> {
     pub off_scale: Vec<String>,
     /// How many are left out because they were given on another scale.
     pub on_other_scales: usize,
+    /// How many are left out because they were not given blind.
+    pub not_blind: usize,
 }
 
 /// An item with each person's latest label of it.
@@ -127,10 +129,20 @@ impl Labels {
 
     /// Pairs up the labels of `name`. Without a `scale`, it is the latest that a label states, or 1 to 5.
     pub fn criterion(&self, name: &str, scale: Option<[i32; 2]>) -> Criterion<'_> {
+        self.paired(name, scale, false)
+    }
+
+    /// The same of only the labels that were given blind, by which people and judges are measured.
+    pub fn blind(&self, name: &str, scale: Option<[i32; 2]>) -> Criterion<'_> {
+        self.paired(name, scale, true)
+    }
+
+    fn paired(&self, name: &str, scale: Option<[i32; 2]>, only_blind: bool) -> Criterion<'_> {
         let own = || self.placed.iter().filter(|(label, _)| label.is_of(name));
         let scale @ [low, high] =
             scale.or_else(|| own().rev().find_map(|(it, _)| it.scale)).unwrap_or(USUAL_SCALE);
-        let mut criterion = Criterion { scale, items: Vec::new(), off_scale: Vec::new(), on_other_scales: 0 };
+        let mut criterion =
+            Criterion { scale, items: Vec::new(), off_scale: Vec::new(), on_other_scales: 0, not_blind: 0 };
         let mut index = HashMap::new();
         for (label, place) in own() {
             if label.scale.is_some_and(|stated| stated != scale) {
@@ -140,6 +152,8 @@ impl Labels {
                 criterion.off_scale.push(format!(
                     "{place}: the score {score} is off the scale of {low} to {high}; correct it"
                 ));
+            } else if only_blind && !label.blind {
+                criterion.not_blind += 1;
             } else {
                 let at = *index.entry(label.item.key()).or_insert_with(|| {
                     criterion.items.push(RatedItem { item: &label.item, labels: BTreeMap::new() });
@@ -157,6 +171,13 @@ impl Labels {
 }
 
 impl Criterion<'_> {
+    /// What to tell the user of the labels that are left out.
+    pub fn notes(&self) -> Vec<String> {
+        let labels = evalstand_core::wording::count(self.not_blind, "label");
+        let not_blind = format!("Left out: {labels} changed after another rating of the item was shown.");
+        self.scale_note().into_iter().chain((self.not_blind > 0).then_some(not_blind)).collect()
+    }
+
     /// What to tell the user of labels that were given on another scale.
     pub fn scale_note(&self) -> Option<String> {
         let ([low, high], labels) =
@@ -230,6 +251,7 @@ fn label_of(fields: Object, is_table: bool) -> Result<Option<Label>, String> {
         score: rating as i32,
         scale: scale.transpose()?,
         notes: text(&["notes", "note", "comment"]).unwrap_or_default(),
+        blind: text(&["blind"]).is_none_or(|text| !text.eq_ignore_ascii_case("false")),
         labelled_at: labelled_at.transpose()?,
         origin: Origin {
             run: text(&["run"]),

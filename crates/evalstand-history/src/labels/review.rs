@@ -1,5 +1,6 @@
 //! [`Review`]: one person's blind pass over a sample of results. It knows nothing of screens.
 
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,14 +8,14 @@ use evalstand_core::event::RunInfo;
 use evalstand_core::scorers::{Rule, Sample, basic_checks};
 use evalstand_core::value::Value;
 use evalstand_core::{Case, CaseResult};
-use evalstand_project::Rubric;
+use evalstand_project::{self as project, Rubric};
 use serde::{Deserialize, Serialize};
 
 use super::calibration::rating_of;
 use super::label::time_after;
 use super::queue::{Entry, Queue};
 use super::{DEFAULT_CRITERION, Item, Label, Labels, Origin, Pick, Tickets, file};
-use crate::store::{Run, Store, Which};
+use crate::store::{Run, RunStatus, Store, Which};
 
 /// Who reviews, and which items.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,10 +75,12 @@ pub struct Review {
     pub earlier: Labels,
     origin: Origin,
     entries: Vec<Entry>,
-    /// The entries that had no label of this person when the review began.
+    /// The entries in their turn: those that an earlier sitting of this review labelled, and then those with no label.
     open: Vec<usize>,
     /// What became of each of `open` so far: a label, or a skip.
     steps: Vec<Option<Label>>,
+    /// By item, the person's label that was undone after other ratings had been shown.
+    undone: HashMap<u64, Label>,
 }
 
 /// The rubric called `name`: one that `runs` declare, or else a built-in one.
@@ -137,6 +140,12 @@ impl Review {
         options: ReviewOptions,
         file: &Path,
     ) -> Result<Self, String> {
+        if run.status == RunStatus::Running {
+            let id = &run.id;
+            return Err(format!(
+                "run {id} is still going, so its sample would change; review it once it has ended"
+            ));
+        }
         let scorers = run.summary.overall.scorers.values();
         let judged: Vec<&str> = scorers.filter_map(|it| it.judge.as_ref()?.criterion.as_deref()).collect();
         let usual = usual_criterion(&judged).unwrap_or(DEFAULT_CRITERION);
@@ -206,15 +215,59 @@ impl Review {
         let rated = earlier.criterion(&rubric.name, Some(rubric.scale())).items;
         let own =
             rated.iter().filter_map(|it| it.labels.get(&*options.annotator)).filter(|label| settles(label));
-        let done: std::collections::HashSet<u64> = own.map(|label| label.item.key()).collect();
-        let open = (0..entries.len()).filter(|at| !done.contains(&entries[*at].key)).collect();
+        let done: HashMap<u64, &Label> = own.map(|label| (label.item.key(), *label)).collect();
         let origin = Origin {
             pick: Some(options.pick),
             seed: Some(options.seed),
             sample: Some(entries.len()),
             ..origin
         };
-        Ok(Self { rubric, options, file: file.into(), earlier, origin, entries, open, steps: Vec::new() })
+        let is_of_this = |label: &&Label| Origin { case_id: None, ..label.origin.clone() } == origin;
+        let label_at = |at: usize| done.get(&entries[at].key).copied();
+        let mut given: Vec<(usize, &Label)> =
+            (0..entries.len()).filter_map(|at| Some((at, label_at(at).filter(is_of_this)?))).collect();
+        given.sort_by_key(|(_, label)| label.labelled_at);
+        let (mut open, steps): (Vec<_>, Vec<_>) =
+            given.into_iter().map(|(at, it)| (at, Some(it.clone()))).unzip();
+        open.extend((0..entries.len()).filter(|at| label_at(*at).is_none()));
+        let undone = HashMap::new();
+        Ok(Self { rubric, options, file: file.into(), earlier, origin, entries, open, steps, undone })
+    }
+
+    /// Takes over what `other`, if it is the same person's review of the same criterion, has shown them.
+    pub fn follow(&mut self, other: &Self) {
+        if (&other.options.annotator, &other.rubric.name) == (&self.options.annotator, &self.rubric.name) {
+            self.undone.extend(other.undone.clone());
+        }
+    }
+
+    /// Whether every rating is one digit, so that a key can give it with no Enter.
+    pub fn is_one_key(&self) -> bool {
+        self.rubric.scale().iter().all(|end| (0..=9).contains(end))
+    }
+
+    /// What the person must know, if they have seen other ratings of the current item.
+    pub fn caveat(&self) -> Option<String> {
+        let first = self.undone.get(&self.entry()?.key)?;
+        let unless =
+            if first.blind { format!("any score but your {}", first.score) } else { "your score".into() };
+        Some(format!(
+            "You have seen another rating of this item, so {unless} is kept as not blind, and measures no judge."
+        ))
+    }
+
+    /// Deals out again the items that were skipped.
+    pub fn revisit(&mut self) {
+        let rest = self.open.split_off(self.steps.len());
+        let turns = self.open.drain(..).zip(self.steps.drain(..));
+        let (labelled, skipped): (Vec<_>, Vec<_>) = turns.partition(|(_, step)| step.is_some());
+        (self.open, self.steps) = labelled.into_iter().unzip();
+        self.open.extend(skipped.into_iter().map(|(at, _)| at).chain(rest));
+    }
+
+    /// Whether there is a step to take back.
+    pub fn can_undo(&self) -> bool {
+        !self.steps.is_empty()
     }
 
     /// Deals out the whole sample, though the person has labelled some of it before.
@@ -246,10 +299,7 @@ impl Review {
         if !(low..=high).contains(&score) {
             return Err(format!("{score} is off the scale; give a whole number from {low} to {high}"));
         }
-        let rated = self.earlier.criterion(&self.rubric.name, Some(scale)).items;
-        let mut labels =
-            rated.into_iter().find(|it| it.item.key() == entry.key).map(|it| it.labels).unwrap_or_default();
-        let replaced = labels.remove(&*self.options.annotator);
+        let replaced = self.earlier_labels(entry).remove(&*self.options.annotator);
         let label = Label {
             item: entry.item.clone(),
             criterion: self.rubric.name.clone(),
@@ -257,6 +307,7 @@ impl Review {
             score,
             scale: Some(scale),
             notes: notes.trim().into(),
+            blind: self.undone.get(&entry.key).is_none_or(|first| first.blind && first.score == score),
             labelled_at: Some(time_after(replaced)),
             origin: Origin {
                 case_id: Some(entry.case_id.clone()).filter(|id| !id.is_empty()),
@@ -264,13 +315,7 @@ impl Review {
             },
         };
         file::append(&self.file, std::slice::from_ref(&label))?;
-        let judge = entry.judge.as_ref();
-        let reveal = Reveal {
-            score,
-            judge: judge.filter(|score| !score.is_skipped()).and_then(rating_of),
-            reasoning: judge.and_then(|score| score.reason()).map(Into::into),
-            others: labels.into_iter().map(|(name, label)| (name.into(), label.score)).collect(),
-        };
+        let reveal = self.reveal(entry, score);
         self.steps.push(Some(label));
         Ok(reveal)
     }
@@ -286,9 +331,34 @@ impl Review {
     /// this review has nothing to undo.
     pub fn undo(&mut self) -> Result<Option<String>, String> {
         if let Some(Some(label)) = self.steps.last() {
-            file::retract(&self.file, label)?;
+            let entry = &self.entries[self.open[self.steps.len() - 1]];
+            let is_held = |labels: Labels| labels.all().any(|held| held == label);
+            if !file::retract(&self.file, label)? && Labels::read_or_none(&self.file).is_ok_and(is_held) {
+                let file = project::shown(&self.file);
+                return Err(format!("that label's line in {file} has been rewritten; take it out there"));
+            }
+            let Reveal { judge, others, .. } = self.reveal(entry, label.score);
+            if judge.is_some() || !others.is_empty() {
+                self.undone.entry(entry.key).or_insert_with(|| label.clone());
+            }
         }
         Ok(self.steps.pop().map(|step| step.map(|label| label.notes).unwrap_or_default()))
+    }
+
+    fn earlier_labels(&self, entry: &Entry) -> BTreeMap<&str, &Label> {
+        let rated = self.earlier.criterion(&self.rubric.name, Some(self.rubric.scale())).items;
+        rated.into_iter().find(|it| it.item.key() == entry.key).map(|it| it.labels).unwrap_or_default()
+    }
+
+    fn reveal(&self, entry: &Entry, score: i32) -> Reveal {
+        let (judge, mut others) = (entry.judge.as_ref(), self.earlier_labels(entry));
+        others.remove(&*self.options.annotator);
+        Reveal {
+            score,
+            judge: judge.filter(|score| !score.is_skipped()).and_then(rating_of),
+            reasoning: judge.and_then(|score| score.reason()).map(Into::into),
+            others: others.into_iter().map(|(name, label)| (name.into(), label.score)).collect(),
+        }
     }
 
     fn entry(&self) -> Option<&Entry> {

@@ -20,6 +20,7 @@ use evalstand_project::settings::Settings;
 
 use self::inbox::Inbox;
 use self::recorder::Recorder;
+pub use self::verdict::finding_of_stop;
 use crate::compared::Compared;
 use crate::race::Race;
 use crate::store::{Run, Store, StoreError};

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use evalstand_core::compare::Options;
-use evalstand_core::event::RunInfo;
+use evalstand_core::event::{RunInfo, Stop};
+use evalstand_core::exit::Exit;
 use evalstand_core::gate::{Decision, Finding};
 use evalstand_core::suggest;
 use evalstand_project as project;
@@ -36,7 +37,7 @@ fn decide(recorder: &mut Recorder, index: usize) -> Decision {
             [gate.judge_errors(overall), gate.judge_outside(&run.summary.usage)].concat()
         }
         true => gate.judge(&run.summary, run.info.partial, planned_share),
-        false => judge_incomplete(recorded, !recorder.outcome.stops.is_empty()),
+        false => judge_incomplete(recorded, &recorder.outcome.stops),
     };
     let has_bar = !is_held_to_no_bar && (gate.sets_a_bar() || overall.pass_rate.is_some());
     let options = options_of(recorded, &recorder.settings);
@@ -79,12 +80,24 @@ fn share_named_thresholds(runs: &mut [Recorded], named: &BTreeMap<String, f64>) 
     unmatched
 }
 
-/// Means over an unknown part of the cases decide nothing, but errors still count.
-fn judge_incomplete(recorded: &Recorded, was_stopped: bool) -> Vec<Finding> {
+/// What it comes to that a command started no more work.
+pub fn finding_of_stop(stop: &Stop) -> Finding {
+    match stop {
+        Stop::FirstFailure => Finding::failed("stopped by -x, after a failure"),
+        Stop::Interrupted => {
+            Finding { exit_code: Exit::Interrupted, message: "what had finished is kept".into() }
+        }
+        Stop::Halted(reason) => Finding::not_measured(reason),
+    }
+}
+
+/// Means over an unknown part of the cases decide nothing, but errors still count, and so does what stopped it.
+fn judge_incomplete(recorded: &Recorded, stops: &[Stop]) -> Vec<Finding> {
     let (run, overall) = (&recorded.run, &recorded.run.summary.overall);
     let mut findings =
         if overall.counts.errors > 0 { run.info.gate.judge_errors(overall) } else { Vec::new() };
-    if !was_stopped && recorded.stopped_early.is_none() {
+    findings.extend(stops.iter().map(finding_of_stop));
+    if stops.is_empty() && recorded.stopped_early.is_none() {
         findings.push(Finding::not_measured(format!(
             "only {} of {} results came in",
             overall.total, run.info.planned

@@ -118,6 +118,19 @@ fn draw_ranking(
     screen.line(&[(Tone::Strong, name), (Tone::Dim, &about)])?;
     screen.gap()?;
     draw_table(screen, &Table::of_calibrations(judges, false))?;
+    draw_remarks(screen, calibration_remarks(it))?;
+    draw_confusion(screen, ["people", &it.model], &it.confusion)?;
+    if !it.misses.is_empty() {
+        screen.line(&[(Tone::Strong, "  Worst misses")])?;
+    }
+    it.misses.iter().try_for_each(|miss| {
+        let scores = format!("judge {}, {}", miss.judge, scores_text(&miss.people));
+        draw_item(screen, &scores, &miss.item, vec![Field::new("judge", &miss.reasoning)])
+    })
+}
+
+/// Labelled lines on how far the people agree, and on figures that are undefined.
+pub fn calibration_remarks(it: &Calibration) -> Vec<(&'static str, String)> {
     let ceiling = match &it.ceiling {
         None => "unknown, since no item has two people's labels".into(),
         Some(people) => format!(
@@ -139,15 +152,7 @@ fn draw_ranking(
             "undefined, since the people or the judge gave every item the same rating".into(),
         ));
     }
-    draw_remarks(screen, remarks)?;
-    draw_confusion(screen, ["people", &it.model], &it.confusion)?;
-    if !it.misses.is_empty() {
-        screen.line(&[(Tone::Strong, "  Worst misses")])?;
-    }
-    it.misses.iter().try_for_each(|miss| {
-        let scores = format!("judge {}, {}", miss.judge, scores_text(&miss.people));
-        draw_item(screen, &scores, &miss.item, vec![Field::new("judge", &miss.reasoning)])
-    })
+    remarks
 }
 
 impl Table {

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod causes;
+mod conclusion;
 mod details;
 mod early;
 mod export;
@@ -33,8 +34,9 @@ use evalstand_project::settings::Settings;
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
-pub use self::agreement::{Calibrated, Ranking, draw_agreement};
+pub use self::agreement::{Calibrated, Ranking, calibration_remarks, draw_agreement};
 pub(crate) use self::causes::{results_at, went_wrong};
+pub use self::conclusion::Conclusion;
 pub use self::details::{explain, laid_out, score_label};
 pub(crate) use self::early::note_on_saving;
 pub use self::export::{Exported, export_csv, export_jsonl};

@@ -41,7 +41,8 @@ pub fn draw_item(review: &Review, screen: &mut Screen) -> io::Result<()> {
         }?;
         screen.gap()?;
     }
-    Ok(())
+    let warn = |text: String| hanging(screen, "", &[(Tone::Warning, &text)]).and_then(|()| screen.gap());
+    review.caveat().map_or(Ok(()), warn)
 }
 
 fn draw_turns(all: &[Said], screen: &mut Screen) -> io::Result<()> {

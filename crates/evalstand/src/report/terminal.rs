@@ -6,7 +6,6 @@ use std::io;
 use evalstand_core::compare::{Comparison, Verdict};
 use evalstand_core::event::Reason;
 use evalstand_core::exit::Exit;
-use evalstand_core::gate::Finding;
 use evalstand_core::summary::Group;
 use evalstand_core::wording::some_of;
 use evalstand_core::{CaseResult, Status, result_name, value};
@@ -15,7 +14,7 @@ use evalstand_history::store::{Run, Which};
 use super::causes::{Digest, went_wrong};
 use super::details::{self, Field, draw_fields};
 use super::figures::{self, count, decimal, duration, or_unknown};
-use super::{Cell, Compared, Report, Screen, Table, Tone, early};
+use super::{Cell, Compared, Conclusion, Report, Screen, Table, Tone, early};
 
 /// How much of each run is drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,35 +90,36 @@ impl Report {
             screen.line(&[(Tone::Dim, &file.to_string())])?;
         }
         self.notes.iter().try_for_each(|note| screen.line(&[(Tone::Warning, note)]))?;
-        self.draw_verdict(screen)
+        self.conclusion().map_or(Ok(()), |it| it.draw(screen))
     }
 
     /// How the command ended: a word and its colour, and what to say where the gate found nothing.
     #[doc(hidden)]
     pub fn ending(&self) -> Option<(Tone, &'static str, String)> {
         Some(match self.exit_code? {
-            _ if self.awaits_merge() => {
-                (Tone::Strong, "Measured", "a shard is held to no quality gate".into())
-            }
+            _ if self.awaits_merge() => (Tone::Strong, "Measured", OF_A_SHARD.into()),
             _ if self.had_no_bar() => (Tone::Strong, "Measured", NO_BAR.into()),
             exit => (exit.into(), exit.as_str(), what_a_pass_means(&self.reservations())),
         })
     }
 
-    fn draw_verdict(&self, screen: &mut Screen) -> io::Result<()> {
-        let stored = self.runs.iter().filter_map(|run| run.verdict.as_ref()).next_back();
-        let (tone, word, text) = match (self.ending(), stored) {
-            (Some(ending), _) if self.findings.is_empty() => ending,
-            (Some(_), _) => return draw_findings(screen, self.exit(), &self.findings),
-            (None, Some(it)) if !it.findings.is_empty() => {
-                return draw_findings(screen, it.exit_code, &it.findings);
+    /// The last words of the terminal, and the first of a page: the command's, or else its stored run's.
+    pub fn conclusion(&self) -> Option<Conclusion> {
+        let calm =
+            |(tone, word, text)| Conclusion { tone, word, exit_code: Exit::Passed, reasons: vec![text] };
+        if let Some(ending) = self.ending() {
+            return Some(Conclusion::of_findings(&self.findings).unwrap_or_else(|| calm(ending)));
+        }
+        let (run, stored) = self.runs.iter().rev().find_map(|run| Some((run, run.verdict.as_ref()?)))?;
+        Conclusion::of_findings(&stored.findings).or_else(|| match stored.has_bar {
+            true => Some(calm((Tone::Good, Exit::Passed.as_str(), what_a_pass_means(&self.reservations())))),
+            false if run.info.for_baseline => None,
+            false if run.info.is_dropped() => Some(calm((Tone::Strong, "Measured", DROPPED.into()))),
+            false => {
+                let text = if run.info.shard.is_some() { OF_A_SHARD } else { NO_BAR };
+                Some(calm((Tone::Strong, "Measured", text.into())))
             }
-            (None, Some(it)) if it.has_bar => {
-                (it.exit_code.into(), it.exit_code.as_str(), what_a_pass_means(&self.reservations()))
-            }
-            (None, _) => return Ok(()),
-        };
-        screen.line(&[(tone, word), (Tone::Plain, ": "), (Tone::Plain, &text)])
+        })
     }
 
     /// Why a pass does not mean that everything was measured and met a bar.
@@ -222,23 +222,14 @@ impl Report {
     }
 }
 
+const DROPPED: &str = "--race dropped this variant, so it was held to no bar";
+const OF_A_SHARD: &str = "a shard is held to no quality gate";
 const NO_BAR: &str = "no bar was set, since no scorer gives a verdict; add --threshold or --baseline";
 
 fn what_a_pass_means(reservations: &[String]) -> String {
     match reservations {
         [] => "everything was measured and met its bar".into(),
         _ => format!("no bar was missed, but {}", reservations.join(", and ")),
-    }
-}
-
-fn draw_findings(screen: &mut Screen, exit: Exit, findings: &[Finding]) -> io::Result<()> {
-    let lead = format!("{} (exit {})", exit.as_str(), exit.code());
-    match findings {
-        [only] => screen.line(&[(exit.into(), &lead), (Tone::Plain, ": "), (Tone::Plain, &only.message)]),
-        findings => {
-            screen.line(&[(exit.into(), &lead)])?;
-            findings.iter().try_for_each(|it| screen.line(&[(Tone::Plain, "  "), (Tone::Plain, &it.message)]))
-        }
     }
 }
 

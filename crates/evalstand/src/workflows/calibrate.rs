@@ -12,7 +12,7 @@ use evalstand_engine::llm::CacheMode;
 use evalstand_engine::plan::{Declaration, Declared, EvalPlan, RunPlan};
 use evalstand_engine::runner::Runner;
 use evalstand_engine::scoring::ScorerPlan;
-use evalstand_history::labels::{Calibration, FEWEST_LABELS, Labels, find_rubric};
+use evalstand_history::labels::{Calibration, Labels, find_rubric};
 use evalstand_history::store::{Store, StoreError};
 use evalstand_project::Rubric;
 use evalstand_project::settings::Settings;
@@ -60,10 +60,9 @@ impl CalibrationJob {
         let mut judges = BTreeMap::<String, Vec<Calibration>>::new();
         for run in report.runs.iter().filter(|run| run.is_complete()) {
             let name = &run.info.eval;
-            let criterion =
-                self.labels.criterion(name, find_rubric(name, [&run.info]).ok().map(|it| it.scale()));
+            let criterion = self.labels.blind(name, find_rubric(name, [&run.info]).ok().map(|it| it.scale()));
             findings.extend(criterion.off_scale.iter().map(Finding::not_measured));
-            notes.extend(criterion.scale_note());
+            notes.extend(criterion.notes());
             let scores: Vec<_> = report.results(run)?.into_iter().map(|mut it| it.scores.pop()).collect();
             let error = scores.iter().flatten().find_map(|score| score.error.as_ref());
             notes.extend(error.map(|error| format!("{}: {error}", run.info.title())));
@@ -76,13 +75,7 @@ impl CalibrationJob {
                     )));
                     continue;
                 }
-                if calibration.items < FEWEST_LABELS {
-                    notes.push(format!(
-                        "{name}: {} labelled items are too few to call a judge calibrated, which takes \
-                         {FEWEST_LABELS}; label more with `evalstand review`",
-                        calibration.items
-                    ));
-                }
+                notes.extend(calibration.note_on_few_labels());
                 // The items that a judge fails on may be its hardest, so the rest do not vouch for it.
                 if run.info.gate.judge_errors(&run.summary.overall).is_empty() {
                     history.add_calibration(&calibration)?;
@@ -92,10 +85,10 @@ impl CalibrationJob {
         }
         let criteria: BTreeMap<_, _> =
             judges.into_iter().filter_map(|(name, it)| Some((name, self.rank(it)?))).collect();
-        for (name, Ranking { deciding, judges }) in &criteria {
+        for Ranking { deciding, judges } in criteria.values() {
             let others = judges.iter().filter(|it| *it != deciding && it.no_better_than_chance);
-            notes.extend(others.filter_map(|it| fault(name, it)));
-            findings.extend(fault(name, deciding).map(Finding::failed));
+            notes.extend(others.filter_map(Calibration::fault));
+            findings.extend(deciding.fault().map(Finding::failed));
         }
         report.decide(distinct(findings));
         let (exit_code, Report { problems, findings, .. }) = (report.exit(), report);
@@ -103,12 +96,7 @@ impl CalibrationJob {
     }
 
     fn rank(&self, mut judges: Vec<Calibration>) -> Option<Ranking> {
-        let price =
-            |it: &Calibration| it.usage.cost_usd.filter(|_| it.usage.unpriced_calls == 0).unwrap_or(f64::MAX);
-        let faults = |it: &Calibration| (it.drifted, it.no_better_than_chance);
-        judges.sort_by(|a, b| {
-            faults(a).cmp(&faults(b)).then(a.mae.total_cmp(&b.mae)).then(price(a).total_cmp(&price(b)))
-        });
+        judges.sort_by(Calibration::rank);
         let deciding = if self.models.is_empty() { judges.last() } else { judges.first() };
         Some(Ranking { deciding: deciding?.clone(), judges })
     }
@@ -185,7 +173,7 @@ fn plan_trials(
     for (at, judge) in judges.iter().enumerate() {
         judge.validate()?;
         let rubric = judge.rubrics()[0];
-        let criterion = trial.labels.criterion(&rubric.name, Some(rubric.scale()));
+        let criterion = trial.labels.blind(&rubric.name, Some(rubric.scale()));
         if criterion.items.is_empty() {
             let [low, high] = criterion.scale;
             return Err(format!(
@@ -215,21 +203,6 @@ fn plan_trials(
         runs.push(Arc::new(run));
     }
     Ok(())
-}
-
-/// Why the judge of the criterion `name` is not to be trusted, if it is not.
-fn fault(name: &str, it: &Calibration) -> Option<String> {
-    let cause = if it.drifted {
-        format!(
-            "has drifted, with a mean absolute error of {:.2} points against the {} allowed",
-            it.mae, it.max_drift
-        )
-    } else if it.no_better_than_chance {
-        "tells good from bad no better than chance, although the people's ratings differ".into()
-    } else {
-        return None;
-    };
-    Some(format!("{name}: {} {cause}; sharpen the rubric, or try other judges with --model", it.model))
 }
 
 /// The rubric called `name`, if `judge` applies it to any case of `run`.

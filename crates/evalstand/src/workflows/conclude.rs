@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use evalstand_core::event::{RunInfo, Stop};
+use evalstand_core::event::RunInfo;
 use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
 use evalstand_core::spelling;
-use evalstand_history::session::{Outcome, Session};
+use evalstand_history::session::{Outcome, Session, finding_of_stop};
 use evalstand_project as project;
 use evalstand_project::settings::Settings;
 
@@ -41,7 +41,8 @@ pub fn conclude(session: Session, settings: &Settings) -> Report {
         }));
         report.problems.extend(saved.err());
     }
-    let mut findings: Vec<Finding> = stops.iter().map(finding_of_stop).collect();
+    let of_stops: Vec<Finding> = stops.iter().map(finding_of_stop).collect();
+    let mut findings = of_stops.clone();
     findings.extend(refusal.map(|message| Finding { exit_code: Exit::Refused, message }));
     if !report.problems.is_empty() {
         findings
@@ -53,7 +54,8 @@ pub fn conclude(session: Session, settings: &Settings) -> Report {
     for run in &report.runs {
         let titled =
             |it: &Finding| Finding { message: format!("{}: {}", run.info.title(), it.message), ..*it };
-        findings.extend(run.verdict.iter().flat_map(|verdict| &verdict.findings).map(titled));
+        let own = run.verdict.iter().flat_map(|verdict| &verdict.findings);
+        findings.extend(own.filter(|it| !of_stops.contains(it)).map(titled));
         report.notes.extend(note_on_repeats(&run.info).filter(|_| run.is_complete()));
         report.notes.extend(note_on_saving(run));
     }
@@ -77,14 +79,4 @@ fn note_on_repeats(run: &RunInfo) -> Option<String> {
     (repeat > planned && !run.for_baseline).then(|| {
         format!("{title}: to settle a drop that noise could explain, each case got {repeat} repeats, not {planned}.")
     })
-}
-
-fn finding_of_stop(stop: &Stop) -> Finding {
-    match stop {
-        Stop::FirstFailure => Finding::failed("stopped by -x, after a failure"),
-        Stop::Interrupted => {
-            Finding { exit_code: Exit::Interrupted, message: "what had finished is kept".into() }
-        }
-        Stop::Halted(reason) => Finding::not_measured(reason),
-    }
 }

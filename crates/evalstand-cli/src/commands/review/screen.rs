@@ -68,7 +68,8 @@ impl View<'_> {
         match key {
             KeyCode::Char(digit @ ('0'..='9' | '-')) if has_item => {
                 self.typed.push(digit);
-                if self.is_one_key() {
+                // A minus waits for its digit, or -2 would be saved as 2.
+                if self.review.is_one_key() && digit != '-' {
                     self.score()?;
                 }
             }
@@ -92,10 +93,6 @@ impl View<'_> {
             _ => {}
         }
         Ok(())
-    }
-
-    fn is_one_key(&self) -> bool {
-        self.review.rubric.scale().iter().all(|end| (0..=9).contains(end))
     }
 
     fn score(&mut self) -> std::result::Result<(), String> {
@@ -164,7 +161,7 @@ impl View<'_> {
             (_, message) => wrap(&[(Tone::Warning, message)], width),
         };
         lines = vec![lines.pop().unwrap_or_default()];
-        let enter = if self.is_one_key() { "" } else { " Enter" };
+        let enter = if self.review.is_one_key() { "" } else { " Enter" };
         let keys = match self.review.current() {
             None => "u undo · q quit".into(),
             Some(_) if self.is_noting => "Enter ends the note, which is saved with your score".into(),
