@@ -5,7 +5,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 export PYO3_BUILD_EXTENSION_MODULE := 1
 export PYO3_NO_PYTHON := 1
 
-.PHONY: bench build demo lint lint-workflows prices test test-libraries test-local-model
+.PHONY: bench build demo lint lint-workflows npm-packages prices test test-libraries test-local-model typescript
 
 $(VENV)/.package: pyproject.toml
 	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
@@ -24,7 +24,21 @@ build: $(VENV)/.package
 demo: build
 	$(BIN)/evalstand run examples/faq_bot
 
-test: build $(VENV)/.tools
+HAS_NODE := $(shell command -v npm)
+
+typescript/node_modules/.installed: typescript/package.json
+	cd typescript && npm install --silent --ignore-scripts
+	touch $@
+
+typescript: $(if $(HAS_NODE),typescript/node_modules/.installed)
+	$(if $(HAS_NODE),cd typescript && npm run --silent build,@echo "Node is not installed, so the TypeScript tests are skipped.")
+
+npm-packages: typescript/node_modules/.installed
+	cargo build --quiet --release --bin evalstand
+	mkdir -p dist && cd typescript && npm pack --silent --pack-destination ../dist
+	node typescript/scripts/pack-binary.mjs target/release/evalstand$(if $(filter Windows_NT,$(OS)),.exe) dist
+
+test: build $(VENV)/.tools typescript
 	cargo test --quiet --workspace $(if $(EVALSTAND_PUBLIC_DATA),-- --include-ignored)
 	$(BIN)/python -m pytest -n 2
 
@@ -55,13 +69,14 @@ $(LOCAL_MODEL):
 test-local-model: build $(VENV)/.tools $(LOCAL_MODEL)
 	$(BIN)/python scripts/with_local_model.py $(LOCAL_MODEL) $(BIN)/python -m pytest -k local_model
 
-lint: build $(VENV)/.tools
+lint: build $(VENV)/.tools typescript/node_modules/.installed
 	cargo fmt --all --check
 	cargo clippy --quiet --workspace --all-targets -- -D warnings
 	$(BIN)/python scripts/check_layers.py
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	cd crates/evalstand-cli && npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
+	cd typescript && npm run --silent lint
 	$(BIN)/mypy
 	$(BIN)/mypy --platform win32
 	$(BIN)/python -m mypy.stubtest evalstand._native --allowlist python/stubtest-allowlist.txt
@@ -87,6 +102,11 @@ target/bench/peers/%/installed:
 	$(@D)/bin/python -m pip install --quiet openai $(*:python-%=%)
 	touch $@
 
+target/bench/node/%/installed:
+	mkdir -p $(@D) && cd $(@D) && echo '{}' > package.json && npm install --ignore-scripts $* $(if $(filter evalite,$*),vitest)
+	touch $@
+
+bench: typescript target/bench/node/braintrust/installed target/bench/node/evalite/installed
 bench: export PEERS := $(PEERS)
 bench: $(PEERS:%=target/bench/peers/%/installed)
 	$(PYTHON) -m venv target/bench/$(VENV)

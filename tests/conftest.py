@@ -139,6 +139,13 @@ def project(tmp_path):
 
 
 @pytest.fixture
+def node(project):
+    from in_node import NodeProject
+
+    return NodeProject(project)
+
+
+@pytest.fixture
 def provider(project):
     """A mock model server, at which the project's environment points every provider."""
     with Provider() as server:

@@ -11,6 +11,7 @@ import otlp
 import pytest
 import yaml
 from conftest import EVALSTAND, ROOT
+from in_node import NodeProject
 from mock_provider import Reply
 from test_docs import PAGES
 
@@ -127,6 +128,10 @@ class Reader:
         if re.search(r"^ +assert:", code, re.M):
             rest.pop("scorers", None)
         self.project.write("manual_eval.yaml", code + (yaml.safe_dump(rest) if rest else ""))
+        self.measure()
+
+    def ts(self, code):
+        NodeProject(self.project).write("manual.eval.ts", code)
         self.measure()
 
     def toml(self, code):

@@ -28,6 +28,23 @@ jobs:
         with:
           name: wheel-${{ matrix.os }}
           path: dist
+  npm:
+    runs-on: ${{ matrix.os }}
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, windows-latest]
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: make npm-packages
+      - uses: actions/upload-artifact@v7
+        with:
+          name: npm-${{ matrix.os }}
+          path: dist
   source:
     runs-on: ubuntu-latest
     steps:

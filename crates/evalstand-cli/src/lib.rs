@@ -16,6 +16,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use evalstand::Exit;
+use evalstand_project::language::WORKER_ARGUMENT;
 
 use crate::commands::Command;
 pub use crate::web::write_html;
@@ -42,6 +43,9 @@ Exit codes:
 
 /// Runs the command in `arguments`. `python` runs Python evals; without it, one is looked for.
 pub fn main(arguments: Vec<OsString>, python: Option<PathBuf>) -> Exit {
+    if arguments.get(1).is_some_and(|it| it == WORKER_ARGUMENT) {
+        return supervisor::Worker::serve();
+    }
     let command = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments.command,
         Err(error) => {

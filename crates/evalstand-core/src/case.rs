@@ -25,6 +25,27 @@ pub struct Case {
     pub scorers: Vec<Value>,
 }
 
+/// A dataset file, and how to read it.
+#[derive(Default, Deserialize, schemars::JsonSchema)]
+#[doc(hidden)]
+#[serde(deny_unknown_fields)]
+pub struct DatasetSpec {
+    /// Its path from the eval file.
+    pub file: String,
+    /// The column of ids.
+    pub id: Option<String>,
+    /// The column of inputs, or a dotted path such as `inputs.question`.
+    pub input: Option<String>,
+    /// The column of reference answers.
+    pub expected: Option<String>,
+    /// Keeps only the cases of this category.
+    pub category: Option<String>,
+    /// The encoding of a text file that is not UTF-8, such as `windows-1252`.
+    pub encoding: Option<String>,
+    /// The name of every column of a table that has no header.
+    pub columns: Option<Vec<String>>,
+}
+
 impl Case {
     /// The id of a case that was given none, from its position counted from 0.
     pub fn numbered_id(position: usize) -> String {

@@ -1,176 +1,186 @@
 //! What the engine and a host in another process say to each other: [`ToHost`] and [`FromHost`].
 //!
-//! Each message is one line of JSON. The host declares its evals, says that it is ready, and then answers
-//! calls, many at once and in any order, until its input ends.
+//! Each message is one line of JSON. The host answers calls, many at once and in any order, until its input
+//! ends. What a user's code made travels as a plain value, so that a fault in it costs only its own call.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::conversation::{Conversation, Turn};
-use crate::event::Problem;
-use crate::gate::Gate;
-use crate::metrics::Metric;
-use crate::scorers::WhichTurns;
+use crate::conversation::Turn;
 use crate::value::{Object, Value};
-use crate::{Case, Failure, Score, Span};
+use crate::{Case, Failure};
 
-/// Names one call into a user's code. Later calls have higher tickets.
+/// Names one call into a user's code, and any object that the call leaves in the host. Later calls have
+/// higher tickets.
 pub type Ticket = u64;
 
-/// Names an object that lives in the host, until the engine releases it. The host chooses the number.
-pub type Handle = u64;
+/// Names a place in a result's trace: a call by its ticket, or a span by a negative number of the host's choice.
+pub type ScopeId = i64;
 
 /// What the engine says.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
 pub enum ToHost {
-    /// Call a user's code, and reply under the same ticket.
-    Call { ticket: Ticket, eval: String, step: Box<Step> },
+    /// Load an eval file, and reply with the `name` and the `line` of each eval in it.
+    Import { ticket: Ticket, file: PathBuf },
+    /// Call an eval's loader, and reply with the eval's options and cases.
+    Load { ticket: Ticket, eval: Arc<str> },
+    /// Call a user's code for one result.
+    Call(Box<Call>),
     /// The reply is no longer wanted.
     Cancel { ticket: Ticket },
-    /// No further call will name this object.
-    Release { handle: Handle },
-    /// Answers a model call with the fields of the model's reply.
-    ModelReply { id: u64, reply: Value },
-    /// Answers a model call that failed.
-    ModelError { id: u64, message: String },
+    /// No further call will name the object that this call left. A fixture is torn down.
+    Release { ticket: Ticket },
+    /// Asks for a sign of life.
+    Ping,
+    /// Answers a question of the host.
+    Answer { id: u64, value: Value, error: Option<String> },
 }
 
-/// Which of an eval's code to call.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Step {
-    /// The loader of its cases.
-    Cases,
-    /// The maker of its fixture, which is entered for this result. A host also tears down a fixture that is
-    /// released, or still open when its input ends.
-    SetUp { case: Case },
-    /// The task at the position `task`. That of a conversation is a bot, which is called with each `turn`
-    /// and returns its reply.
-    Task {
-        task: usize,
-        case: Case,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        turn: Option<Turn>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        fixture: Option<Handle>,
-    },
-    /// The scorer at the position `scorer`. When a stored output is scored again, there is no fixture.
-    Scorer {
-        scorer: usize,
-        case: Case,
-        output: Output,
-        /// `spans`, `calls`, `tools` and `passages`: each a list or, where that is unknown, `{"error": why}`.
-        trace: Value,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        fixture: Option<Handle>,
-    },
-    /// The teardown of a fixture, once its result is scored or has failed.
-    TearDown { fixture: Handle },
+/// One call into a user's code for a result.
+#[derive(Debug, Default, Serialize)]
+pub struct Call {
+    pub ticket: Ticket,
+    pub eval: Arc<str>,
+    /// `set_up`, `task`, `scorer`, `columns` or `tear_down`.
+    pub step: &'static str,
+    /// Which variant's task, or which scorer. A case's own scorers count on from the eval's.
+    pub index: usize,
+    /// The case's id and position.
+    pub id: String,
+    pub position: usize,
+    /// The case, if the host has none of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub case: Option<Case>,
+    /// What a varied run puts into the host's own case, each text with its path in the input.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub texts: Vec<(Vec<String>, String)>,
+    /// What a bot is to answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<Turn>,
+    /// The call that left the fixture. There is none when a stored output is scored again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixture: Option<Ticket>,
+    /// The call that left the task's own object, if `output` cannot stand in for that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held: Option<Ticket>,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub output: Value,
+    /// `spans`, `calls`, `tools` and `passages`: each a list or, where that is unknown, `{"error": why}`.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub trace: Value,
+    /// For the columns: `scores` and `latency_ms`.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub result: Value,
 }
 
-/// What a scorer is to score.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Output {
-    /// The task's own object.
-    Handle(Handle),
-    /// Its JSON, where the host keeps no object.
-    Value(Value),
-}
-
-/// What a host says.
-#[derive(Clone, Debug, Deserialize)]
+/// What a host says. A `scope` is missing outside any call.
+#[derive(Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FromHost {
-    /// A file has declared an eval.
-    Declare(Box<EvalDeclaration>),
-    /// A file could not be loaded.
-    Problem(Problem),
-    /// Every file has been loaded.
-    Ready,
     /// A call has ended.
-    Reply { ticket: Ticket, outcome: Outcome },
-    /// A span of a call, whose `start_ms` counts from the call's start, and whose `parent_id` is an
-    /// `outside_id`. Sent as it opens too, it can be a parent, and is kept if the call never ends.
-    Span { ticket: Ticket, span: Box<Span> },
-    /// A call asks a model. The request ends with the call, answered or not.
-    ModelCall { ticket: Ticket, id: u64, request: ModelRequest },
-}
-
-/// An eval, without its cases.
-#[derive(Clone, Debug, Deserialize)]
-pub struct EvalDeclaration {
-    /// Calls name the eval by this, which a process that replaces a dead one knows too.
-    pub name: String,
-    pub file: PathBuf,
-    pub line: Option<u32>,
-    /// The name of each task, if it has several.
-    #[serde(default)]
-    pub variants: Vec<String>,
-    /// Set if its tasks are bots.
-    pub conversation: Option<Conversation>,
-    /// Whether each result has a fixture.
-    #[serde(default)]
-    pub fixture: bool,
-    pub scorers: Vec<ScorerDeclaration>,
-    #[serde(default)]
-    pub metrics: Vec<Metric>,
-    pub repeat: Option<u32>,
-    #[serde(default)]
-    pub gate: Gate,
-    #[serde(default)]
-    pub metadata: Object,
-}
-
-/// One scorer of an eval.
-#[derive(Clone, Debug, Deserialize)]
-pub struct ScorerDeclaration {
-    pub name: String,
-    /// Its settings, if it is one of ours. Without them it is the user's code.
-    pub built_in: Option<Object>,
-    /// The least value that passes, if the user made it a check.
-    pub required: Option<f64>,
-    /// Set if it scores single turns. The user's code is then called for each, with its text as the output.
-    pub turns: Option<WhichTurns>,
-    /// Whether the score of those turns together is turned round, as by `not(each_turn(..))`.
-    #[serde(default)]
-    pub negates_turns: bool,
+    Reply(Reply),
+    /// Answers a ping.
+    Pong,
+    /// Code has failed that no call was waiting for.
+    Problem { file: Option<PathBuf>, failure: Failure },
+    /// Code is about to read or write a file.
+    File { path: PathBuf, is_written: bool },
+    /// Code did something that belongs to its result.
+    Deed { scope: Option<ScopeId>, deed: Deed },
+    /// Code waits for the answer with this `id`.
+    Ask { scope: Option<ScopeId>, id: u64, question: Question },
+    /// How the request goes that began as the question `id`.
+    Follow { id: u64, news: News },
 }
 
 /// How a call ended.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    /// The loader returned.
-    Cases(Vec<Case>),
-    /// The task returned `value`, which is `converted` if that is only the JSON form of another kind of object.
-    Output {
-        value: Value,
-        #[serde(default)]
-        converted: bool,
-        handle: Option<Handle>,
-        latency_ms: f64,
-    },
-    /// The scorer returned. A score with an empty name gets the scorer's.
-    Scores(Vec<Score>),
-    /// The fixture has been set up.
-    Fixture(Handle),
-    /// The fixture has been torn down.
-    Done,
-    /// The code raised.
-    Failed(Failure),
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    pub ticket: Ticket,
+    /// What the code threw.
+    pub failure: Option<Failure>,
+    /// What it returned.
+    pub value: Value,
+    /// Whether that is only the JSON form of another kind of object, which the host then keeps.
+    pub converted: bool,
+    pub latency_ms: f64,
+    /// How often a scorer's scores are to be turned round.
+    pub negations: usize,
 }
 
-/// What a user's code asks of a model.
-#[derive(Clone, Debug, Deserialize)]
-pub struct ModelRequest {
-    pub model: String,
-    pub messages: Vec<Value>,
-    /// The keywords of `llm.call`.
-    #[serde(default)]
-    pub params: Object,
-    /// The `outside_id` of the span that it is made in.
-    pub parent_id: Option<String>,
+/// Something that code did.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Deed {
+    Print(String),
+    /// Opened a span, which is the scope `id`.
+    Open {
+        id: ScopeId,
+        span: Value,
+    },
+    /// Closed the span that is the scope.
+    Close(Value),
+    /// Called this server by other means than `fetch`.
+    Connect(String),
+    /// Started a program.
+    Start {
+        program: String,
+        arguments: String,
+    },
+}
+
+/// What code waits for.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Question {
+    /// `llm.call`, whose answer is the model's reply.
+    Model { model: String, messages: Value, params: Object },
+    /// Whether the engine must see this request.
+    Watches { method: String, url: String, user_agent: String },
+    /// A request that is about to go out. The answer is `pass`, `send` (and follow it), or a response to
+    /// give in its place, with `status`, `headers` and a `body` in Base64.
+    Request { url: String, headers: Vec<(String, String)>, body: String },
+}
+
+/// How a request goes.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum News {
+    Head {
+        status: u16,
+        headers: Vec<(String, String)>,
+    },
+    /// The next bytes of the decoded body, in Base64.
+    Chunk(String),
+    Finished,
+    Failed {
+        cause: String,
+        connected: bool,
+    },
+    /// Its caller has stopped waiting. This also ends an `llm.call`.
+    Abandoned,
+}
+
+/// A scorer as an eval or a case lists it.
+#[derive(Debug, Deserialize)]
+pub struct ScorerDeclaration {
+    pub name: String,
+    /// Set if it is one of ours. Otherwise it is the user's code.
+    pub settings: Option<Object>,
+    /// Innermost first.
+    pub wrappers: Vec<WrapperDeclaration>,
+}
+
+/// What stands around a scorer.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WrapperDeclaration {
+    Not,
+    Required(f64),
+    EachTurn,
+    LastTurn,
 }

@@ -38,7 +38,7 @@ pub mod value;
 pub mod vary;
 pub mod wording;
 
-pub use case::Case;
+pub use case::{Case, DatasetSpec};
 pub use event::{origin, shard};
 pub use judge_facts::{JudgeFacts, Rating};
 pub use result::{CaseResult, Failure, Status, Unit, result_name};

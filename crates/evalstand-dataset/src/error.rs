@@ -70,6 +70,8 @@ pub enum Interface {
     Rust,
     /// `dataset(path, input="...")`
     Python,
+    /// `dataset(path, { input: "..." })`
+    TypeScript,
     /// `cases: {file: PATH, input: "..."}`
     Yaml,
     /// `--input-column "..."`
@@ -82,6 +84,7 @@ impl Interface {
         match (self, option) {
             (Self::Rust, _) => format!("Dataset::open(path).{option}({value})"),
             (Self::Python, _) => format!("dataset(path, {option}={value})"),
+            (Self::TypeScript, _) => format!("dataset(path, {{ {option}: {value} }})"),
             (Self::Yaml, _) => format!("cases: {{file: PATH, {option}: {value}}}"),
             (Self::CommandLine, "columns" | "encoding") => {
                 format!("--{option} {}", value.replace(['[', ']', '"', ' '], ""))

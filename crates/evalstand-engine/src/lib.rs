@@ -12,7 +12,7 @@
 //! - `simulated_user`: the model that plays the user of a conversation.
 //! - `loopback`, [`gateway`] and [`receiver`]: the model calls and the spans of other processes.
 //! - [`plan`]: evals, and the results that each run will make.
-//! - [`pipe`]: a host in another process.
+//! - [`pipe`]: the host of TypeScript evals, in Node.
 //! - `scheduler` and [`execute`]: what starts when.
 
 pub mod execute;

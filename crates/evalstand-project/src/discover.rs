@@ -20,7 +20,7 @@ const MOST_IGNORED_ENTRIES: usize = 2_000;
 pub struct Discovery {
     /// The eval files.
     pub files: Vec<PathBuf>,
-    /// Evals that git ignores, and strays: Python files, such as a `run_eval.py`, that never mention evalstand.
+    /// Evals that git ignores, and strays: programs, such as a `run_eval.py`, that never mention evalstand.
     pub skipped: Vec<PathBuf>,
     /// Folders that could not be searched.
     pub problems: Vec<Problem>,

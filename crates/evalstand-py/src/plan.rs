@@ -12,6 +12,7 @@ use evalstand_engine::plan;
 use evalstand_engine::plan::{Declaration, Declared, Sources, TaskPlan};
 use evalstand_engine::scoring::ScorerPlan;
 use evalstand_engine::scoring::written::{Wrapper, Written};
+use evalstand_project::language::is_typescript;
 use evalstand_project::settings;
 use evalstand_project::settings::Override;
 use parking_lot::Mutex;
@@ -92,11 +93,12 @@ impl Settings {
     }
 }
 
-/// The eval files in `paths`, and those that are skipped.
+/// The eval files in `paths` that pytest can run, and those that are skipped.
 #[pyfunction]
 pub fn discover(paths: Vec<PathBuf>) -> PyResult<(Vec<PathBuf>, Vec<PathBuf>)> {
+    let ours = |files: Vec<PathBuf>| files.into_iter().filter(|file| !is_typescript(file)).collect();
     evalstand_project::discover::discover(&paths)
-        .map(|found| (found.files, found.skipped))
+        .map(|found| (ours(found.files), ours(found.skipped)))
         .map_err(Refusal::new_err)
 }
 

@@ -23,6 +23,7 @@ mod dialogue;
 pub mod llm;
 mod report;
 pub mod scorers;
+mod typescript;
 mod workflows;
 mod yaml;
 
@@ -93,6 +94,9 @@ pub mod internal {
     }
     pub mod report {
         pub use crate::report::*;
+    }
+    pub mod typescript {
+        pub use crate::typescript::*;
     }
     pub mod workflows {
         pub use crate::workflows::*;

@@ -10,13 +10,14 @@ use evalstand::Exit;
 use crate::output::{self, Result};
 
 const EXAMPLE: &str = include_str!("../../templates/example_eval.py");
+const TYPESCRIPT_EXAMPLE: &str = include_str!("../../templates/example.eval.ts");
 const YAML_EXAMPLE: &str = include_str!("../../templates/example_eval.yaml");
 const SKILL: &str = include_str!("../../templates/SKILL.md");
 
 /// Write an example eval that needs no key
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  evalstand init evals\n  evalstand init --yaml\n  evalstand init --skill"
+    after_help = "Examples:\n  evalstand init evals\n  evalstand init --typescript\n  evalstand init --yaml\n  evalstand init --skill"
 )]
 pub struct Init {
     /// Where to write it [default: the working folder]
@@ -24,6 +25,9 @@ pub struct Init {
     /// Write it in YAML, which needs no Python, with the JSON Schema for your editor
     #[arg(long)]
     yaml: bool,
+    /// Write it in TypeScript, which needs Node and the npm package evalstand
+    #[arg(long, conflicts_with_all = ["yaml", "skill"])]
+    typescript: bool,
     /// Write a skill for coding agents instead, to .agents/skills, and to .claude/skills if there is a .claude
     #[arg(long, conflicts_with = "yaml")]
     skill: bool,
@@ -35,20 +39,22 @@ impl Init {
         if self.skill {
             return write_skill(&folder);
         }
-        let (name, example) =
-            if self.yaml { ("example_eval.yaml", YAML_EXAMPLE) } else { ("example_eval.py", EXAMPLE) };
+        let (name, example) = match (self.yaml, self.typescript) {
+            (true, _) => ("example_eval.yaml", YAML_EXAMPLE),
+            (_, true) => ("example.eval.ts", TYPESCRIPT_EXAMPLE),
+            _ => ("example_eval.py", EXAMPLE),
+        };
+        let run = if self.typescript { "npx evalstand run" } else { "evalstand run" };
         let path = folder.join(name);
         let shown = path.display();
         if !write_new(&path, example)? {
-            return Err(
-                format!("{shown} is already there, and was left alone; run it with `evalstand run`").into()
-            );
+            return Err(format!("{shown} is already there, and was left alone; run it with `{run}`").into());
         }
         if self.yaml {
             let schema = evalstand::internal::yaml::schema();
             output::write_file(&folder.join("evalstand.schema.json"), |out| writeln!(out, "{schema:#}"))?;
         }
-        output::print(|out| writeln!(out, "Wrote {shown}. Run it with `evalstand run`."))?;
+        output::print(|out| writeln!(out, "Wrote {shown}. Run it with `{run}`."))?;
         Ok(Exit::Passed)
     }
 }

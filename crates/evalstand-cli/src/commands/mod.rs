@@ -60,7 +60,11 @@ pub enum Command {
     Init(init::Init),
     /// Print the JSON Schema of *_eval.yaml files, for editors
     #[command(after_help = "Example:\n  evalstand schema > evalstand.schema.json")]
-    Schema,
+    Schema {
+        /// Print the npm package's catalog of scorers instead
+        #[arg(long, hide = true)]
+        typescript: bool,
+    },
     Completions(completions::Completions),
     /// Print the version
     #[command(after_help = "Example:\n  evalstand version")]
@@ -94,7 +98,13 @@ impl Command {
             Self::Dataset(command) => command.execute(),
             Self::Prune(command) => command.execute(),
             Self::Init(command) => command.execute(),
-            Self::Schema => output::print_json(&evalstand::internal::yaml::schema()).map(|()| Exit::Passed),
+            Self::Schema { typescript: true } => {
+                output::print(|out| write!(out, "{}", evalstand::internal::typescript::catalog()))
+                    .map(|()| Exit::Passed)
+            }
+            Self::Schema { .. } => {
+                output::print_json(&evalstand::internal::yaml::schema()).map(|()| Exit::Passed)
+            }
             Self::Completions(command) => command.execute(),
             Self::Version { output } => version(output),
         }

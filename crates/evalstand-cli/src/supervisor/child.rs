@@ -1,4 +1,4 @@
-//! [`Child`]: the command's end of the Python process that runs the evals.
+//! [`Child`]: the command's end of the process that runs the evals.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
@@ -43,7 +43,8 @@ enum Update {
     Finished,
     /// The stream ended before its last event.
     Cut,
-    Stalled,
+    /// It cannot go on, and waits to be killed.
+    Stuck(Ending),
     /// The history failed, so further results would be paid for and lost.
     Unwanted,
     Interrupt,
@@ -56,7 +57,8 @@ impl Child {
         running: Option<PathBuf>,
         settings: &Settings,
     ) -> Result<Self> {
-        let program = settings.variable(interpreter.variable).map(PathBuf::from).or(running);
+        let program =
+            interpreter.variable.and_then(|name| settings.variable(name)).map(PathBuf::from).or(running);
         let program = program.unwrap_or_else(|| (interpreter.find)(&settings.root));
         let mut command = Command::new(&program);
         command
@@ -92,7 +94,7 @@ impl Child {
         tell(&mut control, request);
 
         let (mut control, mut kill_at, mut greeted, mut last_seen) = (Some(control), None, false, None);
-        let mut is_stalled = false;
+        let mut stuck = None;
         loop {
             match updates.recv_timeout(POLL) {
                 Ok(Update::Greeted) => {
@@ -106,7 +108,7 @@ impl Child {
                 }
                 Ok(Update::Repeats(repeats)) => control.iter_mut().for_each(|it| tell(it, &repeats)),
                 Ok(Update::Cut) => break,
-                Ok(Update::Stalled) => is_stalled = true,
+                Ok(Update::Stuck(ending)) => stuck = Some(ending),
                 Ok(Update::Interrupt) if kill_at.is_some() => kill_at = Some(Instant::now()),
                 Ok(update @ (Update::Interrupt | Update::Unwanted)) => {
                     if matches!(update, Update::Interrupt) {
@@ -125,7 +127,7 @@ impl Child {
                 }
                 Err(_) => {}
             }
-            if is_stalled || kill_at.is_some_and(|moment| Instant::now() >= moment) {
+            if stuck.is_some() || kill_at.is_some_and(|moment| Instant::now() >= moment) {
                 self.kill();
             }
         }
@@ -137,11 +139,7 @@ impl Child {
                 self.interpreter.remedy
             )));
         }
-        (kill_at.is_none() && greeted).then_some(if is_stalled {
-            Ending::Stalled
-        } else {
-            Ending::Died(ending)
-        })
+        (kill_at.is_none() && greeted).then(|| stuck.unwrap_or(Ending::Died(ending)))
     }
 
     fn kill(&mut self) {
@@ -198,9 +196,14 @@ impl Relay {
             if event == Event::Finished {
                 return Some(Update::Finished);
             }
-            if event == Event::Stalled {
-                // Whatever it sends before it is dead may have been spoiled by the stall.
-                self.reporter.send(Update::Stalled).ok()?;
+            let stuck = match &event {
+                Event::Stalled => Some(Ending::Stalled),
+                Event::HostDied(how) => Some(Ending::HostDied(how.clone())),
+                _ => None,
+            };
+            if let Some(ending) = stuck {
+                // Whatever it sends before it is dead may have been spoiled.
+                self.reporter.send(Update::Stuck(ending)).ok()?;
                 return None;
             }
             self.steps.fetch_add(1, Ordering::Relaxed);

@@ -1,4 +1,4 @@
-//! Runs eval files. Python ones run in a supervised child, so that the command outlives a crash or a hang.
+//! Runs eval files. Those with code run in a supervised child, so that the command outlives a crash or a hang.
 
 mod child;
 mod protocol;
@@ -12,12 +12,13 @@ use evalstand::Report;
 use evalstand::internal::workflows::resume::Resumption;
 use evalstand::internal::{workflows, yaml};
 use evalstand_core::event::{Event, Problem, Sink};
+use evalstand_engine::pipe;
 use evalstand_engine::plan::Declared;
 use evalstand_engine::runner::Runner;
 use evalstand_history::session::Session;
 use evalstand_project as project;
 use evalstand_project::discover;
-use evalstand_project::language::Interpreter;
+use evalstand_project::language::{Interpreter, is_typescript};
 use evalstand_project::settings::Settings;
 use parking_lot::Mutex;
 
@@ -49,10 +50,7 @@ impl Work {
             let message = format!("the path {file:?} is not valid UTF-8; rename the file or its folder");
             found.problems.push(Problem::new(project::shown(&file), message));
         }
-        let child = found
-            .files
-            .iter()
-            .find_map(|file| Interpreter::of(file))
+        let child = Interpreter::of_all(&found.files, python.is_some())
             .map(|interpreter| Child::spawn(interpreter, python, &settings))
             .transpose()?;
         let skipped = found.skipped.iter().map(|file| Event::Skipped(discover::why_skipped(file)));
@@ -144,8 +142,13 @@ impl Sink for Events {
 }
 
 impl Request {
-    /// Runs or lists `evals`, which the Python files declared, and those of the YAML files.
+    /// Runs or lists `evals`, which the Python files declared, and those of the other files.
     fn perform(&self, runner: &Runner, mut evals: Vec<Declared>) {
+        let for_node = Vec::from_iter(self.files.iter().filter(|file| is_typescript(file)));
+        let _node = match pipe::declare(runner, &for_node, &mut evals) {
+            Ok(running) => running,
+            Err(reason) => return runner.emit(Event::Refused(reason)),
+        };
         for file in self.files.iter().filter(|file| Interpreter::of(file).is_none()) {
             match yaml::declare(file, &self.settings) {
                 Ok(eval) => evals.push(eval),

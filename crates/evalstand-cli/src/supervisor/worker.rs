@@ -8,6 +8,7 @@ use std::{process, thread};
 
 use evalstand::Exit;
 use evalstand_core::event::{Event, Repeating, Sink, Stop};
+use evalstand_engine::llm::Serving;
 use evalstand_engine::plan::Declared;
 use evalstand_engine::process_tree::ProcessTree;
 use evalstand_engine::runner::Runner;
@@ -68,6 +69,15 @@ impl Worker {
             });
         }
         Ok(Self { request, runner, outbox })
+    }
+
+    /// Is the child of a command that has no Python evals.
+    pub(crate) fn serve() -> Exit {
+        crate::report_panics_plainly();
+        let Ok(worker) = Self::connect() else { return Exit::Refused };
+        let _serving = Serving::new(worker.runner.clone());
+        worker.perform(Vec::new());
+        Exit::Passed
     }
 
     /// Says why nothing will run, and that it has finished.

@@ -11,7 +11,7 @@ use evalstand_core::event::Event;
 use evalstand_core::gate::Finding;
 use evalstand_history::session::Session;
 use evalstand_project::discover;
-use evalstand_project::discover::is_python;
+use evalstand_project::language::{Interpreter, is_python};
 use evalstand_project::settings::{Settings, Watching};
 
 use super::{Message, Options, changes};
@@ -104,8 +104,10 @@ impl Pass {
 /// Whether other code names one of `files`, as it must to import it.
 fn is_named_elsewhere(files: &BTreeSet<PathBuf>, eval_files: &[PathBuf], root: &Path) -> bool {
     let stems: Vec<&str> = files.iter().filter_map(|file| file.file_stem()?.to_str()).collect();
-    let code =
-        changes::walk(root, |_| true).flatten().map(|entry| entry.into_path()).filter(|it| is_python(it));
+    let code = changes::walk(root, |_| true)
+        .flatten()
+        .map(|entry| entry.into_path())
+        .filter(|it| Interpreter::of(it).is_some());
     let texts =
         code.chain(eval_files.iter().cloned()).filter(|file| !files.contains(file)).flat_map(fs::read);
     texts.into_iter().any(|text| stems.iter().any(|stem| String::from_utf8_lossy(&text).contains(stem)))

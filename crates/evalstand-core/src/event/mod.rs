@@ -60,6 +60,8 @@ pub enum Event {
     Alone(RunKey, CaseResult),
     /// A user's code has blocked the process, which must be killed.
     Stalled,
+    /// The Node process that runs a user's code has died in this way, so this process must be replaced.
+    HostDied(String),
     /// One result is final.
     Result(RunKey, CaseResult),
     /// The sequential test found a regression, so the run starts no more cases.

@@ -1,79 +1,86 @@
-//! [`declare`]: evals whose code runs in another process, which speaks the host messages over a pipe.
+//! [`declare`]: TypeScript evals, whose code runs in Node and speaks the host messages over a pipe.
+//!
+//! It serves only in a supervised process, which the command replaces when Node dies or is blocked.
 
 mod host;
+mod node;
+mod plan;
 mod process;
+mod requests;
+mod scopes;
+mod scores;
 
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use evalstand_core::event::Problem;
-use evalstand_core::host_messages::{EvalDeclaration, ScorerDeclaration};
-use evalstand_core::{Case, Failure};
+use evalstand_core::Failure;
+use evalstand_core::event::{Event, Problem};
+use evalstand_core::host_messages::ToHost;
+use evalstand_project::shown;
+use serde::Deserialize;
 
 use self::host::PipeHost;
-use crate::host::Lane;
-use crate::plan::{Cases, Declaration, Declared, EvalPlan, TaskPlan};
-use crate::scoring::{ScorerPlan, catalog};
+use crate::plan::{Declaration, Declared};
+use crate::runner::Runner;
 
-/// Starts `command`, and returns each eval that it declares or could not load. The same command replaces
-/// a process that dies, and the process ends with the last of its evals.
-pub fn declare(command: Command) -> Vec<Result<Declared, Problem>> {
-    let host = Arc::new(PipeHost::new(command));
-    let declared = |eval: EvalDeclaration| {
-        let declaration = Declaration { name: eval.name.clone(), file: eval.file.clone(), line: eval.line };
-        let (host, copy) = (host.clone(), declaration.clone());
-        Declared { declaration, load: Box::new(|| plan(host, copy, eval)) }
-    };
-    host.declarations().into_iter().map(|eval| eval.map(declared)).collect()
-}
+/// The processes that run the evals, which end when this is dropped.
+#[must_use]
+pub struct Running(Vec<Arc<PipeHost>>);
 
-fn plan(host: Arc<PipeHost>, declaration: Declaration, eval: EvalDeclaration) -> Result<EvalPlan, Failure> {
-    let folder = eval.file.parent().unwrap_or(&eval.file);
-    let mut scorers: Vec<_> =
-        eval.scorers.into_iter().map(|it| scorer(it, folder)).collect::<Result<_, _>>()?;
-    if scorers.is_empty() {
-        scorers.extend(eval.metrics.first().map(|metric| metric.scorer().into()));
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|host| host.close());
     }
-    let cases = host.cases(&eval.name)?.into_iter().enumerate().map(|(position, case)| {
-        Ok::<_, String>(if case.id.is_empty() {
-            Case { id: Case::numbered_id(position), ..case }
-        } else {
-            case
-        })
-    });
-    let only = eval.variants.is_empty().then_some(None);
-    let task = |variant| TaskPlan {
-        variant,
-        lane: Lane::Async,
-        sources: Default::default(),
-        conversation: eval.conversation.clone(),
-    };
-    Ok(EvalPlan {
-        declaration,
-        cases: Cases::collect(cases).map_err(Failure::new)?,
-        tasks: eval.variants.into_iter().map(Some).chain(only).map(task).collect(),
-        scorers,
-        metrics: eval.metrics,
-        case_scorers: Default::default(),
-        has_columns: false,
-        fixture: eval.fixture.then_some(Lane::Async),
-        repeat: eval.repeat.unwrap_or(1),
-        gate: eval.gate,
-        metadata: eval.metadata,
-        host,
-        live: Arc::new(eval.name),
-    })
 }
 
-fn scorer(scorer: ScorerDeclaration, folder: &Path) -> Result<ScorerPlan, Failure> {
-    let plan = match scorer.built_in {
-        Some(settings) => {
-            catalog::named_in(folder, &scorer.name, settings).map_err(|it| Failure::new(it.to_string()))?
+/// Adds the evals in `files` to `evals`, and reports each file that cannot be loaded. It fails if Node or
+/// the package cannot be used.
+pub fn declare(runner: &Runner, files: &[&PathBuf], evals: &mut Vec<Declared>) -> Result<Running, String> {
+    let packages = files.iter().map(|file| node::Package::of(file)).collect::<Result<Vec<_>, _>>()?;
+    let (mut running, mut started) = (Running(Vec::new()), Vec::new());
+    for (file, package) in files.iter().zip(&packages).take_while(|_| !runner.is_stopped()) {
+        // An eval registers with the copy of the package that its file imports, so each copy has a process.
+        let at = started.iter().position(|it| *it == package).unwrap_or(started.len());
+        if at == started.len() {
+            running.0.push(PipeHost::start(runner, package.command(runner.settings()))?);
+            started.push(package);
         }
-        None => ScorerPlan::hosted(&scorer.name, Lane::Async),
+        runner.emit(Event::Importing(Some(file.into())));
+        match import(&running.0[at], file) {
+            Ok(found) if found.is_empty() => {
+                runner.emit(Event::Note(format!("{} declares no eval; call evaluate() in it.", shown(file))));
+            }
+            Ok(found) => evals.extend(found),
+            Err(failure) => runner.report(Problem { place: place_of(&failure, file), failure }),
+        }
+        runner.emit(Event::Importing(None));
+    }
+    Ok(running)
+}
+
+fn import(host: &Arc<PipeHost>, file: &Path) -> Result<Vec<Declared>, Failure> {
+    #[derive(Deserialize)]
+    struct Found {
+        name: String,
+        line: Option<u32>,
+    }
+    let declared = |Found { name, line }| {
+        let declaration = Declaration { name, file: file.into(), line };
+        let (host, copy) = (host.clone(), declaration.clone());
+        let load = move || {
+            let loaded = host.wait_for(|ticket| ToHost::Load { ticket, eval: copy.name.as_str().into() })?;
+            plan::plan(host, copy, loaded).map_err(Failure::new)
+        };
+        Declared { declaration, load: Box::new(load) }
     };
-    let plan = scorer.turns.into_iter().try_fold(plan, ScorerPlan::per_turn).map_err(Failure::new)?;
-    let plan = if scorer.negates_turns && plan.turns.is_some() { plan.negated() } else { plan };
-    Ok(ScorerPlan { required: scorer.required, ..plan })
+    let found = host.wait_for(|ticket| ToHost::Import { ticket, file: file.into() })?;
+    let found: Vec<Found> = serde_json::from_value(found).map_err(|it| Failure::new(it.to_string()))?;
+    Ok(found.into_iter().map(declared).collect())
+}
+
+/// `file`, with the line in it at which `failure` arose.
+fn place_of(failure: &Failure, file: &Path) -> String {
+    let file = shown(file);
+    let mut lines = failure.frames.iter().filter_map(|it| it.strip_prefix(&file)?.split_whitespace().next());
+    format!("{file}{}", lines.next_back().unwrap_or_default())
 }

@@ -2,10 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::path::Path;
 use std::sync::Arc;
 
-use evalstand_core::Case;
 use evalstand_core::value::{self, Value};
+use evalstand_core::{Case, DatasetSpec};
+use evalstand_dataset::{Columns, Dataset, Interface};
 use parking_lot::Mutex;
 
 /// About how many bytes of cases are kept in memory.
@@ -138,6 +140,17 @@ impl Cases {
         let mut builder = CasesBuilder::default();
         cases.into_iter().try_for_each(|case| builder.push(case.map_err(|error| error.to_string())?))?;
         builder.finish()
+    }
+
+    /// The cases of a file that an eval in `folder` names. Errors speak of its options as `interface` does.
+    pub fn read(spec: DatasetSpec, folder: &Path, interface: Interface) -> Result<Self, String> {
+        let DatasetSpec { file, id, input, expected, category, encoding, columns } = spec;
+        let columns = Columns { id, input, expected, names: columns, ..Columns::default() };
+        let dataset = Dataset::open(evalstand_project::shown(&folder.join(file))).read_as(columns, encoding);
+        let worded = |error: evalstand_dataset::Error| error.shown_in(interface).to_string();
+        let mut read = category.into_iter().fold(dataset, Dataset::category).cases().map_err(worded)?;
+        let cases = Self::collect(read.by_ref().map(|case| case.map_err(worded)))?;
+        Ok(Self { notes: read.notes(), ..cases })
     }
 
     /// Changes when any case does, or their order.

@@ -17,6 +17,7 @@ use evalstand_core::origin::RunFingerprint;
 use evalstand_core::{CaseResult, Status, Unit};
 use evalstand_project as project;
 use evalstand_project::FilesUsed;
+use evalstand_project::language::is_typescript;
 use evalstand_project::settings::Settings;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -40,6 +41,8 @@ pub struct CrashRecovery {
 pub enum Ending {
     /// It died, in this way.
     Died(String),
+    /// The Node process that it had started died, in this way.
+    HostDied(String),
     /// It said that a task or a scorer had blocked it.
     Stalled,
 }
@@ -84,6 +87,8 @@ struct State {
     problems: Vec<Problem>,
     files: FilesUsed,
     importing: Option<PathBuf>,
+    /// Whether the run that the present process began last is of a TypeScript eval.
+    is_in_node: bool,
     /// Whether the present process has got as far as running cases, and whether any has.
     is_running: bool,
     has_run: bool,
@@ -92,8 +97,8 @@ struct State {
     keeps_scores: bool,
     /// The one call that is under way, with the result that it gets if the process ends in it.
     alone: Option<(RunKey, CaseResult)>,
-    /// The deaths that no case has been blamed for.
-    unexplained: Vec<String>,
+    /// The deaths that no case has been blamed for, each with the name of the program that died.
+    unexplained: Vec<(&'static str, String)>,
     without_result: u32,
     failures: u32,
     /// Kept only under a budget.
@@ -130,11 +135,16 @@ impl CrashRecovery {
         let was_running = std::mem::take(&mut state.is_running);
         let spent_usd = state.spending.as_mut().map_or(0.0, Spending::write_off);
         let (without_result, is_stopped) = (state.without_result + 1, state.is_stopped);
+        let is_in_node = std::mem::take(&mut state.is_in_node) || matches!(ending, Ending::HostDied(_));
+        let (program, rule) = match is_in_node {
+            true => ("Node", "A task must not hold up the event loop."),
+            false => ("Python", "An `async def` task must not make blocking calls."),
+        };
         let fate = match ending {
-            Ending::Died(how) => format!("killed the Python process ({how})"),
+            Ending::Died(how) | Ending::HostDied(how) => format!("killed the {program} process ({how})"),
             Ending::Stalled => {
                 format!(
-                    "{}, and blocked all other Python code",
+                    "{}, and blocked all other {program} code",
                     timed_out(self.settings.timeout.unwrap_or_default())
                 )
             }
@@ -142,14 +152,19 @@ impl CrashRecovery {
         match ending {
             // The suspects come first in each new process, so the culprit accounts for the death before.
             _ if alone.is_some() => drop(state.unexplained.pop()),
-            Ending::Died(how) if was_running => state.unexplained.push(how.clone()),
+            Ending::Died(how) | Ending::HostDied(how) if was_running => {
+                state.unexplained.push((program, how.clone()))
+            }
             _ => {}
         }
         drop(state);
         if let Some(file) = &without {
             self.send(Event::Problem(Problem::new(project::shown(file), format!("importing it {fate}"))));
         } else if !was_running {
-            self.send(Event::Problem(Problem::new("python", format!("loading the cases {fate}"))));
+            self.send(Event::Problem(Problem::new(
+                program.to_lowercase(),
+                format!("loading the cases {fate}"),
+            )));
             return None;
         } else if let Some((key, mut result)) = alone {
             let scores = result.scores.iter_mut().flat_map(|score| &mut score.error);
@@ -158,11 +173,10 @@ impl CrashRecovery {
             }
             self.send(Event::Result(key, result));
         } else if matches!(ending, Ending::Stalled) {
-            self.send(Event::Note(
-                "Python was blocked when a deadline passed, so the cases in flight were run again, one at a time. \
-                 An `async def` task must not make blocking calls."
-                    .into(),
-            ));
+            self.send(Event::Note(format!(
+                "{program} was blocked when a deadline passed, so the cases in flight were run again, one at a \
+                 time. {rule}"
+            )));
         }
         let mut settings = self.settings.clone();
         let (recovery, failures) = {
@@ -175,7 +189,8 @@ impl CrashRecovery {
         if settings.max_failures == Some(0) {
             self.send(Event::Stopped(Stop::FirstFailure));
         } else if without_result > MOST_WITHOUT_RESULT {
-            let reason = format!("gave up after {without_result} Python processes in a row made no result");
+            let reason =
+                format!("gave up after {without_result} {program} processes in a row made no result");
             self.send(Event::Stopped(Stop::Halted(reason)));
         } else if let Some(file) = changed {
             self.send(Event::Stopped(Stop::Halted(format!(
@@ -190,9 +205,9 @@ impl CrashRecovery {
     /// Reports the deaths that no case was blamed for. Every result may be in, but the code is not sound.
     pub fn close(&self) {
         let deaths = std::mem::take(&mut self.state.lock().unexplained);
-        for how in deaths {
+        for (program, how) in deaths {
             self.send(Event::Problem(Problem::new(
-                "python",
+                program.to_lowercase(),
                 format!(
                     "the process that ran the evals died ({how}), and no case did that when run alone; \
                  look for a lack of memory, or for code that is not safe on several threads"
@@ -205,6 +220,9 @@ impl CrashRecovery {
 impl State {
     /// Returns the event to pass on, unless an earlier process has said the same.
     fn note(&mut self, event: Event) -> Option<Event> {
+        if let Event::RunStarted(info) = &event {
+            self.is_in_node = is_typescript(info.file.as_ref());
+        }
         match &event {
             Event::Result(key, result) => {
                 (self.alone, self.without_result) = (None, 0);

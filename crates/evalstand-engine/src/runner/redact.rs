@@ -17,9 +17,10 @@ pub(crate) fn redact(event: &mut Event, keys: &Redactor) {
         Event::RunStarted(info) | Event::Listed(info, _) => redact_info(info, keys),
         Event::Split(split) => redact_split(split, keys),
         Event::Invoked(launch) => launch.split.iter_mut().for_each(|split| redact_split(split, keys)),
-        Event::Note(text) | Event::Refused(text) | Event::Stopped(Stop::Halted(text)) => {
-            keys.scrub_string(text)
-        }
+        Event::Note(text)
+        | Event::Refused(text)
+        | Event::HostDied(text)
+        | Event::Stopped(Stop::Halted(text)) => keys.scrub_string(text),
         // Streamed text is redacted before it is cut. The rest hold only names and numbers.
         Event::Streamed(..)
         | Event::Skipped(_)

@@ -54,13 +54,6 @@ impl Scope {
         }
     }
 
-    /// The scope inside the span with this outside id, or failing that this scope.
-    #[doc(hidden)]
-    pub fn under(&self, outside_id: &str) -> Self {
-        let span = self.recording.progress.lock().sightings.get(outside_id).map(|it| it.index);
-        Self { span: span.or(self.span), ..self.clone() }
-    }
-
     /// Our own span at `index` has ended. If another has reported the same call, that becomes a plain span.
     pub(super) fn claim_outside_id(&self, progress: &mut Progress, index: usize) {
         let Some(result) = &mut progress.result else { return };

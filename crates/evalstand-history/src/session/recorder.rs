@@ -158,6 +158,7 @@ impl Recorder {
                 | Event::Spent(_)
                 | Event::Asking
                 | Event::Stalled
+                | Event::HostDied(_)
                 | Event::Finished => {}
             }
         }

@@ -16,18 +16,18 @@ mod traces;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use evalstand_core::Failure;
 use evalstand_core::conversation::Conversation;
 use evalstand_core::event::Problem;
 use evalstand_core::value::{Object, Value};
-use evalstand_dataset::{Columns, Dataset, Interface, Result, Yaml, read_text};
+use evalstand_core::{DatasetSpec, Failure};
+use evalstand_dataset::{Interface, Result, Yaml, read_text};
 use evalstand_engine::plan::{Cases, Declaration, Declared, Sources};
 use evalstand_engine::scoring::ScorerPlan;
 use evalstand_project as project;
 use evalstand_project::settings::Settings;
 
 pub use self::schema::schema;
-use self::spec::{DatasetSpec, EvalSpec};
+use self::spec::EvalSpec;
 use self::task::Task;
 use crate::{Eval, async_conversation};
 
@@ -124,23 +124,16 @@ type Loader = Box<dyn FnOnce() -> std::result::Result<Cases, String> + Send>;
 
 fn loader(cases: Yaml, folder: &Path) -> Result<Loader> {
     let dataset = if let Some(file) = cases.text() {
-        Dataset::open(beside(folder, file))
+        DatasetSpec { file: file.into(), ..DatasetSpec::default() }
     } else if cases.is_mapping() {
-        let DatasetSpec { file, id, input, expected, category, encoding, columns } = cases.deserialize()?;
-        let columns = Columns { id, input, expected, names: columns, ..Columns::default() };
-        let dataset = Dataset::open(beside(folder, &file)).read_as(columns, encoding);
-        category.into_iter().fold(dataset, Dataset::category)
+        cases.deserialize()?
     } else {
         return Ok(Box::new(move || {
             Cases::collect(cases.cases().map_err(worded)?.into_iter().map(Ok::<_, String>))
         }));
     };
-    Ok(Box::new(move || {
-        let mut read = dataset.cases().map_err(worded)?;
-        let mut cases = Cases::collect(read.by_ref().map(|case| case.map_err(worded)))?;
-        cases.notes = read.notes();
-        Ok(cases)
-    }))
+    let folder = folder.to_owned();
+    Ok(Box::new(move || Cases::read(dataset, &folder, Interface::Yaml)))
 }
 
 fn worded(error: evalstand_dataset::Error) -> String {

@@ -1,5 +1,6 @@
 //! [`schema`]: the JSON Schema of eval files, for editors.
 
+use evalstand_core::DatasetSpec;
 use evalstand_core::value::{Object, Value};
 use evalstand_engine::scoring::catalog::descriptions;
 use evalstand_engine::scoring::promptfoo;
@@ -7,7 +8,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::json;
 
-use super::spec::{DatasetSpec, EvalSpec, FileSpec, TracesSpec};
+use super::spec::{EvalSpec, FileSpec, TracesSpec};
 
 /// The JSON Schema of `*_eval.yaml` files.
 pub fn schema() -> Value {

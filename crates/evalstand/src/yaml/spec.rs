@@ -48,26 +48,6 @@ pub struct EvalSpec {
     _metadata: Option<Object>,
 }
 
-/// A dataset file, and how to read it.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct DatasetSpec {
-    /// Its path from the eval file.
-    pub file: String,
-    /// The column of ids.
-    pub id: Option<String>,
-    /// The column of inputs, or a dotted path such as `inputs.question`.
-    pub input: Option<String>,
-    /// The column of reference answers.
-    pub expected: Option<String>,
-    /// Keeps only the cases of this category.
-    pub category: Option<String>,
-    /// The encoding of a text file that is not UTF-8, such as `windows-1252`.
-    pub encoding: Option<String>,
-    /// The name of every column of a table that has no header.
-    pub columns: Option<Vec<String>>,
-}
-
 /// Content that is kept in a file of its own.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

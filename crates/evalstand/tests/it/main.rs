@@ -7,6 +7,5 @@ mod errors;
 mod evals;
 mod judges;
 mod llm;
-mod pipe;
 mod public_data;
 mod server;

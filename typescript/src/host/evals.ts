@@ -1,0 +1,88 @@
+/** Imports eval files, and describes their evals and cases to the engine. */
+import { realpathSync } from "node:fs";
+import { dirname } from "node:path";
+import { createJiti } from "jiti";
+import { BOTS } from "../conversation.js";
+import { type AnyEval, Dataset } from "../evaluate.js";
+import { isPlain, snakeKeys, snapshot } from "../json.js";
+import { type Case, describe } from "../scorer.js";
+import { Explained, ownFrames } from "./failure.js";
+import { cacheFolder } from "./pipe.js";
+
+export interface Declared {
+  options: AnyEval;
+  file: string;
+  line?: number;
+  cases: Case[];
+}
+
+const declared: Declared[] = [];
+/** By name, the evals of the files that the engine has asked for. */
+export const evals = new Map<string, Declared>();
+const imported = new Set<string>();
+/** One for each folder, which may have path aliases of its own. They share their modules. */
+const loaders = new Map<string, ReturnType<typeof createJiti>>();
+let importing: string | undefined;
+
+/** An eval belongs to the eval file whose top level made the call, which another eval file may have imported. */
+export function declare(options: object): void {
+  const frames = ownFrames(new Error());
+  const file = frames.find((it) => !it.name && /[._]eval\.[cm]?[jt]s$/.test(it.file))?.file ?? importing;
+  if (!file || !importing || imported.has(file)) {
+    throw new Error("evaluate() came after its file had loaded; call it at the top level, and `await` what it needs");
+  }
+  declared.push({ options: options as AnyEval, file, line: frames.find((it) => it.file === file)?.line, cases: [] });
+}
+
+export async function importFile(given: string): Promise<object[]> {
+  const file = realpathSync(given);
+  const loader = loaders.get(dirname(file)) ?? createJiti(file, { fsCache: cacheFolder, tsconfigPaths: true });
+  loaders.set(dirname(file), loader);
+  importing = file;
+  await loader.import(file);
+  imported.add(file);
+  const own = declared.filter((it) => it.file === file);
+  for (const it of own) evals.set(it.options.name, it);
+  return own.map((it) => ({ name: it.options.name, line: it.line }));
+}
+
+function described(scorers: Case["scorers"]): object[] | undefined {
+  return scorers?.map(describe).map(({ name, settings, wrappers }) => ({ name, settings, wrappers }));
+}
+
+async function listed(source: unknown): Promise<Case[]> {
+  if (!(Symbol.iterator in Object(source) || Symbol.asyncIterator in Object(source))) {
+    throw new Explained("`cases` must be a list, a dataset, a file's path, or a function that returns one of those");
+  }
+  const items = Array.isArray(source) ? source : [];
+  if (items !== source) for await (const item of source as AsyncIterable<unknown>) items.push(item);
+  return items.map((item, at) => {
+    if (item?.input === undefined) throw new Explained(`case ${at + 1} has no \`input\`; write it as { input: ... }`);
+    const { id, input, expected, metadata, scorers, ...others } = item;
+    return { id, input, expected, scorers, metadata: { ...others, ...metadata } };
+  });
+}
+
+export async function load(it: Declared): Promise<object> {
+  const { cases, task, scorers, variants = {}, fixture, columns, gate, metrics, repeat, metadata } = it.options;
+  if (!isPlain(variants) || !Object.values(variants).every(isPlain)) {
+    throw new Explained("`variants` must be objects by name, as in { v1: { prompt } }");
+  }
+  const source = await (typeof cases === "function" ? cases() : cases);
+  const dataset = typeof source === "string" ? { file: source } : source instanceof Dataset ? source.settings : null;
+  if (!dataset) it.cases = await listed(source);
+  const bot = BOTS.get(task)?.settings;
+  const options = {
+    ...{ dataset, metrics, repeat, metadata, scorers: described(scorers), variants: Object.keys(variants) },
+    ...{ fixture: Boolean(fixture), columns: Boolean(columns), gate: isPlain(gate) ? snakeKeys(gate) : gate },
+    conversation: bot && snakeKeys({ ...bot, userParams: snakeKeys(bot.userParams ?? {}) }),
+  };
+  const data = it.cases.map(({ id, input, expected, metadata, scorers }) => ({
+    id: snapshot(id),
+    input: snapshot(input),
+    expected: snapshot(expected),
+    metadata: snapshot(metadata),
+    scorers: scorers && snapshot(described(scorers)),
+  }));
+  return { ...(snapshot(options) as object), cases: data };
+}
