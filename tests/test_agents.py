@@ -91,7 +91,8 @@ def test_a_long_trace_keeps_its_ends_and_is_marked(project, provider, calls, siz
             return text
         evaluate(name="a", cases=[Case("a", "x")], task=task, scorers=[helpfulness(sees="trace")])
     """)
-    assert project.run().code == 0
+    done = project.run()
+    assert (done.code, len(provider.requests)) == (0, 1), done
     shown = sections(provider.requests[0])["trace"]
     assert mark in shown and 25_000 < len(shown.encode()) < 60_200
     assert '"tool0","result":"Aé' in shown and f"tool{calls - 1}" in shown and shown.endswith('éZ"}')

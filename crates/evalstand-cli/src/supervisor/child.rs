@@ -167,7 +167,7 @@ impl Drop for Child {
 struct Relay {
     sink: Arc<dyn Sink>,
     reporter: Sender<Update>,
-    /// Odd while the sink is being given an event, and even while the stream is being read.
+    /// Odd while an event is being parsed and passed on, and even while the stream is being read.
     steps: Arc<AtomicU64>,
 }
 
@@ -192,6 +192,8 @@ impl Relay {
         loop {
             line.clear();
             events.read_line(&mut line).ok()?;
+            // A long line can take a while to parse, which must not pass for the silence of a dead child.
+            self.steps.fetch_add(1, Ordering::Relaxed);
             let event = value::from_own_json(&line).ok()?;
             if event == Event::Finished {
                 return Some(Update::Finished);
@@ -206,7 +208,6 @@ impl Relay {
                 self.reporter.send(Update::Stuck(ending)).ok()?;
                 return None;
             }
-            self.steps.fetch_add(1, Ordering::Relaxed);
             if event == Event::Asking {
                 self.reporter.send(Update::Repeats(self.sink.ask_for_repeats())).ok()?;
             } else if !self.sink.send(event) && std::mem::take(&mut is_wanted) {
