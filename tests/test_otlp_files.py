@@ -88,6 +88,21 @@ def test_like_calls_at_the_same_time_each_count(project):
     assert score(project, as_json([agent, *calls])).run["usage"]["calls"] == 3
 
 
+@pytest.mark.parametrize(("choices", "output", "tools"), [(1, "One. Two.", 1), (4, "", 0)])
+def test_a_replys_items_are_all_read_and_of_its_choices_the_first(project, choices, output, tools):
+    items = [{"role": "assistant"}, {"content": "One. "}, otlp.CHAT[1], {"content": "Two."}]
+    attributes = {
+        "openinference.span.kind": "LLM",
+        "llm.invocation_parameters": json.dumps({"n": choices}),
+        "llm.output_messages.0.message.contents.0.message_content.type": "reasoning",
+        "llm.output_messages.0.message.contents.0.message_content.text": "Hm.",
+        **otlp.spread("llm.output_messages", items, "message.", "tool_call.", "function."),
+    }
+    score(project, as_json([Span("Response", attributes, 0, 1)]))
+    (result,) = project.results()
+    assert (result["output"], len(steps_of(result, "tool"))) == (output, tools)
+
+
 def without_content(spans):
     def keeps(key):
         return not key.endswith(("messages", "arguments", "result"))

@@ -165,6 +165,7 @@ impl Part {
             _ if answered.is_object() => {
                 Some(Self::result(&answered["toolUseId"], answered, &answered["content"]))
             }
+            Some("reasoning") => None,
             _ if block["thought"] == true => None,
             _ => block.as_str().or(block["text"].as_str()).map(|text| Self::Text(text.into())),
         };

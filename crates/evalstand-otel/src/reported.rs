@@ -19,6 +19,8 @@ pub struct Reported {
     pub(crate) start_ns: u64,
     pub(crate) billing: Billing,
     pub(crate) is_embedding: bool,
+    /// Whether it asked for several replies, of which the first counts.
+    pub(crate) has_choices: bool,
     /// Whether a recorder's limits have taken some of its attributes, or a part of one.
     pub(crate) is_cut: bool,
     /// Whether it says anything in any of the dialects.
@@ -70,9 +72,9 @@ impl Reported {
         let inside = [&reply["choices"][0]["message"], &reply["candidates"][0]["content"], &reply["output"]];
         let said = inside.into_iter().find(|it| it.is_object() || it.is_array()).unwrap_or(&reply);
         let messages = match said {
-            // Items are parts of one reply, but messages are choices.
-            Value::Array(items) if items.iter().all(|it| it["type"].is_string()) => &items[..],
-            Value::Array(choices) => &choices[..choices.len().min(1)],
+            Value::Array(choices) if self.has_choices => &choices[..choices.len().min(1)],
+            // The Responses API gives reasoning, words and each tool call as an item of its own.
+            Value::Array(items) => &items[..],
             one => std::slice::from_ref(one),
         };
         let read: Option<Vec<Message>> = messages.iter().map(Message::read).collect();

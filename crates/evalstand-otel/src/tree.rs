@@ -14,7 +14,7 @@ pub struct Tree {
     pub(crate) parents: Vec<Option<usize>>,
     /// Whether some of its spans never came.
     pub lacks_spans: bool,
-    /// The place of each of evalstand's own steps that was reported too, with that of its report.
+    /// The place of each of evalstand's own steps that was reported too, with that of each report, in order.
     pub own_twins: Vec<(usize, usize)>,
 }
 
@@ -135,6 +135,7 @@ impl Tree {
                 self.own_twins.push((first, repeated));
             }
         }
+        self.own_twins.sort_unstable();
     }
 
     /// Gives the span at `kept` what only its twin at `repeated` knows.
@@ -148,6 +149,9 @@ impl Tree {
         if to.output.is_null() || is_better {
             (to.output, to.call.tool_calls) = (from.output.take(), std::mem::take(&mut from.call.tool_calls));
             it.is_cut = twin.is_cut || it.is_cut && !is_better;
+        }
+        if to.call.tool_calls.is_empty() {
+            to.call.tool_calls = std::mem::take(&mut from.call.tool_calls);
         }
         if to.call.model.as_deref() == Some(UNNAMED) {
             to.call.model = from.call.model.take();
@@ -179,17 +183,12 @@ impl Tree {
         (span.input, span.output, span.call) = (Value::Null, Value::Null, ModelCall::default());
     }
 
-    /// A call whose reply was not recorded may have asked for any tool, unless it says that it did not, or the
-    /// application records its tools. Gemini says `stop` either way.
+    /// A call whose reply was not recorded may have asked for any tool, unless the application records its tools.
+    /// Its finish reason is no guide, since Gemini and the Responses API say `stop` either way.
     fn silent_call(&self) -> Option<&Span> {
         let mut spans = self.nodes.iter().filter(|it| !it.is_embedding).map(|it| &it.span);
         let has_tools = spans.clone().any(|it| it.kind == SpanKind::Tool);
-        spans.find(|span| {
-            let is_gemini = || span.call.model.as_deref().is_some_and(|model| model.contains("gemini"));
-            let asked_for_none = || span.call.finish_reason.as_deref() == Some("stop") && !is_gemini();
-            let is_silent = span.kind == SpanKind::Model && span.output.is_null() && span.error.is_none();
-            is_silent && !has_tools && !asked_for_none()
-        })
+        spans.find(|it| !has_tools && it.kind == SpanKind::Model && it.output.is_null() && it.error.is_none())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Stores long JSON compressed. Each request of a conversation or an agent repeats the one before, so as
 //! plain text a result would grow with the square of its steps.
 
+use std::cell::RefCell;
 use std::io::{self, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -9,6 +10,7 @@ use evalstand_core::causes::failed_tool;
 use evalstand_core::value::{self, Value};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use zstd::bulk::Compressor;
 use zstd::stream::{Encoder, decode_all};
 
 /// Shorter JSON stays plain, which is quicker and can be read with SQL.
@@ -17,6 +19,7 @@ const LONGEST_PLAIN: usize = 4096;
 const LONGEST_NEAR: usize = 1 << 17;
 /// How far back a repeat is found, as a power of two: the most that a decoder takes unasked.
 const WINDOW_LOG: u32 = 27;
+const LEVEL: i32 = 2;
 const START: &str = r#"{"zstd":""#;
 const FAILED_TOOL: &str = r#","failed_tool":"#;
 
@@ -53,12 +56,16 @@ pub(super) fn failed_tool_in(stored: &str) -> io::Result<Option<String>> {
 }
 
 fn compress(plain: &[u8]) -> io::Result<Vec<u8>> {
-    let mut encoder = Encoder::new(Vec::new(), 2)?;
-    encoder.set_pledged_src_size(Some(plain.len() as u64))?;
-    if plain.len() > LONGEST_NEAR {
-        encoder.long_distance_matching(true)?;
-        encoder.window_log(WINDOW_LOG)?;
+    // Setting a compressor up is much of the work for a few kilobytes.
+    thread_local!(static NEAR: RefCell<Compressor<'static>> = RefCell::default());
+    if plain.len() <= LONGEST_NEAR {
+        return NEAR
+            .with_borrow_mut(|near| near.set_compression_level(LEVEL).and_then(|()| near.compress(plain)));
     }
+    let mut encoder = Encoder::new(Vec::new(), LEVEL)?;
+    encoder.set_pledged_src_size(Some(plain.len() as u64))?;
+    encoder.long_distance_matching(true)?;
+    encoder.window_log(WINDOW_LOG)?;
     encoder.write_all(plain)?;
     encoder.finish()
 }

@@ -139,8 +139,9 @@ fn read_outer(from: &mut Attributes, it: &mut Reported) {
     }
     if let Some(output) = from.json(&["final_result", "traceloop.entity.output"]) {
         it.span.output = output;
-    } else if let Some(messages) = from.json(&["gen_ai.output.messages"]) {
-        it.set_reply(messages);
+    } else if let Some(mut messages) = from.json(&["gen_ai.output.messages"]) {
+        // An agent lists all that it said, and its answer last.
+        it.set_reply(messages.as_array_mut().and_then(Vec::pop).unwrap_or(messages));
         it.span.call = Default::default();
     }
     from.discard(&["pydantic_ai.all_messages"]);

@@ -53,6 +53,8 @@ impl From<RawSpan<'_>> for Reported {
         };
         if it.is_of_a_dialect {
             it.is_cut = raw.has_dropped_attributes;
+            it.has_choices =
+                attributes.peek_count("gen_ai.request.choice.count").is_some_and(|count| count > 1);
             let mut kinds = DIALECTS.iter().map(|read| read(&mut attributes, &mut it));
             it.span.kind = kinds.find(|kind| *kind != SpanKind::Span).unwrap_or_default();
             if it.span.kind == SpanKind::Model {

@@ -54,6 +54,9 @@ pub(super) fn read(from: &mut Attributes, it: &mut Reported) -> SpanKind {
 /// `request` and `reply` are the provider's own bodies, which make up for attributes that were dropped.
 fn read_call(from: &mut Attributes, it: &mut Reported, request: Option<Attribute>, reply: Option<Attribute>) {
     let is_whole = !it.is_cut;
+    let parameters = from.peek("llm.invocation_parameters").filter(|text| text.contains("\"n\""));
+    let parameters = parameters.and_then(|text| serde_json::from_str::<Value>(text).ok());
+    it.has_choices |= parameters.is_some_and(|it| it["n"].as_u64() > Some(1));
     if let Some(Attribute::Text(reply)) = &reply {
         let id = reply.strip_prefix("{\"id\":").and_then(|rest| rest.trim_start().strip_prefix('"'));
         it.span.outside_id = id.and_then(|rest| Some(rest.split_once('"')?.0.into()));
