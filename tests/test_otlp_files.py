@@ -39,6 +39,7 @@ FORMS = {
         .replace(b"resourceSpans", b"batches")
         .replace(b"scopeSpans", b"instrumentationLibrarySpans")
     ),
+    "powershell.json": lambda spans: as_json(spans).decode().encode("utf-16"),
     "a.jsonl.gz": lambda spans: gzip.compress(in_lines(spans)),
     "collector.bin": with_lengths,
 }
@@ -142,7 +143,8 @@ def test_an_answer_that_was_not_recorded_is_not_scored(project):
 def test_failures_are_errors_and_a_tools_is_kept(project):
     traces = [exchange(trace=number) for number in (1, 2, 3)]
     traces[0][3].error, traces[1][2].error, traces[2][1].error = "crashed", "overloaded", "no such city"
-    assert score(project, as_json([span for it in traces for span in it]), "no_tool_errors").code == 2
+    data = as_json([span for it in traces for span in it]).replace(b'"code": 2', b'"code": 2.0', 1)
+    assert score(project, data, "no_tool_errors").code == 2
     crashed, overloaded, misled = project.results()
     assert (crashed["error"], overloaded["error"]) == ("crashed", "its last model call failed: overloaded")
     assert (misled["status"], steps_of(misled, "tool")[0]["error"]) == ("failed", "no such city")

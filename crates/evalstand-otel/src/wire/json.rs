@@ -174,7 +174,7 @@ pub(super) fn span(bytes: &[u8]) -> Result<RawSpan<'_>, Error> {
         let digits = word(value);
         digits.parse().unwrap_or_else(|_| digits.parse::<f64>().unwrap_or_default() as u64)
     };
-    let failure = read.status.filter(|it| word(it.code) == "2" || word(it.code).ends_with("ERROR"));
+    let failure = read.status.filter(|it| number(it.code) == 2 || word(it.code).ends_with("ERROR"));
     let mut span = RawSpan {
         id: span_id(read.span_id),
         parent_id: span_id(read.parent_span_id),
@@ -186,7 +186,8 @@ pub(super) fn span(bytes: &[u8]) -> Result<RawSpan<'_>, Error> {
         attributes: read.attributes.unwrap_or_default(),
         ..RawSpan::default()
     };
-    let serves = matches!(word(read.kind), "2" | "5" | "SPAN_KIND_SERVER" | "SPAN_KIND_CONSUMER");
+    let serves = matches!(number(read.kind), 2 | 5)
+        || matches!(word(read.kind), "SPAN_KIND_SERVER" | "SPAN_KIND_CONSUMER");
     span.place(number(read.flags), serves);
     if let Some(events) = read.events.filter(|_| span.lacks_a_cause()) {
         let events: Vec<Attributed> = serde_json::from_str(events.get()).unwrap_or_default();

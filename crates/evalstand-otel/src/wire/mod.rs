@@ -6,6 +6,7 @@ mod protobuf;
 use std::io::{self, BufRead, Read};
 use std::sync::Arc;
 
+use encoding_rs::{Encoding, UTF_8};
 use flate2::bufread::MultiGzDecoder;
 use memchr::memmem;
 
@@ -107,14 +108,18 @@ fn unpacked<'a>(mut input: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>> 
     Ok(if is_gzip { Box::new(MultiGzDecoder::new(input)) } else { Box::new(input) })
 }
 
-/// All of `input`, unpacked if it is gzip, unless that is over `limit` bytes. It is likely to have `size`.
+/// All of `input`, out of gzip and UTF-16, unless that is over `limit` bytes. It is likely to have `size`.
 pub fn read_unpacked(input: impl BufRead, size: u64, limit: u64) -> Result<Vec<u8>, Error> {
     if size > limit {
         return Err(Error::TooLarge(limit));
     }
     let mut bytes = Vec::with_capacity(size as usize);
     unpacked(input)?.take(limit + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > limit { Err(Error::TooLarge(limit)) } else { Ok(bytes) }
+    if bytes.len() as u64 > limit {
+        return Err(Error::TooLarge(limit));
+    }
+    let is_utf_16 = Encoding::for_bom(&bytes).is_some_and(|(encoding, _)| encoding != UTF_8);
+    Ok(if is_utf_16 { UTF_8.decode(&bytes).0.into_owned().into() } else { bytes })
 }
 
 /// Whether `input` begins as an export in JSON does, or as one in protobuf that names its service.
@@ -123,8 +128,8 @@ pub fn is_export(input: impl BufRead) -> bool {
     // What was read ahead of a fault is enough to tell by.
     let _ = unpacked(input).and_then(|input| input.take(HEAD_BYTES).read_to_end(&mut head));
     let has = |mark: &str| memmem::find(&head, mark.as_bytes()).is_some();
-    let text = String::from_utf8_lossy(&head);
-    let opened = text.trim_start_matches(|it: char| it.is_whitespace() || "\u{feff}[{".contains(it));
+    let text = UTF_8.decode(&head).0;
+    let opened = text.trim_start_matches(|it: char| it.is_whitespace() || "[{".contains(it));
     match opened.strip_prefix('"').and_then(|rest| rest.split_once('"')) {
         Some((key, _)) if FIRST_KEYS.contains(&key) => true,
         Some((key, _)) if WRAPPERS.contains(&key) => {
