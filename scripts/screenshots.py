@@ -1,4 +1,4 @@
-"""Takes the screenshots of docs/web.md: `python scripts/screenshots.py FOLDER`.
+"""Takes the screenshots of docs/reference/web.md: `python scripts/screenshots.py FOLDER`.
 
 The support bot, its model, its judge and the labels are all made up here, and the dates are spread out.
 """

@@ -238,7 +238,9 @@ def test_the_manuals_service_is_waited_for_though_it_holds_its_spans_back(projec
     port = free_port()
     project.write("service.py", SERVICE)
     project.write("golden.csv", "id,question,expected\n" + "".join(f"{it},{it},12 C\n" for it in CASES))
-    manual = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/opentelemetry.md").read_text("utf-8"), re.S)[1]
+    manual = re.search(
+        r"```yaml\n(.*?)```", (ROOT / "docs/reference/opentelemetry.md").read_text("utf-8"), re.S
+    )[1]
     project.write("a_eval.yaml", manual.replace("4318", str(port)))
     env = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{port}", "OTEL_BSP_SCHEDULE_DELAY": "400"}
     started = {"cwd": project.path, "env": project.env | env, "stdout": subprocess.PIPE, "text": True}

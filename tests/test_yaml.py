@@ -169,7 +169,7 @@ def test_the_schema_takes_the_examples_and_the_docs_and_refuses_slips():
     validator = jsonschema.Draft7Validator(json.loads(SCHEMA.read_text("utf-8")))
     validator.check_schema(validator.schema)
     sound = {key: yaml.safe_load(value) for key, value in PARTS.items()}
-    texts = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/yaml.md").read_text("utf-8"), re.S)
+    texts = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/reference/yaml.md").read_text("utf-8"), re.S)
     texts += [file.read_text("utf-8") for file in ROOT.glob("examples/*/*_eval.yaml")]
     assert len(texts) >= 9
     for text in texts:

@@ -107,8 +107,8 @@ pub mod internal {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/assertions.md")]
-#[doc = include_str!("../../../docs/datasets.md")]
-#[doc = include_str!("../../../docs/models.md")]
-#[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../../../docs/reference/assertions.md")]
+#[doc = include_str!("../../../docs/reference/datasets.md")]
+#[doc = include_str!("../../../docs/reference/models.md")]
+#[doc = include_str!("../../../docs/reference/rust.md")]
 struct Manual;

@@ -1,4 +1,4 @@
-//! The JSON API, which docs/web.md describes.
+//! The JSON API, which docs/reference/web.md describes.
 
 use std::sync::Arc;
 
@@ -36,9 +36,9 @@ pub fn routes() -> Router<Arc<History>> {
         .route("/calibrations", reading(judges::calibrations))
         .route("/judges", reading(judges::standings))
         .route("/sharing", reading(sharing))
-        .fallback(async || ApiError::missing("the API has no such path; docs/web.md lists them"))
+        .fallback(async || ApiError::missing("the API has no such path; docs/reference/web.md lists them"))
         .method_not_allowed_fallback(async |method: Method| {
-            let message = format!("this path does not take {method}; docs/web.md lists what does");
+            let message = format!("this path does not take {method}; docs/reference/web.md lists what does");
             ApiError(StatusCode::METHOD_NOT_ALLOWED, message)
         })
 }
