@@ -127,6 +127,9 @@ def load(
 
 
 def _load_cases(declared: Eval, host: Host, *, may_run_again: bool) -> Iterable[Case] | _native.DatasetFile:
+    if host.settings.is_at_commit:
+        # The engine has the present cases, and the commit's own may not even load.
+        return []
     if may_run_again and hasattr(declared.cases, "__next__"):
         # A generator can be read only once.
         declared.cases = list(declared.cases)

@@ -17,6 +17,7 @@ use std::path::PathBuf;
 use clap::Parser;
 use evalstand::Exit;
 use evalstand_project::language::WORKER_ARGUMENT;
+use evalstand::internal::workflows::at_commit::note_start;
 
 use crate::commands::Command;
 pub use crate::web::write_html;
@@ -53,6 +54,7 @@ pub fn main(arguments: Vec<OsString>, python: Option<PathBuf>) -> Exit {
             return if error.use_stderr() { Exit::Refused } else { Exit::Passed };
         }
     };
+    std::env::current_exe().into_iter().for_each(|program| note_start(vec![program.into()]));
     interrupt::listen();
     report_panics_plainly();
     match panic::catch_unwind(|| command.execute(python)) {

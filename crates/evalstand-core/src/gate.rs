@@ -32,7 +32,7 @@ pub struct Gate {
     pub metrics: BTreeMap<String, f64>,
     /// The lowest pass rate.
     pub pass_rate: Option<f64>,
-    /// What to compare with: a baseline file, a run, `last` or `variant:NAME`.
+    /// What to compare with: a baseline file, a run, `last`, `git:REF` or `variant:NAME`.
     pub baseline: Option<String>,
     /// The largest drop from the baseline that is not a regression.
     pub tolerance: Option<f64>,
@@ -265,8 +265,8 @@ impl Gate {
             }
             Some(Verdict::Inconclusive) if !self.allow_inconclusive => {
                 // Both sides are of this command, so no stored baseline would help.
-                let is_variant = self.baseline.as_ref().is_some_and(|it| it.starts_with("variant:"));
-                let advice = if is_variant {
+                let is_live = |it: &String| it.starts_with("variant:") || it.starts_with("git:");
+                let advice = if self.baseline.as_ref().is_some_and(is_live) {
                     "to settle it, run the evals with --repeat 10"
                 } else {
                     comparison.how_to_settle()

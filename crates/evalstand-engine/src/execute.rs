@@ -111,6 +111,14 @@ pub fn make_planned(runner: &Runner, runs: &[Arc<RunPlan>]) {
 
 /// Neighbours with one host overlap, under one concurrency limit.
 pub fn serve(runner: &Runner, runs: &[Arc<RunPlan>]) {
+    // They are baselines, which a referee must have whole before it sees the runs that are set against them.
+    let (given, runs): (Vec<_>, Vec<_>) = runs.iter().cloned().partition(|run| run.elsewhere.is_some());
+    for run in given.iter().filter(|run| !run.units.is_empty() && !runner.is_stopped()) {
+        let mut ready = RunPlan::clone(run);
+        run.elsewhere.iter().for_each(|it| it.give_outputs(runner, &mut ready));
+        ready.units.retain(|unit| run.given.lock().contains_key(unit));
+        Scheduler::serve(runner, vec![Arc::new(ready)], &*run.eval.host);
+    }
     for group in runs.chunk_by(|a, b| Arc::ptr_eq(&a.eval.host, &b.eval.host)) {
         if !runner.is_stopped() {
             Scheduler::serve(runner, group.to_vec(), &*group[0].eval.host);

@@ -13,11 +13,16 @@ use evalstand_project::settings::Settings;
 
 use crate::store::{Run, RunStatus, Store, VARIANT};
 
+/// How a baseline starts that names a commit.
+pub const GIT: &str = "git:";
+
 /// What a user names to compare against.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reference {
     /// Another variant of the same command.
     Variant(String),
+    /// A commit, which is run by the same command.
+    Commit(String),
     /// The latest complete run.
     Last,
     /// A stored run, by its id or the start of it.
@@ -27,11 +32,12 @@ pub enum Reference {
 }
 
 impl Reference {
-    /// Reads `variant:NAME`, `last`, a run's id, or a path from `folder`.
+    /// Reads `variant:NAME`, `git:REF`, `last`, a run's id, or a path from `folder`.
     pub fn parse(text: &str, folder: &Path) -> Self {
         let path = folder.join(text);
         match text.strip_prefix(VARIANT) {
             Some(name) => Self::Variant(name.into()),
+            None if text.starts_with(GIT) => Self::Commit(text[GIT.len()..].into()),
             None if text == "last" => Self::Last,
             None if path.is_file() || !text.chars().all(|letter| letter.is_ascii_alphanumeric()) => {
                 Self::File(path)
@@ -63,6 +69,9 @@ impl Reference {
         match self {
             Self::Run(id) => Ok(store.find(id)?),
             Self::File(path) => Err(format!("{} is a file, not a run", project::shown(path))),
+            Self::Commit(name) => Err(format!(
+                "{GIT}{name} must be run, which only `evalstand run` and pytest do; name a baseline file or a run"
+            )),
             Self::Variant(name) => store
                 .latest(None, |run| {
                     run.is_complete() && !run.info.picked && run.info.variant.as_ref() == Some(name)
@@ -73,6 +82,7 @@ impl Reference {
                     run.is_complete()
                         && run.info.shard.is_none()
                         && run.info.varied.is_none()
+                        && run.info.of_commit.is_none()
                         && !run.info.picked
                 })?
                 .ok_or_else(|| "history has no complete run yet; make one with `evalstand run`".into()),
@@ -99,10 +109,10 @@ impl Baselines {
         Ok(&self.loaded[reference])
     }
 
-    /// The pinned baseline of `run`, unless it has none or that is a variant.
+    /// The pinned baseline of `run`, unless it has none or that is a run of the same command.
     pub fn of(&mut self, run: &RunInfo) -> Result<Option<&Baseline>, String> {
         match run.gate.baseline.as_ref().map(|pinned| Reference::parse(pinned, &self.root)) {
-            None | Some(Reference::Variant(_)) => Ok(None),
+            None | Some(Reference::Variant(_) | Reference::Commit(_)) => Ok(None),
             Some(stored) => choose(self.load(&stored)?, &run.eval, run.variant.as_deref())
                 .map(Some)
                 .ok_or_else(|| "its baseline was replaced while it ran; run it again".into()),

@@ -2,6 +2,7 @@
 
 mod built_in_rubrics;
 mod checkout;
+mod commit;
 pub mod discover;
 mod files;
 pub mod language;
@@ -10,6 +11,7 @@ mod rubric;
 pub mod settings;
 
 pub use checkout::*;
+pub use commit::{Commit, real};
 pub use files::{FilesUsed, hash_of};
 pub use paths::*;
 pub use rubric::{Rubric, RubricError};

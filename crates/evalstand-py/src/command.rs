@@ -18,6 +18,19 @@ pub fn main(py: Python, arguments: Vec<OsString>, python: PathBuf) {
     py.detach(|| std::process::exit(evalstand_cli::main(arguments, Some(python)).code().into()));
 }
 
+/// Says how this Python starts the command, should a baseline be a commit.
+pub fn note_start(py: Python) -> PyResult<()> {
+    // `-c` puts the working folder first on the path, where a user's file could stand in for one of ours.
+    let code = "import sys; sys.path[:] = filter(None, sys.path); from evalstand._cli import main; main()";
+    let python: Option<OsString> = py.import("sys")?.getattr("executable")?.extract()?;
+    evalstand::internal::workflows::at_commit::note_start(vec![
+        python.unwrap_or_default(),
+        "-c".into(),
+        code.into(),
+    ]);
+    Ok(())
+}
+
 /// The child's end of a supervised run.
 #[pyclass(frozen, module = "evalstand._native")]
 pub struct Worker(supervisor::Worker);

@@ -41,8 +41,11 @@ impl FileHook {
             _ => return Ok(()),
         };
         let file = path::absolute(path.extract::<PathBuf>()?)?;
-        let is_passed_over = self.installed.iter().any(|folder| file.starts_with(folder))
-            || file.iter().any(|part| part == "__pycache__" || part == "site-packages");
+        let is_installed = self.installed.iter().any(|folder| file.starts_with(folder))
+            || file.iter().any(|it| it == "site-packages");
+        // An earlier commit must not run an installed copy of the present code.
+        let is_passed_over = is_installed && self.runner.settings().at_commit.is_none()
+            || file.iter().any(|it| it == "__pycache__");
         // A forked process must not write into its parent's stream.
         if !is_passed_over && process::id() == self.owner {
             self.runner.note_file(&file, is_written);

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use evalstand_core::CaseResult;
 use evalstand_engine::host;
-use evalstand_engine::host::{Lane, Ticket};
+use evalstand_engine::host::{Lane, Live, Output, Ticket};
 use pyo3::call::PyCallArgs;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
-use crate::job::Job;
+use crate::job::{Code, Job};
 
 /// Wraps an `evalstand._host.Host`. Evals that are given the same one share an engine.
 #[pyclass(frozen, module = "evalstand._native")]
@@ -41,9 +42,34 @@ impl PythonHost {
             outcome => outcome.map(drop).map_err(|error| error.to_string()),
         })
     }
+
+    /// A pickle names modules, which must be those of the eval's folder.
+    fn in_folder<T>(
+        &self,
+        eval: &Live,
+        work: impl FnOnce(Python, &Code) -> PyResult<T>,
+    ) -> Result<Option<T>, String> {
+        let in_folder = |code| {
+            Python::attach(|py| self.workers.call_method0(py, "enter_folder").and_then(|_| work(py, code)))
+        };
+        eval.downcast_ref().map(in_folder).transpose().map_err(|error| error.to_string())
+    }
 }
 
 impl host::Host for PythonHost {
+    fn pack_input(&self, eval: &Live, position: usize) -> Result<Option<String>, String> {
+        self.in_folder(eval, |py, code| code.pack_input(py, position)).map(Option::flatten)
+    }
+
+    fn unpack_output(
+        &self,
+        eval: &Live,
+        result: &CaseResult,
+        packed: Option<&str>,
+    ) -> Result<Option<Output>, String> {
+        self.in_folder(eval, |py, code| code.unpack_output(py, result, packed))
+    }
+
     fn begin(&self) -> Result<(), String> {
         Python::attach(|py| {
             self.workers.call_method0(py, "begin").map(drop).map_err(|error| error.to_string())

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use evalstand::internal::report::Exported;
 use evalstand_core::{CaseResult, Failure};
 use evalstand_engine::host;
-use evalstand_engine::host::{CaseUses, Live, Output, Reply, Step};
+use evalstand_engine::host::{CaseUses, Live, Output, PACKED, Packed, Reply, Step};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -16,6 +16,7 @@ use crate::cases::case_to_python;
 use crate::convert::{
     Any, Text, copy_plain, is_set, serialize, snapshot_object, snapshot_output, to_python, value_error,
 };
+use crate::packed::{pack, unpack};
 use crate::scope::Scope;
 use crate::scores::{equality, scores_from_python};
 
@@ -38,6 +39,36 @@ pub struct Code {
     /// Takes (task, position, repeat) and the output, for `Eval.run`.
     pub keep_output: Option<Py<PyAny>>,
     pub uses_equality: bool,
+}
+
+impl Code {
+    fn case<'py>(&self, py: Python<'py>, position: usize) -> Option<&Any<'py>> {
+        Some(self.cases.get(position)?.as_ref()?.bind(py))
+    }
+
+    /// See [`host::Host::pack_input`].
+    pub fn pack_input(&self, py: Python, position: usize) -> PyResult<Option<String>> {
+        let Some(case) = self.case(py, position) else { return Ok(None) };
+        let input = case.getattr("input")?;
+        (snapshot_output(&input)?.1 || is_set(&input)).then(|| pack(&input)).transpose()
+    }
+
+    /// See [`host::Host::unpack_output`].
+    pub fn unpack_output(&self, py: Python, result: &CaseResult, packed: Option<&str>) -> PyResult<Output> {
+        let output = packed.map_or_else(|| to_python(py, &result.output), |packed| unpack(py, packed))?;
+        let expected = match self.case(py, result.position) {
+            Some(case) => case.getattr("expected")?,
+            None => to_python(py, &result.case.expected)?,
+        };
+        Ok(Output {
+            value: Default::default(),
+            converted: result.converted,
+            equal: self.uses_equality.then(|| equality(&output, &expected)),
+            is_unordered: is_set(&output),
+            live: Some(Arc::new(output.unbind())),
+            latency: Duration::ZERO,
+        })
+    }
 }
 
 /// One call into the user's code. It is also the scope of that call.
@@ -98,7 +129,13 @@ impl Job {
     /// case may run more than once, since copying them can be slow or impossible.
     fn own_input<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
         static DEEP_COPY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let Some(case) = self.live_case(py)? else { return to_python(py, &self.job.case().input) };
+        let Some(case) = self.live_case(py)? else {
+            let packed = self.job.case().metadata.get(PACKED).filter(|_| self.job.scope().is_at_commit());
+            return match packed.and_then(|it| it.as_str()) {
+                Some(packed) => unpack(py, packed),
+                None => to_python(py, &self.job.case().input),
+            };
+        };
         let input = case.getattr(intern!(py, "input"))?;
         match copy_plain(&input, 0) {
             Some(copy) => Ok(copy),
@@ -147,8 +184,11 @@ impl Job {
         let is_needed = code.columns.is_some()
             || !code.own_scorers.is_empty()
             || code.scorers.iter().any(Option::is_some);
-        let live = is_needed.then(|| Arc::new(output.clone().unbind()) as Live);
         let (value, converted) = snapshot_output(output)?;
+        let live = match (converted || is_set(output)) && self.job.scope().is_at_commit() {
+            true => Some(Arc::new(Packed(pack(output)?)) as Live),
+            false => is_needed.then(|| Arc::new(output.clone().unbind()) as Live),
+        };
         Ok(Reply::Output(Output { value, converted, live, equal, is_unordered: is_set(output), latency }))
     }
 }

@@ -12,6 +12,7 @@ mod host;
 mod job;
 mod judges;
 mod llm;
+mod packed;
 mod plan;
 mod reach;
 mod report;
@@ -78,4 +79,9 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        super::command::note_start(module.py())
+    }
 }

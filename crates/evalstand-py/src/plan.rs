@@ -69,6 +69,11 @@ impl Settings {
     }
 
     #[getter]
+    fn is_at_commit(&self) -> bool {
+        self.0.at_commit.is_some()
+    }
+
+    #[getter]
     fn is_cache_only(&self) -> bool {
         self.0.cache == evalstand_engine::llm::CacheMode::Only
     }

@@ -2,6 +2,7 @@
 //!
 //! Python calls it for every audited event, so one written in Python would slow every task.
 
+use evalstand_engine::scope::CALLED;
 use pyo3::prelude::*;
 
 use crate::convert::Any;
@@ -37,7 +38,7 @@ fn note(scope: &evalstand_engine::scope::Scope, event: &str, arguments: &Any) {
         shown.map(|it| it.to_string_lossy().into_owned())
     };
     let argument = |place: usize| text(arguments.get_item(place));
-    let called = |host: Option<String>| format!("called {}", host.as_deref().unwrap_or("a server"));
+    let called = |host: Option<String>| format!("{CALLED} {}", host.as_deref().unwrap_or("a server"));
     let started = |program: Option<String>, words: usize| {
         scope.note_program(program.as_deref().unwrap_or("a program"), &argument(words).unwrap_or_default());
     };

@@ -170,7 +170,9 @@ impl Session {
             .detach(|| workflows::gates::prepare(&self.runner, runs, &selection))
             .map_err(Refusal::new_err)?;
         let in_order = keys.iter().filter_map(|key| runs.iter().find(|run| run.key == *key).cloned());
-        *self.prepared.lock() = in_order.zip(units).collect();
+        let of_commits =
+            runs.iter().filter(|run| run.info.of_commit.is_some()).map(|run| (run.clone(), Vec::new()));
+        *self.prepared.lock() = in_order.zip(units).chain(of_commits).collect();
         Ok(())
     }
 
@@ -201,6 +203,15 @@ impl Session {
             parts.extend(rivals.map(|(it, _)| Arc::new(it.part(|_| true, timeout))));
         }
         let _serving = Serving::new(self.runner.clone());
+        let is_its_baseline = |it: &plan::RunPlan| {
+            let of = it.info.of_commit.as_ref().filter(|_| it.info.eval == run.info.eval);
+            of.is_some_and(|of| parts.iter().any(|part| part.info.variant == of.baseline_of))
+        };
+        let of_commits: Vec<_> = (self.prepared.lock().iter())
+            .filter(|(it, _)| is_its_baseline(it))
+            .map(|(it, _)| Arc::new(it.part(|unit| is_wanted.contains(unit), timeout)))
+            .collect();
+        parts.extend(of_commits);
         if !self.raced.lock().contains_key(&run.key) {
             *self.relay.outcomes.lock() = Some(HashMap::new());
             py.detach(|| make_planned(&self.runner, &parts));

@@ -1,6 +1,7 @@
 //! The commands, one a file, each with its flags.
 
 mod agreement;
+mod at_commit;
 mod baseline;
 mod calibrate;
 mod compare;
@@ -66,6 +67,8 @@ pub enum Command {
         typescript: bool,
     },
     Completions(completions::Completions),
+    #[command(hide = true)]
+    AtCommit,
     /// Print the version
     #[command(after_help = "Example:\n  evalstand version")]
     Version {
@@ -106,6 +109,7 @@ impl Command {
                 output::print_json(&evalstand::internal::yaml::schema()).map(|()| Exit::Passed)
             }
             Self::Completions(command) => command.execute(),
+            Self::AtCommit => at_commit::execute(python),
             Self::Version { output } => version(output),
         }
     }

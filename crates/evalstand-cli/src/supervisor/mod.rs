@@ -62,6 +62,7 @@ impl Work {
                 list: false,
                 rescore: None,
                 calibrate: None,
+                errand: None,
                 resume: Vec::new(),
                 recovery: None,
             },
@@ -96,6 +97,11 @@ impl Work {
     /// Makes the work the judging of `trial`'s labelled items.
     pub fn calibrate(&mut self, trial: evalstand::internal::workflows::calibrate::CalibrationJob) {
         self.request.calibrate = Some(trial);
+    }
+
+    /// Makes the work what the command of a later commit has `wanted`.
+    pub fn serve(&mut self, wanted: workflows::at_commit::Wanted) {
+        self.request.errand = Some(wanted);
     }
 
     /// Does the work, stores its results and applies the gate.
@@ -154,6 +160,9 @@ impl Request {
                 Ok(eval) => evals.push(eval),
                 Err(problem) => runner.report(problem),
             }
+        }
+        if let Some(wanted) = &self.errand {
+            return workflows::at_commit::perform(runner, evals, wanted);
         }
         if let Some(trial) = &self.calibrate {
             return workflows::calibrate::calibrate(runner, evals, trial);

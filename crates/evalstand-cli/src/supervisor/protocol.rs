@@ -29,6 +29,8 @@ pub struct Request {
     pub rescore: Option<String>,
     /// The labels that the evals' judges rate, in place of any task.
     pub calibrate: Option<evalstand::internal::workflows::calibrate::CalibrationJob>,
+    /// What the command of a later commit wants, in place of a run.
+    pub errand: Option<evalstand::internal::workflows::at_commit::Wanted>,
     /// The stored work to go on with, in place of a new invocation.
     pub resume: Vec<Resumption>,
     /// What the command's earlier processes did before they died.

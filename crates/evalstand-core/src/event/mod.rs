@@ -126,6 +126,23 @@ impl Payer {
     }
 }
 
+/// Whose baseline a run of `--baseline git:REF` is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OfCommit {
+    /// The commit that makes its outputs.
+    pub commit: String,
+    /// The variant of its eval that is compared with it.
+    pub baseline_of: Option<String>,
+}
+
+impl OfCommit {
+    /// What the run is called among the variants of its eval.
+    pub fn variant(&self) -> String {
+        let of = self.baseline_of.as_ref().map(|name| format!("{name} at ")).unwrap_or_default();
+        format!("{of}git:{:.7}", self.commit)
+    }
+}
+
 /// How `--quick` or `--race` ended a run that had found no regression.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EarlyEnd {
@@ -246,6 +263,9 @@ pub struct RunInfo {
     /// True when varied runs are set against it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_varied: bool,
+    /// Set when an earlier commit makes its outputs. It is then held to no bar.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub of_commit: Option<OfCommit>,
     /// True when it races the other variants of its eval.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_rival: bool,

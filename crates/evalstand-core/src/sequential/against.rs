@@ -105,6 +105,12 @@ impl Against {
         let measures = has_verdicts.then_some(None).into_iter().chain((0..baseline.scorers.len()).map(Some));
         let watches = measures.filter(|_| options.validate().is_ok());
         let watches = Vec::from_iter(watches.map(|measure| Watch { measure, ..Watch::default() }));
+        // The order did not allow for the errors of a baseline that ran after it was drawn.
+        let is_unvouched = |(position, drawn): &(usize, Drawn)| {
+            *drawn != Drawn::Chosen
+                && partners.get(position).is_none_or(|it| baseline.cases[&it.position].counts.errors > 0)
+        };
+        terms.may_pass &= !terms.draws.0.iter().any(is_unvouched);
         terms.may_pass &=
             !watches.is_empty() && baseline.labels.is_none() && why_no_early_pass(&terms.run).is_none();
         let unedited = partners.into_iter().filter(|(_, it)| !it.was_edited);

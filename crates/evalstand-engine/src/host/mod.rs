@@ -18,6 +18,12 @@ pub use self::pulse::Pulse;
 pub use crate::scope::Live;
 use crate::scope::{Recording, Scope};
 
+/// The key under which a [`Packed`] input travels in a case's metadata, and an output in a result's columns.
+pub const PACKED: &str = "$packed";
+
+/// An object that JSON cannot hold, as text that the same host can read in another process.
+pub struct Packed(pub String);
+
 /// Where a host's workers get their jobs, and leave their replies.
 pub trait Jobs: Send + Sync {
     /// The next job in `lane`, if one is ready. Its time limit starts now.
@@ -66,6 +72,21 @@ pub trait Host: Send + Sync {
     /// How many jobs its cluster can run at once, if it has one. Polled, since a cluster can grow.
     fn capacity(&self) -> usize {
         0
+    }
+
+    /// The input of the case at `position` as [`Packed`] text, unless its JSON holds all of it.
+    fn pack_input(&self, _eval: &Live, _position: usize) -> Result<Option<String>, String> {
+        Ok(None)
+    }
+
+    /// The output of `result`, which another process made and may have `packed`, as the host's own object.
+    fn unpack_output(
+        &self,
+        _eval: &Live,
+        _result: &CaseResult,
+        _packed: Option<&str>,
+    ) -> Result<Option<Output>, String> {
+        Ok(None)
     }
 
     /// Called once no more jobs will come.

@@ -53,7 +53,9 @@ impl Caller {
     /// Whether [`Caller::intercept`] must see a request, so that its body is worth reading.
     pub fn watches(&self, method: &str, url: &str, user_agent: &str) -> bool {
         self.scope.iter().for_each(|scope| scope.note_request(url));
-        recognise(method, url) || self.keeps_in(user_agent)
+        let is_model_call = recognise(method, url);
+        self.scope.iter().filter(|_| !is_model_call).for_each(|scope| scope.note_other_request(url));
+        is_model_call || self.keeps_in(user_agent)
     }
 
     /// `--cache only` also stops an SDK's requests for images, files and the like.

@@ -2,6 +2,7 @@
 
 mod case_scorers;
 mod cases;
+mod elsewhere;
 mod eval;
 mod picked;
 mod remainder;
@@ -12,6 +13,7 @@ mod varied;
 
 pub use case_scorers::CaseScorers;
 pub use cases::{Cases, CasesBuilder};
+pub use elsewhere::Elsewhere;
 pub use eval::{Declaration, Declared, EvalPlan, Sources, TaskPlan};
 pub use picked::check_picks;
 pub use run::{RunPlan, eval_keywords};

@@ -14,8 +14,8 @@ use evalstand_project::settings::Settings;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Declaration, EvalPlan, Sequential};
-use crate::host::Lane;
+use super::{Declaration, Elsewhere, EvalPlan, Sequential};
+use crate::host::{Lane, Output};
 
 /// The results that one run will make.
 #[derive(Clone)]
@@ -34,6 +34,10 @@ pub struct RunPlan {
     pub key: RunKey,
     /// Units that already have their output. The engine takes each out, and scores it without calling the task.
     pub given: Arc<Mutex<HashMap<Unit, CaseResult>>>,
+    /// The host's own objects of given outputs, where it has them.
+    pub objects: Arc<Mutex<HashMap<Unit, Output>>>,
+    /// What makes the outputs, if the task does not.
+    pub elsewhere: Option<Arc<dyn Elsewhere>>,
     /// The model calls of attempts that are being replaced.
     pub earlier: Arc<HashMap<Unit, Vec<evalstand_core::Span>>>,
     pub judge_model: String,
@@ -112,6 +116,8 @@ impl RunPlan {
             sequential: None,
             timeout: None,
             given: Arc::default(),
+            objects: Arc::default(),
+            elsewhere: None,
             earlier: Arc::default(),
             judge_model: settings.judge_model.clone(),
             eval,

@@ -13,9 +13,9 @@ use evalstand_core::{CaseResult, Failure, Role, Score, Span, Unit, value};
 use evalstand_llm::CacheMode;
 use parking_lot::Mutex;
 
-use crate::host::{Lane, Reply, Step};
+use crate::host::{Lane, PACKED, Packed, Reply, Step};
 use crate::plan::RunPlan;
-use crate::scope::{Progress, Recording, RunContext, Talk, millis};
+use crate::scope::{CALLED, Progress, Recording, RunContext, Scope, Talk, millis};
 use crate::scoring::{self, ScorerPlan, Scoring, panel};
 use crate::simulated_user::SimulatedUser;
 
@@ -74,7 +74,12 @@ impl Attempt {
         };
         let (earlier, purpose) = (run.earlier.get(&unit).cloned().unwrap_or_default(), OnceLock::new());
         let talk = talk.and_then(Result::ok).filter(|_| !is_given).map(Box::new);
-        let progress = Mutex::new(Progress { talk, ..Progress::new(result, is_given) });
+        let mut progress = Progress { talk, ..Progress::new(result, is_given) };
+        if let Some(object) = is_given.then(|| run.objects.lock().remove(&unit)).flatten() {
+            (progress.live, progress.equal, progress.is_unordered) =
+                (object.live, object.equal, object.is_unordered);
+        }
+        let progress = Mutex::new(progress);
         let recording = Arc::new(Recording {
             context,
             unit,
@@ -150,6 +155,9 @@ impl Attempt {
             }
             (_, Reply::Output(output)) => {
                 (result.output, result.converted) = (output.value, output.converted);
+                if let Some(Packed(text)) = output.live.as_ref().and_then(|live| live.downcast_ref()) {
+                    result.columns.insert(PACKED.into(), text.as_str().into());
+                }
                 result.latency_ms = task_latency(
                     self.less_waits(output.latency, Duration::ZERO, &result.traces),
                     &result.traces,
@@ -199,6 +207,10 @@ impl Attempt {
             mark(Span { name, unclaimed: true, ..Span::default() });
         }
         let Some(deed) = deed else { return };
+        if deed.starts_with(CALLED) {
+            Scope::new(self.recording.clone(), Role::Task)
+                .note_leaving_checkout(|| format!("{deed} and no model"));
+        }
         let what = format!("{deed}, and {}", Span::UNSEEN);
         mark(Span { name: what.clone(), unseen: true, ..Span::default() });
         let settings = context.runner.settings();
@@ -281,8 +293,9 @@ impl Attempt {
         let (result, scorers) = (progress.result.as_mut()?, self.scorers());
         let order = self.own.as_ref().map_or(&self.run.scoring_order, |own| &own.1);
         // The stand-in for an object that is gone must not be scored as if it were the output.
+        let lacks_object = self.is_given && progress.live.is_none();
         let lost =
-            if self.is_given && result.error.is_none() { value::find_opaque(&result.output) } else { None };
+            if lacks_object && result.error.is_none() { value::find_opaque(&result.output) } else { None };
         if let Some(type_name) = lost {
             result.error = Some(Failure::new(format!(
                 "the output held a `{type_name}`, of which only the repr was stored; run the task again to score it"
@@ -294,7 +307,7 @@ impl Attempt {
         }
         while let Some(&scorer) = order.get(progress.scorers_started) {
             progress.scorers_started += 1;
-            if self.is_given && result.converted && scorers[scorer].needs_object() {
+            if lacks_object && result.converted && scorers[scorer].needs_object() {
                 let problem = "this scorer needs the task's own object, and only its JSON form was stored; \
                                run the task again, or have it return plain JSON data";
                 self.add_scores(result, scorer, [Score::error("", problem)]);

@@ -263,7 +263,8 @@ impl Scheduler {
     fn publish(&self, run: &RunPlan, result: CaseResult) {
         let runner = &self.0.runner;
         // `-x` would otherwise count a case that is known to fail once more in each added repeat.
-        if result.status() <= Status::Failed && result.repeat <= run.info.planned_repeats() {
+        let counts = result.repeat <= run.info.planned_repeats() && run.info.of_commit.is_none();
+        if counts && result.status() <= Status::Failed {
             runner.count_failure();
         }
         let Some(referee) = &run.sequential else { return runner.emit(Event::Result(run.key, result)) };

@@ -1,5 +1,6 @@
 //! [`Scope`]: a place in one result's trace tree, through which running code adds to that result.
 
+mod at_commit;
 mod outside;
 mod recording;
 mod reported;
@@ -22,6 +23,9 @@ pub(crate) use self::recording::{Progress, Recording, RunContext, millis};
 pub(crate) use self::reported::{MOST_REPORTED, nanos_now};
 pub(crate) use self::talk::Talk;
 pub(crate) use self::unfinished::Unsent;
+
+/// How a deed starts that is a call of a server.
+pub const CALLED: &str = "called";
 
 /// What one result keeps of the text that its code prints.
 const PRINTED_LIMIT: usize = 1 << 20;
@@ -136,8 +140,8 @@ impl Scope {
     #[doc(hidden)]
     pub fn note_request(&self, url: &str) {
         self.note_reaching_out(|| match reqwest::Url::parse(url) {
-            Ok(url) => format!("called {}", url.origin().ascii_serialization()),
-            Err(_) => "called a server".into(),
+            Ok(url) => format!("{CALLED} {}", url.origin().ascii_serialization()),
+            Err(_) => format!("{CALLED} a server"),
         });
     }
 
@@ -146,6 +150,7 @@ impl Scope {
     pub fn note_program(&self, program: &str, arguments: &str) {
         let name = program.rsplit(['/', '\\']).next().unwrap_or(program);
         self.note_reaching_out(|| format!("started `{name}`"));
+        self.check_program(program, arguments);
         if self.role == Role::Task && Upstream::is_named_in(arguments, &Env::default()) {
             self.recording.bypassed.get_or_init(|| format!("gave `{name}` a provider's address"));
         }

@@ -6,11 +6,12 @@ use std::path::Path;
 use std::time::Instant;
 
 use evalstand_core::compare::StoppedEarly;
-use evalstand_core::event::{EarlyEnd, Event, Problem, Repeating, RunInfo, RunKey};
+use evalstand_core::event::{EarlyEnd, Event, OfCommit, Problem, Repeating, RunInfo, RunKey};
 use evalstand_core::summary::Summary;
 use evalstand_core::tally::Tally;
 use evalstand_core::{CaseResult, Unit};
 use evalstand_project as project;
+use evalstand_project::Checkout;
 use evalstand_project::settings::Settings;
 
 use super::outside::Unassigned;
@@ -259,7 +260,13 @@ impl Recorder {
                 ..Recorded::new(run, lock)
             }
         } else {
-            let mut run = Run::new(info, self.outcome.checkout.clone());
+            let of_commit = |it: &OfCommit| Checkout {
+                commit: Some(it.commit.clone()),
+                branch: None,
+                dirty: Some(false),
+            };
+            let checkout = info.of_commit.as_ref().map_or_else(|| self.outcome.checkout.clone(), of_commit);
+            let mut run = Run::new(info, checkout);
             let lock = store.begin(&mut run)?;
             fingerprint.map_or(Ok(()), |fingerprint| store.set_fingerprint(&run, &fingerprint))?;
             let earlier_ms = self.durations_ms.get(&key).copied().unwrap_or(Some(0));
@@ -292,8 +299,8 @@ impl Recorded {
 
     /// Whether it is a side of a comparison, now or later.
     fn is_compared(&self) -> bool {
-        let RunInfo { gate, for_baseline, has_varied, is_rival, .. } = &self.run.info;
-        gate.baseline.is_some() || *for_baseline || *has_varied || *is_rival
+        let RunInfo { gate, for_baseline, has_varied, is_rival, of_commit, .. } = &self.run.info;
+        gate.baseline.is_some() || *for_baseline || *has_varied || *is_rival || of_commit.is_some()
     }
 
     /// History is told at once, unless the run may yet be repeated, or fail against its baseline.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use evalstand_core::compare::Options;
-use evalstand_core::event::{RunInfo, Stop};
+use evalstand_core::event::{OfCommit, RunInfo, Stop};
 use evalstand_core::exit::Exit;
 use evalstand_core::gate::{Decision, Finding};
 use evalstand_core::suggest;
@@ -11,7 +11,7 @@ use evalstand_project as project;
 use evalstand_project::settings::Settings;
 
 use super::recorder::{Recorded, Recorder};
-use crate::baseline::Reference;
+use crate::baseline::{GIT, Reference};
 use crate::compared::{Compared, Side};
 use crate::store::{Run, Store, VARIANT};
 
@@ -28,7 +28,10 @@ pub(super) fn decide_all(recorder: &mut Recorder) -> Vec<Finding> {
 fn decide(recorder: &mut Recorder, index: usize) -> Decision {
     let recorded @ Recorded { run, .. } = &recorder.runs[index];
     let (gate, overall) = (run.info.gate.clone(), &run.summary.overall);
-    let is_held_to_no_bar = run.info.shard.is_some() || run.info.for_baseline || run.info.is_dropped();
+    let is_held_to_no_bar = run.info.shard.is_some()
+        || run.info.for_baseline
+        || run.info.is_dropped()
+        || run.info.of_commit.is_some();
     let planned_share = f64::from(run.info.planned_repeats()) / f64::from(run.info.repeat.max(1));
     let mut findings = match run.is_complete() {
         // Other shards may have the cases that the scorers apply to.
@@ -106,9 +109,13 @@ fn judge_incomplete(recorded: &Recorded, stops: &[Stop]) -> Vec<Finding> {
     findings
 }
 
-/// The place in `runs` of the variant that is the baseline of the run at `index`.
+/// The place in `runs` of the variant or commit that is the baseline of the run at `index`.
 pub(super) fn variant_before(runs: &[Recorded], index: usize) -> Option<usize> {
     let info = &runs[index].run.info;
+    if let Some(commit) = info.gate.baseline.as_ref()?.strip_prefix(GIT) {
+        let wanted = Some(OfCommit { commit: commit.into(), baseline_of: info.variant.clone() });
+        return runs.iter().position(|it| it.run.info.eval == info.eval && it.run.info.of_commit == wanted);
+    }
     let name = info.gate.baseline.as_ref()?.strip_prefix(VARIANT)?;
     let name = info.varied.as_ref().map_or(Some(name), |varied| varied.of.as_deref());
     runs.iter().position(|it| it.run.info.eval == info.eval && it.run.info.variant.as_deref() == name)

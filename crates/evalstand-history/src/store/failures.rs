@@ -61,7 +61,7 @@ impl Store {
         let mut failing = Vec::new();
         for run in runs {
             let (key, is_whole) = (run.info.key(), run.is_complete() && !run.info.partial);
-            if closed.contains(&key) {
+            if closed.contains(&key) || run.info.of_commit.is_some() {
                 continue;
             }
             closed.extend(is_whole.then_some(key));

@@ -92,7 +92,7 @@ pub(super) const KEYS: &[(&str, Setter, Option<Flag>)] = &[
         it.baseline_folder = given.1.into();
         put(&mut it.gate.baseline, Ok(Some(given.text())))
     },
-        flag(GATE, "REF", "Compare with a baseline file, a run, `last` or `variant:NAME`")),
+        flag(GATE, "REF", "Compare with a baseline file, a run, `last`, `git:REF` or `variant:NAME`")),
     ("stop_early", |it, given| put(&mut it.stop_early, given.flag()),
         flag(GATE, "", "End a run as soon as a regression is certain")),
     ("quick", |it, given| put(&mut it.quick, given.flag()),

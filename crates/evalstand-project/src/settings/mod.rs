@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::keys::{Flag, flag_groups, flags};
 pub use self::sources::Override;
-use crate::DATA_FOLDER;
+use crate::{Commit, DATA_FOLDER};
 
 /// The judges' model where neither a judge nor the settings name one.
 pub const DEFAULT_MODEL: &str = "gpt-6-luna";
@@ -29,6 +29,15 @@ pub struct Watching {
     pub failed: HashMap<RunKey, HashSet<String>>,
     /// Whether someone sees streamed text as it arrives.
     pub shows_streams: bool,
+}
+
+/// What the command in the checkout of an earlier commit knows of the present.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct AtCommit {
+    /// The root of the working tree.
+    pub tree: PathBuf,
+    /// The cases to run, in place of those that the commit has.
+    pub cases: Vec<std::sync::Arc<evalstand_core::Case>>,
 }
 
 /// How evals are run. [`Settings::load`] reads them.
@@ -112,6 +121,8 @@ pub struct Settings {
     pub trace_sdks: bool,
     /// Set for the passes of `evalstand watch`.
     pub watching: Option<std::sync::Arc<Watching>>,
+    /// Set for the command in the checkout of an earlier commit.
+    pub at_commit: Option<std::sync::Arc<AtCommit>>,
     /// The variables of `.env` that the environment does not set.
     pub dotenv: Vec<(String, String)>,
 }
@@ -137,7 +148,7 @@ impl Settings {
 
     /// The file of cached replies.
     pub fn cache_path(&self) -> PathBuf {
-        self.root.join(DATA_FOLDER).join("cache.sqlite")
+        self.at_commit.as_ref().map_or(&self.root, |it| &it.tree).join(DATA_FOLDER).join("cache.sqlite")
     }
 
     /// A variable of the environment or of `.env`.
@@ -168,6 +179,44 @@ impl Settings {
     /// The flag by which a run may end once its verdict against a baseline is certain.
     pub fn early_flag(&self) -> Option<&'static str> {
         if self.quick { Some("--quick") } else { self.stop_early.then_some("--stop-early") }
+    }
+
+    /// The settings by which `commit` makes outputs for `cases`: how tasks run, and nothing of what is selected
+    /// or judged.
+    pub fn moved_to(
+        &self,
+        commit: &Commit,
+        cases: Vec<std::sync::Arc<evalstand_core::Case>>,
+    ) -> Result<Self, String> {
+        let folder = self.working_folder.strip_prefix(&self.root).unwrap_or(Path::new(""));
+        let mut moved = Self {
+            working_folder: commit.root.join(folder),
+            at_commit: Some(AtCommit { tree: commit.tree.clone(), cases }.into()),
+            no_store: true,
+            concurrency: self.concurrency,
+            timeout: self.timeout,
+            cache: self.cache,
+            budget: self.budget,
+            rpm: self.rpm,
+            tpm: self.tpm,
+            max_retries: self.max_retries,
+            judge_model: self.judge_model.clone(),
+            prices: self.prices.clone(),
+            trace_sdks: self.trace_sdks,
+            ..Self::defaults(commit.root.clone())
+        };
+        // A `.env` that is committed is a part of the code.
+        for file in folder.ancestors().map(|it| commit.root.join(it).join(".env")).filter(|it| it.is_file()) {
+            let is_set =
+                |name: &str| std::env::var_os(name).is_some() && self.dotenv.iter().all(|(it, _)| it != name);
+            moved
+                .dotenv
+                .extend(sources::dotenv_in(&file)?.into_iter().rev().filter(|(name, _)| !is_set(name)));
+        }
+        moved.dotenv.extend(self.dotenv.iter().cloned());
+        let mut names = HashSet::new();
+        moved.dotenv.retain(|(name, _)| names.insert(name.clone()));
+        Ok(moved)
     }
 
     /// The same settings, for a command whose runs are all whole.

@@ -97,27 +97,30 @@ impl Settings {
 
     /// Adds the variables that nothing nearer has set. Within one file, the last line wins.
     fn read_dotenv(&mut self, file: &Path) -> Result<(), String> {
-        let text = read_lines(file).map_err(|error| error.to_string())?;
-        let text = text.lines().map(quote_bare_value).collect::<Vec<_>>().join("\n");
-        let pairs: Result<Vec<_>, _> = dotenvy::from_read_iter(text.as_bytes()).collect();
-        let pairs = pairs.map_err(|error| {
-            // The parser's own message quotes the line, which may hold a key.
-            let line = match &error {
-                dotenvy::Error::LineParse(bad, _) => {
-                    bad.lines().next().and_then(|bad| text.lines().position(|line| line.contains(bad)))
-                }
-                _ => None,
-            };
-            let line = line.map(|index| format!(":{}", index + 1)).unwrap_or_default();
-            format!("{}{line}: expected NAME=value, with any quotes closed", paths::shown(file))
-        })?;
-        for (name, value) in pairs.into_iter().rev() {
+        for (name, value) in dotenv_in(file)?.into_iter().rev() {
             if self.variable(&name).is_none() {
                 self.dotenv.push((name, value));
             }
         }
         Ok(())
     }
+}
+
+pub(super) fn dotenv_in(file: &Path) -> Result<Vec<(String, String)>, String> {
+    let text = read_lines(file).map_err(|error| error.to_string())?;
+    let text = text.lines().map(quote_bare_value).collect::<Vec<_>>().join("\n");
+    let pairs: Result<Vec<_>, _> = dotenvy::from_read_iter(text.as_bytes()).collect();
+    pairs.map_err(|error| {
+        // The parser's own message quotes the line, which may hold a key.
+        let line = match &error {
+            dotenvy::Error::LineParse(bad, _) => {
+                bad.lines().next().and_then(|bad| text.lines().position(|line| line.contains(bad)))
+            }
+            _ => None,
+        };
+        let line = line.map(|index| format!(":{}", index + 1)).unwrap_or_default();
+        format!("{}{line}: expected NAME=value, with any quotes closed", paths::shown(file))
+    })
 }
 
 fn variable_of(key: &str) -> String {

@@ -60,6 +60,9 @@ pub use self::turns::{Said, turns};
 pub struct Report {
     /// The runs, in the order they began.
     pub runs: Vec<Run>,
+    /// The runs that `--baseline git:REF` made of a commit.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub baseline_runs: Vec<Run>,
     /// Each run that was compared with a baseline.
     pub comparisons: Vec<Compared>,
     /// How the variants of each eval fared, under `--race`.
@@ -101,6 +104,7 @@ impl Report {
     pub fn new(store: Store) -> Self {
         Self {
             runs: Vec::new(),
+            baseline_runs: Vec::new(),
             comparisons: Vec::new(),
             races: Vec::new(),
             problems: Vec::new(),

@@ -7,11 +7,12 @@ use evalstand_core::exit::Exit;
 use evalstand_core::gate::Finding;
 use evalstand_core::spelling;
 use evalstand_history::session::{Outcome, Session, finding_of_stop};
+use evalstand_history::store::{Run, Store, Which};
 use evalstand_project as project;
 use evalstand_project::settings::Settings;
 
 use super::shard;
-use crate::report::{Report, count, note_on_saving};
+use crate::report::{Report, cost, count, note_on_saving};
 
 /// Ends `session`. A shard's file is written now.
 pub fn conclude(session: Session, settings: &Settings) -> Report {
@@ -59,6 +60,8 @@ pub fn conclude(session: Session, settings: &Settings) -> Report {
         report.notes.extend(note_on_repeats(&run.info).filter(|_| run.is_complete()));
         report.notes.extend(note_on_saving(run));
     }
+    report.baseline_runs = report.runs.extract_if(.., |run| run.info.of_commit.is_some()).collect();
+    report.notes.extend(report.baseline_runs.iter().map(|run| note_on_commit(run, &report.store)));
     if report.runs.is_empty() && findings.is_empty() && split.is_none() {
         findings.push(Finding::not_measured("no result was made"));
     }
@@ -74,9 +77,19 @@ pub fn conclude(session: Session, settings: &Settings) -> Report {
     report
 }
 
+fn note_on_commit(run: &Run, store: &Store) -> String {
+    let (overall, usage) = (&run.summary.overall, &run.summary.usage);
+    let cost = usage.cost_usd.map(|_| format!(" for {}", cost(usage))).unwrap_or_default();
+    let worst = store.results(run, Which::Worst, 1).unwrap_or_default().pop();
+    let error =
+        worst.and_then(|it| it.error.map(|it| it.message).or(it.scores.into_iter().find_map(|it| it.error)));
+    let error = error.map(|cause| format!(" The first error there: {cause}")).unwrap_or_default();
+    format!("The baseline, {}, made {}{cost}.{error}", run.info.title(), count(overall.total, "result"))
+}
+
 fn note_on_repeats(run: &RunInfo) -> Option<String> {
     let (title, repeat, planned) = (run.title(), run.repeat, run.planned_repeats());
-    (repeat > planned && !run.for_baseline).then(|| {
+    (repeat > planned && !run.for_baseline && run.of_commit.is_none()).then(|| {
         format!("{title}: to settle a drop that noise could explain, each case got {repeat} repeats, not {planned}.")
     })
 }

@@ -112,7 +112,9 @@ fn gated_runs(manifest: &Manifest, settings: &mut Settings) -> Result<Vec<Event>
     });
     let remarks = match &mut placed.collect::<Vec<_>>()[..] {
         [] => Remarks::default(),
-        runs => pin_baselines(runs, &manifest.evals_asked_for, &mut Baselines::new(settings), settings)?,
+        runs => {
+            pin_baselines(runs, &manifest.evals_asked_for, &mut Baselines::new(settings), None, settings)?
+        }
     };
     let starts = infos.into_iter().map(|info| Event::RunStarted(Box::new(info)));
     Ok(remarks.events().chain(starts).collect())

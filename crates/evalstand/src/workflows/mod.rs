@@ -1,6 +1,7 @@
 //! One function for each thing that a command does. They join the engine to history.
 
 mod add_failures;
+pub mod at_commit;
 pub mod bundle;
 pub mod calibrate;
 mod conclude;

@@ -9,7 +9,7 @@ use evalstand_core::{Case, CaseResult, Failure, Role, Span, Unit};
 use evalstand_engine::execute::{make_planned, select};
 use evalstand_engine::plan::{Declared, RunPlan};
 use evalstand_engine::runner::Runner;
-use evalstand_history::baseline::Reference;
+use evalstand_history::baseline::{GIT, Reference};
 use evalstand_history::store::{Run, Store, Which};
 use evalstand_llm::Redactor;
 
@@ -28,6 +28,14 @@ fn plan_rescore(runner: &Runner, mut evals: Vec<Declared>, id: &str) -> Result<V
     let store = Store::read(&runner.settings().db)?;
     let stored = store.find(id)?;
     let title = stored.info.title();
+    if stored.info.of_commit.is_some() {
+        return Err(format!(
+            "`{title}` is a baseline from a commit, which is not rescored; name the present run"
+        ));
+    }
+    if runner.settings().gate.baseline.as_ref().is_some_and(|it| it.starts_with(GIT)) {
+        return Err("rescore calls no task, so it cannot run a commit; name a baseline file or a run".into());
+    }
     if stored.info.varied.is_some() {
         return Err(format!("`{title}` is a run of --vary, which is not rescored alone; name the plain run"));
     }
@@ -100,12 +108,13 @@ fn give_outputs(runner: &Runner, mut run: RunPlan, stored: &Run, store: &Store) 
 /// One run is scored again, with no task, so there is neither another variant nor a whole cost.
 fn drop_rules_for_whole_runs(runner: &Runner, gate: &mut Gate) {
     let settings = runner.settings();
-    let is_variant =
-        |text: &mut String| matches!(Reference::parse(text, &settings.root), Reference::Variant(_));
+    let is_variant = |text: &mut String| {
+        matches!(Reference::parse(text, &settings.root), Reference::Variant(_) | Reference::Commit(_))
+    };
     if settings.gate.baseline.is_none() && gate.baseline.take_if(is_variant).is_some() {
         gate.require_improvement = settings.gate.require_improvement;
         runner.emit(Event::Note(
-                "Not compared: the gate's baseline is a variant, and one run is rescored. With no other bar, any failed case fails it.".into(),
+                "Not compared: the gate's baseline is a variant or a commit, and one run is rescored. With no other bar, any failed case fails it.".into(),
             ));
     }
     if gate.max_cost.take().is_some() {

@@ -68,7 +68,9 @@ fn invocation_of(runs: &[Arc<RunPlan>], settings: &Settings) -> Invocation {
     let Settings {
         keyword, sample, seed, repeat, stop_early, gate, baseline_folder, judge_model, vary, ..
     } = settings.clone();
-    let (id, runs) = (settings.command.clone(), runs.iter().map(|run| planned_run(run)).collect());
+    // Resuming runs a commit afresh.
+    let own = runs.iter().filter(|run| run.info.of_commit.is_none());
+    let (id, runs) = (settings.command.clone(), own.map(|run| planned_run(run)).collect());
     Invocation {
         id,
         runs,

@@ -105,6 +105,7 @@ impl HttpTask {
         }
         let server = url.origin().ascii_serialization();
         scope.note_request(&server);
+        scope.note_leaving_checkout(|| format!("called {server}"));
         let failed = |error| format!("the request to {server} failed: {}", root_cause(error));
         redactor.learn_request(&url, &[]);
         let pool = client.pool(url.scheme(), &scope.waits())?;

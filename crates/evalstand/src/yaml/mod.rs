@@ -85,7 +85,10 @@ fn read(file: &Path, settings: &Settings) -> Result<Declared> {
             ));
         }
     }
-    let load_cases = loader(part(&document, "cases"), folder)?;
+    let load_cases = match settings.at_commit.clone() {
+        Some(present) => Box::new(move || Ok(present.cases.clone().into())),
+        None => loader(part(&document, "cases"), folder)?,
+    };
     let (file, root) = (file.to_owned(), settings.root.clone());
     let load = move || {
         let sources: Vec<Sources> = tasks.iter().map(|(_, task)| task.sources(&file, &root)).collect();

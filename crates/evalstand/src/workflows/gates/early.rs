@@ -17,6 +17,19 @@ pub(super) fn watch(run: &mut RunPlan, baseline: &Tally, settings: &Settings) ->
     note_on(run, settings)
 }
 
+/// The same, against a `baseline` that the command has yet to run.
+pub(super) fn await_baseline(
+    run: &mut RunPlan,
+    baseline: &mut RunPlan,
+    settings: &Settings,
+) -> Option<String> {
+    let terms = terms_of(run, None, settings)?;
+    let results = run.arrange(&terms.draws);
+    run.sequential = Some(Arc::new(Mutex::new(Referee::awaiting(baseline.key, terms, results))));
+    baseline.sequential.clone_from(&run.sequential);
+    note_on(run, settings)
+}
+
 fn terms_of(run: &mut RunPlan, baseline: Option<&Tally>, settings: &Settings) -> Option<Terms> {
     settings.early_flag()?;
     run.info.seed = run.info.seed.or(Some(settings.seed));

@@ -19,11 +19,12 @@ use evalstand_engine::plan::RunPlan;
 use evalstand_engine::runner::Runner;
 use evalstand_engine::scoring::ScorerPlan;
 use evalstand_history::baseline;
-use evalstand_history::baseline::{Baselines, Reference};
+use evalstand_history::baseline::{Baselines, GIT, Reference};
 use evalstand_project as project;
 use evalstand_project::settings::Settings;
 
 pub use self::lost::is_selected;
+use super::at_commit::Commits;
 
 /// What the user must hear about the baselines of a command.
 #[derive(Default)]
@@ -77,43 +78,51 @@ pub fn prepare(
 ) -> Result<(Vec<Arc<RunPlan>>, Vec<String>), String> {
     let mut remarks = Remarks::default();
     if runs.iter().any(|run| run.info.shard.is_none()) {
-        remarks = prepare_gates(&mut runs, selection, runner.settings())?;
+        remarks = prepare_gates(runner, &mut runs, selection, runner.settings())?;
     }
     remarks.events().for_each(|event| runner.emit(event));
     Ok((runs.into_iter().map(Arc::new).collect(), remarks.lost))
 }
 
-/// Returns what to tell the user, or why nothing should run.
+/// Adds the runs of the commits that are baselines. Returns what to tell the user, or why nothing should run.
 pub(crate) fn prepare_gates(
-    runs: &mut [RunPlan],
+    runner: &Runner,
+    runs: &mut Vec<RunPlan>,
     selection: &Selection,
     settings: &Settings,
 ) -> Result<Remarks, String> {
     check_named_scorers(runs, settings)?;
-    let mut baselines = Baselines::new(settings);
+    let (mut baselines, mut commits) = (Baselines::new(settings), Commits::new(runner, runs));
     let placed = runs.iter_mut().map(|run| Placed {
         file: run.eval.declaration.file.clone(),
         own_baseline: run.eval.gate.baseline.clone(),
         run: &mut run.info,
     });
-    let mut remarks = pin_baselines(&mut placed.collect::<Vec<_>>(), selection, &mut baselines, settings)?;
+    let mut placed = Vec::from_iter(placed);
+    let mut remarks = pin_baselines(&mut placed, selection, &mut baselines, Some(&mut commits), settings)?;
     remarks.gaps.extend(runs.iter().filter_map(|run| unselected_labels(run, settings)));
     // A watcher wants its answer now, and a debugger has the input on which more would be asked for.
     let can_repeat = settings.cache != CacheMode::Only && settings.watching.is_none() && !settings.pdb;
     let cases: u64 = runs.iter().map(|run| run.info.planned / u64::from(run.info.repeat)).sum();
     let room = u32::try_from(RunPlan::MOST_RESULTS / cases.max(1)).unwrap_or(u32::MAX);
     early::start_races(runs, settings)?;
-    for run in runs {
+    let mut of_commits = Vec::new();
+    for run in &mut *runs {
         let may_need_repeats =
             run.info.for_baseline || run.info.has_varied || run.info.gate.baseline.is_some();
         run.info.most_repeats =
             Some(room.min(settings.settle)).filter(|most| can_repeat && may_need_repeats && *most > 1);
+        if let Some(mut baseline) = commits.baseline_of(run) {
+            remarks.notes.extend(early::await_baseline(run, &mut baseline, settings));
+            of_commits.push(baseline);
+        }
         let Some(baseline) = baselines.of(&run.info)? else { continue };
         if run.info.partial {
             run.info.removed_cases = lost::removed_cases(baseline, run, selection);
         }
         remarks.notes.extend(early::watch(run, &baseline.tally, settings));
     }
+    runs.splice(..0, of_commits);
     Ok(remarks)
 }
 
@@ -122,6 +131,7 @@ pub(crate) fn pin_baselines(
     runs: &mut [Placed],
     selection: &Selection,
     baselines: &mut Baselines,
+    mut commits: Option<&mut Commits>,
     settings: &Settings,
 ) -> Result<Remarks, String> {
     let runs = varied::pin(runs, settings)?;
@@ -136,7 +146,8 @@ pub(crate) fn pin_baselines(
     for index in 0..runs.len() {
         let Placed { file, own_baseline, run } = &runs[index];
         let Some(text) = &run.gate.baseline else { continue };
-        let mut pin = |text, folder| pin(text, folder, run, runs, baselines, settings);
+        let mut pin =
+            |text, folder| pin(text, folder, run, runs, baselines, commits.as_deref_mut(), settings);
         let flagged = has_flag.then(|| pin(text, &settings.baseline_folder)).transpose()?;
         let own = if has_flag { own_baseline.as_ref() } else { Some(text) };
         let pinned = match (flagged, own) {
@@ -153,7 +164,10 @@ pub(crate) fn pin_baselines(
         runs[index].run.gate.baseline = pinned.map_err(|reason| reasons.push(reason)).ok();
     }
     let lost = lost::find(baselines, runs, selection, settings);
-    if lost.is_empty() && runs.iter().all(|it| it.run.gate.baseline.is_none()) {
+    // The first eval of a project is new to every commit, and its pull request must be able to pass.
+    let is_of_commit = settings.gate.baseline.as_ref().is_some_and(|it| it.starts_with(GIT));
+    let may_lack = is_of_commit && !runs.iter().any(|it| it.run.gate.require_improvement);
+    if !may_lack && lost.is_empty() && runs.iter().all(|it| it.run.gate.baseline.is_none()) {
         if let Some(reason) = reasons.first().filter(|_| has_flag) {
             return Err(reason.clone());
         }
@@ -225,9 +239,16 @@ fn pin(
     run: &RunInfo,
     all: &[Placed],
     baselines: &mut Baselines,
+    commits: Option<&mut Commits>,
     settings: &Settings,
 ) -> Result<Pinned, String> {
-    let reference = match Reference::parse(text, folder) {
+    let reference = Reference::parse(text, folder);
+    if let (Reference::Commit(name), Some(commits)) = (&reference, commits) {
+        let lacking =
+            || Pinned::Lacking(format!("{text} lacks `{}`, which is judged on its own", run.title()));
+        return Ok(commits.pin(name, run)?.map_or_else(lacking, Pinned::To));
+    }
+    let reference = match reference {
         Reference::Variant(name) => return pin_variant(text, &name, &run.eval, all, settings),
         Reference::Last => match baseline::last_of(run, settings)? {
             Some(id) => Reference::Run(id),

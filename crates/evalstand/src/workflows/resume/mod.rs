@@ -131,6 +131,7 @@ fn plan_resumption(
         enter_shard(runner, split, &mut runs)?;
     } else if !runs.is_empty() {
         let remarks = prepare_gates(
+            runner,
             &mut runs,
             &Selection {
                 keyword: settings.keyword.clone(),

@@ -13,7 +13,7 @@ use evalstand_core::origin::Selection;
 use evalstand_core::shard::{Manifest, Shard, Split, WholeRun};
 use evalstand_engine::plan::RunPlan;
 use evalstand_engine::runner::Runner;
-use evalstand_history::baseline::Reference;
+use evalstand_history::baseline::{GIT, Reference};
 use evalstand_project as project;
 use evalstand_project::settings::Settings;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -34,6 +34,9 @@ pub fn split(runner: &Runner, runs: &mut [RunPlan], selection: &Selection) -> Re
     };
     if settings.watching.is_some() {
         return Err("--shard: watching runs whole evals; use it with `evalstand run`".into());
+    }
+    if runs.iter().any(|run| run.info.gate.baseline.as_ref().is_some_and(|it| it.starts_with(GIT))) {
+        return Err("--shard: `evalstand merge` cannot run a commit; compare with a baseline file".into());
     }
     if let Some(flag) = settings.early_flag().or(settings.race.then_some("--race")) {
         runner.emit(Event::Note(format!("{flag} has no effect on a shard, which is not compared.")));

@@ -1,0 +1,111 @@
+//! [`Commit`]: one commit of the project, with its files in a temporary folder.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+use tempfile::TempDir;
+
+/// One commit of the project. Its files are removed when this is dropped.
+pub struct Commit {
+    /// Its full hash.
+    pub id: String,
+    /// Where its files are.
+    pub root: PathBuf,
+    /// The root of the working tree.
+    pub tree: PathBuf,
+    _folder: TempDir,
+}
+
+impl Commit {
+    /// The hash of the commit that `name` stands for in the repository at `tree`.
+    pub fn resolve(tree: &Path, name: &str) -> Result<String, String> {
+        if name.is_empty() || name.starts_with('-') {
+            return Err("expected a branch, a tag or a commit after `git:`, as in git:main".into());
+        }
+        run(git(tree).args(["rev-parse", "--git-dir"]))?;
+        let find = |name: &str| {
+            run(git(tree).args(["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]))
+        };
+        // The checkout of a pull request has its base only as a remote's branch.
+        if let Ok(id) = find(name).or_else(|_| find(&format!("origin/{name}"))) {
+            return Ok(id.trim().into());
+        }
+        let is_shallow = run(git(tree).args(["rev-parse", "--is-shallow-repository"]))?.trim() == "true";
+        Err(match is_shallow {
+            true => format!(
+                "this shallow clone lacks `{name}`; run `git fetch --unshallow origin \
+                 '+refs/heads/*:refs/remotes/origin/*'`, or give actions/checkout `fetch-depth: 0`"
+            ),
+            false => format!("git knows no commit `{name}`; check the name, or run `git fetch origin`"),
+        })
+    }
+
+    /// Writes the files of the commit `id` to a temporary folder. An index of its own leaves the
+    /// repository as it is, which a worktree would not.
+    pub fn check_out(tree: &Path, id: &str) -> Result<Self, String> {
+        let failed = |error: io::Error| format!("cannot make a temporary checkout: {error}; check TMPDIR");
+        let folder = tempfile::Builder::new().prefix("evalstand-git-").tempdir().map_err(failed)?;
+        let root = real(folder.path()).join(tree.file_name().unwrap_or("project".as_ref()));
+        // Code finds the project's root by this.
+        fs::create_dir_all(root.join(".git")).map_err(failed)?;
+        let with_index = || {
+            let mut git = git(tree);
+            git.env("GIT_INDEX_FILE", folder.path().join(".index")).arg("--work-tree").arg(&root);
+            git.args([
+                "-c",
+                "core.splitIndex=false",
+                "-c",
+                "core.sparseCheckout=false",
+                "-c",
+                "core.fsmonitor=false",
+            ]);
+            git
+        };
+        run(with_index().args(["read-tree", id]))?;
+        run(with_index().args(["checkout-index", "--all"]))?;
+        Ok(Self { id: id.into(), root, tree: real(tree), _folder: folder })
+    }
+
+    /// Its files, by their paths from the root.
+    pub fn files(&self) -> Result<Vec<PathBuf>, String> {
+        self.list(&["ls-tree", "-r", "-z", "--name-only", &self.id])
+    }
+
+    /// The files that differ in the working tree, committed or not, but for those that git ignores.
+    pub fn changed_files(&self) -> Result<Vec<PathBuf>, String> {
+        // Unlike `git diff`, this never writes the index. It may name a file that was only touched.
+        let mut files = self.list(&["diff-index", "-z", "--name-only", "--no-renames", &self.id, "--"])?;
+        files.extend(self.list(&["ls-files", "-z", "--others", "--exclude-standard"])?);
+        Ok(files)
+    }
+
+    /// Whether git ignores `file` in the working tree.
+    pub fn is_ignored(&self, file: &Path) -> bool {
+        run(git(&self.tree).args(["check-ignore", "--quiet", "--"]).arg(file)).is_ok()
+    }
+
+    fn list(&self, arguments: &[&str]) -> Result<Vec<PathBuf>, String> {
+        Ok(run(git(&self.tree).args(arguments))?.split_terminator('\0').map(Into::into).collect())
+    }
+}
+
+/// `path` without links, as far as it exists.
+pub fn real(path: &Path) -> PathBuf {
+    let resolved = |known: &Path| Some(dunce::canonicalize(known).ok()?.join(path.strip_prefix(known).ok()?));
+    path.ancestors().find_map(resolved).map_or(path.into(), |it| it.components().collect())
+}
+
+fn git(folder: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.arg("--no-optional-locks").current_dir(folder).stdin(Stdio::null());
+    git
+}
+
+fn run(git: &mut Command) -> Result<String, String> {
+    let done = git.output().map_err(|error| format!("cannot start git: {error}; install it"))?;
+    match done.status.success() {
+        true => Ok(String::from_utf8_lossy(&done.stdout).into()),
+        false => Err(format!("git said: {}", String::from_utf8_lossy(&done.stderr).trim())),
+    }
+}
