@@ -1,4 +1,4 @@
-"""`--baseline git:REF`: an earlier commit's code, run now on the present cases and under the present scorers."""
+"""`--baseline git:REF`: an earlier commit's code, run now on the present cases and scorers."""
 
 import shutil
 import sys
@@ -67,8 +67,8 @@ def test_the_cases_and_scorers_are_the_present_ones_and_the_task_is_the_commits(
         """
         def doubled(output, input):
             return output == input * 2
-        evaluate(name="a", cases=[Case(f"new{n}", n) for n in range(30)], task=lambda n: n * 2 * (n % 2) or -1,
-                 scorers=[doubled])
+        evaluate(name="a", cases=[Case(f"new{n}", n) for n in range(30)], scorers=[doubled],
+                 task=lambda n: n * 2 * (n % 2) or -1)
         """,
         "moved_eval.py",
     )
@@ -84,7 +84,8 @@ def test_objects_reach_the_commits_task_and_the_present_scorers(project):
         class Box:
             n: int
         evaluate(name="a", cases=[Case(f"c{n}", Box(n), (n * 2, {1, 2})) for n in range(30)],
-                 task=lambda box: (answer(box.n), {2, 1}), scorers=[exact, lambda output: type(output) is tuple])
+                 task=lambda box: (answer(box.n), {2, 1}),
+                 scorers=[exact, lambda output: type(output) is tuple])
     """
     broken_since_main(project, text=text)
     assert_regression(project.run(*GIT))
