@@ -53,7 +53,8 @@ def test_an_uncommitted_change_is_set_against_the_commit_and_nothing_is_touched(
     (old,) = done.json["baseline_runs"]
     assert (old["commit"], old["total"], done.run["total"]) == (project.git("rev-parse", "main"), 30, 30)
     assert done.json["comparisons"][0]["flip_outputs"][0]["before"] == 0
-    assert project.pytest("-q", "--tb=no", "--eval-baseline", "git:main").code == 1
+    assert project.pytest("--tb=no", "--eval-baseline", "git:main", env={"TMPDIR": str(temporary)}).code == 1
+    assert list(temporary.glob("evalstand*")) == []
     project.write("app.py", GOOD)
     assert project.run(*GIT).code == project.pytest("--eval-baseline", "git:main").code == 0
 
@@ -211,6 +212,26 @@ def test_both_sides_pay_from_one_budget_and_an_old_prompt_is_really_sent(project
     one_side = done.json["baseline_runs"][0]["usage"]["cost_usd"]
     assert project.run(*GIT, "--budget", one_side * 1.5, "--concurrency", 1).code == 2
     assert 60 < len(provider.requests) < 75
+
+
+def test_typescript_runs_the_commits_workspace_on_the_present_cases(node, project):
+    def write(cases, answer):
+        node.write("lib/index.js", f"exports.answer = (n) => {answer};")
+        node.eval(f"""
+            import {{ answer }} from "@shop/lib";
+            const cases = Array.from({{ length: {cases} }}, (_, n) => ({{ input: n, expected: n * 2 }}));
+            evaluate({{ name: "a", cases: cases.reverse(), task: answer, scorers: [s.exact()] }});
+        """)
+
+    write(40, "n * 2")
+    node.install("@shop/lib", project.path / "lib")
+    commit(project)
+    project.git("rm", "-rq", "--cached", "node_modules")
+    project.write(".gitignore", "node_modules")
+    commit(project)
+    write(30, "n % 2 ? n * 2 : -1")
+    assert_regression(node.run(*GIT))
+    assert_regression(project.run(*GIT))
 
 
 def test_settling_repeats_both_sides(project):

@@ -35,11 +35,29 @@ def test_the_gap_between_gsm8ks_models_has_the_reference_p_and_is_called_early(p
     project.env["MODEL"] = "175b_finetuning"
     found = project.run("--baseline", baseline).json["comparisons"][0]["scorers"]["close_to"]
     assert found["p"] == pytest.approx(next(iter(gsm8k["pairs"].values()))["mcnemar_exact"], rel=1e-9)
-    stopped = [project.run("--baseline", baseline, "--stop-early", "--seed", seed) for seed in range(15)]
+    one_by_one = "--quick", "--concurrency", 1, "--seed"
+    stopped = [project.run("--baseline", baseline, *one_by_one, seed) for seed in range(15)]
     assert {(it.code, it.json["comparisons"][0]["verdict"]) for it in stopped} == {(1, "regression")}
     median = statistics.median(it.run["total"] for it in stopped)
     print("median cases run:", median)
-    assert median < 150
+    assert median < 100
+
+
+def test_quick_passes_gsm8k_early_when_a_twentieth_flips_each_way(project, public_data):
+    project.eval(f"""
+        import json, os, random
+        rows = map(json.loads, open({str(public_data / "gsm8k" / "solutions.jsonl")!r}, encoding="utf-8"))
+        RIGHT = [row["175b_verification"]["is_correct"] for row in rows]
+        flips = [random.Random(1).sample([n for n, it in enumerate(RIGHT) if it == was], int(os.environ["N"]))
+                 for was in (True, False)]
+        evaluate(name="gsm8k", cases=[Case(input=n, expected=True) for n in range(1319)], scorers=[exact],
+                 task=lambda n: RIGHT[n] != any(n in it for it in flips))
+    """)
+    baseline = project.run(env={"N": "0"}).run["id"]
+    runs = [project.run("--baseline", baseline, "--quick", "--seed", it, env={"N": "66"}) for it in range(9)]
+    median = statistics.median(it.run["total"] for it in runs)
+    print("median cases run:", median)
+    assert {it.code for it in runs} == {0} and median <= 450
 
 
 def test_taubench_has_the_published_pass_hat_k(project, public_data):

@@ -134,6 +134,14 @@ def test_variants_that_the_data_cannot_tell_apart_are_tied(project):
         assert "cannot tell" in text and "p50 latency" in text
 
 
+def test_a_resumed_race_drops_the_same_variants(project):
+    race(project, poor=0.2, good=0.95)
+    assert project.run("--race", "--budget", 0.9).code == 2
+    done = project.run("--resume")
+    assert (done.code, done.json["race"]["winner"], done.json["race"]["dropped"]) == (0, "good", ["poor"])
+    assert done.json["race"]["results"] < 270
+
+
 def test_errors_neither_drop_a_variant_nor_make_a_winner(project):
     race(project, good=0.9, broken=None)
     done = project.run("--race")

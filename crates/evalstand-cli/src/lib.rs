@@ -16,8 +16,8 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use evalstand::Exit;
-use evalstand_project::language::WORKER_ARGUMENT;
 use evalstand::internal::workflows::at_commit::note_start;
+use evalstand_project::language::WORKER_ARGUMENT;
 
 use crate::commands::Command;
 pub use crate::web::write_html;
@@ -44,6 +44,7 @@ Exit codes:
 
 /// Runs the command in `arguments`. `python` runs Python evals; without it, one is looked for.
 pub fn main(arguments: Vec<OsString>, python: Option<PathBuf>) -> Exit {
+    std::env::current_exe().into_iter().for_each(|program| note_start(vec![program.into()]));
     if arguments.get(1).is_some_and(|it| it == WORKER_ARGUMENT) {
         return supervisor::Worker::serve();
     }
@@ -54,7 +55,6 @@ pub fn main(arguments: Vec<OsString>, python: Option<PathBuf>) -> Exit {
             return if error.use_stderr() { Exit::Refused } else { Exit::Passed };
         }
     };
-    std::env::current_exe().into_iter().for_each(|program| note_start(vec![program.into()]));
     interrupt::listen();
     report_panics_plainly();
     match panic::catch_unwind(|| command.execute(python)) {

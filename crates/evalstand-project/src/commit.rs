@@ -1,10 +1,15 @@
 //! [`Commit`]: one commit of the project, with its files in a temporary folder.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
 use tempfile::TempDir;
+
+const PREFIX: &str = "evalstand-git-";
+const LOCK: &str = ".lock";
 
 /// One commit of the project. Its files are removed when this is dropped.
 pub struct Commit {
@@ -14,6 +19,8 @@ pub struct Commit {
     pub root: PathBuf,
     /// The root of the working tree.
     pub tree: PathBuf,
+    /// Held for as long as the folder is in use.
+    _lock: File,
     _folder: TempDir,
 }
 
@@ -45,7 +52,10 @@ impl Commit {
     /// repository as it is, which a worktree would not.
     pub fn check_out(tree: &Path, id: &str) -> Result<Self, String> {
         let failed = |error: io::Error| format!("cannot make a temporary checkout: {error}; check TMPDIR");
-        let folder = tempfile::Builder::new().prefix("evalstand-git-").tempdir().map_err(failed)?;
+        let folder = tempfile::Builder::new().prefix(PREFIX).tempdir().map_err(failed)?;
+        remove_abandoned();
+        let mut lock = File::create(folder.path().join(LOCK)).map_err(failed)?;
+        lock.lock().and_then(|()| lock.write_all(b"held")).map_err(failed)?;
         let root = real(folder.path()).join(tree.file_name().unwrap_or("project".as_ref()));
         // Code finds the project's root by this.
         fs::create_dir_all(root.join(".git")).map_err(failed)?;
@@ -64,7 +74,7 @@ impl Commit {
         };
         run(with_index().args(["read-tree", id]))?;
         run(with_index().args(["checkout-index", "--all"]))?;
-        Ok(Self { id: id.into(), root, tree: real(tree), _folder: folder })
+        Ok(Self { id: id.into(), root, tree: real(tree), _lock: lock, _folder: folder })
     }
 
     /// Its files, by their paths from the root.
@@ -87,6 +97,17 @@ impl Commit {
 
     fn list(&self, arguments: &[&str]) -> Result<Vec<PathBuf>, String> {
         Ok(run(git(&self.tree).args(arguments))?.split_terminator('\0').map(Into::into).collect())
+    }
+}
+
+/// Removes the checkouts of processes that were killed. A lock file is empty until it has been locked.
+fn remove_abandoned() {
+    let entries = fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten();
+    for entry in entries.filter(|it| it.file_name().to_string_lossy().starts_with(PREFIX)) {
+        let is_free = |lock: File| lock.metadata().is_ok_and(|it| it.len() > 0) && lock.try_lock().is_ok();
+        if File::open(entry.path().join(LOCK)).is_ok_and(is_free) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
     }
 }
 

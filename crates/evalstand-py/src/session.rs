@@ -258,6 +258,11 @@ impl Session {
         self.runner.emit(Event::Skipped(evalstand_project::discover::why_skipped(file.as_ref())));
     }
 
+    /// Lets go of the prepared runs, and so of any temporary checkout.
+    fn release(&self) {
+        drop(std::mem::take(&mut *self.prepared.lock()));
+    }
+
     /// The events that an xdist worker has not yet sent to the controller.
     fn take_events(&self) -> String {
         std::mem::take(&mut self.relay.unsent.lock())

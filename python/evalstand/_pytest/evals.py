@@ -182,6 +182,7 @@ class Evals:
         here = self.config.invocation_params.dir
         runs = {**self._selected, **{run: [] for run in self.runs if run not in self._selected}}
         self.session.receive_events(self._collecting.take_events())
+        self.config.add_cleanup(self.session.release)
         self.session.prepare(
             [(run, _indices(items)) for run, items in runs.items()],
             [os.path.abspath(here / arg) for arg in self.config.args if not self._problems],

@@ -168,10 +168,7 @@ impl Referee {
             }
             test => self.test = test,
         }
-        let run = self.runs.iter_mut().find(|run| run.key == key && run.is_going());
-        let Some((run, &rank)) = run.zip(self.ranks.get(&result.position)) else { return Vec::new() };
-        run.tally.add(result);
-        (run.missing[rank], run.begun) = (run.missing[rank].saturating_sub(1), run.begun.max(rank + 1));
+        self.note(key, result);
         let mut events = Vec::new();
         while self.is_next_case_in() {
             self.settled += 1;
@@ -180,13 +177,22 @@ impl Referee {
         events
     }
 
-    /// Takes in a result that an earlier process made. Whoever goes on with a run that could have ended
-    /// wants all of it.
+    /// Takes in a result that an earlier process made. Whoever goes on with a run that had stopped wants
+    /// all of it. A race catches up at its next result, and drops the same variants again.
     pub fn recall(&mut self, key: RunKey, result: &CaseResult) {
-        if !self.observe(key, result).is_empty() {
+        if matches!(self.test, Test::Race(_)) {
+            self.note(key, result);
+        } else if !self.observe(key, result).is_empty() {
             self.test = Test::Off;
             self.runs.iter_mut().for_each(|run| run.state = State::Going);
         }
+    }
+
+    fn note(&mut self, key: RunKey, result: &CaseResult) {
+        let run = self.runs.iter_mut().find(|run| run.key == key && run.is_going());
+        let Some((run, &rank)) = run.zip(self.ranks.get(&result.position)) else { return };
+        run.tally.add(result);
+        (run.missing[rank], run.begun) = (run.missing[rank].saturating_sub(1), run.begun.max(rank + 1));
     }
 
     fn is_next_case_in(&self) -> bool {

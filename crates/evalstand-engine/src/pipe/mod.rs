@@ -46,7 +46,7 @@ pub fn declare(runner: &Runner, files: &[&PathBuf], evals: &mut Vec<Declared>) -
             started.push(package);
         }
         runner.emit(Event::Importing(Some(file.into())));
-        match import(&running.0[at], file) {
+        match import(runner, &running.0[at], file) {
             Ok(found) if found.is_empty() => {
                 runner.emit(Event::Note(format!("{} declares no eval; call evaluate() in it.", shown(file))));
             }
@@ -58,7 +58,7 @@ pub fn declare(runner: &Runner, files: &[&PathBuf], evals: &mut Vec<Declared>) -
     Ok(running)
 }
 
-fn import(host: &Arc<PipeHost>, file: &Path) -> Result<Vec<Declared>, Failure> {
+fn import(runner: &Runner, host: &Arc<PipeHost>, file: &Path) -> Result<Vec<Declared>, Failure> {
     #[derive(Deserialize)]
     struct Found {
         name: String,
@@ -67,9 +67,10 @@ fn import(host: &Arc<PipeHost>, file: &Path) -> Result<Vec<Declared>, Failure> {
     let declared = |Found { name, line }| {
         let declaration = Declaration { name, file: file.into(), line };
         let (host, copy) = (host.clone(), declaration.clone());
+        let at_commit = runner.settings().at_commit.clone();
         let load = move || {
             let loaded = host.wait_for(|ticket| ToHost::Load { ticket, eval: copy.name.as_str().into() })?;
-            plan::plan(host, copy, loaded).map_err(Failure::new)
+            plan::plan(host, copy, loaded, at_commit.as_deref()).map_err(Failure::new)
         };
         Declared { declaration, load: Box::new(load) }
     };

@@ -10,6 +10,7 @@ use evalstand_core::scorers::WhichTurns;
 use evalstand_core::value::{self, Object, Value};
 use evalstand_core::{Case, DatasetSpec};
 use evalstand_dataset::{Interface, id_text};
+use evalstand_project::settings::AtCommit;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
@@ -23,13 +24,16 @@ pub(super) fn plan(
     host: Arc<PipeHost>,
     declaration: Declaration,
     mut eval: Value,
+    at_commit: Option<&AtCommit>,
 ) -> Result<EvalPlan, String> {
     let (eval, folder) = (&mut eval, declaration.file.parent().unwrap_or(&declaration.file));
     let (dataset, mut case_scorers) = (take::<Option<DatasetSpec>>(eval, "dataset")?, CaseScorers::default());
-    let code = Code { name: declaration.name.as_str().into(), has_cases: dataset.is_none() };
-    let cases = match dataset {
-        Some(dataset) => Cases::read(dataset, folder, Interface::TypeScript)?,
-        None => Cases::collect(take::<Vec<Value>>(eval, "cases")?.into_iter().enumerate().map(
+    let code =
+        Code { name: declaration.name.as_str().into(), has_cases: dataset.is_none() && at_commit.is_none() };
+    let cases = match (at_commit, dataset) {
+        (Some(present), _) => present.cases.clone().into(),
+        (_, Some(dataset)) => Cases::read(dataset, folder, Interface::TypeScript)?,
+        _ => Cases::collect(take::<Vec<Value>>(eval, "cases")?.into_iter().enumerate().map(
             |(position, it)| {
                 case(it, position, folder, &mut case_scorers)
                     .map_err(|it| format!("case {}: {it}", position + 1))

@@ -56,7 +56,9 @@ impl Scopes {
                     *span = Span { kind, input, output, error, attributes, call, duration_ms, ..open };
                 });
             }
-            (Some(scope), Deed::Connect(server)) => scope.note_reaching_out(|| format!("called {server}")),
+            (Some(scope), Deed::Connect(server)) => {
+                scope.note_reaching_out(|| format!("{} {server}", crate::scope::CALLED))
+            }
             (Some(scope), Deed::Start { program, arguments }) => scope.note_program(&program, &arguments),
         }
     }

@@ -278,7 +278,8 @@ impl State {
             Event::Repeating(repeating) => self.run(repeating.key)?.repeat = repeating.repeat,
             Event::StoppedEarly(key, _) => self.run(*key)?.owed = Some(0),
             Event::EndedEarly(key, end, _) => {
-                let run = self.run(*key)?;
+                // A new process finds the same ending again.
+                let run = self.run(*key).filter(|run| run.owed.is_none())?;
                 run.owed = Some(run.missing.saturating_sub(end.results_saved) as usize);
             }
             Event::Planned(_) => {

@@ -49,7 +49,9 @@ impl Scope {
         }
         let in_tree = |word: &str| {
             let path = Some(Path::new(word)).filter(|path| path.is_absolute()).map(real)?;
-            let is_installed = path.ancestors().any(|folder| folder.join("pyvenv.cfg").exists());
+            let is_installed = path
+                .ancestors()
+                .any(|folder| folder.ends_with("node_modules") || folder.join("pyvenv.cfg").exists());
             Some(path.strip_prefix(tree).ok().filter(|_| !is_installed)?.to_owned())
         };
         // What the commit lacks, such as a log, is no code of the project.

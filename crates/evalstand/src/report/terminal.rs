@@ -132,7 +132,7 @@ impl Report {
             (self.is_picked(), "only picked cases ran, which says nothing of the others".into()),
             (!self.without_bar().is_empty(), format!("no bar was set for {}", some_of(&self.without_bar()))),
             (ended(Reason::Passed), "--quick ran only some of the cases".into()),
-            (ended(Reason::Dropped), "the variants that were dropped were held to none".into()),
+            (ended(Reason::Dropped), "the dropped variants were not held to one".into()),
             (errors > 0, format!("{} ended in an error", count(errors, "result"))),
             (
                 any(|it| it.verdict == Some(Verdict::Inconclusive)),

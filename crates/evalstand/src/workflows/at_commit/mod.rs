@@ -6,6 +6,7 @@
 mod environment;
 mod errand;
 mod leaks;
+mod node_modules;
 mod side;
 
 use std::collections::BTreeMap;

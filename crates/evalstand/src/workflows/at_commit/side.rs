@@ -53,6 +53,8 @@ impl Checkout {
             problem: None,
             fault: None,
         };
+        super::node_modules::link(&checkout.commit, &checkout.files)
+            .map_err(|error| format!("cannot link node_modules into its checkout: {error}"))?;
         let is_eval_file = |file: &&PathBuf| {
             let name = file.to_string_lossy();
             Language::of(file).is_some_and(|it| it.suffixes.iter().any(|suffix| name.ends_with(suffix)))
@@ -190,11 +192,16 @@ impl Side {
         let case = |position| {
             let mut case = Case { scorers: Vec::new(), ..Case::clone(&eval.cases.get(position)) };
             case.metadata.remove(PACKED);
-            let packed = wanted.contains(&position).then(|| eval.host.pack_input(&eval.live, position));
-            let packed = packed
-                .transpose()
-                .map_err(|it| format!("the input of `{}` cannot be sent there: {it}", case.id))?;
-            case.metadata.extend(packed.flatten().map(|packed| (PACKED.into(), packed.into())));
+            if wanted.contains(&position) {
+                let unsent = |cause| format!("the input of `{}` cannot be sent there: {cause}", case.id);
+                match eval.host.pack_input(&eval.live, position).map_err(unsent)? {
+                    Some(packed) => _ = case.metadata.insert(PACKED.into(), packed.into()),
+                    None if value::find_opaque(&case.input).is_some() => {
+                        return Err(unsent("it is not JSON".into()));
+                    }
+                    None => {}
+                }
+            }
             Ok(Arc::new(case))
         };
         let cases = (0..eval.cases.len()).map(case).collect::<Result<_, String>>()?;
