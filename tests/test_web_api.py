@@ -156,7 +156,7 @@ def test_a_step_of_a_review_that_is_sent_twice_labels_once(project):
     project.run()
     with serving(project) as server:
         state = server.api("/reviews", {"run": "last", "annotator": "ana"})
-        assert set(state["item"]) == {"question", "response", "expected", "turns"}
+        assert set(state["item"]) == {"question", "response", "expected", "shown", "images"}
         path, step = f"/api/reviews/{state['id']}", {"turn": 0, "action": "score", "score": 4}
         assert "off the scale" in server.ask(path, {**step, "score": 9}).json["error"]
         assert [server.ask(path, step).status for _ in range(2)] == [200, 409]

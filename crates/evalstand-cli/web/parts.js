@@ -5,8 +5,9 @@ import { html } from "app/html.js";
 import { amend } from "app/router.js";
 import { useEffect, useState } from "preact/hooks";
 
-/** Laying out more than this at once stalls a browser. */
-const LONG_TEXT = 20_000;
+/** In characters: tags that are shown whole, and one of those that are not. */
+const [ALL_TAGS, ONE_TAG] = [240, 40];
+const FIRST_TAGS = 4;
 
 export const Badge = ({ kind, children }) => html`<span class="badge ${kind}">${children ?? kind}</span>`;
 export const Verdict = ({ of: { text, tone } }) => text && html`<${Badge} kind=${tone}>${text}<//>`;
@@ -44,7 +45,10 @@ export function Pager({ page: { offset, limit, total } }) {
     if (isPast) amend({ offset: last || null }, { replace: true });
   }, [isPast, last]);
   if (isPast || (total <= limit && offset === 0)) return null;
-  const turn = (to) => () => amend({ offset: to > 0 ? to : null });
+  const turn = (to) => (event) => {
+    amend({ offset: to > 0 ? to : null });
+    (event.target.closest(".card") ?? document.body).scrollIntoView();
+  };
   return html`<nav class="pager" aria-label="Pages">
     <span>${whole(offset + 1)}–${whole(Math.min(total, offset + limit))} of ${whole(total)}</span>
     <button disabled=${offset === 0} onClick=${turn(offset - limit)}>Previous</button>
@@ -52,31 +56,17 @@ export function Pager({ page: { offset, limit, total } }) {
   </nav>`;
 }
 
-/** Laid-out JSON is set in the type of code. */
-const classOf = (text) => (/^[[{]\n/.test(text) ? "text code" : "text");
-
-export function Text({ value }) {
-  const [isWhole, setWhole] = useState(false);
-  const text = asText(value, 2);
-  const rest = isWhole ? 0 : text.length - LONG_TEXT;
-  const more = html`<button onClick=${() => setWhole(true)}>Show ${whole(rest)} more characters</button>`;
-  return html`<div class=${classOf(text)}>${rest > 0 ? [text.slice(0, LONG_TEXT), "… ", more] : text}</div>`;
-}
-
-/** One side of a diff: `removed` marks what only the first text has, and `added` the second. */
-export function Marked({ text, diff, side }) {
-  if (!diff) return html`<${Text} value=${text} />`;
-  const Mark = side === "added" ? "ins" : "del";
-  const pieces = diff.filter(({ kind }) => kind === "same" || kind === side);
-  const marked = pieces.map((it) => (it.kind === "same" ? it.text : html`<${Mark}>${it.text}<//>`));
-  return html`<div class=${classOf(text)}>${marked}</div>`;
-}
-
-export const Field = ({ label, children }) => html`<div class="field"><h3>${label}</h3>${children}</div>`;
-
+/** Past a line or two, the rest waits to be asked for. */
 export function Tags({ of }) {
-  const tag = ([key, value]) => html`<span class="tag"><span>${key}</span> ${asText(value)}</span>`;
-  return Object.entries(of).map(tag);
+  const [isWhole, setWhole] = useState(false);
+  const all = Object.entries(of).map(([key, value]) => [key, asText(value)]);
+  const lengthOf = (tags) => tags.flat().join("").length;
+  const tag = ([key, text]) => html`<span class="tag"><span>${key}</span> <bdi>${text}</bdi></span>`;
+  if (lengthOf(all) <= ALL_TAGS) return all.map(tag);
+  const clipped = (text) => (text.length > ONE_TAG ? `${text.slice(0, ONE_TAG)}…` : text);
+  const first = all.slice(0, FIRST_TAGS).map((it) => it.map(clipped));
+  return html`${(isWhole ? all : first).map(tag)}
+    <button class="link" onClick=${() => setWhole(!isWhole)}>${isWhole ? "Show less" : "Show all"}</button>`;
 }
 
 /** When a run was made, and from which code and settings. */
@@ -103,6 +93,6 @@ export function Stat({ label, value, suffix, children }) {
 
 /** Makes a whole row follow its link, unless the click was on a control or selected text. */
 export function openRow(event) {
-  if (event.target.closest("a, input, label") || !getSelection().isCollapsed) return;
+  if (event.target.closest("a, button, input, label") || !getSelection().isCollapsed) return;
   event.currentTarget.querySelector("a.row-link").click();
 }

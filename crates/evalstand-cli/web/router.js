@@ -2,6 +2,7 @@
 
 import { html } from "app/html.js";
 import { report } from "app/offline.js";
+import { placeOfRow, releasePlace, savePlace, takePlace } from "app/place.js";
 import { useEffect, useState } from "preact/hooks";
 
 /** `path` with the parameters that have a value. */
@@ -25,10 +26,14 @@ function here() {
   return { path, query: Object.fromEntries(new URLSearchParams(search.join("?"))) };
 }
 
-export function go(to, { replace = false } = {}) {
+/** `row` is the path of a link in the list at `to`, which is then in view and has the focus. */
+export function go(to, { replace = false, row } = {}) {
   const from = here().path;
-  history[replace ? "replaceState" : "pushState"](null, "", href(to));
-  if (here().path !== from) scrollTo(0, 0);
+  savePlace();
+  if (replace) history.replaceState(history.state, "", href(to));
+  else history.pushState(row ? placeOfRow(href(to), row) : null, "", href(to));
+  if (here().path !== from) takePlace();
+  else if (!replace) releasePlace();
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
@@ -41,7 +46,10 @@ export function amend(changes, options) {
 export function useAddress() {
   const [current, setCurrent] = useState(here);
   useEffect(() => {
-    const update = () => setCurrent(here());
+    const update = (event) => {
+      if (event.isTrusted) takePlace();
+      setCurrent(here());
+    };
     addEventListener("popstate", update);
     // The server has put the token in a cookie, and a copied link should not give it away.
     if (here().query.token) amend({ token: null }, { replace: true });
@@ -56,11 +64,12 @@ export function useTitle(title) {
   }, [title]);
 }
 
-export function Link({ to, children, ...attributes }) {
+export function Link({ to, row, children, ...attributes }) {
   const follow = (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    go(to);
+    event.currentTarget.focus({ preventScroll: true });
+    go(to, { row });
   };
   return html`<a href=${href(to)} onClick=${follow} ...${attributes}>${children}</a>`;
 }

@@ -12,6 +12,7 @@ pub mod exit;
 mod fuzz;
 pub mod gate;
 pub mod host_messages;
+pub mod image;
 mod judge_facts;
 pub mod keyword;
 pub mod metrics;

@@ -6,6 +6,8 @@ use crate::value::{Object, Value, decoded};
 const READ: [&str; 9] =
     ["role", "content", "parts", "tool_calls", "function_call", "tool_call_id", "type", "id", "status"];
 
+const TOOL_NAME: [&str; 3] = ["name", "tool_name", "toolName"];
+
 /// The messages of a conversation, in order.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transcript(pub Vec<Message>);
@@ -72,7 +74,7 @@ impl Message {
         let rest: Object = fields
             .iter()
             .filter(|(key, it)| !READ.contains(&key.as_str()) && !it.is_null())
-            .filter(|(key, _)| message.role != "tool" || *key != "name")
+            .filter(|(key, _)| message.role != "tool" || !TOOL_NAME.contains(&key.as_str()))
             .map(|(key, it)| (key.clone(), it.clone()))
             .collect();
         if message.role == "tool" && !matches!(message.parts[..], [Part::ToolResult { .. }, ..]) {
@@ -213,7 +215,7 @@ fn langchain_role(message: &Value) -> Option<&'static str> {
 }
 
 fn tool_name(holder: &Value) -> Option<String> {
-    ["name", "tool_name", "toolName"].iter().find_map(|key| holder[key].as_str()).map(Into::into)
+    TOOL_NAME.iter().find_map(|key| holder[key].as_str()).map(Into::into)
 }
 
 #[cfg(test)]

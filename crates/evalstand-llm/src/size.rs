@@ -1,5 +1,6 @@
 //! How large a request is: about how many tokens, and which of its texts are images or the like.
 
+use evalstand_core::image::{self, Image};
 use evalstand_core::value::Value;
 
 const BYTES_A_TOKEN: usize = 4;
@@ -11,9 +12,12 @@ fn is_medium(text: &str, field: &str) -> bool {
     text.len() >= SHORTEST_MEDIUM && (field == "data" || text.starts_with("data:")) && !text.contains(' ')
 }
 
-/// Keeps megabytes of base64 out of the history.
+/// Keeps megabytes of base64 out of the history. A picture keeps its name, by which a page finds the case's copy.
 pub(crate) fn shorten_media(value: &mut Value, field: &str) {
     match value {
+        Value::String(text) if text.len() >= SHORTEST_MEDIUM && Image::all_in(text).next().is_some() => {
+            *text = image::named(text).into_owned();
+        }
         Value::String(text) if is_medium(text, field) => {
             *text = format!("{}… ({} characters)", &text[..text.floor_char_boundary(48)], text.len());
         }

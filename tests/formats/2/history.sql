@@ -36,6 +36,15 @@ CREATE TABLE held (
     record   TEXT NOT NULL,
     UNIQUE (run, position, repeat)
 ) STRICT;
+CREATE TABLE image_uses (
+    run  INTEGER NOT NULL,
+    hash TEXT NOT NULL,
+    PRIMARY KEY (run, hash)
+) STRICT, WITHOUT ROWID;
+CREATE TABLE images (
+    hash TEXT NOT NULL PRIMARY KEY,
+    data TEXT NOT NULL
+) STRICT;
 CREATE TABLE launches (
     key    INTEGER PRIMARY KEY,
     id     TEXT NOT NULL UNIQUE,

@@ -56,7 +56,7 @@ pub struct Row {
     /// Whether the case failed when it last ended.
     had_failed: bool,
     pass: u32,
-    /// What a search looks through, in lower case.
+    /// What a search looks through.
     words: String,
 }
 
@@ -223,7 +223,7 @@ impl Row {
         self.had_failed || self.mark == Some(Mark::Worse)
     }
 
-    /// Whether it has the lower-case `text`.
+    /// Whether it has `text`, which is simplified.
     pub fn has(&self, text: &str) -> bool {
         self.words.contains(text)
     }

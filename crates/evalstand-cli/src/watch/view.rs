@@ -9,6 +9,7 @@ use evalstand::Exit;
 use evalstand::internal::report::{CasePage, Line};
 use evalstand_core::CaseResult;
 use evalstand_core::event::RunKey;
+use evalstand_history::browse::simplified;
 
 use super::Message;
 use super::board::Scoreboard;
@@ -172,10 +173,10 @@ impl View {
         if self.listed_at.replace(board.revision) == Some(board.revision) {
             return;
         }
-        let search = self.search.to_lowercase();
+        let search = simplified(&self.search);
         self.listed.clear();
         for (index, eval) in board.evals.iter().enumerate() {
-            let is_named = eval.info.title().to_lowercase().contains(&search);
+            let is_named = simplified(&eval.info.title()).contains(&search);
             let is_left =
                 |row: &Row| (!self.only_attention || row.needs_attention()) && (is_named || row.has(&search));
             self.listed

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::{Method, StatusCode};
 use axum::routing::post;
-use evalstand::{Run, Value};
+use evalstand::{CaseResult, Run, Value};
 use evalstand_history::browse;
+use evalstand_history::causes::Before;
 use evalstand_history::compared::Compared;
 use evalstand_history::store::Which;
 use serde::Deserialize;
@@ -26,7 +27,9 @@ pub fn routes() -> Router<Arc<History>> {
         .route("/runs", reading(runs))
         .route("/runs/{id}", reading(run))
         .route("/runs/{id}/breakdown", reading(breakdown))
+        .route("/runs/{id}/causes", reading(causes))
         .route("/runs/{id}/results", reading(page_of_results))
+        .route("/runs/{id}/results/{position}", reading(|it| Ok(results::side_by_side(&repeats(it)?))))
         .route("/runs/{id}/results/{position}/{repeat}", reading(result))
         .route("/compare", reading(compare))
         .route("/runs/{id}/judges", reading(judges::of_run))
@@ -121,6 +124,12 @@ fn breakdown(request: &ApiRequest) -> Result<Value> {
     Ok(results::breakdown(&*request.history.browser.index(&request.store, &*request.run()?)?))
 }
 
+fn causes(request: &ApiRequest) -> Result<Value> {
+    let (run, settings) = (request.run()?, &request.history.settings);
+    let before = Before::of_gate(&request.store, &run, settings);
+    Ok(super::causes::shown(&request.store.groups(&run, before.as_ref(), settings)?))
+}
+
 fn page_of_results(request: &ApiRequest) -> Result<Value> {
     let (run, paging, query) = (request.run()?, request.paging()?, request.query::<browse::Query>()?);
     query.validate(&run)?;
@@ -130,15 +139,24 @@ fn page_of_results(request: &ApiRequest) -> Result<Value> {
     for (position, repeat) in found.places {
         rows.extend(request.store.results(&run, Which::One(position, repeat), 1)?.iter().map(results::row));
     }
-    Ok(paging.page("results", rows, found.total))
+    let mut page = paging.page("results", rows, found.total);
+    page["counts"] = json!(found.counts);
+    Ok(page)
+}
+
+/// The results of the case that the path names.
+fn repeats(request: &ApiRequest) -> Result<Vec<CaseResult>> {
+    let (run, position) = (request.run()?, &request.path[1]);
+    let missing = || ApiError::missing(format!("run {} has no result at position {position}", run.id));
+    let position: u32 = position.parse().map_err(|_| missing())?;
+    let repeats = request.store.results(&run, Which::Case(position as usize), usize::MAX)?;
+    if repeats.is_empty() { Err(missing()) } else { Ok(repeats) }
 }
 
 fn result(request: &ApiRequest) -> Result<Value> {
-    let (run, [position, repeat]) = (request.run()?, [&request.path[1], &request.path[2]]);
+    let (repeats, repeat) = (repeats(request)?, &request.path[2]);
     let missing =
-        || ApiError::missing(format!("run {} has no result at position {position}, repeat {repeat}", run.id));
-    let position: u32 = position.parse().map_err(|_| missing())?;
-    let repeats = request.store.results(&run, Which::Case(position as usize), usize::MAX)?;
+        || ApiError::missing(format!("the case `{}` has no result of repeat {repeat}", repeats[0].case.id));
     let result = repeats.iter().find(|it| Ok(it.repeat) == repeat.parse()).ok_or_else(missing)?;
     Ok(results::whole(result, &repeats))
 }

@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use evalstand::internal::report::{Said, laid_out};
+use evalstand::internal::report::laid_out;
 use evalstand::{Object, Run, Value};
 use evalstand_history::compared::{Compared, FlipOutputs};
 use serde_json::json;
 
-use super::texts::diff;
+use super::images::images_in;
+use super::texts::{Drawn, preview};
 use super::{conclusion, figures};
 
 /// How many ids of each list are sent. A run of a sample against a whole one differs by thousands.
@@ -28,16 +29,19 @@ pub fn shown(compared: &Compared, runs: &[&Run]) -> Value {
         }
     }
     shown["counts"] = counts.into();
+    let values = compared.flip_outputs.iter().flat_map(|it| [&it.before, &it.after, &it.expected]);
+    shown["images"] = images_in(values.flatten()).into();
     shown["flip_outputs"] = compared.flip_outputs.iter().map(flip_texts).collect();
     shown
 }
 
 fn flip_texts(flip: &FlipOutputs) -> Value {
     let [input, before, after] = [&flip.input, &flip.before, &flip.after].map(|it| it.as_ref().map(laid_out));
-    let diff = flip.before.as_ref().zip(flip.after.as_ref()).and_then(|(before, after)| diff(before, after));
-    let [before_turns, after_turns] = [&flip.before, &flip.after].map(|it| Said::all(it.as_ref()?));
+    let [mut old, mut new, expected] =
+        [&flip.before, &flip.after, &flip.expected].map(|it| it.as_ref().map(Drawn::of));
+    let diff = old.as_mut().zip(new.as_mut()).and_then(|(old, new)| old.set_against(new));
     json!({
-        "before_turns": before_turns, "after_turns": after_turns,
+        "shown": { "input": flip.input.as_ref().map(|it| preview(it, "user")), "before": old, "after": new, "expected": expected },
         "case_id": flip.case_id, "input": input, "before": before, "after": after, "diff": diff,
         "expected": flip.expected.as_ref().map(laid_out), "reason": flip.reason,
         "before_repeat": flip.before_repeat, "after_repeat": flip.after_repeat,

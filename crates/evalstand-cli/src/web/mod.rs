@@ -1,12 +1,14 @@
 //! The web UI: a server for history, and the same pages as one file.
 
 mod api;
+mod causes;
 mod compare;
 mod conclusion;
 mod error;
 mod figures;
 mod guard;
 mod history;
+mod images;
 mod judges;
 mod offline;
 mod page;

@@ -7,7 +7,7 @@ use axum::extract::rejection::JsonRejection;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use evalstand::Value;
-use evalstand::internal::report::{Said, laid_out, percent};
+use evalstand::internal::report::{laid_out, percent};
 use evalstand_history::labels::{Agreement, Labels, Reveal, Review, ReviewOptions, default_annotator};
 use evalstand_project as project;
 use parking_lot::Mutex;
@@ -17,8 +17,10 @@ use serde_json::json;
 use super::error::{ApiError, Result};
 use super::figures::{each, fixed, show};
 use super::history::History;
+use super::images::images_in;
 use super::request::{ApiRequest, Segments, answer};
 use super::secret::secret;
+use super::texts::Drawn;
 
 /// Past this many, the review that was used longest ago is closed. Its labels are in the file already.
 const MOST_OPEN: usize = 100;
@@ -72,7 +74,13 @@ impl OpenReview {
     fn state(&self) -> Value {
         let item = self.review.current().map(|item| {
             let expected = (!item.expected.is_null()).then(|| laid_out(&item.expected));
-            json!({ "question": laid_out(&item.question), "response": laid_out(&item.response), "expected": expected, "turns": Said::all(&item.response) })
+            let values = [&item.question, &item.response, &item.expected];
+            let [question, response, reference] = values.map(Drawn::of);
+            json!({
+                "question": laid_out(&item.question), "response": laid_out(&item.response), "expected": expected,
+                "shown": { "question": question, "response": response, "expected": reference },
+                "images": images_in(values),
+            })
         });
         let Review { rubric, options, file, .. } = &self.review;
         json!({

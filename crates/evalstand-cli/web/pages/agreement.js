@@ -5,7 +5,8 @@ import { useData } from "app/data.js";
 import { count, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { ReviewHeading } from "app/pages/review.js";
-import { Card, Empty, Field, Loaded, Notices, Stat, Tags, Text } from "app/parts.js";
+import { Card, Empty, Loaded, Notices, Stat, Tags } from "app/parts.js";
+import { Field, Text } from "app/values.js";
 
 export function Disputed({ title, items, ratings }) {
   const item = (it) => html`<article class="flip">

@@ -7,8 +7,9 @@ import { report } from "app/offline.js";
 import { differenceOf, Forest } from "app/pages/forest.js";
 import { RunState } from "app/pages/runs.js";
 import { Tradeoff } from "app/pages/tradeoff.js";
-import { Badge, Card, Field, Marked, Origin, Sentence, Text, Verdict } from "app/parts.js";
+import { Badge, Card, Origin, Sentence, Verdict } from "app/parts.js";
 import { amend, Link, resultPath } from "app/router.js";
+import { Clamped, Field, Pictures, Text, Value } from "app/values.js";
 
 const LEFT_OUT = {
   now_errors: "Now errors",
@@ -88,18 +89,18 @@ function Flips({ comparison, runs }) {
       const link =
         held && html`<${Link} to=${resultPath(id, place)}>${label}${held.repeat > 1 && ` #${place.repeat}`}<//>`;
       return html`<${Field} label=${link || label}>
-        ${text === null ? html`<p class="muted">This output is not in the history.</p>` : html`<${Marked} text=${text} diff=${texts.diff} side=${marks} />`}
+        ${text === null ? html`<p class="muted">This output is not in the history.</p>` : html`<${Value} of=${text} diff=${texts.diff} side=${marks} />`}
       <//>`;
     };
     return html`<article class="flip">
       <div class="meta plain">
-        <strong>${it.case_id}</strong><span class="clamped">${texts.input?.slice(0, 500)}</span>
+        <strong>${it.case_id}</strong><${Clamped} text=${texts.shown.input ?? ""} />
         <span class="score failed">${it.scorer} ${it.shown.before} → ${it.shown.after}</span>
       </div>
       <div class="fields">
-        ${side("Before", comparison.before_run, { position: it.before_position, repeat: texts.before_repeat }, texts.before, "removed")}
-        ${side("After", comparison.after_run, { position: it.after_position, repeat: texts.after_repeat }, texts.after, "added")}
-        ${texts.expected !== null && html`<${Field} label="Expected"><${Text} value=${texts.expected} /><//>`}
+        ${side("Before", comparison.before_run, { position: it.before_position, repeat: texts.before_repeat }, texts.shown.before, "removed")}
+        ${side("After", comparison.after_run, { position: it.after_position, repeat: texts.after_repeat }, texts.shown.after, "added")}
+        ${texts.expected !== null && html`<${Field} label="Expected"><${Value} of=${texts.shown.expected} /><//>`}
       </div>
       ${texts.reason && html`<div class="fields"><${Field} label="Why it scored so"><${Text} value=${texts.reason} /><//></div>`}
     </article>`;
@@ -161,5 +162,5 @@ export function Comparisons({ runs, comparisons, query, children }) {
     <${Headline} comparison=${shown} hasRatings=${Object.values(run?.scorers ?? {}).some((it) => it.rating)} />
     ${children}
     <${Forest} key="${shown.before_run} ${shown.after_run}" comparison=${shown} />
-    <${Flips} comparison=${shown} runs=${runs} />`;
+    <${Pictures} of=${shown}><${Flips} comparison=${shown} runs=${runs} /><//>`;
 }

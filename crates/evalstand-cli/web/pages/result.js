@@ -4,11 +4,15 @@ import { useData } from "app/data.js";
 import { whole } from "app/format.js";
 import { html } from "app/html.js";
 import { useKeys } from "app/keys.js";
+import { report } from "app/offline.js";
+import { Repeats } from "app/pages/repeats.js";
 import { ScoreBadge } from "app/pages/results.js";
 import { RunName } from "app/pages/runs.js";
+import { Steps } from "app/pages/steps.js";
 import { Waterfall } from "app/pages/trace.js";
-import { Badge, Card, Field, Loaded, Marked, Tags, Text } from "app/parts.js";
+import { Badge, Card, Loaded, Tags } from "app/parts.js";
 import { address, go, Link, resultPath, useTitle } from "app/router.js";
+import { Field, Pictures, Text, Value } from "app/values.js";
 import { useState } from "preact/hooks";
 
 const PAGE = 50;
@@ -17,23 +21,35 @@ const SHOWN_ELSEWHERE = ["reason", "reasoning", "rating", "scale", "frames", "fi
 
 const isFilled = (object) => Object.keys(object).length > 0;
 
+/** The scores that name a turn of a conversation. */
+function scoresOfTurn({ scores, badges }, turn) {
+  const named = badges.filter((_, at) => scores[at].metadata.turn === turn && scores[at].passed !== true);
+  const score = (badge) => html`<span>${badge.name} <${ScoreBadge} badge=${badge} /></span>`;
+  return named.length > 0 && html`<p class="meta">${named.map(score)}</p>`;
+}
+
 function Texts({ result }) {
-  const { input, output, expected } = result.texts;
+  const { input, output, expected, ending } = result.shown;
+  const hasTurnMarks = output?.turns?.some((it) => it.diff);
   // Marks on two texts with nothing in common say nothing.
-  const [isMarked, setMarked] = useState(result.diff?.some(({ kind, text }) => kind === "same" && text.trim()));
-  const diff = isMarked ? result.diff : null;
+  const hasLikeness = result.diff?.some(({ kind, text }) => kind === "same" && /[\p{L}\p{N}]/u.test(text));
+  const [isMarked, setMarked] = useState(hasLikeness || hasTurnMarks);
   const toggle =
-    result.diff &&
+    (result.diff || hasTurnMarks) &&
     html`<label><input type="checkbox" checked=${isMarked} onChange=${() => setMarked(!isMarked)} /> Mark differences</label>`;
-  const answer =
-    result.error === null
-      ? html`<${Field} label="Output"><${Marked} text=${output} diff=${diff} side="added" /><//>`
-      : html`<${Field} label="Error"><div class="text code toned error">${[result.error, ...result.error_frames].join("\n")}</div><//>`;
+  const failure = [result.error, ...result.error_frames].join("\n");
   return html`<${Card} title="Input and output" aside=${toggle}>
-    <div class="fields"><${Field} label="Input"><${Text} value=${input} /><//></div>
+    <div class="fields"><${Field} label="Input"><${Value} of=${input} /><//></div>
     <div class="fields">
-      ${answer}
-      ${expected !== null && html`<${Field} label="Expected"><${Marked} text=${expected} diff=${diff} side="removed" /><//>`}
+      ${
+        output &&
+        html`<${Field} label="Output" startsLarge=${Boolean(output.turns) && !hasTurnMarks}>
+          <${Value} of=${output} diff=${result.diff} side=${isMarked && "added"} notesOn=${(turn) => scoresOfTurn(result, turn)} />
+          ${ending && html`<p class="note">Ended ${ending}</p>`}
+        <//>`
+      }
+      ${result.error !== null && html`<${Field} label="Error"><div class="text code toned error">${failure}</div><//>`}
+      ${expected && html`<${Field} label="Expected"><${Value} of=${expected} diff=${result.diff} side=${isMarked && "removed"} /><//>`}
     </div>
     ${isFilled(result.columns) && html`<div class="padded meta"><${Tags} of=${result.columns} /></div>`}
     ${result.printed && html`<div class="fields"><${Field} label="Printed"><div class="text code">${result.printed}</div><//></div>`}
@@ -63,29 +79,31 @@ function useNeighbours(id, { at, ...view }) {
   const page = useData(place !== null && address(`/runs/${id}/results`, { ...view, offset: first, limit: 3 })).data;
   const link = (to) =>
     page?.results[to - first] && address(resultPath(id, page.results[to - first]), { ...view, at: to });
-  const back = address(`/runs/${id}`, { ...view, offset: Math.floor(place / PAGE) * PAGE || null });
+  const list = report?.runs.length === 1 ? "/" : `/runs/${id}`;
   return {
-    back,
+    back: address(list, { ...view, offset: Math.floor(place / PAGE) * PAGE || null }),
+    row: page?.results[place - first] && resultPath(id, page.results[place - first]),
     previous: link(place - 1),
     next: link(place + 1),
     label: page && `${whole(place + 1)} of ${whole(page.total)}`,
   };
 }
 
-export function Result({ id, position, repeat, query }) {
+export function Result({ id, position, repeat, query: { span, ...query } }) {
   const [run, result] = [useData(`/runs/${id}`).data, useData(resultPath(id, { position, repeat }))];
-  const { back, previous, next, label } = useNeighbours(id, query);
-  useKeys({ j: () => next && go(next), k: () => previous && go(previous), Escape: () => go(back) });
+  const { back, row = resultPath(id, { position, repeat }), previous, next, label } = useNeighbours(id, query);
+  useKeys({ j: () => next && go(next), k: () => previous && go(previous), Escape: () => go(back, { row }) });
   useTitle(result.data?.case_id ?? "Result");
   const step = (to, name, key) =>
     html`<button disabled=${!to} onClick=${() => go(to)}>${name} <kbd>${key}</kbd></button>`;
+  const addressOf = (it) => address(resultPath(id, { position, repeat: it.repeat }), query);
   const other = (it) =>
-    html`<${Link} to=${resultPath(id, { position, repeat: it.repeat })} class="badge ${it.status}"
+    html`<${Link} to=${addressOf(it)} class="badge ${it.status}"
       aria-label="Repeat ${it.repeat}, ${it.status}" aria-current=${String(it.repeat) === repeat ? "page" : null}>#${it.repeat}<//>`;
   const draw = (it) => html`<div class="heading">
       <div>
-        <p class="meta"><${Link} to=${back}>← ${run && html`<${RunName} run=${run} />`} <code>${id}</code><//></p>
-        <h1>${it.case_id} <${Badge} kind=${it.status} /></h1>
+        <p class="meta"><${Link} to=${back} row=${row}>← ${run && html`<${RunName} run=${run} />`} <code>${id}</code><//></p>
+        <h1><bdi>${it.case_id}</bdi> <${Badge} kind=${it.status} /></h1>
         <p class="meta">
           ${it.latency_ms !== null && html`<span>${it.shown.latency_ms}</span>`}
           ${it.cost_usd !== null && html`<span>${it.shown.cost_usd}</span>`}
@@ -101,6 +119,8 @@ export function Result({ id, position, repeat, query }) {
         <ul class="scores">${it.scores.map((score, at) => html`<${Score} score=${score} badge=${it.badges[at]} />`)}</ul>
       <//>
     </div>
-    <${Waterfall} traces=${it.traces} />`;
-  return html`<${Loaded} from=${result}>${draw}<//>`;
+    <${Steps} steps=${it.steps} />
+    ${it.repeats.length > 1 && html`<${Repeats} id=${id} position=${position} link=${(other, text) => html`<${Link} to=${addressOf(other)}>${text}<//>`} />`}
+    <${Waterfall} traces=${it.traces} chosenId=${span} />`;
+  return html`<${Loaded} from=${result}>${(it) => html`<${Pictures} of=${it}>${draw(it)}<//>`}<//>`;
 }

@@ -7,17 +7,25 @@ import { html } from "app/html.js";
 import { useKeys } from "app/keys.js";
 import { Badge, Card, Loaded, openRow, Pager, Select } from "app/parts.js";
 import { address, amend, Link, resultPath } from "app/router.js";
+import { Clamped } from "app/values.js";
 import { useRef } from "preact/hooks";
 
-const FILTERS = ["q", "status", "category", "difficulty", "scorer", "from", "below"];
-const NO_FILTERS = Object.fromEntries(FILTERS.map((key) => [key, null]));
-/** A report file holds whole texts, and a cell shows only two lines. */
-const CELL_LENGTH = 300;
+export const NO_CELL = { expected: null, predicted: null, no_label: null };
+export const NO_RANGE = { scorer: null, from: null, below: null };
+const NO_FILTERS = { q: null, status: null, category: null, difficulty: null, cause: null, ...NO_CELL, ...NO_RANGE };
+export const NO_LABEL = "(no label)";
 
-export const filter = (changes, options) => amend({ ...changes, offset: null }, options);
+const filter = (changes, options) => amend({ ...changes, offset: null }, options);
+
+/** Filters the results from elsewhere on the page, and brings them into view. */
+export function showOnly(changes) {
+  filter(changes);
+  document.querySelector(".listing").scrollIntoView();
+}
+
 export const ScoreBadge = ({ badge }) => html`<span class="score ${badge.status}">${badge.label}</span>`;
 
-function Filters({ run, query, difficulties }) {
+function Filters({ run, query, counts, difficulties }) {
   const search = useRef();
   useKeys({ "/": () => search.current.focus() });
   const tab = (status, label, amount) =>
@@ -28,17 +36,15 @@ function Filters({ run, query, difficulties }) {
     names.length > 0 &&
     html`<${Select} label=${key} value=${query[key]} onPick=${(value) => filter({ [key]: value })}
       options=${[["", all], ...names.map((name) => [name, name])]} />`;
-  const range = () =>
-    [query.from ?? 0, query.below ?? 1].map((end) => tick(onScale(own(run.scorers, query.scorer), end))).join(" – ");
+  const total = counts && Object.values(counts).reduce((sum, amount) => sum + amount);
   return html`<div class="filters">
     <div class="tabs">
-      ${tab(null, "all", run.total)}${STATUSES.map(([status, key]) => run[key] > 0 && tab(status, key, run[key]))}
+      ${tab(null, "all", total)}${STATUSES.map(([status, key]) => run[key] > 0 && tab(status, key, counts?.[key]))}
     </div>
     ${choice("category", "All categories", Object.keys(run.categories))}
     ${choice("difficulty", "Any difficulty", difficulties)}
-    ${query.scorer && html`<span class="tag"><span>${query.scorer}</span> ${range()}</span>`}
-    ${FILTERS.some((key) => query[key]) && html`<button class="link" onClick=${() => filter(NO_FILTERS)}>Clear</button>`}
-    <input ref=${search} type="search" aria-label="Search" placeholder="Search inputs, outputs and reasons" value=${query.q ?? ""}
+    ${Object.keys(NO_FILTERS).some((key) => query[key]) && html`<button class="link" onClick=${() => filter(NO_FILTERS)}>Clear</button>`}
+    <input ref=${search} type="search" aria-label="Search" placeholder="Search the results" value=${query.q ?? ""}
       onInput=${(event) => filter({ q: event.target.value }, { replace: true })}
       onKeyDown=${(event) => event.key === "Enter" && event.target.blur()} />
   </div>`;
@@ -52,7 +58,22 @@ function Heading({ query, sort, first = "asc", children, ...attributes }) {
   </th>`;
 }
 
-const Clamped = ({ text, kind = "" }) => html`<div class="clamped ${kind}">${text.slice(0, CELL_LENGTH)}</div>`;
+/** The filters that were chosen elsewhere on the page. */
+function Chosen({ run, query, group }) {
+  const chip = (name, text, changes) => html`<span class="tag">
+    <span>${name}</span> <bdi>${text}</bdi> <button class="link" aria-label="Remove the filter of ${name}" onClick=${() => filter(changes)}>×</button>
+  </span>`;
+  const ends = [query.from ?? 0, query.below ?? 1].map((end) => tick(onScale(own(run.scorers, query.scorer), end)));
+  const predicted = query.no_label ? NO_LABEL : query.predicted;
+  const chips = [
+    query.cause && chip("cause", group?.cause ?? query.cause, { cause: null }),
+    query.expected && chip("expected", query.expected, { expected: null }),
+    predicted && chip("predicted", predicted, { predicted: null, no_label: null }),
+    query.scorer && chip(query.scorer, ends.join(" – "), NO_RANGE),
+    group?.rerun && html`<span>Run these again: <code class="command">${group.rerun}</code></span>`,
+  ];
+  return chips.some(Boolean) && html`<p class="meta chosen">${chips}</p>`;
+}
 
 function Table({ run, query, page }) {
   const scorers = Object.keys(run.scorers);
@@ -64,7 +85,7 @@ function Table({ run, query, page }) {
     return html`<tr key="${result.position} ${result.repeat}" onClick=${openRow}>
       <td><${Badge} kind=${result.status} /></td>
       <td class="case">
-        <${Link} class="row-link" to=${address(resultPath(run.id, result), { ...view, at: page.offset + at })}>${result.case_id}<//>
+        <${Link} class="row-link" to=${address(resultPath(run.id, result), { ...view, at: page.offset + at })}><bdi>${result.case_id}</bdi><//>
         ${run.repeat > 1 && html` <span class="muted">#${result.repeat}</span>`}
         <div class="note">${[result.category, result.difficulty].filter(Boolean).join(" · ")}</div>
       </td>
@@ -90,7 +111,7 @@ function Table({ run, query, page }) {
   </table></div>`;
 }
 
-export function Results({ run, query, version, difficulties }) {
+export function Results({ run, query, version, difficulties, group }) {
   const results = useData(address(`/runs/${run.id}/results`, query), { version });
   const none =
     run.total > 0
@@ -101,8 +122,9 @@ export function Results({ run, query, version, difficulties }) {
   const draw = (page) =>
     html`${page.total === 0 ? html`<p class="padded muted">${none}</p>` : html`<${Table} run=${run} query=${query} page=${page} />`}
       <${Pager} page=${page} />`;
-  return html`<${Card} title=${results.data ? count(results.data.total, "result") : "Results"}
-    aside=${html`<${Filters} run=${run} query=${query} difficulties=${difficulties} />`}>
+  return html`<${Card} class="listing" title=${results.data ? count(results.data.total, "result") : "Results"}
+    aside=${html`<${Filters} run=${run} query=${query} counts=${results.data?.counts} difficulties=${difficulties} />`}>
+    <${Chosen} run=${run} query=${query} group=${group} />
     <div aria-busy=${results.isStale}><${Loaded} from=${results}>${draw}<//></div>
   <//>`;
 }

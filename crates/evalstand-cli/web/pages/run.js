@@ -6,8 +6,9 @@ import { useData } from "app/data.js";
 import { count, measuresOf, own, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { report } from "app/offline.js";
+import { Causes, useCauses } from "app/pages/causes.js";
 import { Metrics } from "app/pages/metrics.js";
-import { filter, Results } from "app/pages/results.js";
+import { NO_RANGE, Results, showOnly } from "app/pages/results.js";
 import { RunName, RunState } from "app/pages/runs.js";
 import { Card, Loaded, Notice, Origin, Stat } from "app/parts.js";
 import { address, Link, useTitle } from "app/router.js";
@@ -57,7 +58,7 @@ function Measure({ run, measure: { name, scorer, of }, bins, judge, query }) {
   const { shown, errors, n, skipped } = of(run);
   const bounds = (bin) => ({ scorer, from: bin.from?.toString(), below: bin.below?.toString() });
   const isChosen = (bin) => Object.entries(bounds(bin)).every(([key, value]) => query[key] === value);
-  const pick = (bin) => filter(isChosen(bin) ? { scorer: null, from: null, below: null } : bounds(bin));
+  const pick = (bin) => showOnly(isChosen(bin) ? NO_RANGE : bounds(bin));
   return html`<${Stat} label=${name} value=${shown.mean} suffix=${shown.suffix}>
     <p class="note">95%: ${shown.ci95}${skipped > 0 && ` · on ${whole(n)} of ${count(run.total, "result")}`}${errors > 0 && html` · <span class="toned error">${whole(errors)} missing</span>`}</p>
     ${scorer === undefined && html`<${Counts} run=${run} />`}
@@ -78,7 +79,7 @@ function Categories({ run, chosen }) {
   };
   const row = ([name, group]) => html`<tr>
     <th scope="row"><button class="link" aria-pressed=${name === chosen}
-      onClick=${() => filter({ category: name === chosen ? null : name })}>${name}</button></th>
+      onClick=${() => showOnly({ category: name === chosen ? null : name })}>${name}</button></th>
     <td class="number">${whole(group.total)}${group.errors > 0 && html` <span class="toned error">(${count(group.errors, "error")})</span>`}</td>
     ${measures.map((measure) => cell(group, measure))}
   </tr>`;
@@ -102,6 +103,7 @@ function LeftOut({ run: { left_out: counts, total, id, stored } }) {
 export function RunBody({ run, query }) {
   const version = `${run.status} ${run.total}`;
   const breakdown = useData(`/runs/${run.id}/breakdown`, { version }).data;
+  const causes = useCauses(run, version);
   const hasJudges = !report && run.status !== "running" && Object.values(run.scorers).some((it) => it.judge);
   const appraisal = useData(hasJudges && `/runs/${run.id}/judges`);
   const measure = (it) => html`<${Measure} run=${run} measure=${it} query=${query}
@@ -110,10 +112,12 @@ export function RunBody({ run, query }) {
   return html`${run.status === "incomplete" && html`<${Notice} kind="error" text="This run stopped early, so its figures cover only the results that came in." />`}
     ${run.left_out && html`<${LeftOut} run=${run} />`}
     ${appraisal.error && html`<${Notice} kind="error" text="The judges' standing is unknown: ${appraisal.error}" />`}
+    <${Causes} run=${run} causes=${causes} chosen=${query.cause} />
     <${Card}><div class="panels figures">${measuresOf([run]).map(measure)}</div><${Facts} run=${run} /><//>
-    <${Metrics} run=${run} />
+    <${Metrics} run=${run} query=${query} />
     <${Categories} run=${run} chosen=${query.category} />
-    <${Results} run=${run} query=${query} version=${version} difficulties=${breakdown?.difficulties ?? []} />`;
+    <${Results} run=${run} query=${query} version=${version} difficulties=${breakdown?.difficulties ?? []}
+      group=${causes.data?.groups.find(({ key }) => key === query.cause)} />`;
 }
 
 export function RunHeading({ run }) {

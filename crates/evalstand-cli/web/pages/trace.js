@@ -2,8 +2,9 @@
 
 import { whole } from "app/format.js";
 import { html, percentOf } from "app/html.js";
-import { Card, Field, Tags, Text } from "app/parts.js";
-import { useState } from "preact/hooks";
+import { Card, Tags } from "app/parts.js";
+import { amend } from "app/router.js";
+import { Field, Text, Value } from "app/values.js";
 
 /** Each span under its parent, with its depth. */
 function inTreeOrder(traces) {
@@ -30,19 +31,21 @@ function Details({ span }) {
     finish: span.finish_reason,
     from: span.reused && "an earlier run",
   };
-  const field = (label, value) =>
-    value !== null && value !== "" && html`<${Field} label=${label}><${Text} value=${value} /><//>`;
+  const field = (label, drawn) => drawn && html`<${Field} label=${label}><${Value} of=${drawn} /><//>`;
+  const call = (it) =>
+    html`<${Field} label="Calls ${it?.name ?? "a tool"}"><${Text} value=${it?.arguments ?? it} /><//>`;
   return html`<div class="span-details">
     <p class="meta"><strong>${span.name}</strong><${Tags} of=${Object.fromEntries(Object.entries(facts).filter(([, it]) => it))} /></p>
-    ${span.turns?.map(([label, text]) => field(label, text)) ?? field("Input", span.input)}
-    ${field(span.model ? "Reply" : "Output", span.output)}
-    ${span.tool_calls.map((call) => field(`Calls ${call?.name ?? "a tool"}`, call?.arguments ?? call))}
+    ${field(span.model ? "Request" : "Input", span.shown.input)}
+    ${field(span.model ? "Reply" : "Output", span.shown.output)}
+    ${span.tool_calls.map(call)}
     ${span.error && html`<${Field} label="Error"><div class="text code toned error">${span.error}</div><//>`}
   </div>`;
 }
 
-export function Waterfall({ traces }) {
-  const [chosen, choose] = useState(traces.find((it) => it.error) ?? traces.find((it) => it.model) ?? traces[0]);
+export function Waterfall({ traces, chosenId }) {
+  const preferred = [(it) => it.id === chosenId, (it) => it.error, (it) => it.model, () => true];
+  const chosen = preferred.map((fits) => traces.find(fits)).find(Boolean);
   if (traces.length === 0) {
     return html`<${Card} title="Trace"><p class="padded muted">
       Nothing was traced. Model calls appear here, and so does each <code>with trace("name")</code> of the task.
@@ -55,7 +58,7 @@ export function Waterfall({ traces }) {
       left: percentOf(span.start_ms / end),
       width: percentOf((timeTaken(span) ?? end - span.start_ms) / end),
     };
-    return html`<button class="span ${kind}" aria-pressed=${span === chosen} onClick=${() => choose(span)}>
+    return html`<button class="span ${kind}" aria-pressed=${span === chosen} onClick=${() => amend({ span: span.id }, { replace: true })}>
       <span class="name" style=${{ paddingLeft: `${Math.min(depth, 10) * 14}px` }}>${span.name} <span class="muted">${span.model}</span></span>
       <span class="lane"><i style=${place} /></span>
       <span class="number muted">${span.cached ? "cached" : span.duration_ms === null ? "never ended" : span.shown.duration_ms}</span>

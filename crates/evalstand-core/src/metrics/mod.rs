@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 pub use figures::{Confusion, MetricSummary, RunMetrics};
 pub(crate) use label::Label;
-pub use predictions::{Labels, Predictions};
+pub use predictions::{Guess, Labels, Predictions};
 use serde::{Deserialize, Serialize};
 
 use crate::scorers::Rule;

@@ -37,11 +37,28 @@ impl Predictions {
     }
 }
 
+/// The label that one result was to have, and the one that it gave.
+#[derive(Clone, Copy, Debug)]
+pub struct Guess([Label; 2]);
+
+impl Guess {
+    /// `None` for a result that is in no row of the confusion matrix.
+    pub fn of(result: &CaseResult) -> Option<Self> {
+        let predicted = Label::predicted(&result.output).ok().filter(|_| result.error.is_none())?;
+        Some(Self([Label::named(&label::expected(&result.case).ok()?), predicted]))
+    }
+}
+
 /// The labels that the cases of a run expect. No other label is known.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Labels(BTreeMap<Label, String>);
 
 impl Labels {
+    /// The row and the column of `guess` in the confusion matrix. An output that is no known label has no name.
+    pub fn cell_of(&self, Guess([expected, predicted]): Guess) -> Option<(&String, Option<&String>)> {
+        Some((self.name_of(expected)?, self.name_of(predicted)))
+    }
+
     pub(crate) fn learn(&mut self, name: &str) -> Label {
         let label = Label::named(name);
         if !self.are_too_many() {

@@ -3,12 +3,14 @@
 use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
 
+use evalstand_core::metrics::Guess;
 use evalstand_core::summary::Summary;
 use evalstand_core::tally::Tally;
-use evalstand_core::{CaseResult, Status, value};
+use evalstand_core::{CaseResult, Status};
 use indexmap::IndexSet;
-use rusqlite::Row;
+use rusqlite::{Connection, Row};
 
+use super::search::searchable;
 use crate::labels::Tickets;
 use crate::store::{Result, Run, RunStatus, Store, WHOLE, read_whole};
 
@@ -41,6 +43,7 @@ pub(super) struct Entry {
     pub status: Status,
     pub category: Option<usize>,
     pub difficulty: Option<usize>,
+    pub guess: Option<Guess>,
     pub latency_ms: Option<f64>,
     pub cost_usd: Option<f64>,
     /// In the order of the tally's scorers. It may be shorter.
@@ -146,6 +149,7 @@ impl RunIndex {
             status: result.status(),
             category: result.case.category().map(|name| number_of(&name, &mut self.categories)),
             difficulty: result.case.difficulty().map(|name| number_of(&name, &mut self.difficulties)),
+            guess: self.tally.labels.as_ref().and_then(|_| Guess::of(result)),
             latency_ms: result.latency_ms,
             cost_usd: evalstand_core::Usage::of(&result.traces).whole_cost_usd(),
             values: self.tally.scorers.iter().map(|column| value_of(&column.name)).collect(),
@@ -169,9 +173,9 @@ impl Store {
              ORDER BY results.rowid",
             run.key
         );
-        let read = |row: &Row| {
+        let read = |row: &Row, connection: &Connection| {
             let last = row.as_ref().column_count() - 1;
-            Ok((row.get(last - 1)?, row.get::<_, i64>(last)?, read_whole(row)?))
+            Ok((row.get(last - 1)?, row.get::<_, i64>(last)?, read_whole(row, connection)?))
         };
         self.select(run, &columns, &selection, read, |(row, fingerprint, result)| {
             visit(row, fingerprint.cast_unsigned(), result);
@@ -183,19 +187,4 @@ impl Store {
 
 fn number_of(name: &str, names: &mut IndexSet<String>) -> usize {
     names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.into()).0)
-}
-
-/// What every search looks through: the case, the output, custom columns, errors and reasons, in lower case.
-pub fn searchable(result: &CaseResult) -> String {
-    let values = [&result.case.input, &result.case.expected, &result.output];
-    let values = values.into_iter().chain(result.case.metadata.values()).chain(result.columns.values());
-    let values = values.filter(|value| !value.is_null()).map(value::display);
-    let remarks = result.scores.iter().filter_map(|score| score.error.as_deref().or(score.reason()));
-    let remarks = remarks.chain(result.error.as_ref().map(|failure| failure.message.as_str()));
-    let mut text = result.case.id.clone();
-    for part in values.chain(remarks.map(Into::into)) {
-        text.push('\n');
-        text.push_str(&part);
-    }
-    text.to_lowercase()
 }

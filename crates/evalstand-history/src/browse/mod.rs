@@ -6,6 +6,7 @@
 mod histogram;
 mod index;
 mod query;
+mod search;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,8 +15,9 @@ use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::histogram::{Bin, Histogram};
-pub use self::index::{RunIndex, searchable};
+pub use self::index::RunIndex;
 pub use self::query::{Found, Order, Query};
+pub use self::search::{searchable, simplified};
 use crate::store::{Result, Run, RunStatus, Store, read_run};
 
 /// Past this many bytes, the indexes that were used longest ago are dropped.

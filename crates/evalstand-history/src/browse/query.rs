@@ -3,11 +3,13 @@
 use std::cmp::Ordering;
 use std::collections::HashSet;
 
+use evalstand_core::tally::Counts;
 use evalstand_core::{Status, suggest};
 use indexmap::IndexSet;
 use serde::Deserialize;
 
-use super::index::{Entry, RunIndex, searchable};
+use super::index::{Entry, RunIndex};
+use super::search::{searchable, simplified};
 use crate::store::{Result, Run, Store, Which};
 
 type SortKey = Box<dyn Fn(&Entry) -> Option<f64>>;
@@ -16,7 +18,7 @@ type SortKey = Box<dyn Fn(&Entry) -> Option<f64>>;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Query {
-    /// Text to find in what is [`searchable`], in any letter case.
+    /// Text to find in what is [`searchable`], once it is [`simplified`].
     pub q: Option<String>,
     /// How the result ended.
     pub status: Option<Status>,
@@ -26,6 +28,12 @@ pub struct Query {
     pub difficulty: Option<String>,
     /// The key of a group of failures.
     pub cause: Option<String>,
+    /// The row of the confusion matrix.
+    pub expected: Option<String>,
+    /// Its column.
+    pub predicted: Option<String>,
+    /// Its column of outputs that are no known label.
+    pub no_label: bool,
     /// A scorer that gave the result a value.
     pub scorer: Option<String>,
     /// The lowest value of that scorer.
@@ -54,6 +62,8 @@ pub enum Order {
 pub struct Found {
     /// How many match in all.
     pub total: usize,
+    /// How many of each status match, whichever status was asked for.
+    pub counts: Counts,
     /// The position and the repeat of each on the page.
     pub places: Vec<(usize, u32)>,
 }
@@ -100,7 +110,7 @@ impl RunIndex {
         let column = query.scorer.as_deref().map(|name| self.column(name));
         let range = query.from.unwrap_or(f64::NEG_INFINITY)..query.below.unwrap_or(f64::INFINITY);
         found.retain(|entry| {
-            query.status.is_none_or(|status| entry.status == status)
+            self.is_in_cell(entry, query)
                 && is_named(&query.category, entry.category, &self.categories)
                 && is_named(&query.difficulty, entry.difficulty, &self.difficulties)
                 && column.is_none_or(|at| entry.value(at).is_some_and(|value| range.contains(&value)))
@@ -111,6 +121,9 @@ impl RunIndex {
                 groups.flat_map(|it| it.units).map(|it| (it.position, it.repeat)).collect();
             found.retain(|entry| places.contains(&(entry.position, entry.repeat)));
         }
+        let mut counts = Counts::default();
+        found.iter().for_each(|entry| counts.add(entry.status));
+        found.retain(|entry| query.status.is_none_or(|status| entry.status == status));
         let key = self.sort_key(query.sort.as_deref().unwrap_or_default());
         let sign = if query.order == Order::Desc { -1.0 } else { 1.0 };
         let keyed = |entry: &Entry| {
@@ -127,7 +140,19 @@ impl RunIndex {
             found.truncate(end);
         }
         found.sort_unstable_by(order);
-        Ok(Found { total, places: found.into_iter().skip(offset).map(|(_, place)| place).collect() })
+        Ok(Found { total, counts, places: found.into_iter().skip(offset).map(|(_, place)| place).collect() })
+    }
+
+    fn is_in_cell(&self, entry: &Entry, query: &Query) -> bool {
+        if query.expected.is_none() && query.predicted.is_none() && !query.no_label {
+            return true;
+        }
+        let cell = self.tally.labels.as_ref().zip(entry.guess).and_then(|(labels, it)| labels.cell_of(it));
+        cell.is_some_and(|(expected, predicted)| {
+            query.expected.as_ref().is_none_or(|name| name == expected)
+                && query.predicted.as_ref().is_none_or(|name| Some(name) == predicted)
+                && !(query.no_label && predicted.is_some())
+        })
     }
 
     /// A scorer that never gave a value has a column beyond every entry's.
@@ -150,7 +175,7 @@ impl RunIndex {
     }
 
     fn searched(&self, store: &Store, run: &Run, text: &str) -> Result<Vec<&Entry>> {
-        let text = text.to_lowercase();
+        let text = simplified(text);
         if text.is_empty() {
             return Ok(self.entries.iter().collect());
         }

@@ -2,6 +2,7 @@
 
 mod error;
 mod failures;
+mod images;
 mod namesakes;
 mod packed;
 mod parts;

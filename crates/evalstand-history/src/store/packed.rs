@@ -1,6 +1,7 @@
 //! Stores long JSON compressed. Each request of a conversation or an agent repeats the one before, so as
 //! plain text a result would grow with the square of its steps.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::io::{self, Write};
 
@@ -25,7 +26,10 @@ const FAILED_TOOL: &str = r#","failed_tool":"#;
 
 /// `value` as JSON: its own, or an object whose first key holds that compressed.
 pub(super) fn pack(value: &impl Serialize) -> rusqlite::Result<String> {
-    let json = super::write::json(value)?;
+    pack_json(super::write::json(value)?)
+}
+
+fn pack_json(json: String) -> rusqlite::Result<String> {
     if json.len() <= LONGEST_PLAIN {
         return Ok(json);
     }
@@ -34,9 +38,10 @@ pub(super) fn pack(value: &impl Serialize) -> rusqlite::Result<String> {
     Ok(format!("{START}{}\"}}", BASE64_STANDARD.encode(bytes)))
 }
 
-/// [`pack`], with a second key that names the [`failed_tool`], so that failures are grouped without unpacking.
-pub(super) fn pack_spans(spans: &[Span]) -> rusqlite::Result<String> {
-    let mut stored = pack(&spans)?;
+/// Packs the `json` of `spans`, with a second key that names the [`failed_tool`], so that failures are grouped
+/// without unpacking.
+pub(super) fn pack_spans(json: String, spans: &[Span]) -> rusqlite::Result<String> {
+    let mut stored = pack_json(json)?;
     if let Some(call) = stored.starts_with(START).then(|| failed_tool(spans)).flatten() {
         stored.insert_str(stored.len() - 1, &format!("{FAILED_TOOL}{}", Value::from(&*call.name)));
     }
@@ -72,9 +77,13 @@ fn compress(plain: &[u8]) -> io::Result<Vec<u8>> {
 
 /// Reads what [`pack`] wrote.
 pub(super) fn unpack<T: DeserializeOwned>(stored: &str) -> io::Result<T> {
+    Ok(value::from_own_json(&unpacked_json(stored)?)?)
+}
+
+pub(super) fn unpacked_json(stored: &str) -> io::Result<Cow<'_, str>> {
     let Some((packed, _)) = stored.strip_prefix(START).and_then(|rest| rest.split_once('"')) else {
-        return Ok(value::from_own_json(stored)?);
+        return Ok(stored.into());
     };
     let plain = decode_all(&*BASE64_STANDARD.decode(packed).map_err(io::Error::other)?)?;
-    Ok(value::from_own_json(str::from_utf8(&plain).map_err(io::Error::other)?)?)
+    Ok(String::from_utf8(plain).map_err(io::Error::other)?.into())
 }

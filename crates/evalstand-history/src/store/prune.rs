@@ -32,6 +32,7 @@ impl Store {
             }
         }
         self.with(|it| it.execute("DELETE FROM cases WHERE key NOT IN (SELECT case_key FROM results)", []))?;
+        self.with(|it| it.execute("DELETE FROM images WHERE hash NOT IN (SELECT hash FROM image_uses)", []))?;
         let unused = "DELETE FROM files WHERE command NOT IN (SELECT value FROM origins, json_each(record, '$.commands'))";
         // Rewriting the file keeps writers waiting and needs free space. Without it, later runs use the room.
         if self.runs(None, usize::MAX)?.iter().all(|run| run.status != RunStatus::Running) {
@@ -46,7 +47,7 @@ impl Store {
         self.drop_replies(run)?;
         self.with(|connection| {
             let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for table in ["results", "held", "origins"] {
+            for table in ["results", "held", "origins", "image_uses"] {
                 commit.execute(&format!("DELETE FROM {table} WHERE run = ?"), [run.key])?;
             }
             commit.execute("DELETE FROM runs WHERE key = ?", [run.key])?;

@@ -10,10 +10,11 @@ use evalstand_core::tally::Tally;
 use evalstand_core::value::{self, Value};
 use evalstand_core::{Case, CaseResult};
 use rusqlite::types::FromSqlError;
-use rusqlite::{Row, params};
+use rusqlite::{Connection, Row, params};
 use serde::de::DeserializeOwned;
 
-use super::packed::unpack;
+use super::images::put_back;
+use super::packed::{unpack, unpacked_json};
 use super::{Result, Run, RunStatus, Store, StoreError};
 
 /// What a variant's name follows, wherever it stands for a run.
@@ -141,7 +142,7 @@ impl Store {
     pub fn tally(&self, run: &Run) -> Result<Tally> {
         let mut tally = Tally::measuring(&run.info.metric_names);
         let labels = if tally.labels.is_some() { "expected, output" } else { "NULL, NULL" };
-        let read = |row: &Row| {
+        let read = |row: &Row, _: &Connection| {
             let category: Option<String> = row.get(8)?;
             let mut case =
                 Case { id: row.get(6)?, scorers: json(row, 9)?, metadata: json(row, 10)?, ..Case::default() };
@@ -149,7 +150,9 @@ impl Store {
                 case.metadata.entry("category").or_insert(Value::String(name));
             }
             case.expected = json(row, 11)?;
-            let result = CaseResult { output: json(row, 12)?, ..read_scores(row, case)? };
+            let spans = row.get_ref(5)?.as_str_or_null()?.map_or(Ok(Vec::new()), unpack);
+            let traces = spans.map_err(FromSqlError::other)?;
+            let result = CaseResult { output: json(row, 12)?, traces, ..read_scores(row, case)? };
             Ok((result, row.get::<_, i64>(7)?.cast_unsigned()))
         };
         self.select(
@@ -171,7 +174,7 @@ impl Store {
         run: &Run,
         more_columns: &str,
         selection: &str,
-        read: impl Fn(&Row) -> rusqlite::Result<T>,
+        read: impl Fn(&Row, &Connection) -> rusqlite::Result<T>,
         mut visit: impl FnMut(T) -> ControlFlow<B>,
     ) -> Result<Option<B>> {
         self.with(|connection| {
@@ -181,7 +184,7 @@ impl Store {
             ))?;
             let mut rows = query.query([run.key])?;
             while let Some(row) = rows.next()? {
-                if let ControlFlow::Break(reason) = visit(read(row)?) {
+                if let ControlFlow::Break(reason) = visit(read(row, connection)?) {
                     return Ok(Some(reason));
                 }
             }
@@ -243,31 +246,33 @@ fn read_scores(row: &Row, case: Case) -> rusqlite::Result<CaseResult> {
         latency_ms: row.get(2)?,
         scores: json(row, 3)?,
         error: json(row, 4)?,
-        traces: row
-            .get_ref(5)?
-            .as_str_or_null()?
-            .map_or(Ok(Vec::new()), unpack)
-            .map_err(FromSqlError::other)?,
         case: Arc::new(case),
         ..CaseResult::default()
     })
 }
 
-pub(crate) fn read_whole(row: &Row) -> rusqlite::Result<CaseResult> {
+pub(crate) fn read_whole(row: &Row, connection: &Connection) -> rusqlite::Result<CaseResult> {
+    let value = |column| with_images::<Value>(row.get_ref(column)?.as_str()?, connection);
+    let spans = |stored| with_images(&unpacked_json(stored).map_err(FromSqlError::other)?, connection);
     let case = Case {
         id: row.get(6)?,
-        input: json(row, 7)?,
-        expected: json(row, 8)?,
+        input: value(7)?,
+        expected: value(8)?,
         metadata: json(row, 9)?,
         scorers: json(row, 14)?,
     };
     Ok(CaseResult {
-        output: json(row, 10)?,
+        output: value(10)?,
+        traces: row.get_ref(5)?.as_str_or_null()?.map_or(Ok(Vec::new()), spans)?,
         printed: row.get::<_, Option<String>>(11)?.unwrap_or_default(),
         columns: json(row, 12)?,
         converted: row.get(13)?,
         ..read_scores(row, case)?
     })
+}
+
+fn with_images<T: DeserializeOwned>(json: &str, connection: &Connection) -> rusqlite::Result<T> {
+    Ok(value::from_own_json(&put_back(json, connection)?).map_err(FromSqlError::other)?)
 }
 
 /// A JSON column, in which SQL's NULL stands for an empty value.

@@ -7,6 +7,7 @@ use rusqlite::{Connection, Statement, TransactionBehavior, params};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::images::set_aside;
 use super::packed::pack_spans;
 use super::{Result, Run, Store};
 
@@ -85,7 +86,11 @@ fn add_results<'a>(
     let mut add_result =
         commit.prepare_cached("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     for (run, result) in results {
-        let case_key = case_key(&result.case, &mut add_case, &mut find_case)?;
+        let short = |json| set_aside(json, run, commit);
+        let spans = || pack_spans(short(json(&result.traces)?)?, &result.traces);
+        let (spans, output) =
+            ((!result.traces.is_empty()).then(spans).transpose()?, short(json(&result.output)?)?);
+        let case_key = case_key(&result.case, &mut add_case, &mut find_case, short)?;
         add_result.execute(params![
             run.key,
             result.position as i64,
@@ -96,8 +101,8 @@ fn add_results<'a>(
             result.latency_ms,
             json(&result.scores)?,
             result.error.as_ref().map(json).transpose()?,
-            (!result.traces.is_empty()).then(|| pack_spans(&result.traces)).transpose()?,
-            json(&result.output)?,
+            spans,
+            output,
             Some(&result.printed).filter(|printed| !printed.is_empty()),
             (!result.columns.is_empty()).then(|| json(&result.columns)).transpose()?,
             result.converted,
@@ -107,7 +112,12 @@ fn add_results<'a>(
 }
 
 /// The key of a case that was already stored, or `None` when it has just been added.
-fn case_key(case: &Case, add: &mut Statement, find: &mut Statement) -> rusqlite::Result<Option<i64>> {
+fn case_key(
+    case: &Case,
+    add: &mut Statement,
+    find: &mut Statement,
+    short: impl Fn(String) -> rusqlite::Result<String>,
+) -> rusqlite::Result<Option<i64>> {
     let [input, expected, metadata] = [json(&case.input)?, json(&case.expected)?, json(&case.metadata)?];
     let scorers = (!case.scorers.is_empty()).then(|| json(&case.scorers)).transpose()?;
     let digest = [&input, &expected, &metadata]
@@ -120,8 +130,8 @@ fn case_key(case: &Case, add: &mut Statement, find: &mut Statement) -> rusqlite:
         digest,
         fingerprint,
         case.category(),
-        input,
-        expected,
+        short(input)?,
+        short(expected)?,
         metadata,
         scorers
     ])? == 1

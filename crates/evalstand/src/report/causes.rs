@@ -95,7 +95,7 @@ pub(crate) fn results_at(
 }
 
 /// "12 errors", or "12 failed in 4 cases".
-pub(super) fn size(group: &Group) -> String {
+pub fn size(group: &Group) -> String {
     let results = match group.status {
         Status::Error => count(group.count, "error"),
         _ => format!("{} failed", group.count),
@@ -106,7 +106,8 @@ pub(super) fn size(group: &Group) -> String {
     }
 }
 
-pub(super) fn growth(group: &Group) -> Cell {
+/// What became of `group` since the baseline.
+pub fn growth(group: &Group) -> Cell {
     let Some(growth) = group.baseline else { return Cell::default() };
     let before = count(growth.case_count, "case");
     match growth.change {

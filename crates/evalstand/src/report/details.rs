@@ -5,6 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use evalstand_core::conversation::{Course, Ending};
+use evalstand_core::image;
 use evalstand_core::value::{self, Value};
 use evalstand_core::{CaseResult, Failure, Role, Score, Span, SpanKind};
 use evalstand_history::compared::FlipOutputs;
@@ -39,20 +40,24 @@ pub(super) fn conversation_fields(result: &CaseResult) -> Option<Vec<Field>> {
         let is_minor = last > BRIEF_TURNS && ![1, last].contains(&said.turn) && !is_named(said.turn);
         Field { is_minor, ..said.into() }
     };
-    let ending = Course::of(&result.traces).and_then(|course| {
-        let (cause, turns) = (course.ended?, count(course.turns, "turn"));
-        let mut text = match cause {
-            Ending::Script => format!("with the script, after {turns}"),
-            Ending::User => format!("by the user, after {turns}"),
-            Ending::MaxTurns => format!("at max_turns, after {turns}"),
-        };
-        if let Some(took) = course.simulator_ms {
-            let cost = course.simulator_cost_usd.map_or("unpriced".into(), dollars);
-            text += &format!(" · simulated user {}, {cost}", duration(took));
-        }
-        Some(Field::new("ended", text).toned(Tone::Dim))
-    });
+    let ending = ending(result).map(|text| Field::new("ended", text).toned(Tone::Dim));
     Some(all.iter().map(field).chain(ending).collect())
+}
+
+/// How the conversation ended, if evalstand held it.
+pub fn ending(result: &CaseResult) -> Option<String> {
+    let course = Course::of(&result.traces)?;
+    let (cause, turns) = (course.ended?, count(course.turns, "turn"));
+    let mut text = match cause {
+        Ending::Script => format!("with the script, after {turns}"),
+        Ending::User => format!("by the user, after {turns}"),
+        Ending::MaxTurns => format!("at max_turns, after {turns}"),
+    };
+    if let Some(took) = course.simulator_ms {
+        let cost = course.simulator_cost_usd.map_or("unpriced".into(), dollars);
+        text += &format!(" · simulated user {}, {cost}", duration(took));
+    }
+    Some(text)
 }
 
 /// An output in one cell of a table.
@@ -76,7 +81,7 @@ pub(super) fn shown(value: &Value) -> String {
     };
     match value {
         Value::String(text) if could_mislead(text) && !text.trim().contains('\n') => value.to_string(),
-        _ => value::display(value).into(),
+        _ => image::named(&value::display(value)).into(),
     }
 }
 
@@ -84,7 +89,7 @@ pub(super) fn shown(value: &Value) -> String {
 pub fn laid_out(value: &Value) -> String {
     match value {
         Value::Object(_) | Value::Array(_) if value::as_opaque(value).is_none() => {
-            turns::as_text(value).unwrap_or_else(|| format!("{value:#}"))
+            turns::as_text(value).unwrap_or_else(|| image::named(&format!("{value:#}")).into())
         }
         _ => shown(value),
     }

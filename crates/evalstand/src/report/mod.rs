@@ -35,9 +35,10 @@ use serde::Serialize;
 use serde::ser::SerializeMap;
 
 pub use self::agreement::{Calibrated, Ranking, calibration_remarks, draw_agreement};
+pub use self::causes::{growth, size};
 pub(crate) use self::causes::{results_at, went_wrong};
 pub use self::conclusion::Conclusion;
-pub use self::details::{explain, laid_out, score_label};
+pub use self::details::{ending, explain, laid_out, score_label};
 pub(crate) use self::early::note_on_saving;
 pub use self::export::{Exported, export_csv, export_jsonl};
 pub use self::failures::{Example, Explanation, FailingRun, FailureGroup, Failures, Theme};
@@ -52,7 +53,7 @@ pub use self::screen::{Line, Screen, Tone, clip, inert};
 pub use self::steps::steps;
 pub use self::table::{Cell, Table};
 pub use self::terminal::Detail;
-pub use self::turns::{Said, turns};
+pub use self::turns::Said;
 
 /// What a command found. As JSON, it is what `--output json` prints.
 #[derive(Serialize)]

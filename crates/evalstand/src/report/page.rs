@@ -124,7 +124,8 @@ impl CasePage {
     /// Two values, with the words that only one of them has marked.
     fn side_by_side(&mut self, sides: [(&str, &Value); 2]) {
         let texts = sides.map(|(_, value)| ends_of(&laid_out(value)).into_owned());
-        let diff = TextDiff::configure().timeout(Duration::from_millis(15)).diff_words(&texts[0], &texts[1]);
+        let diff =
+            TextDiff::configure().timeout(Duration::from_millis(15)).diff_unicode_words(&texts[0], &texts[1]);
         let only_words =
             |tag| diff.iter_all_changes().filter(move |it| it.tag() == tag && it.value().trim() != "");
         let shorter = texts.iter().map(|text| text.split_whitespace().count()).min().unwrap_or(0);

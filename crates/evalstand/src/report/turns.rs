@@ -1,5 +1,8 @@
 //! [`Said`]: the messages of a conversation as every screen and page shows them.
 
+use std::collections::HashMap;
+
+use evalstand_core::image;
 use evalstand_core::transcript::Part;
 use evalstand_core::turns::Turns;
 use evalstand_core::value::{self, Value};
@@ -12,8 +15,10 @@ pub struct Said {
     pub turn: u32,
     /// The message's role.
     pub role: String,
-    /// `text`, `tool_call`, `tool_result`, `tool_error` or `other`.
+    /// `text`, `tool_call`, `tool_result`, `tool_error`, `image` or `other`.
     pub kind: &'static str,
+    /// The tool that is called, or that answers.
+    pub tool: Option<String>,
     /// The words, or the rest in words.
     pub text: String,
 }
@@ -25,25 +30,40 @@ impl Said {
     }
 
     /// The same, with data written by `show`.
-    pub(super) fn with(value: &Value, show: fn(&Value) -> String) -> Option<Vec<Self>> {
-        let mut all = Vec::new();
+    pub fn with(value: &Value, show: fn(&Value) -> String) -> Option<Vec<Self>> {
+        let (mut all, mut called) = (Vec::new(), HashMap::new());
         for (turn, message) in Turns::of(value)?.read {
             let silence = message.parts.is_empty().then(|| Part::Text(String::new()));
             for part in message.parts.into_iter().chain(silence) {
-                let (role, kind, text) = match part {
-                    Part::Text(text) => (&*message.role, "text", text),
-                    Part::ToolCall { name, arguments, .. } => {
-                        (&*message.role, "tool_call", format!("calls {name} {}", show(&arguments)))
+                let (role, kind, tool, text) = match part {
+                    Part::Text(text) => (&*message.role, "text", None, text),
+                    Part::ToolCall { id, name, arguments } => {
+                        called.extend(id.map(|id| (id, name.clone())));
+                        let text = call_of(&name) + &show(&arguments);
+                        (&*message.role, "tool_call", Some(name), text)
                     }
-                    Part::ToolResult { result, is_error, .. } => {
-                        ("tool", if is_error { "tool_error" } else { "tool_result" }, show(&result))
+                    Part::ToolResult { id, name, result, is_error } => {
+                        let tool = name.or_else(|| called.get(&id?).cloned());
+                        ("tool", if is_error { "tool_error" } else { "tool_result" }, tool, show(&result))
                     }
-                    Part::Other(other) => (&*message.role, "other", show(&other)),
+                    Part::Other(other) => {
+                        let text = image::named(&show(&other)).into_owned();
+                        match Vec::from_iter(image::names_in(&text)).join(" ") {
+                            names if names.is_empty() => (&*message.role, "other", None, text),
+                            names => (&*message.role, "image", None, names),
+                        }
+                    }
                 };
-                all.push(Self { turn, role: role.into(), kind, text });
+                all.push(Self { turn, role: role.into(), kind, tool, text: image::named(&text).into() });
             }
         }
         Some(all)
+    }
+
+    /// Its text, of which a call keeps only the arguments.
+    pub fn content(&self) -> &str {
+        let call = self.tool.as_deref().filter(|_| self.kind == "tool_call").map(call_of);
+        call.and_then(|start| self.text.strip_prefix(&start)).unwrap_or(&self.text)
     }
 
     /// Who said it.
@@ -57,8 +77,12 @@ impl Said {
     }
 }
 
+fn call_of(tool: &str) -> String {
+    format!("calls {tool} ")
+}
+
 /// A label and a text for each part of each message of a model's request.
-pub fn turns(value: &Value, show: fn(&Value) -> String) -> Option<Vec<(String, String)>> {
+pub(super) fn turns(value: &Value, show: fn(&Value) -> String) -> Option<Vec<(String, String)>> {
     Some(Said::with(value, show)?.into_iter().map(|it| (it.speaker().into(), it.text)).collect())
 }
 

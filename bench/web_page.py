@@ -1,0 +1,68 @@
+"""Times how soon Chromium shows a run of 100,000 results, with its causes and first rows.
+
+The target is 0.5 s. The server indexes a large run when it starts, so the first visit, which waits for that,
+is timed apart.
+"""
+
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import Browser, sync_playwright
+
+RESULTS = int(sys.argv[1]) if sys.argv[1:] else 100_000
+EVAL = f"""
+from evalstand import Case, evaluate
+from evalstand.scorers import exact, levenshtein
+
+def task(question):
+    n = int(question.split()[-1])
+    if n % 1000 == 1:
+        raise TimeoutError(f"no answer for order {{n}}")
+    return f"30 days {{n}}" if n % 7 else "Please ask our support team about that order."
+
+cases = [
+    Case(f"q{{n}}", f"May I return order {{n}}", f"30 days {{n}}", {{"category": f"topic {{n % 10}}"}})
+    for n in range({RESULTS})
+]
+evaluate(name="returns", cases=cases, task=task, scorers=[exact, levenshtein])
+"""
+# A timer that a frame starts runs once that frame is painted.
+WATCH = """
+window.painted = new Promise((done) => {
+  const look = () => {
+    const isWhole = [".results a", ".cause", ".histogram"].every((it) => document.querySelector(it));
+    isWhole ? setTimeout(() => done(performance.now())) : requestAnimationFrame(look);
+  };
+  requestAnimationFrame(look);
+});
+"""
+
+
+def visit(browser: Browser, url: str) -> float:
+    """The milliseconds from asking for `url` to seeing it, with nothing cached."""
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.add_init_script(WATCH)
+        page.goto(url)
+        return page.evaluate("painted")
+
+
+with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+    (Path(folder) / "a_eval.py").write_text(EVAL)
+    done = subprocess.run(["evalstand", "run", "-q"], cwd=folder, capture_output=True)
+    assert done.returncode == 2, done
+    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+    command = ["evalstand", "serve", "--port", "0", "--output", "json"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as server:
+        try:
+            url = json.loads(server.stdout.readline())["url"].rstrip("/") + "/runs/last"
+            print(f"{RESULTS:,} results, asked for as the server starts: {visit(browser, url):.0f} ms")
+            times = [visit(browser, url) for _ in range(9)]
+            print(f"after that: {statistics.median(times):.0f} ms, and at most {max(times):.0f} ms")
+        finally:
+            server.terminate()
