@@ -1,7 +1,7 @@
 """Runs one TypeScript eval through evalstand, evalite and braintrust's SDK, in turns.
 
 `make bench` installs the peers, or $NODE_PEERS names a folder that has a project for each. Only evalstand
-writes its results to disk: evalite keeps them in memory, and braintrust is plain JavaScript that sends nothing.
+writes its results to disk: evalite keeps them in memory, and braintrust sends nothing.
 Each tool's first run fills its caches of compiled code, and is shown apart.
 """
 
@@ -18,9 +18,7 @@ PEERS = Path(os.environ.get("NODE_PEERS", ROOT / "target/bench/node")).resolve()
 BINARY = os.environ.get("EVALSTAND_BINARY", str(ROOT / "target/release/evalstand"))
 VARIABLES = {"EVALSTAND_BINARY": BINARY, "DO_NOT_TRACK": "1"}
 LIMIT = 120
-DATA = (
-    "const data = Array.from({ length: COUNT }, (_, n) => ({ input: `word${n}`, expected: `word${n}` }));\n"
-)
+DATA = "const data = Array.from({ length: COUNT }, (_, n) => ({ input: `w${n}`, expected: `w${n}` }));\n"
 EVALSTAND = """
 import { evaluate } from "evalstand";
 import { exact } from "evalstand/scorers";
@@ -39,28 +37,23 @@ export default { storage: createInMemoryStorage, maxConcurrency: 8, hideTable: t
 BRAINTRUST = f"""
 import {{ Eval }} from "braintrust";
 const options = {{ data, task: async (word) => word, scores: [{OWN_SCORER}], maxConcurrency: 8 }};
-const done = await Eval("speed", options, {{ noSendLogs: true }});
+"""
+AS_LIBRARY = """
+const done = await Eval("speed", options, { noSendLogs: true });
 if (done.results.length !== data.length || Object.values(done.summary.scores)[0].score !== 1) process.exit(1);
 """
 RUN = ["run", "-q", "--threshold", "1", "--concurrency", "8"]
 LAUNCHER = ["node", "node_modules/evalstand/dist/command.js", *RUN]
+FILE, BUILT_IN = "speed.eval.ts", EVALSTAND.replace("SCORER", "exact()")
+BRAINTRUST_COMMAND = ["node", "node_modules/braintrust/dist/cli.js", "eval", "--no-send-logs", FILE]
 # Each tool's package, its eval file, and its command.
 TOOLS = {
-    "evalstand": ("evalstand", "speed.eval.ts", EVALSTAND.replace("SCORER", "exact()"), LAUNCHER),
-    "with its own scorer": ("evalstand", "speed.eval.ts", EVALSTAND.replace("SCORER", OWN_SCORER), LAUNCHER),
-    "the plain binary": (
-        "evalstand",
-        "speed.eval.ts",
-        EVALSTAND.replace("SCORER", "exact()"),
-        [BINARY, *RUN],
-    ),
-    "braintrust": ("braintrust", "speed.mjs", BRAINTRUST, ["node", "speed.mjs"]),
-    "evalite": (
-        "evalite",
-        "speed.eval.ts",
-        EVALITE,
-        ["node", "node_modules/evalite/dist/bin.js", "--threshold=100"],
-    ),
+    "evalstand": ("evalstand", FILE, BUILT_IN, LAUNCHER),
+    "with a scorer of one's own": ("evalstand", FILE, EVALSTAND.replace("SCORER", OWN_SCORER), LAUNCHER),
+    "the plain binary": ("evalstand", FILE, BUILT_IN, [BINARY, *RUN]),
+    "braintrust eval": ("braintrust", FILE, BRAINTRUST + 'Eval("speed", options);', BRAINTRUST_COMMAND),
+    "braintrust in a script": ("braintrust", "speed.mjs", BRAINTRUST + AS_LIBRARY, ["node", "speed.mjs"]),
+    "evalite": ("evalite", FILE, EVALITE, ["node", "node_modules/evalite/dist/bin.js", "--threshold=100"]),
 }
 
 

@@ -91,7 +91,8 @@ def test_cases_come_from_lists_loaders_and_files(node):
           dataset: dataset("rows.csv", { id: "Key", input: "Ask", expected: "Want", category: "y" }),
         };
         for (const [name, cases] of Object.entries(sources))
-          evaluate({ name, cases, task: (it) => it, scorers: [s.exact, ({ input, expected }) => input === expected] });
+          evaluate({ name, cases, task: (it) => it,
+                     scorers: [s.exact, ({ input, expected }) => input === expected] });
         """,
         "evals/a.eval.ts",
     )
@@ -154,9 +155,11 @@ def test_wrappers_templates_judges_and_a_cases_own_scorers(node, provider):
         const isLong = ({ output }) => output.length > 9;
         evaluate({
           name: "a", task: (it) => it,
-          cases: [{ id: "own", input: "Paris 7", city: "Paris", scorers: [s.not(isLong), s.closeTo({ expected: 8, absTol: 1 })] },
+          cases: [{ id: "own", input: "Paris 7", city: "Paris",
+                    scorers: [s.not(isLong), s.closeTo({ expected: 8, absTol: 1 })] },
                   { id: "stopped", input: "Rome", city: "Paris" }],
-          scorers: [s.required(s.contains({ expected: "{{ city }}" })), s.not(s.regexMatch("x")), s.relevance({ maxTokens: 77 })],
+          scorers: [s.required(s.contains({ expected: "{{ city }}" })), s.not(s.regexMatch("x")),
+                    s.relevance({ maxTokens: 77 })],
         });
     """)
     assert node.run().code == 1
@@ -180,7 +183,8 @@ def test_scorers_get_live_objects_and_nothing_hollow_passes(node):
           set: [new Set([2, 1]), new Set([1, 2])], map: [new Map([["a", 1n]]), { a: 1, b: undefined }],
           half: ["a\\ud83d", "a\\ufffd"], escaped: ["\\\\ud83d", "\\\\ud83d"],
         };
-        evaluate({ name: "data", cases: Object.entries(pairs).map(([id, it]) => ({ id, input: id, expected: it[1] })),
+        evaluate({ name: "data",
+                   cases: Object.entries(pairs).map(([id, it]) => ({ id, input: id, expected: it[1] })),
                    task: (id) => pairs[id][0], scorers: [s.exact] });
     """)
     live, data = node.run().json["runs"]
@@ -200,7 +204,7 @@ def test_prints_and_spans_follow_their_result_across_await(node):
           task: (id) => trace("outer", { kind: "agent", input: id }, async () => {
             await sleep(5);
             console.log("log", id);
-            await Promise.all([1, 2].map((n) => trace("find", { kind: "tool", input: { n } }, async (span) => {
+            await Promise.all([1, 2].map((n) => trace("find", { kind: "tool", input: n }, async (span) => {
               await sleep(n);
               span.costUsd = 0.25;
               console.error(id);
@@ -209,7 +213,8 @@ def test_prints_and_spans_follow_their_result_across_await(node):
             try { trace("bad", () => { throw new RangeError("no"); }); } catch {}
             return id;
           }),
-          scorers: [s.exact, s.maxSteps(9), ({ trace }) => trace.tools.map((it) => it.arguments.n).join() === "1,2"],
+          scorers: [s.exact, s.maxSteps(9),
+                    ({ trace }) => trace.tools.map((it) => it.arguments).join() === "1,2"],
         });
     """)
     done = node.run()
@@ -239,8 +244,10 @@ def test_each_result_has_a_fixture_that_is_torn_down_and_a_bot_keeps_its_own(nod
         evaluate({
           name: "bot", cases: [{ input: { turns: ["one", "two"] }, expected: "two 2" }],
           fixture: () => ({ turns: 0, [Symbol.dispose]: () => appendFileSync("gone", "bot ") }),
-          task: conversation((messages, { message, fixture }) => `${messages.length > 1 ? "Yes" : "No"} ${message} ${++fixture.turns}`),
-          scorers: [s.lastTurn(s.contains), s.eachTurn(isPolite), s.not(s.eachTurn(isPolite)), s.eachTurn(s.not(isPolite))],
+          task: conversation((messages, { message, fixture }) =>
+            `${messages.length > 1 ? "Yes" : "No"} ${message} ${++fixture.turns}`),
+          scorers: [s.lastTurn(s.contains), s.eachTurn(isPolite),
+                    s.not(s.eachTurn(isPolite)), s.eachTurn(s.not(isPolite))],
         });
     """)
     generator, _ = node.run().json["runs"]
@@ -271,7 +278,7 @@ def test_rescore_calls_no_task_and_vary_changes_the_live_input(node):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ("scorer: []", "a.eval.ts:5: TypeError: evaluate() has no option `scorer`"),
+        ("scorer: []", "a.eval.ts:5 TypeError: evaluate() has no option `scorer`"),
         ("gate: { treshold: 1 }", "`gate` is not valid: unknown field `treshold`"),
         ("repeat: 1.5", "`repeat` is not valid"),
         ("cases: [{ question: 1 }]", "case 1 has no `input`"),
@@ -309,28 +316,33 @@ def test_a_missing_node_a_missing_package_and_another_release_are_refused(node):
 
 def test_types_flow_from_the_cases_to_the_task_and_the_scorers(node):
     node.install("@types/node")
+    start = 'name: "a", cases: [{ input: 1, expected: "1" }], fixture: () => [1], task: async (n) => n + 1'
+    faults = [
+        "scorers: [({ output }) => output.length > 0]",
+        "scorers: [({ expected }) => expected * 2]",
+        "scorers: [({ fixture }) => fixture.size]",
+        "scorers: [({ input }) => String(input)]",
+        "scorers: [s.closeTo({ pick: 'first' })]",
+        "scorers: [s.regexMatch]",
+        "scorers: [s.eachTurn(s.exact)]",
+        "gate: { treshold: 1 }",
+    ]
+    node.eval("".join(f"// @ts-expect-error\nevaluate({{ {start}, {it} }});\n" for it in faults), "b.eval.ts")
+    node.eval(f"evaluate({{ {start} }});", "c.eval.ts")
     node.eval("""
         evaluate({
-          name: "a", cases: [{ input: { n: 1 }, expected: 2, scorers: [s.exact] }], variants: { v: { factor: 2 } },
+          name: "a", cases: [{ input: { n: 1 }, expected: 2, scorers: [s.exact] }],
+          variants: { v: { factor: 2 } },
           async *fixture() { yield { sold: [1] }; },
           task: async (input, { factor, fixture }) => input.n * factor + fixture.sold.length,
-          scorers: [s.closeTo({ pick: "last" }), s.not(({ output, expected }) => output.toFixed() > expected.toFixed()),
-            // @ts-expect-error
-            ({ output }) => output.length > 0,
-            // @ts-expect-error
-            ({ fixture }) => fixture.bought,
-            // @ts-expect-error
-            s.closeTo({ pick: "first" }),
-            // @ts-expect-error
-            s.regexMatch,
-          ],
-          // @ts-expect-error
-          gate: { treshold: 1 },
+          scorers: [s.closeTo({ pick: "last" }), s.not(s.exact), s.required(({ input }) => input.n > 0),
+                    ({ output, expected }) => output.toFixed() > expected.toFixed()],
         });
         // @ts-expect-error
         evaluate({ name: "b", cases: [{ input: 1 }], task: (input: string) => input });
-        evaluate({ name: "c", cases: dataset("a.csv"), task: (it) => it.trim(), scorers: [({ output }) => output.length] });
-        evaluate({ name: "d", cases: async () => named("a"), fixture: () => 1, columns: { n: ({ output }) => output.length },
+        evaluate({ name: "c", cases: dataset("a.csv"), task: (it) => it.trim(),
+                   scorers: [({ output }) => output.length], columns: { n: ({ output }) => output.length } });
+        evaluate({ name: "d", cases: async () => named("a"), fixture: () => 1,
           task: conversation((_, { message, fixture }) => message + fixture.toFixed()),
           scorers: [s.eachTurn(({ output }) => output.startsWith("a")), s.lastTurn(s.judge({ votes: 3 }))] });
         export const reply: Promise<string> = trace("a", async () => (await llm.call("m", "Hi")).text);

@@ -29,18 +29,22 @@ def test_an_error_shows_the_users_own_lines_and_its_cause(node):
         evaluate({ name: "a", cases: named("x"), task: answer, scorers: [s.exact] });
     """)
     done = node.evalstand("run")
-    shown = " ".join(done.text.split())
-    assert done.code == 2 and "RangeError: no x" in shown
-    assert "a.eval.ts:7 in answer return await find({ id }); app.ts:6 in find throw new RangeError" in shown
-    assert "caused by TypeError: deeper" in shown and "dist/" not in shown
+    assert done.code == 2 and "RangeError: no x" in done.out
+    thrower = "app.ts:6 in find\n    " + (node.path / "app.ts").read_text().splitlines()[5].strip()
+    assert node.results()["x"]["error_frames"] == [
+        "a.eval.ts:7 in answer\n    return await find({ id });",
+        thrower,
+        "caused by TypeError: deeper",
+        thrower,
+    ]
 
 
 @pytest.mark.parametrize(
     ("code", "words"),
     [
-        ("\nconst = 1;", "a.eval.ts:5: ParseError"),
+        ("\nconst = 1;", "a.eval.ts:5\n  ParseError: Unexpected token\n"),
         ('import "./gone";', "Cannot find module './gone'"),
-        ("process.exit(0);", "a.eval.ts:5: Error: process.exit(0) was called"),
+        ("process.exit(0);", "a.eval.ts:5\n  Error: process.exit(0) was called"),
         ('process.kill(process.pid, "SIGKILL");', "importing it killed the Node process"),
         ("setTimeout(() => evaluate({ name: 'late', task() {} }), 20);", "after its file had loaded"),
     ],
@@ -48,7 +52,7 @@ def test_an_error_shows_the_users_own_lines_and_its_cause(node):
 def test_a_file_that_cannot_be_imported_spares_the_others(node, code, words):
     node.eval(code)
     node.eval(
-        'evaluate({ name: "b", cases: named("x"), task: (it) => sleep(200).then(() => it), scorers: [s.exact] });',
+        'evaluate({ name: "b", cases: named("x"), task: () => sleep(200), scorers: [() => true] });',
         "b.eval.ts",
     )
     done = node.run()

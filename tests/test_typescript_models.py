@@ -10,14 +10,16 @@ WAYS = {
     "llm": 'return (await llm.call("gpt-4o-mini", q, { maxTokens: 9 })).text;',
     "fetch": """
         const body = JSON.stringify({ model: "gpt-4o-mini", messages: user(q) });
-        const response = await fetch(new Request(`${process.env.OPENAI_BASE_URL}/chat/completions`, { method: "POST", body }));
+        const url = `${process.env.OPENAI_BASE_URL}/chat/completions`;
+        const response = await fetch(new Request(url, { method: "POST", body }));
         return (await response.json()).choices[0].message.content;""",
     "openai": """
         const reply = await openai.chat.completions.create({ model: "gpt-4o-mini", messages: user(q) });
         return reply.choices[0].message.content;""",
     "openai stream": """
         let text = "";
-        for await (const it of await openai.responses.create({ model: "gpt-4o-mini", input: q, stream: true }))
+        const stream = await openai.responses.create({ model: "gpt-4o-mini", input: q, stream: true });
+        for await (const it of stream)
           if (it.type === "response.output_text.delta") text += it.delta;
         return text;""",
     "anthropic": "return (await anthropic.messages.create(claude(q))).content[0].text;",
@@ -49,7 +51,7 @@ def test_every_way_is_traced_priced_and_cached_for_its_own_result(node, provider
     meeting = threading.Barrier(8, timeout=60)
     provider.answer = lambda it: Reply(it.prompt, delay=meeting.wait() * 0.01, output_tokens=len(it.prompt))
     evals = (
-        f'evaluate({{ name: "{name}", cases: named(...[1, 2, 3, 4, 5, 6, 7, 8].map((n) => "{name}" + "x".repeat(n))),'
+        f'evaluate({{ name: "{name}", cases: named(...{[name + "x" * n for n in range(8)]}),'
         f"task: async (q) => {{ {body} }}, scorers: [s.exact] }});"
         for name, body in WAYS.items()
     )
@@ -85,7 +87,8 @@ def test_a_retry_is_one_call_and_a_fallback_is_no_pass(node, provider):
 def test_a_stream_that_is_left_or_timed_out_is_closed_and_its_cost_unknown(node, provider):
     provider.answer = Reply("one two three", hold=(b"three", held := threading.Event()))
     body = """
-        const stream = await openai.chat.completions.create({ model: "gpt-4o-mini", messages: user(q), stream: true });
+        const request = { model: "gpt-4o-mini", messages: user(q), stream: true };
+        const stream = await openai.chat.completions.create(request);
         for await (const it of stream) if (q === "left" && it.choices[0].delta.content) break;
         return q;"""
     asking(node, body, '"left", "waits"')
@@ -93,13 +96,13 @@ def test_a_stream_that_is_left_or_timed_out_is_closed_and_its_cost_unknown(node,
     held.set()
     found = node.results()
     assert found["left"]["status"] == "passed" and "timed out" in str(found["waits"]["error"]), done
-    assert [[call["cost_usd"] for call in it["traces"]] for it in found.values()] == [[None], [None]]
+    assert [{call["cost_usd"] for call in it["traces"]} for it in found.values()] == [{None}, {None}]
 
 
 @pytest.mark.parametrize(
     "code",
     [
-        'await new Promise((done) => http.get(process.env.OPENAI_BASE_URL, (it) => it.resume().on("end", done)))',
+        'await new Promise((ok) => http.get(process.env.OPENAI_BASE_URL, (it) => it.resume().on("end", ok)))',
         "await (await fetch(process.env.OPENAI_BASE_URL)).text()",
         'execFileSync(process.execPath, ["--version"])',
     ],

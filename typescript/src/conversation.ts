@@ -1,5 +1,5 @@
 /** Declares a bot. The engine holds its conversations, and calls it for each turn. */
-import type { Awaitable, Message } from "./types.js";
+import type { Awaitable, Message, Task } from "./types.js";
 
 export interface Turn {
   /** The text of the last message. */
@@ -24,8 +24,11 @@ export interface ConversationSettings {
 export const BOTS = new WeakMap<object, { bot: Bot<never>; settings: ConversationSettings }>();
 
 /** Makes a task of `bot`, whose output is the list of messages. An input gives `turns`, a `goal`, or both. */
-export function conversation<Context>(bot: Bot<Context>, settings: ConversationSettings = {}) {
-  const task = (_input: unknown, _context: Context): Message[] => {
+export function conversation<Fixture, Variant>(
+  bot: Bot<Variant & { fixture: Fixture }>,
+  settings: ConversationSettings = {},
+): Task<unknown, Message[], Fixture, Variant> {
+  const task = () => {
     throw new TypeError("give conversation(bot) to evaluate() as the task, not inside another function");
   };
   BOTS.set(task, { bot, settings });

@@ -2,7 +2,7 @@
 import type { Gate } from "./catalog.js";
 import { link } from "./link.js";
 import type { Case, Score, Scorer, ScorerArguments } from "./scorer.js";
-import type { Awaitable } from "./types.js";
+import type { Awaitable, Task } from "./types.js";
 
 /** How to read a file of cases. A column may be a dotted path, such as `inputs.question`. */
 export interface DatasetSettings {
@@ -44,15 +44,14 @@ export interface Eval<Input, Output, Expected, Fixture, Variant> {
   fixture?: (given: Case<Input, Expected>) => Generator<Fixture> | AsyncGenerator<Fixture> | Awaitable<Fixture>;
   /** A run for each name, whose fields the task is given. */
   variants?: Record<string, Variant>;
-  /** The function under test. */
-  task: (input: Input, context: NoInfer<Variant & { fixture: Fixture }>) => Awaitable<Output>;
-  scorers?: readonly NoInfer<Scorer<Output, Expected, Input, Fixture>>[];
+  task: Task<Input, Output, NoInfer<Fixture>, NoInfer<Variant>>;
+  scorers?: readonly Scorer<NoInfer<Output>, NoInfer<Expected>, NoInfer<Input>, NoInfer<Fixture>>[];
   /** Figures of each whole run, from `evalstand/metrics`. An eval with one needs no scorer. */
   metrics?: readonly "classification"[];
   /** How many results each case gets. */
   repeat?: number;
   /** Functions of a result, by the title of their column. */
-  columns?: Record<string, NoInfer<Column<Output, Expected, Input, Fixture>>>;
+  columns?: Record<string, Column<NoInfer<Output>, NoInfer<Expected>, NoInfer<Input>, NoInfer<Fixture>>>;
   gate?: Gate;
   /** Stored with each run, and shown in history. */
   metadata?: Record<string, unknown>;

@@ -41,7 +41,9 @@ export interface ScorerArguments<Output = unknown, Expected = unknown, Input = u
   fixture: Fixture;
 }
 
-type ScoreFunction<O, E, I, F> = (given: ScorerArguments<O, E, I, F>) => Awaitable<boolean | number | Score | Score[]>;
+export type ScoreFunction<O, E, I, F> = (
+  given: ScorerArguments<O, E, I, F>,
+) => Awaitable<boolean | number | Score | Score[]>;
 type Wrapper = "not" | "each_turn" | "last_turn" | { required: number };
 
 /** A built-in scorer, or any scorer with something around it. */
@@ -68,9 +70,13 @@ export function describe(scorer: Scorer<never, never, never, never>): Described[
   return { name: scorer.name || "scorer", wrappers: [], call: scorer };
 }
 
-export function around(scorer: Scorer<never, never, never, never>, wrapper: Wrapper): Described {
+/** The result is a function, since TypeScript then infers its types after those of the cases. */
+export function around(scorer: Scorer<never, never, never, never>, wrapper: Wrapper): (() => never) & Described {
   const inner = describe(scorer);
-  return { description: { ...inner, wrappers: [...inner.wrappers, wrapper] } };
+  const refuse = () => {
+    throw new TypeError(`a wrapper around ${inner.name} scores only in an eval; list it among the scorers`);
+  };
+  return Object.assign(refuse, { description: { ...inner, wrappers: [...inner.wrappers, wrapper] } });
 }
 
 /** Makes a scorer from the settings that have no default, and then the rest. Uncalled, it has its defaults. */

@@ -2,6 +2,12 @@
 
 export type Awaitable<T> = T | PromiseLike<T>;
 
+/** The function under test. `context` has the fields of the variant, and the fixture. */
+export type Task<Input, Output, Fixture, Variant> = (
+  input: Input,
+  context: Variant & { fixture: Fixture },
+) => Awaitable<Output>;
+
 /** A chat message in OpenAI's form. */
 export interface Message {
   role: string;

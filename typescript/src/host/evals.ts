@@ -36,7 +36,7 @@ export function declare(options: object): void {
 
 export async function importFile(given: string): Promise<object[]> {
   const file = realpathSync(given);
-  const loader = loaders.get(dirname(file)) ?? createJiti(file, { fsCache: cacheFolder, tsconfigPaths: true });
+  const loader = loaders.get(dirname(file)) ?? createJiti(file, { fsCache: cacheFolder || false, tsconfigPaths: true });
   loaders.set(dirname(file), loader);
   importing = file;
   await loader.import(file);

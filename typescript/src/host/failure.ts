@@ -48,6 +48,7 @@ export function failureOf(error: unknown): { message: string; frames: string[] }
     const inner = cause instanceof AggregateError ? cause.errors : [Object(cause).cause];
     for (const next of inner) if (next !== undefined && causes.size <= MOST_CAUSES) causes.add(next);
   }
-  // The loader adds lines that only repeat the place.
-  return { message: headline(error).replace(/\s*\n(Require stack:\n.*| \S.*:\d+:\d+)$/s, ""), frames };
+  // The loader wraps a syntax error, and adds lines that only repeat the place.
+  const message = headline(error).replace(/^Error: (?=ParseError)|\s*\n(Require stack:\n.*| \S[^\n]*:\d+:\d+)$/gs, "");
+  return { message, frames };
 }

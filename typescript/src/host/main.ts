@@ -1,4 +1,5 @@
 /** The process that the engine starts: it imports eval files, and calls their code until its input ends. */
+import "./compile-cache.js";
 import { install } from "../link.js";
 import { Call } from "./calls.js";
 import { type Declared, declare, evals, importFile, load } from "./evals.js";
