@@ -4,8 +4,10 @@ import { dirname } from "node:path";
 import { createJiti } from "jiti";
 import { BOTS } from "../conversation.js";
 import { type AnyEval, Dataset } from "../evaluate.js";
+import * as index from "../index.js";
 import { isPlain, snakeKeys, snapshot } from "../json.js";
 import { type Case, describe } from "../scorer.js";
+import * as builtIn from "../scorers.js";
 import { Explained, ownFrames } from "./failure.js";
 import { cacheFolder } from "./pipe.js";
 
@@ -22,6 +24,8 @@ export const evals = new Map<string, Declared>();
 const imported = new Set<string>();
 /** One for each folder, which may have path aliases of its own. They share their modules. */
 const loaders = new Map<string, ReturnType<typeof createJiti>>();
+/** Handing our own modules over spares Node its loader of ES modules, which is slow to start. */
+const virtualModules = { evalstand: index, "evalstand/scorers": builtIn };
 let importing: string | undefined;
 
 /** An eval belongs to the eval file whose top level made the call, which another eval file may have imported. */
@@ -36,7 +40,9 @@ export function declare(options: object): void {
 
 export async function importFile(given: string): Promise<object[]> {
   const file = realpathSync(given);
-  const loader = loaders.get(dirname(file)) ?? createJiti(file, { fsCache: cacheFolder || false, tsconfigPaths: true });
+  const loader =
+    loaders.get(dirname(file)) ??
+    createJiti(file, { fsCache: cacheFolder || false, tsconfigPaths: true, virtualModules });
   loaders.set(dirname(file), loader);
   importing = file;
   await loader.import(file);
