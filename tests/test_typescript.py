@@ -44,7 +44,18 @@ def test_three_languages_are_one_run_with_one_gate_and_pytest_takes_two(node, pr
         assert done.code == 1
         assert {it["eval"]: it["passed"] for it in done.json["runs"]} == {"py": 1, "ts": 0, "yaml": 1}
     assert project.run("a.eval.ts").run["failed"] == 1
-    assert "2 passed" in project.pytest("-q").out
+    assert project.evalstand("baseline", "save", "--to", "baseline.json").code == 0
+    done = project.pytest("-q", "--eval-baseline", "baseline.json")
+    assert done.code == 0 and "2 passed" in done.out, done
+
+
+def test_a_commit_is_never_given_an_input_in_another_form(node, project):
+    node.eval('evaluate({ name: "a", cases: [{ input: new Date(5) }], task: Number, scorers: [() => 1] });')
+    node.write(".gitignore", "node_modules")
+    for command in "init -q", "add -A", "commit -qm one":
+        project.git(*command.split())
+    done = node.run("--baseline", "git:HEAD")
+    assert done.code == 2 and "not plain JSON data" in done.text, done
 
 
 @pytest.mark.parametrize("kind", ["module", "commonjs"])
@@ -376,7 +387,7 @@ def test_the_packed_packages_score_gsm8k_with_no_python(node, project, public_da
         ["npm", "pack", "--ignore-scripts", "--pack-destination", packed, PACKAGE],
         ["node", PACKAGE / "scripts/pack-binary.mjs", BINARY, packed],
     ):
-        assert project.call(*command).code == 0
+        assert project.call(*command, timeout=600).code == 0
     assert project.call("npm", "install", "--no-audit", *packed.iterdir(), timeout=600).code == 0
     node.eval("""
         import { readFileSync } from "node:fs";

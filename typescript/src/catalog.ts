@@ -13,7 +13,7 @@ export interface Gate {
   metrics?: Record<string, number>;
   /** The lowest pass rate. */
   passRate?: number;
-  /** What to compare with: a baseline file, a run, `last` or `variant:NAME`. */
+  /** What to compare with: a baseline file, a run, `last`, `git:REF` or `variant:NAME`. */
   baseline?: string;
   /** The largest drop from the baseline that is not a regression. */
   tolerance?: number;

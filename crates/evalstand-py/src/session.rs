@@ -16,6 +16,8 @@ use evalstand_engine::llm::{Client, Serving};
 use evalstand_engine::plan;
 use evalstand_engine::runner::Runner;
 use evalstand_history::session;
+use evalstand_project::discover::discover;
+use evalstand_project::language::is_typescript;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
@@ -151,6 +153,11 @@ impl Session {
         let from_root = |paths: Vec<PathBuf>| {
             paths.iter().map(|path| evalstand_project::relative(path, &self.runner.settings().root)).collect()
         };
+        // pytest runs no TypeScript, so a baseline's evals in it have not gone missing.
+        let folders = Vec::from_iter(paths.iter().filter(|path| path.is_dir()).cloned());
+        let found = discover(&folders).map(|found| found.files).unwrap_or_default();
+        let ignored =
+            ignored.into_iter().chain(found.into_iter().filter(|file| is_typescript(file))).collect();
         let selection = Selection {
             paths: from_root(paths),
             ignored: from_root(ignored),

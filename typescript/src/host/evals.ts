@@ -83,12 +83,12 @@ export async function load(it: Declared): Promise<object> {
     ...{ fixture: Boolean(fixture), columns: Boolean(columns), gate: isPlain(gate) ? snakeKeys(gate) : gate },
     conversation: bot && snakeKeys({ ...bot, userParams: snakeKeys(bot.userParams ?? {}) }),
   };
-  const data = it.cases.map(({ id, input, expected, metadata, scorers }) => ({
-    id: snapshot(id),
-    input: snapshot(input),
-    expected: snapshot(expected),
-    metadata: snapshot(metadata),
-    scorers: scorers && snapshot(described(scorers)),
-  }));
-  return { ...(snapshot(options) as object), cases: data };
+  const converted: number[] = [];
+  const data = it.cases.map(({ id, input, expected, metadata, scorers }, at) => {
+    const notes = { converted: false };
+    const fields = { id: snapshot(id), input: snapshot(input, notes), expected: snapshot(expected) };
+    if (notes.converted) converted.push(at);
+    return { ...fields, metadata: snapshot(metadata), scorers: scorers && snapshot(described(scorers)) };
+  });
+  return { ...(snapshot(options) as object), cases: data, converted };
 }

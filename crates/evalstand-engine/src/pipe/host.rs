@@ -43,6 +43,8 @@ pub(super) struct Code {
     pub name: Arc<str>,
     /// Whether the host has the cases as its own objects, as it does unless they come from a file.
     pub has_cases: bool,
+    /// The positions of the inputs whose JSON would read back as something else.
+    pub converted: Vec<usize>,
 }
 
 /// A task's output or a fixture, which lives in `process` for as long as this does.
@@ -147,6 +149,13 @@ impl Host for PipeHost {
     fn cancel(&self, ticket: Ticket) {
         let _call = self.calls.lock().remove(&ticket);
         self.process.send(&ToHost::Cancel { ticket });
+    }
+
+    fn pack_input(&self, eval: &Live, position: usize) -> Result<Option<String>, String> {
+        match eval.downcast_ref::<Code>().is_some_and(|code| code.converted.contains(&position)) {
+            true => Err("it is not plain JSON data; let the task build its objects".into()),
+            false => Ok(None),
+        }
     }
 
     fn probe(&self, pulse: &Pulse) {

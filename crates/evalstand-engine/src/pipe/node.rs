@@ -29,9 +29,9 @@ impl PartialEq for Package {
 impl Package {
     pub fn of(file: &Path) -> Result<Self, String> {
         let install = format!("run `npm install --save-dev --save-exact evalstand@{RELEASE}`");
-        let mut folders =
-            real(file).ancestors().map(|it| it.join("node_modules")).collect::<Vec<_>>().into_iter();
-        let (modules, manifest) = folders
+        let (modules, manifest) = real(file)
+            .ancestors()
+            .map(|it| it.join("node_modules"))
             .find_map(|it| Some((it.clone(), std::fs::read(it.join("evalstand/package.json")).ok()?)))
             .ok_or_else(|| {
                 format!("{} needs the npm package evalstand, which is not installed; {install}", shown(file))

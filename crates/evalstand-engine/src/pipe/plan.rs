@@ -28,8 +28,11 @@ pub(super) fn plan(
 ) -> Result<EvalPlan, String> {
     let (eval, folder) = (&mut eval, declaration.file.parent().unwrap_or(&declaration.file));
     let (dataset, mut case_scorers) = (take::<Option<DatasetSpec>>(eval, "dataset")?, CaseScorers::default());
-    let code =
-        Code { name: declaration.name.as_str().into(), has_cases: dataset.is_none() && at_commit.is_none() };
+    let code = Code {
+        name: declaration.name.as_str().into(),
+        has_cases: dataset.is_none() && at_commit.is_none(),
+        converted: take(eval, "converted")?,
+    };
     let cases = match (at_commit, dataset) {
         (Some(present), _) => present.cases.clone().into(),
         (_, Some(dataset)) => Cases::read(dataset, folder, Interface::TypeScript)?,

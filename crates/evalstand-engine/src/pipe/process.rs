@@ -72,9 +72,7 @@ impl Process {
     fn write(&self, mut input: PipeWriter) -> io::Result<()> {
         loop {
             let mut state = self.0.state.lock();
-            self.0
-                .sendable
-                .wait_while(&mut state, |it| !it.is_closed && (it.unsent.is_empty() || it.is_hearing));
+            self.0.sendable.wait_while(&mut state, |it| !it.is_closed && it.unsent.is_empty());
             let (unsent, is_closed) = (std::mem::take(&mut state.unsent), state.is_closed);
             drop(state);
             input.write_all(&unsent)?;
