@@ -67,6 +67,7 @@ def expect_conclusion(page, url, printed):
         ({}, "-x --concurrency 1", {"WRONG": "1"}, 1, "Failed"),
         ({}, "--baseline last", {"WRONG": "30"}, 1, "Failed"),
         ({}, "--baseline last --stop-early --concurrency 1", {"WRONG": "80"}, 1, "Failed"),
+        ({"cases": 600}, "--baseline last --quick", {}, 0, "Passed"),
         ({}, "--baseline last", {"RAISE": "40"}, 2, "Not measured"),
         ({}, "--baseline last --settle 1", {"WRONG": "5"}, 3, "Inconclusive"),
         ({}, "--baseline last --settle 1 --allow-inconclusive", {"WRONG": "5"}, 0, "Passed"),
@@ -101,6 +102,22 @@ def test_an_interrupted_run_is_no_pass_on_its_page_or_in_show(page, project, ser
     assert process.returncode == 130
     for text in (printed, project.evalstand("show").out):
         assert expect_conclusion(page, f"{serve.url}/runs/last", text) == "Interrupted"
+
+
+def test_a_race_names_its_winner_and_a_dropped_variant_is_no_pass(page, project, serve):
+    project.eval("""
+        evaluate(name="v", cases=[Case(f"c{n}", n, n) for n in range(400)], scorers=[exact],
+                 task=lambda n, add: n + add, variants={"good": {"add": 0}, "bad": {"add": 1}})
+    """)
+    done = project.evalstand("run", "--race", "--concurrency", "1", "--html", "r.html")
+    headline = re.search("The winner is good.*", done.out)[0]
+    expect_conclusion(page, (project.path / "r.html").as_uri(), done.out)
+    expect(page.locator("main")).to_contain_text(headline)
+    dropped = serve.api("/runs/variant:bad")["id"]
+    shown = project.evalstand("show", dropped).out
+    assert expect_conclusion(page, f"{serve.url}/runs/{dropped}", shown) == "Measured"
+    expect(page.locator(".verdict")).to_contain_text(headline)
+    expect(page.locator("h1")).to_contain_text("dropped after")
 
 
 def test_the_report_of_a_refused_command_says_so(page, project):
@@ -185,7 +202,9 @@ def test_a_case_that_got_worse_has_its_expected_value_and_the_judges_reason(page
         provider.answer = lambda request, rating=rating: rated(rating, f"Worth {rating}.")
         project.run("--cache", "none")
     page.goto(f"{serve.url}/compare")
-    expect(page.locator(".flip .text")).to_have_text(["response 0", "response 0", "reference 0", "Worth 1."])
+    expect(page.locator(".flip .text")).to_have_text(
+        ["response 0", "response 0", "reference 0", "helpfulness: Worth 1."]
+    )
 
 
 def test_variants_are_placed_by_quality_and_cost_and_an_unknown_cost_is_not_zero(

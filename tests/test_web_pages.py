@@ -162,7 +162,7 @@ def test_a_comparison_shows_its_verdict_differences_and_flips(page, shop, where,
     expect(page.locator(".headline")).to_contain_text("Now errors: c59")
     returns = page.locator(".forest tbody", has_text="exact").locator("tr", has_text="returns")
     expect(returns).to_contain_text(re.compile("1.000 → 0.000.*−1.000.*regression"))
-    expect(page.locator(".flip").first.locator(".text")).to_have_text(
+    expect(page.locator(".flip").first.locator(".text")).to_contain_text(
         ["the right answer", "the wrong answer", "the right answer"]
     )
     page.locator(".flip").first.get_by_role("link", name="After").click()

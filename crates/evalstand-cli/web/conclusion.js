@@ -24,5 +24,6 @@ export function RunConclusion({ run }) {
   const comparison = report ? address("/", { show: run.id }) : address("/compare", { after: run.id });
   return html`<${Conclusion} of=${run.shown.conclusion}>
     ${baseline && html`<p class="note"><${Link} to=${comparison}>Against its baseline<//> · <${Sentence} text=${baseline.headline} /></p>`}
+    ${run.shown.race && html`<p class="note">Its race: ${run.shown.race}</p>`}
   <//>`;
 }

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
+use evalstand_core::CaseResult;
 use evalstand_core::compare::{self, Flip, Options};
 use evalstand_core::gate::{AgainstBaseline, Finding, Gate};
 use evalstand_core::summary::Group;
 use evalstand_core::tally::Tally;
 use evalstand_core::value::Value;
 use evalstand_core::vary::as_pairs_of;
-use evalstand_core::{CaseResult, Score};
 use serde::Serialize;
 
 use crate::baseline::Baseline;
@@ -43,7 +43,7 @@ pub struct FlipOutputs {
     pub input: Option<Value>,
     /// Its expected value.
     pub expected: Option<Value>,
-    /// What the scorer that fell said of `after`.
+    /// What the scorer that fell, and any that failed it, said of `after`.
     pub reason: Option<String>,
     /// Its best output before.
     pub before: Option<Value>,
@@ -150,12 +150,12 @@ impl Compared {
         let outputs = |flip: &Flip| {
             let worst = repeats(after.stored.as_ref(), flip, flip.after_position).into_iter().next();
             let best = repeats(before, flip, flip.before_position).pop();
-            let fell = |score: &&Score| {
-                score.name == flip.scorer || flip.scorer == Flip::PASS_RATE && score.passed == Some(false)
-            };
             let scores = worst.iter().flat_map(|result| &result.scores);
+            let poor = scores.filter(|score| score.name == flip.scorer || score.passed == Some(false));
+            let reasons =
+                Vec::from_iter(poor.filter_map(|it| Some(format!("{}: {}", it.name, it.reason()?))));
             FlipOutputs {
-                reason: scores.filter(fell).find_map(Score::reason).map(Into::into),
+                reason: (!reasons.is_empty()).then(|| reasons.join("\n")),
                 expected: worst.as_ref().map(|it| it.case.expected.clone()).filter(|it| !it.is_null()),
                 case_id: flip.case_id.clone(),
                 input: worst.as_ref().map(|result| result.case.input.clone()),

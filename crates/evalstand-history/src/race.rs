@@ -45,7 +45,7 @@ pub struct Rival {
 
 impl Race {
     /// The races among `runs`, which have their verdicts.
-    pub(crate) fn all(runs: &[(&Run, &Tally)]) -> Vec<Self> {
+    pub fn all(runs: &[(&Run, &Tally)]) -> Vec<Self> {
         let mut rivals = Vec::from_iter(runs.iter().copied().filter(|(run, _)| run.info.is_rival));
         rivals.sort_by_key(|(run, _)| &run.info.eval);
         rivals.chunk_by(|a, b| a.0.info.eval == b.0.info.eval).map(Self::of).collect()

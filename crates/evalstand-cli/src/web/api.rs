@@ -116,6 +116,7 @@ fn run(request: &ApiRequest) -> Result<Value> {
     let previous =
         earlier.find(|it| it.info.variant == run.info.variant && (run.info.partial || !it.info.partial));
     let mut shown = results::run_with_findings(&run);
+    shown["shown"]["race"] = request.history.race(&request.store, &run, &records)?;
     shown["previous"] = json!(previous.map(|it| &it.id));
     Ok(shown)
 }

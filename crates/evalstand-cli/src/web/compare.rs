@@ -48,14 +48,18 @@ fn flip_texts(flip: &FlipOutputs) -> Value {
     })
 }
 
+pub fn is_of_one_command(a: &Run, b: &Run) -> bool {
+    let [a, b] = [a, b].map(|run| run.info.fingerprint.as_ref().map(|it| &it.invocation));
+    a == b
+}
+
 /// The runs of `trend`, newest first, that are most worth comparing, with the baseline first: the variants of the
 /// last command, or else the last run and the one before it.
 pub fn usual<'a>(trend: &[&'a Run]) -> Vec<&'a Run> {
     let Some((&last, earlier)) = trend.split_first() else { return Vec::new() };
-    let command = |run: &'a Run| run.info.fingerprint.as_ref().map(|it| &it.invocation);
     let mut seen = HashSet::new();
     let is_new_variant = |run: &&Run| seen.insert(run.info.variant.clone());
-    let of_command = trend.iter().copied().filter(|run| command(run) == command(last));
+    let of_command = trend.iter().copied().filter(|run| is_of_one_command(run, last));
     let mut runs: Vec<&Run> = of_command.take_while(is_new_variant).collect();
     if runs.len() == 1 {
         let namesake = earlier.iter().find(|run| run.info.variant == last.info.variant);

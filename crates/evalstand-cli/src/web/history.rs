@@ -1,18 +1,22 @@
 //! [`History`]: what the server knows between requests.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use evalstand::internal::report::race_headline;
 use evalstand::{Gate, Run, Value};
 use evalstand_core::compare;
 use evalstand_history::baseline::{agreeing_tally, require_complete, require_unpicked, require_whole};
 use evalstand_history::browse::Browser;
 use evalstand_history::compared::{Compared, Side};
+use evalstand_history::race::Race;
 use evalstand_history::store::{RunStatus, Store};
 use evalstand_project::settings::Settings;
 use parking_lot::Mutex;
 
+use super::compare::is_of_one_command;
 use super::error::Result;
 use super::review::Reviews;
 
@@ -92,6 +96,26 @@ impl History {
             let compared = Compared::judged(&sides[0], &sides[1], gate, &after.summary.overall, options);
             Ok(super::compare::shown(&compared, &runs))
         })
+    }
+
+    /// How the race that `run` was in has ended; null if it was in none, or that still goes on.
+    pub(super) fn race(&self, store: &Store, run: &Run, records: &[Arc<Run>]) -> Result<Value> {
+        let is_rival =
+            |it: &&Run| it.info.is_rival && it.info.eval == run.info.eval && is_of_one_command(it, run);
+        let rivals: Vec<&Run> = records.iter().rev().map(Arc::as_ref).filter(is_rival).collect();
+        if !run.info.is_rival || rivals.iter().any(|it| it.verdict.is_none()) {
+            return Ok(Value::Null);
+        }
+        self.remembered(
+            format!("race {:?}", Vec::from_iter(rivals.iter().map(|it| (&it.id, it.duration_ms)))),
+            || {
+                let indexes =
+                    rivals.iter().map(|it| Ok(self.browser.index(store, it)?)).collect::<Result<Vec<_>>>()?;
+                let sides =
+                    Vec::from_iter(rivals.iter().copied().zip(indexes.iter().map(|index| index.tally())));
+                Ok(Race::all(&sides).first().map(race_headline).into())
+            },
+        )
     }
 
     /// The answer that `work` gives, which `key` must name with everything that it depends on.

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::Path;
 
+use evalstand::internal::report::race_headline;
 use evalstand::{CaseResult, Object, Report, Run, Status, Value};
 use evalstand_core::causes::Group;
 use evalstand_core::metrics::Guess;
@@ -48,6 +49,7 @@ fn contents(report: &Report) -> Result<Value, StoreError> {
         "runs": runs,
         "comparisons": comparisons,
         "images": gallery.images,
+        "races": report.races.iter().map(|it| format!("{}: {}", it.eval, race_headline(it))).collect::<Vec<_>>(),
         "problems": report.problems,
         "notes": report.notes,
         "findings": report.findings,

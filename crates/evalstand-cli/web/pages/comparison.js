@@ -144,9 +144,10 @@ function Headline({ comparison: it, hasRatings }) {
   </div><//>`;
 }
 
-/** `children` go between the verdict and the details. The address says which comparison is shown. */
+/** `children` go between the verdict and the details. The address says which is shown, or else the first that fell short. */
 export function Comparisons({ runs, comparisons, query, children }) {
-  const shown = comparisons.find((it) => it.after_run === query.show) ?? comparisons[0];
+  const chosen = comparisons.find((it) => it.after_run === query.show);
+  const shown = chosen ?? comparisons.find((it) => it.shown.conclusion?.exit_code) ?? comparisons[0];
   const run = runs.find(({ id }) => id === shown.after_run);
   const label = (it) => {
     const hasTwin = comparisons.some((other) => other !== it && other.eval === it.eval && other.variant === it.variant);

@@ -5,7 +5,7 @@ import { useData } from "app/data.js";
 import { costTitle, count, dollarTick, measuresOf, moment, onScale, tick } from "app/format.js";
 import { html } from "app/html.js";
 import { NoRuns, RunState, RunTable } from "app/pages/runs.js";
-import { Loaded, Origin, Pager, Stat, Verdict } from "app/parts.js";
+import { Loaded, Origin, Pager, Stat } from "app/parts.js";
 import { address, comparisonPath, go, Link, useTitle } from "app/router.js";
 import { seriesColour, Trend } from "app/trend.js";
 
@@ -63,7 +63,6 @@ function Eval({ name, runs, latest, trend, usual, isAlone }) {
       <span class="muted">${count(runs, "run")}</span>
       ${variants.length > 1 && variants.map(key)}
       <div class="aside">
-        <${Verdict} of=${latest.shown.verdict} />
         <${RunState} run=${latest} />
         <${Outcomes} group=${latest} />
         <${Link} to="/runs/${latest.id}">Last run, ${moment(latest.started_at)}<//>

@@ -23,7 +23,7 @@ export function Report({ query }) {
   return html`${only ? html`<${RunHeading} run=${only} />` : html`<div class="heading"><h1>Report</h1></div>`}
     ${report.problems.map(problem)}
     <${Conclusion} of=${report.conclusion} />
-    <${Notices} texts=${report.notes} />
+    <${Notices} texts=${[...report.races, ...report.notes]} />
     ${runs.length > 1 && html`<${Card} title="Runs"><${RunRows} runs=${runs} /><//>`}
     ${comparisons.length ? html`<${Comparisons} runs=${runs} comparisons=${comparisons} query=${query}>${columns}<//>` : columns}
     ${only && html`<${RunBody} run=${only} query=${query} />`}`;

@@ -17,10 +17,15 @@ export function NoRuns({ name }) {
 export const RunName = ({ run }) =>
   html`${run.eval}${run.variant !== null && html` <span class="variant">${run.variant}</span>`}`;
 
+function partOf({ shard, ended_early: end }) {
+  if (end) return `${end.reason === "dropped" ? "dropped" : "ended"} after ${count(end.cases, "case")}`;
+  return shard ? `shard ${shard.index}/${shard.count}` : "selected cases";
+}
+
 /** Whatever keeps a run's figures from being the whole story. */
 export function RunState({ run }) {
   return html`${run.status !== "completed" && html`<${Badge} kind=${run.status} />`}
-    ${run.partial && html`<${Badge} kind="scored">${run.shard ? `shard ${run.shard.index}/${run.shard.count}` : "selected cases"}<//>`}
+    ${run.partial && html`<${Badge} kind="scored">${partOf(run)}<//>`}
     ${run.errors > 0 && html`<${Badge} kind="error">${count(run.errors, "error")}<//>`}`;
 }
 

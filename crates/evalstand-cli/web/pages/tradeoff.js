@@ -2,6 +2,7 @@
 
 import { costTitle, dollarTick, measuresOf, onScale, tick } from "app/format.js";
 import { html, percentOf } from "app/html.js";
+import { RunState } from "app/pages/runs.js";
 import { Card, Select } from "app/parts.js";
 import { Link } from "app/router.js";
 import { seriesColour } from "app/trend.js";
@@ -54,9 +55,9 @@ export function Tradeoff({ runs }) {
       tone: { "--tone": `var(--${seriesColour(at)})` },
     };
   });
-  const key = ({ number, tone, title, figures, isKnown }) => html`<li>
+  const key = ({ run, number, tone, title, figures, isKnown }) => html`<li>
     <span class="point" style=${tone}>${number}</span>
-    <span><strong>${title}</strong> <span class="muted">${figures}${!isKnown && ", so not drawn"}</span></span>
+    <span><strong>${title}</strong> <span class="muted">${figures}${!isKnown && ", so not drawn"}</span> <${RunState} run=${run} /></span>
   </li>`;
   const menu =
     measures.length > 1 &&

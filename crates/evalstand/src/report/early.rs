@@ -36,7 +36,8 @@ pub(crate) fn note_on_saving(run: &Run) -> Option<String> {
     ))
 }
 
-pub(super) fn race_headline(race: &Race) -> String {
+/// Who won, and what dropping the others saved.
+pub fn race_headline(race: &Race) -> String {
     let outcome = match &race.winner {
         Some(winner) => format!("The winner is {winner}."),
         None if race.tied.is_empty() => "No winner, since not every variant was measured.".into(),

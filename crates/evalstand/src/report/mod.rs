@@ -40,6 +40,7 @@ pub(crate) use self::causes::{results_at, went_wrong};
 pub use self::conclusion::Conclusion;
 pub use self::details::{ending, explain, laid_out, score_label};
 pub(crate) use self::early::note_on_saving;
+pub use self::early::race_headline;
 pub use self::export::{Exported, export_csv, export_jsonl};
 pub use self::failures::{Example, Explanation, FailingRun, FailureGroup, Failures, Theme};
 pub use self::figures::{
