@@ -96,7 +96,7 @@ export function Queue({ query, annotator, onLeave, onState }) {
     const timer = setTimeout(() => send(open), error ? RETRY : 0);
     return () => clearTimeout(timer);
   }, [outcome]);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (state) onState(state);
   }, [state]);
   // The button that was pressed must not keep the focus, or Space would score the next item too.
