@@ -81,7 +81,7 @@ fn evals(request: &ApiRequest) -> Result<Value> {
             "name": runs[0].info.eval,
             "runs": runs.len(),
             "latest": figures::run(&*request.current(&runs[0])?),
-            "usual": super::compare::usual(&whole).iter().map(|run| &run.id).collect::<Vec<_>>(),
+            "usual": super::compare::usual(&request.store, &whole).iter().map(|run| &run.id).collect::<Vec<_>>(),
             "trend": trend.rev().map(|run| point(run)).collect::<Vec<_>>(),
         }))
     })

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use evalstand::internal::report::laid_out;
 use evalstand::{Object, Run, Value};
 use evalstand_history::compared::{Compared, FlipOutputs};
+use evalstand_history::store::Store;
 use serde_json::json;
 
 use super::images::images_in;
@@ -48,19 +49,19 @@ fn flip_texts(flip: &FlipOutputs) -> Value {
     })
 }
 
-pub fn is_of_one_command(a: &Run, b: &Run) -> bool {
-    let [a, b] = [a, b].map(|run| run.info.fingerprint.as_ref().map(|it| &it.invocation));
-    a == b
+/// The id of the `evalstand run` that made `run`. Other ways of making one leave none.
+pub fn command_of(store: &Store, run: &Run) -> Option<String> {
+    Some(store.fingerprint(run).ok()??.invocation)
 }
 
 /// The runs of `trend`, newest first, that are most worth comparing, with the baseline first: the variants of the
 /// last command, or else the last run and the one before it.
-pub fn usual<'a>(trend: &[&'a Run]) -> Vec<&'a Run> {
+pub fn usual<'a>(store: &Store, trend: &[&'a Run]) -> Vec<&'a Run> {
     let Some((&last, earlier)) = trend.split_first() else { return Vec::new() };
     let mut seen = HashSet::new();
-    let is_new_variant = |run: &&Run| seen.insert(run.info.variant.clone());
-    let of_command = trend.iter().copied().filter(|run| is_of_one_command(run, last));
-    let mut runs: Vec<&Run> = of_command.take_while(is_new_variant).collect();
+    let command = command_of(store, last);
+    let belongs = |run: &&Run| seen.insert(run.info.variant.clone()) && command_of(store, run) == command;
+    let mut runs: Vec<&Run> = trend.iter().copied().take_while(belongs).collect();
     if runs.len() == 1 {
         let namesake = earlier.iter().find(|run| run.info.variant == last.info.variant);
         runs.extend(namesake.or(earlier.first()));

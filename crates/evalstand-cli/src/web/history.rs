@@ -16,7 +16,7 @@ use evalstand_history::store::{RunStatus, Store};
 use evalstand_project::settings::Settings;
 use parking_lot::Mutex;
 
-use super::compare::is_of_one_command;
+use super::compare::command_of;
 use super::error::Result;
 use super::review::Reviews;
 
@@ -100,10 +100,16 @@ impl History {
 
     /// How the race that `run` was in has ended; null if it was in none, or that still goes on.
     pub(super) fn race(&self, store: &Store, run: &Run, records: &[Arc<Run>]) -> Result<Value> {
-        let is_rival =
-            |it: &&Run| it.info.is_rival && it.info.eval == run.info.eval && is_of_one_command(it, run);
+        let Some(command) = run.info.is_rival.then(|| command_of(store, run)).flatten() else {
+            return Ok(Value::Null);
+        };
+        let is_rival = |it: &&Run| {
+            it.info.is_rival
+                && it.info.eval == run.info.eval
+                && command_of(store, it).as_ref() == Some(&command)
+        };
         let rivals: Vec<&Run> = records.iter().rev().map(Arc::as_ref).filter(is_rival).collect();
-        if !run.info.is_rival || rivals.iter().any(|it| it.verdict.is_none()) {
+        if rivals.iter().any(|it| it.verdict.is_none()) {
             return Ok(Value::Null);
         }
         self.remembered(
