@@ -111,6 +111,56 @@ def test_another_mix_is_told_apart_too(project):
     assert groups[3]["tool"] == "charge_card" and "declined" in groups[3]["examples"][0]["tool_error"]
 
 
+def test_messages_as_services_and_people_write_them_are_grouped_by_what_they_say(project):
+    project.eval("""
+        import random, uuid
+        rng = random.Random(3)
+        who = lambda: rng.choice("kim lou max ned oli pam".split())
+        body = lambda text: f"Error code: 400 - {dict(error=dict(message=text, param=None))}"
+        MESSAGES = {
+            "limit": lambda: f"HTTP 429 from https://api.test/{uuid.uuid4()}",
+            "down": lambda: f"HTTP 503 from https://api.test/{uuid.uuid4()}",
+            "long": lambda: body(f"This model's context is too short for {rng.randrange(9999)} tokens."),
+            "flagged": lambda: body("Your prompt was flagged."),
+            "plan": lambda: f"user {who()} has no plan",
+            "member": lambda: f"{who().title()} is not a member",
+            "stream": lambda: f"stream {''.join(rng.choices('ghijklmnop0123', k=7))} was closed",
+            "order": lambda: f"订单{rng.randrange(9999)}不存在",
+        }
+
+        def task(message):
+            raise RuntimeError(message)
+
+        cases = [Case(f"{name}-{n}", say()) for name, say in MESSAGES.items() for n in range(40)]
+        evaluate(name="e", cases=cases, task=task, scorers=[exact])
+    """)
+    project.run()
+    groups = failures(project)["groups"]
+    assert [(it["count"], len({id.split("-")[0] for id in it["cases"]})) for it in groups] == [(40, 1)] * 8
+    assert "HTTP 429 from …" in groups[0]["cause"] and "订单…不存在" in groups[7]["cause"]
+
+
+def test_the_loop_holds_with_several_evals_a_rerun_and_a_broken_file(project):
+    source = (
+        'evaluate(name="{0}", cases=[Case("{0}1", 1, "2"), Case("{0}2", 2, "2")], task=str, scorers=[exact])'
+    )
+    project.eval(source.format("a"))
+    project.eval(source.format("b"), name="b_eval.py")
+    whole = project.run("--repeat", "3").json["runs"][0]
+    assert " --repeat 3 " in whole["failures"][0]["rerun"]
+    for name in ("a1", "b1", "a1[repeat=2]"):
+        shown = project.evalstand("show", f"last:{name}", "--output", "json").json
+        assert [it["case_id"] for it in shown["results"]] == [name[:2]] * 3
+    assert project.run("--case", "a2").code == 0
+    assert f"evalstand failures {whole['id']}" in project.evalstand("failures").out
+    for paths in ([], ["b_eval.py"]):
+        project.eval("def (", name="b_eval.py")
+        assert project.run(*paths).code == 2 and failures(project)["unloaded"] == ["b_eval.py"]
+        assert "could not load b_eval.py" in project.evalstand("failures").out
+        project.run("a_eval.py")
+        assert failures(project)["unloaded"] == []
+
+
 def test_only_a_value_in_which_failures_gather_is_pointed_out(shop):
     shop.run()
     found = failures(shop)

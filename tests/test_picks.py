@@ -53,6 +53,14 @@ def test_failed_picks_what_went_wrong_when_it_last_ran(run):
     assert run("--failed")[0] == 4
 
 
+def test_workers_of_xdist_pick_the_same_cases(project):
+    project.eval(EVAL)
+    assert project.run(env=BROKEN).code == 1
+    done = project.pytest("-n", "2", "--eval-failed", "--eval-category", "pay", plugins=["xdist"])
+    assert (done.code, [it["case_id"] for it in project.results()]) == (0, ["a"]), done
+    assert project.history()[0]["picked"]
+
+
 def test_failed_picks_for_each_eval_and_variant(project):
     project.eval("""
         cases = [Case(id, id, id) for id in "xyz"]

@@ -44,12 +44,7 @@ impl Before {
                 let stored = store.find(&held.run_id).map(|it| Self::Run(it.into()));
                 return Ok(Some(stored.unwrap_or_else(|_| Self::File(held.clone().into()))));
             }
-            Reference::Last => store.latest(Some(&run.info.eval), |it| {
-                it.key < run.key
-                    && it.is_complete()
-                    && !it.info.partial
-                    && it.info.variant == run.info.variant
-            })?,
+            Reference::Last => store.whole_before(run)?,
             named => Some(named.find(store)?).filter(|it| it.info.eval == run.info.eval),
         };
         before.iter().try_for_each(|it| require_plain(it).and(require_complete(it)))?;
@@ -90,7 +85,10 @@ impl Store {
             }
             None => {}
         }
-        if let Some(command) = rerun(run, settings).filter(|_| self.is_saved()) {
+        if let Some(mut command) = rerun(run, settings).filter(|_| self.is_saved()) {
+            // With fewer repeats a flaky case would pass for mended.
+            let repeat = self.invocation_of(run)?.and_then(|it| it.repeat);
+            command.extend(repeat.map(|repeat| format!(" --repeat {repeat}")));
             groups
                 .iter_mut()
                 .for_each(|it| it.rerun = Some(format!("{command} --cause {}:{}", run.id, it.key)));
@@ -120,6 +118,20 @@ impl Store {
         };
         runs.sort_by_key(|run| run.key);
         Ok(runs)
+    }
+
+    /// The files that the latest `evalstand run` could not load, unless the last run is of another command.
+    pub fn latest_unloaded(&self) -> Result<Vec<String>> {
+        let is_of_run = self.invocation_of(&self.find("last")?)?.is_some();
+        let latest = self.invocations()?.into_iter().next().filter(|_| is_of_run);
+        Ok(latest.map(|it| it.unloaded).unwrap_or_default())
+    }
+
+    /// The latest whole run of the eval and variant of `run` before it.
+    pub fn whole_before(&self, run: &Run) -> Result<Option<Run>> {
+        self.latest(Some(&run.info.eval), |it| {
+            it.key < run.key && it.is_complete() && !it.info.partial && it.info.variant == run.info.variant
+        })
     }
 }
 

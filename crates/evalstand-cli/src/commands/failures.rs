@@ -65,6 +65,9 @@ impl Failures {
             .into());
         }
         let mut found = failures(&store, runs, &settings)?;
+        if self.run.is_none() {
+            found.unloaded = store.latest_unloaded()?;
+        }
         if self.explain {
             name_themes(&mut found, &store, &settings)?;
         }

@@ -41,7 +41,12 @@ impl Show {
         match (case, &self.by) {
             (Some(_), Some(_)) => Err("--by divides a whole run; leave out the case".to_string().into()),
             (Some(id), None) => {
-                let case = OneCase { run: &run, repeats: report.store.repeats_of(&run, id)? };
+                // Which of a command's evals ran last is chance, so `last` stands for them all.
+                let runs =
+                    if self.run.starts_with("last:") { report.store.latest_runs()? } else { Vec::new() };
+                let read = |run| report.store.repeats_of(run, id).map(|repeats| OneCase { run, repeats });
+                let case = read(&run)
+                    .or_else(|error| runs.iter().rev().find_map(|it| read(it).ok()).ok_or(error))?;
                 self.print_part(|| case.json(), |screen| case.draw(screen, self.full))
             }
             (None, Some(key)) => {

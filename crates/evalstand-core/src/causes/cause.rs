@@ -77,7 +77,7 @@ impl<'a> Cause<'a> {
         let error_type =
             message::error_type(&message).filter(|_| status == Status::Error).unwrap_or_default();
         let source = xxh3_64_with_seed(error_type.as_bytes(), source);
-        let key = message::kind(&message, source);
+        let key = message::kind(&message, status == Status::Error, source);
         Some(Self { status, score, place: frame.place, tool, failed_tool, message, source, key })
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! A result's cause is its first fault (the task's error, else a scorer's error, else a failed score), with its
 //! scorer, its place in the code, the tool that failed, and its message without the particulars. Results of one
-//! cause are a group, and where three or more cases differ only in a message that no other case has, they are
-//! one group too.
+//! cause are a group. So are those whose messages differ in one word that is plainly a name, and three or more
+//! cases that differ only in a message that no other case has.
 
 mod cause;
 mod gathering;
@@ -50,8 +50,9 @@ pub struct Group {
     /// The sorted keys of the causes that it stands for.
     #[serde(skip)]
     causes: Vec<u64>,
+    /// All of what `key` is the start of.
     #[serde(skip)]
-    source: u64,
+    whole_key: u64,
 }
 
 /// A group against its baseline.

@@ -40,6 +40,9 @@ fn messages_that_differ_only_in_particulars_are_of_one_kind() {
         [r#"got {"a": ["b"]} instead"#, "got [left, right] instead"],
         ["booking QWERTY for ada@example.com", "booking xKjQ for bo@example.org"],
         ["订单123不存在", "订单9不存在"],
+        ["no weather for Rio de Janeiro today", "no weather for Oslo today"],
+        ["search returned 404 rows for order 500", "search returned 7 rows for order 429"],
+        [r#"got {"message": "hello there"}"#, r#"got {"message": "bye"}"#],
     ] {
         assert_eq!(key(&failing(0, a)), key(&failing(1, b)), "{a}");
     }
@@ -54,6 +57,11 @@ fn messages_that_say_different_things_are_not() {
         ["a call to find_order is missing", "a call to refund_order is missing"],
         ["gave up on ValueError", "gave up on KeyError"],
         ["订单123不存在", "订单123已取消"],
+        ["HTTP 429 from search", "HTTP 500 from search"],
+        ["Client error '404 Not Found' for url", "Client error '403 Forbidden' for url"],
+        ["Request failed with status code 401", "Request failed with status code 502"],
+        ["failed (status_code=401)", "failed (status_code=429)"],
+        ["search returned 401", "search returned 503"],
     ] {
         assert_ne!(key(&failing(0, a)), key(&failing(1, b)), "{a}");
     }
@@ -101,6 +109,36 @@ fn free_text_is_pooled_and_what_all_messages_share_is_kept() {
     let results: Vec<_> = reasons.iter().enumerate().map(|(at, reason)| failing(at, reason)).collect();
     let found: Vec<_> = grouped(&results).into_iter().map(|it| (it.cause, it.count)).collect();
     assert_eq!(found, [("check: various reasons".into(), 3), ("check: HTTP 429 (try …)".into(), 2)]);
+}
+
+fn raising_each(messages: impl IntoIterator<Item = String>) -> Vec<CaseResult> {
+    let at = |(at, message): (usize, String)| CaseResult {
+        error: raising(&message, &[]).error,
+        ..failing(at, "")
+    };
+    messages.into_iter().enumerate().map(at).collect()
+}
+
+#[test]
+fn a_word_with_many_values_is_a_name_in_this_run_and_in_its_baseline() {
+    let run = |names: &str| raising_each(names.split(' ').map(|it| format!("Denied: user {it} has no plan")));
+    let (many, few) = (run("kim kim lou lou max max ned ned oli"), run("pam pam quin quin"));
+    let against = |now: &[CaseResult], before: &[CaseResult]| {
+        let (mut groups, mut baseline) = (grouped(now), Grouping::default());
+        before.iter().for_each(|result| baseline.add(result));
+        baseline.serve_as_baseline(&mut groups, |_| true);
+        Vec::from_iter(groups.into_iter().map(|it| (it.count, it.baseline.unwrap().case_count)))
+    };
+    assert_eq!(grouped(&many)[0].cause, "Denied: user … has no plan");
+    assert_eq!(against(&many, &few), [(9, 4)]);
+    assert_eq!(against(&run("kim kim"), &many), [(2, 9)]);
+    assert_eq!(against(&few, &few), [(2, 2), (2, 2)]);
+}
+
+#[test]
+fn a_cause_keeps_its_brackets_and_reads_on_to_its_place() {
+    let results = [1, 2].map(|n| raising(&format!("Busy: no (try {n}). Wait."), &["a.py:1 in f"]));
+    assert_eq!(grouped(&results)[0].cause, "Busy: no (try …). Wait, at a.py:1 in f");
 }
 
 #[test]

@@ -20,8 +20,13 @@ impl Store {
         found
     }
 
-    /// The results of the case `id`, of which there is at least one.
+    /// The results of the case `id`, of which there is at least one. A repeat's name stands for its case.
     pub fn repeats_of(&self, run: &Run, id: &str) -> Result<Vec<CaseResult>> {
+        let case = id.rsplit_once("[repeat=").map(|it| it.0);
+        self.of_case(run, id).or_else(|error| case.map_or(Err(error), |case| self.of_case(run, case)))
+    }
+
+    fn of_case(&self, run: &Run, id: &str) -> Result<Vec<CaseResult>> {
         let (wanted, mut found, mut others) = (Case::pairing_key(id), None, Vec::new());
         self.each_case(run, |position, id, _| match Case::pairing_key(id) == wanted {
             true => found = Some(position),

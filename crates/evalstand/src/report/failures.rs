@@ -27,6 +27,8 @@ pub struct Failures {
     pub runs: Vec<FailingRun>,
     /// The groups of them all, the largest first.
     pub groups: Vec<FailureGroup>,
+    /// The files that the latest command could not load, if no run was named.
+    pub unloaded: Vec<String>,
     /// The model calls of `--explain`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
@@ -40,6 +42,8 @@ pub struct FailingRun {
     pub baseline: Option<String>,
     /// Where its failures gather, whatever their cause.
     pub gatherings: Vec<Gathering>,
+    /// If its cases were picked, the id of the whole run before it, unless nothing went wrong there.
+    pub red_whole_run: Option<String>,
 }
 
 /// A group, with what helps to understand it.
@@ -138,9 +142,14 @@ impl From<&CaseResult> for Example {
 impl Failures {
     /// Draws each run with its `most` largest groups. `db` is the flag by which a command finds their history.
     pub fn draw(&self, screen: &mut Screen, most: usize, db: &str) -> io::Result<()> {
+        for file in &self.unloaded {
+            let text = format!("The latest command could not load {file}; `evalstand list` says why.");
+            screen.line(&[(Tone::Bad, &text)])?;
+            screen.gap()?;
+        }
         for failing in &self.runs {
             let groups: Vec<_> = self.groups.iter().filter(|it| it.run == failing.run.id).collect();
-            failing.draw(screen, groups.len())?;
+            failing.draw(screen, groups.len(), db)?;
             let (drawn, rest) = groups.split_at(most.min(groups.len()));
             drawn.iter().try_for_each(|group| group.draw(screen))?;
             if !rest.is_empty() {
@@ -166,7 +175,7 @@ impl Failures {
 }
 
 impl FailingRun {
-    fn draw(&self, screen: &mut Screen, causes: usize) -> io::Result<()> {
+    fn draw(&self, screen: &mut Screen, causes: usize, db: &str) -> io::Result<()> {
         let run = &self.run;
         let about = format!("  {} · {}", figures::about(run, true), run.started_text());
         screen.line(&[(Tone::Strong, &run.info.title()), (Tone::Dim, &about)])?;
@@ -184,6 +193,12 @@ impl FailingRun {
             };
             fields.push(Field::new("causes", format!("no result failed or ended in an error{next}")));
         }
+        fields.extend(self.red_whole_run.iter().map(|id| {
+            Field::new(
+                "earlier",
+                format!("`evalstand failures {id}{db}` has the causes of the last whole run"),
+            )
+        }));
         fields.extend(gathering_fields(&self.gatherings));
         draw_fields(screen, &fields, 2, false)?;
         screen.gap()

@@ -44,7 +44,14 @@ pub fn failures(
                 group,
             });
         }
-        found.runs.push(FailingRun { run, baseline: before.map(|it| it.id().into()), gatherings });
+        let whole = if run.info.picked { store.whole_before(&run)? } else { None };
+        let red_whole_run = whole.filter(|it| went_wrong(it) > 0).map(|it| it.id);
+        found.runs.push(FailingRun {
+            run,
+            baseline: before.map(|it| it.id().into()),
+            gatherings,
+            red_whole_run,
+        });
     }
     found.groups.sort_by_key(|it| Reverse(it.group.count));
     Ok(found)
