@@ -7,7 +7,7 @@ import sys
 import pytest
 from conftest import ROOT
 from judging import rated, scores, sections
-from labelling import read_labels, review
+from labelling import labels_of, read_labels, review, write_lines
 from mock_provider import Reply
 from terminal import Terminal, needs_tmux
 
@@ -76,6 +76,7 @@ def test_each_result_says_why_it_ended(project, provider):
         goal,
         {"turns": ["Hi"], **goal},
         list("wxyz"),
+        {"turns": list("wxyz"), **goal},
         settings="max_turns=3",
     )
     assert project.run().code == 0
@@ -83,7 +84,8 @@ def test_each_result_says_why_it_ended(project, provider):
         (["Hi", "Yo"], "script"),
         (["a", "b"], "user"),
         (["Hi", "b"], "user"),
-        (["w", "x", "y"], "max_turns"),
+        (["w", "x", "y", "z"], "script"),
+        (["w", "x", "y", "z"], "max_turns"),
     ]
     assert project.results()[0]["output"][:2] == [
         {"role": "user", "content": "Hi"},
@@ -166,6 +168,21 @@ def test_a_scorer_of_turns_names_the_turn_that_failed(project, flags):
     }
     for name in ("each_turn_brief", "each_turn_length"):
         assert scores(result)[name]["metadata"]["reason"].startswith("turn 2 (and 3)")
+
+
+@pytest.mark.parametrize("reply", ["json.dumps(said)", "{'messages': said, 'n': 1}", "json.dumps(said[-1])"])
+def test_a_bots_messages_are_read_as_json_text_and_in_a_frameworks_state(project, reply):
+    bot = "import json\ndef bot(messages):\n    said = [*messages, {'role': 'assistant', 'content': 'No'}]\n"
+    write(project, ["a", "refund"], bot=f"{bot}    return {reply}", scorers="contains", expected="refund")
+    assert project.run().code == 1
+    assert texts(project.results()[0]) == ["a", "No", "refund", "No"]
+
+
+@pytest.mark.parametrize("text", ['{"role": "admin", "content": "x"}', '{"messages": ["Hi"]}', "[]"])
+def test_a_bots_other_json_stays_its_text(project, text):
+    write(project, ["a"], bot=f"def bot(messages): return {text!r}")
+    assert project.run().code == 0
+    assert texts(project.results()[0]) == ["a", text]
 
 
 def test_a_scorer_of_turns_measures_nothing_of_a_plain_output(project):
@@ -382,6 +399,68 @@ def test_a_conversation_is_labelled_and_calibrated_as_one_response(project, prov
     project.evalstand("calibrate", "--cache", "none")
     first, again = provider.requests
     assert first.prompt == again.prompt
+
+
+def write_goals(project, provider):
+    """The judge finds the goals of even number reached. A third are in the metadata."""
+
+    def judged(request):
+        return {"reasoning": "So it is.", "reached": int(sections(request)["goal"][4:]) % 2 == 0}
+
+    provider.answer = user_saying(otherwise=judged)
+    project.eval("""
+        from evalstand import conversation
+        cases = [Case(f"c{n}", {"turns": [str(n)], "goal": f"Win {n}"}) for n in range(16)]
+        cases += [Case(f"c{n}", [str(n)], metadata={"goal": f"Win {n}"}) for n in range(16, 24)]
+        task = conversation(lambda messages: "Fine", user_model="openai/user")
+        evaluate(name="chat", cases=[*cases, Case("aimless", ["Hi"])], task=task, scorers=[goal_reached])
+    """)
+
+
+def test_goal_reached_is_calibrated_against_peoples_verdicts(project, provider):
+    def label_wrongly(count):
+        for label in labels:
+            n = int(label["case_id"][1:])
+            label["score"] = int((n % 2 == 0) != (n < count))
+        write_lines(project, "annotations.jsonl", labels)
+        return project.evalstand("calibrate", "--output", "json")
+
+    def judge():
+        return project.run().run["scorers"]["goal_reached"]["judge"]
+
+    write_goals(project, provider)
+    assert judge()["standing"]["text"] == "never calibrated"
+    in_the_run = {it.raw for it in provider.requests if it.model != "user"}
+    shown = review(project, answers=[1] * 25)
+    labels = read_labels(project)
+    assert len(labels) == 24 and "24 of 24 for goal_reached" in shown.text and "Win 20" in shown.text, shown
+    provider.requests.clear()
+    done = label_wrongly(2)
+    found = json.loads(done.out)["criteria"]["goal_reached"]
+    assert (done.code, found["items"], found["mae"]) == (0, 24, pytest.approx(2 / 24)), done
+    assert {it.raw for it in provider.requests} == in_the_run
+    assert judge()["standing"]["text"] == "calibrated on 24 items: error 0.08, kappa 0.83"
+    assert label_wrongly(8).code == 1
+    assert judge()["standing"]["status"] == "drifted"
+    assert "1 assistant: Fine" in lines_of(project.evalstand("calibrate").text)
+
+
+@pytest.mark.parametrize("file", ["annotations.jsonl", "run.jsonl"])
+def test_a_teammate_is_shown_the_same_goals(project, provider, file):
+    write_goals(project, provider)
+    project.run()
+    review(project, answers=[1] * 24)
+    project.write("run.jsonl", project.evalstand("export", "last").out)
+    review(project, file, answers=[0] * 25, annotator="bo")
+    goals = [it.get("goal") for it in read_labels(project) if it["annotator"] == "bo"]
+    assert len(goals) == 24 and sorted(filter(None, goals)) == [f"Win {n}" for n in range(16, 24)]
+
+
+def test_labels_with_no_goal_calibrate_nothing(project, provider):
+    write_goals(project, provider)
+    write_lines(project, "annotations.jsonl", labels_of("ana", [0, 1, 1], criterion="goal_reached"))
+    done = project.evalstand("calibrate")
+    assert done.code == 2 and "left out, since the case has no goal" in done.text, done
 
 
 @needs_tmux

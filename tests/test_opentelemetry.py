@@ -228,6 +228,30 @@ def test_a_command_keeps_an_endpoint_of_its_own_unless_traces_are_asked_for(
     assert ("sent no spans" in result["scores"][0]["error"]) is is_ours
 
 
+@pytest.mark.parametrize("way", ["python", "command"])
+def test_each_turns_calls_count_once_though_both_seen_and_reported(project, app, provider, way):
+    provider.answer = Reply(ANSWER, input_tokens=100, output_tokens=20)
+    project.env["REALLY_CALLS"] = "1"
+    if way == "python":
+        project.eval("""
+            import app
+            from evalstand import conversation
+            evaluate(name="a", cases=[Case("a", ["ant", "bee"])], scorers=[each_turn(max_steps(3))],
+                     task=conversation(lambda message: app.agent(message)))
+        """)
+    else:
+        task = {"command": [sys.executable, "bot.py"], "stdin": "{{ message }}"}
+        cases = [{"input": ["ant", "bee"]}]
+        more = {"conversation": {}, "scorers": [{"each_turn": {"max_steps": 3}}]}
+        project.write("a_eval.yaml", json.dumps({"name": "a", "cases": cases, "task": task} | more))
+    done = project.run()
+    assert (done.code, done.run["usage"]["calls"]) == (0, 4), done
+    (result,) = project.results()
+    calls = [(it["turn"], it["attributes"]["asked"]) for it in steps_of(result, "model")]
+    assert calls == [(1, "ant")] * 2 + [(2, "bee")] * 2
+    assert [it["turn"] for it in steps_of(result, "tool")] == [1, 2]
+
+
 def free_port():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
@@ -317,6 +341,21 @@ def test_the_wait_for_spans_is_no_part_of_the_time_limit(project):
         done = project.run("--timeout", 2)
     assert done.code == 0, done
     assert_the_exchange(project.results()[0])
+
+
+def test_the_waits_for_each_turns_spans_are_no_part_of_a_conversations_time(project):
+    def export(_, spans, post):
+        post(as_json(spans[3:]))
+        threading.Timer(2.2, post, [as_json(spans[:3])]).start()
+
+    with exporting(project, export, ["late"], wait=60):
+        spec = (project.path / "a_eval.yaml").read_text("utf-8").replace("{{ input }}", "{{ message }}")
+        more = {"cases": [{"input": ["a", "b"]}], "conversation": {}}
+        project.write("a_eval.yaml", json.dumps(json.loads(spec) | more))
+        done = project.run("--timeout", 2)
+    assert done.code == 0, done
+    (result,) = project.results()
+    assert [it["turn"] for it in steps_of(result, "model")] == [1, 1, 2, 2]
 
 
 def test_a_port_that_is_taken_or_a_wrong_setting_is_named(project):

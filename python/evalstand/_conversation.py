@@ -23,7 +23,7 @@ class conversation:
         bot: Sync or async. It takes the messages so far, and returns the reply's text or a list of
             messages. By name it may also take `message` (the last text), `conversation_id`, `input` and
             the eval's `fixture`.
-        max_turns: The most replies that the bot gives: 10, or as many as a longer script needs.
+        max_turns: The most replies that the bot gives, 10 by default. A longer script is still said whole.
         user_model: The model that plays the user. It is the `judge_model` setting by default.
         user_params: Parameters of that model's calls, such as `temperature` and `api_base`.
     """

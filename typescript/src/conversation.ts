@@ -14,7 +14,7 @@ export interface Turn {
 export type Bot<Context = object> = (messages: Message[], context: Turn & Context) => Awaitable<string | Message[]>;
 
 export interface ConversationSettings {
-  /** The most replies that the bot gives: 10, or as many as a longer script needs. */
+  /** The most replies that the bot gives, 10 by default. A longer script is still said whole. */
   maxTurns?: number;
   /** The model that plays the user. It is the `judge_model` setting by default. */
   userModel?: string;

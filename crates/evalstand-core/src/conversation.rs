@@ -19,7 +19,7 @@ pub const ENDED: &str = "ended";
 #[derive(Clone, Debug, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a mapping such as `{max_turns: 10}`")]
 pub struct Conversation {
-    /// The most replies that the bot gives: 10 by default, or as many as a longer script needs.
+    /// The most replies that the bot gives, 10 by default. A longer script is still said to its end.
     pub max_turns: Option<u32>,
     /// The model that plays the user. It is the `judge_model` setting by default.
     pub user_model: Option<String>,
@@ -70,7 +70,7 @@ pub enum Ending {
     Script,
     /// The simulated user was done.
     User,
-    /// The limit cut it short.
+    /// The limit cut the simulated user short.
     MaxTurns,
 }
 
@@ -127,9 +127,10 @@ impl Script {
         let needed = self.turns.len() + usize::from(self.goal.is_some());
         let limit = max_turns.map_or(USUAL_MAX_TURNS.max(needed), |it| it as usize);
         match self.turns.get(replies) {
-            None if self.goal.is_none() => Move::End(Ending::Script),
-            _ if replies >= limit => Move::End(Ending::MaxTurns),
+            // A script that was cut short could pass without the turn that it was written for.
             Some(message) => Move::Say(message.clone()),
+            None if self.goal.is_none() => Move::End(Ending::Script),
+            None if replies >= limit => Move::End(Ending::MaxTurns),
             None => Move::Simulate,
         }
     }
@@ -163,11 +164,18 @@ pub fn new_messages(reply: Value, asked: &Value) -> Result<Vec<Value>, String> {
     if let Some(type_name) = value::find_opaque(&reply) {
         return Err(unreadable(&format!("a `{type_name}`")));
     }
-    let reply = match reply {
-        Value::String(text) => return Ok(vec![said_by("assistant", &text)]),
+    let reply = match &reply {
         Value::Null => return Err(unreadable("nothing")),
-        Value::Array(_) => reply,
-        single => vec![single].into(),
+        // A command prints its messages as JSON. As text, the user's words in them would count as the bot's.
+        Value::String(text) => {
+            let printed = listed(value::decoded(&reply).into_owned());
+            let read = Transcript::read(&printed);
+            if !read.is_some_and(|read| read.0.iter().any(|it| it.role == "assistant")) {
+                return Ok(vec![said_by("assistant", text)]);
+            }
+            printed
+        }
+        _ => listed(reply),
     };
     let (Some(Transcript(read)), Value::Array(mut messages)) = (Transcript::read(&reply), reply) else {
         return Err(unreadable("neither text nor messages"));
@@ -183,6 +191,14 @@ pub fn new_messages(reply: Value, asked: &Value) -> Result<Vec<Value>, String> {
         return Err(unreadable("no new message of the assistant"));
     }
     Ok(messages.split_off(known))
+}
+
+/// The list that `reply` stands for: itself, the `messages` of a framework's state, or a single message.
+fn listed(mut reply: Value) -> Value {
+    if reply["messages"].is_array() {
+        reply = reply["messages"].take();
+    }
+    if reply.is_array() { reply } else { vec![reply].into() }
 }
 
 /// How a conversation went, as its spans tell.
@@ -220,7 +236,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_conversation_ends_within_its_limit_and_says_its_script_first() {
+    fn every_conversation_says_its_whole_script_and_then_ends_within_its_limit() {
         for (scripted, has_goal, limit) in (0..14)
             .flat_map(|n| [None, Some(1), Some(3)].map(|max| [(n, true, max), (n + 1, false, max)]))
             .flatten()
@@ -230,9 +246,9 @@ mod tests {
             let moves: Vec<Move> = (0..20).map(|replies| script.next(replies, limit)).collect();
             let end = moves.iter().position(|it| matches!(it, Move::End(_))).unwrap();
             let said = moves[..end].iter().take_while(|it| matches!(it, Move::Say(_))).count();
-            assert!(end >= 1 && limit.is_none_or(|limit| end <= limit as usize), "{input}");
-            assert_eq!(said, limit.map_or(scripted, |limit| scripted.min(limit as usize)), "{input}");
-            assert_eq!(moves[end] == Move::End(Ending::Script), !has_goal && said == scripted, "{input}");
+            assert!(end >= 1 && limit.is_none_or(|limit| end <= scripted.max(limit as usize)), "{input}");
+            assert_eq!(said, scripted, "{input}");
+            assert_eq!(moves[end] == Move::End(Ending::Script), !has_goal, "{input}");
         }
     }
 }

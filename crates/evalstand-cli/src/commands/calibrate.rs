@@ -36,10 +36,10 @@ pub struct Calibrate {
     #[arg(long, value_name = "MODEL")]
     #[serde(skip)]
     model: Vec<String>,
-    /// The largest mean absolute error, in rating points, that is not drift
-    #[arg(long, default_value_t = 0.5, value_name = "POINTS")]
+    /// The largest mean absolute error, in rating points, that is not drift [default: 0.5, or 0.2 on a scale of two ratings]
+    #[arg(long, value_name = "POINTS")]
     #[serde(skip)]
-    max_drift: f64,
+    max_drift: Option<f64>,
     /// Eval files or folders whose judges are meant; may be repeated [default: the whole project]
     #[arg(long, value_name = "PATH")]
     #[serde(skip)]
@@ -76,12 +76,8 @@ impl Calibrate {
         if self.history {
             return self.list(&settings);
         }
-        if !(0.0..=1e9).contains(&self.max_drift) {
-            return Err(format!(
-                "--max-drift: expected rating points, 0 or more, but got `{}`",
-                self.max_drift
-            )
-            .into());
+        if let Some(points) = self.max_drift.filter(|it| !(0.0..=1e9).contains(it)) {
+            return Err(format!("--max-drift: expected rating points, 0 or more, but got `{points}`").into());
         }
         if self.models.given("cache").is_some_and(|mode| mode != "none") {
             return Err(

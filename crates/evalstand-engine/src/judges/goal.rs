@@ -1,13 +1,26 @@
 //! How a judge is asked whether a user's goal was reached, and how its reply is read.
 
+use std::sync::LazyLock;
+
 use evalstand_core::Case;
 use evalstand_core::conversation::{Script, described};
 use evalstand_core::value::{Object, Value};
+use evalstand_project::Rubric;
 use serde_json::json;
 
 use super::prompt::{Form, object};
 use super::reply;
 use super::votes::Vote;
+
+/// The judge's question, as people are asked it.
+pub(super) static RUBRIC: LazyLock<Rubric> = LazyLock::new(|| {
+    let description = "Whether the user's goal was reached, going by what the assistant said and did.";
+    Rubric::new(
+        "goal_reached",
+        description,
+        [(0, "Not reached, reached in part, or only promised."), (1, "Reached.")],
+    )
+});
 
 /// The goal in the case's input, or else in its metadata, where it starts no simulated user.
 pub(super) fn of(case: &Case) -> Option<String> {

@@ -44,6 +44,15 @@ impl<'a> Method<'a> {
         }
     }
 
+    /// What people rate by, where their labels can be set against its own.
+    pub fn rubric(self) -> Option<&'a Rubric> {
+        match self {
+            Self::Rubric(rubric) => Some(rubric),
+            Self::Goal => Some(&*goal::RUBRIC),
+            _ => None,
+        }
+    }
+
     fn form(self) -> Form {
         match self {
             Self::Rubric(rubric) => super::rating::form(rubric),
@@ -257,8 +266,7 @@ impl Measure<'_> {
     }
 
     fn signed(&self, score: Score, point: Option<f64>, skipped: bool) -> Score {
-        let rubric = if let Method::Rubric(rubric) = self.method { Some(rubric) } else { None };
-        let rating = rubric.zip(point).map(|(it, points)| Rating {
+        let rating = self.method.rubric().zip(point).map(|(it, points)| Rating {
             criterion: it.name.clone(),
             points,
             scale: it.scale(),

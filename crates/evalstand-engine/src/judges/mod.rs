@@ -202,9 +202,13 @@ impl Judge {
         })
     }
 
-    /// Every rubric that it may apply; none for a judge of another kind.
+    /// Every rubric that it may apply, or by which people can check its verdict.
     pub fn rubrics(&self) -> Vec<&Rubric> {
-        if let Kind::Rubrics(criteria) = &self.kind { criteria.known() } else { Vec::new() }
+        match &self.kind {
+            Kind::Rubrics(criteria) => criteria.known(),
+            Kind::Single(method) => Vec::from_iter(method.rubric()),
+            Kind::Choices(_) => Vec::new(),
+        }
     }
 
     /// Whether its scores pass or fail.
@@ -227,23 +231,22 @@ impl Judge {
 
     /// The `fingerprint` of the scores that `model` gives under `rubric`.
     pub fn fingerprint(&self, rubric: &Rubric, model: &str) -> String {
-        self.measure(Method::Rubric(rubric), model).fingerprint()
+        let method = if let Kind::Single(method) = self.kind { method } else { Method::Rubric(rubric) };
+        self.measure(method, model).fingerprint()
     }
 
     /// The same judge, for `rubric` alone and with `model` in place of `own_model`.
     pub fn narrowed(&self, rubric: &Rubric, own_model: &str, model: &str) -> Self {
-        let mut judge = Self {
-            name: None,
-            threshold: None,
-            negations: 0,
-            kind: Kind::Rubrics(Criteria::default()),
-            ..self.clone()
-        };
+        let mut judge = Self { name: None, threshold: None, negations: 0, ..self.clone() };
+        if let Kind::Rubrics(criteria) = &mut judge.kind {
+            *criteria = Criteria::default();
+            criteria.always_apply(rubric.clone());
+        }
         // One provider's key and address are never used for another.
         if !evalstand_llm::is_same_provider(own_model, model) {
             judge.template = Request { params: judge.template.params, ..Request::default() };
         }
-        judge.rubric(rubric.clone()).model(model)
+        judge.model(model)
     }
 
     /// Says why the judge cannot be used.

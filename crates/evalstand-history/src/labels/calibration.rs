@@ -18,6 +18,9 @@ const FRESH_DAYS: i64 = 30;
 pub const FEWEST_LABELS: usize = 20;
 /// Agreement below this is "slight" at best, in the usual wording.
 const SLIGHT_KAPPA: f64 = 0.2;
+/// The largest error that is not drift, in points. Coin tosses would meet that on a scale of yes and no.
+const USUAL_DRIFT: f64 = 0.5;
+const USUAL_DRIFT_OF_VERDICTS: f64 = 0.2;
 const MOST_MISSES: usize = 5;
 
 /// One judge set against the people. Ratings and errors are in points of the rubric's scale.
@@ -154,7 +157,14 @@ impl Calibration {
     }
 
     /// Sets `scores`, one for each of the criterion's items, against the labels. `None` if none is a rating.
-    pub fn of(criterion: &Criterion, scores: &[Option<Score>], usage: Usage, max_drift: f64) -> Option<Self> {
+    pub fn of(
+        criterion: &Criterion,
+        scores: &[Option<Score>],
+        usage: Usage,
+        max_drift: Option<f64>,
+    ) -> Option<Self> {
+        let is_verdict = criterion.scale[0].abs_diff(criterion.scale[1]) == 1;
+        let max_drift = max_drift.unwrap_or(if is_verdict { USUAL_DRIFT_OF_VERDICTS } else { USUAL_DRIFT });
         let mut rated: Vec<(&RatedItem, &Score, f64)> = (criterion.items.iter().zip(scores))
             .filter_map(|(item, score)| {
                 score.as_ref().and_then(|score| Some((item, score, rating_of(score)?)))

@@ -23,6 +23,9 @@ pub struct Item {
     /// The reference answer; null where there is none.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub expected: Value,
+    /// What the user wanted, where the case's metadata gives that; else null.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub goal: Value,
 }
 
 /// One person's score of one item: a line of the labels file.
@@ -101,7 +104,15 @@ pub enum Pick {
 impl Item {
     /// The item that `response` to `case` makes.
     pub fn new(case: &Case, response: Value) -> Self {
-        Self { question: case.input.clone(), response, expected: case.expected.clone() }
+        let goal = case.metadata.get("goal").cloned().unwrap_or_default();
+        Self { question: case.input.clone(), response, expected: case.expected.clone(), goal }
+    }
+
+    /// The case that a judge needs in order to rate it again.
+    pub fn case(&self, id: String) -> Case {
+        let goal = (!self.goal.is_null()).then(|| ("goal".into(), self.goal.clone()));
+        let (input, expected) = (self.question.clone(), self.expected.clone());
+        Case { id, input, expected, metadata: goal.into_iter().collect(), ..Case::default() }
     }
 
     /// The same for the same question and response, whatever a spreadsheet did to their line ends, spaces
@@ -119,7 +130,7 @@ impl Item {
     /// Takes out the keys that the environment holds, since the labels file is committed.
     pub(super) fn redacted(mut self) -> Self {
         let keys = evalstand_llm::Client::shared().redactor();
-        [&mut self.question, &mut self.response, &mut self.expected]
+        [&mut self.question, &mut self.response, &mut self.expected, &mut self.goal]
             .into_iter()
             .for_each(|it| keys.scrub_value(it));
         self

@@ -53,7 +53,8 @@ impl<'a> Queue<'a> {
     }
 
     pub fn offer(&mut self, result: &CaseResult) {
-        if result.error.is_some() {
+        let is_beside_the_point = |it: &Score| it.not_applicable && it.name == self.rubric.name;
+        if result.error.is_some() || result.scores.iter().any(is_beside_the_point) {
             return;
         }
         let item = Item::new(&result.case, result.output.clone());

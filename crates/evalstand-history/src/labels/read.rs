@@ -230,6 +230,7 @@ fn label_of(fields: Object, is_table: bool) -> Result<Option<Label>, String> {
         question: field(QUESTION).or(fields.get("question")).cloned().ok_or_else(|| lacks(QUESTION))?,
         response: field(RESPONSE).cloned().or_else(blank).ok_or_else(|| lacks(RESPONSE))?,
         expected: field(&["expected", "reference"]).cloned().unwrap_or_default(),
+        goal: field(&["goal"]).cloned().unwrap_or_default(),
     };
     let scale = text(&["scale"]).map(|text| {
         let scale = serde_json::from_str(&text).ok().filter(|[low, high]: &[i32; 2]| low < high);

@@ -100,6 +100,12 @@ fn usual_criterion<'a>(rated: &[&'a str]) -> Option<&'a str> {
     rated.iter().find(|it| **it == DEFAULT_CRITERION).or(rated.first()).copied()
 }
 
+/// False for a row of an exported run whose judge of `criterion` found nothing to rate.
+fn applies_to(row: &Case, criterion: &str) -> bool {
+    let mut scores = row.metadata.get("scores").and_then(Value::as_array).into_iter().flatten();
+    !scores.any(|score| score["name"] == criterion && score["applies"] == false)
+}
+
 impl Review {
     /// The criterion that a row of a labels file or of an exported run was rated on. Labels pair up only
     /// under one criterion, so a teammate who reviews the file is asked about the same.
@@ -165,19 +171,21 @@ impl Review {
         options: ReviewOptions,
         file: &Path,
     ) -> Result<Self, String> {
-        let checks = (options.pick == Pick::Failures).then(basic_checks);
+        let (checks, criterion) = ((options.pick == Pick::Failures).then(basic_checks), rubric.name.clone());
         Self::new(
             rubric,
             options,
             file,
             Origin { source: Some(source.into()), ..Origin::default() },
             |queue| {
-                for (case, response) in responses {
-                    let Item { question, response, expected } = Item::new(&case, response).redacted();
+                for (case, response) in responses.into_iter().filter(|(row, _)| applies_to(row, &criterion)) {
+                    let Item { question, response, expected, goal } = Item::new(&case, response).redacted();
                     // An exported run then has the same sample as the run itself.
                     let repeat =
                         case.metadata.get("repeat").and_then(|it| it.as_u64()?.try_into().ok()).unwrap_or(1);
-                    let case = Arc::new(Case { input: question, expected, ..case });
+                    let mut case = Case { input: question, expected, ..case };
+                    case.metadata.entry("goal").and_modify(|it| *it = goal);
+                    let case = Arc::new(case);
                     let scores = checks.iter().map(|it| it.score(&Sample::new(&response, &case))).collect();
                     queue.offer(&CaseResult {
                         repeat,

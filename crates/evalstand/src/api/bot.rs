@@ -55,7 +55,7 @@ where
 }
 
 impl Bot {
-    /// Sets the most replies that it gives: 10 by default, or as many as a longer script needs.
+    /// Sets the most replies that it gives, 10 by default. A longer script is still said to its end.
     pub fn max_turns(mut self, turns: u32) -> Self {
         self.settings.max_turns = Some(turns);
         self

@@ -15,7 +15,7 @@ use super::details::{Field, draw_fields, shown};
 use super::figures::{UNKNOWN, cost, count, or_unknown, percent};
 use super::review::hanging;
 use super::terminal::{draw_remarks, draw_table};
-use super::{Cell, Report, Screen, Table, Tone};
+use super::{Cell, Report, Screen, Table, Tone, turns};
 
 /// With more pairs than this, only JSON has their confusion matrices.
 const MOST_MATRICES: usize = 3;
@@ -210,8 +210,9 @@ fn draw_confusion(screen: &mut Screen, [rows, columns]: [&str; 2], confusion: &C
 
 fn draw_item(screen: &mut Screen, scores: &str, item: &Item, more: Vec<Field>) -> io::Result<()> {
     hanging(screen, "  ", &[(Tone::Warning, scores)])?;
-    let mut fields =
-        vec![Field::new("question", shown(&item.question)), Field::new("response", shown(&item.response))];
+    let field = |name: &str, it| Field::new(name, turns::as_text(it).unwrap_or_else(|| shown(it)));
+    let mut fields = vec![field("question", &item.question), field("response", &item.response)];
+    fields.extend((!item.goal.is_null()).then(|| field("goal", &item.goal)));
     fields.extend(more);
     draw_fields(screen, &fields, 4, false)?;
     screen.gap()

@@ -120,6 +120,8 @@ pub(super) fn score_text(score: &Score) -> String {
 /// A score in a word or a figure: "pass", "4/5" or "0.667".
 pub fn score_label(score: &Score) -> String {
     let rating = score.rating().map(|it| it.points).zip(score.scale());
+    // A rating of 0 or 1 says no more than its verdict.
+    let rating = rating.filter(|(_, scale)| *scale != [0.0, 1.0]);
     match (score.value, rating, score.passed) {
         _ if score.not_applicable => "n/a".into(),
         (None, ..) => "error".into(),

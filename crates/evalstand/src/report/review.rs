@@ -26,9 +26,10 @@ pub fn draw_progress(review: &Review, screen: &mut Screen) -> io::Result<()> {
 /// Draws the current item's question, response and reference, uncut.
 pub fn draw_item(review: &Review, screen: &mut Screen) -> io::Result<()> {
     let Some(item) = review.current() else { return Ok(()) };
-    let reference = Some(("Reference", &item.expected)).filter(|(_, value)| !value.is_null());
+    let given =
+        [("Reference", &item.expected), ("Goal", &item.goal)].into_iter().filter(|it| !it.1.is_null());
     for (title, value) in
-        [("Question", &item.question), ("Response", &item.response)].into_iter().chain(reference)
+        [("Question", &item.question), ("Response", &item.response)].into_iter().chain(given)
     {
         screen.line(&[(Tone::Strong, title)])?;
         match (Said::all(value), value) {

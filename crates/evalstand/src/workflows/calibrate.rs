@@ -27,8 +27,8 @@ pub struct CalibrationJob {
     pub labels: Labels,
     /// Models to try in place of the judges' own.
     pub models: Vec<String>,
-    /// The largest mean absolute error that is not drift.
-    pub max_drift: f64,
+    /// The largest mean absolute error that is not drift, in place of the usual one for the scale.
+    pub max_drift: Option<f64>,
 }
 
 impl CalibrationJob {
@@ -66,6 +66,10 @@ impl CalibrationJob {
             let scores: Vec<_> = report.results(run)?.into_iter().map(|mut it| it.scores.pop()).collect();
             let error = scores.iter().flatten().find_map(|score| score.error.as_ref());
             notes.extend(error.map(|error| format!("{}: {error}", run.info.title())));
+            if let Some(why) = scores.iter().flatten().find(|it| it.not_applicable).and_then(|it| it.reason())
+            {
+                notes.push(format!("{name}: some labels were left out, since {why}"));
+            }
             if let Some(calibration) =
                 Calibration::of(&criterion, &scores, run.summary.usage.clone(), self.max_drift)
             {
@@ -180,10 +184,8 @@ fn plan_trials(
                 "no label is on the rubric's scale of {low} to {high}; make some with `evalstand review`"
             ));
         }
-        let cases = criterion.items.iter().enumerate().map(|(position, rated)| {
-            let (input, expected) = (rated.item.question.clone(), rated.item.expected.clone());
-            Arc::new(Case { id: Case::numbered_id(position), input, expected, ..Case::default() })
-        });
+        let cases = criterion.items.iter().enumerate();
+        let cases = cases.map(|(position, rated)| Arc::new(rated.item.case(Case::numbered_id(position))));
         let cases: Vec<Arc<Case>> = cases.collect();
         let declaration = Declaration { name: rubric.name.clone(), ..Declaration::default() };
         let mut eval =
