@@ -309,7 +309,8 @@ def test_right_to_left_text_keeps_its_order_in_cells_and_in_json(page, values, v
     for element, words in [(cells.first, ["!", "Ada", "שלום"]), (cells.last, ["שם", "!", "דנה"])]:
         assert (found := lefts(element, *words)) == sorted(found)
     rows(page).click()
-    assert (found := lefts(field(page, "Output").locator(".text"), "שם", "!", "דנה", ",")) == sorted(found)
+    for element in (field(page, "Output").locator(".text"), page.locator(".heading .tag")):
+        assert (found := lefts(element, "שם", "!", "דנה", ",")) == sorted(found)
 
 
 def test_a_difference_in_chinese_marks_the_letters_that_differ(page, values, visit):

@@ -3,6 +3,7 @@
 import { asText, commit, moment, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { amend } from "app/router.js";
+import { Isolated } from "app/values.js";
 import { useEffect, useState } from "preact/hooks";
 
 /** In characters: tags that are shown whole, and one of those that are not. */
@@ -61,7 +62,7 @@ export function Tags({ of }) {
   const [isWhole, setWhole] = useState(false);
   const all = Object.entries(of).map(([key, value]) => [key, asText(value)]);
   const lengthOf = (tags) => tags.flat().join("").length;
-  const tag = ([key, text]) => html`<span class="tag"><span>${key}</span> <bdi>${text}</bdi></span>`;
+  const tag = ([key, text]) => html`<span class="tag"><span>${key}</span> <${Isolated} text=${text} /></span>`;
   if (lengthOf(all) <= ALL_TAGS) return all.map(tag);
   const clipped = (text) => (text.length > ONE_TAG ? `${text.slice(0, ONE_TAG)}…` : text);
   const first = all.slice(0, FIRST_TAGS).map((it) => it.map(clipped));

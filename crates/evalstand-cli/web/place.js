@@ -7,16 +7,14 @@ const rowOf = (link) => link?.getAttribute("href")?.split("?")[0].replace(/^#/, 
 const left = new Map();
 let [held, heldAt, timer] = [];
 
-const where = () => `${scrollY} ${document.body.offsetHeight}`;
-
 function settle() {
   if (!held) return;
   scrollTo(0, held.top);
   const link = [...document.querySelectorAll("a.row-link")].find((it) => rowOf(it) === held.row);
   link?.focus({ preventScroll: true });
   const box = held.isSought && link?.getBoundingClientRect();
-  if (box && (box.top < 0 || box.bottom > innerHeight)) link.scrollIntoView({ block: "center" });
-  heldAt = where();
+  if (box && (box.top < -1 || box.bottom > innerHeight + 1)) link.scrollIntoView({ block: "center" });
+  heldAt = { top: scrollY, height: document.body.offsetHeight };
 }
 
 export function savePlace() {
@@ -51,7 +49,7 @@ for (const name of ["keydown", "pointerdown", "wheel"]) addEventListener(name, r
 addEventListener("beforeunload", savePlace);
 addEventListener("scroll", () => {
   // A page that changes its height scrolls by itself.
-  if (heldAt && heldAt !== where() && heldAt.endsWith(` ${document.body.offsetHeight}`)) releasePlace();
+  if (heldAt?.height === document.body.offsetHeight && Math.abs(scrollY - heldAt.top) > 2) releasePlace();
   clearTimeout(timer);
   timer = setTimeout(savePlace, 150);
 });

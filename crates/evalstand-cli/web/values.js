@@ -36,7 +36,7 @@ function stretchesOf(text) {
  * `text`, with the pieces of a diff that only its `side` has marked.
  * JSON runs from left to right, and each of its strings in a direction of its own.
  */
-export function inline(text, diff, side) {
+function inline(text, diff, side) {
   const Mark = side === "added" ? "ins" : "del";
   const pieces = diff?.filter(({ kind }) => kind === "same" || kind === side) ?? [{ kind: "same", text }];
   const between = ([from, to]) => {
@@ -81,10 +81,15 @@ export function Text({ value, diff, side }) {
   return html`${!isAllPictures && html`<div class=${isJson(text) ? "text code" : "text"}>${shown}${rest > 0 && more}</div>`}${pictures}`;
 }
 
+const directionOf = (text) => (isJson(text) ? "ltr" : "auto");
+
+/** A text within a line, whose direction is its own. */
+export const Isolated = ({ text }) => html`<bdi dir=${directionOf(text)}>${inline(text)}</bdi>`;
+
 /** The first two lines of a text. */
 export function Clamped({ text, kind = "" }) {
   const start = text.slice(0, 500).replace(IMAGE_NAME, "[image]");
-  return html`<div class="clamped ${kind}" dir=${isJson(start) ? "ltr" : "auto"}>${inline(start)}</div>`;
+  return html`<div class="clamped ${kind}" dir=${directionOf(start)}>${inline(start)}</div>`;
 }
 
 function Turns({ turns, side, notesOn }) {
