@@ -188,12 +188,12 @@ def take(project, folder):
                 page.wait_for_timeout(300)
 
         shoot("overview", "/", "canvas", height=670, then=lambda: page.locator(".trend").nth(2).hover())
-        shoot("run", f"/runs/{run}", ".results", height=960)
+        shoot("run", f"/runs/{run}", ".results", height=1120)
         shoot("result", f"/runs/{run}/results/17/1", ".waterfall", "dark", 900)
-        shoot("compare", "/compare", ".forest", height=1226)
+        shoot("compare", "/compare", ".forest", height=1450)
         shoot("runs", "/runs", ".rows", "dark", 560)
         shoot("agreement", "/review/agreement", ".matrix", height=700)
-        shoot("calibration", "/review/calibration", ".matrix", height=490)
+        shoot("calibration", "/review/calibration", ".matrix", height=690)
         shoot("review", "/review", ".setup", height=690, then=review)
 
 

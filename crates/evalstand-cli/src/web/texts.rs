@@ -13,6 +13,8 @@ use similar::{ChangeTag, TextDiff};
 const PREVIEW: usize = 300;
 /// Longer texts are shown side by side, without marks.
 const LONGEST_DIFF: usize = 100_000;
+/// Shorter texts are always set against each other in full, so a busy machine marks them as an idle one does.
+const SHORT_DIFF: usize = 2_000;
 const DIFF_TIME: Duration = Duration::from_millis(20);
 /// Longer data has a line for each item.
 const LONGEST_LINE: usize = 80;
@@ -127,7 +129,11 @@ fn diff(before: &str, after: &str, deadline: Instant) -> Option<Vec<Piece>> {
     if before.len() + after.len() > LONGEST_DIFF {
         return None;
     }
-    let words = TextDiff::configure().deadline(deadline).diff_unicode_words(before, after);
+    let mut differ = TextDiff::configure();
+    if before.len() + after.len() > SHORT_DIFF {
+        differ.deadline(deadline);
+    }
+    let words = differ.diff_unicode_words(before, after);
     let mut pieces: Vec<Piece> = Vec::new();
     for change in words.iter_all_changes() {
         let kind = match change.tag() {

@@ -34,6 +34,6 @@ export function Causes({ run, causes: { data, error }, chosen }) {
     groups.length < data.groups.length
       ? html`<button onClick=${() => setWhole(true)}>Show ${whole(data.groups.length - groups.length)} more</button>`
       : rest > 0 && html`<span class="muted">The largest ${whole(groups.length)}</span>`;
-  const title = `${count(run.failed + run.errors, "result")} went wrong, in ${count(data.total, "way")}`;
+  const title = `${count(data.total, "cause")} of failure`;
   return html`<${Card} title=${title} aside=${aside}><ul class="causes">${groups.map(row)}</ul><//>`;
 }
