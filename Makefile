@@ -88,7 +88,7 @@ prices: $(VENV)/.package
 
 lint-workflows:
 	actionlint
-	sed -n '/^# .github\/workflows/,/^```/p' docs/reference/comparing.md | sed '$$d' | actionlint -
+	sed -n '/^# .github\/workflows/,/^```/p' docs/guides/ci.md | sed '$$d' | actionlint -
 
 BENCH := target/bench/$(BIN)
 PEERS ?= braintrust pydantic-evals promptfoo python-evalstand inspect-ai

@@ -1,10 +1,16 @@
 """The manual's flags and links, and `--help`. Its code runs in test_docs_blocks.py."""
 
 import re
+import runpy
 
 from conftest import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def blocks(page):
+    """The language, the file's name if the fence gives one, and the text of each code block."""
+    return re.findall(r"^```(\w*)\S* ?([^\n]*)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
 
 
 def helps(project, *command):
@@ -47,6 +53,18 @@ def test_every_script_and_test_that_the_manual_names_exists():
     text = "".join(page.read_text("utf-8") for page in PAGES)
     named = re.findall(r"\b(?:bench|scripts|tests)/[\w/]+\.py", text)
     assert named and [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_generated_tables_are_current():
+    filled = runpy.run_path(str(ROOT / "scripts/write_reference.py"))["filled"]
+    pages = [text for page in PAGES if "<!-- generated" in (text := page.read_text("utf-8"))]
+    assert len(pages) == 3
+    assert [filled(text) for text in pages] == pages, "run `python scripts/write_reference.py`"
+
+
+def test_the_readme_links_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme] == []
 
 
 def test_completions_name_the_commands(project):

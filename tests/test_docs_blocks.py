@@ -11,24 +11,19 @@ import otlp
 import pytest
 import yaml
 from conftest import EVALSTAND, ROOT
-from in_node import NodeProject
 from mock_provider import Reply
-from test_docs import PAGES
+from test_docs import PAGES, blocks
 
 BLOCKS = [
-    pytest.param(page, language, code, id=f"{page.name}:{number}:{language}")
+    pytest.param(page, language, code, id=f"{page.parent.name}/{page.name}:{number}:{language}")
     for page in PAGES
-    for number, (language, code) in enumerate(
-        re.findall(r"^```(\w*)[^\n]*\n(.*?)^```", page.read_text("utf-8"), re.S | re.M), 1
-    )
-    if language != "text"  # What a command prints.
+    for number, (language, name, code) in enumerate(blocks(page), 1)
+    if language not in ("text", "console") and not name  # The rest is output, or runs in test_docs_walks.py.
 ]
 NOT_RUN = {
     r"^(make|pip|cargo|\w+=\S+ cargo) ": "builds or installs",
-    r"--dask tcp://": "needs a cluster",
     r"^gh ": "needs GitHub",
     r"\n  traces:": "needs a traced service, which test_opentelemetry.py gives it",
-    r"^\[dev-dependencies\]": "is for Cargo",
 }
 ANSWER = "You may return shoes within 30 days."
 FILES = {
@@ -70,6 +65,8 @@ def answer(request):
         return {"message": "Refund order 7.", "done": False}
     if '"reached"' in json.dumps(request.body.get("response_format")):
         return {"reasoning": "It is right.", "reached": True}
+    if '"claims"' in json.dumps(request.body.get("response_format")):
+        return {"claims": [{"claim": ANSWER, "reasoning": "It says so.", "supported": True}]}
     if "response_format" in request.body:
         return {"reasoning": "It is right.", "score": 5}
     return ANSWER if request.format else Reply(body=json.dumps({"answer": ANSWER}).encode())
@@ -130,20 +127,9 @@ class Reader:
         self.project.write("manual_eval.yaml", code + (yaml.safe_dump(rest) if rest else ""))
         self.measure()
 
-    def ts(self, code):
-        NodeProject(self.project).write("manual.eval.ts", code)
-        self.measure()
-
     def toml(self, code):
-        if reason := why_not_run(code):
-            pytest.skip(reason)
         self.project.write("evalstand.toml", code)
         self.write_eval()
-        self.measure()
-
-    def csv(self, code):
-        self.project.write("golden.csv", code)
-        self.write_eval(scorers=["judge"])
         self.measure()
 
     def json(self, code):
@@ -156,7 +142,9 @@ class Reader:
 
     def rust(self, code):
         """`cargo test` compiles it."""
-        assert f'/docs/{self.page.name}")]' in (ROOT / "crates/evalstand/src/lib.rs").read_text("utf-8")
+        assert f'/docs/reference/{self.page.name}")]' in (ROOT / "crates/evalstand/src/lib.rs").read_text(
+            "utf-8"
+        )
 
     def workflow(self, jobs):
         lines = []
@@ -192,9 +180,6 @@ class Reader:
 
     def command(self, line):
         """Runs one line, with this project's ids and ports, and sees that it ends."""
-        if "--failed" in line and line.startswith("evalstand run"):
-            self.provider.script(Reply(status=400))
-            self.project.run()
         if "--resume" in line:
             self.provider.script(Reply(status=400))
             line = line.replace("k3f9a2", self.project.run().json["runs"][0]["id"])
