@@ -27,7 +27,7 @@ def test_every_help_has_an_example_and_every_documented_flag_exists(project):
     found = helps(project)
     assert [command for command, text in found.items() if "Example" not in text] == []
     checked = 0
-    for page in PAGES:
+    for page in set(PAGES) - {ROOT / "CONTRIBUTING.md"}:  # Its flags may be hidden from the help.
         for words, rest in re.findall(
             r"evalstand ((?:baseline |dataset )?\w+)([^`|&#\n]*)", page.read_text("utf-8")
         ):

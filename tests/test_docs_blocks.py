@@ -180,6 +180,9 @@ class Reader:
 
     def command(self, line):
         """Runs one line, with this project's ids and ports, and sees that it ends."""
+        if "git:$BASE" in line:
+            self.shell("git add . && git commit -qm base")
+            self.project.env["BASE"] = self.project.git("rev-parse", "HEAD")
         if "--resume" in line:
             self.provider.script(Reply(status=400))
             line = line.replace("k3f9a2", self.project.run().json["runs"][0]["id"])

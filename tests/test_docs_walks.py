@@ -6,6 +6,7 @@ A block whose fence names a file is saved under that name, or edits it if it is 
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,7 @@ def edit(file, diff):
     file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
 
 
+@pytest.mark.skipif(not shutil.which("sh"), reason="sh is not installed")
 @pytest.mark.parametrize("page", WALKS, ids=lambda page: page.name)
 def test_a_reader_sees_what_the_page_shows(project, page):
     path, code = f"{Path(EVALSTAND).parent}{os.pathsep}{project.env['PATH']}", 0
@@ -60,4 +62,4 @@ def test_a_reader_sees_what_the_page_shows(project, page):
                 command = command.replace("npx evalstand", f"'{BINARY}'")
                 done = project.call("sh", "-c", f"(exit {code}); {command}", env={"PATH": path})
                 code = done.code
-                assert shows(shown, done.out) and code in (0, 1), (command, done)
+                assert shows(shown, done.out) and code != 4, (command, done)

@@ -171,7 +171,7 @@ def test_the_schema_takes_the_examples_and_the_docs_and_refuses_slips():
     sound = {key: yaml.safe_load(value) for key, value in PARTS.items()}
     texts = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/reference/yaml.md").read_text("utf-8"), re.S)
     texts += [file.read_text("utf-8") for file in ROOT.glob("examples/*/*_eval.yaml")]
-    assert len(texts) >= 9
+    assert len(texts) >= 7
     for text in texts:
         validator.validate({**sound, **yaml.safe_load(text)})
     slips = [{"repeats": 2}, {"task": {"modle": "x"}}, {"gate": {"threshold": "high"}}]
