@@ -126,7 +126,7 @@ def test_only_the_top_of_a_large_ignored_folder_is_searched(project):
         ("evaluate(name='x', cases=[], task=str, scorers=[])", "no scorers"),
         ("evaluate(name='x', cases=[], task=str, scorers=[close_to(rel_tols=1)])", "did you mean `rel_tol`"),
         ("evaluate(name='x', cases=[], task=str, scorers=[lambda a, b, c, d: 1])", "needs `d`"),
-        ("evaluate(name='x', cases=[], task=str, scorers=[lambda input, output: 1])", "needs `input`"),
+        ("evaluate(name='x', cases=[], task=str, scorers=[lambda output, traces: 1])", "`trace`"),
         ("evaluate(name='x', cases=[], task=str, scorers=[exact]).run()", "must run nothing"),
     ],
 )
