@@ -1,6 +1,7 @@
 """Scoring what an agent did: its tools, its steps and what it retrieved."""
 
 import json
+import sys
 
 import pytest
 from conftest import ROOT
@@ -65,6 +66,145 @@ def test_a_tool_that_raised_was_not_called_and_every_screen_shows_the_steps(proj
     for text in (done.out, project.evalstand("show", "last").out):
         assert steps in " ".join(text.split()), text
     assert "- step 2: says Done." in project.evalstand("show", "last", "--output", "markdown").out
+
+
+@pytest.mark.parametrize("in_pool", [True, False])
+def test_a_result_that_is_the_text_of_an_exception_is_a_failure(project, provider, in_pool):
+    if not in_pool and sys.version_info < (3, 12):
+        pytest.skip("needs sys.monitoring")
+    provider.answer = answer
+    project.eval(f"""
+        from concurrent.futures import ThreadPoolExecutor
+        from evalstand import llm
+
+        def run(function, order):
+            try:
+                return pool.submit(function, order).result() if {in_pool} else function(order)
+            except Exception as error:
+                return f"Error: {{error}}" if order == "labelled" else str(error)
+
+        def cached(order):
+            raise KeyError(7) if order == "chance" else TimeoutError()
+
+        def bank(order):
+            raise ValueError("the bank is down")
+
+        def refund(order):
+            run(cached, order)
+            return {{"chance": "7", "blank": "", "quoted": "the bank is down"}}[order]
+
+        def agent(order):
+            asked = [{{"role": "user", "content": order}}]
+            reply = llm.call("gpt-6-luna", asked)
+            result = run(bank if order in ("bare", "labelled") else refund, order)
+            answered = {{"role": "tool", "tool_call_id": reply.tool_calls[0]["id"], "content": result}}
+            sent = {{"id": answered["tool_call_id"], "function": {{"name": "refund", "arguments": "{{}}"}}}}
+            asked += [{{"role": "assistant", "tool_calls": [sent]}}, answered]
+            return llm.call("gpt-6-luna", asked).text
+
+        pool = ThreadPoolExecutor()
+        cases = [Case(it, it, ["refund"]) for it in "bare labelled key chance blank quoted".split()]
+        evaluate(name="a", cases=cases, task=agent, scorers=[tool_calls])
+    """)
+    done = project.run()
+    errors = [[it["error"] for it in one["traces"] if it["kind"] == "tool"] for one in project.results()]
+    assert errors == [["the bank is down"], ["Error: the bank is down"], ["'key'"], *[[None]] * 3], done
+    assert [it["status"] for it in project.results()] == ["failed"] * 3 + ["passed"] * 3
+
+
+USER = {"role": "user", "content": "Hi"}
+SAID = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done"}]}
+WORDS = {"type": "text", "text": "Done"}
+PAY = {"name": "pay", "arguments": '{"n": 1}'}
+USED = {"id": "1", "name": "pay", "input": {"n": 1}}
+HOSTED_ITEMS = [
+    {"type": "mcp_list_tools", "id": "0", "tools": []},
+    {"type": "web_search_call", "id": "2", "status": "completed", "action": {"query": "q"}},
+    {"type": "mcp_call", "id": "1", **PAY, "output": None, "error": "no"},
+    SAID,
+]
+HOSTED_BLOCKS = [
+    {"type": "server_tool_use", "id": "2", "name": "web_search", "input": {"query": "q"}},
+    {"type": "web_search_tool_result", "tool_use_id": "2", "content": [{"encrypted_content": "x"}]},
+    {"type": "mcp_tool_use", **USED},
+    {"type": "mcp_tool_result", "tool_use_id": "1", "is_error": True, "content": "no"},
+    WORDS,
+]
+HOSTED_TOOLS = [("web_search", {"query": "q"}, None, None), ("pay", {"n": 1}, "no", "no")]
+
+
+def tools_of(result):
+    tools = (it for it in result["traces"] if it["kind"] == "tool")
+    return [(it["name"], it["input"], it["output"], it["error"]) for it in tools]
+
+
+@pytest.mark.parametrize(
+    ("model", "body"),
+    [
+        ("openai/responses/gpt-6-luna", {"status": "completed", "output": HOSTED_ITEMS}),
+        ("claude-haiku-4-5", {"role": "assistant", "stop_reason": "end_turn", "content": HOSTED_BLOCKS}),
+    ],
+)
+def test_the_tools_that_a_provider_ran_are_the_tasks(project, provider, model, body):
+    provider.answer = Reply(body=json.dumps(body).encode())
+    project.eval(f"""
+        from evalstand import llm
+        evaluate(name="a", cases=[Case("a", "Hi")],
+                 task=lambda text: len(llm.call("{model}", text).tool_calls),
+                 scorers=[no_tools(["pay"]), no_tool_errors, max_steps(1)])
+    """)
+    done = project.run()
+    (result,) = project.results()
+    assert (result["output"], tools_of(result)) == (0, HOSTED_TOOLS), done
+    assert [it["passed"] for it in result["scores"]] == [False, False, True]
+
+
+def test_a_logs_tools_are_found_wherever_its_rows_hold_them(project):
+    items = [
+        {"type": "function_call", "call_id": "1", **PAY},
+        {"type": "function_call_output", "call_id": "1", "output": "ok"},
+    ]
+    asked = {"role": "assistant", "content": None, "tool_calls": [{"id": "1", "function": PAY}]}
+    langchain = [
+        {"type": "human", "content": "Hi"},
+        {"type": "ai", "content": "", "tool_calls": [{"id": "1", "name": "pay", "args": {"n": 1}}]},
+        {"type": "tool", "content": "ok", "tool_call_id": "1"},
+        {"type": "ai", "content": "Done"},
+    ]
+    gemini = {"role": "model", "parts": [{"text": None, "function_call": {"name": "pay", "args": {"n": 1}}}]}
+    anthropic = {"role": "assistant", "content": [WORDS, {"type": "tool_use", **USED}]}
+    paid, unanswered = [("pay", {"n": 1}, "ok", None)], [("pay", {"n": 1}, None, None)]
+    # Each with its tools and the number of its steps.
+    rows = [
+        ({"messages": [USER, *items], "response": "Done"}, paid, 2),
+        ({"messages": [USER, *items, SAID], "response": "Done"}, paid, 2),
+        ({"messages": [USER], "response": {"choices": [{"message": asked}]}}, unanswered, 1),
+        ({"messages": [USER, SAID, USER], "response": json.dumps(anthropic)}, unanswered, 2),
+        ({"input": [USER, *items], "response": [SAID]}, paid, 2),
+        ({"input": [USER, *items], "response": [USER, *items, SAID]}, paid, 2),
+        ({"input": "Hi", "response": {"object": "response", "output": HOSTED_ITEMS}}, HOSTED_TOOLS, 1),
+        ({"input": "Hi", "response": {"role": "assistant", "content": "Done"}}, [], 0),
+        ({"messages": [USER, gemini]}, unanswered, 1),
+        ({"messages": [{"type": it["type"], "data": it} for it in langchain]}, paid, 2),
+        ({"messages": [USER, *HOSTED_ITEMS]}, HOSTED_TOOLS, 1),
+        ({"messages": [USER, {"role": "assistant", "content": HOSTED_BLOCKS}]}, HOSTED_TOOLS, 1),
+    ]
+    unknown = {"messages": [USER, {"role": "assistant", "parts": [{"type": "tool-pay"}, WORDS]}]}
+    # An earlier turn is not the answer to the last.
+    unfinished = {"messages": [USER, SAID, USER]}
+    project.write("log.jsonl", "\n".join(map(json.dumps, [*(it[0] for it in rows), unknown, unfinished])))
+    project.evalstand("score", "log.jsonl", "--scorer", "no_tools: [pay]")
+    *results, unknown, unfinished = project.results()
+    for result, (row, tools, steps) in zip(results, rows, strict=True):
+        replies = sum(it["kind"] == "model" for it in result["traces"])
+        assert (tools_of(result), replies, result["status"]) == (
+            tools,
+            steps,
+            "failed" if tools else "error",
+        ), row
+    assert results[-1]["output"] == "Done"
+    assert "unknown form" in unknown["scores"][0]["error"]
+    assert "no `response`" in str(unfinished["error"])
 
 
 def test_a_judge_sees_the_steps_only_when_asked_to(project, provider, agent):

@@ -233,9 +233,7 @@ def judged_passages(project, provider, code, questions, scorers):
 
 @pytest.mark.parametrize("library", SEARCHERS)
 def test_an_agents_tools_have_their_results_which_are_its_context(project, provider, library):
-    # LlamaIndex gives its model the exception's text alone, which looks like any result.
-    failed = "failed='is down'" if library == "LlamaIndex" else ""
-    scorers = f"tool_calls({failed}), no_tool_errors({failed}), max_steps(2)"
+    scorers = "tool_calls, no_tool_errors, max_steps(2)"
     assert judged_passages(project, provider, SEARCHERS[library], ["Shoes?", "Broken?"], scorers) == PASSAGES
     works, broken = project.results()
     (tool,) = (it for it in works["traces"] if it["kind"] == "tool")

@@ -124,6 +124,7 @@ def test_a_trace_that_lacks_something_is_not_measured(project):
         ([replace(first, dropped=3), second, agent], "cut short", True),
         ([replace(first, attributes=shortened), second, agent], "cut short", True),
         (without_content([first, second, agent]), "record message content", True),
+        ([replace(second, parent=0)], "a tool in another trace", True),
     ]
     spans = [replace(it, trace=number) for number, (some, *_) in enumerate(faults, 1) for it in some]
     assert score(project, as_json(spans), "no_tools: [weather]", "max_cost: 1").code == 2

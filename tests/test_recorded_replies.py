@@ -65,7 +65,7 @@ def messages(base, streamed):
     counts = [reply.usage, *apart]
     return (
         "".join(it.text for it in reply.content if it.type == "text"),
-        [(it.name, it.input) for it in reply.content if it.type == "tool_use"],
+        [(it.name, it.input) for it in reply.content if it.type in ("tool_use", "server_tool_use")],
         sum(
             it.input_tokens + (it.cache_read_input_tokens or 0) + (it.cache_creation_input_tokens or 0)
             for it in counts
@@ -183,7 +183,8 @@ def test_every_recorded_reply_reads_as_the_official_sdk_reads_it(project, provid
     assert len(calls) == len(rows), done
     misread = {}
     for n, row in enumerate(rows):
-        expected, (call,) = sdk_reading(row, f"{provider.url}/{n}"), calls[urls[n]]
+        expected = sdk_reading(row, f"{provider.url}/{n}")
+        (call,) = (it for it in calls[urls[n]] if it["kind"] == "model")
         if (ours := our_reading(call, expected)) != expected:
             misread[n, row["url"]] = (call.get("error") or ours, expected)
     assert misread == {}

@@ -8,7 +8,7 @@ import sys
 import threading
 from importlib import import_module
 
-from evalstand import _native
+from evalstand import _native, _raised
 from evalstand._on_import import when_imported
 from evalstand._scope import CURRENT, HOOKS
 
@@ -66,6 +66,9 @@ class _InScope:
         token = CURRENT.set(self._scope)
         try:
             return self._function(*arguments, **keywords)
+        except Exception as error:
+            _raised.note(error)
+            raise
         finally:
             CURRENT.reset(token)
 

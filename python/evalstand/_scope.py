@@ -62,8 +62,11 @@ class _Hooks:
         self.traces_sdks = self.follows_processes = False
 
     def install(self, settings: Settings) -> None:
+        from evalstand import _raised
+
         with self._lock:
             self._users += 1
+            _raised.watch()
             if not self._is_auditing:
                 # It cannot be removed, and does nothing outside a result.
                 self._is_auditing = True
@@ -101,9 +104,12 @@ class _Hooks:
         self._lock = threading.RLock()
 
     def remove(self) -> None:
+        from evalstand import _raised
+
         with self._lock:
             self._users -= 1
             if self._users == 0:
+                _raised.stop_watching()
                 for (owner, name), (original, hook) in self._replaced.items():
                     if getattr(owner, name) is hook:
                         setattr(owner, name, original)

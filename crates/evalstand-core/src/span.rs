@@ -238,7 +238,8 @@ pub struct ModelCall {
     pub first_token_ms: Option<f64>,
     /// Why the model stopped.
     pub finish_reason: Option<String>,
-    /// The tools that the model asked for, each with `id`, `name` and `arguments`.
+    /// The tools that the model asked for, each with `id`, `name` and `arguments`. One that the provider ran
+    /// may have its `result` or `error`.
     pub tool_calls: Vec<Value>,
 }
 

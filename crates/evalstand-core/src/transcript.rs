@@ -62,6 +62,10 @@ impl Message {
     /// The message in `value`, if it is one.
     pub fn read(value: &Value) -> Option<Self> {
         let fields = value.as_object()?;
+        // LangChain's `messages_to_dict`.
+        if fields.len() == 2 && value["data"].is_object() && value["data"]["type"] == value["type"] {
+            return langchain_role(value).and_then(|_| Self::read(&value["data"]));
+        }
         let has = |keys: &[&str]| keys.iter().any(|key| fields.contains_key(*key));
         let role = match value["role"].as_str().or_else(|| langchain_role(value)) {
             Some(role) if has(&["content", "parts", "tool_calls", "function_call"]) => role,
@@ -84,7 +88,7 @@ impl Message {
         let calls = decoded(&value["tool_calls"]);
         for call in calls.as_array().into_iter().flatten().chain(older) {
             message.parts.push(
-                Part::call(&call["id"], call.get("function").unwrap_or(call))
+                Part::call(&call["id"], call.get("function").or(call.get("custom")).unwrap_or(call))
                     .unwrap_or_else(|| Part::Other(call.clone())),
             );
         }
@@ -119,11 +123,31 @@ impl Message {
             "model_output" => return Some(Self::new("assistant", &item["content"])),
             "function_result" => ("tool", Part::result(id, item, &item["result"])),
             _ if kind.ends_with("_call_output") => ("tool", Part::result(id, item, &item["output"])),
-            _ if kind.ends_with("_call") => ("assistant", Part::call(id, item).unwrap_or_else(other)),
-            "reasoning" | "thought" | "item_reference" => ("assistant", other()),
-            _ => return None,
+            "function_call" | "custom_tool_call" | "tool_call" => {
+                ("assistant", Part::call(id, item).unwrap_or_else(other))
+            }
+            "reasoning" | "thought" | "item_reference" | "compaction" | "mcp_list_tools" => {
+                ("assistant", other())
+            }
+            _ => return Some(Self::of_own_tool(kind.strip_suffix("_call")?, id, item)),
         };
         Some(Self { role: role.into(), parts: vec![part] })
+    }
+
+    /// The call of a provider's own tool, such as `web_search`. If the provider ran it, `item` has its outcome.
+    fn of_own_tool(kind: &str, id: &Value, item: &Value) -> Self {
+        let (id, name) = (id.as_str().map(String::from), tool_name(item).unwrap_or_else(|| kind.into()));
+        let is_error = !item["error"].is_null() || item["status"] == "failed";
+        let outcome =
+            ["error", "output", "outputs", "results"].iter().map(|key| &item[key]).find(|it| !it.is_null());
+        let result = outcome.or(is_error.then_some(&item["status"])).map(|result| Part::ToolResult {
+            id: id.clone(),
+            name: None,
+            result: result.clone(),
+            is_error,
+        });
+        let call = Part::ToolCall { id, name, arguments: arguments(item) };
+        Self { role: "assistant".into(), parts: [call].into_iter().chain(result).collect() }
     }
 
     /// Its words, without reasoning, tool calls or tool results.
@@ -137,14 +161,23 @@ impl Message {
 
 impl Part {
     fn read(block: &Value) -> Self {
-        let (call, response) = (&block["functionCall"], &block["functionResponse"]);
+        let either = |key, in_python| block.get(key).unwrap_or(&block[in_python]);
+        let (call, response) =
+            (either("functionCall", "function_call"), either("functionResponse", "function_response"));
         let (used, answered) = (&block["toolUse"], &block["toolResult"]);
         let known = match block["type"].as_str() {
-            Some("tool_use") => Self::call(&block["id"], block),
-            Some("tool_result") => Some(Self::result(&block["tool_use_id"], block, &block["content"])),
-            Some("tool_call") => Self::call(&block["id"], block),
-            Some("tool_call_response") => {
-                Some(Self::result(&block["id"], block, block.get("response").unwrap_or(&block["result"])))
+            Some(kind) if kind.ends_with("tool_use") || kind.ends_with("tool_call") => {
+                Self::call(&block["id"], block)
+            }
+            Some(kind) if kind.ends_with("tool_result") => {
+                // Only the provider can read the pages that its search found.
+                let is_sealed = block["content"][0].get("encrypted_content").is_some();
+                let content = if is_sealed { &Value::Null } else { &block["content"] };
+                Some(Self::result(&block["tool_use_id"], block, content))
+            }
+            Some(kind) if kind.ends_with("tool_call_response") => {
+                let content = block.get("response").or(block.get(kind)).unwrap_or(&block["result"]);
+                Some(Self::result(&block["id"], block, content))
             }
             Some("text") if block["content"].is_string() => {
                 block["content"].as_str().map(|it| Self::Text(it.into()))
@@ -176,13 +209,32 @@ impl Part {
 
     /// The call that `function` describes.
     fn call(id: &Value, function: &Value) -> Option<Self> {
-        let given = ["arguments", "input", "args"]
-            .iter()
-            .find_map(|key| function.get(key))
-            .cloned()
-            .unwrap_or_default();
-        let arguments = given.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(given);
-        Some(Self::ToolCall { id: id.as_str().map(Into::into), name: tool_name(function)?, arguments })
+        let (id, name) = (id.as_str().map(Into::into), tool_name(function)?);
+        Some(Self::ToolCall { id, name, arguments: arguments(function) })
+    }
+
+    /// Adds this part of a model's reply to the `tool_calls` of its span, if it is a call. A result in the
+    /// same reply is that of a tool which the provider ran, and joins its call.
+    pub fn add_to(self, calls: &mut Vec<Value>) {
+        match self {
+            Self::ToolCall { id, name, arguments } => {
+                let fields = [("id", id.into()), ("name", name.into()), ("arguments", arguments)];
+                calls.push(Object::from_iter(fields.map(|(key, it)| (key.into(), it))).into());
+            }
+            Self::ToolResult { id: Some(id), result, is_error, .. } => {
+                if let Some(call) = calls.iter_mut().rfind(|call| call["id"] == id) {
+                    call[if is_error { "error" } else { "result" }] = result;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether it is in an unknown form whose type speaks of a tool.
+    pub(crate) fn may_hide_a_tool(&self) -> bool {
+        let Self::Other(block) = self else { return false };
+        let kind = block["type"].as_str().unwrap_or_default();
+        kind.split(['_', '-']).any(|word| ["tool", "call", "function"].contains(&word))
     }
 
     /// The result that `holder` describes. Blocks that are all text are that text.
@@ -203,6 +255,7 @@ impl Part {
                 || holder["isError"] == true
                 || holder["status"] == "error"
                 || !holder["response"]["error"].is_null()
+                || content["type"].as_str().is_some_and(|kind| kind.ends_with("tool_result_error"))
                 || holder["output"]["type"].as_str().is_some_and(|kind| kind.starts_with("error")),
         }
     }
@@ -212,6 +265,13 @@ impl Part {
 fn langchain_role(message: &Value) -> Option<&'static str> {
     let roles = [("human", "user"), ("ai", "assistant"), ("system", "system"), ("tool", "tool")];
     roles.into_iter().find(|(kind, _)| message["type"] == *kind).map(|(_, role)| role)
+}
+
+/// Those of the call that `holder` describes, parsed where they came as JSON text.
+fn arguments(holder: &Value) -> Value {
+    let keys = ["arguments", "input", "args", "action", "server_tool_call"];
+    let given = keys.iter().find_map(|key| holder.get(key)).cloned().unwrap_or_default();
+    given.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(given)
 }
 
 fn tool_name(holder: &Value) -> Option<String> {

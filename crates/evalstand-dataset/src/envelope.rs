@@ -6,16 +6,25 @@ use evalstand_core::value::Value;
 /// One of these is in the JSON text of every envelope.
 const MARKS: [&str; 3] = ["\"choices\"", "\"candidates\"", "\"assistant\""];
 
-/// What the model said in `response`, which is null if it said nothing; or `response`, if it is no envelope.
-pub(crate) fn opened(response: Value) -> Value {
+/// What the model said in `response`, which is null if it said nothing, and the messages that hold it; or
+/// `response`, if it is no envelope.
+pub(crate) fn opened(response: Value) -> (Value, Vec<Value>) {
+    let open = |reply: &Value| Some((said_in(reply)?, messages_in(reply)));
     let said = match &response {
         Value::String(text) if text.starts_with('{') && MARKS.iter().any(|mark| text.contains(mark)) => {
-            serde_json::from_str(text).ok().and_then(|parsed| said_in(&parsed))
+            serde_json::from_str(text).ok().and_then(|parsed| open(&parsed))
         }
-        Value::Object(_) => said_in(&response),
+        Value::Object(_) => open(&response),
         _ => None,
     };
-    said.unwrap_or(response)
+    said.unwrap_or((response, Vec::new()))
+}
+
+fn messages_in(reply: &Value) -> Vec<Value> {
+    let places =
+        [&reply["choices"][0]["message"], &reply["candidates"][0]["content"], &reply["message"], reply];
+    let message = places.into_iter().find(|it| it["role"].is_string());
+    reply["output"].as_array().cloned().unwrap_or_else(|| message.into_iter().cloned().collect())
 }
 
 fn said_in(reply: &Value) -> Option<Value> {

@@ -1,6 +1,5 @@
 //! [`Log`]: recorded questions with their responses, one at a time.
 
-use evalstand_core::trace::spans_of_messages;
 use evalstand_core::value::{Value, decoded};
 use evalstand_core::{Case, Span};
 
@@ -41,8 +40,8 @@ impl Log {
         self.faulty_id.take()
     }
 
-    /// The assistant's turns and tool calls in the row that was just read, if that has `messages` or a list of
-    /// them as its response.
+    /// The assistant's turns and tool calls in the row that was just read, from the messages that it was
+    /// sent and those of its response.
     pub fn take_spans(&mut self) -> Vec<Span> {
         std::mem::take(&mut self.spans)
     }
@@ -50,13 +49,16 @@ impl Log {
     fn advance(&mut self) -> Result<Option<(Case, Value)>> {
         self.mapper.position = self.rows;
         self.rows += 1;
-        let Some((Parts { mut case, response, reply, spans, missed }, line)) = self.mapper.next_parts()?
+        let Some((Parts { mut case, response, mut reply, spans, missed }, line)) =
+            self.mapper.next_parts()?
         else {
             return Ok(None);
         };
         if self.response.is_none() {
             self.response = self.find_response();
         }
+        // Whether the row's messages are the whole of its trace.
+        let is_told = reply.is_some() || self.response.is_none() && !spans.is_empty();
         let response = match &self.response {
             Some(Role::Key(key)) => case.metadata.shift_remove(key),
             Some(_) => Some(response).filter(|response| !response.is_null()),
@@ -64,6 +66,7 @@ impl Log {
             // A log may end with a tool's result, or with the user's thanks.
             None if reply.is_none() && !spans.is_empty() => chat::take_last_reply(&mut case.input),
             None => reply
+                .take()
                 .or_else(|| chat::take_last_reply(&mut decoded(case.metadata.get(MESSAGES)?).into_owned())),
         };
         self.spans = spans;
@@ -76,18 +79,21 @@ impl Log {
                 .is_some_and(|role| !is_missed && self.mapper.had(role))
                 .then_some(Value::Null)
         };
-        let fault = match response.or_else(|| is_table.then(|| "".into())).or_else(null) {
+        let closing_turn = reply.filter(|_| self.named.is_none());
+        let fault = match response.or_else(|| is_table.then(|| "".into())).or_else(null).or(closing_turn) {
             _ if case.input.is_null() => {
                 self.mapper.require_columns()?;
                 ErrorKind::NoInput
             }
             Some(response) => {
-                if self.spans.is_empty() {
-                    let messages = case.metadata.get(MESSAGES).unwrap_or(&response);
-                    self.spans =
-                        decoded(messages).as_array().map(|it| spans_of_messages(it)).unwrap_or_default();
+                let (response, whole) = envelope::opened(response);
+                if !is_told {
+                    let sent = chat::messages(case.metadata.get(MESSAGES).unwrap_or(&case.input));
+                    // Without a column of its own, the response is one of those messages.
+                    let added = if self.response.is_some() { &response } else { &Value::Null };
+                    self.spans = chat::trace(sent, whole, added);
                 }
-                return Ok(Some((case, envelope::opened(response))));
+                return Ok(Some((case, response)));
             }
             None => ErrorKind::NoResponse(self.named.clone().unwrap_or_else(|| RESPONSE_NAMES[0].into())),
         };

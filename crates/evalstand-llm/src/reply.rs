@@ -125,10 +125,20 @@ impl Reply {
             saved_usd: self.saved_usd,
             first_token_ms: self.first_token_ms,
             finish_reason: self.finish_reason.clone(),
-            tool_calls: self.tool_calls.iter().map(|call| json!(call)).collect(),
+            tool_calls: self.all_tool_calls(),
         };
         let outside_id = ["id", "responseId"].iter().find_map(|key| self.raw[key].as_str()).map(Into::into);
         Span { duration_ms: Some(self.latency_ms), outside_id, output, call, ..self.info.unsent() }
+    }
+
+    /// The calls of the provider's own tools, which only `raw` has, and then the application's.
+    fn all_tool_calls(&self) -> Vec<Value> {
+        let said = self.raw["output"].as_array().map_or(std::slice::from_ref(&self.raw), Vec::as_slice);
+        let mut calls = Vec::new();
+        said.iter().filter_map(Message::read).flat_map(|it| it.parts).for_each(|it| it.add_to(&mut calls));
+        calls.retain(|call| self.tool_calls.iter().all(|asked| call["name"] != asked.name));
+        calls.extend(self.tool_calls.iter().map(|call| json!(call)));
+        calls
     }
 
     /// This reply as the assistant's message of the next request, with its tool calls and with the

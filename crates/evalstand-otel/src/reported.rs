@@ -85,12 +85,7 @@ impl Reported {
             match part {
                 Part::Text(words) if text.is_empty() => text = words,
                 Part::Text(words) => text.push_str(&words),
-                Part::ToolCall { id, name, arguments } => call.tool_calls.push(object([
-                    ("id", id.into()),
-                    ("name", name.into()),
-                    ("arguments", arguments),
-                ])),
-                _ => {}
+                other => other.add_to(&mut call.tool_calls),
             }
         }
         let reason = messages.first().and_then(|it| it["finish_reason"].as_str());

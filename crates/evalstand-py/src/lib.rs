@@ -14,6 +14,7 @@ mod judges;
 mod llm;
 mod packed;
 mod plan;
+mod raised;
 mod reach;
 mod report;
 mod review;
@@ -56,6 +57,8 @@ mod _native {
     use super::plan::{
         EvalPlan, RunPlan, Settings, check_unique, discover, ignored_line, project_files, setting_flags,
     };
+    #[pymodule_export]
+    use super::raised::RaiseHook;
     #[pymodule_export]
     use super::reach::ReachHook;
     #[pymodule_export]

@@ -52,6 +52,15 @@ pub(super) struct Answer {
     pub error: Option<String>,
 }
 
+impl Answer {
+    /// The outcome that one of a model span's `tool_calls` holds, if the provider ran that tool.
+    pub fn within(call: &Value) -> Option<Self> {
+        let result = call.get("error").or(call.get("result"))?.clone();
+        let error = failure(&result, call.get("error").is_some());
+        Some(Self { at: 0, id: None, name: None, ask: None, result, error })
+    }
+}
+
 /// The tool calls in `messages`, each with the position of its message, and the results there.
 pub(super) fn read(messages: &[Value]) -> (Vec<(usize, Ask)>, Vec<Answer>) {
     let (mut asks, mut answers) = (Vec::<(usize, Ask)>::new(), Vec::new());
@@ -59,9 +68,12 @@ pub(super) fn read(messages: &[Value]) -> (Vec<(usize, Ask)>, Vec<Answer>) {
     let (mut open, mut older) = (Vec::<usize>::new(), 0);
     for (at, message) in messages.iter().enumerate() {
         let first = asks.len();
+        // The calls of this message that it does not answer itself, as it does those that a provider ran.
+        let mut new = Vec::new();
         for part in Message::read(message).into_iter().flat_map(|it| it.parts) {
             match part {
                 Part::ToolCall { id, name, arguments } => {
+                    new.push(asks.len());
                     asks.push((at, Ask::new(id.as_deref(), &name, &arguments)));
                 }
                 Part::ToolResult { id, name, result, is_error } => {
@@ -71,9 +83,10 @@ pub(super) fn read(messages: &[Value]) -> (Vec<(usize, Ask)>, Vec<Answer>) {
                     let found = find(&|ask| ask.id == id && is_named(ask))
                         .or_else(|| find(&|ask| id.is_some() && ask.id == id))
                         .or_else(|| find(&|ask| (id.is_none() || ask.id.is_none()) && is_named(ask)));
-                    let ask = found.map(|it| open.remove(it)).map(|it| (it, asks[it].1.clone()));
-                    let error =
-                        (is_error || reports_failure(&result)).then(|| value::as_text(&result).into());
+                    let own = new.iter().position(|it| asks[*it].1.id == id).map(|it| new.remove(it));
+                    let ask =
+                        own.or_else(|| found.map(|it| open.remove(it))).map(|it| (it, asks[it].1.clone()));
+                    let error = failure(&result, is_error);
                     answers.push(Answer { at, id, name, ask, result, error });
                 }
                 _ => {}
@@ -84,9 +97,13 @@ pub(super) fn read(messages: &[Value]) -> (Vec<(usize, Ask)>, Vec<Answer>) {
             older = open.len();
         }
         older = older.min(open.len());
-        open.splice(older..older, (first..asks.len()).rev());
+        open.splice(older..older, new.into_iter().rev());
     }
     (asks, answers)
+}
+
+fn failure(result: &Value, is_error: bool) -> Option<String> {
+    (is_error || reports_failure(result)).then(|| value::as_text(result).into())
 }
 
 /// Whether a result says, in a fixed form, that its tool failed.

@@ -2,7 +2,7 @@
 
 use super::answers::{self, Answer, Ask};
 use super::tools::fill;
-use crate::transcript::Message;
+use crate::transcript::{Message, Part};
 use crate::value::Value;
 use crate::{Span, SpanKind};
 
@@ -23,7 +23,8 @@ pub fn spans_of_messages(messages: &[Value]) -> Vec<Span> {
     let mut turn: Option<usize> = None;
     for (at, message) in messages.iter().enumerate() {
         let message = Message::read(message);
-        lack = lack.or(message.is_none().then_some("has a message in an unknown form"));
+        let is_unknown = message.as_ref().is_none_or(|it| it.parts.iter().any(Part::may_hide_a_tool));
+        lack = lack.or(is_unknown.then_some("has a message in an unknown form"));
         let Some(message) = message.filter(|it| it.role == "assistant") else {
             turn = None;
             continue;

@@ -132,10 +132,11 @@ fn uses_in(spans: &[Span], own: &[usize]) -> Vec<Use> {
             }
         }
         open.retain(|waiting| uses[*waiting].answer.is_none());
-        for ask in spans[at].call.tool_calls.iter().map(Ask::read) {
+        for call in &spans[at].call.tool_calls {
+            let (ask, answer) = (Ask::read(call), Answer::within(call).map(|answer| (at, answer)));
             ids.extend(ask.id.clone());
-            open.push(uses.len());
-            uses.push(Use { ask, asked_in: at, answer: None, recorded: None });
+            open.extend(answer.is_none().then_some(uses.len()));
+            uses.push(Use { ask, asked_in: at, answer, recorded: None });
         }
         previous = Some(at);
     }

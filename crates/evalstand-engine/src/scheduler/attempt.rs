@@ -181,6 +181,7 @@ impl Attempt {
         }
         if step == Step::Task {
             add_tool_spans(result);
+            progress.raised.fail_tools(result);
         }
         if step == Step::Columns { self.finish(progress) } else { self.score(progress) }
     }

@@ -103,6 +103,7 @@ impl Attempt {
         progress.step_start_ms = millis(progress.began.elapsed());
         self.mark_if_unseen(result, progress.step_start_ms);
         add_tool_spans(result);
+        progress.raised.fail_tools(result);
         match ending {
             Ok(ending) => {
                 result.traces[talk.span].attributes.insert(ENDED.into(), json!(ending));

@@ -2,6 +2,7 @@
 
 mod at_commit;
 mod outside;
+mod raised;
 mod recording;
 mod reported;
 mod talk;
@@ -302,6 +303,8 @@ impl Scope {
             fill(span);
             span.infer_kind();
             let is_paid_for = span.is_call() && !span.call.cached;
+            let asks_for_tools = !span.call.tool_calls.is_empty();
+            progress.raised.is_wanted |= asks_for_tools;
             self.claim_outside_id(&mut progress, index);
             if is_paid_for {
                 self.recording.note_call(&mut progress);

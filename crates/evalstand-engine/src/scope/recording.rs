@@ -14,6 +14,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::outside::Sighting;
+use super::raised::Raised;
 use super::{Talk, Unsent};
 use crate::runner::Runner;
 use crate::unclaimed::Claimant;
@@ -74,6 +75,7 @@ pub(crate) struct Progress {
     pub sightings: HashMap<String, Sighting>,
     /// OpenTelemetry's spans of the task, until that has ended.
     pub reported: Vec<Reported>,
+    pub raised: Raised,
     /// When the present step began, on the clock of the result's spans.
     pub step_start_ms: f64,
     pub equal: Option<Result<bool, String>>,
@@ -111,6 +113,7 @@ impl Progress {
             turned_away: Vec::new(),
             sightings: HashMap::default(),
             reported: Vec::new(),
+            raised: Raised::default(),
             step_start_ms: 0.0,
             equal: None,
             is_unordered: false,

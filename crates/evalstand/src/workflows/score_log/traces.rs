@@ -8,9 +8,10 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SendError, SyncSender};
 use std::thread;
 
+use evalstand_core::transcript::Message;
 use evalstand_core::value::Object;
 use evalstand_core::wording::count;
-use evalstand_core::{Case, CaseResult, Failure, Span};
+use evalstand_core::{Case, CaseResult, Failure, Span, SpanKind};
 use evalstand_engine::plan::RunPlan;
 use evalstand_engine::scoring::{ScorerPlan, Scoring};
 use evalstand_llm::Client;
@@ -26,6 +27,8 @@ const BATCH: usize = 128;
 /// More would only wait for the one that scores.
 const MOST_THREADS: usize = 4;
 const NO_CONTENT: &str = "have the application record message content, or use only scorers of the trace";
+const BEGAN_EARLIER: &str =
+    "called a tool in another trace; put one span around the agent, so that its calls share a trace";
 
 /// Whether `file` holds OTLP. A pipe cannot be read twice, and so is never taken to.
 pub fn is_export(file: &Path) -> bool {
@@ -135,6 +138,9 @@ impl Reader {
             |call, billing| self.client.price_reported(call, billing),
         );
         let mut traces = Vec::from_iter(traces);
+        let mark = mark.or_else(|| {
+            begins_midway(&traces).then(|| Span { unseen: false, ..Span::cut_mark(BEGAN_EARLIER) })
+        });
         traces.extend(mark.map(|mark| Span { id: (traces.len() + 1).to_string(), ..mark }));
         let case = Arc::new(Case { id, input, metadata, ..Case::default() });
         let mut result = CaseResult { repeat: 1, case, output, latency_ms, traces, ..CaseResult::default() };
@@ -171,6 +177,15 @@ impl Reader {
             ..CaseResult::default()
         }
     }
+}
+
+/// Whether the first step is a model call that answers a tool's result, as when each call is its own trace.
+fn begins_midway(spans: &[Span]) -> bool {
+    let steps = spans.iter().filter(|it| matches!(it.kind, SpanKind::Model | SpanKind::Tool));
+    let first =
+        steps.min_by(|a, b| a.start_ms.total_cmp(&b.start_ms)).filter(|it| it.kind == SpanKind::Model);
+    let sent = first.and_then(|it| it.input.as_array().or(it.input["messages"].as_array()));
+    sent.and_then(|it| Message::read(it.last()?)).is_some_and(|it| it.role == "tool")
 }
 
 /// Gives `result` its position, and its spans, which are numbered from 1, the ids that go with that.
