@@ -1,7 +1,11 @@
 """`--baseline git:REF`: an earlier commit's code, run now on the present cases and scorers."""
 
+import os
 import shutil
+import signal
+import subprocess
 import sys
+import time
 
 import pytest
 
@@ -295,3 +299,203 @@ def test_a_commit_that_cannot_be_run_is_refused(project, arguments, message):
     broken_since_main(project)
     done = project.evalstand(*arguments)
     assert done.code == 4 and message in done.text, done
+
+
+def refused(done):
+    assert_not_measured(done, "the present code")
+
+
+WRAPPER = """
+    import http.server, json
+    from app import answer
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            asked = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            message = {"role": "assistant", "content": str(answer(int(asked["messages"][-1]["content"])))}
+            self.send_response(200)
+            self.end_headers()
+            choice = {"message": message, "finish_reason": "stop"}
+            self.wfile.write(json.dumps({"choices": [choice]}).encode())
+    server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
+    print(server.server_port, flush=True)
+    server.serve_forever()
+"""
+
+
+@pytest.mark.parametrize(
+    "is_named",
+    [False, pytest.param(True, marks=pytest.mark.skipif(sys.platform != "linux", reason="needs /proc"))],
+)
+def test_a_service_that_speaks_a_providers_format_is_no_model(project, tmp_path_factory, is_named):
+    text = """
+        import json, os, urllib.request
+        def task(n):
+            body = json.dumps({"model": "gpt-6-luna", "messages": [{"role": "user", "content": str(n)}]})
+            reply = urllib.request.urlopen(os.environ["BOT"] + "/chat/completions", body.encode())
+            return int(json.load(reply)["choices"][0]["message"]["content"])
+        evaluate(name="a", cases=[Case(f"c{n}", n, n * 2) for n in range(4)], task=task, scorers=[exact])
+    """
+    script = project.write("serve.py", WRAPPER)
+    broken_since_main(project, text=text)
+    folder = project.path if is_named else tmp_path_factory.mktemp("container")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, script], cwd=folder, **pipes) as server:
+        try:
+            url = f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
+            env = {"BOT": url, **({"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "none"} if is_named else {})}
+            refused(project.run(*GIT, "a_eval.py", env=env))
+            if is_named:
+                yaml(project, "{model: gpt-6-luna, prompt: '{{ input }}'}")
+                project.git("rm", "-q", "a_eval.py")
+                commit(project)
+                refused(project.run(*GIT, env=env))
+        finally:
+            server.kill()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a shell")
+@pytest.mark.parametrize(
+    "task",
+    [
+        "{command: [shopbot, notes.txt]}",
+        "{command: [sh, -c, 'cat|shopbot']}",
+        "{command: [sh, installed.sh]}",
+        "{command: [sh, absolute.sh]}",
+        "{command: [sh, variable.sh], env: {BOT: TREE/evals/bot.sh}}",
+        "{command: [linked, notes.txt]}",
+        "{command: [entry]}",
+        "{command: [sh, bot.sh], env: {SHOP: 'http://127.0.0.1:1'}}",
+        "{command: [cat, client.js]}",
+        "python",
+    ],
+)
+def test_a_program_that_runs_the_present_code_is_never_a_pass(project, tmp_path_factory, task):
+    installed = tmp_path_factory.mktemp("bin")
+    project.env["PATH"] = f"{installed}:{project.env['PATH']}"
+    for name, text in {
+        "evals/notes.txt": "",
+        "evals/client.js": "fetch('http://localhost:1/ask')",
+        "evals/installed.sh": "shopbot",
+        "evals/absolute.sh": f"exec sh {project.path}/evals/bot.sh",
+        "evals/variable.sh": 'sh "$BOT"',
+        "evals/bot.sh": "#!/bin/sh\necho $(($(cat) * 2))",
+        "lib/app.py": GOOD,
+    }.items():
+        project.write(name, text).chmod(0o755)
+    if task == "python":
+        project.eval("""
+            import subprocess
+            evaluate(name="a", cases=[Case("one", "1", "0")], scorers=[exact],
+                     task=lambda n: subprocess.check_output(["shopbot"], input=n, text=True))
+        """)
+    else:
+        yaml(project, task.replace("TREE", str(project.path)))
+    commit(project)
+    project.write("lib/app.py", BAD)
+    shutil.copy(project.write("evals/bot.sh", "#!/bin/sh\necho -1"), installed / "shopbot")
+    (installed / "linked").symlink_to(project.path / "evals/bot.sh")
+    editable = f"import sys; sys.path.append({str(project.path / 'lib')!r})"
+    (installed / "entry").write_text(f"#!{sys.executable}\n{editable}\nimport app\nprint(app.answer(0))")
+    (installed / "entry").chmod(0o755)
+    refused(project.run(*GIT))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a shell")
+def test_an_entry_point_runs_the_commits_package(project, tmp_path_factory):
+    entry = tmp_path_factory.mktemp("bin") / "entry"
+    entry.write_text(
+        f"#!{sys.executable}\nimport sys; sys.path.append({str(project.path / 'src')!r})\n"
+        "import app\nprint(app.answer(int(input())))"
+    )
+    entry.chmod(0o755)
+    project.write("pyproject.toml", "")
+    project.write("src/app.py", GOOD)
+    yaml(project, f"{{command: ['{entry}']}}")
+    commit(project)
+    project.write("src/app.py", BAD)
+    assert_regression(project.run(*GIT))
+
+
+def test_a_patch_by_pytest_would_miss_the_commit(project):
+    project.write(
+        "conftest.py",
+        """
+        import pytest, app
+        @pytest.fixture(autouse=True)
+        def stock(monkeypatch):
+            monkeypatch.setattr(app, "FACTOR", 2)
+        """,
+    )
+    project.write("app.py", "FACTOR = 3\nanswer = lambda n: n * FACTOR")
+    project.eval(EVAL)
+    commit(project)
+    project.write("app.py", "FACTOR = 3\nanswer = lambda n: n * FACTOR * (n % 2)")
+    done = project.pytest("-q", "--tb=no", "--eval-baseline", "git:main")
+    assert done.code == 2 and "`stock`" in done.out, done
+
+
+@pytest.mark.parametrize("scorer", ["exact", "lambda output: output in STORE"])
+def test_a_fixture_serves_the_commits_task_but_no_scorer(project, scorer):
+    text = f"""
+        from app import answer
+        STORE = set()
+        def store():
+            yield STORE
+        def task(n, fixture):
+            fixture.add(max(answer(n), 0))
+            return answer(n)
+        evaluate(name="a", cases=[Case(f"c{{n}}", n, n * 2) for n in range(30)], task=task, fixture=store,
+                 scorers=[{scorer}])
+    """
+    broken_since_main(project, text=text)
+    done = project.run(*GIT)
+    assert_regression(done) if scorer == "exact" else assert_not_measured(done, "its fixture is gone")
+
+
+def test_a_conversation_is_held_with_the_commits_bot(project):
+    text = """
+        from app import answer
+        from evalstand import conversation
+        cases = [Case(f"c{n}", {"turns": ["1", str(n)]}, str(n * 2)) for n in range(30)]
+        bot = lambda messages: str(answer(int(messages[-1]["content"])))
+        evaluate(name="a", cases=cases, task=conversation(bot),
+                 scorers=[last_turn(exact), each_turn(lambda output: output != "-1")])
+    """
+    broken_since_main(project, text=text)
+    assert_regression(project.run(*GIT))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_leaves_no_checkout(project, tmp_path_factory, sent):
+    temporary = tmp_path_factory.mktemp("temporary")
+    project.env["TMPDIR"] = str(temporary)
+    project.eval(f"""
+        import time
+        def task(n):
+            open({str(temporary / "began")!r}, "w").close()
+            time.sleep(60)
+        evaluate(name="a", cases=[Case("one", 1, 1)], task=task, scorers=[exact])
+    """)
+    commit(project)
+    with project.start("run", *GIT, start_new_session=True) as running:
+        while not (temporary / "began").exists() and running.poll() is None:
+            time.sleep(0.02)
+        os.killpg(running.pid, sent)
+        running.communicate(timeout=50)
+    assert running.returncode != 0 and [it.name for it in temporary.iterdir()] == ["began"]
+
+
+def test_a_submodule_is_the_one_that_the_commit_names(project, tmp_path_factory):
+    library = type(project)(tmp_path_factory.mktemp("library"))
+    library.write("app.py", GOOD)
+    commit(library)
+    project.eval(EVAL.replace("from app", "from vendor.app"))
+    commit(project)
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.path), "vendor")
+    commit(project)
+    project.write("vendor/app.py", BAD)
+    project.git("-C", "vendor", "commit", "-qam", "break")
+    assert_regression(project.run(*GIT))
+    project.git("submodule", "update", "-q")
+    assert project.run(*GIT).code == 0

@@ -15,6 +15,7 @@
 //! - [`pipe`]: the host of TypeScript evals, in Node.
 //! - `scheduler` and [`execute`]: what starts when.
 
+mod at_commit;
 pub mod execute;
 pub mod gateway;
 pub mod host;

@@ -57,7 +57,7 @@ pub use limits::Waits;
 pub use options::{CacheMode, Env, Options, Price};
 pub use prices::PRICES_DATE;
 pub use providers::{base_url_variables, is_same_provider, key_variables, plain_name};
-pub use purpose::{Occurrences, OnSend, Purpose};
+pub use purpose::{Occurrences, OnSend, OnServer, Purpose};
 pub use reply::{Embeddings, Reply};
 pub use request::{InvalidKeyword, Request};
 pub use runtime::runtime;

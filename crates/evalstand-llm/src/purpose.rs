@@ -28,6 +28,20 @@ pub struct Purpose {
     pub kept: Option<(Arc<KeptReplies>, u64)>,
     /// Called when the request first goes out.
     pub on_send: Option<OnSend>,
+    /// Called for each request, even one that the cache answers.
+    pub on_server: Option<OnServer>,
+}
+
+/// What to do with a request's address, and with whether that is known to be a provider's.
+#[derive(Clone)]
+pub struct OnServer(pub Arc<TakesServer>);
+
+type TakesServer = dyn Fn(&reqwest::Url, bool) + Send + Sync;
+
+impl fmt::Debug for OnServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("OnServer")
+    }
 }
 
 /// What to do when a request first goes out.

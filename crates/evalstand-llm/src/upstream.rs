@@ -11,6 +11,9 @@ use crate::secrets::Redactor;
 
 /// The variables by which Anthropic's SDKs and LiteLLM find Bedrock.
 const OTHER_BEDROCK_VARIABLES: [&str; 2] = ["ANTHROPIC_BEDROCK_BASE_URL", "AWS_BEDROCK_RUNTIME_ENDPOINT"];
+/// How the hosts end that differ with the account or the region.
+const CLOUD_HOSTS: [&str; 4] =
+    [".openai.azure.com", ".ai.azure.com", ".cognitiveservices.azure.com", "aiplatform.googleapis.com"];
 const BEDROCK_ENDPOINT: &str = "AWS_ENDPOINT_URL_BEDROCK_RUNTIME";
 const BEDROCK_TOKEN: &str = "AWS_BEARER_TOKEN_BEDROCK";
 const AWS_CREDENTIAL_VARIABLES: &[&str] = &[
@@ -55,6 +58,19 @@ pub fn keys_to_stand_in_for(env: &Env) -> Vec<&'static str> {
     };
     let wanted = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"].into_iter();
     wanted.chain(azure).chain(bedrock.iter().copied()).filter(|name| env.get(name).is_none()).collect()
+}
+
+/// Whether `url` is at a hosted provider, at Ollama, or at a server that a base-URL variable names.
+pub(crate) fn is_of_provider(url: &Url, env: &Env) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    let is_at = |base: &str| match base.split_once("{region}") {
+        Some((start, end)) => url.as_str().starts_with(start) && host.ends_with(end),
+        None => base.split('/').nth(2) == Some(host),
+    };
+    PROVIDERS.iter().any(|it| it.base_url.starts_with("https://") && is_at(it.base_url))
+        || CLOUD_HOSTS.iter().any(|end| host.ends_with(end))
+        || url.port() == Some(crate::wire::ollama::PORT)
+        || Upstream::all(env, true).iter().any(|it| it.base.origin() == url.origin())
 }
 
 /// boto3 refuses to send a bearer token to such an endpoint, which the gateway is.

@@ -19,6 +19,8 @@ pub struct Commit {
     pub root: PathBuf,
     /// The root of the working tree.
     pub tree: PathBuf,
+    /// The folder and the commit of each submodule that it has.
+    submodules: Vec<(PathBuf, String)>,
     /// Held for as long as the folder is in use.
     _lock: File,
     _folder: TempDir,
@@ -57,36 +59,20 @@ impl Commit {
         let mut lock = File::create(folder.path().join(LOCK)).map_err(failed)?;
         lock.lock().and_then(|()| lock.write_all(b"held")).map_err(failed)?;
         let root = real(folder.path()).join(tree.file_name().unwrap_or("project".as_ref()));
-        // Code finds the project's root by this.
-        fs::create_dir_all(root.join(".git")).map_err(failed)?;
-        let with_index = || {
-            let mut git = git(tree);
-            git.env("GIT_INDEX_FILE", folder.path().join(".index")).arg("--work-tree").arg(&root);
-            git.args([
-                "-c",
-                "core.splitIndex=false",
-                "-c",
-                "core.sparseCheckout=false",
-                "-c",
-                "core.fsmonitor=false",
-            ]);
-            git
-        };
-        run(with_index().args(["read-tree", id]))?;
-        run(with_index().args(["checkout-index", "--all"]))?;
-        Ok(Self { id: id.into(), root, tree: real(tree), _lock: lock, _folder: folder })
+        let submodules = write_files(tree, id, &root, &folder.path().join(".index"))?;
+        Ok(Self { id: id.into(), root, tree: real(tree), submodules, _lock: lock, _folder: folder })
     }
 
-    /// Its files, by their paths from the root.
+    /// Its files and those of its submodules, by their paths from the root.
     pub fn files(&self) -> Result<Vec<PathBuf>, String> {
-        self.list(&["ls-tree", "-r", "-z", "--name-only", &self.id])
+        self.list(|id| vec!["ls-tree", "-r", "-z", "--name-only", id])
     }
 
     /// The files that differ in the working tree, committed or not, but for those that git ignores.
     pub fn changed_files(&self) -> Result<Vec<PathBuf>, String> {
         // Unlike `git diff`, this never writes the index. It may name a file that was only touched.
-        let mut files = self.list(&["diff-index", "-z", "--name-only", "--no-renames", &self.id, "--"])?;
-        files.extend(self.list(&["ls-files", "-z", "--others", "--exclude-standard"])?);
+        let mut files = self.list(|id| vec!["diff-index", "-z", "--name-only", "--no-renames", id, "--"])?;
+        files.extend(self.list(|_| vec!["ls-files", "-z", "--others", "--exclude-standard"])?);
         Ok(files)
     }
 
@@ -95,9 +81,40 @@ impl Commit {
         run(git(&self.tree).args(["check-ignore", "--quiet", "--"]).arg(file)).is_ok()
     }
 
-    fn list(&self, arguments: &[&str]) -> Result<Vec<PathBuf>, String> {
-        Ok(run(git(&self.tree).args(arguments))?.split_terminator('\0').map(Into::into).collect())
+    /// What git lists here and in each submodule, given the `arguments` for its commit.
+    fn list(&self, arguments: impl Fn(&str) -> Vec<&str>) -> Result<Vec<PathBuf>, String> {
+        let mut files = Vec::new();
+        for (folder, id) in [&(PathBuf::new(), self.id.clone())].into_iter().chain(&self.submodules) {
+            let listed = run(git(&self.tree.join(folder)).args(arguments(id)))?;
+            files.extend(listed.split_terminator('\0').map(|it| folder.join(it)));
+        }
+        Ok(files)
     }
+}
+
+/// Writes the commit `id` of the repository at `tree` to `root`, and gives the submodules that it wrote too.
+fn write_files(tree: &Path, id: &str, root: &Path, index: &Path) -> Result<Vec<(PathBuf, String)>, String> {
+    // Code finds the project's root by this.
+    fs::create_dir_all(root.join(".git")).map_err(|error| format!("cannot write its checkout: {error}"))?;
+    let with_index = || {
+        let mut git = git(tree);
+        git.env("GIT_INDEX_FILE", index).arg("--work-tree").arg(root);
+        let unwanted = ["core.splitIndex", "core.sparseCheckout", "core.fsmonitor", "submodule.recurse"];
+        unwanted.iter().for_each(|name| _ = git.arg("-c").arg(format!("{name}=false")));
+        git
+    };
+    run(with_index().args(["read-tree", id]))?;
+    run(with_index().args(["checkout-index", "--all"]))?;
+    let (entries, mut written) = (run(git(tree).args(["ls-tree", "-r", "-z", id]))?, Vec::new());
+    let submodules = entries.split('\0').filter_map(|it| it.strip_prefix("160000 commit ")?.split_once('\t'));
+    // One that was never set up is empty on both sides.
+    for (id, folder) in submodules.filter(|(_, folder)| tree.join(folder).join(".git").exists()) {
+        let inner = write_files(&tree.join(folder), id, &root.join(folder), index)
+            .map_err(|error| format!("in the submodule {folder}, {error}; run `git -C {folder} fetch`"))?;
+        written.push((folder.into(), id.into()));
+        written.extend(inner.into_iter().map(|(inner, id)| (Path::new(folder).join(inner), id)));
+    }
+    Ok(written)
 }
 
 /// Removes the checkouts of processes that were killed. A lock file is empty until it has been locked.

@@ -183,6 +183,17 @@ impl Session {
         Ok(())
     }
 
+    /// Stops the session if the prepared run at `position`, which has pytest's `fixture`, is set against a commit.
+    fn note_fixture(&self, position: usize, fixture: &str) {
+        let baseline = self.prepared.lock()[position].0.info.gate.baseline.clone();
+        if let Some(commit) = baseline.filter(|it| it.starts_with("git:")) {
+            self.runner.stop(Stop::Halted(format!(
+                "{commit:.11}: pytest's fixture `{fixture}` would act only on the present code; use \
+                 `evalstand run`, which has no such fixtures, or compare with a file from `evalstand baseline save`"
+            )));
+        }
+    }
+
     /// Runs some units of the prepared run at `position`. A unit that was never started has no outcome.
     fn execute(
         &self,

@@ -189,6 +189,10 @@ class Evals:
             list(folders.found(self.config)[0] - self.loaded_files),
             self.config.getoption("keyword") or None,
         )
+        for position, items in enumerate(self._selected.values()):
+            asked = [name for mark in items[0].iter_markers("usefixtures") for name in mark.args]
+            for name in [*asked, *(it.argname for it in _own_fixtures(items[0]))][:1]:
+                self.session.note_fixture(position, name)
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_timeout_set_timer(self, item: pytest.Item, settings: Any) -> bool | None:
@@ -310,10 +314,13 @@ class Evals:
 
     def _shared_fixtures(self) -> list[str]:
         """The project's own function-scoped fixtures that were set up once for several results."""
-        infos = [items[0]._fixtureinfo for items in self._selected.values() if len(items) > 1]
-        used = [found[-1] for info in infos for found in info.name2fixturedefs.values() if found]
-        own = [it for it in used if it.scope == "function" and _failure.is_own(it.func)]
-        return sorted({f"`{it.argname}`" for it in own})
+        own = [it for items in self._selected.values() if len(items) > 1 for it in _own_fixtures(items[0])]
+        return sorted({f"`{it.argname}`" for it in own if it.scope == "function"})
+
+
+def _own_fixtures(item: EvalItem) -> list[pytest.FixtureDef[Any]]:
+    used = [found[-1] for found in item._fixtureinfo.name2fixturedefs.values() if found]
+    return [it for it in used if _failure.is_own(it.func)]
 
 
 def _indices(items: list[EvalItem]) -> list[int]:

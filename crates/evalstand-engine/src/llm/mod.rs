@@ -66,6 +66,7 @@ impl Caller {
     }
 
     fn outside_results(runner: Runner, purpose: Purpose) -> Self {
+        let purpose = Purpose { on_server: crate::at_commit::server_check(&runner), ..purpose };
         Self { scope: None, client: runner.client().clone(), runner: Some(runner), purpose, deadline: None }
     }
 

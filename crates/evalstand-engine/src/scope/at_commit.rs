@@ -4,9 +4,10 @@ use std::path::Path;
 
 use evalstand_core::Role;
 use evalstand_core::event::Stop;
-use evalstand_project::real;
+use evalstand_project::settings::Settings;
 
 use super::Scope;
+use crate::at_commit::{doubt_about_program, doubt_about_script, is_on_this_machine, refusal};
 
 impl Scope {
     /// Whether the code is of an earlier commit.
@@ -20,45 +21,35 @@ impl Scope {
     pub fn note_leaving_checkout(&self, deed: impl FnOnce() -> String) {
         let runner = &self.recording.context.runner;
         if self.role == Role::Task && self.is_at_commit() {
-            runner.stop(Stop::Halted(format!(
-                "its task {}, which may run the present code; compare with a file from `evalstand baseline save`",
-                deed()
-            )));
+            runner.stop(Stop::Halted(refusal(&deed())));
         }
     }
 
     /// Notes a request that is no model call. A server on this machine may be serving the working tree.
     pub(crate) fn note_other_request(&self, url: &str) {
-        if !self.is_at_commit() {
-            return;
-        }
-        let Ok(url) = reqwest::Url::parse(url) else { return };
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let is_here = |address: std::net::IpAddr| address.is_loopback() || address.is_unspecified();
-        if host.ends_with("localhost") || host.parse().is_ok_and(is_here) {
+        if self.is_at_commit()
+            && let Ok(url) = reqwest::Url::parse(url)
+            && is_on_this_machine(&url)
+        {
             self.note_leaving_checkout(|| format!("called {}", url.origin().ascii_serialization()));
         }
     }
 
-    /// Nobody sees what another program reads, so it must not be given an address, or the working tree's code.
     pub(super) fn check_program(&self, program: &str, arguments: &str) {
-        let settings = self.recording.context.runner.settings();
-        let Some(tree) = settings.at_commit.as_ref().map(|it| &it.tree) else { return };
-        if ["http://", "https://"].iter().any(|scheme| arguments.contains(scheme)) {
-            return self.note_leaving_checkout(|| "gave another program an address".into());
-        }
-        let in_tree = |word: &str| {
-            let path = Some(Path::new(word)).filter(|path| path.is_absolute()).map(real)?;
-            let is_installed = path
-                .ancestors()
-                .any(|folder| folder.ends_with("node_modules") || folder.join("pyvenv.cfg").exists());
-            Some(path.strip_prefix(tree).ok().filter(|_| !is_installed)?.to_owned())
-        };
-        // What the commit lacks, such as a log, is no code of the project.
-        let words = arguments.split(|letter: char| letter.is_whitespace() || "'\",=;()[]".contains(letter));
-        let named = words.filter_map(in_tree).find(|path| settings.root.join(path).exists());
-        if let Some(path) = in_tree(program).or(named) {
-            self.note_leaving_checkout(|| format!("started a program on {}", tree.join(path).display()));
+        self.check(|settings| doubt_about_program(settings, program, arguments));
+    }
+
+    /// Checks the script of a command that the task starts, and the `values` of its variables.
+    #[doc(hidden)]
+    pub fn check_script(&self, script: Option<&Path>, values: &str) {
+        self.check(|settings| doubt_about_script(settings, script, values));
+    }
+
+    fn check(&self, doubt: impl FnOnce(&Settings) -> Option<String>) {
+        if self.is_at_commit()
+            && let Some(deed) = doubt(self.recording.context.runner.settings())
+        {
+            self.note_leaving_checkout(|| deed);
         }
     }
 }

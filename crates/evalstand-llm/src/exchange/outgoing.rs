@@ -10,10 +10,11 @@ use crate::cache::{Entry, key};
 use crate::error::{Error, ErrorKind, Failure};
 use crate::options::CacheMode;
 use crate::prices::SoldModel;
-use crate::purpose::Purpose;
+use crate::purpose::{OnServer, Purpose};
 use crate::reply::{CallInfo, Reply};
 use crate::size::{estimate_tokens, shorten_media};
 use crate::state::Shared;
+use crate::upstream::is_of_provider;
 use crate::wire::{Decoder, ollama};
 
 pub(crate) struct Outgoing<'a> {
@@ -36,6 +37,9 @@ impl Outgoing<'_> {
     /// Answers from the cache, refuses, or lets the request go out.
     pub fn consult_cache(mut self, shared: &Arc<Shared>, purpose: &Purpose) -> Result<CacheOutcome, Error> {
         shared.redactor.learn_request(self.url, self.headers);
+        if let Some(OnServer(tell)) = &purpose.on_server {
+            tell(self.url, is_of_provider(self.url, &shared.options.env));
+        }
         shorten_media(&mut self.info.input, "");
         let info = Arc::new(self.info);
         let origin = self.url.origin().ascii_serialization();

@@ -11,7 +11,7 @@ use evalstand_engine::process_tree::ProcessTree;
 use evalstand_engine::receiver::Inbox;
 use evalstand_engine::scope::Scope;
 use evalstand_engine::template::{Template, Variables};
-use evalstand_llm::Env;
+use evalstand_llm::{Env, Upstream};
 use evalstand_project::settings::Settings;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
@@ -71,18 +71,6 @@ impl CommandTask {
         words.filter(|word| word.is_relative()).map(|word| self.folder.join(word)).find(|path| path.is_file())
     }
 
-    /// Whether the command names no file beside the eval, and `program` may have been built from the project.
-    /// Python finds the packages of a checkout first, and the system's own programs are not the project.
-    fn may_be_installed_copy(&self, program: &str) -> bool {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let found = std::env::split_paths(&path).map(|folder| folder.join(program)).find(|it| it.is_file());
-        let is_known = |file: PathBuf| {
-            let folder = file.parent().unwrap_or(&file);
-            ["/bin", "/usr/bin"].iter().any(|it| folder == Path::new(it)) || folder.join("python3").exists()
-        };
-        self.script().is_none() && !found.is_some_and(is_known)
-    }
-
     /// The command, and what it will read.
     pub fn fill(&self, variables: &Variables) -> Result<(Command, String), String> {
         let words: Vec<String> =
@@ -108,10 +96,16 @@ impl CommandTask {
         let program = self.words[0].text(variables)?;
         let arguments = Vec::from_iter(command.as_std().get_args().map(|it| it.to_string_lossy()));
         scope.note_program(&program, &arguments.join(" "));
-        if scope.is_at_commit() && self.may_be_installed_copy(&program) {
-            scope.note_leaving_checkout(|| format!("started `{program}` on no file of the commit"));
-        }
         let env = environment_of(&command);
+        if scope.is_at_commit() {
+            // The gateway and the receiver see what goes to these addresses.
+            let providers = Upstream::all(&env, true);
+            let is_seen =
+                |name: &str| name.starts_with("OTEL_") || providers.iter().any(|it| it.variable == name);
+            let values =
+                self.env.iter().filter(|(name, _)| !is_seen(name)).filter_map(|(name, _)| env.get(name));
+            scope.check_script(self.script().as_deref(), &Vec::from_iter(values).join(" "));
+        }
         if let Some((inbox, _)) = inbox.filter(|(_, overrules)| *overrules || !Inbox::is_led_elsewhere(&env))
         {
             command.envs(inbox.variables(&env));

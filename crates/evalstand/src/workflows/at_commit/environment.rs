@@ -10,6 +10,8 @@ use std::sync::OnceLock;
 use evalstand_project::settings::Settings;
 use evalstand_project::{Commit, real};
 
+use super::python_reads::PythonReads;
+
 pub(super) type Variables = BTreeMap<OsString, OsString>;
 
 static START: OnceLock<(Vec<OsString>, Variables)> = OnceLock::new();
@@ -31,6 +33,7 @@ pub(super) fn command(
     files: &[PathBuf],
     settings: &Settings,
     added: &Variables,
+    reads: &PythonReads,
 ) -> Result<Command, String> {
     let (words, variables) =
         START.get().ok_or("evals in Rust are compiled in, so no other commit's can run")?;
@@ -44,6 +47,7 @@ pub(super) fn command(
     // The commit's own packages go before any that were installed from the working tree.
     let own = variables.get(&OsString::from("PYTHONPATH")).cloned();
     let path = own.iter().flat_map(env::split_paths).chain(python_projects(commit, files));
+    let path = [reads.folder().into()].into_iter().chain(path);
     variables.extend(env::join_paths(path).ok().map(|path| ("PYTHONPATH".into(), path)));
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).env_clear().envs(variables);

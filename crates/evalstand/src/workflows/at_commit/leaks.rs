@@ -1,7 +1,7 @@
 //! [`Leaks`]: the files by which a commit's code would not do what it did at that commit.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use evalstand_project::{Commit, DATA_FOLDER, hash_of, real};
@@ -30,6 +30,11 @@ impl Leaks {
         Ok(leaks)
     }
 
+    /// The names of the files that differ.
+    pub fn names(&self) -> impl Iterator<Item = &OsStr> {
+        self.changed.iter().chain(self.present.values()).filter_map(|file| file.file_name())
+    }
+
     /// Says why the commit's code must not have read `path`, which had this `hash`, if that is so.
     pub fn check(&self, commit: &Commit, path: &str, hash: u64) -> Result<(), String> {
         let file = real(&commit.root.join(path));
@@ -39,7 +44,7 @@ impl Leaks {
             let is_submodule = |it: &Path| it != Path::new("") && commit.tree.join(it).join(".git").exists();
             return match is_left_behind && (own.ancestors().any(is_submodule) || commit.is_ignored(own)) {
                 true => Err(format!(
-                    "its code looks for {}, which git ignores or keeps in a submodule; commit that, or name it by \
+                    "its code looks for {}, which git ignores or keeps in another repository; commit that, or name it by \
                      an absolute path, {INSTEAD}",
                     own.display()
                 )),

@@ -7,6 +7,7 @@ mod environment;
 mod errand;
 mod leaks;
 mod node_modules;
+mod python_reads;
 mod side;
 
 use std::collections::BTreeMap;

@@ -16,13 +16,14 @@ use evalstand_engine::plan::{Elsewhere, RunPlan};
 use evalstand_engine::process_tree::ProcessTree;
 use evalstand_engine::runner::Runner;
 use evalstand_history::baseline::GIT;
-use evalstand_project::Commit;
 use evalstand_project::language::Language;
 use evalstand_project::settings::Settings;
+use evalstand_project::{Commit, hash_of};
 
 use super::environment::{self, Variables};
 use super::errand::{Errand, Wanted};
 use super::leaks::Leaks;
+use super::python_reads::PythonReads;
 
 const POLL: Duration = Duration::from_millis(25);
 
@@ -104,7 +105,8 @@ impl Checkout {
         let failed = |error| format!("cannot start evalstand in its checkout: {error}");
         fs::create_dir_all(&settings.working_folder).map_err(failed)?;
         let added = self.added.get().cloned().unwrap_or_default();
-        let mut command = environment::command(&self.commit, &self.files, runner.settings(), &added)?;
+        let reads = PythonReads::watch(&self.commit.root, self.leaks.names()).map_err(failed)?;
+        let mut command = environment::command(&self.commit, &self.files, runner.settings(), &added, &reads)?;
         command.current_dir(&settings.working_folder).env("PWD", &settings.working_folder);
         ProcessTree::prepare(command.arg("at-commit").stdin(Stdio::piped()).stdout(Stdio::piped()));
         let mut child = command.spawn().map_err(failed)?;
@@ -146,7 +148,9 @@ impl Checkout {
         };
         drop(tree);
         let _ = child.wait();
-        ending
+        ending?;
+        let check = |file: &String| self.leaks.check(&self.commit, file, hash_of(Path::new(file)));
+        reads.files().map_err(failed)?.iter().try_for_each(check)
     }
 }
 
@@ -185,6 +189,18 @@ impl Elsewhere for Side {
 impl Side {
     fn make(&self, runner: &Runner, run: &RunPlan, results: &mut Vec<CaseResult>) -> Result<(), String> {
         let (checkout, eval) = (&self.checkout, &run.eval);
+        let has_own_scorer = |position| {
+            let scorers = eval.scorers_of(position, &eval.cases.get(position));
+            scorers.is_ok_and(|all| all.iter().any(|it| it.is_hosted()))
+        };
+        // Such a scorer would find nothing of what the task did, and so make any change look like a gain.
+        if eval.fixture.is_some() && (0..eval.cases.len()).any(has_own_scorer) {
+            return Err(
+                "its fixture is gone before your own scorers could look at it; return what they need \
+                        and use built-in scorers, or compare with a file from `evalstand baseline save`"
+                    .into(),
+            );
+        }
         checkout.added.get_or_init(|| environment::set_since(&checkout.loaded_with));
         let is_missing = |unit: &&Unit| !run.given.lock().contains_key(unit);
         let units = Vec::from_iter(run.units.iter().filter(is_missing).map(|it| (it.position, it.repeat)));
