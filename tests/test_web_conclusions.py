@@ -293,3 +293,46 @@ def test_candidate_judges_are_ranked_and_priced_as_by_calibrate(page, project, p
     expect(page.locator(".ranking tbody tr")).to_have_text(rows)
     page.get_by_role("button", name="gpt-6-luna").click()
     expect(page.locator(".warnings")).to_contain_text("2.00 points against the 0.75 allowed")
+
+
+def against_a_commit(project, then, now, variants=""):
+    project.eval(f"""
+        from app import RIGHT
+        evaluate(name="e", cases=[Case(f"c{{n}}", n, n) for n in range(40)], scorers=[exact],
+                 task=lambda n, at=0: n if n < RIGHT[at] else -1, {variants})
+    """)
+    project.write("app.py", f"RIGHT = {then}")
+    project.git("init", "-b", "main")
+    project.git("add", ".")
+    project.git("commit", "-m", "first")
+    project.write("app.py", f"RIGHT = {now}  # edited")
+    project.run()
+    assert project.run("--baseline", "git:main").code == 1
+
+
+def test_a_commits_run_is_the_usual_baseline_and_no_line_of_the_overview(page, project, serve):
+    against_a_commit(project, [40], [20])
+    own, commit, earlier = (run["id"] for run in project.history())
+    assert expect_conclusion(page, f"{serve.url}/compare", project.evalstand("compare").out) == "Failed"
+    expect(page).to_have_url(f"{serve.url}/compare?before={commit}&after={own}")
+    expect_conclusion(page, f"{serve.url}/runs/{commit}", project.evalstand("show", commit).out)
+    expect(page.locator(".verdict")).to_contain_text("the baseline that an earlier commit made")
+    assert [run["id"] for run in serve.api("/evals")["evals"][0]["trend"]] == [earlier, own]
+
+
+def test_a_variant_that_beats_another_still_shows_its_fall_from_its_baseline(page, project, serve):
+    against_a_commit(project, [5, 40], [5, 20], "variants={'a': {'at': 0}, 'b': {'at': 1}}")
+    assert expect_conclusion(page, f"{serve.url}/compare", project.evalstand("compare").out) == "Passed"
+    expect(page.locator(".verdict .note")).to_contain_text(re.compile("failed.*fell from 100% to 50%"))
+    page.get_by_role("link", name="Against its baseline").click()
+    expect(page.locator(".verdict h2")).to_have_text("Failed")
+    expect(page.locator(".verdict .note")).to_have_count(0)
+
+
+def test_picked_cases_are_compared_but_not_offered_as_a_baseline(page, project, serve):
+    falling(project)
+    whole, picked = (project.run(*flags).run["id"] for flags in ([], ["--case", "c1"]))
+    printed = project.evalstand("compare", whole, picked).out
+    expect_conclusion(page, f"{serve.url}/compare?before={whole}&after={picked}", printed)
+    expect(page.get_by_role("combobox", name="Baseline").locator("option")).to_contain_text([whole])
+    expect(page.get_by_role("combobox", name="Baseline")).not_to_contain_text(picked)

@@ -172,3 +172,29 @@ def test_gits_name_takes_a_click_since_a_tunnel_may_bring_anyone(page, project, 
     expect(page.get_by_label("Your name")).to_have_value("Ana L")
     page.get_by_role("button", name="Share").click()
     expect(page.get_by_role("dialog")).to_contain_text("Only this machine can open these pages")
+
+
+def test_a_conversation_is_rated_and_disputed_with_its_goal_and_its_turns(page, project, provider, serve):
+    def expect_item(where):
+        expect(page.locator(where).first.locator(".field h3").first).to_have_text("Goal")
+        expect(page.locator(where).first.locator(".text").first).to_have_text("Get a refund")
+        expect(page.locator(where).first.locator(".said .text")).to_have_text(["Hi", "No"])
+
+    provider.answer = lambda request: {"reasoning": "So it is.", "reached": True}
+    project.eval("""
+        from evalstand import conversation
+        cases = [Case(f"c{n}", {"turns": ["Hi"], "n": n}, metadata={"goal": "Get a refund"}) for n in (0, 1)]
+        evaluate(name="chat", cases=cases, task=conversation(lambda messages: "No"), scorers=[goal_reached])
+    """)
+    project.run()
+    start(page, f"{serve.url}/review")
+    expect_item(".item")
+    press(page, "0", 1)
+    press(page, "0", 2)
+    assert [(it["score"], it["goal"]) for it in read_labels(project)] == [(0, "Get a refund")] * 2
+    review(project, answers=[1, 1], annotator="bo")
+    project.evalstand("calibrate")
+    for tab in ("Agreement", "Calibration"):
+        page.get_by_role("link", name=tab, exact=True).click()
+        page.locator("summary", has_text="differ most" if tab == "Agreement" else "furthest").click()
+        expect_item(".flip")

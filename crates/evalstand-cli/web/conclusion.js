@@ -18,12 +18,17 @@ export const ErrorsLink = ({ run }) =>
   run?.errors > 0 &&
   html`<p><${Link} to=${address(`/runs/${run.id}`, { status: "error" })}>See the ${count(run.errors, "error")}<//></p>`;
 
-/** With the way to what its gate found against a baseline. */
-export function RunConclusion({ run }) {
+/** What the gate of `run` found against a baseline, and the way there. */
+export function AgainstBaseline({ run, children }) {
   const baseline = run.verdict?.baseline;
+  if (!baseline) return null;
   const comparison = report ? address("/", { show: run.id }) : address("/compare", { after: run.id });
+  return html`<p class="note">${children}<${Link} to=${comparison}>Against its baseline<//> · <${Sentence} text=${baseline.headline} /></p>`;
+}
+
+export function RunConclusion({ run }) {
   return html`<${Conclusion} of=${run.shown.conclusion}>
-    ${baseline && html`<p class="note"><${Link} to=${comparison}>Against its baseline<//> · <${Sentence} text=${baseline.headline} /></p>`}
+    <${AgainstBaseline} run=${run} />
     ${run.shown.race && html`<p class="note">Its race: ${run.shown.race}</p>`}
   <//>`;
 }

@@ -76,13 +76,15 @@ fn evals(request: &ApiRequest) -> Result<Value> {
         let comparable = runs.iter().filter(|run| run.is_complete() && !(has_whole && run.info.partial));
         let comparable: Vec<&Run> = comparable.map(Arc::as_ref).collect();
         let whole: Vec<&Run> = comparable.iter().copied().filter(|run| can_be_baseline(run)).collect();
-        let trend = comparable.iter().take(selection.points.unwrap_or(PAGE));
+        // Each commit that served as a baseline would add a line of its own.
+        let trend = comparable.iter().filter(|run| run.info.of_commit.is_none());
+        let trend: Vec<_> = trend.take(selection.points.unwrap_or(PAGE)).collect();
         Ok(json!({
             "name": runs[0].info.eval,
             "runs": runs.len(),
             "latest": figures::run(&*request.current(&runs[0])?),
             "usual": super::compare::usual(&request.store, &whole).iter().map(|run| &run.id).collect::<Vec<_>>(),
-            "trend": trend.rev().map(|run| point(run)).collect::<Vec<_>>(),
+            "trend": trend.iter().rev().map(|run| point(run)).collect::<Vec<_>>(),
         }))
     })
 }
@@ -96,6 +98,7 @@ fn point(run: &Run) -> Value {
     let mut point = json!({
         "id": run.id, "eval": info.eval, "status": run.status, "variant": info.variant, "started_at": run.started_at, "partial": info.partial,
         "commit": run.checkout.commit, "branch": run.checkout.branch, "dirty": run.checkout.dirty,
+        "picked": info.picked, "ended_early": info.ended_early,
         "metadata": info.metadata, "total": overall.total, "errors": overall.counts.errors,
         "pass_rate": overall.pass_rate, "pass_rate_ci95": overall.pass_rate_ci95,
         "scorers": overall.scorers, "usage": run.summary.usage,

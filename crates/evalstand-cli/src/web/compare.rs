@@ -55,19 +55,21 @@ pub fn command_of(store: &Store, run: &Run) -> Option<String> {
 }
 
 /// The runs of `trend`, newest first, that are most worth comparing, with the baseline first: the variants of the
-/// last command, or else the last run and the one before it.
+/// last command, or else the last run and its commit's run or the one before it.
 pub fn usual<'a>(store: &Store, trend: &[&'a Run]) -> Vec<&'a Run> {
     let Some((&last, earlier)) = trend.split_first() else { return Vec::new() };
     let mut seen = HashSet::new();
     let command = command_of(store, last);
     let belongs = |run: &&Run| seen.insert(run.info.variant.clone()) && command_of(store, run) == command;
     let mut runs: Vec<&Run> = trend.iter().copied().take_while(belongs).collect();
+    let baseline = |run: &&'a Run| Some(&run.verdict.as_ref()?.baseline.as_ref()?.before_run);
     if runs.len() == 1 {
+        let commit =
+            earlier.iter().find(|run| run.info.of_commit.is_some() && baseline(&last) == Some(&run.id));
         let namesake = earlier.iter().find(|run| run.info.variant == last.info.variant);
-        runs.extend(namesake.or(earlier.first()));
+        runs.extend(commit.or(namesake).or(earlier.first()));
     }
     runs.reverse();
-    let baseline = |run: &&'a Run| Some(&run.verdict.as_ref()?.baseline.as_ref()?.before_run);
     let baselines: HashSet<&String> = runs.iter().filter_map(baseline).collect();
     runs.sort_by_key(|run| !baselines.contains(&run.id));
     runs

@@ -12,8 +12,9 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::error::Result;
-use super::figures::{self, badge, fixed, show, signed};
+use super::figures::{self, badge, each, fixed, show, signed};
 use super::request::ApiRequest;
+use super::review::show_item;
 
 /// A judge of the latest run of an eval or a variant.
 struct InUse<'a> {
@@ -104,6 +105,7 @@ fn figures_of(it: &Calibration) -> Value {
     let mut shown = json!(it);
     show(&mut shown, &["mae", "max_drift", "spearman", "kappa_quadratic"], fixed);
     show(&mut shown, &["bias"], |bias| signed(bias, 2));
+    each(&mut shown, "misses").into_iter().for_each(show_item);
     shown["shown"]["cost"] = cost(&it.usage).into();
     shown
 }

@@ -69,17 +69,25 @@ fn read<T>(body: Body<T>) -> Result<T> {
     body.map(|Json(body)| body).map_err(|error| ApiError(error.status(), error.body_text()))
 }
 
+/// Draws what an item was rated on: its question and response, and any expected value or goal.
+pub fn show_item(item: &mut Value) {
+    let given = ["question", "response", "expected", "goal"].map(|key| Some((key, item.get(key)?)));
+    let given = given.into_iter().flatten();
+    let images = images_in(given.clone().map(|(_, value)| value));
+    item["shown"] = given.map(|(key, value)| (key, json!(Drawn::of(value)))).collect();
+    item["images"] = images.into();
+}
+
 impl OpenReview {
     /// Blind: it holds no score of the current item.
     fn state(&self) -> Value {
         let item = self.review.current().map(|item| {
             let expected = (!item.expected.is_null()).then(|| laid_out(&item.expected));
-            let values = [&item.question, &item.response, &item.expected];
-            let [question, response, reference] = values.map(Drawn::of);
+            let mut shown = json!(item);
+            show_item(&mut shown);
             json!({
                 "question": laid_out(&item.question), "response": laid_out(&item.response), "expected": expected,
-                "shown": { "question": question, "response": response, "expected": reference },
-                "images": images_in(values),
+                "shown": shown["shown"], "images": shown["images"],
             })
         });
         let Review { rubric, options, file, .. } = &self.review;
@@ -181,6 +189,7 @@ pub fn agreement(request: &ApiRequest) -> Result<Value> {
     let mut shown = json!(Agreement::of(&labels, None));
     for criterion in each(&mut shown, "criteria") {
         show(criterion, &["alpha"], fixed);
+        each(criterion, "disagreements").into_iter().for_each(show_item);
         for pair in each(criterion, "pairs") {
             show(pair, &["kappa", "kappa_ci95", "kappa_quadratic", "mae"], fixed);
             show(pair, &["exact"], percent);

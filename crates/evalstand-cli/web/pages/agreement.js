@@ -4,6 +4,7 @@ import { Matrix } from "app/charts.js";
 import { useData } from "app/data.js";
 import { count, whole } from "app/format.js";
 import { html } from "app/html.js";
+import { ItemFields } from "app/pages/item.js";
 import { ReviewHeading } from "app/pages/review.js";
 import { Card, Empty, Loaded, Notices, Stat, Tags } from "app/parts.js";
 import { Field, Text } from "app/values.js";
@@ -11,11 +12,8 @@ import { Field, Text } from "app/values.js";
 export function Disputed({ title, items, ratings }) {
   const item = (it) => html`<article class="flip">
     <div class="meta">${ratings(it).map((of) => html`<${Tags} of=${of} />`)}</div>
-    <div class="fields">
-      <${Field} label="Question"><${Text} value=${it.question} /><//>
-      <${Field} label="Response"><${Text} value=${it.response} /><//>
-      ${it.reasoning && html`<${Field} label="The judge's reasoning"><${Text} value=${it.reasoning} /><//>`}
-    </div>
+    <${ItemFields} item=${it} />
+    ${it.reasoning && html`<div class="fields"><${Field} label="The judge's reasoning"><${Text} value=${it.reasoning} /><//></div>`}
   </article>`;
   return items.length > 0 && html`<details><summary>${title}</summary>${items.map(item)}</details>`;
 }

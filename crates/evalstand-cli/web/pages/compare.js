@@ -25,7 +25,9 @@ function Picker({ runs: [before, ...after] }) {
   const names =
     useData("/evals?points=0&limit=200").data?.evals.filter((it) => it.runs > 1 || it.name === before.eval) ?? [];
   const trend = useData(address("/evals", { eval: before.eval, points: 200 })).data?.evals[0]?.trend ?? [];
-  const options = runOptions([...trend.toReversed(), before, ...after]);
+  const known = [...trend.toReversed(), before, ...after];
+  const options = runOptions(known);
+  const baselines = runOptions(known.filter((run) => !run.picked && !run.ended_early));
   const ids = after.map(({ id }) => id);
   const setAfter = (at) => (id) => amend({ after: ids.toSpliced(at, 1, id).filter(Boolean).join(",") });
   const choices = ids.length > 1 ? [...options, ["", "Remove this column"]] : options;
@@ -35,7 +37,7 @@ function Picker({ runs: [before, ...after] }) {
       html`<${Select} label="Eval" value=${before.eval} options=${names.map(({ name }) => [name, name])}
       onPick=${(name) => go(address("/compare", { eval: name }))} />`
     }
-    <${Select} label="Baseline" value=${before.id} options=${options} onPick=${(id) => amend({ before: id })} />
+    <${Select} label="Baseline" value=${before.id} options=${baselines} onPick=${(id) => amend({ before: id })} />
     <span class="muted">→</span>
     ${ids.map((id, at) => html`<${Select} label="Compared run" value=${id} options=${choices} onPick=${setAfter(at)} />`)}
     <${Select} key=${ids.length} label="Add a run" options=${[["", "Add…"], ...options]} onPick=${setAfter(ids.length)} />

@@ -1,6 +1,6 @@
 // Runs set against a baseline: the verdict, the runs as columns, the differences and the flips.
 
-import { Conclusion, ErrorsLink } from "app/conclusion.js";
+import { AgainstBaseline, Conclusion, ErrorsLink } from "app/conclusion.js";
 import { costTitle, count, measuresOf, own, UNKNOWN, whole } from "app/format.js";
 import { html } from "app/html.js";
 import { report } from "app/offline.js";
@@ -149,6 +149,11 @@ export function Comparisons({ runs, comparisons, query, children }) {
   const chosen = comparisons.find((it) => it.after_run === query.show);
   const shown = chosen ?? comparisons.find((it) => it.shown.conclusion?.exit_code) ?? comparisons[0];
   const run = runs.find(({ id }) => id === shown.after_run);
+  // A pass here must not hide what the run came to against another baseline.
+  const ownGate =
+    run &&
+    run.verdict?.baseline?.before_run !== shown.before_run &&
+    html`<${AgainstBaseline} run=${run}>${nameOf(run.id, run.variant)} <${Verdict} of=${run.shown.verdict} />${" "}<//>`;
   const label = (it) => {
     const hasTwin = comparisons.some((other) => other !== it && other.eval === it.eval && other.variant === it.variant);
     return hasTwin ? nameOf(it.after_run, it.variant) : (it.variant ?? it.after_run);
@@ -159,7 +164,7 @@ export function Comparisons({ runs, comparisons, query, children }) {
     ${it.eval === shown.eval ? "" : `${it.eval} `}${label(it)} <${Verdict} of=${it.shown.verdict} />
   </button>`;
   return html`${comparisons.length > 1 && html`<div class="tabs">${comparisons.map(tab)}</div>`}
-    ${!report && html`<${Conclusion} of=${shown.shown.conclusion}><${ErrorsLink} run=${run} /><//>`}
+    ${!report && html`<${Conclusion} of=${shown.shown.conclusion}><${ErrorsLink} run=${run} />${ownGate}<//>`}
     <${Headline} comparison=${shown} hasRatings=${Object.values(run?.scorers ?? {}).some((it) => it.rating)} />
     ${children}
     <${Forest} key="${shown.before_run} ${shown.after_run}" comparison=${shown} />

@@ -4,9 +4,9 @@ import { isPassing, post, RETRY } from "app/data.js";
 import { count, whole } from "app/format.js";
 import { html, percentOf } from "app/html.js";
 import { useKeys } from "app/keys.js";
+import { ItemFields } from "app/pages/item.js";
 import { Card, Empty, Loaded, Notice, Tags } from "app/parts.js";
 import { Link } from "app/router.js";
-import { Field, Pictures, Value } from "app/values.js";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 const REOPENED = "Your last key was not saved, as the review had to be opened again. Go on with the item below.";
@@ -126,11 +126,7 @@ export function Queue({ query, annotator, onLeave, onState }) {
       <div class="stack">
       ${
         item
-          ? html`<${Pictures} of=${item}><${Card} key=${state.turn} class="item">
-              <div class="fields"><${Field} label="Question"><${Value} of=${item.shown.question} /><//></div>
-              <div class="fields"><${Field} label="Response"><${Value} of=${item.shown.response} /><//></div>
-              ${item.expected !== null && html`<div class="fields"><${Field} label="Expected"><${Value} of=${item.shown.expected} /><//></div>`}
-            <//><//>`
+          ? html`<${Card} key=${state.turn} class="item"><${ItemFields} item=${item} /><//>`
           : html`<${Done} state=${state} />`
       }
       ${reveal && html`<${Reveal} reveal=${reveal} />`}

@@ -115,6 +115,9 @@ impl Report {
             true => Some(calm((Tone::Good, Exit::Passed.as_str(), what_a_pass_means(&self.reservations())))),
             false if run.info.for_baseline => None,
             false if run.info.is_dropped() => Some(calm((Tone::Strong, "Measured", DROPPED.into()))),
+            false if run.info.of_commit.is_some() => {
+                Some(calm((Tone::Strong, "Measured", OF_A_COMMIT.into())))
+            }
             false => {
                 let text = if run.info.shard.is_some() { OF_A_SHARD } else { NO_BAR };
                 Some(calm((Tone::Strong, "Measured", text.into())))
@@ -223,6 +226,7 @@ impl Report {
 }
 
 const DROPPED: &str = "--race dropped this variant, so it was held to no bar";
+const OF_A_COMMIT: &str = "this is the baseline that an earlier commit made, so it was held to no bar";
 const OF_A_SHARD: &str = "a shard is held to no quality gate";
 const NO_BAR: &str = "no bar was set, since no scorer gives a verdict; add --threshold or --baseline";
 
