@@ -35,7 +35,7 @@ function Facts({ run }) {
     usage.calls > 0 && [
       "Model calls",
       whole(usage.calls),
-      usage.cached_calls > 0 && `${whole(usage.cached_calls)} cached`,
+      usage.cached_calls > 0 && `(${whole(usage.cached_calls)} cached)`,
     ],
     usage.failed_calls > 0 && ["Failed calls", whole(usage.failed_calls)],
     usage.outside_calls > 0 && ["Calls outside results", whole(usage.outside_calls)],
