@@ -16,7 +16,8 @@ from support.folder import Folder, figure, print_header, print_row
 ROOT = Path(__file__).resolve().parent.parent
 PEERS = Path(os.environ.get("NODE_PEERS", ROOT / "target/bench/node")).resolve()
 BINARY = os.environ.get("EVALSTAND_BINARY", str(ROOT / "target/release/evalstand"))
-VARIABLES = {"EVALSTAND_BINARY": BINARY, "DO_NOT_TRACK": "1"}
+# With extra certificates named, every start of Node parses its whole store, which is no tool's own cost.
+VARIABLES = {"EVALSTAND_BINARY": BINARY, "DO_NOT_TRACK": "1", "NODE_EXTRA_CA_CERTS": ""}
 LIMIT = 120
 DATA = "const data = Array.from({ length: COUNT }, (_, n) => ({ input: `w${n}`, expected: `w${n}` }));\n"
 EVALSTAND = """

@@ -297,9 +297,13 @@ def test_rescore_calls_no_task_and_vary_changes_the_live_input(node):
         ("cases: []", "has no cases"),
         ("scorers: []", "has no scorers"),
         ("scorers: [s.length({ maxi: 1 })]", "no setting `maxi`"),
-        ("scorers: [s.contains('x')]", "need their names"),
+        ("scorers: [s.contains('x')]", "need their names; write contains({"),
         ("scorers: [s.regexMatch(/x/)]", "`pattern` holds a `RegExp`"),
         ("scorers: ['exact']", "a scorer is a function or a built-in one"),
+        ("scorers: [{ name: 'n', description: 'd' }]", "not { name: 'n', description: 'd' }"),
+        ("cases: new Array(2).map(() => ({ input: 1 }))", "case 1 has no `input`"),
+        ("cases: [{ input: 1, metadata: 'hard' }]", "`metadata` of case 1 must be a plain object"),
+        ("task: async function* () {}", "`AsyncGenerator`"),
         ("cases: 'rows.csv'", 'dataset(path, { input: "'),
         ("task: () => trace('t', { costUsd: -1 }, () => 'a')", "`costUsd` must be 0 or more"),
     ],
@@ -414,3 +418,6 @@ def test_the_launcher_hands_on_the_exit_code_or_names_the_missing_package(node, 
     assert project.call(*launch, env={"EVALSTAND_BINARY": str(BINARY)}).code == 1
     done = project.call(*launch)
     assert done.code == 4 and "@evalstand/cli-" in done.err, done
+    for wrong in node.path, node.path / "a.eval.ts", node.path / "missing":
+        done = project.call(*launch, env={"EVALSTAND_BINARY": str(wrong)})
+        assert done.code == 4 and "cannot start" in done.err, done

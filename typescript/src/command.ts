@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 /** `npx evalstand`: runs the binary in the package for this platform. */
-import { spawn } from "node:child_process";
-import { constants } from "node:os";
+import { accessSync, constants, statSync } from "node:fs";
+import { isAbsolute } from "node:path";
 
 const name = `@evalstand/cli-${process.platform}-${process.arch}`;
 
@@ -20,11 +20,25 @@ function binary(): string {
   }
 }
 
-const program = process.env.EVALSTAND_BINARY || binary();
+function canRun(file: string): boolean {
+  try {
+    accessSync(file, constants.X_OK);
+    return isAbsolute(file) && statSync(file).isFile();
+  } catch {
+    return false;
+  }
+}
+
+const [program, words] = [process.env.EVALSTAND_BINARY || binary(), process.argv.slice(2)];
 const env = { EVALSTAND_NODE: process.execPath, ...process.env };
-const child = spawn(program, process.argv.slice(2), { stdio: "inherit", env });
+// From Node 22.15 the binary can take this process's place. A failure to do so aborts Node, hence the check.
+const { execve } = process as { execve?(file: string, words: string[], env: object): never };
+if (execve && process.platform !== "win32" && canRun(program)) execve(program, [program, ...words], env);
+
+const { spawn }: typeof import("node:child_process") = require("node:child_process");
+const child = spawn(program, words, { stdio: "inherit", env });
 child.on("error", (error) => refuse(`cannot start ${program} (${error.message})`));
-child.on("exit", (code, signal) => process.exit(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
+child.on("exit", (code, signal) => process.exit(code ?? 128 + require("node:os").constants.signals[signal as string]));
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
   // A terminal gives its Ctrl-C to the binary too, for which a second one means not to wait.
   process.on(signal, () => (signal === "SIGINT" && process.stdin.isTTY) || child.kill(signal));

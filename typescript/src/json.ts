@@ -24,7 +24,8 @@ export function snapshot(value: unknown, notes = { converted: false }, above: un
   notes.converted = true;
   const plainer = isTooDeep ? undefined : simplify(value);
   if (plainer !== undefined && plainer !== null) return snapshot(plainer, notes, inside);
-  return { $type: Object(value).constructor?.name || typeof value, $repr: inspect(value, { depth: 1 }) };
+  const $type = Object(value).constructor?.name || Object(value)[Symbol.toStringTag] || typeof value;
+  return { $type, $repr: inspect(value, { depth: 1 }) };
 }
 
 function simplify(value: unknown): unknown {

@@ -1,4 +1,5 @@
 /** What a scorer is, and how it is described to the engine. */
+import { inspect } from "node:util";
 import { isPlain, snakeKeys } from "./json.js";
 import type { Awaitable, TaskTrace } from "./types.js";
 
@@ -65,8 +66,11 @@ type Rubric = string | { name: string; [field: string]: unknown };
 export type Rubrics = Rubric | readonly Rubric[];
 
 export function describe(scorer: Scorer<never, never, never, never>): Described["description"] {
-  if ("description" in Object(scorer)) return (scorer as Described).description;
-  if (typeof scorer !== "function") throw new TypeError(`a scorer is a function or a built-in one, not ${scorer}`);
+  // Other libraries' scorers have a description too, which is text.
+  if (Object(scorer).description?.wrappers) return (scorer as Described).description;
+  if (typeof scorer !== "function") {
+    throw new TypeError(`a scorer is a function or a built-in one, not ${inspect(scorer, { depth: 0 })}`);
+  }
   return { name: scorer.name || "scorer", wrappers: [], call: scorer };
 }
 
@@ -84,7 +88,7 @@ export function builtIn<First extends unknown[], Settings>(name: string, require
   const make = (...given: unknown[]): Described => {
     const first = isPlain(given[0]) ? [] : given.splice(0, required.length);
     if (given.length > 1 || !isPlain(given[0] ?? {})) {
-      throw new TypeError(`the settings of ${name} need their names, as in length({ max: 800 })`);
+      throw new TypeError(`the settings of ${name} need their names; write ${name}({ setting: value })`);
     }
     const named = Object.fromEntries(first.map((value, at) => [required[at], value]));
     return { description: { name, settings: { ...named, ...snakeKeys(given[0] ?? {}) }, wrappers: [] } };

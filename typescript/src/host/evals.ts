@@ -62,10 +62,11 @@ async function listed(source: unknown): Promise<Case[]> {
   }
   const items = Array.isArray(source) ? source : [];
   if (items !== source) for await (const item of source as AsyncIterable<unknown>) items.push(item);
-  return items.map((item, at) => {
+  return Array.from(items, (item, at) => {
     if (item?.input === undefined) throw new Explained(`case ${at + 1} has no \`input\`; write it as { input: ... }`);
     const { id, input, expected, metadata, scorers, ...others } = item;
-    return { id, input, expected, scorers, metadata: { ...others, ...metadata } };
+    if (!isPlain(metadata ?? {})) throw new Explained(`the \`metadata\` of case ${at + 1} must be a plain object`);
+    return { id, input, expected, scorers, metadata: Object.assign(others, metadata) };
   });
 }
 
@@ -86,9 +87,16 @@ export async function load(it: Declared): Promise<object> {
   const converted: number[] = [];
   const data = it.cases.map(({ id, input, expected, metadata, scorers }, at) => {
     const notes = { converted: false };
-    const fields = { id: snapshot(id), input: snapshot(input, notes), expected: snapshot(expected) };
+    // What is left out costs nothing on either side of the pipe.
+    const fields = {
+      id: snapshot(id) ?? undefined,
+      input: snapshot(input, notes),
+      expected: snapshot(expected),
+      metadata: Object.keys(metadata ?? {}).length > 0 ? snapshot(metadata) : undefined,
+      scorers: scorers && snapshot(described(scorers)),
+    };
     if (notes.converted) converted.push(at);
-    return { ...fields, metadata: snapshot(metadata), scorers: scorers && snapshot(described(scorers)) };
+    return fields;
   });
   return { ...(snapshot(options) as object), cases: data, converted };
 }

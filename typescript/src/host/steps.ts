@@ -109,7 +109,7 @@ export const STEPS = {
       : task(input, context));
     const [latency_ms, value] = [performance.now() - began, snapshot(output, notes)];
     if (notes.converted && !call.isOver) held.set(call.ticket, { value: output });
-    return { value, converted: notes.converted, latency_ms };
+    return { value, converted: notes.converted || undefined, latency_ms };
   },
 
   async scorer(declared: Declared, step: Step): Promise<object> {
