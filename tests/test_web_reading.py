@@ -445,6 +445,8 @@ def test_a_conversation_marks_the_turn_that_failed_and_says_how_it_ended(page, a
     )
     expect(output.locator(".said", has=page.locator(".score.failed"))).to_contain_text("Go away")
     expect(output).to_contain_text("Ended with the script, after 3 turns")
+    visit(agent, "", run=1)
+    expect(page.locator(".results tbody tr td:nth-child(3)")).to_have_text(["Bye"])
 
 
 def test_compare_and_review_draw_turns_and_pictures_too(page, project, serve):

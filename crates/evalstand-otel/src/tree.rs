@@ -110,8 +110,8 @@ impl Tree {
                 SpanKind::Retrieval if outer.is_some_and(|it| !it.output.is_null()) => self.demote(place),
                 _ => {}
             }
-            for class in 0..2 {
-                if let (Some(parent), (count @ 1.., one)) = (parent, inside[place][class]) {
+            for (class, calls) in inside[place].into_iter().enumerate() {
+                if let (Some(parent), (count @ 1.., one)) = (parent, calls) {
                     inside[parent][class] = (inside[parent][class].0 + count, one);
                 }
             }

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use evalstand::Value;
 use evalstand::internal::report::{Said, laid_out};
+use evalstand_core::conversation::{KEYS, Script};
 use evalstand_core::{image, value};
 use serde::Serialize;
 use serde_json::json;
@@ -112,7 +113,8 @@ fn data(value: &Value) -> String {
     if is_plain && !value.is_null() { line } else { laid_out(value) }
 }
 
-/// What stands for `value` in a table. Of a conversation, that is the last thing that `role` said.
+/// What stands for `value` in a table. Of a conversation, that is the last thing that `role` said, and of
+/// a script its goal or its last turn.
 pub fn preview(value: &Value, role: &str) -> String {
     let last_words = |(said, _): (Vec<Said>, _)| {
         let is_words =
@@ -121,7 +123,12 @@ pub fn preview(value: &Value, role: &str) -> String {
         let parts = said.iter().filter(is_words).filter(|it| it.turn == last.turn);
         Some(Vec::from_iter(parts.map(|it| &*it.text)).join(" "))
     };
-    let text = conversation(value).and_then(last_words).unwrap_or_else(|| laid_out(value));
+    let script = || {
+        let is_script = value.as_object()?.keys().all(|key| KEYS.contains(&key.as_str()));
+        let Script { turns, goal, .. } = Script::read(value).ok().filter(|_| is_script)?;
+        goal.or_else(|| conversation(&turns.into()).and_then(last_words))
+    };
+    let text = conversation(value).and_then(last_words).or_else(script).unwrap_or_else(|| laid_out(value));
     if text.len() <= PREVIEW { text } else { format!("{}…", &text[..text.floor_char_boundary(PREVIEW)]) }
 }
 

@@ -169,7 +169,10 @@ impl Comparison {
             }
             Some(drop) => format!("the smallest drop they could detect is about {:.2}", drop.max(0.01)),
         };
-        vec![format!("Pass: no regression found in {cases}"), reach]
+        // Whether errors or lost cases are allowed is for the gate to say.
+        let is_whole = self.now_errors.is_empty() && self.not_measured.is_empty();
+        let opening = if is_whole { "Pass: no" } else { "No" };
+        vec![format!("{opening} regression found in {cases}"), reach]
     }
 
     fn is_forgiven_as_noise(&self, it: Finding) -> bool {

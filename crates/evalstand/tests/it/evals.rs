@@ -102,7 +102,10 @@ fn typed_cases_reach_sync_and_async_closures_and_the_run_is_stored() {
     assert_eq!(results.iter().map(CaseResult::status).collect::<Vec<_>>(), [Status::Passed, Status::Failed]);
     assert_eq!((&results[0].output["total"], &results[0].columns["id length"]), (&3.into(), &6.into()));
     assert_eq!(report.runs[0].summary.overall.scorers["size"].estimate.mean, Some(0.35));
-    assert_eq!(Store::read(&db).unwrap().find("last").unwrap(), report.runs[0]);
+    let mut reported = report.runs[0].clone();
+    let groups = reported.failures.take().unwrap();
+    assert_eq!(Vec::from_iter(groups.iter().map(|it| (&*it.cause, it.count))), [("total failed", 1)]);
+    assert_eq!(Store::read(&db).unwrap().find("last").unwrap(), reported);
 }
 
 #[test]

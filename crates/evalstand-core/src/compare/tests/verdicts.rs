@@ -204,6 +204,13 @@ fn what_was_not_measured_never_passes() {
 }
 
 #[test]
+fn cases_that_now_error_keep_the_word_pass_out_of_the_headline() {
+    let after = run(100, |it| Vec::from_iter((it > 1).then(|| Score::verdict("exact", true))));
+    let headline = compared(&exact_run(100, |_| true), &after).headline();
+    assert!(headline.starts_with("No regression found in 98 cases"), "{headline}");
+}
+
+#[test]
 fn a_regression_shows_even_when_a_scorer_is_gone() {
     let before = run(20, |_| vec![Score::verdict("exact", true), judged(1.0, "v1")]);
     let found = compared(&before, &exact_run(20, |_| false));

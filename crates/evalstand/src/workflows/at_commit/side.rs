@@ -120,7 +120,7 @@ impl Checkout {
             let lines =
                 output.into_iter().flat_map(|it| BufReader::new(it).split(b'\n').map_while(Result::ok));
             let mut events = lines.filter_map(|line| value::from_own_json(str::from_utf8(&line).ok()?).ok());
-            events.try_for_each(|event: Event| sender.send(event)).is_ok()
+            events.all(|event: Event| sender.send(event).is_ok())
         });
         let mut halt = None;
         let ending = loop {
