@@ -234,6 +234,19 @@ def test_under_pytest_an_exit_and_a_sleep_are_survived_and_a_crash_keeps_what_wa
     assert (run["status"], run["passed"], run["errors"]) == ("incomplete", 2, 2)
 
 
+def test_under_pytest_a_task_that_timed_out_and_wakes_as_python_exits_keeps_the_exit_code(project):
+    write_eval(
+        project,
+        """
+        def task(n):
+            while True:
+                time.sleep(0.001)
+        evaluate(name="a", cases=numbers(4), task=task, scorers=[exact])
+        """,
+    )
+    assert project.pytest("a_eval.py", "--eval-timeout", "0.2").code == 2
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="runs a shell script")
 def test_a_listing_that_cannot_go_on_says_why_and_is_no_interrupt(project):
     python = project.write("python", f'#!/bin/sh\nexec "{sys.executable}" "$@"')

@@ -1,10 +1,13 @@
 """What a crash, a kill or a deletion takes away still counts, in the cost and in the verdict."""
 
+import json
 import signal
 import sqlite3
 import sys
+from base64 import b64decode
 from contextlib import closing
 
+import pyarrow
 import pytest
 from faults import ended, wait_until, write_eval
 from judging import rated
@@ -81,11 +84,14 @@ def test_a_long_chain_of_calls_is_in_the_cost_when_its_command_is_killed(project
     )
     process = project.start("run")
     wait_until(lambda: len(provider.requests) == 40)
+
+    def answered(record):
+        if packed := json.loads(record).get("zstd"):
+            record = pyarrow.input_stream(pyarrow.py_buffer(b64decode(packed)), "zstd").read()
+        return sum(span.get("input_tokens") == 20 for span in json.loads(record)["traces"])
+
     with closing(sqlite3.connect(project.path / ".evalstand/history.sqlite")) as history:
-        answered = (
-            "SELECT count(*) FROM held, json_tree(record) AS it WHERE it.key = 'input_tokens' AND atom = 20"
-        )
-        wait_until(lambda: history.execute(answered).fetchone() == (40,))
+        wait_until(lambda: [answered(*row) for row in history.execute("SELECT record FROM held")] == [40])
     process.kill()
     ended(process)
     usage = project.history()[0]["usage"]

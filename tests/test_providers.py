@@ -75,7 +75,8 @@ def test_an_sdks_calls_are_traced_priced_and_replayed(project, provider, sdk):
         done = project.run("--cache", mode)
         assert (done.code, done.run["passed"], len(provider.requests)) == (0, 2, 2), done
         for result in project.results():
-            (call,) = result["traces"]
+            call, tool = result["traces"]
+            assert (tool["kind"], tool["name"], tool["input"]) == ("tool", "weather", {"city": "Oslo"})
             assert (call["output"], call["input_tokens"], call["output_tokens"]) == ("It is Paris", 20, 5)
             assert (call["input"][0]["content"], call["tool_calls"]) == ("Capital?", [WEATHER])
             assert bool(call.get("cost_usd")) == (mode == "all" and sdk != "ollama")

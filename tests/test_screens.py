@@ -67,7 +67,10 @@ def settled(screen):
 
 
 def check(terminal, name, *texts):
+    # The texts may be there before the rest of their frame is.
     screen = settled(terminal.wait(*texts))
+    while screen != (screen := settled(terminal.wait(*texts))):
+        pass
     file = Path(__file__).parent / "screens" / f"{name}.txt"
     if os.environ.get("UPDATE_SCREENS"):
         file.write_text(screen, encoding="utf-8")

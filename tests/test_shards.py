@@ -307,6 +307,8 @@ def test_the_html_report_of_a_shard_claims_no_pass_even_if_the_shard_is_empty(pr
 
     def ending(*flags):
         assert project.run("--html", "report.html", *flags).code == 0
-        return re.search(r'"ending":\{"tone":"(\w+)"', (project.path / "report.html").read_text("utf-8"))[1]
+        report = (project.path / "report.html").read_text("utf-8")
+        return set(re.findall(r'"conclusion":\{"word":"(\w+)"', report))
 
-    assert [ending("--shard", "1/2"), ending("--shard", "2/2"), ending()] == ["scored", "scored", "passed"]
+    assert ending("--shard", "1/2") == ending("--shard", "2/2") == {"Measured"}
+    assert ending() == {"Passed"}

@@ -189,7 +189,7 @@ def test_the_queue_is_that_of_the_review_command(project, pick):
 
 
 def test_a_foreign_host_is_refused_on_every_path(shop):
-    for path in ("/", "/api/runs", "/assets/main.js"):
+    for path in ("/", "/api/runs", "/runs/last"):
         for host in ("evil.example", "localhost.evil.example", "127.0.0.1.evil.example:8420", ""):
             assert shop.server.ask(path, Host=host).status == 403
         assert shop.server.ask(path, Host="localhost:9000").status == 200
@@ -204,7 +204,7 @@ def test_only_the_servers_own_pages_may_write(shop):
     assert server.ask("/api/reviews", start, Origin=server.url).status == 200
 
 
-def test_every_answer_has_a_strict_policy_and_only_modules_are_served(shop):
+def test_every_answer_has_a_strict_policy_and_no_file_is_served(shop):
     for path in ("/", "/api/runs", "/nothing"):
         headers = shop.server.ask(path).headers
         policy = headers["content-security-policy"]

@@ -193,15 +193,21 @@ impl Job {
     }
 }
 
-#[pymethods]
-impl Job {
-    #[getter]
-    fn ticket(&self) -> u64 {
-        self.job.ticket
-    }
+/// Before 3.14, a Python that is exiting unwinds each daemon thread that wakes, such as that of a task which
+/// timed out. That aborts the process when it reaches PyO3, so dropping this stops the thread for good instead.
+struct ParkOnExit;
 
-    /// Calls the user's function, and returns what that returns.
-    fn call<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+impl Drop for ParkOnExit {
+    fn drop(&mut self) {
+        while !std::thread::panicking() {
+            std::thread::park();
+        }
+    }
+}
+
+impl Job {
+    #[inline(never)]
+    fn call_step<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
         let code = self.code()?;
         let function = |slot: Option<&Py<PyAny>>| {
             slot.map(|it| it.bind(py).clone()).ok_or_else(|| value_error("nothing to call"))
@@ -229,6 +235,22 @@ impl Job {
                 function(code.columns.as_ref())?.call1((result, self.output(py)?))
             }
         }
+    }
+}
+
+#[pymethods]
+impl Job {
+    #[getter]
+    fn ticket(&self) -> u64 {
+        self.job.ticket
+    }
+
+    /// Calls the user's function, and returns what that returns.
+    fn call<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        let guard = ParkOnExit;
+        let returned = self.call_step(py);
+        std::mem::forget(guard);
+        returned
     }
 
     /// None when a stored output is scored again.

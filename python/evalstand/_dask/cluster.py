@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import functools
 import logging
 import pickle
@@ -26,6 +27,11 @@ _LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 10
 _LONGEST_WITHOUT_WORKERS = 60
 _CENSUS_GAP = 0.25
+
+
+def _for_no_result(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """Calls `function` so that a connection to the cluster is not taken for a task's call to a server."""
+    return contextvars.Context().run(function, *arguments, **keywords)
 
 
 class Cluster:
@@ -132,7 +138,9 @@ class Cluster:
         key = f"evalstand-{uuid.uuid4().hex}"
         self._inboxes[key] = inbox
         try:
-            future = self._client.submit(relay.attend, self._name, key=key, pure=False, priority=-ticket)
+            future = _for_no_result(
+                self._client.submit, relay.attend, self._name, key=key, pure=False, priority=-ticket
+            )
             try:
                 yield future
             finally:
@@ -142,7 +150,7 @@ class Cluster:
 
     def send(self, worker: str, process: str, message: Any) -> None:
         """Raises `OSError` if the worker is gone."""
-        self._client.run(relay.deliver, process, pickle.dumps(message), workers=[worker])
+        _for_no_result(self._client.run, relay.deliver, process, pickle.dumps(message), workers=[worker])
 
     def _guard(self, watch: Callable[[], None]) -> None:
         try:

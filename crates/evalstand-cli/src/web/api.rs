@@ -7,7 +7,6 @@ use axum::http::{Method, StatusCode};
 use axum::routing::post;
 use evalstand::{CaseResult, Run, Value};
 use evalstand_history::browse;
-use evalstand_history::causes::Before;
 use evalstand_history::compared::Compared;
 use evalstand_history::store::Which;
 use serde::Deserialize;
@@ -129,9 +128,7 @@ fn breakdown(request: &ApiRequest) -> Result<Value> {
 }
 
 fn causes(request: &ApiRequest) -> Result<Value> {
-    let (run, settings) = (request.run()?, &request.history.settings);
-    let before = Before::of_gate(&request.store, &run, settings);
-    Ok(super::causes::shown(&request.store.groups(&run, before.as_ref(), settings)?))
+    request.history.causes(&request.store, &*request.run()?)
 }
 
 fn page_of_results(request: &ApiRequest) -> Result<Value> {

@@ -10,6 +10,7 @@ use evalstand::{Gate, Run, Value};
 use evalstand_core::compare;
 use evalstand_history::baseline::{agreeing_tally, require_complete, require_unpicked, require_whole};
 use evalstand_history::browse::Browser;
+use evalstand_history::causes::Before;
 use evalstand_history::compared::{Compared, Side};
 use evalstand_history::race::Race;
 use evalstand_history::store::{RunStatus, Store};
@@ -71,11 +72,24 @@ impl History {
             if is_large && results < READY && !done.contains(&record.id) {
                 let run = self.browser.current(&store, &record)?;
                 self.browser.index(&store, &run)?;
-                done.extend((run.status != RunStatus::Running).then(|| run.id.clone()));
+                if run.status != RunStatus::Running {
+                    done.insert(run.id.clone());
+                    self.causes(&store, &run)?;
+                }
             }
             results += if is_large { size } else { 0 };
         }
         Ok(())
+    }
+
+    /// The groups of `run`'s failures. They are found anew while it grows, or if it has a baseline, which may change.
+    pub(super) fn causes(&self, store: &Store, run: &Run) -> Result<Value> {
+        let before = Before::of_gate(store, run, &self.settings);
+        let find = || Ok(super::causes::shown(&store.groups(run, before.as_ref(), &self.settings)?));
+        match before.is_none() && run.status == RunStatus::Completed {
+            true => self.remembered(format!("causes {:?}", (&run.id, run.duration_ms)), find),
+            false => find(),
+        }
     }
 
     /// `after` against `before`, as `evalstand compare` finds it under `gate`.

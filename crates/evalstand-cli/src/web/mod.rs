@@ -46,7 +46,6 @@ pub fn serve(listener: TcpListener, history: History, guard: Guard) -> io::Resul
     ];
     let router = pages.into_iter().fold(Router::new(), |router, path| router.route(path, get(page::shell)));
     let router = router
-        .route("/assets/{*file}", get(page::asset))
         .nest("/api", api::routes().with_state(history))
         .fallback(page::missing)
         .layer(from_fn_with_state(Arc::new(guard), guard::check));

@@ -4,9 +4,8 @@
 
 use std::io;
 
-use axum::extract::Path;
 use axum::http::StatusCode;
-use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::http::header::CONTENT_SECURITY_POLICY;
 use axum::response::{Html, IntoResponse};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use evalstand::{Object, Value};
@@ -44,8 +43,10 @@ fn script_json(value: &Value) -> String {
     value.to_string().replace('<', "\\u003c")
 }
 
-/// Modules import each other by name, so `address` alone decides whether they are fetched or inline.
-fn document(nonce: &str, head: &str, address: impl Fn(&str) -> String) -> String {
+/// It holds every module, since fetching them as they import each other takes longer than drawing a page.
+fn document(nonce: &str, head: &str) -> String {
+    let address =
+        |file: &str| format!("data:text/javascript;base64,{}", BASE64_STANDARD.encode(text_of(file)));
     let own = Assets::iter().filter(|file| file.ends_with(".js") && !file.starts_with("vendor/"));
     let own = own.map(|file| (format!("app/{file}"), address(&file).into()));
     let imports: Object =
@@ -72,7 +73,7 @@ fn document(nonce: &str, head: &str, address: impl Fn(&str) -> String) -> String
     )
 }
 
-/// The document with every module and `data` inside it. It can reach no server.
+/// The document with `data` inside it. It can reach no server.
 pub fn self_contained(data: &Value) -> io::Result<String> {
     let nonce = secret()?;
     let head = format!(
@@ -82,15 +83,13 @@ pub fn self_contained(data: &Value) -> io::Result<String> {
         text_of("vendor/NOTICE"),
         script_json(data),
     );
-    Ok(document(&nonce, &head, |file| {
-        format!("data:text/javascript;base64,{}", BASE64_STANDARD.encode(text_of(file)))
-    }))
+    Ok(document(&nonce, &head))
 }
 
 pub async fn shell() -> Result<impl IntoResponse> {
     let nonce = secret().map_err(ApiError::internal)?;
     let policy = policy(&nonce, "self") + "; frame-ancestors 'none'";
-    Ok(([(CONTENT_SECURITY_POLICY, policy)], Html(document(&nonce, "", |file| format!("/assets/{file}")))))
+    Ok(([(CONTENT_SECURITY_POLICY, policy)], Html(document(&nonce, ""))))
 }
 
 /// Why a browser was not let in. The reason is a sentence of our own, in which backticks mark a command.
@@ -121,11 +120,4 @@ pub fn refusal(ApiError(status, reason): ApiError) -> Result<impl IntoResponse> 
 
 pub async fn missing() -> impl IntoResponse {
     (StatusCode::NOT_FOUND, shell().await)
-}
-
-pub async fn asset(Path(file): Path<String>) -> Result<impl IntoResponse> {
-    if !file.ends_with(".js") || !Assets::iter().any(|known| known == file) {
-        return Err(ApiError::missing(format!("there is no module `{file}`")));
-    }
-    Ok(([(CONTENT_TYPE, "text/javascript; charset=utf-8")], text_of(&file)))
 }
