@@ -1,7 +1,7 @@
 """Times how soon Chromium shows a run of 100,000 results, with its causes and first rows.
 
 The target is 0.5 s. The server indexes a large run when it starts, so the first visit, which waits for that,
-is timed apart.
+is timed apart. So is the first in a new window, most of which is the browser's own start.
 """
 
 import json
@@ -43,13 +43,17 @@ window.painted = new Promise((done) => {
 """
 
 
-def visit(browser: Browser, url: str) -> float:
-    """The milliseconds from asking for `url` to seeing it, with nothing cached."""
+def visits(browser: Browser, url: str) -> list[float]:
+    """The milliseconds from asking for `url` to seeing it: in a new window, and then again in that."""
     with browser.new_context() as context:
         page = context.new_page()
         page.add_init_script(WATCH)
-        page.goto(url)
-        return page.evaluate("painted")
+        times = []
+        for _ in range(2):
+            page.goto(url)
+            times.append(page.evaluate("painted"))
+            page.goto("about:blank")
+        return times
 
 
 with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
@@ -61,8 +65,8 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as server:
         try:
             url = json.loads(server.stdout.readline())["url"].rstrip("/") + "/runs/last"
-            print(f"{RESULTS:,} results, asked for as the server starts: {visit(browser, url):.0f} ms")
-            times = [visit(browser, url) for _ in range(9)]
-            print(f"after that: {statistics.median(times):.0f} ms, and at most {max(times):.0f} ms")
+            print(f"{RESULTS:,} results, asked for as the server starts: {visits(browser, url)[0]:.0f} ms")
+            new, used = map(statistics.median, zip(*(visits(browser, url) for _ in range(9)), strict=True))
+            print(f"after that: {new:.0f} ms in a new window, and {used:.0f} ms in an open one")
         finally:
             server.terminate()

@@ -50,7 +50,7 @@ pub(crate) fn trace(mut sent: Vec<Value>, whole: Vec<Value>, response: &Value) -
         // The response repeats the end of the conversation.
     } else if !listed.is_empty() {
         sent.extend(listed);
-    } else if !whole.is_empty() && !(sent.is_empty() && tool_spans_of_messages(&whole).is_empty()) {
+    } else if !(whole.is_empty() || sent.is_empty() && tool_spans_of_messages(&whole).is_empty()) {
         sent.extend(whole);
     } else if response.is_string() && sent.iter().any(|it| of_assistant(it).is_some()) {
         // Words alone do not show that no tool was called, and so never start a trace.

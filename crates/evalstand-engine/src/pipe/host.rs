@@ -26,13 +26,16 @@ const LOADING: Ticket = (1 << 53) - 1;
 /// How long teardowns and exit handlers may take at the end, and after an interrupt.
 const EXIT_LIMITS: [Duration; 2] = [Duration::from_secs(5), Duration::from_millis(400)];
 
+/// A job in flight, and the queue that takes its reply.
+type Call = (Job, Arc<dyn Jobs>);
+
 /// A worker of this host is no thread, but one call in flight.
 pub(super) struct PipeHost {
     runner: Runner,
     process: Process,
     scopes: Scopes,
     requests: Requests,
-    calls: Mutex<HashMap<Ticket, (Job, Arc<dyn Jobs>)>>,
+    calls: Mutex<HashMap<Ticket, Call>>,
     loading: Mutex<Option<mpsc::Sender<wire::Reply>>>,
     /// Set while a ping is unanswered.
     pulse: Mutex<Option<Pulse>>,
