@@ -126,7 +126,7 @@ pub fn preview(value: &Value, role: &str) -> String {
     let script = || {
         let is_script = value.as_object()?.keys().all(|key| KEYS.contains(&key.as_str()));
         let Script { turns, goal, .. } = Script::read(value).ok().filter(|_| is_script)?;
-        goal.or_else(|| conversation(&turns.into()).and_then(last_words))
+        goal.or_else(|| conversation(turns.last()?).and_then(last_words))
     };
     let text = conversation(value).and_then(last_words).or_else(script).unwrap_or_else(|| laid_out(value));
     if text.len() <= PREVIEW { text } else { format!("{}…", &text[..text.floor_char_boundary(PREVIEW)]) }
