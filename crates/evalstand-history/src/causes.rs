@@ -96,6 +96,11 @@ impl Store {
         Ok(groups)
     }
 
+    /// The same, against the baseline that the gate of `run` used.
+    pub fn groups_against_gate(&self, run: &Run, settings: &Settings) -> Result<Vec<Group>> {
+        self.groups(run, Before::of_gate(self, run, settings).as_ref(), settings)
+    }
+
     /// The runs of the latest command, in the order they began. Only `evalstand run` records which those are;
     /// of pytest's and imported ones, they are the newest runs back to where an eval comes again.
     pub fn latest_runs(&self) -> Result<Vec<Run>> {

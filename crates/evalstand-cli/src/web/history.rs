@@ -10,7 +10,6 @@ use evalstand::{Gate, Run, Value};
 use evalstand_core::compare;
 use evalstand_history::baseline::{agreeing_tally, require_complete, require_unpicked, require_whole};
 use evalstand_history::browse::Browser;
-use evalstand_history::causes::Before;
 use evalstand_history::compared::{Compared, Side};
 use evalstand_history::race::Race;
 use evalstand_history::store::{RunStatus, Store};
@@ -84,9 +83,9 @@ impl History {
 
     /// The groups of `run`'s failures. They are found anew while it grows, or if it has a baseline, which may change.
     pub(super) fn causes(&self, store: &Store, run: &Run) -> Result<Value> {
-        let before = Before::of_gate(store, run, &self.settings);
-        let find = || Ok(super::causes::shown(&store.groups(run, before.as_ref(), &self.settings)?));
-        match before.is_none() && run.status == RunStatus::Completed {
+        let has_baseline = run.verdict.as_ref().is_some_and(|verdict| verdict.baseline.is_some());
+        let find = || Ok(super::causes::shown(&store.groups_against_gate(run, &self.settings)?));
+        match !has_baseline && run.status == RunStatus::Completed {
             true => self.remembered(format!("causes {:?}", (&run.id, run.duration_ms)), find),
             false => find(),
         }

@@ -4,7 +4,6 @@ use std::io;
 
 use evalstand_core::causes::{Change, Group};
 use evalstand_core::{CaseResult, Status, Unit};
-use evalstand_history::causes::Before;
 use evalstand_history::store::{Run, Store, StoreError, Which};
 use evalstand_project::settings::Settings;
 
@@ -74,7 +73,7 @@ fn largest_groups(store: &Store, run: &Run, settings: &Settings) -> Result<Vec<G
     if went_wrong(run) == 0 {
         return Ok(Vec::new());
     }
-    let mut groups = store.groups(run, Before::of_gate(store, run, settings).as_ref(), settings)?;
+    let mut groups = store.groups_against_gate(run, settings)?;
     groups.truncate(MOST_GROUPS);
     groups.iter_mut().for_each(|group| group.cases.truncate(MOST_CASES));
     Ok(groups)
