@@ -526,3 +526,21 @@ def test_pytest_shows_the_turns_of_a_failure(project):
     write_long(project, "I cannot help with that.")
     done = project.pytest()
     assert done.code == 1 and "5 assistant I cannot help" in " ".join(done.out.split()), done
+
+
+def test_of_messages_inside_an_object_a_text_scorer_reads_only_the_assistants(project):
+    project.eval("""
+        def task(text):
+            said = [{"type": "human", "content": text}, {"type": "ai", "content": "Lyon"}]
+            staff = [{"role": "cook", "content": "Ada"}]
+            return {"state": {"messages": said}, "note": "Nice", "staff": staff}
+        question = "Paris?"
+        evaluate(name="a", cases=[Case("a", question, task(question))], task=task, scorers=[
+            *(contains(expected=it) for it in ("Paris", "Lyon", "Nice", "Ada")), regex_match("Paris"),
+            exact, json_fields(require_all=True),
+            valid_json(schema={"properties": {"state": {"properties": {"messages": {"minItems": 2}}}}}),
+        ])
+    """)
+    done = project.run()
+    passed = [it["passed"] for it in project.results()[0]["scores"]]
+    assert passed == [False, True, True, True, False, True, True, True], done

@@ -1,5 +1,6 @@
 //! [`Turns`]: an output that is a list of chat messages, parted into the assistant's replies.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::transcript::{Message, Transcript};
@@ -55,4 +56,31 @@ impl<'a> Turns<'a> {
         };
         self.read[copied..].chunk_by(|a, b| a.0 == b.0).filter_map(reply).collect()
     }
+}
+
+/// `data`, with only the assistant's replies left of each conversation inside it. Such a list counts as one
+/// only if the user speaks in it, since other data has a `role` too.
+pub fn with_only_replies<'a>(mut data: Cow<'a, Value>, input: &Value) -> Cow<'a, Value> {
+    fn conversation(value: &Value) -> Option<Turns<'_>> {
+        Turns::of(value).filter(|turns| turns.read.iter().any(|(_, it)| it.role == "user"))
+    }
+    fn holds_one(value: &Value) -> bool {
+        match value {
+            Value::Object(fields) => fields.values().any(holds_one),
+            Value::Array(items) => conversation(value).is_some() || items.iter().any(holds_one),
+            _ => false,
+        }
+    }
+    fn reduce(value: &mut Value, input: &Value) {
+        match (conversation(value).map(|turns| turns.replies(input)), value) {
+            (Some(replies), value) => *value = replies.into_iter().map(|reply| reply.text).collect(),
+            (None, Value::Object(fields)) => fields.values_mut().for_each(|it| reduce(it, input)),
+            (None, Value::Array(items)) => items.iter_mut().for_each(|it| reduce(it, input)),
+            _ => {}
+        }
+    }
+    if holds_one(&data) {
+        reduce(data.to_mut(), input.get("messages").unwrap_or(input));
+    }
+    data
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
+use super::object::object_in;
 use super::reasoning::has_tag;
-use super::text::{as_text, scorable_expected, scorable_output, whole_output};
+use super::text::{as_text, output_data, scorable_expected, scorable_output, whole_output};
 use super::*;
 use crate::turns::Turns;
 
@@ -34,7 +35,14 @@ pub(super) fn best_match(
             return compare(&*scorable_output(sample)?, &*scorable_output(&reference)?);
         }
         let wants_tag = items(expected).iter().filter_map(Value::as_str).any(has_tag);
-        let output = if wants_tag { whole_output(sample)? } else { scorable_output(sample)? };
+        let is_structure = |it: &Value| it.is_array() || object_in(it).is_some();
+        let output = match sample.output {
+            Value::Object(_) | Value::Array(_) if items(expected).iter().any(is_structure) => {
+                output_data(sample)?
+            }
+            _ if wants_tag => whole_output(sample)?,
+            _ => scorable_output(sample)?,
+        };
         let listed = listed_texts(expected).filter(|_| !rule.nature().uses_equality);
         if !(expected.is_array() || listed.is_some()) || !is_one_answer(rule, &output) {
             return compare(&output, expected);

@@ -89,7 +89,7 @@ pub mod reading {
     pub use super::expected::listed_texts;
     pub use super::reasoning::{REASONING_TAGS, without_reasoning};
     pub use super::settings::Settings;
-    pub use super::text::{as_text, clip, output_text, quote_list, scorable, scorable_expected};
+    pub use super::text::{as_text, clip, output_data, output_text, quote_list, scorable, scorable_expected};
 }
 
 use crate::trace::Trace;

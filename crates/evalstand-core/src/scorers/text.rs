@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::Sample;
 use super::chars::is_space;
 use super::reasoning::without_reasoning;
-use crate::turns::Turns;
+use crate::turns::{Turns, with_only_replies};
 pub use crate::value::as_text;
 use crate::value::{self, Value};
 
@@ -20,8 +20,13 @@ pub fn output_text<'a>(sample: &Sample<'a>) -> Result<Cow<'a, str>, String> {
     })
 }
 
-/// The output without its reasoning, or why it cannot be scored.
+/// The output without its reasoning or the words of others, or why it cannot be scored.
 pub(super) fn scorable_output<'a>(sample: &Sample<'a>) -> Result<Cow<'a, Value>, String> {
+    Ok(with_only_replies(output_data(sample)?, &sample.case.input))
+}
+
+/// The same for a scorer of structure, to which the messages inside an object are data like any other.
+pub fn output_data<'a>(sample: &Sample<'a>) -> Result<Cow<'a, Value>, String> {
     match replies(sample)? {
         Some(replies) => Ok(Cow::Owned(joined(&*without_reasoning(&replies)?))),
         None => without_reasoning(sample.output),
@@ -30,7 +35,10 @@ pub(super) fn scorable_output<'a>(sample: &Sample<'a>) -> Result<Cow<'a, Value>,
 
 /// The output with its reasoning, unless it holds a value with no JSON form.
 pub(super) fn whole_output<'a>(sample: &Sample<'a>) -> Result<Cow<'a, Value>, String> {
-    Ok(replies(sample)?.map_or(Cow::Borrowed(sample.output), |replies| Cow::Owned(joined(&replies))))
+    Ok(match replies(sample)? {
+        Some(replies) => Cow::Owned(joined(&replies)),
+        None => with_only_replies(Cow::Borrowed(sample.output), &sample.case.input),
+    })
 }
 
 /// If the output is a conversation, the list of the assistant's turns, which are all that is scored of it.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jsonschema::Validator;
 use serde::de::IgnoredAny;
 
-use super::text::{EMPTY_OUTPUT, clip, is_blank, scorable_output};
+use super::text::{EMPTY_OUTPUT, clip, is_blank, output_data};
 use super::{Nature, Rule, Sample, ScorerError, attempt, verdict};
 use crate::Score;
 use crate::value::{Value, find_opaque};
@@ -74,7 +74,7 @@ impl Rule for ValidJson {
             if holds_nan(sample.output) {
                 return Ok(verdict(self, Some("not valid JSON: it holds NaN or an infinity".into())));
             }
-            let fault = match &*scorable_output(sample)? {
+            let fault = match &*output_data(sample)? {
                 Value::Null => Some(EMPTY_OUTPUT.into()),
                 Value::String(text) => self.fault_in_text(text)?,
                 structured => self.misfit(structured),

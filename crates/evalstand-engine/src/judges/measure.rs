@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use evalstand_core::scorers::Sample;
-use evalstand_core::scorers::reading::{as_text, output_text, scorable_expected, without_reasoning};
+use evalstand_core::scorers::reading::{
+    as_text, output_data, output_text, scorable_expected, without_reasoning,
+};
 use evalstand_core::trace::Wanted;
 use evalstand_core::transcript::Message;
 use evalstand_core::turns::Turns;
@@ -159,8 +161,10 @@ impl Measure<'_> {
             )
         };
         let whole_output = || {
-            let output = output()?;
-            let Some(turns) = Turns::of(sample.output) else { return Ok::<_, String>(vec![output]) };
+            let data = output_data(sample)?;
+            let Some(turns) = Turns::of(sample.output) else {
+                return Ok::<_, String>(vec![section("output", value::as_text(&data).into_owned().into())]);
+            };
             let lines = transcript::lines(turns.read.iter().map(|(_, message)| message))?;
             Ok(vec![section("note", transcript::NOTE.into()), section("output", lines.into())])
         };
