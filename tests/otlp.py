@@ -211,8 +211,14 @@ def request(spans):
             status={} if span.error is None else {"code": 2, "message": span.error},
         )
         for key, it in span.attributes.items():
-            added.attributes.add(key=key, value={"string_value" if isinstance(it, str) else "int_value": it})
+            added.attributes.add(key=key, value=_value(it))
     return made
+
+
+def _value(it):
+    if isinstance(it, list):
+        return {"array_value": {"values": [_value(item) for item in it]}}
+    return {"string_value" if isinstance(it, str) else "int_value": it}
 
 
 def as_protobuf(spans):

@@ -6,6 +6,7 @@ import sys
 import pytest
 from conftest import ROOT
 from judging import rated, scores, sections
+from mock_formats import frame
 from mock_provider import Reply
 
 AGENT = """
@@ -130,6 +131,16 @@ HOSTED_BLOCKS = [
     {"type": "mcp_tool_result", "tool_use_id": "1", "is_error": True, "content": "no"},
     WORDS,
 ]
+SERVER_TOOL = {"type": "server_tool_use"}
+HOSTED_CONVERSE = {
+    "role": "assistant",
+    "content": [
+        {"toolUse": {"toolUseId": "2", "name": "web_search", "input": {"query": "q"}, **SERVER_TOOL}},
+        {"toolUse": {"toolUseId": "1", "name": "pay", "input": {"n": 1}, **SERVER_TOOL}},
+        {"toolResult": {"toolUseId": "1", "status": "error", "content": [{"text": "no"}]}},
+        {"text": "Done"},
+    ],
+}
 HOSTED_TOOLS = [("web_search", {"query": "q"}, None, None), ("pay", {"n": 1}, "no", "no")]
 
 
@@ -143,6 +154,7 @@ def tools_of(result):
     [
         ("openai/responses/gpt-6-luna", {"status": "completed", "output": HOSTED_ITEMS}),
         ("claude-haiku-4-5", {"role": "assistant", "stop_reason": "end_turn", "content": HOSTED_BLOCKS}),
+        ("bedrock/amazon.nova-pro-v1:0", {"stopReason": "end_turn", "output": {"message": HOSTED_CONVERSE}}),
     ],
 )
 def test_the_tools_that_a_provider_ran_are_the_tasks(project, provider, model, body):
@@ -157,6 +169,28 @@ def test_the_tools_that_a_provider_ran_are_the_tasks(project, provider, model, b
     (result,) = project.results()
     assert (result["output"], tools_of(result)) == (0, HOSTED_TOOLS), done
     assert [it["passed"] for it in result["scores"]] == [False, False, True]
+
+
+def test_a_tool_that_bedrock_ran_in_a_stream_has_its_result(project, provider):
+    blocks = [
+        ({"toolUse": {"toolUseId": "1", "name": "pay", **SERVER_TOOL}}, {"toolUse": {"input": '{"n": 1}'}}),
+        ({"toolResult": {"toolUseId": "1", "status": "success"}}, {"toolResult": [{"text": "ok"}]}),
+        ({}, {"text": "Done"}),
+    ]
+    events = [{"messageStart": {"role": "assistant"}}]
+    for at, (start, delta) in enumerate(blocks):
+        events.append({"contentBlockStart": {"contentBlockIndex": at, "start": start}})
+        events.append({"contentBlockDelta": {"contentBlockIndex": at, "delta": delta}})
+    events += [{"messageStop": {"stopReason": "end_turn"}}, {"metadata": {}}]
+    provider.answer = Reply(body=b"".join(map(frame, events)))
+    project.eval("""
+        from evalstand import llm
+        async def task(text):
+            return [it async for it in llm.acall_stream("bedrock/amazon.nova-pro-v1:0", text)]
+        evaluate(name="a", cases=[Case("a", "Hi")], task=task, scorers=[no_tool_errors])
+    """)
+    done = project.run()
+    assert tools_of(project.results()[0]) == [("pay", {"n": 1}, "ok", None)], done
 
 
 def test_a_logs_tools_are_found_wherever_its_rows_hold_them(project):

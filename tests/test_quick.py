@@ -36,6 +36,9 @@ def test_an_unchanged_eval_passes_on_some_of_its_cases_and_is_no_baseline(saved)
     assert run["usage"]["calls"] == run["total"] and "rare" in run["categories"]
     assert f"certain after {run['total']} of 500 cases, which saved {500 - run['total']} results" in done.out
     assert f"or about ${(500 - run['total']) / 100:.2f}" in done.out
+    compared = done.json["comparisons"][0]
+    assert compared["headline"].endswith("they rule out a drop beyond the tolerance.")
+    assert compared["smallest_detectable_drop"] is None
     for command in ["run", "--baseline", run["id"]], ["baseline", "save", run["id"], "--to", "b.json"]:
         refused = saved.evalstand(*command)
         assert refused.code == 4 and "ended early by --quick" in refused.text
@@ -152,6 +155,25 @@ def test_a_variant_that_is_the_baseline_runs_to_the_end(project):
     race(project, old=0.6, new=0.95)
     found = project.run("--race", "--baseline", "variant:old").json
     assert (found["race"]["winner"], found["comparisons"][0]["pairs"]) == ("new", 200)
+
+
+def test_the_best_of_the_others_meets_a_variant_that_is_the_baseline(project):
+    race(project, old=0.98, new=0.7, poor=0.2)
+    done = project.run("--race", "--baseline", "variant:old")
+    compared = [(it["variant"], it["verdict"]) for it in done.json["comparisons"]]
+    assert (done.code, done.json["race"]["dropped"], compared) == (1, ["poor"], [("new", "regression")])
+
+
+@pytest.mark.parametrize("baseline", ["base.json", "git:HEAD"])
+def test_a_variant_that_the_baseline_holds_is_never_dropped(project, baseline):
+    race(project, large=0.98, small=0.75)
+    assert project.evalstand("baseline", "save", "--to", "base.json").code == 0
+    for command in ["init"], ["add", "a_eval.py"], ["commit", "-m", "Start"]:
+        project.git(*command)
+    for small, code in (0.75, 0), (0.55, 1):
+        race(project, large=0.98, small=small, new=0.2)
+        done = project.run("--race", "--baseline", baseline)
+        assert (done.code, done.json["race"]["dropped"]) == (code, ["new"]), done
 
 
 def test_varied_runs_are_no_rivals_and_go_with_their_plain_run(project):

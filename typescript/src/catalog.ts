@@ -124,7 +124,7 @@ export const toolCalls = builtIn<[], { order?: "exact" | "subset" | "any"; argum
 export { toolCalls as tool_calls };
 
 /** The task called none of these tools. */
-export const noTools = builtIn<[names: Texts], never>("no_tools", ["names"]);
+export const noTools = builtIn<[names?: Texts], never>("no_tools", ["names"]);
 export { noTools as no_tools };
 
 /** No tool that the task called failed. */

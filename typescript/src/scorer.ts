@@ -83,16 +83,16 @@ export function around(scorer: Scorer<never, never, never, never>, wrapper: Wrap
   return Object.assign(refuse, { description: { ...inner, wrappers: [...inner.wrappers, wrapper] } });
 }
 
-/** Makes a scorer from the settings that have no default, and then the rest. Uncalled, it has its defaults. */
-export function builtIn<First extends unknown[], Settings>(name: string, required: string[]) {
+/** Makes a scorer from its positional settings, and then the rest. Uncalled, it has its defaults. */
+export function builtIn<First extends unknown[], Settings>(name: string, positional: string[]) {
   const make = (...given: unknown[]): Described => {
-    const first = isPlain(given[0]) ? [] : given.splice(0, required.length);
+    const first = isPlain(given[0]) ? [] : given.splice(0, positional.length);
     if (given.length > 1 || !isPlain(given[0] ?? {})) {
       throw new TypeError(`the settings of ${name} need their names; write ${name}({ setting: value })`);
     }
-    const named = Object.fromEntries(first.map((value, at) => [required[at], value]));
+    const named = Object.fromEntries(first.map((value, at) => [positional[at], value]));
     return { description: { name, settings: { ...named, ...snakeKeys(given[0] ?? {}) }, wrappers: [] } };
   };
   type Make = (...given: [...First, settings?: Settings]) => Described;
-  return Object.assign(make, make()) as unknown as First extends [] ? Make & Described : Make;
+  return Object.assign(make, make()) as unknown as [] extends First ? Make & Described : Make;
 }

@@ -171,7 +171,7 @@ impl Gate {
         }
     }
 
-    /// What a complete run falls short in. A `partial` run is not asked for categories it left out.
+    /// What a complete run falls short in. A `partial` run is not asked for categories or tools it left out.
     /// `planned_share` of its results were planned, and the ceiling on cost spares those added to settle it.
     pub fn judge(&self, summary: &Summary, partial: bool, planned_share: f64) -> Vec<Finding> {
         let mut findings = self.judge_errors(&summary.overall);
@@ -179,6 +179,8 @@ impl Gate {
             findings.extend(self.gap_in_metrics(summary).map(Finding::not_measured));
         }
         findings.extend(self.judge_outside(&summary.usage));
+        let unseen = summary.unseen_tools.iter().filter(|_| !partial);
+        findings.extend(unseen.filter_map(|tool| tool.problem.as_ref()).map(Finding::not_measured));
         findings.extend(self.judge_means(summary, partial));
         findings.extend(self.judge_metrics(&summary.whole));
         findings.extend(self.judge_ceilings(summary, planned_share));

@@ -31,6 +31,7 @@ pub mod stats;
 pub mod suggest;
 pub mod summary;
 pub mod tally;
+pub mod tool_names;
 pub mod trace;
 pub mod transcript;
 pub mod turns;

@@ -241,6 +241,9 @@ pub struct ModelCall {
     /// The tools that the model asked for, each with `id`, `name` and `arguments`. One that the provider ran
     /// may have its `result` or `error`.
     pub tool_calls: Vec<Value>,
+    /// The names of the tools that the request offered. `*` stands for any that it does not name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub offered_tools: Vec<String>,
 }
 
 /// What else the price of a [`ModelCall`] depends on, as another program has reported it.

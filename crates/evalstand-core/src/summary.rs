@@ -9,6 +9,7 @@ use crate::metrics::RunMetrics;
 use crate::standing::JudgeSummary;
 use crate::stats::{self, Estimate};
 use crate::tally::{CaseTally, Counts, Moments, Tally};
+use crate::tool_names::UnseenTool;
 use crate::{Score, Usage};
 
 /// The figures of one run.
@@ -30,6 +31,9 @@ pub struct Summary {
     pub p50_latency_ms: Option<f64>,
     /// The latency that 95% of the tasks stayed within.
     pub p95_latency_ms: Option<f64>,
+    /// The tools that a scorer names and no result has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unseen_tools: Vec<UnseenTool>,
 }
 
 /// The figures of some results.
@@ -129,6 +133,7 @@ impl Summary {
             usage: tally.usage.clone(),
             p50_latency_ms: latency(0.5),
             p95_latency_ms: latency(0.95),
+            unseen_tools: tally.tools.unseen(),
         }
     }
 }

@@ -10,6 +10,7 @@ use crate::metrics::{Labels, Metric, Predictions};
 use crate::standing::JudgeSummary;
 use crate::stats::DUST;
 pub use crate::stats::{Counts, Moments};
+use crate::tool_names::ToolNames;
 use crate::{CaseResult, Score, Usage};
 
 /// A run reduced to its numbers. It holds no inputs or outputs.
@@ -29,6 +30,8 @@ pub struct Tally {
     pub labels: Option<Labels>,
     /// Model calls of tasks and scorers.
     pub usage: Usage,
+    /// The tools that its tasks have, and those that its scorers name.
+    pub tools: ToolNames,
     /// The latency of each task that ended.
     pub latencies_ms: Vec<f32>,
 }
@@ -166,6 +169,7 @@ impl Tally {
             case.scores[index].failed += u32::from(score.passed == Some(false) && !score.is_skipped());
         }
         result.traces.iter().for_each(|trace| self.usage.add(trace));
+        self.tools.add(result);
         self.latencies_ms.extend(result.latency_ms.map(|latency| latency as f32));
     }
 

@@ -117,7 +117,8 @@ impl Client {
             "ollama" => None,
             vendor => Some(vendor),
         };
-        let info = CallInfo { wire, model: name.clone(), input, scoring: purpose.judge };
+        let info =
+            CallInfo { wire, model: name.clone(), input, offered_tools: Vec::new(), scoring: purpose.judge };
         let key_source = self.variable_behind(headers);
         let outgoing = Outgoing { info, url: &url, headers, body: &body, name: &name, seller, key_source };
         Some(match outgoing.consult_cache(&self.0, purpose) {

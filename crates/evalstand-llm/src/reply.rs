@@ -126,6 +126,7 @@ impl Reply {
             first_token_ms: self.first_token_ms,
             finish_reason: self.finish_reason.clone(),
             tool_calls: self.all_tool_calls(),
+            offered_tools: self.info.offered_tools.clone(),
         };
         let outside_id = ["id", "responseId"].iter().find_map(|key| self.raw[key].as_str()).map(Into::into);
         Span { duration_ms: Some(self.latency_ms), outside_id, output, call, ..self.info.unsent() }
@@ -133,7 +134,9 @@ impl Reply {
 
     /// The calls of the provider's own tools, which only `raw` has, and then the application's.
     fn all_tool_calls(&self) -> Vec<Value> {
-        let said = self.raw["output"].as_array().map_or(std::slice::from_ref(&self.raw), Vec::as_slice);
+        let output = &self.raw["output"];
+        let whole = output.get("message").unwrap_or(&self.raw);
+        let said = output.as_array().map_or(std::slice::from_ref(whole), Vec::as_slice);
         let mut calls = Vec::new();
         said.iter().filter_map(Message::read).flat_map(|it| it.parts).for_each(|it| it.add_to(&mut calls));
         calls.retain(|call| self.tool_calls.iter().all(|asked| call["name"] != asked.name));
@@ -166,6 +169,7 @@ pub(crate) struct CallInfo {
     pub wire: Format,
     pub model: String,
     pub input: Value,
+    pub offered_tools: Vec<String>,
     pub scoring: bool,
 }
 

@@ -112,6 +112,10 @@ impl<'a> Attributes<'a> {
         self.0.iter().find(|(name, _)| name == key)?.1.as_ref()
     }
 
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|(_, value)| value.is_some()).map(|(name, _)| &**name)
+    }
+
     pub(crate) fn has(&self, key: &str) -> bool {
         self.find(key).is_some()
     }

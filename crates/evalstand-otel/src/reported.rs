@@ -2,7 +2,7 @@
 
 use evalstand_core::transcript::{Message, Part};
 use evalstand_core::value::{Object, Value};
-use evalstand_core::{Billing, Span, SpanKind};
+use evalstand_core::{Billing, Span, SpanKind, tool_names};
 
 /// One span, read but not yet placed among the others of its result.
 #[derive(Debug, Default)]
@@ -59,6 +59,7 @@ impl Reported {
     pub(crate) fn set_request(&mut self, request: Value) {
         self.span.input = match request {
             Value::Object(mut fields) => {
+                self.span.call.offered_tools = tool_names::offered(&fields);
                 let lists = ["messages", "input", "contents", "prompt"];
                 let key = lists.into_iter().find(|key| fields.get(*key).is_some_and(|it| !it.is_null()));
                 key.and_then(|key| fields.swap_remove(key)).unwrap_or_else(|| fields.into())

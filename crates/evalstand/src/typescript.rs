@@ -53,10 +53,12 @@ pub fn catalog() -> String {
         fields(common)
     ));
     for scorer in descriptions() {
-        let (name, camel, required) = (scorer.name, camel_case(scorer.name), scorer.required);
-        let first =
-            Vec::from_iter(required.iter().map(|key| format!("{}: {}", camel_case(key), type_of(key))));
-        let is_own = |key: &&str| !(required.contains(key) || scorer.takes_others && is_common(key));
+        let (name, camel, positional) = (scorer.name, camel_case(scorer.name), scorer.positional);
+        let mark = if scorer.required.is_empty() { "?" } else { "" };
+        let first = Vec::from_iter(
+            positional.iter().map(|key| format!("{}{mark}: {}", camel_case(key), type_of(key))),
+        );
+        let is_own = |key: &&str| !(positional.contains(key) || scorer.takes_others && is_common(key));
         let own = fields(scorer.settings.iter().copied().filter(is_own));
         let settings = match (scorer.takes_others, own.as_str()) {
             (true, "never") => "JudgeSettings".into(),
@@ -65,7 +67,7 @@ pub fn catalog() -> String {
         };
         let (summary, first) = (scorer.summary, first.join(", "));
         lines.push(format!(
-            "\n/** {summary} */\nexport const {camel} = builtIn<[{first}], {settings}>({name:?}, {required:?});"
+            "\n/** {summary} */\nexport const {camel} = builtIn<[{first}], {settings}>({name:?}, {positional:?});"
         ));
         lines.extend((camel != name).then(|| format!("export {{ {camel} as {name} }};")));
     }

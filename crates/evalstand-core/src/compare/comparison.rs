@@ -91,8 +91,11 @@ pub struct Comparison {
     /// What would settle an inconclusive verdict.
     pub needed: Option<Needed>,
     /// The smallest overall drop that would be found four times in five, whichever scorer it hit.
-    /// `None` when the cases are too few for any.
+    /// `None` when the cases are too few for any, or after an early pass, which another test has decided.
     pub smallest_detectable_drop: Option<f64>,
+    /// Whether the sequential test ended the later run because a pass was certain.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub passed_early: bool,
     /// What the sequential test found, if it ended the later run.
     pub stopped_early: Option<StoppedEarly>,
 }

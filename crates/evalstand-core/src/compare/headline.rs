@@ -163,6 +163,7 @@ impl Comparison {
         let cases = count(self.pairs, "case");
         let all_rates = self.scorers.values().all(|difference| difference.is_rate);
         let reach = match self.smallest_detectable_drop {
+            _ if self.passed_early => "they rule out a drop beyond the tolerance".into(),
             None => "there are too few to detect a drop reliably".into(),
             Some(drop) if all_rates => {
                 format!("the smallest drop they could detect is about {:.0} points", (drop * 100.0).max(1.0))

@@ -42,6 +42,7 @@ pub fn compare(before: &Tally, after: &Tally, options: &Options) -> Comparison {
     }
     comparison.tolerance = options.tolerance;
     comparison.stopped_early = options.stopped_early.clone();
+    comparison.passed_early = options.passed_early;
     let cases = pairing::pair_cases(before, after, options, &mut comparison);
     let measures = pairing::pair_measures(before, after, &cases.pairs, options, &mut comparison);
     comparison.pairs = count_with_values(&cases.pairs);
@@ -164,6 +165,7 @@ fn conclude(comparison: &mut Comparison) {
     let needed =
         with_metrics().filter_map(|difference| difference.needed).min_by_key(|needed| needed.more_cases);
     let detectable: Option<Vec<f64>> = overall().map(|it| it.smallest_detectable_drop).collect();
+    let detectable = detectable.filter(|_| !comparison.passed_early);
     comparison.smallest_detectable_drop = detectable.and_then(|drops| drops.into_iter().reduce(f64::max));
     comparison.needed = needed.filter(|_| verdict == Some(Verdict::Inconclusive));
     comparison.verdict = verdict;

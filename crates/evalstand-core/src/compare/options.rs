@@ -22,6 +22,8 @@ pub struct Options {
     pub tolerance: f64,
     /// What the sequential test found, if it ended the run. The verdict is then a regression.
     pub stopped_early: Option<StoppedEarly>,
+    /// Whether the sequential test ended the run because a pass was certain.
+    pub passed_early: bool,
     /// Whether the later run is of only some cases, so that the others were not removed.
     pub is_partial: bool,
     /// The ids of the cases that are known to be removed though the later run is partial.
@@ -48,6 +50,7 @@ impl Options {
         Self {
             tolerance,
             stopped_early: None,
+            passed_early: false,
             is_partial: false,
             removed: Vec::new(),
             has_thresholds: false,

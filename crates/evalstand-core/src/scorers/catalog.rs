@@ -42,7 +42,9 @@ pub struct Entry {
     pub summary: &'static str,
     /// The names of its own settings.
     pub settings: &'static [&'static str],
-    /// The settings that have no default, in positional order.
+    /// The settings that may be given without their names, in order.
+    pub positional: &'static [&'static str],
+    /// Those of them that have no default.
     pub required: &'static [&'static str],
     /// Whether it compares the output with the case's expected value.
     pub needs_expected: bool,
@@ -51,7 +53,7 @@ pub struct Entry {
 
 impl Entry {
     const fn new(name: &'static str, summary: &'static str, make: fn(&Settings) -> Built) -> Self {
-        Self { name, summary, settings: &[], required: &[], needs_expected: false, make }
+        Self { name, summary, settings: &[], positional: &[], required: &[], needs_expected: false, make }
     }
 
     const fn comparing(self) -> Self {
@@ -63,7 +65,11 @@ impl Entry {
     }
 
     const fn requiring(self, required: &'static [&'static str]) -> Self {
-        Self { required, ..self }
+        Self { required, ..self.by_position(required) }
+    }
+
+    const fn by_position(self, positional: &'static [&'static str]) -> Self {
+        Self { positional, ..self }
     }
 
     /// Its own settings, and `expected` if it compares.
@@ -183,7 +189,7 @@ pub const CATALOG: &[Entry] = &[
         shared(no_tools(settings.texts("names")?.unwrap_or_default()))
     })
     .taking(&["names"])
-    .requiring(&["names"]),
+    .by_position(&["names"]),
     Entry::new("no_tool_errors", "No tool that the task called failed.", |settings| {
         let mut rule = no_tool_errors().ignore(settings.texts("ignore")?.unwrap_or_default());
         rule.failures = failures(settings)?;

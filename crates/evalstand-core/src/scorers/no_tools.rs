@@ -3,6 +3,7 @@
 use super::tool_use::{self, blame, shown, tools_used};
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
+use crate::tool_names::{FORBIDDEN, noted};
 
 /// Passes when the task called none of the tools in `names` or, if that is empty, no tool at all. A call
 /// that failed counts too.
@@ -32,7 +33,8 @@ impl Rule for NoTools {
             let found = tools.iter().find(|tool| self.names.is_empty() || is_named(tool.name));
             let fault =
                 found.map(|it| blame(self, it.name, format!("{} was called", shown(it.name, it.arguments))));
-            Ok(fault.unwrap_or_else(|| verdict(self, None)))
+            let score = fault.unwrap_or_else(|| verdict(self, None));
+            Ok(noted(score, FORBIDDEN, &self.names, sample.case, |_| false))
         })
     }
 }

@@ -15,7 +15,8 @@ fn built(name: &str, settings: Value) -> Result<Arc<dyn Rule>, ScorerError> {
 
 /// Each scorer, with its required settings given and the others null.
 fn all() -> impl Iterator<Item = (&'static Entry, Arc<dyn Rule>)> {
-    let required = json!({"pattern": "a", "sections": ["a"], "seconds": 1, "usd": 1, "k": 3, "texts": "b", "names": "a", "n": 3});
+    let required =
+        json!({"pattern": "a", "sections": ["a"], "seconds": 1, "usd": 1, "k": 3, "texts": "b", "n": 3});
     CATALOG.iter().map(move |entry| {
         let value =
             |key: &str| if entry.required.contains(&key) { required[key].clone() } else { Value::Null };

@@ -15,7 +15,7 @@ use self::against::Against;
 pub use self::against::why_no_early_pass;
 pub use self::draws::Draws;
 use self::race::Race;
-pub use self::race::{Standing, standing};
+pub use self::race::{Entrant, Standing, standing};
 use crate::CaseResult;
 use crate::event::{EarlyEnd, Event, Reason, RunInfo, RunKey};
 use crate::tally::Tally;
@@ -100,10 +100,10 @@ impl Referee {
         Self { test: Test::Awaiting(baseline, Box::new((Tally::default(), terms))), ..referee }
     }
 
-    /// Watches `rivals`, each with whether it may be dropped.
-    pub fn race(rivals: &[(RunKey, bool)], draws: &Draws, results: impl Fn(usize) -> u32) -> Self {
-        let (keys, may_drop): (Vec<_>, Vec<_>) = rivals.iter().copied().unzip();
-        Self { test: Test::Race(Race::new(may_drop)), ..Self::new(draws, &keys, results) }
+    /// Watches `rivals` against each other.
+    pub fn race(rivals: &[(RunKey, Entrant)], draws: &Draws, results: impl Fn(usize) -> u32) -> Self {
+        let (keys, entrants): (Vec<_>, Vec<_>) = rivals.iter().copied().unzip();
+        Self { test: Test::Race(Race::new(entrants)), ..Self::new(draws, &keys, results) }
     }
 
     fn new(draws: &Draws, keys: &[RunKey], results: impl Fn(usize) -> u32) -> Self {

@@ -5,10 +5,21 @@ use crate::compare::usable_mean;
 use crate::stats::{Bet, paired_test_on_scale};
 use crate::tally::{CaseTally, Tally};
 
+/// What a variant is to a race.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entrant {
+    /// It may be dropped.
+    Candidate,
+    /// The baseline holds it, so only its whole run can show whether it has regressed.
+    Held,
+    /// The others are compared with it.
+    Baseline,
+}
+
 pub(super) struct Race {
     /// `bets[a][b]` is the bet that `b` is better than `a`.
     bets: Vec<Vec<Bet>>,
-    may_drop: Vec<bool>,
+    entrants: Vec<Entrant>,
     is_in: Vec<bool>,
 }
 
@@ -19,9 +30,9 @@ fn merit(case: &CaseTally) -> Option<f64> {
 }
 
 impl Race {
-    pub fn new(may_drop: Vec<bool>) -> Self {
-        let rivals = may_drop.len();
-        Self { bets: vec![vec![Bet::default(); rivals]; rivals], may_drop, is_in: vec![true; rivals] }
+    pub fn new(entrants: Vec<Entrant>) -> Self {
+        let rivals = entrants.len();
+        Self { bets: vec![vec![Bet::default(); rivals]; rivals], entrants, is_in: vec![true; rivals] }
     }
 
     /// Takes in one case of each rival, and returns those that cannot be the best any more.
@@ -33,8 +44,12 @@ impl Race {
         }
         let mut doubts = Vec::from_iter(running.into_iter().map(|rival| (rival, self.wealth_against(rival))));
         doubts.sort_by(|a, b| a.1.total_cmp(&b.1));
-        // Someone must be left, so the least doubted stays.
-        let beaten = doubts.into_iter().skip(1).filter(|(rival, it)| *it >= CERTAIN && self.may_drop[*rival]);
+        // Someone must be left to meet the gate, so the least doubted of those that can stays.
+        doubts.retain(|(rival, _)| self.entrants[*rival] != Entrant::Baseline);
+        let beaten = doubts
+            .into_iter()
+            .skip(1)
+            .filter(|(rival, it)| *it >= CERTAIN && self.entrants[*rival] == Entrant::Candidate);
         let dropped = Vec::from_iter(beaten.map(|(rival, _)| rival));
         dropped.iter().for_each(|rival| self.is_in[*rival] = false);
         dropped

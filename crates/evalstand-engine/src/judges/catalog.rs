@@ -21,7 +21,9 @@ pub struct Description {
     pub summary: &'static str,
     /// The names of all its settings.
     pub settings: Vec<&'static str>,
-    /// The settings that have no default, in positional order.
+    /// The settings that may be given without their names, in order.
+    pub positional: &'static [&'static str],
+    /// Those of them that have no default.
     pub required: &'static [&'static str],
     /// Whether it hands other settings on to a model.
     pub takes_others: bool,
@@ -190,7 +192,14 @@ const fn entry(
 impl JudgeEntry {
     pub fn describe(&self) -> Description {
         let settings = [self.own_settings, &COMMON, &OF_REQUEST].concat();
-        Description { name: self.name, summary: self.summary, settings, required: &[], takes_others: true }
+        Description {
+            name: self.name,
+            summary: self.summary,
+            settings,
+            positional: &[],
+            required: &[],
+            takes_others: true,
+        }
     }
 
     /// Makes the judge. The paths of rubric files start from `folder`.

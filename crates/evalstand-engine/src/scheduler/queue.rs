@@ -267,7 +267,7 @@ fn admit(run: &RunPlan, position: usize, slots: usize, is_idle: bool) -> Admissi
 mod tests {
     use evalstand_core::Case;
     use evalstand_core::event::{Event, Sink};
-    use evalstand_core::sequential::{Draws, Referee};
+    use evalstand_core::sequential::{Draws, Entrant, Referee};
     use evalstand_project::settings::Settings;
 
     use super::*;
@@ -288,7 +288,7 @@ mod tests {
         let eval = EvalPlan::without_task(Declaration::default(), Vec::new(), cases.collect());
         let mut run = RunPlan::all(eval, &settings).remove(0);
         let draws = Draws::shuffled(&run.blank_tally(), 0);
-        let referee = Referee::race(&[(run.key, true)], &draws, run.arrange(&draws));
+        let referee = Referee::race(&[(run.key, Entrant::Candidate)], &draws, run.arrange(&draws));
         run.sequential = Some(Arc::new(referee.into()));
         let mut queue = Queue::new(vec![Arc::new(run)], Runner::new(settings, Arc::new(Nowhere)));
         for _ in 0..20 {

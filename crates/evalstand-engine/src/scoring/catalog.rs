@@ -30,13 +30,15 @@ pub fn named_in(folder: &Path, name: &str, settings: Object) -> Result<ScorerPla
 
 /// Every built-in scorer, judges included.
 pub fn descriptions() -> impl Iterator<Item = Description> {
-    let rules = CATALOG.iter().map(|entry @ &Entry { name, summary, required, .. }| Description {
-        name,
-        summary,
-        settings: entry.all_settings(),
-        required,
-        takes_others: false,
-    });
+    let rules =
+        CATALOG.iter().map(|entry @ &Entry { name, summary, positional, required, .. }| Description {
+            name,
+            summary,
+            settings: entry.all_settings(),
+            positional,
+            required,
+            takes_others: false,
+        });
     rules.chain(JUDGES.iter().map(|judge| judge.describe()))
 }
 

@@ -323,10 +323,10 @@ fn required(given: &Value) -> Result<(&Value, Wrapper), String> {
     }
 }
 
-/// A scorer with one required setting may be given just its value: `max_latency: 2`.
+/// A scorer with one positional setting may be given just its value: `max_latency: 2`.
 fn settings(name: &str, given: &Value) -> Result<Object, String> {
-    let required = CATALOG.iter().find(|entry| entry.name == name).map(|entry| entry.required);
-    match (given, required) {
+    let positional = CATALOG.iter().find(|entry| entry.name == name).map(|entry| entry.positional);
+    match (given, positional) {
         (Value::Object(settings), _) => Ok(settings.clone()),
         (Value::Null, _) => Ok(Object::new()),
         (value, Some([only])) => Ok(Object::from_iter([(only.to_string(), value.clone())])),

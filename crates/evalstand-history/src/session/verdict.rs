@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use evalstand_core::compare::Options;
-use evalstand_core::event::{OfCommit, RunInfo, Stop};
+use evalstand_core::event::{OfCommit, Reason, RunInfo, Stop};
 use evalstand_core::exit::Exit;
 use evalstand_core::gate::{Decision, Finding};
 use evalstand_core::suggest;
@@ -19,6 +19,7 @@ use crate::store::{Run, Store, VARIANT};
 pub(super) fn decide_all(recorder: &mut Recorder) -> Vec<Finding> {
     let named = recorder.settings.gate.scorers.clone().into_iter().chain(recorder.named_thresholds.clone());
     let unmatched = share_named_thresholds(&mut recorder.runs, &named.collect());
+    share_tools(&mut recorder.runs);
     for index in 0..recorder.runs.len() {
         recorder.runs[index].run.verdict = Some(Box::new(decide(recorder, index)));
     }
@@ -83,6 +84,17 @@ fn share_named_thresholds(runs: &mut [Recorded], named: &BTreeMap<String, f64>) 
     unmatched
 }
 
+/// A tool that one variant of an eval has is no misspelling in another. An old commit's tools do not count.
+fn share_tools(runs: &mut [Recorded]) {
+    for index in 0..runs.len() {
+        let mut unseen = std::mem::take(&mut runs[index].run.summary.unseen_tools);
+        let is_variant = |info: &RunInfo| info.eval == runs[index].run.info.eval && info.of_commit.is_none();
+        unseen
+            .retain(|tool| !runs.iter().any(|it| is_variant(&it.run.info) && it.tally.tools.has(&tool.name)));
+        runs[index].run.summary.unseen_tools = unseen;
+    }
+}
+
 /// What it comes to that a command started no more work.
 pub fn finding_of_stop(stop: &Stop) -> Finding {
     match stop {
@@ -130,6 +142,7 @@ fn options_of(recorded: &Recorded, settings: &Settings) -> Options {
         });
     Options {
         stopped_early: recorded.stopped_early.clone(),
+        passed_early: recorded.run.info.ended_early.as_ref().is_some_and(|it| it.reason == Reason::Passed),
         baseline_file,
         removed: recorded.run.info.removed_cases.clone(),
         ..gate.comparison_options()

@@ -55,7 +55,13 @@ impl Call {
     ) -> Result<Stream, Error> {
         shared.redactor.learn(request.api_key.as_deref().unwrap_or_default());
         let (model, scoring) = (&request.model, purpose.judge);
-        let info = |wire| CallInfo { wire, model: model.clone(), input: json!(request.messages), scoring };
+        let info = |wire| CallInfo {
+            wire,
+            model: model.clone(),
+            input: json!(request.messages),
+            offered_tools: Vec::new(),
+            scoring,
+        };
         let invalid = |failure: Failure| {
             let message = shared.redactor.scrub(&format!("{model}: {}", failure.message)).into_owned();
             let wire: Format = if action == Action::Embed { &embeddings::OpenAi } else { &chat::Chat };

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use evalstand_core::tool_names;
 use evalstand_core::value::Value;
 use reqwest::Url;
 
@@ -41,6 +42,7 @@ impl Outgoing<'_> {
             tell(self.url, is_of_provider(self.url, &shared.options.env));
         }
         shorten_media(&mut self.info.input, "");
+        self.info.offered_tools = self.body.as_object().map(tool_names::offered).unwrap_or_default();
         let info = Arc::new(self.info);
         let origin = self.url.origin().ascii_serialization();
         let endpoint = format!("{origin}{}", self.url.path());

@@ -4,6 +4,7 @@ mod ai_sdk;
 mod genai;
 mod indexed;
 mod langfuse;
+mod offered;
 mod openinference;
 
 use evalstand_core::value::Value;
@@ -59,6 +60,9 @@ impl From<RawSpan<'_>> for Reported {
             it.span.kind = kinds.find(|kind| *kind != SpanKind::Span).unwrap_or_default();
             if it.span.kind == SpanKind::Model {
                 genai::read_call(&mut attributes, &mut it);
+                if it.span.call.offered_tools.is_empty() {
+                    it.span.call.offered_tools = offered::read(&attributes, raw.has_dropped_attributes);
+                }
                 settle_call(&mut it);
             }
             let Span { input, output, kind, .. } = &it.span;

@@ -131,11 +131,17 @@ impl Report {
         let any = |test: fn(&Comparison) -> bool| self.comparisons.iter().any(|it| test(&it.comparison));
         let ended =
             |reason| self.runs.iter().flat_map(|run| &run.info.ended_early).any(|it| it.reason == reason);
+        let unseen = self.runs.iter().filter(|run| run.info.of_commit.is_none());
+        let mut unseen =
+            Vec::from_iter(unseen.flat_map(|run| &run.summary.unseen_tools).map(|it| it.name.clone()));
+        unseen.sort();
+        unseen.dedup();
         let all = [
             (self.is_picked(), "only picked cases ran, which says nothing of the others".into()),
             (!self.without_bar().is_empty(), format!("no bar was set for {}", some_of(&self.without_bar()))),
             (ended(Reason::Passed), "--quick ran only some of the cases".into()),
             (ended(Reason::Dropped), "the dropped variants were not held to one".into()),
+            (!unseen.is_empty(), format!("no case showed a tool named {}", some_of(&unseen))),
             (errors > 0, format!("{} ended in an error", count(errors, "result"))),
             (
                 any(|it| it.verdict == Some(Verdict::Inconclusive)),

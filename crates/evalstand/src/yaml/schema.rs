@@ -51,7 +51,8 @@ pub(super) fn scorers(generator: &mut SchemaGenerator) -> Schema {
         settings["additionalProperties"] = entry.takes_others.into();
         settings["description"] = entry.summary.into();
         settings["required"] = entry.required.into();
-        settings["type"] = match entry.required {
+        settings["type"] = match entry.positional {
+            [_] if entry.required.is_empty() => json!(["object", "array", "string", "null"]),
             [_] => json!(["object", "array", "string", "number"]),
             _ => json!(["object", "null"]),
         };

@@ -8,6 +8,7 @@ use self::expected::Expected;
 use super::tool_use::{Failures, blame, brief, names, shown, tools_used};
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
+use crate::tool_names::{COMPARED, noted};
 use crate::trace::Tool;
 use crate::value::{self, Value, decoded};
 
@@ -79,7 +80,7 @@ impl ToolCalls {
         (self.only.is_empty() || is_in(&self.only)) && !is_in(&self.ignore)
     }
 
-    fn fault(&self, sample: &Sample) -> Result<Option<Score>, String> {
+    fn compare(&self, sample: &Sample) -> Result<Score, String> {
         self.failures.pattern()?;
         let mut expected = expected::of(sample.case)?;
         expected.retain(|call| self.looks_at(&call.name));
@@ -108,9 +109,13 @@ impl ToolCalls {
             _ if self.order == Order::Exact => first_out_of_order(&expected, &made),
             _ => None,
         };
-        Ok(fault.map(|(tool, kind, reason)| {
-            blame(self, tool, reason).with("cause", format!("a call to {} {kind}", brief(tool)))
-        }))
+        let score = match fault {
+            Some((tool, kind, reason)) => {
+                blame(self, tool, reason).with("cause", format!("a call to {} {kind}", brief(tool)))
+            }
+            None => verdict(self, None),
+        };
+        Ok(noted(score, COMPARED, &self.only, sample.case, |name| expected.iter().any(|it| it.name == name)))
     }
 }
 
@@ -124,7 +129,7 @@ impl Rule for ToolCalls {
     }
 
     fn score(&self, sample: &Sample) -> Score {
-        attempt(self, || Ok(self.fault(sample)?.unwrap_or_else(|| verdict(self, None))))
+        attempt(self, || self.compare(sample))
     }
 }
 

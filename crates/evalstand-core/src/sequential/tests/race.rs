@@ -9,7 +9,10 @@ use crate::tally::Tally;
 fn race(chances: &[f64], cases: usize, random: &mut Random) -> (usize, Vec<usize>, Vec<usize>) {
     let results = [false, true].map(|passed| exact(cases, |_| passed));
     let draws = Draws::shuffled(&tally(results[0].clone()), random.0);
-    let keys = Vec::from_iter((0..chances.len()).map(|it| (RunKey::of("race", Some(&it.to_string())), true)));
+    let keys = Vec::from_iter(
+        (0..chances.len())
+            .map(|it| (RunKey::of("race", Some(&it.to_string())), crate::sequential::Entrant::Candidate)),
+    );
     let (mut referee, mut calls) = (Referee::race(&keys, &draws, |_| 1), 0);
     for position in draws.positions() {
         for ((key, _), chance) in keys.iter().zip(chances) {

@@ -100,6 +100,12 @@ impl Block {
         if let Some(more) = delta["toolUse"]["input"].as_str() {
             append(&mut self.tool, "input", more);
         }
+        let parts = items(&delta["toolResult"]);
+        if let Some(Value::Object(result)) = self.other.get_mut("toolResult")
+            && let Value::Array(content) = result.entry("content").or_insert(json!([]))
+        {
+            content.extend_from_slice(parts);
+        }
         for (field, more) in delta["reasoningContent"].as_object().into_iter().flatten() {
             append(&mut self.reasoning, field, text(more));
         }

@@ -57,12 +57,22 @@ impl<'a> Commits<'a> {
         Ok(has_run.then(|| format!("{GIT}{}", checkout.commit.id)))
     }
 
+    fn checkout_of(&self, run: &RunInfo) -> Option<&Arc<Checkout>> {
+        let id = run.gate.baseline.as_ref()?.strip_prefix(GIT)?;
+        self.checkouts.values().find(|it| it.commit.id == id)
+    }
+
+    /// The commit's variant that `run` is compared with, if that is pinned to a commit.
+    pub fn variant_before(&self, run: &RunInfo) -> Option<&Option<String>> {
+        Some(&self.checkout_of(run)?.find(run).ok()??.variant)
+    }
+
     /// The run that is the baseline of `run`, if that is pinned to a commit.
     pub fn baseline_of(&self, run: &RunPlan) -> Option<RunPlan> {
-        let id = run.info.gate.baseline.as_ref()?.strip_prefix(GIT)?;
-        let checkout = self.checkouts.values().find(|it| it.commit.id == id)?;
+        let checkout = self.checkout_of(&run.info)?;
         let declared = checkout.find(&run.info).ok()??.clone();
-        let of_commit = OfCommit { commit: id.into(), baseline_of: run.info.variant.clone() };
+        let of_commit =
+            OfCommit { commit: checkout.commit.id.clone(), baseline_of: run.info.variant.clone() };
         let info = RunInfo {
             variant: Some(of_commit.variant()),
             of_commit: Some(of_commit),

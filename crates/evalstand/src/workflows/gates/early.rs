@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use evalstand_core::sequential::{Draws, Referee, Terms, why_no_early_pass};
+use evalstand_core::event::RunKey;
+use evalstand_core::sequential::{Draws, Entrant, Referee, Terms, why_no_early_pass};
 use evalstand_core::tally::Tally;
 use evalstand_engine::plan::RunPlan;
 use evalstand_history::store::VARIANT;
@@ -54,8 +55,9 @@ fn note_on(run: &RunPlan, settings: &Settings) -> Option<String> {
     Some(format!("{}: {reason}, so --quick can end it only for a regression.", run.info.title()))
 }
 
-/// Makes the variants of each eval rivals, if the settings ask for that.
-pub(super) fn start_races(runs: &mut [RunPlan], settings: &Settings) -> Result<(), String> {
+/// Makes the variants of each eval rivals, if the settings ask for that. The baselines of the runs `held` are
+/// of their own variants.
+pub(super) fn start_races(runs: &mut [RunPlan], held: &[RunKey], settings: &Settings) -> Result<(), String> {
     if !settings.race {
         return Ok(());
     }
@@ -64,12 +66,12 @@ pub(super) fn start_races(runs: &mut [RunPlan], settings: &Settings) -> Result<(
     }
     let mut has_race = false;
     for runs in runs.chunk_by_mut(|a, b| a.info.eval == b.info.eval) {
-        has_race |= start_race(runs, settings)?;
+        has_race |= start_race(runs, held, settings)?;
     }
     has_race.then_some(()).ok_or_else(|| "--race needs an eval with two variants or more; select them".into())
 }
 
-fn start_race(runs: &mut [RunPlan], settings: &Settings) -> Result<bool, String> {
+fn start_race(runs: &mut [RunPlan], held: &[RunKey], settings: &Settings) -> Result<bool, String> {
     let count = runs.iter().filter(|run| run.info.varied.is_none()).count();
     if count < 2 {
         return Ok(false);
@@ -88,7 +90,12 @@ fn start_race(runs: &mut [RunPlan], settings: &Settings) -> Result<bool, String>
         let named = rivals.iter().filter_map(|it| it.info.gate.baseline.as_ref()?.strip_prefix(VARIANT));
         named.into_iter().any(|name| Some(name) == run.info.variant.as_deref())
     };
-    let keys = Vec::from_iter(rivals.iter().map(|run| (run.key, !is_baseline(run))));
+    let entrant = |run: &RunPlan| match is_baseline(run) {
+        true => Entrant::Baseline,
+        false if held.contains(&run.key) => Entrant::Held,
+        false => Entrant::Candidate,
+    };
+    let keys = Vec::from_iter(rivals.iter().map(|run| (run.key, entrant(run))));
     let draws = Draws::shuffled(&rivals[0].blank_tally(), settings.seed);
     let referee = Arc::new(Mutex::new(Referee::race(&keys, &draws, rivals[0].arrange(&draws))));
     for run in rivals {

@@ -105,7 +105,12 @@ pub(crate) fn prepare_gates(
     let can_repeat = settings.cache != CacheMode::Only && settings.watching.is_none() && !settings.pdb;
     let cases: u64 = runs.iter().map(|run| run.info.planned / u64::from(run.info.repeat)).sum();
     let room = u32::try_from(RunPlan::MOST_RESULTS / cases.max(1)).unwrap_or(u32::MAX);
-    early::start_races(runs, settings)?;
+    let mut held = Vec::new();
+    for RunPlan { key, info, .. } in runs.iter().filter(|_| settings.race) {
+        let variant = baselines.of(info)?.map(|it| &it.variant).or(commits.variant_before(info));
+        held.extend((variant == Some(&info.variant)).then_some(*key));
+    }
+    early::start_races(runs, &held, settings)?;
     let mut of_commits = Vec::new();
     for run in &mut *runs {
         let may_need_repeats =

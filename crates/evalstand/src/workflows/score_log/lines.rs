@@ -49,6 +49,9 @@ pub(super) fn read(mut log: Log, batch_size: usize) -> Receiver<Lines> {
             }
             let mut traces = log.take_spans();
             traces.iter_mut().enumerate().for_each(|(at, span)| span.id = Span::id_of(position, 1, at));
+            if let Some(reply) = traces.first_mut() {
+                reply.call.offered_tools = evalstand_core::tool_names::offered(&case.metadata);
+            }
             batch.push(CaseResult { traces, ..result(position, case, output) });
             if is_log && batch.len() >= batch_size {
                 sender.send(Lines::Batch(std::mem::take(&mut batch)))?;
