@@ -319,16 +319,37 @@ def test_columns_see_the_result_and_a_failing_one_costs_nothing(project):
     }
 
 
-def test_a_generators_cases_past_the_memory_limit_keep_their_types(project):
-    project.eval("""
-        def cases():
-            yield Case("large", "x" * 50_000_000, "str")
-            for value in [(1,), [1], {1: 2}, {"a": 1.0}, 2**70, float("nan"), {1}]:
-                yield Case(input=value, expected=repr(value))
+@pytest.mark.parametrize("collect", ["iter", "list"])
+@pytest.mark.parametrize("first", ['[Case(input="x" * 50_000_000)]', "[Case(input=n) for n in range(4096)]"])
+def test_cases_past_the_memory_limit_keep_their_types_and_those_held_their_identity(project, collect, first):
+    project.eval(f"""
+        HELD = Case("late held", 1, "1")
 
-        evaluate(name="e", cases=cases, task=repr, scorers=[exact])
+        def cases():
+            yield from {first}
+            yield HELD
+            for n, value in enumerate([(1,), [1], {{1: 2}}, {{"a": 1.0}}, 2**70, float("nan"), {{1}}, "\\ud800"]):
+                yield Case(f"late {{n}}", value, repr(value), {{"value": value}})
+
+        def is_intact(case):
+            return case is HELD or repr(case.metadata["value"]) == case.expected
+
+        evaluate(name="e", cases=lambda: {collect}(cases()), task=repr, scorers=[exact, is_intact])
     """)
-    assert project.run("-k", "case_").run["passed"] == 7
+    assert project.run("-k", "late").run["passed"] == 9
+
+
+@pytest.mark.parametrize(("at_import", "wanted"), [("pass", "USUAL"), ("gc.set_threshold(123)", "123")])
+def test_tasks_run_under_the_garbage_collectors_own_threshold(project, at_import, wanted):
+    usual = project.python("-c", "import gc; print(gc.get_threshold()[0])").out
+    project.eval(f"""
+        import gc
+        USUAL = {int(usual)}
+        {at_import}
+        evaluate(name="e", cases=[Case(input=0, expected={wanted})], task=lambda _: gc.get_threshold()[0],
+                 scorers=[exact])
+    """)
+    assert project.run().run["passed"] == 1
 
 
 def test_run_and_arun_work_in_a_script_and_inside_a_running_loop(project):

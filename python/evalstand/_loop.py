@@ -36,27 +36,28 @@ def own_loop(process: int) -> asyncio.AbstractEventLoop:
     return loop
 
 
-async def _resolve(value: Any) -> Any:
-    while type(value) is not str and hasattr(type(value), "__await__"):
-        value = await value
-    return value
+async def _as_coroutine(awaitable: Awaitable[Any]) -> Any:
+    return await awaitable
 
 
 @types.coroutine
 def _await_in(context: Context, value: Any) -> Generator[Any, Any, Any]:
     """Awaits `value` in a context of its own. A task for each case would do that at five times the cost."""
-    steps = _resolve(value)
-    resume: Any = steps.send
-    sent: Any = None
-    while True:
-        try:
-            waiting_on = context.run(resume, sent)
-        except StopIteration as done:
-            return done.value
-        try:
-            resume, sent = steps.send, (yield waiting_on)
-        except BaseException as error:
-            resume, sent = steps.throw, error
+    while type(value) is not str and hasattr(type(value), "__await__"):
+        steps = value if type(value) is types.CoroutineType else _as_coroutine(value)
+        resume: Any = steps.send
+        sent: Any = None
+        while True:
+            try:
+                waiting_on = context.run(resume, sent)
+            except StopIteration as done:
+                value = done.value
+                break
+            try:
+                resume, sent = steps.send, (yield waiting_on)
+            except BaseException as error:
+                resume, sent = steps.throw, error
+    return value
 
 
 class LoopWorkers:

@@ -8,6 +8,7 @@ import os
 
 from evalstand import _native, _scorer
 from evalstand._callables import is_async
+from evalstand._collector import FewCollections
 from evalstand._dataset import Dataset
 from evalstand._models import Result
 
@@ -115,7 +116,8 @@ def load(
     """The plan of `declared`, or why its cases could not be loaded. A worker imports `file` to find it."""
     try:
         host.enter_folder()
-        loaded = Loaded(declared, host, keep_output)
+        with FewCollections():
+            loaded = Loaded(declared, host, keep_output)
         if host.cluster is not None:
             loaded.move_to(functools.partial(host.cluster.stand_in, file, declared.name))
         return _native.EvalPlan(declared, loaded, host.native)

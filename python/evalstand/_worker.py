@@ -8,6 +8,7 @@ import os
 import sys
 
 from evalstand import _native, _plan, _registry
+from evalstand._collector import FewCollections
 from evalstand._host import Host
 from evalstand._importer import Importer
 from evalstand._scope import HOOKS
@@ -49,7 +50,8 @@ def main() -> None:
             )
         worker.importing(file)
         try:
-            declared = [] if worker.is_stopped else importer.evals_in(file)
+            with FewCollections():
+                declared = [] if worker.is_stopped else importer.evals_in(file)
         except KeyboardInterrupt:
             worker.interrupt()
         except BaseException as error:

@@ -57,8 +57,8 @@ pub struct Span {
     /// but is no tool span.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_number: Option<u32>,
-    /// Empty for a plain span.
-    #[serde(flatten)]
+    /// Empty for a plain span, whose JSON then has none of its keys.
+    #[serde(flatten, skip_serializing_if = "ModelCall::is_empty")]
     pub call: ModelCall,
 }
 
@@ -146,6 +146,19 @@ impl Span {
     #[doc(hidden)]
     pub fn cut_mark(what: impl Into<String>) -> Self {
         Self { name: what.into(), duration_ms: Some(0.0), cut: true, unseen: true, ..Self::default() }
+    }
+
+    /// Its JSON as users' programs are promised it, in which a plain span has the keys of a call too.
+    #[doc(hidden)]
+    pub fn with_every_key(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Whole<'a> {
+            #[serde(flatten)]
+            span: &'a Span,
+            #[serde(flatten)]
+            left_out: Option<&'a ModelCall>,
+        }
+        Whole { span: self, left_out: Some(&self.call).filter(|call| call.is_empty()) }
     }
 
     /// Whether it is no step, but says what the trace may lack.
@@ -244,6 +257,13 @@ pub struct ModelCall {
     /// The names of the tools that the request offered. `*` stands for any that it does not name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub offered_tools: Vec<String>,
+}
+
+impl ModelCall {
+    /// Whether it says nothing, as that of a plain span does.
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// What else the price of a [`ModelCall`] depends on, as another program has reported it.

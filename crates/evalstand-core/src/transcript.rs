@@ -1,6 +1,6 @@
 //! [`Transcript`]: chat messages in one form, whichever wire format they were written in.
 
-use crate::value::{Object, Value, decoded};
+use crate::value::{FewKeys, Object, Value, decoded};
 
 /// The keys of a message that [`Message::read`] accounts for.
 const READ: [&str; 9] =
@@ -61,19 +61,19 @@ impl Transcript {
 impl Message {
     /// The message in `value`, if it is one.
     pub fn read(value: &Value) -> Option<Self> {
-        let fields = value.as_object()?;
+        let (fields, value) = (value.as_object()?, FewKeys(value));
         // LangChain's `messages_to_dict`.
         if fields.len() == 2 && value["data"].is_object() && value["data"]["type"] == value["type"] {
-            return langchain_role(value).and_then(|_| Self::read(&value["data"]));
+            return langchain_role(&value).and_then(|_| Self::read(&value["data"]));
         }
-        let has = |keys: &[&str]| keys.iter().any(|key| fields.contains_key(*key));
-        let role = match value["role"].as_str().or_else(|| langchain_role(value)) {
+        let has = |keys: &[&str]| keys.iter().any(|key| value.get(key).is_some());
+        let role = match value["role"].as_str().or_else(|| langchain_role(&value)) {
             Some(role) if has(&["content", "parts", "tool_calls", "function_call"]) => role,
             // Gemini lets the user's role go unsaid.
             None if value["parts"].is_array() && fields.len() == 1 => "user",
-            _ => return Self::read_item(value),
+            _ => return Self::read_item(&value),
         };
-        let content = fields.get("content").unwrap_or(&value["parts"]);
+        let content = value.get("content").unwrap_or(&value["parts"]);
         let mut message = Self::new(role, content);
         let rest: Object = fields
             .iter()
@@ -82,9 +82,9 @@ impl Message {
             .map(|(key, it)| (key.clone(), it.clone()))
             .collect();
         if message.role == "tool" && !matches!(message.parts[..], [Part::ToolResult { .. }, ..]) {
-            message.parts = vec![Part::result(&value["tool_call_id"], value, content)];
+            message.parts = vec![Part::result(&value["tool_call_id"], &value, content)];
         }
-        let older = fields.get("function_call").filter(|call| call.is_object());
+        let older = value.get("function_call").filter(|call| call.is_object());
         let calls = decoded(&value["tool_calls"]);
         for call in calls.as_array().into_iter().flatten().chain(older) {
             message.parts.push(
@@ -161,6 +161,7 @@ impl Message {
 
 impl Part {
     fn read(block: &Value) -> Self {
+        let block = &FewKeys(block);
         let either = |key, in_python| block.get(key).unwrap_or(&block[in_python]);
         let (call, response) =
             (either("functionCall", "function_call"), either("functionResponse", "function_response"));
@@ -204,7 +205,7 @@ impl Part {
             _ if block["thought"] == true => None,
             _ => block.as_str().or(block["text"].as_str()).map(|text| Self::Text(text.into())),
         };
-        known.unwrap_or_else(|| Self::Other(block.clone()))
+        known.unwrap_or_else(|| Self::Other(block.0.clone()))
     }
 
     /// The call that `function` describes.
@@ -244,6 +245,7 @@ impl Part {
                 .as_str()
                 .filter(|_| block.as_object().is_some_and(|it| it.len() == 1) || block["type"].is_string())
         }
+        let holder = &FewKeys(holder);
         let blocks = content.as_array().filter(|blocks| !blocks.is_empty());
         let joined: Option<String> = blocks.and_then(|blocks| blocks.iter().map(text).collect());
         let data = blocks.filter(|it| it.len() == 1).and_then(|it| it[0].get("json"));
@@ -270,12 +272,12 @@ fn langchain_role(message: &Value) -> Option<&'static str> {
 /// Those of the call that `holder` describes, parsed where they came as JSON text.
 fn arguments(holder: &Value) -> Value {
     let keys = ["arguments", "input", "args", "action", "server_tool_call"];
-    let given = keys.iter().find_map(|key| holder.get(key)).cloned().unwrap_or_default();
+    let given = keys.iter().find_map(|key| FewKeys(holder).get(key)).cloned().unwrap_or_default();
     given.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(given)
 }
 
 fn tool_name(holder: &Value) -> Option<String> {
-    TOOL_NAME.iter().find_map(|key| holder[key].as_str()).map(Into::into)
+    TOOL_NAME.iter().find_map(|key| FewKeys(holder).get(key)?.as_str()).map(Into::into)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io;
+use std::ops::{Deref, Index};
 
 use serde::Serialize;
 use serde_json::Number;
@@ -10,6 +11,32 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// A JSON object that keeps its keys in the order they were given.
 pub type Object = serde_json::Map<String, Value>;
+
+/// A value that is asked for many keys and has few, for which a search is quicker than a hash.
+#[derive(Clone, Copy)]
+pub(crate) struct FewKeys<'a>(pub &'a Value);
+
+impl<'a> FewKeys<'a> {
+    pub fn get(self, key: &str) -> Option<&'a Value> {
+        self.0.as_object()?.iter().find_map(|(name, value)| (name == key).then_some(value))
+    }
+}
+
+impl Index<&str> for FewKeys<'_> {
+    type Output = Value;
+
+    fn index(&self, key: &str) -> &Value {
+        self.get(key).unwrap_or(&Value::Null)
+    }
+}
+
+impl Deref for FewKeys<'_> {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        self.0
+    }
+}
 
 const REPR_KEY: &str = "$repr";
 const TYPE_KEY: &str = "$type";

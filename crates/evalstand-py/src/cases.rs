@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use evalstand_core::Case;
-use evalstand_core::value::Value;
+use evalstand_core::value::{Object, Value, find_opaque};
 use evalstand_dataset::{Columns, Dataset, ErrorKind, Interface, Layout, Role, id_text};
 use evalstand_engine::plan::{Cases, CasesBuilder};
 use pyo3::intern;
@@ -12,7 +12,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyFloat, PyList, PyString, PyTuple, PyType};
 
 use crate::convert::{
-    Any, Text, copy_plain, serialize, snapshot, snapshot_object, to_dict, to_python, type_name, value_error,
+    Any, Text, as_object, serialize, snapshot, snapshot_output, to_dict, to_python, type_name, value_error,
 };
 
 fn case_type(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
@@ -42,24 +42,31 @@ fn scorers_from_python(case: &Any) -> PyResult<Vec<Value>> {
 
 /// The snapshot of a Python `Case`. One without an id gets an empty one.
 pub fn case_from_python(case: &Any) -> PyResult<Case> {
-    let py = case.py();
-    let id = match snapshot(&case.getattr(intern!(py, "id"))?)? {
+    Ok(snapshot_case(case)?.0)
+}
+
+/// The same, and whether an equal object can be made from it.
+fn snapshot_case(object: &Any) -> PyResult<(Case, bool)> {
+    let py = object.py();
+    let mut is_whole = object.get_type().is(case_type(py)?);
+    let mut field = |name| {
+        let (value, converted) = snapshot_output(&object.getattr(name)?)?;
+        is_whole &= !converted && find_opaque(&value).is_none();
+        PyResult::Ok(value)
+    };
+    let id = match field(intern!(py, "id"))? {
         Value::String(id) => id,
         other => id_text(&other).map_err(value_error)?.unwrap_or_default(),
     };
-    let metadata = case.getattr(intern!(py, "metadata"))?;
-    let has_metadata = metadata.cast::<PyDict>().map_or(true, |dict| !dict.is_empty());
-    Ok(Case {
-        id,
-        input: snapshot(&case.getattr(intern!(py, "input"))?)?,
-        expected: snapshot(&case.getattr(intern!(py, "expected"))?)?,
-        metadata: if has_metadata {
-            snapshot_object(&metadata, "a case's metadata")?
-        } else {
-            Default::default()
-        },
-        scorers: scorers_from_python(case)?,
-    })
+    let (input, expected) = (field(intern!(py, "input"))?, field(intern!(py, "expected"))?);
+    let given = object.getattr(intern!(py, "metadata"))?;
+    let metadata = match given.cast_exact::<PyDict>() {
+        Ok(dict) if dict.is_empty() => Object::new(),
+        _ => as_object(field(intern!(py, "metadata"))?, &given, "a case's metadata")?,
+    };
+    let scorers = scorers_from_python(object)?;
+    is_whole &= scorers.is_empty();
+    Ok((Case { id, input, expected, metadata, scorers }, is_whole))
 }
 
 fn dataset_error(error: evalstand_dataset::Error) -> PyErr {
@@ -80,25 +87,19 @@ pub fn load_cases(source: &Any) -> PyResult<(Cases, Vec<Option<Py<PyAny>>>)> {
     } else {
         for object in source.try_iter()? {
             let object = object?;
-            let case = case_from_python(&object)?;
-            let is_dropped =
-                cases.is_spilling() && case.scorers.is_empty() && can_be_made_again(&object, &case)?;
+            let (case, can_be_made_again) = snapshot_case(&object)?;
+            // Beyond our list's reference and this one, the user's code holds it and may know it again.
+            #[expect(deprecated, reason = "its successor is unsafe")]
+            let is_dropped = can_be_made_again && cases.is_spilling() && object.get_refcnt() <= 2;
             objects.push((!is_dropped).then(|| object.unbind()));
+            // The list is our own, and the memory of each object serves the snapshots that follow.
+            source
+                .cast::<PyList>()
+                .map_or(Ok(()), |list| list.set_item(cases.count(), source.py().None()))?;
             cases.push(case).map_err(value_error)?;
         }
     }
     Ok((cases.finish().map_err(value_error)?, objects))
-}
-
-fn can_be_made_again(object: &Any, case: &Case) -> PyResult<bool> {
-    let (py, again) = (object.py(), case_to_python(object.py(), case)?);
-    let is_same = |field| {
-        let value = object.getattr(field)?;
-        Ok::<_, PyErr>(copy_plain(&value, 0).is_some() && value.eq(again.getattr(field)?)?)
-    };
-    let fields = [intern!(py, "input"), intern!(py, "expected"), intern!(py, "metadata")];
-    Ok(object.get_type().is(again.get_type())
-        && fields.into_iter().all(|field| is_same(field).unwrap_or(false)))
 }
 
 type ColumnNames = (Option<String>, Option<String>, Option<String>);
@@ -274,7 +275,7 @@ impl DatasetFile {
     fn add(&self, case: &Any) -> PyResult<String> {
         let added = case_from_python(case)?;
         let parts = [&added.input, &added.expected].into_iter().chain(added.metadata.values());
-        if let Some(kind) = parts.chain(&added.scorers).find_map(evalstand_core::value::find_opaque) {
+        if let Some(kind) = parts.chain(&added.scorers).find_map(find_opaque) {
             return Err(value_error(format!(
                 "a dataset cannot hold a value of type {kind}; convert it to text first"
             )));

@@ -73,7 +73,12 @@ fn is_json_type(object: &Any) -> bool {
 
 /// A mapping as a JSON object; `None` is an empty one.
 pub fn snapshot_object(object: &Any, what: &str) -> PyResult<Object> {
-    match snapshot(object)? {
+    as_object(snapshot(object)?, object, what)
+}
+
+/// The same, from the `snapshot` that has been taken of `object`.
+pub fn as_object(snapshot: Value, object: &Any, what: &str) -> PyResult<Object> {
+    match snapshot {
         Value::Null => Ok(Object::new()),
         Value::Object(fields) if !fields.contains_key("$repr") => Ok(fields),
         _ => Err(value_error(format!("{what} must be a dict, not {}", type_name(object)))),

@@ -68,13 +68,13 @@ impl Run {
         let _room = crate::progress::make_room(!self.progress.quiet && !self.pdb);
         let detail = output::detail(self.progress.quiet);
         match self.run(python) {
-            // The child is dropped after the report is out, since it may be slow to exit.
-            Ok((report, _work)) => self.report.deliver(&report, detail),
+            // The child is dropped last, since it may be slow to exit.
+            Ok((_work, report)) => self.report.deliver(&report, detail),
             Err(error) => self.report.deliver(&error.into(), detail),
         }
     }
 
-    fn run(&self, python: Option<PathBuf>) -> Result<(Report, Work)> {
+    fn run(&self, python: Option<PathBuf>) -> Result<(Work, Report)> {
         let settings = flags::settings(self)?;
         let mut work = match &self.resume {
             Some(run) => super::resume::work(run.as_deref(), &self.paths, settings, python)?,
@@ -82,6 +82,6 @@ impl Run {
         };
         let mut report = work.record(!self.progress.quiet)?;
         super::resume::add_hint(&mut report, self);
-        Ok((report, work))
+        Ok((work, report))
     }
 }

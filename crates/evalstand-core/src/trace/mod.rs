@@ -122,8 +122,9 @@ impl<'a> Trace<'a> {
         fn part(known: Result<impl Serialize, String>) -> Value {
             known.map_or_else(|why| json!({"error": why}), |it| json!(it))
         }
+        let whole = |spans: Vec<&'a Span>| Vec::from_iter(spans.into_iter().map(Span::with_every_key));
         json!({
-            "spans": part(self.spans()), "calls": part(self.calls()),
+            "spans": part(self.spans().map(whole)), "calls": part(self.calls().map(whole)),
             "tools": part(self.tools()), "passages": part(self.passages()),
         })
     }

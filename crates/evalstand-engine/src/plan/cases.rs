@@ -1,6 +1,5 @@
-//! [`Cases`]: the cases of an eval, of which only the first few dozen megabytes stay in memory.
+//! [`Cases`]: the cases of an eval, of which only the first few thousand stay in memory as objects.
 
-use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -9,9 +8,14 @@ use evalstand_core::value::{self, Value};
 use evalstand_core::{Case, DatasetSpec};
 use evalstand_dataset::{Columns, Dataset, Interface};
 use parking_lot::Mutex;
+use tempfile::SpooledTempFile;
 
 /// About how many bytes of cases are kept in memory.
 const IN_MEMORY: usize = 48 << 20;
+/// Later cases are kept as JSON, which for a short one is a tenth of the size.
+const MOST_OBJECTS: usize = 4096;
+/// Past this many bytes, that JSON goes to a temporary file.
+const JSON_IN_MEMORY: usize = 2 << 20;
 
 /// The cases of an eval, in their own order. All are read before any runs, so that a fault in the last
 /// shows before money is spent, and a file that is edited meanwhile changes nothing.
@@ -32,14 +36,14 @@ pub struct CasesBuilder {
     weight: usize,
     digest: u64,
     have_scorers: bool,
-    rest: Option<(BufWriter<File>, Index)>,
+    rest: Option<(BufWriter<SpooledTempFile>, Index)>,
     notes: Vec<String>,
 }
 
-/// Cases as JSON in a temporary file.
+/// Cases as JSON, one after the other.
 struct Spool {
     /// With the offset that it will read from next.
-    file: Mutex<(BufReader<File>, u64)>,
+    file: Mutex<(BufReader<SpooledTempFile>, u64)>,
     index: Index,
 }
 
@@ -73,9 +77,9 @@ impl CasesBuilder {
         self.notes.extend(notes);
     }
 
-    /// Whether the next case goes to disk.
+    /// Whether the next case is kept as JSON.
     pub fn is_spilling(&self) -> bool {
-        self.weight > IN_MEMORY
+        self.weight > IN_MEMORY || self.first.len() >= MOST_OBJECTS
     }
 
     /// How many cases have been added.
@@ -85,7 +89,7 @@ impl CasesBuilder {
 
     /// The cases that were added.
     pub fn finish(self) -> Result<Cases, String> {
-        let spool = |(file, index): (BufWriter<File>, Index)| {
+        let spool = |(file, index): (BufWriter<SpooledTempFile>, Index)| {
             let file = file.into_inner().map_err(|error| cannot_spill(error.into_error()))?;
             Ok::<_, String>(Spool { file: Mutex::new((BufReader::new(file), u64::MAX)), index })
         };
@@ -101,7 +105,7 @@ impl CasesBuilder {
     fn spill(&mut self, case: &Case) -> io::Result<()> {
         let (file, index) = match &mut self.rest {
             Some(rest) => rest,
-            none => none.insert((BufWriter::new(tempfile::tempfile()?), Index::default())),
+            none => none.insert((BufWriter::new(SpooledTempFile::new(JSON_IN_MEMORY)), Index::default())),
         };
         let json = serde_json::to_vec(case)?;
         file.write_all(&json)?;

@@ -10,7 +10,8 @@ use evalstand_core::metrics::Metric;
 use evalstand_core::value::{Object, Value};
 use evalstand_core::{Case, Failure};
 use evalstand_project::{self as project, Rubric};
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{CaseScorers, Cases};
 use crate::host::{Host, Lane, Live};
@@ -190,10 +191,12 @@ impl EvalPlan {
                 return Err(format!("the eval `{eval}` has two tasks or variants with one name; rename one"));
             }
         }
-        let mut seen = HashMap::with_capacity(self.cases.len());
-        for number in 1..=self.cases.len() {
-            let id = self.cases.id(number - 1);
-            if let Some(first) = seen.insert(Case::pairing_key(id), number) {
+        let key = |number: usize| Case::pairing_key(self.cases.id(number - 1));
+        // Hashes take a quarter of the memory of the keys.
+        let mut seen = HashSet::with_capacity(self.cases.len());
+        for number in (1..=self.cases.len()).filter(|number| !seen.insert(xxh3_64(key(*number).as_bytes()))) {
+            if let Some(first) = (1..number).find(|first| key(*first) == key(number)) {
+                let id = self.cases.id(number - 1);
                 return Err(format!(
                     "the eval `{eval}` has a duplicate case id: cases {first} and {number} are both `{id}`; rename one"
                 ));

@@ -6,8 +6,10 @@ use std::time::Duration;
 use evalstand_core::event::{Event, Repeating, Sink};
 use parking_lot::{Condvar, Mutex};
 
-/// How many events may wait, which is also the most that one commit holds.
-const BACKLOG: usize = 2048;
+/// How many events and spans may wait: enough that a quick run goes on while SQLite waits for the disk.
+const BACKLOG: usize = 4096;
+/// This many are stored without waiting for more.
+const FULL_COMMIT: usize = 1024;
 /// How long results gather between two commits.
 const COMMIT_GAP: Duration = Duration::from_millis(2);
 
@@ -21,6 +23,8 @@ pub(super) struct Inbox {
 #[derive(Default)]
 struct Waiting {
     events: Vec<Event>,
+    /// The number of the events and their spans.
+    load: usize,
     /// The answer to [`Event::Asking`].
     answer: Option<Vec<Repeating>>,
     is_closed: bool,
@@ -28,18 +32,18 @@ struct Waiting {
 
 impl Waiting {
     fn is_urgent(&self) -> bool {
-        self.events.len() >= BACKLOG / 2
-            || matches!(self.events.last(), Some(Event::Finished | Event::Asking))
+        self.load >= FULL_COMMIT || matches!(self.events.last(), Some(Event::Finished | Event::Asking))
     }
 }
 
 impl Sink for Inbox {
     fn send(&self, event: Event) -> bool {
         let mut waiting = self.waiting.lock();
-        self.emptied.wait_while(&mut waiting, |it| it.events.len() >= BACKLOG && !it.is_closed);
+        self.emptied.wait_while(&mut waiting, |it| it.load >= BACKLOG && !it.is_closed);
         if waiting.is_closed {
             return false;
         }
+        waiting.load += 1 + if let Event::Result(_, result) = &event { result.traces.len() } else { 0 };
         waiting.events.push(event);
         if waiting.events.len() == 1 || waiting.is_urgent() {
             self.arrived.notify_one();
@@ -67,6 +71,7 @@ impl Inbox {
         self.arrived.wait_while(&mut waiting, |it| it.events.is_empty());
         self.arrived.wait_while_for(&mut waiting, |it| !it.is_urgent(), COMMIT_GAP);
         self.emptied.notify_all();
+        waiting.load = 0;
         let room = Vec::with_capacity(waiting.events.len());
         std::mem::replace(&mut waiting.events, room)
     }

@@ -2,8 +2,8 @@
 
 use std::fs::{self, File};
 
-use evalstand_core::{Case, CaseResult};
-use rusqlite::{Connection, Statement, TransactionBehavior, params};
+use evalstand_core::CaseResult;
+use rusqlite::{Connection, Statement, ToSql, TransactionBehavior, params};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -27,7 +27,7 @@ impl Store {
     pub(crate) fn add<'a>(&self, results: impl Iterator<Item = (&'a Run, &'a CaseResult)>) -> Result<()> {
         self.with(|connection| {
             let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            add_results(&commit, results)?;
+            add_results(&commit, &Vec::from_iter(results))?;
             commit.commit()
         })
     }
@@ -48,7 +48,7 @@ impl Store {
             let (run, mut stored) = (Run { key: commit.last_insert_rowid(), ..run.clone() }, Ok(()));
             let fed = feed(&mut |result| {
                 if stored.is_ok() {
-                    stored = add_results(&commit, [(&run, result)].into_iter());
+                    stored = add_results(&commit, &[(&run, result)]);
                 }
             });
             stored?;
@@ -76,69 +76,84 @@ impl Store {
     }
 }
 
-fn add_results<'a>(
-    commit: &Connection,
-    results: impl Iterator<Item = (&'a Run, &'a CaseResult)>,
-) -> rusqlite::Result<()> {
-    let mut add_case =
-        commit.prepare_cached("INSERT OR IGNORE INTO cases VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-    let mut find_case = commit.prepare_cached("SELECT key FROM cases WHERE id = ? AND digest = ?")?;
-    let mut add_result =
-        commit.prepare_cached("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-    for (run, result) in results {
-        let short = |json| set_aside(json, run, commit);
-        let spans = || pack_spans(short(json(&result.traces)?)?, &result.traces);
-        let (spans, output) =
-            ((!result.traces.is_empty()).then(spans).transpose()?, short(json(&result.output)?)?);
-        let case_key = case_key(&result.case, &mut add_case, &mut find_case, short)?;
-        add_result.execute(params![
-            run.key,
-            result.position as i64,
-            result.repeat,
-            case_key.unwrap_or_else(|| commit.last_insert_rowid()),
-            result.status() as u8,
-            result.scores.iter().filter_map(|score| score.value).reduce(f64::min),
-            result.latency_ms,
-            json(&result.scores)?,
-            result.error.as_ref().map(json).transpose()?,
-            spans,
-            output,
-            Some(&result.printed).filter(|printed| !printed.is_empty()),
-            (!result.columns.is_empty()).then(|| json(&result.columns)).transpose()?,
-            result.converted,
-        ])?;
+/// A statement takes longer to start than to add a row, so it adds this many where it can.
+const ROWS_AT_ONCE: usize = 32;
+
+fn add_results(commit: &Connection, results: &[(&Run, &CaseResult)]) -> rusqlite::Result<()> {
+    let (together, rest) = results.split_at(results.len() - results.len() % ROWS_AT_ONCE);
+    add_in_groups(commit, together, ROWS_AT_ONCE)?;
+    add_in_groups(commit, rest, 1)
+}
+
+fn add_in_groups(commit: &Connection, results: &[(&Run, &CaseResult)], size: usize) -> rusqlite::Result<()> {
+    if results.is_empty() {
+        return Ok(());
+    }
+    let insert =
+        |start: &str, row: &str| commit.prepare_cached(&format!("{start} {}", vec![row; size].join(",")));
+    let mut add_cases = insert("INSERT OR IGNORE INTO cases VALUES", "(NULL,?,?,?,?,?,?,?,?)")?;
+    // A failure undoes the whole commit, so the statement need not keep a journal of its own.
+    let mut add = insert("INSERT OR FAIL INTO results VALUES", "(?,?,?,?,?,?,?,?,?,?,?,?,?,?)")?;
+    for group in results.chunks(size) {
+        let case_keys = case_keys(commit, &mut add_cases, group)?;
+        for (row, ((run, result), case_key)) in group.iter().zip(case_keys).enumerate() {
+            let short = |json| set_aside(json, run, commit);
+            let spans = || pack_spans(short(json(&result.traces)?)?, &result.traces);
+            let values = params![
+                run.key,
+                result.position as i64,
+                result.repeat,
+                case_key,
+                result.status() as u8,
+                result.scores.iter().filter_map(|score| score.value).reduce(f64::min),
+                result.latency_ms,
+                json(&result.scores)?,
+                result.error.as_ref().map(json).transpose()?,
+                (!result.traces.is_empty()).then(spans).transpose()?,
+                short(json(&result.output)?)?,
+                Some(&result.printed).filter(|printed| !printed.is_empty()),
+                (!result.columns.is_empty()).then(|| json(&result.columns)).transpose()?,
+                result.converted,
+            ];
+            bind_row(&mut add, row, values)?;
+        }
+        add.raw_execute()?;
     }
     Ok(())
 }
 
-/// The key of a case that was already stored, or `None` when it has just been added.
-fn case_key(
-    case: &Case,
+/// Adds those cases of `group` that are new, and gives the key of each.
+fn case_keys(
+    commit: &Connection,
     add: &mut Statement,
-    find: &mut Statement,
-    short: impl Fn(String) -> rusqlite::Result<String>,
-) -> rusqlite::Result<Option<i64>> {
-    let [input, expected, metadata] = [json(&case.input)?, json(&case.expected)?, json(&case.metadata)?];
-    let scorers = (!case.scorers.is_empty()).then(|| json(&case.scorers)).transpose()?;
-    let digest = [&input, &expected, &metadata]
-        .into_iter()
-        .chain(&scorers)
-        .fold(0, |seed, text| xxh3_64_with_seed(text.as_bytes(), seed));
-    let (digest, fingerprint) = (digest.cast_signed(), case.fingerprint().cast_signed());
-    if add.execute(params![
-        case.id,
-        digest,
-        fingerprint,
-        case.category(),
-        short(input)?,
-        short(expected)?,
-        metadata,
-        scorers
-    ])? == 1
-    {
-        return Ok(None);
+    group: &[(&Run, &CaseResult)],
+) -> rusqlite::Result<Vec<i64>> {
+    let mut names = Vec::with_capacity(group.len());
+    for (row, (run, CaseResult { case, .. })) in group.iter().enumerate() {
+        let [input, expected, metadata] = [json(&case.input)?, json(&case.expected)?, json(&case.metadata)?];
+        let scorers = (!case.scorers.is_empty()).then(|| json(&case.scorers)).transpose()?;
+        let digest = [&input, &expected, &metadata]
+            .into_iter()
+            .chain(&scorers)
+            .fold(0, |seed, text| xxh3_64_with_seed(text.as_bytes(), seed));
+        let (digest, fingerprint) = (digest.cast_signed(), case.fingerprint().cast_signed());
+        let (input, expected) = (set_aside(input, run, commit)?, set_aside(expected, run, commit)?);
+        let values =
+            params![case.id, digest, fingerprint, case.category(), input, expected, metadata, scorers];
+        bind_row(add, row, values)?;
+        names.push((&case.id, digest));
     }
-    find.query_row(params![case.id, digest], |row| row.get(0))
+    if add.raw_execute()? == group.len() {
+        // Each new row has the key after the highest.
+        let last = commit.last_insert_rowid();
+        return Ok(Vec::from_iter(last + 1 - group.len() as i64..=last));
+    }
+    let mut find = commit.prepare_cached("SELECT key FROM cases WHERE id = ? AND digest = ?")?;
+    names.into_iter().map(|name| find.query_row(name, |row| row.get(0))).collect()
+}
+
+fn bind_row(statement: &mut Statement, row: usize, values: &[&dyn ToSql]) -> rusqlite::Result<()> {
+    (row * values.len() + 1..).zip(values).try_for_each(|(at, value)| statement.raw_bind_parameter(at, value))
 }
 
 pub(crate) fn json(value: &impl Serialize) -> rusqlite::Result<String> {

@@ -1,4 +1,4 @@
-use evalstand_history::store::{Store, StoreError};
+use evalstand_history::store::{Store, StoreError, Which};
 use jiff::Timestamp;
 
 use crate::support::*;
@@ -11,6 +11,19 @@ fn results_are_read_in_the_order_of_their_cases_and_only_all_of_them_make_a_run_
     let runs = project.store().runs(None, 9).unwrap();
     assert_eq!(runs.iter().map(|run| run.is_complete()).collect::<Vec<_>>(), [false, true]);
     assert_eq!(project.outputs(&runs[1]), ["x", "y", "z"]);
+}
+
+#[test]
+fn results_that_are_stored_together_keep_their_own_cases_whether_those_are_new_or_known() {
+    let project = Project::new();
+    for step in [3, 2, 1] {
+        let positions = Vec::from_iter((0..3000).step_by(step));
+        let results = positions.iter().map(|position| passed(*position, &format!("c{position}")));
+        let outcome = project.record([started(None)].into_iter().chain(results));
+        let stored = project.store().results(&outcome.runs[0], Which::All, usize::MAX).unwrap();
+        assert_eq!(Vec::from_iter(stored.iter().map(|it| it.position)), positions);
+        assert!(stored.iter().all(|it| it.output == it.case.id));
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use evalstand_core::conversation::Course;
 use evalstand_core::value::{self, Object, Value};
 use evalstand_core::{CaseResult, Span, Status, Usage};
 use evalstand_history::store::{Run, Store};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 /// A result in the shape that `export` promises, with every key present.
 #[derive(Serialize)]
@@ -30,6 +30,7 @@ pub struct Exported<'a> {
     /// Unknown when any call is unpriced.
     cost_usd: Option<f64>,
     scores: Vec<ExportedScore<'a>>,
+    #[serde(serialize_with = "with_every_key")]
     traces: &'a [Span],
     printed: &'a str,
     columns: &'a Object,
@@ -79,6 +80,10 @@ impl<'a> From<&'a CaseResult> for Exported<'a> {
             columns: &result.columns,
         }
     }
+}
+
+fn with_every_key<S: Serializer>(spans: &[Span], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(spans.iter().map(Span::with_every_key))
 }
 
 /// Passes on the results that have one of `statuses`, or all if there are none.
