@@ -91,7 +91,7 @@ lint-workflows:
 	sed -n '/^# .github\/workflows/,/^```/p' docs/guides/ci.md | sed '$$d' | actionlint -
 
 BENCH := target/bench/$(BIN)
-PEERS ?= braintrust pydantic-evals promptfoo python-evalstand inspect-ai
+PEERS ?= braintrust pydantic-evals promptfoo python-evalstand inspect-ai deepeval
 
 target/bench/peers/promptfoo/installed:
 	mkdir -p $(@D) && cd $(@D) && echo '{}' > package.json && npm install --engine-strict --ignore-scripts promptfoo
@@ -110,6 +110,6 @@ bench: typescript target/bench/node/braintrust/installed target/bench/node/evali
 bench: export PEERS := $(PEERS)
 bench: $(PEERS:%=target/bench/peers/%/installed)
 	$(PYTHON) -m venv target/bench/$(VENV)
-	$(BENCH)/python -m pip install --quiet ".[dask,pytest]" openai openpyxl playwright pyarrow
+	$(BENCH)/python -m pip install --quiet ".[dask,pytest]" openai openpyxl opentelemetry-sdk playwright pyarrow
 	cargo build --quiet --release --workspace --bin evalstand --example echo
 	for script in bench/*.py; do PYTHONDONTWRITEBYTECODE= PATH="$(abspath $(BENCH)):$$PATH" $(OFFLINE) python $$script || exit; done

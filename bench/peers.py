@@ -17,6 +17,7 @@ INSTALLED = Path(__file__).resolve().parent.parent / "target/bench/peers"
 LATENCY = 0.1
 LIMIT = 120
 VARIABLES = {
+    "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "PROMPTFOO": str(INSTALLED / "promptfoo/node_modules/.bin/promptfoo"),
     "PROMPTFOO_DISABLE_TELEMETRY": "1",
@@ -120,6 +121,27 @@ steps, name = (say_back(), None) if KIND == "sync" else (solver.generate(), "ope
     model=name, max_samples=AT_ONCE, max_connections=AT_ONCE, display="none",
 )
 assert log.results.scores[0].metrics["mean"].value == 1 and log.results.completed_samples == len(WORDS)
+""",
+    # It scores outputs that are already made, so a plain loop runs the task.
+    "deepeval": """
+import asyncio, deepeval
+from deepeval.evaluate import AsyncConfig, CacheConfig, DisplayConfig
+from deepeval.metrics import ExactMatchMetric
+from deepeval.test_case import LLMTestCase
+waiting, cases = iter(WORDS), []
+async def work():
+    for word in waiting:
+        output = task(word) if KIND == "sync" else await task(word)
+        cases.append(LLMTestCase(input=word, actual_output=output, expected_output=word))
+async def main():
+    await asyncio.gather(*(work() for _ in range(AT_ONCE)))
+asyncio.run(main())
+done = deepeval.evaluate(
+    cases, [ExactMatchMetric()], async_config=AsyncConfig(max_concurrent=AT_ONCE),
+    cache_config=CacheConfig(write_cache=False),
+    display_config=DisplayConfig(show_indicator=False, print_results=False),
+)
+assert sum(result.success for result in done.test_results) == len(WORDS)
 """,
 }
 TAKES_NO_FUNCTION = ("promptfoo", "inspect-ai")

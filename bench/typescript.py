@@ -3,47 +3,48 @@
 `make bench` installs the peers, or $NODE_PEERS names a folder that has a project for each. Only evalstand
 writes its results to disk: evalite keeps them in memory, and braintrust sends nothing.
 Each tool's first run fills its caches of compiled code, and is shown apart.
+For model calls evalstand uses its own client, and the peers, which have none, plain `fetch`.
 """
 
 import os
 import statistics
 import sys
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
+from support.evals import BINARY, FETCH, NODE_VARIABLES, ROOT
 from support.folder import Folder, figure, print_header, print_row
+from support.server import serving
 
-ROOT = Path(__file__).resolve().parent.parent
 PEERS = Path(os.environ.get("NODE_PEERS", ROOT / "target/bench/node")).resolve()
-BINARY = os.environ.get("EVALSTAND_BINARY", str(ROOT / "target/release/evalstand"))
-# With extra certificates named, every start of Node parses its whole store, which is no tool's own cost.
-VARIABLES = {"EVALSTAND_BINARY": BINARY, "DO_NOT_TRACK": "1", "NODE_EXTRA_CA_CERTS": ""}
 LIMIT = 120
 DATA = "const data = Array.from({ length: COUNT }, (_, n) => ({ input: `w${n}`, expected: `w${n}` }));\n"
 EVALSTAND = """
-import { evaluate } from "evalstand";
+import { evaluate, llm } from "evalstand";
 import { exact } from "evalstand/scorers";
-evaluate({ name: "speed", cases: data, task: async (word: string) => word, scorers: [SCORER] });
+evaluate({ name: "speed", cases: data, task: TASK, scorers: [SCORER] });
 """
+OWN_CLIENT = "async (word) => (await llm.call('gpt-6-luna', word)).text"
 OWN_SCORER = "({ output, expected }) => Number(output === expected)"
 EVALITE = f"""
 import {{ evalite }} from "evalite";
 const scorers = [{{ name: "exact", scorer: {OWN_SCORER} }}];
-evalite("speed", {{ data, task: async (word: string) => word, scorers }});
+evalite("speed", {{ data, task: TASK, scorers }});
 """
 EVALITE_SETTINGS = """
 import { createInMemoryStorage } from "evalite/in-memory-storage";
-export default { storage: createInMemoryStorage, maxConcurrency: 8, hideTable: true };
+export default { storage: createInMemoryStorage, maxConcurrency: AT_ONCE, hideTable: true };
 """
 BRAINTRUST = f"""
 import {{ Eval }} from "braintrust";
-const options = {{ data, task: async (word) => word, scores: [{OWN_SCORER}], maxConcurrency: 8 }};
+const options = {{ data, task: TASK, scores: [{OWN_SCORER}], maxConcurrency: AT_ONCE }};
 """
 AS_LIBRARY = """
 const done = await Eval("speed", options, { noSendLogs: true });
 if (done.results.length !== data.length || Object.values(done.summary.scores)[0].score !== 1) process.exit(1);
 """
-RUN = ["run", "-q", "--threshold", "1", "--concurrency", "8"]
+RUN = ["run", "-q", "--threshold", "1", "--concurrency", "AT_ONCE"]
 LAUNCHER = ["node", "node_modules/evalstand/dist/command.js", *RUN]
 FILE, BUILT_IN = "speed.eval.ts", EVALSTAND.replace("SCORER", "exact()")
 BRAINTRUST_COMMAND = ["node", "node_modules/braintrust/dist/cli.js", "eval", "--no-send-logs", FILE]
@@ -58,8 +59,24 @@ TOOLS = {
 }
 
 
-def project(package: str, file: str, text: str) -> Folder:
-    folder = Folder({"package.json": '{"type": "module"}', file: text}, VARIABLES)
+@dataclass(frozen=True)
+class Workload:
+    count: int
+    at_once: int = 8
+    calls_model: bool = False
+
+    def fill(self, text: str, package: str) -> str:
+        task = "async (word) => word"
+        if self.calls_model:
+            task = OWN_CLIENT if package == "evalstand" else FETCH
+        return (
+            text.replace("COUNT", str(self.count)).replace("AT_ONCE", str(self.at_once)).replace("TASK", task)
+        )
+
+
+def project(package: str, file: str, text: str, load: Workload, env: dict[str, str]) -> Folder:
+    files = {"package.json": '{"type": "module"}', file: load.fill(DATA + text, package)}
+    folder = Folder(files, env | NODE_VARIABLES)
     folder.env["HOME"] = folder.env["TMPDIR"] = str(folder.path)
     (modules := folder.path / "node_modules").mkdir()
     if package == "evalstand":
@@ -68,23 +85,24 @@ def project(package: str, file: str, text: str) -> Folder:
         for installed in (PEERS / package / "node_modules").glob("[!.]*"):
             (modules / installed.name).symlink_to(installed)
     if package == "evalite":
-        folder.write("evalite.config.ts", EVALITE_SETTINGS)
+        folder.write("evalite.config.ts", load.fill(EVALITE_SETTINGS, package))
     return folder
 
 
-def measure(count: int) -> dict[str, list[float]]:
+def measure(load: Workload, env: dict[str, str]) -> dict[str, list[float]]:
     """Each tool's first run and up to seven more; fewer where those take over ten seconds together."""
     taken: dict[str, list[float]] = {tool: [] for tool in TOOLS}
     with ExitStack() as stack:
         folders = {
-            tool: stack.enter_context(project(package, file, DATA.replace("COUNT", str(count)) + text))
+            tool: stack.enter_context(project(package, file, text, load, env))
             for tool, (package, file, text, _) in TOOLS.items()
         }
         for _ in range(8):
             for tool, seconds in taken.items():
                 if sum(seconds[1:]) < 10 and LIMIT not in seconds:
+                    command = [word.replace("AT_ONCE", str(load.at_once)) for word in TOOLS[tool][3]]
                     try:
-                        seconds.append(folders[tool].time(*TOOLS[tool][3], limit=LIMIT).seconds)
+                        seconds.append(folders[tool].time(*command, limit=LIMIT).seconds)
                     except TimeoutError:
                         seconds.append(LIMIT)
     return taken
@@ -97,9 +115,13 @@ def shown(seconds: list[float]) -> str:
 def main() -> None:
     print_header("Seconds", *TOOLS)
     for count in map(int, sys.argv[1:] or [2, 10_000]):
-        taken = measure(count).values()
+        taken = measure(Workload(count), {}).values()
         print_row(f"{count:,} cases", *(shown(it[1:]) for it in taken))
         print_row(f"{count:,} cases, first run", *(shown(it[:1]) for it in taken))
+    with serving(0.1) as env:
+        count = int(sys.argv[-1]) if sys.argv[1:] else 5_000
+        taken = measure(Workload(count, 256, calls_model=True), env).values()
+        print_row(f"{count:,} model calls of 100 ms, 256 at once", *(shown(it[1:]) for it in taken))
 
 
 if __name__ == "__main__":

@@ -38,6 +38,9 @@ def complete(request: dict) -> tuple[str, str]:
     envelope = {"id": "1", "created": 0, "model": request["model"]}
     if not request.get("stream"):
         choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+        if "tools" in request:
+            call = {"id": "1", "type": "function", "function": {"name": "find", "arguments": "{}"}}
+            choice["message"]["tool_calls"] = [call]
         return "application/json", json.dumps({**envelope, "choices": [choice], "usage": USAGE})
     chunks = [{"choices": [{"index": 0, "delta": {"content": word}}]} for word in re.findall(r"\S+\s*", text)]
     chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}], "usage": USAGE})
