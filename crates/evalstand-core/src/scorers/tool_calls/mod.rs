@@ -3,6 +3,8 @@
 mod difference;
 mod expected;
 
+use std::borrow::Cow;
+
 use self::difference::differences;
 use self::expected::Expected;
 use super::tool_use::{Failures, blame, brief, names, shown, tools_used};
@@ -134,10 +136,10 @@ impl Rule for ToolCalls {
 }
 
 /// A tool that was recorded with no input was given no arguments.
-fn arguments_of(tool: &Tool) -> Value {
+fn arguments_of<'a>(tool: &Tool<'a>) -> Cow<'a, Value> {
     match tool.arguments {
-        Value::Null => Value::Object(Default::default()),
-        given => decoded(given).into_owned(),
+        Value::Null => Cow::Owned(Value::Object(Default::default())),
+        given => decoded(given),
     }
 }
 
