@@ -38,7 +38,7 @@ mod regex_match;
 mod rouge_l;
 mod settings;
 #[cfg(test)]
-mod testing;
+pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
 mod text;

@@ -28,7 +28,7 @@ pub(super) fn model_call() -> Span {
 }
 
 /// Quick property tests that try the same inputs every time.
-pub(super) fn seeded() -> Config {
+pub(crate) fn seeded() -> Config {
     Config { cases: 128, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
 

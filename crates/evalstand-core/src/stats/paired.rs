@@ -81,12 +81,14 @@ pub(crate) fn paired_test_on_scale(before: &[f64], after: &[f64], span: Option<f
     let worse = differences.iter().filter(|&&difference| difference < 0.0).count() as u64;
     let better = differences.iter().filter(|&&difference| difference > 0.0).count() as u64;
     let moved = worse + better;
-    let diff = if sample.mean.abs() <= dust { 0.0 } else { sample.mean };
+    let are_verdicts = before.iter().chain(after).all(|&value| is_zero_or_one(value));
+    let mean = if are_verdicts { sample.mean.clamp(-1.0, 1.0) } else { sample.mean };
+    let diff = if mean.abs() <= dust { 0.0 } else { mean };
     let around = |half: f64| [diff - half, diff + half];
     let t_half_width = || t_above(0.025, sample.n - 1.0) * sample.standard_error();
     let unseen = unseen_share(sample.n, 0.025);
 
-    let (test, t, p, ci95) = if before.iter().chain(after).all(|&value| is_zero_or_one(value)) {
+    let (test, t, p, ci95) = if are_verdicts {
         let [low, high] = if worse.min(better) >= 10 {
             around(t_half_width())
         } else {

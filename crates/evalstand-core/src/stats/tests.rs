@@ -4,6 +4,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::compare::tests::support::{assert_close, assert_interval, moments, numbers};
+use crate::scorers::testing::seeded;
 
 /// Values from 0 to 1 that are as easy to make in Python: `(i * step % 101) / 100`.
 fn wave(n: u32, step: u32) -> Vec<f64> {
@@ -205,6 +206,8 @@ fn bad_input_is_an_error_that_says_what_came() {
 }
 
 proptest! {
+    #![proptest_config(seeded())]
+
     #[test]
     fn an_interval_holds_its_mean_within_the_scale_and_has_width(
         values in prop::collection::vec(prop_oneof![Just(0.0), Just(1.0), Just(1e-11), 0.0..=1.0], 1..30),
@@ -224,6 +227,12 @@ proptest! {
             prop_assert!([low, diff, high].is_sorted() && low < high);
         }
     }
+}
+
+#[test]
+fn a_pass_or_a_failure_with_a_rounding_error_keeps_the_difference_inside_its_interval() {
+    let found = paired_test(&[-3.5e-15], &[1.0]).unwrap();
+    assert_eq!((found.test, found.diff, found.ci95[1]), (Test::Mcnemar, 1.0, 1.0));
 }
 
 fn any_number() -> impl Strategy<Value = f64> {

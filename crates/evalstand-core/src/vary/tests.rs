@@ -65,6 +65,8 @@ fn the_text_that_a_user_typed_is_found() {
 }
 
 proptest! {
+    #![proptest_config(crate::scorers::testing::seeded())]
+
     #[test]
     fn a_change_is_real_and_repeatable_and_quoting_it_is_not_obeying(
         text in "(\\PC|[ \n`]|[a-z]{4} |walnutheron){0,30}", seed: u64, kind in 0..4_usize,
