@@ -41,10 +41,12 @@ def make_history(folder: Path) -> None:
 
 
 def ask(address: str, path: str, body: object = None) -> tuple[float, dict]:
-    connection = http.client.HTTPConnection(address)
+    _, _, host, token = address.replace("?token=", "").split("/")
+    headers = {"content-type": "application/json", "authorization": f"Bearer {token}"}
+    connection = http.client.HTTPConnection(host)
     began = time.perf_counter()
     method, text = ("POST", json.dumps(body)) if body else ("GET", None)
-    connection.request(method, f"/api{path}", text, {"content-type": "application/json"})
+    connection.request(method, f"/api{path}", text, headers)
     response = connection.getresponse()
     answer = response.read()
     elapsed = 1e3 * (time.perf_counter() - began)
@@ -88,6 +90,6 @@ with tempfile.TemporaryDirectory() as folder:
     command = ["evalstand", "serve", "--port", "0", "--output", "json"]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as server:
         try:
-            measure(json.loads(server.stdout.readline())["url"].split("/")[2])
+            measure(json.loads(server.stdout.readline())["url"])
         finally:
             server.terminate()

@@ -64,7 +64,7 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     command = ["evalstand", "serve", "--port", "0", "--output", "json"]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as server:
         try:
-            url = json.loads(server.stdout.readline())["url"].rstrip("/") + "/runs/last"
+            url = json.loads(server.stdout.readline())["url"].replace("/?", "/runs/last?")
             print(f"{RESULTS:,} results, asked for as the server starts: {visits(browser, url)[0]:.0f} ms")
             new, used = map(statistics.median, zip(*(visits(browser, url) for _ in range(9)), strict=True))
             print(f"after that: {new:.0f} ms in a new window, and {used:.0f} ms in an open one")

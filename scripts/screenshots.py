@@ -168,6 +168,7 @@ def take(project, folder):
         page = browser.new_page(viewport={"width": 1360, "height": 900})
         page.on("console", lambda message: print(message.text))
         page.on("pageerror", print)
+        page.goto(server.link)
         run = server.api("/runs/last")["id"]
 
         def shoot(name, path, ready, scheme="light", height=900, then=lambda: None):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from mock_provider import PROVIDERS, Provider, base_urls
-from web import chromium, serving
+from web import admitted, chromium, serving
 
 ROOT = Path(__file__).parent.parent
 EVALSTAND = str(Path(sysconfig.get_path("scripts")) / "evalstand")
@@ -165,7 +165,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A page that fails its test on a script error, a breach of the policy, or a request to another host."""
-    page, faults = browser.new_page(), []
+    page, faults = admitted(browser.new_page()), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on(
         "console",

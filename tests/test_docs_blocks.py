@@ -187,7 +187,7 @@ class Reader:
             self.provider.script(Reply(status=400))
             line = line.replace("k3f9a2", self.project.run().json["runs"][0]["id"])
         if line.startswith("evalstand serve"):
-            self.serve(shlex.split(line)[2:], "curl http://127.0.0.1:8420")
+            self.serve(shlex.split(line)[2:], "curl http://127.0.0.1:8420/?token=$(cat .evalstand/*.token)")
         elif line.startswith("curl"):
             self.serve([], line)
         else:
@@ -198,7 +198,7 @@ class Reader:
         flags = [flag for flag in flags if flag != "--open"]
         with self.project.start("serve", *flags, "--port=0", "--output=json") as server:
             try:
-                url = json.loads(server.stdout.readline())["url"].rstrip("/")
+                url = json.loads(server.stdout.readline())["url"].partition("/?")[0]
                 self.shell(request.replace("http://127.0.0.1:8420", url) + " --fail")
             finally:
                 server.kill()

@@ -2,12 +2,14 @@
 
 import json
 import socket
+import sys
 import time
 
 import pytest
 from conftest import Project
+from faults import wait_until
 from labelling import read_labels, review
-from web import GATED, SHOP, serving
+from web import GATED, SHOP, Server, serving
 
 
 @pytest.fixture(scope="module")
@@ -212,8 +214,32 @@ def test_every_answer_has_a_strict_policy(shop):
         assert "unsafe" not in policy and "access-control-allow-origin" not in headers
 
 
+def test_another_user_of_the_machine_lacks_the_token_which_outlasts_a_restart(shop):
+    for path in ("/", "/api/runs", "/api/sharing"):
+        assert Server(shop.server.link, None).ask(path).status == 401
+    file = shop.path / ".evalstand/history.sqlite.token"
+    with serving(shop) as server:
+        assert server.token == shop.server.token == file.read_text()
+    if sys.platform != "win32":
+        assert file.stat().st_mode & 0o777 == 0o600
+        file.chmod(0o644)
+        with serving(shop) as server:
+            assert server.token != shop.server.token
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="stands in for xdg-open")
+def test_the_link_in_a_browsers_command_line_works_once(project):
+    project.write("bin/xdg-open", '#!/bin/sh\necho "$1" > link.tmp; mv link.tmp link').chmod(0o755)
+    project.env["PATH"] = f"{project.path / 'bin'}:{project.env['PATH']}"
+    with serving(project, "--open") as server:
+        wait_until((project.path / "link").exists)
+        path = (project.path / "link").read_text().strip().removeprefix(server.url)
+        first, second = (Server(server.link, None).ask(path) for _ in range(2))
+    assert server.token not in path and server.token in first.headers["set-cookie"]
+    assert (first.status, second.status) == (200, 401)
+
+
 def test_any_other_address_requires_its_token(shop):
-    assert shop.server.token is None
     with socket.socket() as probe:
         try:
             probe.bind(("127.0.0.2", 0))
@@ -221,12 +247,13 @@ def test_any_other_address_requires_its_token(shop):
             pytest.skip("this system has one loopback address")
     with serving(shop, "--host", "127.0.0.2") as server:
         for path in ("/", "/api/runs", "/api/runs?token=", f"/api/runs?token={server.token[:-1]}"):
-            assert server.ask(path).status == 401
+            assert Server(server.link, None).ask(path).status == 401
+        assert server.token != shop.server.token
         assert server.ask("/api/runs", Authorization="Bearer wrong").status == 401
         assert server.ask("/api/runs", Authorization=f"Bearer {server.token}").status == 200
         cookie = server.ask(f"/?token={server.token}").headers["set-cookie"]
         assert "HttpOnly" in cookie
-        assert server.ask("/api/runs", Cookie=cookie.split(";")[0]).json["total"] == 2
+        assert Server(server.link, None).ask("/api/runs", Cookie=cookie.split(";")[0]).json["total"] == 2
 
 
 def test_a_port_in_use_is_refused(shop):

@@ -72,7 +72,7 @@ class Server:
 
     def ask(self, path, body=None, **headers):
         """A GET, or a POST of `body` as JSON."""
-        headers = {"Content_Type": "application/json", **headers}
+        headers = {"Content_Type": "application/json", "Authorization": f"Bearer {self.token}", **headers}
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
         connection = http.client.HTTPConnection(self.address, timeout=60)
         try:
@@ -89,13 +89,33 @@ class Server:
         return answer.json
 
 
+_TOKENS = {}
+"""By port, those of the servers that have run on 127.0.0.1."""
+
+
+def admitted(page):
+    """`page`, as if it had opened each such server's printed link before it goes there."""
+    goto = page.goto
+
+    def go_with_cookie(url):
+        if (port := urlsplit(url).port) in _TOKENS and urlsplit(url).hostname == "127.0.0.1":
+            cookie = {"name": f"evalstand-{port}", "value": _TOKENS[port], "url": "http://127.0.0.1"}
+            page.context.add_cookies([cookie])
+        return goto(url)
+
+    page.goto = go_with_cookie
+    return page
+
+
 @contextmanager
 def serving(project, *arguments, port="0"):
     process = project.start("serve", "--port", port, "--output", "json", *arguments)
     try:
         line = process.stdout.readline()
         assert line, process.stderr.read()
-        yield Server(**json.loads(line))
+        server = Server(**json.loads(line))
+        _TOKENS[urlsplit(server.url).port] = server.token
+        yield server
     finally:
         process.terminate()
         assert "has a bug" not in process.communicate()[1]

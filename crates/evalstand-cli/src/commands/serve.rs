@@ -14,7 +14,7 @@ use crate::web::{self, Guard, History};
 #[derive(Args)]
 #[command(after_help = "Example:\n  evalstand serve --open")]
 pub struct Serve {
-    /// The address to listen on; any other than the default requires a token, which is printed
+    /// The address to listen on; on any, a request needs the token that is printed
     #[arg(long, default_value = "127.0.0.1")]
     host: String,
     /// The port; 0 takes any free one
@@ -40,7 +40,7 @@ impl Serve {
         })?;
         let failed = |error| Error::not_measured(format!("the server failed: {error}"));
         let address = listener.local_addr().map_err(failed)?;
-        let guard = Guard::new(address).map_err(failed)?;
+        let guard = Guard::new(address, &settings.db).map_err(failed)?;
         let url = link(address, guard.token());
         match self.output {
             PlainFormat::Json => {
@@ -48,20 +48,21 @@ impl Serve {
             }
             PlainFormat::Terminal => output::print(|out| writeln!(out, "Serving {url} (Ctrl-C stops)"))?,
         }
-        if guard.token().is_some() {
+        if guard.shared_token().is_some() {
             output::say(&format!(
                 "Listening on {address}, without encryption. Whoever has the token can read every prompt and add labels."
             ));
         }
-        if let Some(error) = self.open.then(|| open::that_detached(&url).err()).flatten() {
+        let open = || open::that_detached(link(address, &guard.ticket()?));
+        if let Some(Err(error)) = self.open.then(open) {
             output::say(&format!("cannot start a browser: {error}; open the address above yourself"));
         }
-        web::serve(listener, History::new(settings, guard.token()), guard).map_err(failed)?;
+        web::serve(listener, History::new(settings, guard.shared_token()), guard).map_err(failed)?;
         Ok(Exit::Passed)
     }
 }
 
-fn link(mut address: SocketAddr, token: Option<&str>) -> String {
+fn link(mut address: SocketAddr, token: &str) -> String {
     if address.ip().is_unspecified() {
         address.set_ip(if address.is_ipv4() {
             Ipv4Addr::LOCALHOST.into()
@@ -69,5 +70,5 @@ fn link(mut address: SocketAddr, token: Option<&str>) -> String {
             std::net::Ipv6Addr::LOCALHOST.into()
         });
     }
-    format!("http://{address}/{}", token.map(|token| format!("?token={token}")).unwrap_or_default())
+    format!("http://{address}/?token={token}")
 }

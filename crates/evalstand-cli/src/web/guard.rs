@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
@@ -10,11 +11,12 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
 
 use super::error::{ApiError, Result};
 use super::page;
-use super::secret::secret;
+use super::secret::{kept_secret, secret};
 
 const HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
@@ -28,51 +30,62 @@ const NOTHING_RUNS: &str = "default-src 'none'; frame-ancestors 'none'";
 
 /// Who may read history and write labels.
 pub struct Guard {
-    /// `None` on 127.0.0.1, which only this machine reaches.
-    token: Option<String>,
+    token: String,
+    /// Stands for the token once, in a browser's command line, which the machine's other users can read.
+    ticket: Mutex<Option<String>>,
+    /// Whether other machines may reach the server.
+    is_shared: bool,
     /// Browsers share cookies between the ports of a host, so the name holds the port.
     cookie: String,
 }
 
 impl Guard {
-    /// The guard of a server that listens on `address`.
-    pub fn new(address: SocketAddr) -> io::Result<Self> {
-        let token = (address.ip() != Ipv4Addr::LOCALHOST).then(secret).transpose()?;
-        Ok(Self { token, cookie: format!("evalstand-{}=", address.port()) })
+    /// The guard of a server that listens on `address`. On 127.0.0.1 its token is kept beside the history at
+    /// `db`, so that open pages and scripts outlast a restart.
+    pub fn new(address: SocketAddr, db: &Path) -> io::Result<Self> {
+        let is_shared = address.ip() != Ipv4Addr::LOCALHOST;
+        let token = if is_shared { secret() } else { kept_secret(&db.with_added_extension("token")) }?;
+        let cookie = format!("evalstand-{}=", address.port());
+        Ok(Self { token, ticket: Mutex::default(), is_shared, cookie })
     }
 
-    /// What every request must carry, if anything.
-    pub fn token(&self) -> Option<&str> {
-        self.token.as_deref()
+    /// What every request must carry.
+    pub fn token(&self) -> &str {
+        &self.token
     }
 
-    fn is_token(&self, given: &str) -> bool {
-        self.token().is_some_and(|token| token.as_bytes().ct_eq(given.trim().as_bytes()).into())
+    /// The token, if it is of use on other machines.
+    pub fn shared_token(&self) -> Option<&str> {
+        self.is_shared.then_some(&self.token)
+    }
+
+    /// What one link may carry in place of the token.
+    pub fn ticket(&self) -> io::Result<String> {
+        Ok(self.ticket.lock().insert(secret()?).clone())
     }
 
     fn has_token_in_link(&self, request: &Request) -> bool {
         let pairs = request.uri().query().unwrap_or_default().split('&');
-        pairs.filter_map(|pair| pair.strip_prefix("token=")).any(|given| self.is_token(given))
+        pairs.filter_map(|pair| pair.strip_prefix("token=")).any(|given| {
+            is_same(&self.token, given) || self.ticket.lock().take_if(|it| is_same(it, given)).is_some()
+        })
     }
 
-    fn admit(&self, request: &Request) -> Result<()> {
+    fn admit(&self, request: &Request, has_token_in_link: bool) -> Result<()> {
         let forbidden = |message: &str| Err(ApiError(StatusCode::FORBIDDEN, message.into()));
         let host = text_of(request, header::HOST).unwrap_or_default();
-        if self.token.is_some() {
-            // Whatever name leads here, a site that points its own name at us has no token.
-            let cookies = text_of(request, header::COOKIE).unwrap_or_default().split(';');
-            let cookies = cookies.filter_map(|pair| pair.trim().strip_prefix(&self.cookie));
-            let bearer =
-                text_of(request, header::AUTHORIZATION).and_then(|text| text.strip_prefix("Bearer "));
-            if !self.has_token_in_link(request) && !cookies.chain(bearer).any(|given| self.is_token(given)) {
-                let message = "this server needs its token, which is new at each start; open the link that \
-                               `evalstand serve` printed, or ask for one from Share on its pages";
-                return Err(ApiError(StatusCode::UNAUTHORIZED, message.into()));
-            }
-        } else if !is_local(host) {
+        if !self.is_shared && !is_local(host) {
             return forbidden(
                 "this server answers only to 127.0.0.1 and localhost; share it with `evalstand serve --host`",
             );
+        }
+        let cookies = text_of(request, header::COOKIE).unwrap_or_default().split(';');
+        let cookies = cookies.filter_map(|pair| pair.trim().strip_prefix(&self.cookie));
+        let bearer = text_of(request, header::AUTHORIZATION).and_then(|text| text.strip_prefix("Bearer "));
+        if !has_token_in_link && !cookies.chain(bearer).any(|given| is_same(&self.token, given)) {
+            let message = "this server needs its token; open the link that `evalstand serve` printed, or ask \
+                           for one from Share on its pages";
+            return Err(ApiError(StatusCode::UNAUTHORIZED, message.into()));
         }
         let is_ours =
             |origin: &str| origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host));
@@ -83,6 +96,10 @@ impl Guard {
         }
         Ok(())
     }
+}
+
+fn is_same(secret: &str, given: &str) -> bool {
+    secret.as_bytes().ct_eq(given.trim().as_bytes()).into()
 }
 
 /// A header that is not text reads as empty, so it is never taken for absent.
@@ -99,9 +116,9 @@ fn is_local(host: &str) -> bool {
 }
 
 pub(super) async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let cookie = guard.token().filter(|_| guard.has_token_in_link(&request));
+    let cookie = guard.has_token_in_link(&request).then(|| guard.token());
     let cookie = cookie.map(|token| format!("{}{token}; HttpOnly; SameSite=Lax; Path=/", guard.cookie));
-    let mut response = match guard.admit(&request) {
+    let mut response = match guard.admit(&request, cookie.is_some()) {
         Ok(()) => next.run(request).await,
         Err(refusal) if request.uri().path().starts_with("/api/") => refusal.into_response(),
         Err(refusal) => page::refusal(refusal).into_response(),
