@@ -102,7 +102,7 @@ def test_crashes_hangs_and_unpicklable_values_cost_only_their_results(project):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize("ending", [None, "SIGINT", "SIGKILL"])
-def test_a_local_cluster_listens_only_on_loopback_and_leaves_no_process(project, ending):
+def test_a_local_cluster_takes_no_work_from_a_port_and_leaves_no_process(project, ending):
     project.eval("""
         import os, time
 
@@ -114,11 +114,15 @@ def test_a_local_cluster_listens_only_on_loopback_and_leaves_no_process(project,
 
         evaluate(name="e", cases=[Case(f"c{n}", n, n) for n in range(2)], task=task, scorers=[exact])
     """)
-    running = project.start("run", *LOCAL)
+    running = project.start("run", "-q", *LOCAL)
     wait_until(lambda: len(list(project.path.glob("began*"))) == 2)
     family = psutil.Process(running.pid).children(recursive=True)
     hosts = {it.laddr.ip for process in family for it in process.net_connections()}
     assert (hosts, len(family)) == ({"127.0.0.1"}, 3)
+    for port in {it.laddr.port for one in family for it in one.net_connections() if it.status == "LISTEN"}:
+        with socket.create_connection(("127.0.0.1", port), timeout=20) as connection:
+            connection.sendall(b"GET / HTTP/1.0\r\n\r\n")
+            assert connection.recv(12) == b"HTTP/1.1 404"
     running.send_signal(getattr(signal, ending)) if ending else project.write("go", "")
     _, err = running.communicate(timeout=30)
     assert (running.returncode, err) == ({None: 0, "SIGINT": 130, "SIGKILL": -9}[ending], "")
@@ -138,3 +142,13 @@ def test_a_missing_dask_a_bad_address_and_a_silent_scheduler_are_refused(project
         done = project.run("--dask", f"tcp://127.0.0.1:{unanswered.getsockname()[1]}")
     assert done.code == 4 and "no scheduler answers" in done.err and "Traceback" not in done.err, done
     assert project.history() == []
+
+
+@pytest.mark.parametrize(("work", "unseen"), [("os.system('exit 0')", 2), ("0", 0)])
+def test_a_task_that_starts_a_program_on_a_worker_has_an_unknown_cost(project, work, unseen):
+    project.eval(f"""
+        import os
+        evaluate(name="e", cases=[Case(f"c{{n}}", n, 0) for n in range(2)], task=lambda n: {work},
+                 scorers=[exact])
+    """)
+    assert project.run(*LOCAL).run["usage"].get("unseen_tasks", 0) == unseen

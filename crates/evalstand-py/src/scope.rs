@@ -20,6 +20,11 @@ impl Scope {
         self.0.is_open()
     }
 
+    /// For code in another process, where no `ReachHook` has this scope.
+    fn note_reaching_out(&self, deed: String) {
+        self.0.note_reaching_out(|| deed);
+    }
+
     #[staticmethod]
     fn check_kind(kind: &Any) -> PyResult<()> {
         kind_of(kind).map(drop)

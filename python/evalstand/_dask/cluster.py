@@ -17,6 +17,7 @@ from typing import Any
 
 import dask.config
 import distributed
+from distributed.comm import inproc
 
 from evalstand import _native
 from evalstand._dask import project, relay
@@ -24,6 +25,7 @@ from evalstand._dask.errand import Errand
 from evalstand._dask.project import Place
 
 _LOOPBACK = "127.0.0.1"
+_NO_DASHBOARD = {"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
 _CONNECT_SECONDS = 10
 _LONGEST_WITHOUT_WORKERS = 60
 _CENSUS_GAP = 0.25
@@ -32,6 +34,13 @@ _CENSUS_GAP = 0.25
 def _for_no_result(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     """Calls `function` so that a connection to the cluster is not taken for a task's call to a server."""
     return contextvars.Context().run(function, *arguments, **keywords)
+
+
+class _Worker(distributed.Worker):
+    """A local cluster would have its HTTP port listen on every address."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **{**keywords, **_NO_DASHBOARD})
 
 
 class Cluster:
@@ -84,16 +93,19 @@ class Cluster:
         """One worker is enough, since each of its threads has a process of its own."""
         # Dask opens HTTP ports even with no dashboard. They then serve nothing.
         routes: dict[str, Any] = {f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}
+        # Dask would look up the route to a public address, only to name the ends of its queues.
+        inproc.global_manager._ip = _LOOPBACK
         folder = self._closing.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         with dask.config.set({**routes, "temporary-directory": folder}):
             cluster = distributed.LocalCluster(
                 n_workers=1,
                 threads_per_worker=processes,
                 processes=False,
-                protocol="tcp://",
-                host=_LOOPBACK,
+                # A scheduler runs the code of whoever connects, so it gets no port.
+                protocol="inproc://",
+                worker_class=_Worker,
                 dashboard_address=None,
-                scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
+                scheduler_kwargs=dict(_NO_DASHBOARD),
                 memory_limit=0,
                 silence_logs=logging.CRITICAL,
             )

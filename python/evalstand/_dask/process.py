@@ -6,12 +6,13 @@ import contextvars
 import functools
 import os
 import pickle
+import sys
 import threading
 import time
 import types
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import cloudpickle
 
@@ -24,6 +25,12 @@ from evalstand._scope import CURRENT, HOOKS
 from evalstand._worker import give_up_standard_streams
 
 _EXIT_SECONDS = 2
+_DEEDS = {
+    **dict.fromkeys(("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn"), "started a program"),
+    **dict.fromkeys(("socket.getaddrinfo", "http.client.send"), "called a server"),
+    "os.fork": "forked",
+}
+"""By their audit events, the ways in which a task may call a model unseen."""
 
 
 def main() -> None:
@@ -37,6 +44,12 @@ def main() -> None:
     threading.Thread(target=_read, args=(incoming, calls, driver), daemon=True).start()
     HOOKS.install(types.SimpleNamespace(**settings))  # type: ignore[arg-type]
     driver.install(is_cache_only=settings["is_cache_only"])
+
+    def note(event: str, _: Any) -> None:
+        if event in _DEEDS and isinstance(scope := cast("Any", CURRENT.get()), Scope):
+            driver.tell("method", scope.number, "note_reaching_out", _DEEDS[event])
+
+    sys.addaudithook(note)
     caller = _Caller(root, driver, send)
     while (call := calls.get()) is not None:
         send(caller.answer(*pickle.loads(call)))
