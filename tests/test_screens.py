@@ -249,3 +249,14 @@ def test_the_live_view_shows_a_judges_standing(project, provider):
         terminal.wait("1/2", *means)
         terminal.press("C-c")
         assert terminal.wait_for_exit() == 130
+
+
+def test_a_key_that_a_subprocess_prints_is_not_drawn(project):
+    project.write(".env", "SHOP_TOKEN=hunter2hunter2")
+    project.eval("""
+        import os
+        evaluate(name="a", cases=[Case("one", 1, 0)], task=lambda n: os.system("echo got $SHOP_TOKEN"),
+                 scorers=[exact])
+    """)
+    with Terminal(project, "run") as terminal:
+        terminal.wait("got [redacted]")

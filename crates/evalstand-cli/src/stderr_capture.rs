@@ -3,11 +3,12 @@
 
 use std::io::{self, PipeWriter, Read, Write};
 use std::process::Stdio;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::Duration;
 
+use evalstand_llm::{Env, Redactor};
 use parking_lot::Mutex;
 
 /// How long the last text may take. A process that a task left behind can hold the pipe for ever.
@@ -16,6 +17,7 @@ const DRAIN_LIMIT: Duration = Duration::from_millis(100);
 type Taker = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
 static DIVERSION: Mutex<Option<(Taker, PipeWriter)>> = Mutex::new(None);
+static REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(Env::default()));
 
 /// Gives the text to `take` for as long as the returned value lives.
 pub fn divert(take: impl Fn(&[u8]) + Send + Sync + 'static) -> io::Result<Diverted> {
@@ -25,7 +27,11 @@ pub fn divert(take: impl Fn(&[u8]) + Send + Sync + 'static) -> io::Result<Divert
     thread::spawn(move || {
         let mut buffer = vec![0; 1 << 16];
         while let Ok(length @ 1..) = reader.read(&mut buffer) {
-            take(&buffer[..length]);
+            // What a subprocess writes has been through no event, and so through no redaction.
+            let given = String::from_utf8_lossy(&buffer[..length]);
+            let mut text = given.to_string();
+            REDACTOR.scrub_diagnostic(&mut text);
+            take(if text == given { &buffer[..length] } else { text.as_bytes() });
         }
         reading.send(())
     });
@@ -47,9 +53,10 @@ pub fn end() {
     DIVERSION.lock().take();
 }
 
-/// The standard error of a child.
-pub fn for_child() -> Stdio {
+/// The standard error of a child that is given the variables of `dotenv`.
+pub fn for_child(dotenv: &[(String, String)]) -> Stdio {
     let writer = DIVERSION.lock().as_ref().and_then(|(_, writer)| writer.try_clone().ok());
+    dotenv.iter().filter(|_| writer.is_some()).for_each(|(name, value)| REDACTOR.learn_variable(name, value));
     writer.map_or_else(Stdio::inherit, Stdio::from)
 }
 

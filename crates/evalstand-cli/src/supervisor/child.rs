@@ -64,7 +64,7 @@ impl Child {
         command
             .args(interpreter.arguments)
             .envs(settings.dotenv.iter().cloned())
-            .stderr(crate::stderr_capture::for_child())
+            .stderr(crate::stderr_capture::for_child(&settings.dotenv))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
         if !settings.pdb {
