@@ -267,3 +267,33 @@ def test_a_case_that_starts_to_be_skipped_is_lost_coverage(project):
     assert project.run("--baseline", "b.json").code == 0
     done = project.run("--baseline", "b.json", env={"EVERY": "4"})
     assert done.code == 2 and "2 of 4 baseline cases" in done.out, done
+
+
+def test_an_edit_to_a_cases_function_is_lost_coverage_and_a_comment_is_not(project):
+    def run_with(test, word):
+        project.eval(f"""
+            def has(word):
+                def found(output):
+                    return {test}
+                return found
+            evaluate(name="a", task=str, cases=[Case("a", "x y", scorers=[not_(has({word!r}))])])
+        """)
+        return project.run("--baseline", "b.json").code
+
+    run_with("word in output", "z")
+    assert project.evalstand("baseline", "save", "--to", "b.json").code == 0
+    assert run_with("(word  in output)  # anywhere", "z") == 0
+    assert [run_with("word == output", "z"), run_with("word in output", "q")] == [2, 2]
+
+
+def test_an_edit_to_a_cases_function_is_seen_in_typescript_too(node):
+    def run_with(test):
+        node.eval(f"""
+            const scorers = [({{ output }}) => {test}];
+            evaluate({{ name: "a", cases: [{{ id: "a", input: "x", scorers }}], task: (it) => it }});
+        """)
+        return node.run("--baseline", "b.json").code
+
+    run_with("output === 'x'")
+    assert node.evalstand("baseline", "save", "--to", "b.json").code == 0
+    assert [run_with("output  ===  'x'"), run_with("true")] == [0, 2]

@@ -175,7 +175,7 @@ PROGRAM = "subprocess.run([sys.executable, '-c', ''])"
     ],
 )
 def test_a_task_that_reaches_out_and_shows_no_call_has_an_unknown_cost(project, provider, work, is_unseen):
-    work = work.format(url=provider.env["ANTHROPIC_BASE_URL"])
+    work = work.format(url=provider.env["ANTHROPIC_BASE_URL"].replace("127.0.0.1", "localhost"))
     code = f"def task(text):\n    try:\n        {work}\n    except OSError:\n        pass\n    return 'Paris'"
     declare(project, code, 2, "gate=Gate(max_cost=1)", scorers="lambda output: ask() == output")
     done = project.run("--budget", "1")
@@ -194,3 +194,37 @@ def test_a_yaml_command_that_shows_no_call_is_not_taken_to_be_free(project):
     done = project.run("--cache", "only")
     assert (done.code, "--cache only cannot hold" in " ".join(done.json["notes"])) == (2, True), done
     assert "may have called a model unseen" in str(project.results()[0]["scores"])
+
+
+@pytest.mark.parametrize(
+    ("place", "work", "is_unknown"),
+    [
+        ("task", "post('/images/generations')", True),
+        ("task", "post('/responses', background=True)", True),
+        ("scorer", "post('/audio/speech')", True),
+        ("import", "post('/audio/speech')", True),
+        ("task", "post('/messages/count_tokens')", False),
+        ("task", "with trace('speak', cost_usd=0.01): post('/audio/speech')", False),
+    ],
+)
+def test_a_request_to_a_provider_that_has_no_price_is_not_taken_to_be_free(
+    project, provider, place, work, is_unknown
+):
+    provider.answer = lambda request: Reply(body=b"{}") if "input" in request.body else "Paris"
+    project.eval(f"""
+        import json, os, urllib.request
+        from evalstand import llm
+        def post(path, **more):
+            body = json.dumps({{"model": "gpt-6-luna", "input": "hi", **more}})
+            urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + path, body.encode()).read()
+        def at(place):
+            if place == {place!r}:
+                {work}
+        at("import")
+        evaluate(name="a", cases=[Case("one", "hi")], scorers=[lambda output: at("scorer") or True],
+                 task=lambda text: at("task") or llm.call("gpt-6-luna", text).text,
+                 gate=Gate(max_cost=1) if "GATE" in os.environ else None)
+    """)
+    for done in project.run(env={"GATE": "1"}), project.run("--budget", "1"):
+        assert done.code == (2 if is_unknown else 0), done
+    assert ("the budget cannot be held" in done.out) == is_unknown, done

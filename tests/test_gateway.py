@@ -247,3 +247,9 @@ def test_a_signed_request_is_valid_at_the_server_and_never_under_another_identit
     assert_signed_for(provider, sent)
     assert calls_of(result)[0]["output"] == "Paris"
     assert re.search("other credentials.*AWS_ACCESS_KEY_ID", result["printed"])
+
+
+def test_a_programs_request_for_an_image_keeps_a_budget_from_passing(project, provider):
+    command(project, "send(BASE.path + '/images/generations').read()")
+    done = project.run("--budget", "1")
+    assert done.code == 2 and "the budget cannot be held" in done.out, done

@@ -499,3 +499,72 @@ def test_a_submodule_is_the_one_that_the_commit_names(project, tmp_path_factory)
     assert_regression(project.run(*GIT))
     project.git("submodule", "update", "-q")
     assert project.run(*GIT).code == 0
+
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and inotify")
+
+
+@linux
+@pytest.mark.parametrize("way", ["argument", "PYTHONPATH", "installed", None])
+def test_a_service_of_the_project_is_no_model_wherever_it_was_started(project, tmp_path_factory, way):
+    folder, python = tmp_path_factory.mktemp("service"), sys.executable
+    script = project.write("serve.py", WRAPPER)
+    project.write("app.py", GOOD)
+    yaml(project, "{model: gpt-6-luna, prompt: '{{ input }}'}")
+    commit(project)
+    project.write("app.py", BAD)
+    if way != "argument":
+        script = shutil.copy(script, folder)
+    if way is None:
+        (folder / "app.py").write_text(GOOD)
+    elif way == "installed":
+        project.python("-m", "venv", "--without-pip", folder / "env")
+        (site,), python = folder.glob("env/lib/*/site-packages"), folder / "env/bin/python"
+        (site / "shop.pth").write_text(str(project.path))
+    env = project.env | ({"PYTHONPATH": str(project.path)} if way == "PYTHONPATH" else {})
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([python, script], cwd=folder, env=env, **pipes) as server:
+        try:
+            url = f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
+            done = project.run(*GIT, env={"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "none"})
+        finally:
+            server.kill()
+    if way is None:
+        assert done.code == 0, done
+    else:
+        refused(done)
+
+
+@linux
+@pytest.mark.parametrize("folder", ["$SHOP", ".."])
+def test_a_program_in_any_language_may_not_read_a_changed_file_of_the_tree(project, folder):
+    project.write("evals/bot.sh", f'n=$(cat); . "{folder}/answer"')
+    project.write("answer", "echo $((n * 2))")
+    yaml(project, "{command: [sh, bot.sh]}")
+    commit(project)
+    project.write("answer", "echo $((n % 2 ? -1 : n * 2))")
+    done = project.run(*GIT, env={"SHOP": str(project.path)})
+    assert_regression(done) if folder == ".." else assert_not_measured(done, "the present answer was read")
+
+
+PATCH = "import app\napp.FACTOR = 2"
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "cause"),
+    [
+        ("conftest.py", PATCH, None),
+        ("tests/conftest.py", PATCH, "tests/conftest.py"),
+        ("conftest.py", "def pytest_configure():\n    import app\n    app.FACTOR = 2", "`pytest_configure`"),
+        ("conftest.py", "pytest_plugins = ['patches']", "patches.py"),
+    ],
+)
+def test_a_patch_on_import_reaches_the_commit_or_stops_the_run(project, file, text, cause):
+    project.write("patches.py", PATCH)
+    project.write(file, text)
+    project.write("app.py", "FACTOR = 3\nanswer = lambda n: n * FACTOR")
+    project.eval(EVAL)
+    commit(project)
+    project.write("app.py", "FACTOR = 3\nanswer = lambda n: n * FACTOR * (n % 2)")
+    done = project.pytest("-q", "--tb=no", "--eval-baseline", "git:main")
+    assert done.code == (2 if cause else 1) and (cause or "regression") in done.out.lower(), done

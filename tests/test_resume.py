@@ -618,3 +618,51 @@ def test_a_run_that_is_killed_at_random_moments_ends_as_an_undisturbed_one(proje
                 assert any(-1 < moment - at < SLACK for moment in moments), f"{unit} was not in flight"
         repeats += len(repeated)
     print(f"{kills} kills in {rounds} runs; {repeats} tasks were called again")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "name", "is_read"),
+    [
+        ("os.environ['SHOP_PROMPT']", "SHOP_PROMPT", True),
+        ("dict(os.environ)[('shop_' + 'prompt').upper()]", "SHOP_PROMPT", True),
+        ("'yes'", "OPENAI_BASE_URL", True),
+        ("'yes'", "ITERM_SESSION_ID", False),
+        ("os.environ['SHOP_TOKEN']", "SHOP_TOKEN", False),
+    ],
+)
+def test_a_changed_variable_counts_if_the_code_names_it_and_it_is_no_key(project, prompt, name, is_read):
+    write_eval(project, FAILS_AT_TWO + EVALUATE + f"    PROMPT = {prompt}")
+    project.run(env={name: "http://127.0.0.1:1/first"})
+    project.write("mended", "")
+    done = project.run("--resume", env={name: "http://127.0.0.1:1/second"})
+    assert (done.code, calls(project).total()) == (0, 16 if is_read else 9), done
+    assert (f"{name} has changed" in done.out) == is_read
+
+
+@pytest.mark.parametrize("change", [None, "upgrade", "reinstall"])
+def test_a_changed_package_has_every_result_made_again(project, tmp_path_factory, change):
+    site = tmp_path_factory.mktemp("env") / "site-packages"
+    (facts := site / "shop-1.dist-info").mkdir(parents=True)
+    for file in site / "shop.py", facts / "RECORD", facts / "direct_url.json":
+        file.write_text("1")
+    project.env["PYTHONPATH"] = str(site)
+    write_eval(project, "    import shop" + FAILS_AT_TWO + EVALUATE)
+    project.run()
+    project.write("mended", "")
+    if change == "upgrade":
+        facts.rename(site / "shop-2.dist-info")
+    elif change:
+        (facts / "RECORD").write_text("2")
+    assert (project.run("--resume").code, calls(project).total()) == (0, 16 if change else 9)
+
+
+def test_a_changed_package_of_node_has_every_result_made_again(node):
+    node.eval("""
+        const task = (id: string) => (id === "a" ? id : JSON.parse("{"));
+        evaluate({ name: "a", cases: named("a", "b"), task, scorers: [s.exact] });
+    """)
+    node.write("node_modules/.package-lock.json", "1")
+    node.run()
+    assert node.run("--resume").json["notes"] == []
+    node.write("node_modules/.package-lock.json", "2")
+    assert ".package-lock.json has changed" in node.run("--resume").out

@@ -246,7 +246,6 @@ def test_shards_of_a_dirty_tree_merge_only_if_its_files_were_the_same(project, f
 def test_shards_from_outside_git_merge_in_a_checkout_with_a_note(project):
     declare(project)
     files = shards(project, 2)
-    assert '"changes"' not in (project.path / files[0]).read_text()
     project.git("init")
     project.git("commit", "--allow-empty", "-m", "first")
     merged = merge(project, *files)
@@ -312,3 +311,22 @@ def test_the_html_report_of_a_shard_claims_no_pass_even_if_the_shard_is_empty(pr
 
     assert ending("--shard", "1/2") == ending("--shard", "2/2") == {"Measured"}
     assert ending() == {"Passed"}
+
+
+def test_outside_git_shards_must_be_of_the_same_files_and_of_the_present_code(project):
+    text = """
+        evaluate(name="a", cases=[Case(f"c{n}", n, "one") for n in range(30)], scorers=[exact],
+                 task=lambda n: open("prompt.txt").read().strip())
+    """
+    project.eval(text)
+    project.write("prompt.txt", "one")
+    files = shards(project, 2)
+    assert merge(project, *files).code == 0
+    project.eval(text.replace("strip", "upper"))
+    stale = merge(project, *files)
+    assert stale.code == 4 and "a_eval.py has changed since" in stale.err, stale
+    project.eval(text)
+    project.write("prompt.txt", "one ")
+    project.run("--shard", "2/2")
+    mixed = merge(project, *files)
+    assert mixed.code == 4 and "different contents of prompt.txt" in mixed.err, mixed

@@ -28,8 +28,11 @@ def shown(path: str) -> str:
 
 def is_own(function: object) -> bool:
     """Whether `function` is the user's, and no library's."""
-    file = getattr(getattr(function, "__code__", None), "co_filename", _OURS)
-    return not file.startswith((_OURS, *_LIBRARIES))
+    return is_own_file(getattr(getattr(function, "__code__", None), "co_filename", None))
+
+
+def is_own_file(file: str | None) -> bool:
+    return file is not None and not file.startswith((_OURS, *_LIBRARIES))
 
 
 def headline(error: BaseException) -> str:

@@ -71,7 +71,7 @@ class Importer:
 
     def evals_in(self, file: str) -> list[Eval]:
         """Imports `file`, after each `conftest.py` above it, as pytest would."""
-        for folder in reversed(self._ancestors(os.path.dirname(file))):
+        for folder in reversed(self.ancestors(os.path.dirname(file))):
             conftest = os.path.join(folder, "conftest.py")
             if conftest not in self._conftests:
                 self._conftests[conftest] = None
@@ -117,7 +117,7 @@ class Importer:
         if folder == self._folder:
             return
         above_packages, packages = _package_of(folder)
-        projects = [it for it in self._ancestors(folder) if self._is_project(it)]
+        projects = [it for it in self.ancestors(folder) if self._is_project(it)]
         first = list(dict.fromkeys([above_packages, *projects, self._working_folder, self._root]))
         # A package's own folder goes last, or its `types.py` would stand in for Python's.
         last = [it for it in first if _package_of(it)[1]] + ([folder] if packages else [])
@@ -130,7 +130,7 @@ class Importer:
         self._homes.update(first + last)
         self._folder = folder
 
-    def _ancestors(self, folder: str) -> list[str]:
+    def ancestors(self, folder: str) -> list[str]:
         """`folder` and those above it, up to the project's root."""
         folders = [folder]
         while folders[-1].startswith(os.path.join(self._root, "")) and folders[-1] != self._root:

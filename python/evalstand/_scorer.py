@@ -125,12 +125,19 @@ def plan(function: Any) -> Planned:
 
 
 def written(scorer: Any) -> Any:
-    """One of a case's scorers as YAML would list it. A function has only its name to be known by."""
+    """One of a case's scorers as YAML would list it. A function is known by its name and its code."""
     if isinstance(scorer, _native.Builtin):
         return scorer._written()
     if isinstance(scorer, required):
         return {"required": {"scorer": written(scorer.scorer), "threshold": scorer.threshold}}
-    return {"$type": "function", "$repr": name_of(scorer)} if callable(scorer) else scorer
+    if not callable(scorer):
+        return scorer
+    from evalstand._source import digest
+
+    inner = scorer
+    while isinstance(inner, (required, _Negated, _PerTurn)):
+        inner = inner.scorer
+    return {"$type": "function", "$repr": name_of(scorer), "code": digest(inner)}
 
 
 def of_case(at: int) -> Callable[[Any, Case], Any]:

@@ -171,6 +171,8 @@ pub struct ScorerDeclaration {
     pub name: String,
     /// Set if it is one of ours. Otherwise it is the user's code.
     pub settings: Option<Object>,
+    /// The text of the user's function.
+    pub code: Option<String>,
     /// Innermost first.
     pub wrappers: Vec<WrapperDeclaration>,
 }

@@ -141,6 +141,10 @@ impl Span {
     #[doc(hidden)]
     pub const UNSEEN: &str = "may have called a model unseen";
 
+    /// The name of the mark that hides a cost, but no step.
+    #[doc(hidden)]
+    pub const UNPRICED: &str = "sent a provider a request with no known price, as for an image or for speech";
+
     /// The mark of a trace that is missing or incomplete. `what` goes on from "the task", as in "sent no
     /// spans". Its cost and tokens are then lower bounds, as those of any task that may have called unseen.
     #[doc(hidden)]

@@ -12,7 +12,24 @@ use crate::providers::key_variables;
 use crate::purpose::Purpose;
 use crate::reply::CallInfo;
 use crate::secrets::names_a_secret;
+use crate::upstream::is_of_provider;
 use crate::wire::{FORMATS, Format, Sent};
+
+/// The last words of the paths at which a POST costs nothing.
+const FREE: &[&str] = &[
+    "cancel",
+    "conversations",
+    "count-tokens",
+    "countTokens",
+    "count_tokens",
+    "files",
+    "ingest",
+    "input_tokens",
+    "moderations",
+    "pull",
+    "show",
+    "tokenize",
+];
 
 /// What to do with a request that an SDK is about to send.
 #[derive(Debug)]
@@ -83,6 +100,23 @@ impl Client {
         purpose: &Purpose,
     ) -> Intercept {
         self.examine(url, headers, body, purpose).unwrap_or(Intercept::Pass)
+    }
+
+    /// Whether a provider may bill a POST that is no model call to us, such as one for an image or for speech.
+    pub fn may_be_billed(&self, url: &str, user_agent: &str) -> bool {
+        Url::parse(url).is_ok_and(|url| {
+            let last = url.path().trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
+            !FREE.contains(&last) && (is_from_sdk(user_agent) || is_of_provider(&url, &self.0.options.env))
+        })
+    }
+
+    /// Ends a budget, since such a request was sent and nobody recorded its cost.
+    pub fn charge_unpriced(&self) {
+        self.0.budget.lose_count(
+            "a request to a provider has no known price, as one for an image or for speech has none, so the budget \
+             cannot be held. Record its cost with `trace(name, cost_usd=...)`, or run without --budget."
+                .into(),
+        );
     }
 
     /// The error of `--cache only` for an SDK's request that is no model call, and so is never cached.

@@ -1,13 +1,15 @@
 //! [`FilesUsed`]: the files that some code has read or written, by which to tell whether it would do the same again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::Path;
 
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 /// A larger file counts by its size and the time of its last change.
 const MOST_BYTES: u64 = 64 << 20;
+/// A larger file is data, and names no variable.
+const MOST_CODE_BYTES: u64 = 1 << 20;
 
 /// By its path from the project's root, the hash that each file had when it was read. One that was written has none.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,6 +31,24 @@ impl FilesUsed {
             |(path, hash): &(&String, &Option<u64>)| hash.is_some_and(|it| it != hash_of(&root.join(path)));
         self.0.iter().find(has_changed).map(|(path, _)| path.as_str())
     }
+
+    /// One of `variables` that a file which was read names. Python's classes of settings build `APP_MODEL` from
+    /// `app_` and `model`, so in Python its words count apart, in any case.
+    pub fn first_named<'a>(&self, root: &Path, variables: &[&'a str]) -> Option<&'a str> {
+        let read = self.0.iter().filter(|(_, hash)| hash.is_some() && !variables.is_empty());
+        let is_code =
+            |file: &Path| fs::metadata(file).is_ok_and(|it| it.is_file() && it.len() <= MOST_CODE_BYTES);
+        read.map(|(path, _)| root.join(path)).filter(|it| is_code(it)).find_map(|file| {
+            let is_python = file.extension().is_some_and(|it| it == "py");
+            let words = |text: &str| -> HashSet<String> {
+                let words = text.split(|it: char| !it.is_alphanumeric() && (is_python || it != '_'));
+                let words = words.filter(|it| !it.trim_matches('_').is_empty());
+                words.map(|it| if is_python { it.to_lowercase() } else { it.into() }).collect()
+            };
+            let known = words(&fs::read_to_string(&file).ok()?);
+            variables.iter().copied().find(|name| !words(name).is_empty() && words(name).is_subset(&known))
+        })
+    }
 }
 
 /// The hash of a whole file, or of the names in a folder. It is 0 for what is missing, empty or neither, such as a pipe.
@@ -36,7 +56,7 @@ pub fn hash_of(file: &Path) -> u64 {
     if let Ok(entries) = fs::read_dir(file) {
         let names = entries.flatten().map(|entry| entry.file_name().into_encoded_bytes());
         let shown = names.filter(|name| !name.starts_with(b".") && name != b"__pycache__");
-        return shown.map(|name| xxh3_64(&name)).fold(0, u64::wrapping_add);
+        return shown.map(|name| xxh3_64_with_seed(&name, build_of(file, &name))).fold(0, u64::wrapping_add);
     }
     match fs::metadata(file).ok().filter(|it| it.is_file() && it.len() > 0) {
         Some(large) if large.len() > MOST_BYTES => {
@@ -45,6 +65,12 @@ pub fn hash_of(file: &Path) -> u64 {
         Some(_) => fs::read(file).map_or(0, |bytes| xxh3_64(&bytes)),
         None => 0,
     }
+}
+
+/// The name of a Python package's `.dist-info` holds its version, which one from a folder or from git keeps as it changes.
+fn build_of(folder: &Path, name: &[u8]) -> u64 {
+    let facts = str::from_utf8(name).ok().filter(|it| it.ends_with(".dist-info")).map(|it| folder.join(it));
+    facts.filter(|it| it.join("direct_url.json").exists()).map_or(0, |it| hash_of(&it.join("RECORD")))
 }
 
 #[cfg(test)]

@@ -41,14 +41,20 @@ impl FileHook {
             _ => return Ok(()),
         };
         let file = path::absolute(path.extract::<PathBuf>()?)?;
-        let is_installed = self.installed.iter().any(|folder| file.starts_with(folder))
-            || file.iter().any(|it| it == "site-packages");
+        let packages = file.ancestors().find(|it| it.ends_with("site-packages"));
+        let is_installed = packages.is_some() || self.installed.iter().any(|folder| file.starts_with(folder));
         // An earlier commit must not run an installed copy of the present code.
         let is_passed_over = is_installed && self.runner.settings().at_commit.is_none()
             || file.iter().any(|it| it == "__pycache__");
         // A forked process must not write into its parent's stream.
-        if !is_passed_over && process::id() == self.owner {
-            self.runner.note_file(&file, is_written);
+        if process::id() != self.owner {
+            return Ok(());
+        }
+        match packages {
+            _ if !is_passed_over => self.runner.note_file(&file, is_written),
+            // The folder's list of packages stands for their thousands of files.
+            Some(folder) => self.runner.note_file(folder, false),
+            None => {}
         }
         Ok(())
     }

@@ -183,13 +183,13 @@ impl Session {
         Ok(())
     }
 
-    /// Stops the session if the prepared run at `position`, which has pytest's `fixture`, is set against a commit.
-    fn note_fixture(&self, position: usize, fixture: &str) {
+    /// Stops the session if the prepared run at `position`, is set against a commit, which would lack `what`.
+    fn note_only_in_pytest(&self, position: usize, what: &str) {
         let baseline = self.prepared.lock()[position].0.info.gate.baseline.clone();
         if let Some(commit) = baseline.filter(|it| it.starts_with("git:")) {
             self.runner.stop(Stop::Halted(format!(
-                "{commit:.11}: pytest's fixture `{fixture}` would act only on the present code; use \
-                 `evalstand run`, which has no such fixtures, or compare with a file from `evalstand baseline save`"
+                "{commit:.11}: {what} would act only on the present code; use \
+                 `evalstand run`, which does without it, or compare with a file from `evalstand baseline save`"
             )));
         }
     }

@@ -190,9 +190,22 @@ class Evals:
             self.config.getoption("keyword") or None,
         )
         for position, items in enumerate(self._selected.values()):
-            asked = [name for mark in items[0].iter_markers("usefixtures") for name in mark.args]
-            for name in [*asked, *(it.argname for it in _own_fixtures(items[0]))][:1]:
-                self.session.note_fixture(position, name)
+            if what := next(self._only_in_pytest(items[0]), None):
+                self.session.note_only_in_pytest(position, what)
+
+    def _only_in_pytest(self, item: EvalItem) -> Generator[str]:
+        """What may patch the code of `item` here, and would not under `evalstand run`."""
+        asked = [name for mark in item.iter_markers("usefixtures") for name in mark.args]
+        for name in [*asked, *(it.argname for it in _own_fixtures(item))]:
+            yield f"pytest's fixture `{name}`"
+        folders = self.importer.ancestors(str(item.path.parent))
+        shared = {os.path.realpath(os.path.join(it, "conftest.py")) for it in folders}
+        for added in self.config.pluginmanager.get_plugins():
+            if isinstance(added, type(sys)) and _failure.is_own_file(file := vars(added).get("__file__")):
+                if os.path.realpath(str(file)) not in shared:
+                    yield f"{_failure.shown(str(file))}, which pytest imports,"
+                for hook in self.config.pluginmanager.get_hookcallers(added) or ():
+                    yield f"the hook `{hook.name}`"
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_timeout_set_timer(self, item: pytest.Item, settings: Any) -> bool | None:

@@ -53,7 +53,7 @@ export async function importFile(given: string): Promise<object[]> {
 }
 
 function described(scorers: Case["scorers"]): object[] | undefined {
-  return scorers?.map(describe).map(({ name, settings, wrappers }) => ({ name, settings, wrappers }));
+  return scorers?.map(describe).map(({ call, ...rest }) => ({ ...rest, code: call && String(call) }));
 }
 
 async function listed(source: unknown): Promise<Case[]> {

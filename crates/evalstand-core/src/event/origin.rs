@@ -97,6 +97,8 @@ pub struct RunFingerprint {
     pub cases: u64,
     /// A hash of the environment's variables, which any code may have read.
     pub environment: u64,
+    /// A hash of each variable that is no secret and none of our settings, by its name.
+    pub variables: BTreeMap<String, u64>,
     /// Hashes of what else is known before it begins, by name. Release 0.1 left none, so its runs have always changed.
     pub parts: BTreeMap<String, u64>,
     /// The ids of the commands whose use of files is the run's, if its language reports that.
@@ -116,6 +118,12 @@ pub struct Resumed {
 }
 
 impl RunFingerprint {
+    /// The variables that are not as in `earlier`.
+    pub fn changed_variables<'a>(&'a self, earlier: &'a Self) -> Vec<&'a str> {
+        let (now, then) = (&self.variables, &earlier.variables);
+        now.keys().chain(then.keys()).filter(|it| now.get(*it) != then.get(*it)).map(String::as_str).collect()
+    }
+
     /// What differs from `earlier`, apart from the files that the run used.
     pub fn change_since(&self, earlier: &Self) -> Option<String> {
         let (now, then) = (&self.parts, &earlier.parts);

@@ -2,7 +2,7 @@
 
 use super::settings::not_negative;
 use super::{Nature, Rule, Sample, attempt, verdict};
-use crate::{ModelCall, Score};
+use crate::{ModelCall, Role, Score, Span};
 
 /// Keeps rounding in a sum of prices from tipping it over the limit.
 const ROUNDING_USD: f64 = 1e-12;
@@ -44,6 +44,10 @@ impl Rule for MaxCost {
                 };
                 return Err(format!("not measured: a call to {model} {lack}"));
             }
+            let is_mark = |it: &Span| it.name == Span::UNPRICED && it.role == Role::Task && !it.earlier;
+            if !over && sample.traces.iter().any(is_mark) {
+                return Err(format!("not measured: the task {}", Span::UNPRICED));
+            }
             let bound = if unpriced.is_some() { "at least " } else { "" };
             Ok(verdict(self, over.then(|| format!("cost {bound}${known:.6}, over the limit of ${limit}"))))
         })
@@ -58,9 +62,9 @@ fn price(call: &ModelCall) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Case;
     use crate::scorers::testing::model_call;
     use crate::value::Value;
-    use crate::{Case, Span};
 
     fn costing(cost_usd: Option<f64>) -> Span {
         Span { call: ModelCall { cost_usd, ..model_call().call }, ..Span::default() }
@@ -78,6 +82,13 @@ mod tests {
             (vec![hit], Some(false)),
             (vec![costing(Some(0.1)), costing(None)], None),
             (vec![Span::default(), judge], None),
+            (
+                vec![
+                    costing(Some(0.1)),
+                    Span { name: Span::UNPRICED.into(), unseen: true, ..Span::default() },
+                ],
+                None,
+            ),
         ] {
             let case = Case::default();
             let score = max_cost(0.3).score(&Sample { traces: &traces, ..Sample::new(&Value::Null, &case) });

@@ -143,7 +143,7 @@ impl<'a> Trace<'a> {
     }
 
     fn refuse(&self, spoils: impl Fn(&Span) -> bool) -> Result<(), String> {
-        let mark = self.all.iter().find(|it| spoils(it) && !it.earlier);
+        let mark = self.all.iter().find(|it| spoils(it) && !it.earlier && it.name != Span::UNPRICED);
         mark.map_or(Ok(()), |mark| Err(format!("not measured: the task {}", mark.name)))
     }
 }

@@ -83,7 +83,7 @@ fn is_program(file: &Path) -> bool {
 }
 
 /// `path` from the root of the working tree, unless it is elsewhere, or is of the packages installed there.
-fn in_tree(settings: &Settings, path: &Path) -> Option<PathBuf> {
+pub(super) fn in_tree(settings: &Settings, path: &Path) -> Option<PathBuf> {
     let path = Some(path).filter(|it| it.is_absolute()).map(real)?;
     let is_installed =
         path.ancestors().any(|it| it.ends_with("node_modules") || it.join("pyvenv.cfg").exists());

@@ -61,6 +61,10 @@ async fn forward(gateway: &Gateway, request: Request<Incoming>) -> Result<Respon
         _ if caller.client.cache_mode() == CacheMode::Only => {
             return Err(caller.keep_in(url.as_str(), &headers));
         }
+        None if head.method == hyper::Method::POST => {
+            caller.note_if_billed(url.as_str(), "");
+            None
+        }
         _ => None,
     };
     while let Some(wait) = call.as_mut().map_or(Ok(None), SdkCall::wait)? {

@@ -3,7 +3,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use evalstand_core::Span;
+use evalstand_core::event::OutsideCalls;
+use evalstand_core::{Span, Usage};
 use evalstand_llm::{CacheMode, Error, ErrorKind, Exchange, Intercept, is_from_sdk, recognise};
 use serde_json::json;
 
@@ -55,7 +56,25 @@ impl Caller {
         self.scope.iter().for_each(|scope| scope.note_request(url));
         let is_model_call = recognise(method, url);
         self.scope.iter().filter(|_| !is_model_call).for_each(|scope| scope.note_other_request(url));
-        is_model_call || self.keeps_in(user_agent)
+        let is_watched = is_model_call || self.keeps_in(user_agent);
+        if !is_watched && method.eq_ignore_ascii_case("POST") {
+            self.note_if_billed(url, user_agent);
+        }
+        is_watched
+    }
+
+    /// Keeps a POST that goes out untraced from counting as free.
+    pub(crate) fn note_if_billed(&self, url: &str, user_agent: &str) {
+        if !self.client.may_be_billed(url, user_agent)
+            || self.scope.as_ref().is_some_and(|it| it.note_unpriced())
+        {
+            return;
+        }
+        self.client.charge_unpriced();
+        if let Some(runner) = self.runner.as_ref().filter(|it| it.is_in_own_process()) {
+            let usage = Usage { calls: 1, unpriced_calls: 1, uncounted_calls: 1, ..Usage::default() };
+            runner.count_outside(OutsideCalls { payer: runner.payer(), usage, ..OutsideCalls::default() });
+        }
     }
 
     /// `--cache only` also stops an SDK's requests for images, files and the like.
@@ -90,7 +109,9 @@ impl Caller {
         match self.client.intercept(url, headers, body, &self.purpose) {
             Intercept::Pass => {
                 let agent = headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("user-agent"));
-                if !agent.is_some_and(|(_, agent)| self.keeps_in(agent)) {
+                let agent = agent.map_or("", |(_, agent)| agent);
+                if !self.keeps_in(agent) {
+                    self.note_if_billed(url, agent);
                     return Verdict::Pass;
                 }
                 Verdict::Answer(self.keep_in(url, headers))

@@ -131,13 +131,18 @@ fn wrapper(declared: &WrapperDeclaration) -> Wrapper {
     }
 }
 
-/// One of a case's scorers as YAML would list it. A function has only its name to be known by.
-fn as_data(ScorerDeclaration { name, settings, wrappers }: &ScorerDeclaration) -> Value {
+/// One of a case's scorers as YAML would list it. A function is known by its name and its code.
+fn as_data(ScorerDeclaration { name, settings, code, wrappers }: &ScorerDeclaration) -> Value {
     let shown = |all: &Object| {
         Object::from_iter(all.clone().into_iter().filter(|(key, _)| !OF_CONNECTION.contains(&key.as_str())))
     };
     let inner = match settings.as_ref().map(shown) {
-        None => value::opaque("function", name),
+        None => {
+            let (mut function, code) = (value::opaque("function", name), code.as_deref().unwrap_or_default());
+            let hash = xxhash_rust::xxh3::xxh3_64(String::from_iter(code.split_whitespace()).as_bytes());
+            function["code"] = format!("{hash:016x}").into();
+            function
+        }
         Some(settings) if settings.is_empty() => json!(name),
         Some(settings) => json!({name: settings}),
     };

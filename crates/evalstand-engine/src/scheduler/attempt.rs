@@ -89,6 +89,7 @@ impl Attempt {
             purpose,
             reached_out: OnceLock::new(),
             bypassed: OnceLock::new(),
+            unpriced: Mutex::default(),
             has_unclaimed_calls: false.into(),
             progress,
         });
@@ -137,6 +138,7 @@ impl Attempt {
         if step == Step::Task && progress.talk.is_none() {
             self.mark_if_unseen(result, progress.step_start_ms);
         }
+        self.recording.mark_if_unpriced(result, progress.step_start_ms);
         // Whatever else went wrong, a fixture that has been set up is torn down.
         if let Reply::Fixture(fixture) = &reply {
             progress.fixture = Some(fixture.clone());

@@ -1,12 +1,13 @@
 //! Stops a task of an earlier commit that turns to something which may run the working tree's code.
 
 use std::path::Path;
+use std::sync::Once;
 
 use evalstand_core::Role;
-use evalstand_core::event::Stop;
+use evalstand_core::event::{Event, Stop};
 use evalstand_project::settings::Settings;
 
-use super::Scope;
+use super::{STARTED_A_PROGRAM, Scope};
 use crate::at_commit::{doubt_about_program, doubt_about_script, is_on_this_machine, refusal};
 
 impl Scope {
@@ -36,6 +37,11 @@ impl Scope {
     }
 
     pub(super) fn check_program(&self, program: &str, arguments: &str) {
+        // A process runs one commit.
+        static TOLD: Once = Once::new();
+        if self.is_at_commit() {
+            TOLD.call_once(|| self.runner().emit(Event::Note(STARTED_A_PROGRAM.into())));
+        }
         self.check(|settings| doubt_about_program(settings, program, arguments));
     }
 

@@ -28,6 +28,9 @@ pub(crate) use self::unfinished::Unsent;
 /// How a deed starts that is a call of a server.
 pub const CALLED: &str = "called";
 
+/// The note by which an earlier commit's command tells that reads may go unreported from now on.
+pub const STARTED_A_PROGRAM: &str = "A task has started a program.";
+
 /// What one result keeps of the text that its code prints.
 const PRINTED_LIMIT: usize = 1 << 20;
 /// How much of the end of a streamed reply a viewer is sent.
@@ -155,6 +158,12 @@ impl Scope {
         if self.role == Role::Task && Upstream::is_named_in(arguments, &Env::default()) {
             self.recording.bypassed.get_or_init(|| format!("gave `{name}` a provider's address"));
         }
+    }
+
+    /// Notes that the code sends a provider a request with no known price. False when the result is already final.
+    pub(crate) fn note_unpriced(&self) -> bool {
+        self.recording.unpriced.lock().push(self.role);
+        self.is_open()
     }
 
     pub(crate) fn judge_model(&self) -> &str {

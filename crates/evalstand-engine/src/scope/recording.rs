@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use evalstand_core::event::{Payer, RunKey};
-use evalstand_core::{Case, CaseResult, Score, Span, Unit};
+use evalstand_core::{Case, CaseResult, Role, Score, Span, Unit};
 use evalstand_llm::{KeptReplies, Purpose};
 use evalstand_otel::Reported;
 use foldhash::HashMap;
@@ -49,6 +49,8 @@ pub(crate) struct Recording {
     pub reached_out: OnceLock<String>,
     /// The first program to which its task gave a provider's address, which leads past the gateway.
     pub bypassed: OnceLock<String>,
+    /// Who has sent a provider a request with no known price, since the last step ended.
+    pub unpriced: Mutex<Vec<Role>>,
     /// Whether a model has been called for no result while this one was in the making.
     pub has_unclaimed_calls: AtomicBool,
     pub progress: Mutex<Progress>,
@@ -140,6 +142,28 @@ impl Recording {
     /// How long our own limits had held its calls back by `now`.
     pub fn waited(&self, now: Instant) -> Duration {
         self.purpose.get().map_or(Duration::ZERO, |purpose| purpose.waits.until(now))
+    }
+
+    /// Marks `result` for such requests, unless whoever sent them has recorded a cost of their own.
+    pub fn mark_if_unpriced(&self, result: &mut CaseResult, now_ms: f64) {
+        let senders = std::mem::take(&mut *self.unpriced.lock());
+        let is_recorded = |it: &Span| {
+            !it.earlier
+                && it.call.cost_usd.is_some()
+                && it.call.input_tokens.is_none()
+                && it.error.is_none()
+                && !it.call.cached
+        };
+        let has_recorded = |role: &Role| result.traces.iter().any(|it| it.role == *role && is_recorded(it));
+        let Some(role) = senders.into_iter().find(|role| !has_recorded(role)) else { return };
+        self.context.runner.client().charge_unpriced();
+        if result.traces.iter().any(|it| it.unseen && !it.earlier && !it.reused) {
+            return;
+        }
+        let id = Span::id_of(result.position, result.repeat, result.traces.len());
+        let name = Span::UNPRICED.into();
+        let mark = Span { id, name, role, start_ms: now_ms, duration_ms: Some(0.0), ..Span::default() };
+        result.traces.push(Span { unseen: true, ..mark });
     }
 
     /// Adds the model calls of earlier attempts, once no scorer can take them for this one's.

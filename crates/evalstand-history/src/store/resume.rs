@@ -77,7 +77,8 @@ impl Store {
                 used.add(&path, hash.map(i64::cast_unsigned));
             }
         }
-        Ok(now.change_since(&then).or_else(|| used.changed(root).map(|file| format!("{file} has changed"))))
+        let changed = || used.changed(root).or_else(|| used.first_named(root, &now.changed_variables(&then)));
+        Ok(now.change_since(&then).or_else(|| changed().map(|what| format!("{what} has changed"))))
     }
 
     /// Deletes the model replies that were kept in case `run` is resumed.

@@ -1,7 +1,7 @@
 //! Says what each run is made from, so that a later command can tell whether it has changed.
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -10,15 +10,19 @@ use evalstand_engine::llm::CacheMode;
 use evalstand_engine::plan::RunPlan;
 use evalstand_engine::runner::Runner;
 use evalstand_history::store::{Run, Store};
+use evalstand_llm::base_url_variables;
 use evalstand_project::Checkout;
 use evalstand_project::discover::{is_installed_code, walker};
 use evalstand_project::settings::Settings;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::at_commit::variables_at_start;
 use super::shard::changes;
 
 const MOST_FILES: usize = 1000;
 const MOST_BYTES: u64 = 1 << 20;
+/// Where npm, pnpm and the two Yarns list what they have put in `node_modules`.
+const NODE_LISTS: [&str; 4] = [".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml"];
 
 /// Makes `runs` resumable, as a part of `invocation`.
 pub(super) fn add_fingerprints(runner: &Runner, runs: &mut [RunPlan], invocation: &str, settings: &Settings) {
@@ -28,11 +32,16 @@ pub(super) fn add_fingerprints(runner: &Runner, runs: &mut [RunPlan], invocation
         .fold(0, u64::wrapping_add);
     let root = &settings.root;
     let tracked =
-        LazyCell::new(|| hash(&(Checkout::of(root).commit, changes::of(root).map(|it| it.tracked))));
+        LazyCell::new(|| hash(&(Checkout::of(root).commit, changes::in_git(root).map(|it| it.tracked))));
     // A key can be replaced, as it makes no answer different.
     let is_secret = |value: &String| runner.client().redactor().scrub(value) != *value;
     let dotenv = Vec::from_iter(settings.dotenv.iter().filter(|(_, value)| !is_secret(value)));
-    let mut noted_folders = HashSet::new();
+    let variables = variables_at_start().into_iter().filter_map(|(name, value)| {
+        let name = name.into_string().ok().filter(|it| !it.starts_with("EVALSTAND_"))?;
+        (!is_secret(&value.to_string_lossy().into())).then(|| (name, of_text(&value, 0)))
+    });
+    let variables = BTreeMap::from_iter(variables);
+    let (mut noted_folders, mut noted_files) = (HashSet::new(), HashSet::new());
     for run in runs {
         let sources = &run.eval.tasks[run.task].sources;
         let mut parts = sources.files.clone();
@@ -46,6 +55,13 @@ pub(super) fn add_fingerprints(runner: &Runner, runs: &mut [RunPlan], invocation
         if !dotenv.is_empty() {
             parts.insert(".env".into(), hash(&dotenv));
         }
+        // SDKs read these, though no file of the project names them.
+        parts.extend(base_url_variables().filter_map(|name| Some((name.into(), *variables.get(name)?))));
+        let file = &run.eval.declaration.file;
+        if file.extension().is_some_and(|it| it != "py") && noted_files.insert(file.clone()) {
+            let folders = file.ancestors().map(|it| it.join("node_modules")).filter(|it| it.is_dir());
+            folders.for_each(|it| NODE_LISTS.iter().for_each(|name| runner.note_file(&it.join(name), false)));
+        }
         // Shards that share a folder would take one another's logs for other code.
         if let Some(folder) = run.eval.declaration.file.parent()
             && sources.is_remote
@@ -56,9 +72,16 @@ pub(super) fn add_fingerprints(runner: &Runner, runs: &mut [RunPlan], invocation
         }
         let commands = (sources.is_reported || sources.is_remote).then(|| settings.command.clone());
         let commands = commands.into_iter().collect();
-        let (invocation, cases) = (invocation.into(), run.cases_digest());
-        run.info.fingerprint =
-            Some(RunFingerprint { invocation, cases, environment, parts, commands, resumes: None });
+        let (invocation, cases, variables) = (invocation.into(), run.cases_digest(), variables.clone());
+        run.info.fingerprint = Some(RunFingerprint {
+            invocation,
+            cases,
+            environment,
+            variables,
+            parts,
+            commands,
+            resumes: None,
+        });
     }
 }
 

@@ -22,7 +22,7 @@ use crate::report::Report;
 /// If they are refused, nothing is stored.
 pub fn merge(paths: &[PathBuf], mut settings: Settings) -> Result<Report, StoreError> {
     let commit = Checkout::of(&settings.root).commit;
-    let checked = open_all(paths, commit.as_deref()).and_then(|files| {
+    let checked = open_all(paths, &settings.root, commit.as_deref()).and_then(|files| {
         let gated = gated_runs(&files[0].header.manifest, &mut settings).map_err(|reason| vec![reason])?;
         Ok((files, gated))
     });
@@ -63,7 +63,7 @@ fn refusal(faults: Vec<String>) -> Report {
 }
 
 /// At least one file, in the order of their shards.
-fn open_all(paths: &[PathBuf], commit: Option<&str>) -> Result<Vec<ShardFile>, Vec<String>> {
+fn open_all(paths: &[PathBuf], root: &Path, commit: Option<&str>) -> Result<Vec<ShardFile>, Vec<String>> {
     let (mut files, mut faults) = (Vec::new(), Vec::new());
     for path in paths {
         let found = if path.is_dir() { files_in(path) } else { vec![path.clone()] };
@@ -81,7 +81,7 @@ fn open_all(paths: &[PathBuf], commit: Option<&str>) -> Result<Vec<ShardFile>, V
         faults = if files.is_empty() {
             vec!["name the shards' files".into()]
         } else {
-            fit::faults(&files, commit)
+            fit::faults(&files, root, commit)
         };
     }
     if faults.is_empty() { Ok(files) } else { Err(faults) }

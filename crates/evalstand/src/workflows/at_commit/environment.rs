@@ -22,6 +22,11 @@ pub fn note_start(command: Vec<OsString>) {
     START.get_or_init(|| (command, env::vars_os().collect()));
 }
 
+/// The variables as they were before a user's code could set any.
+pub(in crate::workflows) fn variables_at_start() -> Variables {
+    START.get().map_or_else(|| env::vars_os().collect(), |(_, variables)| variables.clone())
+}
+
 /// The variables that have been set since they were `before`, as by pytest's fixtures.
 pub(super) fn set_since(before: &Variables) -> Variables {
     env::vars_os().filter(|(name, value)| before.get(name) != Some(value)).collect()

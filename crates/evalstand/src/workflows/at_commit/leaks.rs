@@ -40,7 +40,10 @@ impl Leaks {
         let file = real(&commit.root.join(path));
         if let Ok(own) = file.strip_prefix(&commit.root) {
             // Code that misses its data may go on without it, and so make any change look like a gain.
-            let is_left_behind = hash == 0 && hash_of(&commit.tree.join(own)) != 0 && !is_ours(own);
+            let is_left_behind = hash == 0
+                && !self.changed.contains(own)
+                && hash_of(&commit.tree.join(own)) != 0
+                && !is_ours(own);
             let is_submodule = |it: &Path| it != Path::new("") && commit.tree.join(it).join(".git").exists();
             return match is_left_behind && (own.ancestors().any(is_submodule) || commit.is_ignored(own)) {
                 true => Err(format!(

@@ -9,6 +9,7 @@ mod leaks;
 mod node_modules;
 mod python_reads;
 mod side;
+mod tree_reads;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use evalstand_history::baseline::GIT;
 use evalstand_project::Commit;
 
 pub use self::environment::note_start;
+pub(super) use self::environment::variables_at_start;
 pub use self::errand::{Errand, Wanted, perform};
 use self::side::{Checkout, Side};
 

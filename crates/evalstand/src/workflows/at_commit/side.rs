@@ -15,6 +15,7 @@ use evalstand_engine::host::PACKED;
 use evalstand_engine::plan::{Elsewhere, RunPlan};
 use evalstand_engine::process_tree::ProcessTree;
 use evalstand_engine::runner::Runner;
+use evalstand_engine::scope::STARTED_A_PROGRAM;
 use evalstand_history::baseline::GIT;
 use evalstand_project::language::Language;
 use evalstand_project::settings::Settings;
@@ -109,6 +110,8 @@ impl Checkout {
         let mut command = environment::command(&self.commit, &self.files, runner.settings(), &added, &reads)?;
         command.current_dir(&settings.working_folder).env("PWD", &settings.working_folder);
         ProcessTree::prepare(command.arg("at-commit").stdin(Stdio::piped()).stdout(Stdio::piped()));
+        let (in_tree, mut has_programs) =
+            (super::tree_reads::watch(&self.commit.tree, &self.leaks.changed), false);
         let mut child = command.spawn().map_err(failed)?;
         let tree = ProcessTree::of(child.id());
         let files = files.iter().map(|file| self.commit.root.join(file)).collect();
@@ -137,6 +140,7 @@ impl Checkout {
                     Ok(()) => {}
                     leak => break leak,
                 },
+                Ok(Event::Note(note)) if note == STARTED_A_PROGRAM => has_programs = true,
                 Ok(Event::Outside(calls)) => {
                     runner.client().charge(calls.usage.cost_usd.unwrap_or(0.0));
                     hear(Event::Outside(calls));
@@ -150,7 +154,19 @@ impl Checkout {
         let _ = child.wait();
         ending?;
         let check = |file: &String| self.leaks.check(&self.commit, file, hash_of(Path::new(file)));
-        reads.files().map_err(failed)?.iter().try_for_each(check)
+        reads.files().map_err(failed)?.iter().try_for_each(check)?;
+        if !has_programs {
+            return Ok(());
+        }
+        let unwatched = |error| format!("cannot watch the working tree: {error}; raise fs.inotify's limits");
+        in_tree.map_err(unwatched)?().map_or(Ok(()), |file| {
+            Err(format!(
+                "the present {} was read while its task ran a program, which may thus have run the present code. \
+                 If you or your editor read it, run again; otherwise look for an absolute path, or compare with a \
+                 file from `evalstand baseline save`",
+                file.display()
+            ))
+        })
     }
 }
 

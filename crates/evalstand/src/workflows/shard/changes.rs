@@ -15,8 +15,17 @@ const MOST_BYTES: u64 = 10_000_000;
 /// How many files count in each folder that git does not track.
 const MOST_FILES: usize = 2_000;
 
-/// The changes in the checkout at `root`. Outside git they are unknown.
-pub(crate) fn of(root: &Path) -> Option<Changes> {
+/// The changes in the project at `root`. Outside git, every file is untracked.
+pub(super) fn of(root: &Path) -> Changes {
+    in_git(root).unwrap_or_else(|| {
+        let paths = files_in(root).into_iter().filter(|path| !file::is_shard(path));
+        let untracked = paths.map(|path| (project::relative(&path, root), hash(&path))).collect();
+        Changes { untracked, ..Changes::default() }
+    })
+}
+
+/// The changes in the checkout at `root`, if that is one.
+pub(crate) fn in_git(root: &Path) -> Option<Changes> {
     let mut changes = Changes::default();
     let status =
         project::git_status(root, &["--porcelain", "-z", "--no-renames", "--untracked-files=normal"])?;
@@ -44,7 +53,7 @@ fn files_in(folder: &Path) -> Vec<std::path::PathBuf> {
 }
 
 /// `None` for a file that is gone or cannot be read.
-fn hash(file: &Path) -> Option<u64> {
+pub(super) fn hash(file: &Path) -> Option<u64> {
     let size = fs::metadata(file).ok().filter(fs::Metadata::is_file)?.len();
     if size > MOST_BYTES { Some(size) } else { fs::read(file).ok().map(|bytes| xxh3_64(&bytes)) }
 }

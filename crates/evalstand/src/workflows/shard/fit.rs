@@ -1,5 +1,7 @@
 //! Checks that some shards' files are all the parts, and only the parts, of one command.
 
+use std::path::Path;
+
 use evalstand_core::event::Stop;
 use evalstand_core::shard::WholeRun;
 
@@ -10,8 +12,8 @@ use super::file::{Header, ShardFile};
 const MOST_NAMED: usize = 20;
 
 /// Every reason why `files`, which are in the order of their shards, cannot be merged where
-/// `commit` is checked out.
-pub(crate) fn faults(files: &[ShardFile], commit: Option<&str>) -> Vec<String> {
+/// `commit` is checked out at `root`.
+pub(crate) fn faults(files: &[ShardFile], root: &Path, commit: Option<&str>) -> Vec<String> {
     let Some(first) = files.first() else { return Vec::new() };
     let shard = |file: &ShardFile| file.header.manifest.shard;
     let mut faults: Vec<String> = files.iter().filter_map(incompleteness).collect();
@@ -22,7 +24,9 @@ pub(crate) fn faults(files: &[ShardFile], commit: Option<&str>) -> Vec<String> {
         }));
     }
     if faults.is_empty() {
-        faults.extend(other_commit(files, commit).or_else(|| other_files(files)));
+        faults.extend(
+            other_commit(files, commit).or_else(|| other_files(files)).or_else(|| other_code(files, root)),
+        );
     }
     let count = shard(first).count;
     if files.iter().any(|file| shard(file).count != count) {
@@ -61,6 +65,19 @@ fn other_commit(files: &[ShardFile], commit: Option<&str>) -> Option<String> {
             names(files)
         )
     })
+}
+
+/// With no commit to go by, the files that the shards' evals were loaded from must be as they are at `root`.
+fn other_code(files: &[ShardFile], root: &Path) -> Option<String> {
+    let Header { manifest, checkout, .. } = &files[0].header;
+    let then = &manifest.changes.as_ref().filter(|_| checkout.commit.is_none())?.untracked;
+    let has_changed = |name: &&String| {
+        let hashes = then.get(*name).copied().flatten().zip(changes::hash(&root.join(name)));
+        hashes.is_some_and(|(then, now)| then != now)
+    };
+    let file =
+        manifest.runs.iter().flat_map(|it| it.files.keys().chain([&it.info.file])).find(has_changed)?;
+    Some(format!("{file} has changed since {} ran; run the shards again", names(files)))
 }
 
 /// Each pair is asked, since an untracked file may be missing from the first shard.

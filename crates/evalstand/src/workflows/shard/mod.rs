@@ -46,7 +46,7 @@ pub fn split(runner: &Runner, runs: &mut [RunPlan], selection: &Selection) -> Re
     let file = settings.shard_file.clone().unwrap_or_else(by_default);
     let whole = runs.iter().map(|run| whole(run, shard, runner)).collect();
     let evals_asked_for = selection.clone();
-    let (gate, changes) = (portable_gate(settings), changes::of(&settings.root));
+    let (gate, changes) = (portable_gate(settings), Some(changes::of(&settings.root)));
     let split = Split { file, manifest: Manifest { shard, runs: whole, gate, evals_asked_for, changes } };
     enter_shard(runner, &split, runs).map(|()| Some(split))
 }
