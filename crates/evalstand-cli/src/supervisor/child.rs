@@ -173,6 +173,9 @@ struct Relay {
 
 impl Relay {
     fn run(self, events: ChildStdout) {
+        // The usual 64 kB fill up during one commit to the history, and a quick eval then waits.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::pipe::fcntl_setpipe_size(&events, 1 << 20);
         let ending = self.read(BufReader::with_capacity(1 << 16, events));
         let _ = self.reporter.send(ending.unwrap_or(Update::Cut));
     }

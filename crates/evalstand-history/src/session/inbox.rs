@@ -6,10 +6,8 @@ use std::time::Duration;
 use evalstand_core::event::{Event, Repeating, Sink};
 use parking_lot::{Condvar, Mutex};
 
-/// How many events and spans may wait: enough that a quick run goes on while SQLite waits for the disk.
-const BACKLOG: usize = 4096;
-/// This many are stored without waiting for more.
-const FULL_COMMIT: usize = 1024;
+/// How many events and spans may wait, which is also about the most that one commit holds.
+const BACKLOG: usize = 2048;
 /// How long results gather between two commits.
 const COMMIT_GAP: Duration = Duration::from_millis(2);
 
@@ -32,7 +30,7 @@ struct Waiting {
 
 impl Waiting {
     fn is_urgent(&self) -> bool {
-        self.load >= FULL_COMMIT || matches!(self.events.last(), Some(Event::Finished | Event::Asking))
+        self.load >= BACKLOG / 2 || matches!(self.events.last(), Some(Event::Finished | Event::Asking))
     }
 }
 
