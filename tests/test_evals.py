@@ -328,7 +328,8 @@ def test_cases_past_the_memory_limit_keep_their_types_and_those_held_their_ident
         def cases():
             yield from {first}
             yield HELD
-            for n, value in enumerate([(1,), [1], {{1: 2}}, {{"a": 1.0}}, 2**70, float("nan"), {{1}}, "\\ud800"]):
+            values = [(1,), [1], {{1: 2}}, {{"a": 1.0}}, 2**70, float("nan"), {{1}}, "\\ud800"]
+            for n, value in enumerate(values):
                 yield Case(f"late {{n}}", value, repr(value), {{"value": value}})
 
         def is_intact(case):
@@ -431,3 +432,40 @@ def test_csv_has_the_custom_columns_that_the_first_result_lacks(project):
     project.run("--concurrency", "1")
     rows = project.evalstand("export", "--format", "csv").out.splitlines()
     assert [row.split(",")[-2:] for row in rows] == [["twice", "half"], ["", ""], ["2", "0.5"]]
+
+
+@pytest.mark.parametrize(
+    "cases", ['lambda: [Case(input=n, metadata={"n": 0}) for n in range(4200)]', '"a.csv"']
+)
+def test_a_scorer_reads_the_metadata_that_another_wrote_however_cases_are_kept(project, cases):
+    project.write("a.csv", "input\n" + "".join(f"{n}\n" for n in range(4200)))
+    project.eval(f"""
+        async def write(output, metadata):
+            metadata["n"] = output
+            return True
+        def read(output, case):
+            return case.metadata.get("n") == output
+        evaluate(name="e", cases={cases}, task=str, scorers=[required(write), read])
+    """)
+    assert project.run().run["passed"] == 4200
+
+
+def test_a_subclass_of_case_stays_one_when_it_is_given_an_id(project):
+    project.eval("""
+        import dataclasses
+        class Order(Case):
+            def __init__(self, total, **fields):
+                super().__init__(**fields)
+                self.total = total
+        @dataclasses.dataclass(frozen=True)
+        class Frozen(Case):
+            total: int
+            id: str = ""
+            input: int = 3
+            expected: int = 3
+            metadata: dict = dataclasses.field(default_factory=dict)
+        evaluate(name="e", cases=[Order(1, input=1), Order(2, id=7, input=2), Frozen(3)], task=int,
+                 scorers=[lambda output, case: output == case.total])
+    """)
+    assert project.run().run["passed"] == 3
+    assert [it["case_id"] for it in project.results()] == ["case_0001", "7", "case_0003"]

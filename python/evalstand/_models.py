@@ -46,9 +46,10 @@ class _Model:
         """A copy, with the fields in `update` replaced."""
         copy = object.__new__(type(self))
         for name, value in {**self._fields(), **(update or {})}.items():
-            setattr(copy, name, value)
+            # A subclass may be frozen.
+            object.__setattr__(copy, name, value)
         if hasattr(self, "__dict__"):
-            vars(copy).update(vars(self))
+            vars(copy).update({**vars(self), **vars(copy)})
         return copy
 
 
@@ -96,6 +97,9 @@ class Case(_Model):
     def model_copy(self, *, update: Mapping[str, Any] | None = None) -> Self:
         """A copy, with the fields in `update` replaced."""
         return super().model_copy(update={"scorers": list(getattr(self, "scorers", ())), **(update or {})})
+
+    def _with_id(self, id: str) -> Case:
+        return self.model_copy(update={"id": id})
 
     def _expecting(self, expected: Any) -> Case:
         return self.model_copy(update={"expected": expected})

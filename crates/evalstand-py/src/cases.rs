@@ -136,6 +136,9 @@ fn with_id(case: Any, position: usize) -> PyResult<Any> {
     }
     // A new object, because the same one may be at another position in another eval.
     let id = id_text(&snapshot(&id)?).map_err(value_error)?.unwrap_or_else(|| Case::numbered_id(position));
+    if !case.get_type().is(case_type(py)?) {
+        return case.call_method1("_with_id", (id,));
+    }
     let field = |name| case.getattr(name);
     case_type(py)?.call1((
         id,

@@ -8,9 +8,11 @@ use evalstand::internal::report::Exported;
 use evalstand_core::{CaseResult, Failure};
 use evalstand_engine::host;
 use evalstand_engine::host::{CaseUses, Live, Output, PACKED, Packed, Reply, Step};
+use parking_lot::Mutex;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
+use pyo3::types::PyDict;
 
 use crate::cases::case_to_python;
 use crate::convert::{
@@ -27,6 +29,8 @@ const LONG_OUTPUT: usize = 4096;
 pub struct Code {
     /// The user's own objects. A case that has none here is made from its JSON while it runs.
     pub cases: Vec<Option<Py<PyAny>>>,
+    /// The metadata of such cases that a scorer or a fixture has changed, for the next one to read.
+    pub changed_metadata: Mutex<HashMap<usize, Py<PyDict>>>,
     pub tasks: Vec<Py<PyAny>>,
     /// Each takes the output and the case. Built-in scorers have `None`.
     pub scorers: Vec<Option<Py<PyAny>>>,
@@ -81,6 +85,8 @@ pub struct Job {
     took: OnceLock<Duration>,
     /// The part of the call that was our own start-up.
     start_up: OnceLock<Duration>,
+    /// The metadata of the case that was made for this call.
+    metadata: Mutex<Option<Py<PyDict>>>,
 }
 
 impl Job {
@@ -94,6 +100,7 @@ impl Job {
                 called: OnceLock::new(),
                 took: OnceLock::new(),
                 start_up: OnceLock::new(),
+                metadata: Mutex::default(),
             }),
         )
     }
@@ -151,11 +158,36 @@ impl Job {
 
     /// A scorer may change a list or a dict that is expected, as by removing what it has matched.
     fn own_case<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
-        let Some(case) = self.live_case(py)? else { return case_to_python(py, self.job.case()) };
+        let Some(case) = self.live_case(py)? else { return self.made_case(py) };
         let expected = case.getattr(intern!(py, "expected"))?;
         match copy_plain(&expected, 0).filter(|copy| !copy.is(&expected)) {
             Some(copy) => case.call_method1(intern!(py, "_expecting"), (copy,)),
             None => Ok(case),
+        }
+    }
+
+    fn made_case<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        let (case, name) = (case_to_python(py, self.job.case())?, intern!(py, "metadata"));
+        let position = self.job.unit().position;
+        let changed = self.code()?.changed_metadata.lock().get(&position).map(|it| it.clone_ref(py));
+        match changed {
+            Some(metadata) => case.setattr(name, metadata)?,
+            None => {
+                let metadata = case.getattr(name)?.cast_into::<PyDict>()?;
+                *self.metadata.lock() = Some(metadata.unbind());
+            }
+        }
+        Ok(case)
+    }
+
+    fn keep_changed_metadata(&self, py: Python) {
+        let Some(metadata) = self.metadata.lock().take() else { return };
+        let (now, given) = (metadata.bind(py), &self.job.case().metadata);
+        let is_same = now.len() == given.len()
+            && (given.is_empty() || snapshot_object(now, "metadata").is_ok_and(|it| it == *given));
+        if !is_same && let Ok(code) = self.code() {
+            // Dropping one may run Python code, which must not happen under the lock.
+            let _replaced = code.changed_metadata.lock().insert(self.job.unit().position, metadata);
         }
     }
 
@@ -288,6 +320,7 @@ impl Job {
 
     /// Answers with what the function returned.
     fn finish(&self, returned: &Any) {
+        self.keep_changed_metadata(returned.py());
         let reply = match self.job.step {
             Step::Task => {
                 let start_up = self.start_up.get().copied().unwrap_or_default();

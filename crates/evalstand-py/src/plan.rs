@@ -283,6 +283,7 @@ impl EvalPlan {
             host: host.0.clone(),
             live: Arc::new(Code {
                 cases: live_cases,
+                changed_metadata: Mutex::default(),
                 tasks: live_tasks,
                 scorers: live_scorers,
                 columns: loaded.columns,
