@@ -297,3 +297,23 @@ def test_an_edit_to_a_cases_function_is_seen_in_typescript_too(node):
     run_with("output === 'x'")
     assert node.evalstand("baseline", "save", "--to", "b.json").code == 0
     assert [run_with("output  ===  'x'"), run_with("true")] == [0, 2]
+
+
+def test_what_a_cases_function_holds_counts_only_if_it_is_written_in_the_code(project):
+    project.write("checks.py", "def has(word, held): return lambda output: held and word in output")
+
+    def run_with(word):
+        project.eval(f"""
+            import os, time
+            from checks import has
+            class Near:
+                def __init__(self): self.url = f"http://127.0.0.1:{{os.getpid()}}"
+                def __call__(self, output): return True
+            held = [os.getpid(), time.time(), os.path.abspath(os.urandom(8).hex())]
+            evaluate(name="a", task=str, cases=[Case("a", "x y", scorers=[has({word!r}, held), Near()])])
+        """)
+        return project.run("--baseline", "b.json").code
+
+    run_with("x")
+    assert project.evalstand("baseline", "save", "--to", "b.json").code == 0
+    assert [run_with("x"), run_with("")] == [0, 2]

@@ -120,6 +120,7 @@ def load(
             loaded = Loaded(declared, host, keep_output)
         if host.cluster is not None:
             loaded.move_to(functools.partial(host.cluster.stand_in, file, declared.name))
+        _scorer.EVAL_FILE.set(declared.file)
         return _native.EvalPlan(declared, loaded, host.native)
     except KeyboardInterrupt:
         host.interrupt()

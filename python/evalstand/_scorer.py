@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
+
 from evalstand import _native
 from evalstand._callables import is_async, name_of
 
@@ -14,6 +16,9 @@ if TYPE_CHECKING:
 
     Function = TypeVar("Function", bound=Callable[..., Any])
     Planned = tuple[str, Any, bool, float | None, list[str]]
+
+EVAL_FILE = ContextVar("eval_file", default="")
+"""The file of the eval whose cases are being read."""
 
 
 def scorer(function: Function) -> Function:
@@ -137,7 +142,7 @@ def written(scorer: Any) -> Any:
     inner = scorer
     while isinstance(inner, (required, _Negated, _PerTurn)):
         inner = inner.scorer
-    return {"$type": "function", "$repr": name_of(scorer), "code": digest(inner)}
+    return {"$type": "function", "$repr": name_of(scorer), "code": digest(inner, EVAL_FILE.get())}
 
 
 def of_case(at: int) -> Callable[[Any, Case], Any]:
