@@ -544,3 +544,30 @@ def test_of_messages_inside_an_object_a_text_scorer_reads_only_the_assistants(pr
     done = project.run()
     passed = [it["passed"] for it in project.results()[0]["scores"]]
     assert passed == [False, True, True, True, False, True, True, True], done
+
+
+@pytest.mark.parametrize("asked", ['{"role": "user", "content": text}', '("user", text)'])
+def test_an_object_of_nothing_but_messages_is_scored_as_the_list_is(project, asked):
+    project.eval(f"""
+        def task(text):
+            return dict(messages=[{asked}, dict(role="assistant", content="Lyon")])
+        evaluate(name="a", cases=[Case("a", "Paris?", "Lyon")], task=task, scorers=[
+            exact, token_f1, regex_match("^Lyon$"), length(min=1, max=4), last_turn(exact),
+            json_fields(expected=task("Paris?")), length(min=5),
+            contains(expected="messages"), contains(expected="Paris"),
+        ])
+    """)
+    done = project.run()
+    assert [it["value"] for it in project.results()[0]["scores"]] == [1] * 6 + [0] * 3, done
+
+
+def test_a_word_after_a_line_break_is_found_inside_an_object(project):
+    project.eval(r"""
+        answer = {"answer": 'Steps\nSummary\nsay "yes"\t5 in C:\\new'}
+        evaluate(name="a", cases=[Case("a", "q")], task=lambda _: answer, scorers=[
+            *(contains(expected=it) for it in ("summary", "say yes", "C:\\new")),
+            has_sections(["Summary"]), close_to(expected=5), not_(contains(expected="summary")),
+        ])
+    """)
+    done = project.run()
+    assert [it["passed"] for it in project.results()[0]["scores"]] == [True] * 5 + [False], done

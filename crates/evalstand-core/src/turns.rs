@@ -37,7 +37,12 @@ impl<'a> Turns<'a> {
         };
         Some(Self {
             messages: value.as_array()?,
-            read: Transcript::read(value)?.0.into_iter().map(numbered).collect(),
+            read: Transcript::read(value)
+                .map(|it| it.0)
+                .or_else(|| with_pairs(value))?
+                .into_iter()
+                .map(numbered)
+                .collect(),
         })
     }
 
@@ -45,7 +50,7 @@ impl<'a> Turns<'a> {
     pub fn replies(&self, input: &Value) -> Vec<Reply> {
         let is_copied =
             |given: &&Vec<Value>| given.len() < self.messages.len() && self.messages.starts_with(given);
-        let copied = input.as_array().filter(is_copied).map_or(0, Vec::len);
+        let copied = messages_in(input).as_array().filter(is_copied).map_or(0, Vec::len);
         let mut end = copied;
         let reply = |turn: &[(u32, Message)]| {
             end += turn.len();
@@ -56,6 +61,32 @@ impl<'a> Turns<'a> {
         };
         self.read[copied..].chunk_by(|a, b| a.0 == b.0).filter_map(reply).collect()
     }
+}
+
+/// Messages of which some are LangChain's `("user", "Hi")`. Other data has such pairs too, so both sides must speak.
+fn with_pairs(value: &Value) -> Option<Vec<Message>> {
+    let read = |item: &Value| match item.as_array().map(Vec::as_slice) {
+        Some([Value::String(role), text @ Value::String(_)]) => match role.as_str() {
+            "user" | "human" => Some(Message::new("user", text)),
+            "assistant" | "ai" => Some(Message::new("assistant", text)),
+            "system" => Some(Message::new("system", text)),
+            _ => None,
+        },
+        _ => Message::read(item),
+    };
+    let messages = value.as_array()?.iter().map(read).collect::<Option<Vec<_>>>()?;
+    ["user", "assistant"].iter().all(|role| messages.iter().any(|it| it.role == *role)).then_some(messages)
+}
+
+/// What `value` has under `messages`, as a graph's state does, or else itself.
+pub fn messages_in(value: &Value) -> &Value {
+    value.get("messages").unwrap_or(value)
+}
+
+/// The conversation in an object that holds nothing else, or else `value` itself.
+pub fn unwrapped(value: &Value) -> &Value {
+    let only = value.as_object().filter(|it| it.len() == 1).and_then(|it| it.get("messages"));
+    only.filter(|it| Turns::of(it).is_some()).unwrap_or(value)
 }
 
 /// `data`, with only the assistant's replies left of each conversation inside it. Such a list counts as one
@@ -80,7 +111,7 @@ pub fn with_only_replies<'a>(mut data: Cow<'a, Value>, input: &Value) -> Cow<'a,
         }
     }
     if holds_one(&data) {
-        reduce(data.to_mut(), input.get("messages").unwrap_or(input));
+        reduce(data.to_mut(), input);
     }
     data
 }

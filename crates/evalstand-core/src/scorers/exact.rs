@@ -7,7 +7,7 @@ use super::reasoning::without_reasoning;
 use super::text::{kind, quote};
 use super::{Nature, Rule, Sample};
 use crate::Score;
-use crate::turns::Turns;
+use crate::turns::{Turns, unwrapped};
 use crate::value::{self, Value};
 
 /// Passes when the output equals the expected value: 1 equals 1.0, but not `"1"`.
@@ -33,6 +33,7 @@ impl Rule for Exact {
         // The host has compared the two as they are, which says nothing of a part of either.
         let is_whole = !(expected.is_null() || (output.is_string() && expected.is_array()))
             && (Turns::of(output).is_none() || Turns::of(expected).is_some())
+            && !(expected.is_string() && Turns::of(unwrapped(output)).is_some())
             && matches!(without_reasoning(output), Ok(Cow::Borrowed(_)));
         match sample.equal.filter(|_| is_whole) {
             Some(Ok(equal)) => conclude(*equal, output, expected),

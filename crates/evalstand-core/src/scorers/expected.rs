@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 
 use super::object::object_in;
 use super::reasoning::has_tag;
-use super::text::{as_text, output_data, scorable_expected, scorable_output, whole_output};
+use super::text::{as_text, as_words, output_data, scorable_expected, scorable_output, whole_output};
 use super::*;
 use crate::turns::Turns;
 
@@ -68,7 +68,12 @@ pub(super) fn best_text_match(
     sample: &Sample,
     compare: impl Fn(&str, &str) -> Score,
 ) -> Score {
-    best_match(rule, sample, |output, expected| Ok(compare(&as_text(output), &as_text(expected))))
+    best_match(rule, sample, |output, expected| {
+        // JSON that comes as text has its escapes, so the other side keeps them too.
+        let is_json = |it: &Value| it.as_str().is_some_and(|text| text.trim_start().starts_with(['{', '[']));
+        let read = if is_json(output) || is_json(expected) { as_text } else { as_words };
+        Ok(compare(&read(output), &read(expected)))
+    })
 }
 
 /// The texts of a list that is written as JSON, which is how a table's cell holds one.

@@ -2,7 +2,7 @@
 
 use super::normalise::normalise;
 use super::phrase::has_phrase;
-use super::text::{output_text, quote, quote_list};
+use super::text::{as_words, quote, quote_list, scorable_output};
 use super::{Nature, Rule, Sample, attempt};
 use crate::Score;
 
@@ -42,7 +42,7 @@ impl Rule for HasSections {
     fn score(&self, sample: &Sample) -> Score {
         attempt(self, || {
             self.validate()?;
-            let text = normalise(&output_text(sample)?);
+            let text = normalise(&as_words(&*scorable_output(sample)?));
             let absent = self.sections.iter().filter(|section| !has_phrase(&text, &section.phrase));
             let missing: Vec<&str> = absent.map(|section| section.title.as_str()).collect();
             if missing.is_empty() {

@@ -4,7 +4,7 @@ use super::Pick;
 use super::chars::{is_digit, to_ascii_digit};
 use super::numerals::{Numeral, numerals};
 use super::reasoning::without_reasoning;
-use super::text::{as_text, quote};
+use super::text::{as_words, quote};
 use crate::value::{self, Value};
 
 /// From here on, neighbouring integers share one float.
@@ -32,7 +32,7 @@ impl Number {
         if let Some(number) = value.as_number().and_then(Self::from_json) {
             return Ok(number);
         }
-        let mut found = numerals(&as_text(value));
+        let mut found = numerals(&as_words(value));
         if pick == Pick::Only {
             found.retain(|numeral| !matches!(numeral, Numeral::Code(_)));
             if found.len() > 1 {

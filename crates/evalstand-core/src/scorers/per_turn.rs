@@ -62,7 +62,7 @@ impl TurnSample<'_> {
 impl PerTurn {
     /// The turns of `sample` that are to be scored, of which there is at least one.
     pub fn split<'a>(&self, sample: &Sample<'a>) -> Result<Vec<TurnSample<'a>>, String> {
-        let turns = Turns::of(sample.output).ok_or_else(|| {
+        let turns = Turns::of(crate::turns::messages_in(sample.output)).ok_or_else(|| {
             format!("not measured: `{}` needs an output that is a list of chat messages", self.which.name())
         })?;
         let replies = turns.replies(&sample.case.input);

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::Sample;
 use super::chars::is_space;
 use super::reasoning::without_reasoning;
-use crate::turns::{Turns, with_only_replies};
+use crate::turns::{Turns, unwrapped, with_only_replies};
 pub use crate::value::as_text;
 use crate::value::{self, Value};
 
@@ -22,6 +22,7 @@ pub fn output_text<'a>(sample: &Sample<'a>) -> Result<Cow<'a, str>, String> {
 
 /// The output without its reasoning or the words of others, or why it cannot be scored.
 pub(super) fn scorable_output<'a>(sample: &Sample<'a>) -> Result<Cow<'a, Value>, String> {
+    let sample = &Sample { output: unwrapped(sample.output), ..*sample };
     Ok(with_only_replies(output_data(sample)?, &sample.case.input))
 }
 
@@ -35,6 +36,7 @@ pub fn output_data<'a>(sample: &Sample<'a>) -> Result<Cow<'a, Value>, String> {
 
 /// The output with its reasoning, unless it holds a value with no JSON form.
 pub(super) fn whole_output<'a>(sample: &Sample<'a>) -> Result<Cow<'a, Value>, String> {
+    let sample = &Sample { output: unwrapped(sample.output), ..*sample };
     Ok(match replies(sample)? {
         Some(replies) => Cow::Owned(joined(&replies)),
         None => with_only_replies(Cow::Borrowed(sample.output), &sample.case.input),
@@ -83,6 +85,17 @@ pub fn scorable<'a>(value: &'a Value, what: &str, remedy: &str) -> Result<&'a Va
             "{what} holds a `{type_name}`, which has no JSON form; {remedy}, or write a scorer for that type"
         ))
     })
+}
+
+/// [`as_text`] with no escapes in its strings, or the `n` of a line break would join the next word.
+pub(super) fn as_words(value: &Value) -> Cow<'_, str> {
+    let json = as_text(value);
+    if value.is_string() || !json.contains('\\') {
+        return json;
+    }
+    let plain =
+        |it: &str| it.replace("\\n", "\n").replace("\\r", "\r").replace("\\t", "\t").replace("\\\"", "\"");
+    Vec::from_iter(json.split("\\\\").map(plain)).join("\\").into()
 }
 
 /// `text` as whoever parses the JSON in it will see its words.
