@@ -204,13 +204,17 @@ def test_a_yaml_command_that_shows_no_call_is_not_taken_to_be_free(project):
         ("scorer", "post('/audio/speech')", True),
         ("import", "post('/audio/speech')", True),
         ("task", "post('/messages/count_tokens')", False),
+        ("task", "post('/vector_stores/vs_1/search')", False),
+        ("task", "post('/uploads/upload_1/complete')", False),
+        ("task", "import openai; openai.OpenAI().conversations.create()", False),
+        ("task", "post('/conversations')", True),
         ("task", "with trace('speak', cost_usd=0.01): post('/audio/speech')", False),
     ],
 )
 def test_a_request_to_a_provider_that_has_no_price_is_not_taken_to_be_free(
     project, provider, place, work, is_unknown
 ):
-    provider.answer = lambda request: Reply(body=b"{}") if "input" in request.body else "Paris"
+    provider.answer = lambda request: Reply(body=b"{}") if "messages" not in request.body else "Paris"
     project.eval(f"""
         import json, os, urllib.request
         from evalstand import llm

@@ -18,7 +18,6 @@ use crate::wire::{FORMATS, Format, Sent};
 /// The last words of the paths at which a POST costs nothing.
 const FREE: &[&str] = &[
     "cancel",
-    "conversations",
     "count-tokens",
     "countTokens",
     "count_tokens",
@@ -30,6 +29,9 @@ const FREE: &[&str] = &[
     "show",
     "tokenize",
 ];
+
+/// The words of the paths under which every POST only stores or looks up data.
+const STORAGE: &[&str] = &["uploads", "vector_stores"];
 
 /// What to do with a request that an SDK is about to send.
 #[derive(Debug)]
@@ -106,7 +108,13 @@ impl Client {
     pub fn may_be_billed(&self, url: &str, user_agent: &str) -> bool {
         Url::parse(url).is_ok_and(|url| {
             let last = url.path().trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
-            !FREE.contains(&last) && (is_from_sdk(user_agent) || is_of_provider(&url, &self.0.options.env))
+            let is_under = |word: &&str| url.path().split('/').any(|it| it == *word);
+            // OpenAI only stores a conversation, where Mistral has a model answer it.
+            let is_storage =
+                STORAGE.iter().any(is_under) || user_agent.contains("OpenAI") && is_under(&"conversations");
+            !FREE.contains(&last)
+                && !is_storage
+                && (is_from_sdk(user_agent) || is_of_provider(&url, &self.0.options.env))
         })
     }
 

@@ -62,7 +62,8 @@ async fn forward(gateway: &Gateway, request: Request<Incoming>) -> Result<Respon
             return Err(caller.keep_in(url.as_str(), &headers));
         }
         None if head.method == hyper::Method::POST => {
-            caller.note_if_billed(url.as_str(), "");
+            let agent = head.headers.get(hyper::header::USER_AGENT).and_then(|it| it.to_str().ok());
+            caller.note_if_billed(url.as_str(), agent.unwrap_or_default());
             None
         }
         _ => None,
