@@ -627,6 +627,10 @@ def test_a_run_that_is_killed_at_random_moments_ends_as_an_undisturbed_one(proje
         ("dict(os.environ)[('shop_' + 'prompt').upper()]", "SHOP_PROMPT", True),
         ("'yes'", "OPENAI_BASE_URL", True),
         ("'yes'", "ITERM_SESSION_ID", False),
+        ("'each term of a session has an id'", "TERM_SESSION_ID", False),
+        ("'a display'", "DISPLAY", False),
+        ("os.environ[f'SHOP_{\"PROMPT\"}']", "SHOP_PROMPT", True),
+        ("'class Shop(BaseSettings): tone: str'", "TONE", True),
         ("os.environ['SHOP_TOKEN']", "SHOP_TOKEN", False),
     ],
 )

@@ -32,23 +32,39 @@ impl FilesUsed {
         self.0.iter().find(has_changed).map(|(path, _)| path.as_str())
     }
 
-    /// One of `variables` that a file which was read names. Python's classes of settings build `APP_MODEL` from
-    /// `app_` and `model`, so in Python its words count apart, in any case.
+    /// One of `variables` that a file which was read names.
     pub fn first_named<'a>(&self, root: &Path, variables: &[&'a str]) -> Option<&'a str> {
         let read = self.0.iter().filter(|(_, hash)| hash.is_some() && !variables.is_empty());
         let is_code =
             |file: &Path| fs::metadata(file).is_ok_and(|it| it.is_file() && it.len() <= MOST_CODE_BYTES);
         read.map(|(path, _)| root.join(path)).filter(|it| is_code(it)).find_map(|file| {
-            let is_python = file.extension().is_some_and(|it| it == "py");
-            let words = |text: &str| -> HashSet<String> {
-                let words = text.split(|it: char| !it.is_alphanumeric() && (is_python || it != '_'));
-                let words = words.filter(|it| !it.trim_matches('_').is_empty());
-                words.map(|it| if is_python { it.to_lowercase() } else { it.into() }).collect()
-            };
-            let known = words(&fs::read_to_string(&file).ok()?);
-            variables.iter().copied().find(|name| !words(name).is_empty() && words(name).is_subset(&known))
+            named_in(
+                &fs::read_to_string(&file).ok()?,
+                file.extension().is_some_and(|it| it == "py"),
+                variables,
+            )
         })
     }
+}
+
+/// Python may build `APP_MODEL` from `app_` and `model`. So where it has such a prefix, or another sign of
+/// building names, a name's words count apart and in any case. Elsewhere every `path` would name `PATH`.
+fn named_in<'a>(text: &str, is_python: bool, variables: &[&'a str]) -> Option<&'a str> {
+    let names: HashSet<&str> = text.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
+    let words = |text: &str| -> HashSet<String> {
+        text.split(|it: char| !it.is_alphanumeric())
+            .filter(|it| !it.is_empty())
+            .map(str::to_lowercase)
+            .collect()
+    };
+    let known = if is_python { words(text) } else { HashSet::new() };
+    let builds_names = ["Settings", ".upper(", "_prefix"].iter().any(|sign| text.contains(sign));
+    let prefixes = Vec::from_iter(names.iter().filter(|it| it.ends_with('_')).map(|it| it.to_lowercase()));
+    let is_built = |name: &str| {
+        (builds_names || prefixes.iter().any(|it| name.to_lowercase().starts_with(it)))
+            && words(name).is_subset(&known)
+    };
+    variables.iter().copied().find(|name| !words(name).is_empty() && (names.contains(name) || is_built(name)))
 }
 
 /// The hash of a whole file, or of the names in a folder. It is 0 for what is missing, empty or neither, such as a pipe.
