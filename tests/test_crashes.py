@@ -219,10 +219,11 @@ def test_under_pytest_an_exit_and_a_sleep_are_survived_and_a_crash_keeps_what_wa
     write_eval(
         project,
         """
-        import sqlite3, sys
+        import subprocess, sys
         def crash():
-            history = sqlite3.connect(".evalstand/history.sqlite")
-            while history.execute("SELECT count(*) FROM results").fetchone() != (4,):
+            # In another process, since two copies of SQLite in one do not see each other's locks.
+            export = [sys.executable, "-m", "evalstand", "export", "last"]
+            while len(subprocess.run(export, capture_output=True).stdout.splitlines()) < 4:
                 time.sleep(0.01)
             os._exit(7)
         faults = {1: sys.exit, 2: lambda: time.sleep(60), 4: crash}

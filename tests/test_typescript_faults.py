@@ -122,6 +122,7 @@ def interrupt(node, stick, number=signal.SIGINT):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
     process = subprocess.Popen([BINARY, "run", "--concurrency=1"], cwd=node.path, env=node.env, **pipes)
     wait_until(lambda: calls(node, "pids"), 60)
+    wait_until(lambda: node.evalstand("export", "last").out.count("\n") == 2)
     process.send_signal(number)
     done = ended(process)
     wait_until(lambda: all(is_gone(int(it)) for it in calls(node, "pids")))

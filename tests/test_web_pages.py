@@ -345,7 +345,8 @@ def test_a_flip_leads_to_the_repeats_whose_outputs_it_shows(page, project, serve
         page.goto(f"{serve.url}/compare")
         expect(page.locator(".flip .text")).to_have_text(["yes", "worst"])
         page.get_by_role("link", name=link).click()
-        expect(page.locator(".field .text")).to_have_text(["?", output])
+        expect(page.locator(".repeats")).to_be_visible()
+        expect(page.locator(".fields:not(.repeats) .field .text")).to_have_text(["?", output])
 
 
 def test_a_review_goes_on_with_its_note_after_the_server_restarts(page, project):
