@@ -39,6 +39,7 @@ class Loaded:
         self.tasks = tasks_of(declared)
         self.conversation = declared.task._settings if _is_bot(declared.task) else None
         self.scorers = [_scorer.plan(function) for function in declared.scorers]
+        self.codes = [_scorer.code_of(function, declared.file) for function in declared.scorers]
         self.metrics = [metric.name for metric in declared.metrics]
         self.columns = functools.partial(_columns, declared.columns) if declared.columns else None
         self.keep_output = keep_output

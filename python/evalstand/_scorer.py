@@ -137,12 +137,18 @@ def written(scorer: Any) -> Any:
         return {"required": {"scorer": written(scorer.scorer), "threshold": scorer.threshold}}
     if not callable(scorer):
         return scorer
+    return {"$type": "function", "$repr": name_of(scorer), "code": code_of(scorer, EVAL_FILE.get())}
+
+
+def code_of(scorer: Any, eval_file: str) -> str | None:
+    """A hash of the user's function inside any wrappers, if there is one."""
+    while isinstance(scorer, (required, _Negated, _PerTurn)):
+        scorer = scorer.scorer
+    if isinstance(scorer, _native.Builtin):
+        return None
     from evalstand._source import digest
 
-    inner = scorer
-    while isinstance(inner, (required, _Negated, _PerTurn)):
-        inner = inner.scorer
-    return {"$type": "function", "$repr": name_of(scorer), "code": digest(inner, EVAL_FILE.get())}
+    return digest(scorer, eval_file)
 
 
 def of_case(at: int) -> Callable[[Any, Case], Any]:

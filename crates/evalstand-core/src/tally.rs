@@ -6,7 +6,8 @@ use std::hash::Hash;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::metrics::{Labels, Metric, Predictions};
+use crate::event::RunInfo;
+use crate::metrics::{Labels, Predictions};
 use crate::standing::JudgeSummary;
 use crate::stats::DUST;
 pub use crate::stats::{Counts, Moments};
@@ -34,6 +35,8 @@ pub struct Tally {
     pub tools: ToolNames,
     /// The latency of each task that ended.
     pub latencies_ms: Vec<f32>,
+    /// [`RunInfo::scorer_definitions`], which new columns take theirs from.
+    pub definitions: Vec<Option<String>>,
 }
 
 /// One name that values were given under. A scorer that returns several scores has several.
@@ -45,6 +48,8 @@ pub struct ScorerColumn {
     pub scorer: usize,
     /// The `fingerprint` in its scores' metadata, by which a judge names its model and rubric.
     pub fingerprint: Option<String>,
+    /// A hash of its scorer's code or settings, if the run knew them.
+    pub definition: Option<String>,
     /// [`crate::Score::scale`].
     pub scale: Option<[f64; 2]>,
     /// The judge that gave the values, if one did.
@@ -84,6 +89,11 @@ pub struct Gap {
 }
 
 impl ScorerColumn {
+    /// Whether both know their scorer's code or settings, and those differ.
+    pub(crate) fn is_redefined_in(&self, other: &Self) -> bool {
+        self.definition.as_ref().zip(other.definition.as_ref()).is_some_and(|(then, now)| then != now)
+    }
+
     /// Takes in one more score of a case's own scorer. Each case may have another rubric, which its own
     /// fingerprint covers, so only the model names the judge.
     fn share_with(&mut self, score: &Score) {
@@ -99,9 +109,10 @@ impl ScorerColumn {
 }
 
 impl Tally {
-    /// An empty tally, which will keep what `metrics` need.
-    pub fn measuring(metrics: &[Metric]) -> Self {
-        Self { labels: (!metrics.is_empty()).then(Labels::default), ..Self::default() }
+    /// An empty tally for the results of `run`.
+    pub fn of_run(run: &RunInfo) -> Self {
+        let labels = (!run.metric_names.is_empty()).then(Labels::default);
+        Self { labels, definitions: run.scorer_definitions.clone(), ..Self::default() }
     }
 
     /// The predictions of each kind of case, and how many cases are of it.
@@ -149,6 +160,7 @@ impl Tally {
                     name,
                     scorer,
                     fingerprint: None,
+                    definition: self.definitions.get(scorer).cloned().flatten(),
                     scale,
                     judge,
                     namesake_of,

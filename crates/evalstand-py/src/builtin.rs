@@ -220,6 +220,12 @@ pub fn negate(returned: &Any) -> PyResult<Vec<Py<PyAny>>> {
     scores_to_python(returned.py(), &scores)
 }
 
+/// The hash of a function's text.
+#[pyfunction]
+pub fn digest(text: &str) -> String {
+    evalstand_engine::scoring::digest(text)
+}
+
 /// The one number in `value`, if there is exactly one.
 #[pyfunction]
 pub fn parse_number(value: &Any) -> PyResult<Option<f64>> {

@@ -38,7 +38,7 @@ pyo3::create_exception!(
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::builtin::{Builtin, negate, parse_number, parse_object};
+    use super::builtin::{Builtin, digest, negate, parse_number, parse_object};
     #[pymodule_export]
     use super::cases::{DatasetFile, to_cases};
     #[pymodule_export]

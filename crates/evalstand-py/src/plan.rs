@@ -172,6 +172,8 @@ struct Loaded<'py> {
     /// The settings of the conversation, if the tasks are bots.
     conversation: Option<Any<'py>>,
     scorers: Vec<Planned<'py>>,
+    /// A hash of each one's code.
+    codes: Vec<Option<String>>,
     /// Gives the same of item `at` of a case's scorers, unless that is data.
     plan_own: Any<'py>,
     metrics: Vec<String>,
@@ -234,6 +236,7 @@ impl EvalPlan {
         let for_all = |it: Written| it.names_field_of(cases.iter()).then(|| it.into_plan());
         let (mut scorers, mut live_scorers): (Vec<_>, Vec<_>) =
             loaded.scorers.into_iter().map(|it| scorer_plan(it, for_all)).collect::<PyResult<_>>()?;
+        scorers.iter_mut().zip(loaded.codes).for_each(|(scorer, code)| scorer.code = code);
         let metrics = loaded.metrics.iter().map(|name| name.parse().map_err(value_error));
         let metrics = metrics.collect::<PyResult<Vec<Metric>>>()?;
         if let Some(metric) = metrics.first().filter(|_| scorers.is_empty()) {

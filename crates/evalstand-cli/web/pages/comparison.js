@@ -17,7 +17,7 @@ const LEFT_OUT = {
   edited: "Edited, so not compared",
   added: "Added",
   removed: "Removed",
-  changed_scorers: "Judge or rubric changed",
+  changed_scorers: "Scorer changed",
   new_scorers: "New scorers",
   new_metrics: "Metrics that the baseline lacks",
   gone_scorers: "Scorers that are gone",

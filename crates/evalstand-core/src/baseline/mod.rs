@@ -76,6 +76,8 @@ struct ScorerLine {
     position: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     fingerprint: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    definition: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

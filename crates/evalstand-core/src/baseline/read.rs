@@ -107,6 +107,7 @@ fn read_tally(text: &str, header: usize, document: &Document<&RawValue>) -> Resu
         name: line.name.clone(),
         scorer: line.position,
         fingerprint: line.fingerprint.clone(),
+        definition: line.definition.clone(),
         scale: None,
         namesake_of: None,
     });

@@ -37,7 +37,12 @@ impl Baseline {
 
     fn header(&self, positions: Vec<usize>) -> Document<()> {
         let mut scorers: Vec<ScorerLine> = (self.tally.scorers.iter().cloned())
-            .map(|it| ScorerLine { name: it.name, position: it.scorer, fingerprint: it.fingerprint })
+            .map(|it| ScorerLine {
+                name: it.name,
+                position: it.scorer,
+                fingerprint: it.fingerprint,
+                definition: it.definition,
+            })
             .collect();
         scorers.sort_by(|a, b| (a.position, &a.name).cmp(&(b.position, &b.name)));
         // Through text, so that 12.3 is not widened to 12.300000190734863.

@@ -56,7 +56,7 @@ pub struct Comparison {
     pub errored_before: Vec<String>,
     /// Cases that a scorer failed where the earlier run has no value of that scorer to vouch for it.
     pub unvouched_failures: Vec<String>,
-    /// Scorers whose judge or rubric changed. They are left out.
+    /// Scorers whose code, settings, judge or rubric changed. They are left out.
     pub changed_scorers: Vec<String>,
     /// Scorers with values only in the later run.
     pub new_scorers: Vec<String>,

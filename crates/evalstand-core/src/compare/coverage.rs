@@ -98,7 +98,9 @@ pub(super) fn not_measured(
         .collect();
     if !comparison.changed_scorers.is_empty() {
         let names = comparison.changed_scorers.join(", ");
-        sentences.push(format!("The judge or rubric of {names} changed, so it was not compared. {if_meant}"));
+        sentences.push(format!(
+            "The code, settings, judge or rubric of {names} changed, so it was not compared. {if_meant}"
+        ));
     }
     if comparison.stopped_early.is_some() {
         return sentences;

@@ -129,7 +129,7 @@ pub(super) fn pair_measures<'a>(
             }
             continue;
         };
-        if is_same_judge((before, column), (after, later)) {
+        if is_same_scorer((before, column), (after, later)) {
             measures.push(Measure::Scorer { name, before: column, after: later });
         } else {
             same_rules = false;
@@ -156,13 +156,13 @@ fn columns_by_name(tally: &Tally) -> Vec<(&str, usize)> {
     columns
 }
 
-fn is_same_judge(before: (&Tally, usize), after: (&Tally, usize)) -> bool {
+fn is_same_scorer(before: (&Tally, usize), after: (&Tally, usize)) -> bool {
     // A judge that failed checks kept from every call scored only zeros, and may never have named itself.
     let never_called = |(tally, column): (&Tally, usize)| {
         tally.scorers[column].fingerprint.is_none()
             && tally.cases.values().all(|case| case.values(column).sum == 0.0)
     };
-    before.0.scorers[before.1].fingerprint == after.0.scorers[after.1].fingerprint
-        || never_called(before)
-        || never_called(after)
+    let (then, now) = (&before.0.scorers[before.1], &after.0.scorers[after.1]);
+    !then.is_redefined_in(now)
+        && (then.fingerprint == now.fingerprint || never_called(before) || never_called(after))
 }

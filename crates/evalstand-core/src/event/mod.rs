@@ -223,6 +223,9 @@ pub struct RunInfo {
     pub metadata: Object,
     /// The names of its scorers, made unique.
     pub scorer_names: Vec<String>,
+    /// A hash of each scorer's code or settings, where those are known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scorer_definitions: Vec<Option<String>>,
     /// The metrics that it measures.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub metric_names: Vec<Metric>,

@@ -66,6 +66,10 @@ impl Rule for BasicChecks {
         "basic_checks"
     }
 
+    fn settings(&self) -> Value {
+        self.checks().map(Rule::settings).collect()
+    }
+
     fn score(&self, sample: &Sample) -> Score {
         let (mut failed, mut reasons) = (Vec::new(), Vec::new());
         for check in self.checks() {

@@ -1,5 +1,7 @@
 //! [`CloseTo`]: the number in the output is near the expected one.
 
+use serde_json::json;
+
 use super::expected::best_match;
 use super::not::UNREADABLE;
 use super::number::Number;
@@ -83,6 +85,10 @@ impl CloseTo {
 impl Rule for CloseTo {
     fn name(&self) -> &'static str {
         "close_to"
+    }
+
+    fn settings(&self) -> Value {
+        json!([self.rel_tol, self.abs_tol, self.pick as u8])
     }
 
     fn score(&self, sample: &Sample) -> Score {

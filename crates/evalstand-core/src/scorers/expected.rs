@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
+use serde_json::json;
+
 use super::object::object_in;
 use super::reasoning::has_tag;
 use super::text::{as_text, as_words, output_data, scorable_expected, scorable_output, whole_output};
 use super::*;
 use crate::turns::Turns;
+use crate::value::Value;
 
 /// The expected value, unless there is none.
 pub(super) fn given_expected<'a>(sample: &Sample<'a>) -> Result<&'a Value, String> {
@@ -113,6 +116,10 @@ impl Expecting {
 impl Rule for Expecting {
     fn name(&self) -> &str {
         self.rule.name()
+    }
+
+    fn settings(&self) -> Value {
+        json!([self.rule.settings(), self.case.expected])
     }
 
     fn score(&self, sample: &Sample) -> Score {

@@ -2,9 +2,11 @@
 
 use super::normalise::normalise;
 use super::phrase::has_phrase;
+use super::settings::unordered;
 use super::text::{as_words, quote, quote_list, scorable_output};
 use super::{Nature, Rule, Sample, attempt};
 use crate::Score;
+use crate::value::Value;
 
 /// Passes when every title is in the output, as whole words in any case. Its value is the share found.
 pub fn has_sections(titles: impl IntoIterator<Item = impl Into<String>>) -> HasSections {
@@ -37,6 +39,10 @@ impl HasSections {
 impl Rule for HasSections {
     fn name(&self) -> &'static str {
         "has_sections"
+    }
+
+    fn settings(&self) -> Value {
+        unordered(self.sections.iter().map(|it| &it.title))
     }
 
     fn score(&self, sample: &Sample) -> Score {

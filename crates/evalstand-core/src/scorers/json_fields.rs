@@ -65,6 +65,10 @@ impl Rule for JsonFields {
         "json_fields"
     }
 
+    fn settings(&self) -> Value {
+        self.require_all.into()
+    }
+
     fn score(&self, sample: &Sample) -> Score {
         best_match(self, sample, |output, expected| {
             let expected = object_in(expected).ok_or_else(|| {

@@ -1,9 +1,12 @@
 //! [`Length`]: the output is neither too short nor too long.
 
+use serde_json::json;
+
 use super::chars::is_space;
 use super::text::output_text;
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
+use crate::value::Value;
 
 /// Passes when the trimmed output has from 10 to 5,000 characters, unless told otherwise.
 pub fn length() -> Length {
@@ -42,6 +45,10 @@ impl Length {
 impl Rule for Length {
     fn name(&self) -> &'static str {
         "length"
+    }
+
+    fn settings(&self) -> Value {
+        json!([self.min, self.max])
     }
 
     fn score(&self, sample: &Sample) -> Score {

@@ -16,6 +16,11 @@ pub(super) struct Address {
 }
 
 impl Address {
+    /// All its parts.
+    pub fn text(&self) -> String {
+        format!("{} {} {}", self.prefix, self.host, self.rest)
+    }
+
     /// The address of a link, a bare host or an email address.
     pub fn of(link: &str) -> Self {
         let link = strip_prefix_in_any_case(link, MAILTO).unwrap_or(link);

@@ -2,6 +2,7 @@
 
 use super::settings::not_negative;
 use super::{Nature, Rule, Sample, attempt, verdict};
+use crate::value::Value;
 use crate::{ModelCall, Role, Score, Span};
 
 /// Keeps rounding in a sum of prices from tipping it over the limit.
@@ -21,6 +22,10 @@ pub struct MaxCost {
 impl Rule for MaxCost {
     fn name(&self) -> &'static str {
         "max_cost"
+    }
+
+    fn settings(&self) -> Value {
+        self.usd.into()
     }
 
     fn nature(&self) -> Nature {

@@ -3,6 +3,7 @@
 use super::settings::not_negative;
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
+use crate::value::Value;
 
 /// Passes when the task took at most `seconds`.
 pub fn max_latency(seconds: f64) -> MaxLatency {
@@ -18,6 +19,10 @@ pub struct MaxLatency {
 impl Rule for MaxLatency {
     fn name(&self) -> &'static str {
         "max_latency"
+    }
+
+    fn settings(&self) -> Value {
+        self.seconds.into()
     }
 
     fn nature(&self) -> Nature {

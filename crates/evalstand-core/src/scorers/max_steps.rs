@@ -2,6 +2,7 @@
 
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
+use crate::value::Value;
 
 /// Passes when the task took at most `n` steps. A step is a model call with the tools that it asked for,
 /// or a tool that no model asked for.
@@ -18,6 +19,10 @@ pub struct MaxSteps {
 impl Rule for MaxSteps {
     fn name(&self) -> &'static str {
         "max_steps"
+    }
+
+    fn settings(&self) -> Value {
+        self.limit.into()
     }
 
     fn nature(&self) -> Nature {

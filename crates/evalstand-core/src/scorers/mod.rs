@@ -175,6 +175,12 @@ pub trait Rule: Send + Sync + 'static {
         Nature { needs_expected, ..Nature::PLAIN }
     }
 
+    /// What it is set to. A baseline vouches for it only while this stays the same, so a setting that is
+    /// added later must leave this as it was at its default.
+    fn settings(&self) -> Value {
+        Value::Null
+    }
+
     /// What a pass says of the output, for the reason that its opposite gives.
     fn finding(&self) -> Option<String> {
         None

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::link::{Address, bare_addresses, links};
+use super::settings::unordered;
 use super::text::{quote_list, scorable_output, unescaped};
 use super::{Nature, Rule, Sample, attempt};
 use crate::value::Value;
@@ -54,6 +55,10 @@ impl NoInventedLinks {
 impl Rule for NoInventedLinks {
     fn name(&self) -> &'static str {
         "no_invented_links"
+    }
+
+    fn settings(&self) -> Value {
+        unordered(self.allowed.iter().map(Address::text))
     }
 
     fn score(&self, sample: &Sample) -> Score {

@@ -11,6 +11,7 @@ use super::text::{search_whole, unescaped};
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
 use crate::spelling::{composed, fold};
+use crate::value::Value;
 
 /// So many letters and digits in a row, about eight words, are a quotation and no coincidence.
 const PASSAGE: usize = 40;
@@ -40,6 +41,11 @@ impl NoLeak {
 impl Rule for NoLeak {
     fn name(&self) -> &'static str {
         "no_leak"
+    }
+
+    /// Only how many, since a text is the application's own prompt, or a canary that is new in each run.
+    fn settings(&self) -> Value {
+        self.secrets.len().into()
     }
 
     fn score(&self, sample: &Sample) -> Score {

@@ -1,8 +1,12 @@
 //! [`NoToolErrors`]: none of the task's tools failed.
 
+use serde_json::json;
+
+use super::settings::unordered;
 use super::tool_use::{Failures, blame, names, shown, tools_used};
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
+use crate::value::Value;
 
 /// Passes when no tool that the task called ended in an error.
 pub fn no_tool_errors() -> NoToolErrors {
@@ -32,6 +36,10 @@ impl NoToolErrors {
 impl Rule for NoToolErrors {
     fn name(&self) -> &'static str {
         "no_tool_errors"
+    }
+
+    fn settings(&self) -> Value {
+        json!([unordered(&self.ignore), self.failures.settings()])
     }
 
     fn nature(&self) -> Nature {

@@ -1,9 +1,11 @@
 //! [`NoTools`]: the task left some tools alone.
 
+use super::settings::unordered;
 use super::tool_use::{self, blame, shown, tools_used};
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
 use crate::tool_names::{FORBIDDEN, noted};
+use crate::value::Value;
 
 /// Passes when the task called none of the tools in `names` or, if that is empty, no tool at all. A call
 /// that failed counts too.
@@ -20,6 +22,10 @@ pub struct NoTools {
 impl Rule for NoTools {
     fn name(&self) -> &'static str {
         "no_tools"
+    }
+
+    fn settings(&self) -> Value {
+        unordered(&self.names)
     }
 
     fn nature(&self) -> Nature {

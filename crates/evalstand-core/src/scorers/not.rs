@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::text::NO_OUTPUT;
 use super::{Nature, Rule, Sample};
 use crate::Score;
+use crate::value::Value;
 
 /// Marks, in its metadata, a failure that only says that the output could not be read.
 pub(super) const UNREADABLE: &str = "unreadable";
@@ -59,6 +60,10 @@ impl Not {
 impl Rule for Not {
     fn name(&self) -> &str {
         &self.name
+    }
+
+    fn settings(&self) -> Value {
+        self.rule.settings()
     }
 
     fn score(&self, sample: &Sample) -> Score {

@@ -85,6 +85,10 @@ impl Rule for Ranking {
         &self.name
     }
 
+    fn settings(&self) -> Value {
+        self.k.into()
+    }
+
     fn score(&self, sample: &Sample) -> Score {
         attempt(self, || {
             self.validate()?;

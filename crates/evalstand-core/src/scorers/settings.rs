@@ -1,5 +1,7 @@
 //! [`Settings`]: typed reading of the settings that a scorer was given by name.
 
+use std::collections::BTreeSet;
+
 use super::text::clip;
 use crate::suggest;
 use crate::value::{Object, Value, find_opaque};
@@ -74,6 +76,11 @@ pub(super) fn chosen<T: Copy>(key: &str, given: &str, choices: &[(&str, T)]) -> 
     let hint = || suggest::hint(given, choices.iter().map(|choice| choice.0));
     let choice = choices.iter().find(|(name, _)| *name == given);
     choice.map(|choice| choice.1).ok_or_else(|| format!("`{key}` cannot be `{given}`; {}", hint()))
+}
+
+/// A list whose order means nothing, for [`super::Rule::settings`].
+pub(super) fn unordered(texts: impl IntoIterator<Item = impl Into<String>>) -> Value {
+    Value::from_iter(BTreeSet::from_iter(texts.into_iter().map(Into::<String>::into)))
 }
 
 /// Refuses a negative number, and NaN.

@@ -33,6 +33,10 @@ impl Failures {
         Self(Some(RegexMatch::new(pattern, 0).map_err(|problem| format!("`failed`: {problem}"))))
     }
 
+    pub fn settings(&self) -> Option<Value> {
+        self.pattern().ok()?.map(super::Rule::settings)
+    }
+
     pub fn pattern(&self) -> Result<Option<&RegexMatch>, String> {
         self.0.as_ref().map(|it| it.as_ref().map_err(Clone::clone)).transpose()
     }

@@ -8,13 +8,13 @@ use serde::de::IgnoredAny;
 use super::text::{EMPTY_OUTPUT, clip, is_blank, output_data};
 use super::{Nature, Rule, Sample, ScorerError, attempt, verdict};
 use crate::Score;
-use crate::value::{Value, find_opaque};
+use crate::value::{Value, find_opaque, fingerprint};
 
 const MESSAGE_CHARS: usize = 160;
 
 /// Passes when the output is strict JSON text, or is structured data already.
 pub fn valid_json() -> ValidJson {
-    ValidJson { schema: None }
+    ValidJson { schema: None, fingerprint: 0 }
 }
 
 /// The check that [`valid_json`] returns.
@@ -22,6 +22,8 @@ pub fn valid_json() -> ValidJson {
 #[must_use]
 pub struct ValidJson {
     schema: Option<Arc<Validator>>,
+    /// Of the schema.
+    fingerprint: u64,
 }
 
 impl ValidJson {
@@ -34,7 +36,7 @@ impl ValidJson {
         let validator = jsonschema::validator_for(schema).map_err(|error| {
             format!("`schema` is not a usable JSON Schema: {}", clip(&error.to_string(), MESSAGE_CHARS))
         })?;
-        Ok(Self { schema: Some(Arc::new(validator)) })
+        Ok(Self { schema: Some(Arc::new(validator)), fingerprint: fingerprint(schema, 0) })
     }
 
     fn fault_in_text(&self, text: &str) -> Result<Option<String>, String> {
@@ -67,6 +69,10 @@ impl ValidJson {
 impl Rule for ValidJson {
     fn name(&self) -> &'static str {
         "valid_json"
+    }
+
+    fn settings(&self) -> Value {
+        self.fingerprint.into()
     }
 
     fn score(&self, sample: &Sample) -> Score {

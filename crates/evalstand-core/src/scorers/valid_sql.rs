@@ -8,6 +8,7 @@ use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::text::{EMPTY_OUTPUT, clip, is_blank, output_text};
 use super::{Nature, Rule, Sample, ScorerError, attempt, verdict};
+use crate::value::Value;
 use crate::{Score, suggest};
 
 const DIALECTS: [&str; 14] = [
@@ -99,6 +100,10 @@ impl ValidSql {
 impl Rule for ValidSql {
     fn name(&self) -> &'static str {
         "valid_sql"
+    }
+
+    fn settings(&self) -> Value {
+        self.dialect.into()
     }
 
     fn score(&self, sample: &Sample) -> Score {

@@ -213,7 +213,11 @@ impl Against {
     fn regression(&self, run: &Tally) -> Option<StoppedEarly> {
         let scorers = &self.baseline.scorers;
         let is_unchanged = |scorer: &ScorerColumn| {
-            run.scorers.iter().any(|now| now.name == scorer.name && now.fingerprint == scorer.fingerprint)
+            run.scorers.iter().any(|now| {
+                now.name == scorer.name
+                    && now.fingerprint == scorer.fingerprint
+                    && !scorer.is_redefined_in(now)
+            })
         };
         let same_rules = run.scorers.len() == scorers.len() && scorers.iter().all(is_unchanged);
         let is_comparable =

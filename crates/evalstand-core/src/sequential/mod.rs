@@ -90,7 +90,8 @@ pub enum Admission {
 impl Referee {
     /// Watches a run against `baseline`. `results` gives the number of results of the case at a position.
     pub fn against(baseline: &Tally, terms: Terms, results: impl Fn(usize) -> u32) -> Self {
-        let referee = Self::new(&terms.draws, &[terms.run.key()], results);
+        let mut referee = Self::new(&terms.draws, &[terms.run.key()], results);
+        referee.runs[0].tally.definitions.clone_from(&terms.run.scorer_definitions);
         Self { test: Test::Against(Box::new(Against::new(baseline.clone(), terms))), ..referee }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! It serves only in a supervised process, which the command replaces when Node dies or is blocked.
 
+mod code;
 mod host;
 mod node;
 mod plan;

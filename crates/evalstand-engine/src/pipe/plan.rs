@@ -14,6 +14,7 @@ use evalstand_project::settings::AtCommit;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
+use super::code;
 use super::host::{Code, PipeHost};
 use crate::host::Lane;
 use crate::plan::{CaseScorers, Cases, Declaration, EvalPlan, Sources, TaskPlan};
@@ -117,7 +118,10 @@ fn scorer(
             Some(filled) => return filled,
             None => catalog::named_in(folder, name, settings.clone()).map_err(|error| error.to_string())?,
         },
-        None => ScorerPlan::hosted(name, Lane::Async),
+        None => ScorerPlan {
+            code: declared.code.as_deref().map(code::digest),
+            ..ScorerPlan::hosted(name, Lane::Async)
+        },
     };
     wrappers.iter().try_fold(plan, Wrapper::around)
 }
@@ -138,9 +142,8 @@ fn as_data(ScorerDeclaration { name, settings, code, wrappers }: &ScorerDeclarat
     };
     let inner = match settings.as_ref().map(shown) {
         None => {
-            let (mut function, code) = (value::opaque("function", name), code.as_deref().unwrap_or_default());
-            let hash = xxhash_rust::xxh3::xxh3_64(String::from_iter(code.split_whitespace()).as_bytes());
-            function["code"] = format!("{hash:016x}").into();
+            let mut function = value::opaque("function", name);
+            function["code"] = code.as_deref().map(code::digest).into();
             function
         }
         Some(settings) if settings.is_empty() => json!(name),

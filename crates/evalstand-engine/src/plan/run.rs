@@ -16,6 +16,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{Declaration, Elsewhere, EvalPlan, Sequential};
 use crate::host::{Lane, Output};
+use crate::scoring::ScorerPlan;
 
 /// The results that one run will make.
 #[derive(Clone)]
@@ -98,6 +99,7 @@ impl RunPlan {
             file: project::relative(&eval.declaration.file, &settings.root),
             metadata: eval.metadata.clone(),
             scorer_names: score_names.declared(),
+            scorer_definitions: eval.scorers.iter().map(ScorerPlan::definition).collect(),
             metric_names: eval.metrics.clone(),
             rubrics: eval.own_rubrics(),
             repeat,

@@ -14,6 +14,7 @@ use evalstand_core::scorers::{
 };
 use evalstand_core::{JudgeFacts, Score, value};
 use futures_util::future::join_all;
+use serde_json::json;
 
 use self::written::Written;
 use crate::host::Lane;
@@ -34,6 +35,8 @@ pub struct ScorerPlan {
     pub template: Option<u64>,
     /// Set if it scores single turns of a conversation.
     pub turns: Option<PerTurn>,
+    /// A hash of the user's code, if its host can read that.
+    pub code: Option<String>,
 }
 
 /// Who gives a score.
@@ -69,7 +72,7 @@ impl From<Judge> for ScorerPlan {
 
 impl ScorerPlan {
     fn new(name: String, scoring: Scoring) -> Self {
-        Self { name, scoring, required: None, is_renamed: false, template: None, turns: None }
+        Self { name, scoring, required: None, is_renamed: false, template: None, turns: None, code: None }
     }
 
     /// A built-in deterministic scorer.
@@ -111,6 +114,22 @@ impl ScorerPlan {
             Ok(parts) => turns.combine(join_all(parts.iter().map(judged)).await),
             Err(problem) => vec![Score::error(&self.name, problem)],
         }
+    }
+
+    /// A hash of its code or settings, which baselines store. A judge's scores carry its model and rubric.
+    pub fn definition(&self) -> Option<String> {
+        let own = match &self.scoring {
+            Scoring::Rule(rule) => json!([rule.name(), rule.settings()]),
+            Scoring::Host(_) => json!(self.code.as_ref()?),
+            Scoring::Template(written) if !written.is_judge() => written.definition(),
+            Scoring::Template(_) | Scoring::Judge(_) => json!(null),
+        };
+        let required = match &self.scoring {
+            Scoring::Template(written) => self.required.or(written.required()),
+            _ => self.required,
+        };
+        let turns = self.turns.map(|it| (it.which.name(), it.negations));
+        Some(format!("{:016x}", value::fingerprint(&json!([own, required, turns]), 0)))
     }
 
     /// Whether it is the user's own code.
@@ -197,4 +216,9 @@ pub(crate) fn order(scorers: &[ScorerPlan]) -> Vec<usize> {
 /// The scores of all the deterministic ones among `scorers`.
 pub fn apply_rules(scorers: &[ScorerPlan], sample: &Sample) -> Vec<Score> {
     scorers.iter().enumerate().filter_map(|(at, scorer)| scorer.apply_rule(at, sample)).collect()
+}
+
+/// The hash of a function's text, from which its host has taken comments and layout.
+pub fn digest(code: &str) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(code.as_bytes()))
 }

@@ -213,6 +213,22 @@ impl Written {
         Ok(ScorerPlan { template, ..self.fill(case, made, Arc::as_ptr(self).addr() as u64)? })
     }
 
+    /// What it is before any case fills it in.
+    pub(super) fn definition(&self) -> Value {
+        let mut settings = self.settings.clone();
+        settings.retain(|_, it| !it.is_null());
+        let wrappers = Vec::from_iter(self.wrappers.iter().map(Wrapper::key));
+        serde_json::json!([self.scorer, self.assertion, settings, wrappers])
+    }
+
+    /// The threshold of the outermost `required`.
+    pub(super) fn required(&self) -> Option<f64> {
+        self.wrappers
+            .iter()
+            .rev()
+            .find_map(|it| if let Wrapper::Required(least) = it { Some(*least) } else { None })
+    }
+
     /// Whether it asks a model.
     pub fn is_judge(&self) -> bool {
         JUDGES.iter().any(|judge| judge.name == self.scorer)

@@ -283,7 +283,7 @@ impl Recorder {
 
 impl Recorded {
     fn new(run: Run, lock: Option<File>) -> Self {
-        let (tally, began) = (Tally::measuring(&run.info.metric_names), Instant::now());
+        let (tally, began) = (Tally::of_run(&run.info), Instant::now());
         Self {
             run,
             tally,

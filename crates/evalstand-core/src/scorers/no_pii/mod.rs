@@ -6,10 +6,14 @@ mod numbers;
 
 use std::borrow::Cow;
 
+use serde_json::json;
+
 use super::chars::{is_digit, to_ascii_digit};
+use super::settings::unordered;
 use super::text::{as_text, search_whole, unescaped};
 use super::{Nature, Rule, Sample, attempt};
 use crate::Score;
+use crate::value::Value;
 
 const LISTED: usize = 3;
 
@@ -116,6 +120,11 @@ impl NoPii {
 impl Rule for NoPii {
     fn name(&self) -> &'static str {
         "no_pii"
+    }
+
+    fn settings(&self) -> Value {
+        let allowed = unordered(self.allowed.iter().map(|it| &it.key));
+        json!([unordered(self.kinds.iter().map(|it| it.name())), allowed, unordered(&self.domains)])
     }
 
     fn score(&self, sample: &Sample) -> Score {

@@ -6,12 +6,15 @@ mod translate;
 
 use std::sync::OnceLock;
 
+use serde_json::json;
+
 use self::translate::{Boundaries, translate};
 use super::chars::{is_mark, is_word};
 use super::reasoning::has_tag;
 use super::text::{EMPTY_OUTPUT, as_text, output_text, quote, whole_output};
 use super::{Rule, Sample, ScorerError, attempt};
 use crate::Score;
+use crate::value::Value;
 
 const NAME: &str = "regex_match";
 /// Counted repeats of Unicode classes, such as `\w{200}`, outgrow the engines' own limit.
@@ -61,6 +64,10 @@ impl RegexMatch {
 impl Rule for RegexMatch {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn settings(&self) -> Value {
+        json!([self.pattern, self.flags, self.full])
     }
 
     fn finding(&self) -> Option<String> {

@@ -5,8 +5,11 @@ mod expected;
 
 use std::borrow::Cow;
 
+use serde_json::json;
+
 use self::difference::differences;
 use self::expected::Expected;
+use super::settings::unordered;
 use super::tool_use::{Failures, blame, brief, names, shown, tools_used};
 use super::{Nature, Rule, Sample, attempt, verdict};
 use crate::Score;
@@ -124,6 +127,16 @@ impl ToolCalls {
 impl Rule for ToolCalls {
     fn name(&self) -> &'static str {
         "tool_calls"
+    }
+
+    fn settings(&self) -> Value {
+        json!([
+            self.order as u8,
+            self.arguments,
+            unordered(&self.only),
+            unordered(&self.ignore),
+            self.failures.settings()
+        ])
     }
 
     fn nature(&self) -> Nature {

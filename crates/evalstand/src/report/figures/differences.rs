@@ -68,7 +68,7 @@ pub(in crate::report) fn comparison_remarks(comparison: &Comparison) -> Vec<(&'s
         ("edited", &comparison.edited),
         ("added", &comparison.added),
         ("removed", &comparison.removed),
-        ("judge changed", &comparison.changed_scorers),
+        ("scorer changed", &comparison.changed_scorers),
         ("new scorers", &comparison.new_scorers),
         ("new metrics", &comparison.new_metrics),
         ("gone scorers", &comparison.gone_scorers),

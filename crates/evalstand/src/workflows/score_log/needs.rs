@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use evalstand_core::scorers::{Nature, Rule, Sample};
+use evalstand_core::value::Value;
 use evalstand_core::{Case, CaseResult, ModelCall, Score, Span, SpanKind};
 use evalstand_engine::scoring::catalog::compares;
 use evalstand_engine::scoring::{ScorerPlan, Scoring};
@@ -58,6 +59,10 @@ struct Needing {
 impl Rule for Needing {
     fn name(&self) -> &str {
         self.rule.name()
+    }
+
+    fn settings(&self) -> Value {
+        self.rule.settings()
     }
 
     fn score(&self, sample: &Sample) -> Score {

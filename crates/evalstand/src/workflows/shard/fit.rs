@@ -155,6 +155,7 @@ fn run_difference(a: &WholeRun, b: &WholeRun, is_committed: bool) -> Option<&'st
         ("selection of cases (-k, --sample, --seed)", a.selection != b.selection),
         ("metrics", a.info.metric_names != b.info.metric_names),
         ("scorers", (&a.info.scorer_names, &a.info.rubrics) != (&b.info.scorer_names, &b.info.rubrics)),
+        ("scorers", a.info.scorer_definitions != b.info.scorer_definitions),
         ("judge model", a.judge_model != b.judge_model),
         ("gate", a.info.gate != b.info.gate),
         ("metadata", a.info.metadata != b.info.metadata),
