@@ -112,14 +112,16 @@ def test_settings_in_yaml_count_however_they_are_spelled(project, before, same, 
 
 
 def test_typescript_functions_are_known_by_their_code(node):
-    def run_with(body):
+    def run_with(body, helper="const same = (a: string, b: string) => a === b;"):
         node.eval(f"""
+            {helper}
             function right({{ output }}: {{ output: string }}) {{ {body} }}
             evaluate({{ name: "a", cases: [{{ input: "x" }}], scorers: [right], task: (it) => it }});
         """)
         return node.run("--baseline", "b.json")
 
-    run_with("return output === 'x';")
+    run_with("return same(output, 'x');")
     save(node)
-    assert run_with('/* It\'s x. */ return (output === "x")').code == 0
+    node.write("checks.ts", "export const same = (a: string, b: string) => a === b;")
+    assert run_with('/* It\'s x. */ return (same(output, "x"))', 'import { same } from "./checks";').code == 0
     assert_refused(run_with("return true"), "right")

@@ -52,8 +52,13 @@ export async function importFile(given: string): Promise<object[]> {
   return own.map((it) => ({ name: it.options.name, line: it.line }));
 }
 
+/** The loader turns an imported `f` into `(0, _file.f)` or `_file.f`, which would change when code moves. */
+function codeOf(call: unknown): string {
+  return String(call).replace(/\(0, _\w+\.(?!default\b)(\w+)\)|(?<![.\w$])_\w+\.(?!default\b)/g, "$1");
+}
+
 function described(scorers: Case["scorers"]): object[] | undefined {
-  return scorers?.map(describe).map(({ call, ...rest }) => ({ ...rest, code: call && String(call) }));
+  return scorers?.map(describe).map(({ call, ...rest }) => ({ ...rest, code: call && codeOf(call) }));
 }
 
 async function listed(source: unknown): Promise<Case[]> {
