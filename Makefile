@@ -110,6 +110,7 @@ bench: typescript target/bench/node/braintrust/installed target/bench/node/evali
 bench: export PEERS := $(PEERS)
 bench: $(PEERS:%=target/bench/peers/%/installed)
 	$(PYTHON) -m venv target/bench/$(VENV)
+	$(BENCH)/python -m pip install --quiet --upgrade pip
 	$(BENCH)/python -m pip install --quiet ".[dask,pytest]" openai openpyxl opentelemetry-sdk playwright pyarrow
 	cargo build --quiet --release --workspace --bin evalstand --example echo
 	for script in bench/*.py; do PYTHONDONTWRITEBYTECODE= PATH="$(abspath $(BENCH)):$$PATH" $(OFFLINE) python $$script || exit; done

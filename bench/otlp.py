@@ -4,6 +4,7 @@ Usage: python bench/otlp.py [SPANS]
 """
 
 import json
+import os
 import random
 import struct
 import sys
@@ -111,6 +112,8 @@ def time_file(name, encode, traces):
             for first in range(0, traces, TRACES_PER_REQUEST):
                 numbers = range(first, min(first + TRACES_PER_REQUEST, traces))
                 out.write(encode([span for number in numbers for span in spans(rng, number)]))
+        # Or the history's first wait for the disk would be a wait for this file.
+        os.sync()
         scorers = "--scorer", "no_tool_errors", "--scorer", "no_refusal"
         done = folder.time("evalstand", "score", file, *scorers, "--output", "json")
         (run,) = done.runs

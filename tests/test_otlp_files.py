@@ -69,7 +69,16 @@ def test_many_traces_keep_their_order_and_their_own_spans(project):
     assert "Left out 300 traces" in done.text
     results = project.results()
     assert [int(it["case_id"], 16) for it in results] == [it.trace for it in spans if it.name == "chat"]
-    assert [it["traces"][0]["id"] for it in results] == [f"{n}.1.1" for n in range(1, 701)]
+    places = [n for n, it in enumerate(spans, 1) if it.name == "chat"]
+    assert [it["traces"][0]["id"] for it in results] == [f"{n}.1.1" for n in places]
+    # The places of the traces that were left out are no missing results.
+    project.write("run.bundle", project.evalstand("export", "--format", "bundle").out)
+    assert project.evalstand("import", "run.bundle", "--db", "other.sqlite").code == 0
+    (run,) = project.history("--db", "other.sqlite")
+    assert (run["status"], run["total"]) == ("completed", 700)
+    assert project.evalstand("baseline", "save", "last", "--to", "b.json").code == 0
+    (project.path / "a.pb").write_bytes(as_protobuf(spans[::-1]))
+    assert project.evalstand("score", "a.pb", "--scorer", "max_cost: 1", "--baseline", "b.json").code == 0
 
 
 def test_a_call_that_two_instrumentations_record_counts_once(project):

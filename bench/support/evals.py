@@ -35,7 +35,7 @@ def echoed(inputs: Iterable[object], **columns: object) -> list[dict]:
 
 
 PYTHON = """
-from evalstand import conversation, evaluate, llm, scorers, trace
+from evalstand import evaluate, scorers, trace
 COUNT, options = {count}, dict()
 {task}
 chosen = [getattr(scorers, name)(**it) if it else getattr(scorers, name) for name, it in {scorers}]
@@ -49,7 +49,7 @@ def task(value):
             pass
     return value
 """,
-    "model": "async def task(value): return (await llm.acall('gpt-6-luna', value)).text",
+    "model": "from evalstand import llm\nasync def task(value): return (await llm.acall('gpt-6-luna', value)).text",
     "agent": """
 def task(value):
     for n in range(COUNT):
@@ -62,7 +62,7 @@ import contextlib
 options["fixture"] = lambda case: contextlib.nullcontext(case.input)
 def task(value, fixture): return fixture
 """,
-    "chat": "task = conversation(lambda messages: messages[-1]['content'])",
+    "chat": "from evalstand import conversation\ntask = conversation(lambda messages: messages[-1]['content'])",
     "variants": """
 options["variants"] = {f"v{n}": {"n": n} for n in range(COUNT)}
 def task(answers, n): return answers[n]

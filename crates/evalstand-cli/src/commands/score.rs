@@ -116,7 +116,7 @@ impl Score {
             return Err(String::from(problem).into());
         }
         let session = Session::start(&settings, progress::counter(!self.progress.quiet))?;
-        let runner = Runner::new(settings, session.sink());
+        let runner = Runner::new(settings, session.sink_for_many_spans());
         let interrupted = runner.clone();
         let _signals = interrupt::handle(move || interrupted.stop(Stop::Interrupted));
         score_log(&runner, traffic);

@@ -18,7 +18,7 @@ use evalstand_core::shard::Split;
 use evalstand_project::Checkout;
 use evalstand_project::settings::Settings;
 
-use self::inbox::Inbox;
+use self::inbox::{Inbox, SpanWriter};
 use self::recorder::Recorder;
 pub use self::verdict::finding_of_stop;
 use crate::compared::Compared;
@@ -102,6 +102,12 @@ impl Session {
         self.inbox.0.clone()
     }
 
+    /// A sink that writes a result's spans as JSON on the sender's thread, and frees their inputs there. On
+    /// another core that takes three times as long. The observer sees no such input.
+    pub fn sink_for_many_spans(&self) -> Arc<dyn Sink> {
+        Arc::new(SpanWriter(self.inbox.0.clone()))
+    }
+
     /// Stores what is left, and applies the gates.
     pub fn finish(self) -> Outcome {
         drop(self.inbox);
@@ -123,8 +129,9 @@ fn record(mut recorder: Recorder, inbox: &Inbox, mut observe: impl FnMut(&Event)
     let _closing = inbox.closing();
     loop {
         let batch = inbox.take();
-        let [finished, is_asked] = [Event::Finished, Event::Asking].map(|event| batch.contains(&event));
-        batch.iter().for_each(&mut observe);
+        let [finished, is_asked] =
+            [Event::Finished, Event::Asking].map(|wanted| batch.iter().any(|(event, _)| *event == wanted));
+        batch.iter().for_each(|(event, _)| observe(event));
         if !recorder.record(batch) || finished {
             return recorder;
         }

@@ -14,6 +14,7 @@ use evalstand_project as project;
 use evalstand_project::Checkout;
 use evalstand_project::settings::Settings;
 
+use super::inbox::Delivery;
 use super::outside::Unassigned;
 use super::{Outcome, Provenance};
 use crate::baseline::Baselines;
@@ -79,7 +80,7 @@ impl Recorder {
     }
 
     /// Takes in `events`, with one commit for their results. False once the history has failed.
-    pub fn record(&mut self, events: Vec<Event>) -> bool {
+    pub fn record(&mut self, events: Vec<Delivery>) -> bool {
         let outcome = self.try_record(events);
         self.note_failure(outcome)
     }
@@ -108,11 +109,11 @@ impl Recorder {
         false
     }
 
-    fn try_record(&mut self, events: Vec<Event>) -> Result<(), StoreError> {
+    fn try_record(&mut self, events: Vec<Delivery>) -> Result<(), StoreError> {
         let mut results: Vec<(usize, CaseResult)> = Vec::with_capacity(events.len());
         let mut outputs: HashMap<(usize, Unit), CaseResult> = HashMap::new();
-        let mut files = Vec::new();
-        for event in events {
+        let (mut files, mut spans_as_json) = (Vec::new(), Vec::with_capacity(events.len()));
+        for (event, spans) in events {
             match event {
                 Event::Output(key, output) => {
                     outputs.extend(self.index.get(&key).map(|run| ((*run, Unit::of(&output)), output)));
@@ -124,7 +125,12 @@ impl Recorder {
                     self.outcome.store.add_invocation(&invocation)?;
                     self.named_thresholds.extend(invocation.gate.scorers);
                 }
-                Event::Result(key, result) => results.extend(self.index.get(&key).map(|run| (*run, result))),
+                Event::Result(key, result) => {
+                    if let Some(run) = self.index.get(&key) {
+                        results.push((*run, result));
+                        spans_as_json.push(spans);
+                    }
+                }
                 Event::RunStarted(info) => self.begin(*info)?,
                 Event::Repeating(repeating) => self.repeat(&repeating)?,
                 Event::Outside(calls) => self.outside.add(*calls),
@@ -173,7 +179,9 @@ impl Recorder {
             self.outcome.store.add_files(&self.settings.command, &files)?;
         }
         if !results.is_empty() {
-            self.outcome.store.add(results.iter().map(|(run, result)| (&self.runs[*run].run, result)))?;
+            let rows = results.iter().zip(&spans_as_json);
+            let rows = rows.map(|((run, result), spans)| (&self.runs[*run].run, result, spans.as_deref()));
+            self.outcome.store.add(&Vec::from_iter(rows))?;
         }
         self.hold(outputs, &results)?;
         for (run, result) in results {

@@ -11,6 +11,9 @@ use super::images::set_aside;
 use super::packed::pack_spans;
 use super::{Result, Run, Store};
 
+/// A result of a run and, if that has been made already, the JSON of its spans.
+type NewResult<'a> = (&'a Run, &'a CaseResult, Option<&'a str>);
+
 impl Store {
     /// Records that `run` began. Readers take it to be running for as long as the lock is held.
     pub(crate) fn begin(&self, run: &mut Run) -> Result<Option<File>> {
@@ -24,10 +27,10 @@ impl Store {
     }
 
     /// Stores results in one commit.
-    pub(crate) fn add<'a>(&self, results: impl Iterator<Item = (&'a Run, &'a CaseResult)>) -> Result<()> {
+    pub(crate) fn add(&self, results: &[NewResult]) -> Result<()> {
         self.with(|connection| {
             let commit = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            add_results(&commit, &Vec::from_iter(results))?;
+            add_results(&commit, results)?;
             commit.commit()
         })
     }
@@ -48,7 +51,7 @@ impl Store {
             let (run, mut stored) = (Run { key: commit.last_insert_rowid(), ..run.clone() }, Ok(()));
             let fed = feed(&mut |result| {
                 if stored.is_ok() {
-                    stored = add_results(&commit, &[(&run, result)]);
+                    stored = add_results(&commit, &[(&run, result, None)]);
                 }
             });
             stored?;
@@ -79,13 +82,13 @@ impl Store {
 /// A statement takes longer to start than to add a row, so it adds this many where it can.
 const ROWS_AT_ONCE: usize = 32;
 
-fn add_results(commit: &Connection, results: &[(&Run, &CaseResult)]) -> rusqlite::Result<()> {
+fn add_results(commit: &Connection, results: &[NewResult]) -> rusqlite::Result<()> {
     let (together, rest) = results.split_at(results.len() - results.len() % ROWS_AT_ONCE);
     add_in_groups(commit, together, ROWS_AT_ONCE)?;
     add_in_groups(commit, rest, 1)
 }
 
-fn add_in_groups(commit: &Connection, results: &[(&Run, &CaseResult)], size: usize) -> rusqlite::Result<()> {
+fn add_in_groups(commit: &Connection, results: &[NewResult], size: usize) -> rusqlite::Result<()> {
     if results.is_empty() {
         return Ok(());
     }
@@ -96,9 +99,10 @@ fn add_in_groups(commit: &Connection, results: &[(&Run, &CaseResult)], size: usi
     let mut add = insert("INSERT OR FAIL INTO results VALUES", "(?,?,?,?,?,?,?,?,?,?,?,?,?,?)")?;
     for group in results.chunks(size) {
         let case_keys = case_keys(commit, &mut add_cases, group)?;
-        for (row, ((run, result), case_key)) in group.iter().zip(case_keys).enumerate() {
+        for (row, ((run, result, spans), case_key)) in group.iter().zip(case_keys).enumerate() {
             let short = |json| set_aside(json, run, commit);
-            let spans = || pack_spans(short(json(&result.traces)?)?, &result.traces);
+            let spans = || spans.map_or_else(|| json(&result.traces), |json| Ok(json.into()));
+            let spans = || pack_spans(short(spans()?)?, &result.traces);
             let values = params![
                 run.key,
                 result.position as i64,
@@ -123,13 +127,9 @@ fn add_in_groups(commit: &Connection, results: &[(&Run, &CaseResult)], size: usi
 }
 
 /// Adds those cases of `group` that are new, and gives the key of each.
-fn case_keys(
-    commit: &Connection,
-    add: &mut Statement,
-    group: &[(&Run, &CaseResult)],
-) -> rusqlite::Result<Vec<i64>> {
+fn case_keys(commit: &Connection, add: &mut Statement, group: &[NewResult]) -> rusqlite::Result<Vec<i64>> {
     let mut names = Vec::with_capacity(group.len());
-    for (row, (run, CaseResult { case, .. })) in group.iter().enumerate() {
+    for (row, (run, CaseResult { case, .. }, _)) in group.iter().enumerate() {
         let [input, expected, metadata] = [json(&case.input)?, json(&case.expected)?, json(&case.metadata)?];
         let scorers = (!case.scorers.is_empty()).then(|| json(&case.scorers)).transpose()?;
         let digest = [&input, &expected, &metadata]

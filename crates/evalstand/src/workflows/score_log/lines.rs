@@ -19,6 +19,8 @@ const BATCHES_AHEAD: usize = 4;
 /// What the reading thread sends.
 pub(super) enum Lines {
     Batch(Vec<CaseResult>),
+    /// Those that the [`super::Intake`] has left for the judges.
+    ForJudges(Vec<CaseResult>),
     /// Something that the user should know.
     Note(String),
     /// The last message: whether the whole log was read.

@@ -3,11 +3,11 @@
 //! Rules score a line as it comes. Lines for the judges go to the engine some at a time, as units that
 //! already have their output.
 
+mod intake;
 mod lines;
 mod needs;
 mod traces;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,16 +16,15 @@ use std::time::Duration;
 
 use evalstand_core::event::{Event, Stop};
 use evalstand_core::metrics::Metric;
-use evalstand_core::scorers::Sample;
-use evalstand_core::trace::add_tool_spans;
-use evalstand_core::{CaseResult, Failure, Status, Unit};
+use evalstand_core::{CaseResult, Unit};
 use evalstand_dataset::Log;
 use evalstand_engine::execute::serve;
 use evalstand_engine::plan::{Declaration, EvalPlan, RunPlan};
 use evalstand_engine::runner::Runner;
-use evalstand_engine::scoring::{ScorerPlan, apply_rules};
+use evalstand_engine::scoring::ScorerPlan;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use self::intake::Intake;
 use self::lines::Lines;
 pub use self::traces::is_export;
 use super::gates::prepare;
@@ -68,8 +67,7 @@ struct Scoring<'a> {
     run: Arc<RunPlan>,
     /// The lines that wait for the judges. A sample is those with the lowest hashes.
     waiting: BTreeMap<(u64, usize), CaseResult>,
-    /// How many results the run will have.
-    results: u64,
+    intake: Arc<Intake>,
 }
 
 impl<'a> Scoring<'a> {
@@ -90,32 +88,35 @@ impl<'a> Scoring<'a> {
         run.info.repeat = 1;
         run.info.metric_names = metrics;
         let run = prepare(runner, vec![run], &Default::default())?.0.remove(0);
-        Ok(Self { runner, run, waiting: BTreeMap::new(), results: 0 })
+        let intake = Arc::new(Intake::new(runner.clone(), run.clone()));
+        Ok(Self { runner, run, waiting: BTreeMap::new(), intake })
     }
 
     fn score(mut self, log: Option<Log>, batch_size: usize) -> Result<(), String> {
         let (runner, file) = (self.runner, self.run.eval.declaration.file.clone());
         let lines = match log {
             Some(log) => lines::read(log, batch_size),
-            None => traces::read(file, self.run.clone(), runner.client().clone()),
+            None => traces::read(file, self.intake.clone()),
         };
         let is_sampled = runner.settings().sample.is_some();
-        let mut start = Some(Event::RunStarted(Box::new(self.run.info.clone())));
         while !runner.is_stopped() {
+            if !is_sampled && self.waiting.len() >= LINES_PER_SLOT * runner.settings().slots() {
+                self.judge_waiting();
+                continue;
+            }
             match lines.recv_timeout(POLL) {
                 Ok(Lines::Refused(reason)) => return Err(reason),
                 Ok(Lines::Note(note)) => runner.emit(Event::Note(note)),
                 Ok(Lines::Batch(batch)) => {
-                    start.take().into_iter().for_each(|event| runner.emit(event));
-                    batch.into_iter().take_while(|_| !runner.is_stopped()).for_each(|line| self.take(line));
-                    if !is_sampled && self.waiting.len() >= LINES_PER_SLOT * runner.settings().slots() {
-                        self.judge_waiting();
+                    for line in batch.into_iter().take_while(|_| !runner.is_stopped()) {
+                        self.intake.take(line).into_iter().for_each(|line| self.keep_for_judges(line));
                     }
                 }
+                Ok(Lines::ForJudges(batch)) => batch.into_iter().for_each(|line| self.keep_for_judges(line)),
                 Err(RecvTimeoutError::Timeout) if is_sampled => {}
                 Err(RecvTimeoutError::Timeout) => self.judge_waiting(),
                 Ok(Lines::End(true)) => {
-                    runner.emit(Event::Counted(self.run.key, self.results));
+                    runner.emit(Event::Counted(self.run.key, self.intake.results()));
                     self.judge_waiting();
                     break;
                 }
@@ -130,41 +131,16 @@ impl<'a> Scoring<'a> {
         Ok(())
     }
 
-    fn take(&mut self, mut line: CaseResult) {
-        self.results += 1;
-        let run = self.run.clone();
-        add_tool_spans(&mut line);
-        let scorers = scorers_of(&run, &mut line);
-        if scorers.iter().any(needs::reads_cost) {
-            line.traces.extend(needs::recorded_call(&line));
-        }
-        if !scorers.iter().any(ScorerPlan::asks_a_model) {
-            return self.apply_rules(&scorers, line);
-        }
+    fn keep_for_judges(&mut self, line: CaseResult) {
         let settings = self.runner.settings();
         let hash =
             settings.sample.map(|_| xxh3_64_with_seed(&(line.position as u64).to_le_bytes(), settings.seed));
         self.waiting.insert((hash.unwrap_or_default(), line.position), line);
         if settings.sample.is_some_and(|size| self.waiting.len() > size)
-            && let Some((_, mut unsampled)) = self.waiting.pop_last()
+            && let Some((_, unsampled)) = self.waiting.pop_last()
         {
-            let scorers = scorers_of(&run, &mut unsampled);
-            match scorers.iter().all(ScorerPlan::asks_a_model) {
-                true => self.results -= 1,
-                false => self.apply_rules(&scorers, unsampled),
-            }
+            self.intake.pass_over(unsampled);
         }
-    }
-
-    fn apply_rules(&self, scorers: &[ScorerPlan], mut line: CaseResult) {
-        if line.error.is_none() {
-            line.scores = apply_rules(scorers, &Sample::of(&line));
-            self.run.name_scores(scorers, &mut line.scores);
-        }
-        if line.status() <= Status::Failed {
-            self.runner.count_failure();
-        }
-        self.runner.emit(Event::Result(self.run.key, line));
     }
 
     fn judge_waiting(&mut self) {
@@ -182,13 +158,4 @@ impl<'a> Scoring<'a> {
         }
         serve(self.runner, &[Arc::new(run)]);
     }
-}
-
-/// The scorers of `line`; none if it has an error, which it gets if they cannot be made.
-fn scorers_of<'a>(run: &'a RunPlan, line: &mut CaseResult) -> Cow<'a, [ScorerPlan]> {
-    if line.error.is_some() {
-        return Cow::default();
-    }
-    let scorers = run.eval.scorers_of(line.position, &line.case);
-    scorers.map_err(|problem| line.error = Some(Failure::new(problem))).unwrap_or_default()
 }

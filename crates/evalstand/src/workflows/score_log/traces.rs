@@ -1,10 +1,11 @@
-//! The traces of an OTLP export as results with no scores yet, read ahead on threads of their own.
+//! The traces of an OTLP export as results, read and scored on threads of their own.
 
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, SendError, SyncSender};
 use std::thread;
 
@@ -12,19 +13,18 @@ use evalstand_core::transcript::Message;
 use evalstand_core::value::Object;
 use evalstand_core::wording::count;
 use evalstand_core::{Case, CaseResult, Failure, Span, SpanKind};
-use evalstand_engine::plan::RunPlan;
 use evalstand_engine::scoring::{ScorerPlan, Scoring};
-use evalstand_llm::Client;
-use evalstand_otel::{Encoded, Error, Exchange, Export, Reported, Tree, read_unpacked};
+use evalstand_otel::{Encoded, Error, Exchange, Export, Reported, Torn, Tree, read_unpacked};
 use evalstand_project::shown;
 
+use super::intake::Intake;
 use super::lines::Lines;
 
 /// A trace's spans may be anywhere in its file, so all of that is held in memory.
 const LARGEST_FILE: u64 = 2 << 30;
 /// How many traces a thread reads at a time.
 const BATCH: usize = 128;
-/// More would only wait for the one that scores.
+/// More would only wait for the one that stores.
 const MOST_THREADS: usize = 4;
 const NO_CONTENT: &str = "have the application record message content, or use only scorers of the trace";
 const BEGAN_EARLIER: &str =
@@ -37,11 +37,11 @@ pub fn is_export(file: &Path) -> bool {
         || file.is_file() && File::open(file).is_ok_and(|it| evalstand_otel::is_export(BufReader::new(it)))
 }
 
-/// Starts reading for `run`. The threads end with the file, or once the receiver is gone.
-pub(super) fn read(file: PathBuf, run: Arc<RunPlan>, client: Client) -> Receiver<Lines> {
+/// Starts reading for `intake`. The threads end with the file, or once the receiver is gone.
+pub(super) fn read(file: PathBuf, intake: Arc<Intake>) -> Receiver<Lines> {
     let (sender, receiver) = mpsc::sync_channel(1);
     thread::spawn(move || {
-        let mut reader = Reader { file: shown(&file), run, client, torn_traces: HashSet::new() };
+        let mut reader = Reader { file: shown(&file), intake, torn_traces: HashSet::new() };
         let bytes = File::open(&file).map_err(Error::from).and_then(|file| {
             let size = file.metadata()?.len();
             read_unpacked(BufReader::new(file), size, LARGEST_FILE)
@@ -63,39 +63,36 @@ pub(super) fn read(file: PathBuf, run: Arc<RunPlan>, client: Client) -> Receiver
 
 struct Reader {
     file: String,
-    run: Arc<RunPlan>,
-    client: Client,
+    intake: Arc<Intake>,
     /// Those with a span in a line that could not be read.
     torn_traces: HashSet<u128>,
 }
 
 impl Reader {
     fn send(&self, export: &Export, sender: &SyncSender<Lines>) -> Result<(), SendError<Lines>> {
-        let (traces, mut results) = (export.traces(), 0);
-        let lanes = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-        let mut send = |mut batch: Vec<CaseResult>| {
-            for result in &mut batch {
-                number(result, results);
-                results += 1;
+        let (traces, next_batch, left_out) = (export.traces(), AtomicUsize::new(0), AtomicUsize::new(0));
+        // Each trace is decoded, scored and freed by one thread, since moving it to another core costs more.
+        let read_batches = || {
+            loop {
+                let first = next_batch.fetch_add(BATCH, Ordering::Relaxed);
+                let mut for_judges = Vec::new();
+                for position in first..first + BATCH {
+                    if position >= traces.len() || self.intake.runner.is_stopped() {
+                        return sender.send(Lines::ForJudges(for_judges));
+                    }
+                    match self.result(&traces[position], position) {
+                        Some(result) => for_judges.extend(self.intake.take(result)),
+                        None => _ = left_out.fetch_add(1, Ordering::Relaxed),
+                    }
+                }
+                if !for_judges.is_empty() {
+                    sender.send(Lines::ForJudges(for_judges))?;
+                }
             }
-            if batch.is_empty() { Ok(()) } else { sender.send(Lines::Batch(batch)) }
         };
-        let mut left_out = traces.len();
-        thread::scope(|threads| {
-            let start = |lane| {
-                let (sender, receiver) = mpsc::sync_channel::<Vec<_>>(1);
-                let mut batches = traces.chunks(BATCH).skip(lane).step_by(lanes);
-                threads.spawn(move || {
-                    batches.try_for_each(|batch| {
-                        sender.send(batch.iter().filter_map(|it| self.result(it)).collect())
-                    })
-                });
-                receiver
-            };
-            let lanes = Vec::from_iter((0..lanes).map(start));
-            let batches = lanes.iter().cycle().map_while(|lane| lane.recv().ok());
-            batches.inspect(|batch| left_out -= batch.len()).try_for_each(&mut send)
-        })?;
+        let count_of_threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        thread::scope(|threads| (0..count_of_threads).for_each(|_| drop(threads.spawn(read_batches))));
+        let left_out = left_out.into_inner();
         if left_out == traces.len() {
             return sender.send(Lines::Refused(format!(
                 "{}: it has {}, and none of a model call, a tool or an agent; export those of an application \
@@ -104,13 +101,10 @@ impl Reader {
                 count(export.spans.len(), "span")
             )));
         }
-        let torn = export.torn.iter().map(|line| {
-            self.unreadable(
-                format!("line {}", line.line),
-                &format!("line {} is not OTLP ({})", line.line, line.cause),
-            )
+        let torn = export.torn.iter().zip(traces.len()..).map(|(Torn { line, cause, .. }, position)| {
+            self.unreadable(format!("line {line}"), position, &format!("line {line} is not OTLP ({cause})"))
         });
-        send(torn.collect())?;
+        sender.send(Lines::Batch(torn.collect()))?;
         if left_out > 0 {
             let traces = count(left_out, "trace");
             sender.send(Lines::Note(format!("Left out {traces} with no model call, tool or agent.")))?;
@@ -119,11 +113,11 @@ impl Reader {
     }
 
     /// None for a whole trace of something else, such as a health check.
-    fn result(&self, spans: &[&Encoded]) -> Option<CaseResult> {
+    fn result(&self, spans: &[&Encoded], position: usize) -> Option<CaseResult> {
         let id = format!("{:032x}", spans[0].trace_id);
         let mut tree = match spans.iter().map(|span| span.decode().map(Reported::from)).collect() {
             Ok(read) => Tree::new(read, None, &[]),
-            Err(error) => return Some(self.unreadable(id, &error.to_string())),
+            Err(error) => return Some(self.unreadable(id, position, &error.to_string())),
         };
         tree.lacks_spans |= self.torn_traces.contains(&spans[0].trace_id);
         if !tree.is_of_a_dialect() {
@@ -134,16 +128,17 @@ impl Reader {
         let metadata = [("span", Some(&*name)), ("service", service)].into_iter();
         let metadata = Object::from_iter(metadata.filter_map(|(key, it)| Some((key.into(), it?.into()))));
         let traces = tree.into_spans(
-            |place| (place + 1).to_string(),
-            |call, billing| self.client.price_reported(call, billing),
+            |place| Span::id_of(position, 1, place),
+            |call, billing| self.intake.runner.client().price_reported(call, billing),
         );
         let mut traces = Vec::from_iter(traces);
         let mark = mark.or_else(|| {
             begins_midway(&traces).then(|| Span { unseen: false, ..Span::cut_mark(BEGAN_EARLIER) })
         });
-        traces.extend(mark.map(|mark| Span { id: (traces.len() + 1).to_string(), ..mark }));
+        traces.extend(mark.map(|mark| Span { id: Span::id_of(position, 1, traces.len()), ..mark }));
         let case = Arc::new(Case { id, input, metadata, ..Case::default() });
-        let mut result = CaseResult { repeat: 1, case, output, latency_ms, traces, ..CaseResult::default() };
+        let mut result =
+            CaseResult { position, repeat: 1, case, output, latency_ms, traces, ..CaseResult::default() };
         let failed_call = || {
             Some(format!("its last model call failed: {}", Span::last_call_failure(result.traces.iter())?))
         };
@@ -154,7 +149,7 @@ impl Reader {
 
     /// What a scorer would read, and the trace has not recorded.
     fn lack(&self, result: &CaseResult) -> Option<String> {
-        let scorers = &self.run.eval.scorers;
+        let scorers = &self.intake.run.eval.scorers;
         let reads_output =
             |it: &ScorerPlan| !matches!(&it.scoring, Scoring::Rule(rule) if !rule.nature().reads_output);
         let lacked = match (&result.output, &result.case.input) {
@@ -168,9 +163,10 @@ impl Reader {
         })
     }
 
-    fn unreadable(&self, id: String, cause: &str) -> CaseResult {
+    fn unreadable(&self, id: String, position: usize, cause: &str) -> CaseResult {
         let error = Some(Failure::new(format!("{}: {cause}", self.file)));
         CaseResult {
+            position,
             repeat: 1,
             case: Arc::new(Case { id, ..Case::default() }),
             error,
@@ -186,14 +182,4 @@ fn begins_midway(spans: &[Span]) -> bool {
         steps.min_by(|a, b| a.start_ms.total_cmp(&b.start_ms)).filter(|it| it.kind == SpanKind::Model);
     let sent = first.and_then(|it| it.input.as_array().or(it.input["messages"].as_array()));
     sent.and_then(|it| Message::read(it.last()?)).is_some_and(|it| it.role == "tool")
-}
-
-/// Gives `result` its position, and its spans, which are numbered from 1, the ids that go with that.
-fn number(result: &mut CaseResult, position: usize) {
-    result.position = position;
-    let prefix = Span::id_of(position, result.repeat, 0);
-    let prefix = prefix.strip_suffix('1').unwrap_or(&prefix);
-    for span in &mut result.traces {
-        span.parent_id.iter_mut().chain([&mut span.id]).for_each(|id| id.insert_str(0, prefix));
-    }
 }
