@@ -16,6 +16,7 @@ from mock_provider import PROVIDERS, Provider, base_urls
 from web import admitted, chromium, serving
 
 ROOT = Path(__file__).parent.parent
+BUILT = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug"
 EVALSTAND = str(Path(sysconfig.get_path("scripts")) / "evalstand")
 PRELUDE = "from evalstand import Case, Gate, Score, evaluate, trace\nfrom evalstand.scorers import *\n"
 OUTSIDE_SETTINGS = (

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from conftest import BUILT
 
 CASES = '[Case(str(n), "x" * n) for n in range(1, 9)]'
 SHORT = "def short(output):\n    return len(output) < 7"
@@ -125,3 +126,71 @@ def test_typescript_functions_are_known_by_their_code(node):
     node.write("checks.ts", "export const same = (a: string, b: string) => a === b;")
     assert run_with('/* It\'s x. */ return (same(output, "x"))', 'import { same } from "./checks";').code == 0
     assert_refused(run_with("return true"), "right")
+
+
+WEAKER = SHORT.replace("7", "99")
+
+
+def test_pytest_knows_its_scorers(project):
+    write(project)
+    save(project)
+    assert project.pytest("--eval-baseline=b.json").code == 0
+    write(project, WEAKER)
+    assert_refused(project.pytest("--eval-baseline=b.json"), "short")
+
+
+def test_merged_shards_know_their_scorers(project):
+    def merged():
+        for shard in "1/2", "2/2":
+            assert project.run("--shard", shard).code == 0
+        return project.evalstand("merge", *project.path.glob("evalstand-shard-*"), "--baseline", "b.json")
+
+    write(project)
+    save(project)
+    assert merged().code == 0
+    write(project, WEAKER)
+    assert_refused(merged(), "short")
+
+
+def test_a_rescored_run_has_the_scorers_that_scored_it_last(project):
+    write(project)
+    save(project)
+    assert project.evalstand("rescore", "last", "--baseline", "b.json").code == 0
+    write(project, WEAKER)
+    assert_refused(project.evalstand("rescore", "last", "--baseline", "b.json"), "short")
+
+
+def test_a_resumed_run_has_the_scorers_that_finished_it(project):
+    task = "lambda it: 1 / 0 if it == 'x' and __import__('os').path.exists('down') else it"
+    write(project, task=task)
+    save(project)
+    down = project.write("down", "")
+    assert gate(project) == 2
+    down.unlink()
+    write(project, WEAKER, task=task)
+    assert_refused(project.run("--resume"), "short")
+
+
+def test_a_scored_log_knows_its_scorers(project):
+    def scored(most, *flags):
+        return project.evalstand("score", "log.jsonl", f"--scorer=length: {{min: 1, max: {most}}}", *flags)
+
+    project.write("log.jsonl", "".join(f'{{"input": {n}, "output": "{"x" * n}"}}\n' for n in range(1, 9)))
+    assert scored(6).code == 1
+    assert project.evalstand("baseline", "save", "last", "--to", "b.json").code == 0
+    assert scored(6, "--baseline", "b.json").code == 0
+    assert_refused(scored(99, "--baseline", "b.json"), "length")
+
+
+def test_built_in_scorers_are_known_by_their_settings_in_rust(project):
+    def run_with(most, **env):
+        scorers = json.dumps([["length", {"min": 1, "max": most}]])
+        return project.call(
+            BUILT / "examples/echo", env={"TASK": "echo", "COUNT": "0", "SCORERS": scorers} | env
+        )
+
+    project.write("cases.jsonl", "".join(f'{{"input": "{"x" * n}"}}\n' for n in range(1, 9)))
+    assert run_with(6).code == 1
+    assert project.evalstand("baseline", "save", "last", "--to", "b.json").code == 0
+    assert run_with(6, EVALSTAND_BASELINE="b.json").code == 0
+    assert_refused(run_with(99, EVALSTAND_BASELINE="b.json"), "length")

@@ -1,12 +1,9 @@
 """Evals under Rust's test harness, and the plain binary, which `cargo test` builds."""
 
-import os
 import sys
 
 import pytest
-from conftest import ROOT
-
-BUILT = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug"
+from conftest import BUILT
 
 
 @pytest.fixture

@@ -49,7 +49,10 @@ def task(value):
             pass
     return value
 """,
-    "model": "from evalstand import llm\nasync def task(value): return (await llm.acall('gpt-6-luna', value)).text",
+    "model": """
+from evalstand import llm
+async def task(value): return (await llm.acall("gpt-6-luna", value)).text
+""",
     "agent": """
 def task(value):
     for n in range(COUNT):
@@ -62,7 +65,10 @@ import contextlib
 options["fixture"] = lambda case: contextlib.nullcontext(case.input)
 def task(value, fixture): return fixture
 """,
-    "chat": "from evalstand import conversation\ntask = conversation(lambda messages: messages[-1]['content'])",
+    "chat": """
+from evalstand import conversation
+task = conversation(lambda messages: messages[-1]["content"])
+""",
     "variants": """
 options["variants"] = {f"v{n}": {"n": n} for n in range(COUNT)}
 def task(answers, n): return answers[n]

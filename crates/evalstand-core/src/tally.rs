@@ -6,7 +6,6 @@ use std::hash::Hash;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::event::RunInfo;
 use crate::metrics::{Labels, Predictions};
 use crate::standing::JudgeSummary;
 use crate::stats::DUST;
@@ -35,7 +34,7 @@ pub struct Tally {
     pub tools: ToolNames,
     /// The latency of each task that ended.
     pub latencies_ms: Vec<f32>,
-    /// [`RunInfo::scorer_definitions`], which new columns take theirs from.
+    /// The definition of the scorer at each position, which new columns take theirs from.
     pub definitions: Vec<Option<String>>,
 }
 
@@ -109,12 +108,6 @@ impl ScorerColumn {
 }
 
 impl Tally {
-    /// An empty tally for the results of `run`.
-    pub fn of_run(run: &RunInfo) -> Self {
-        let labels = (!run.metric_names.is_empty()).then(Labels::default);
-        Self { labels, definitions: run.scorer_definitions.clone(), ..Self::default() }
-    }
-
     /// The predictions of each kind of case, and how many cases are of it.
     pub(crate) fn predictions(&self) -> impl Iterator<Item = ([&Predictions; 1], u64)> {
         let folded = self.folded.values().map(|(case, count)| (case, *count as u64));

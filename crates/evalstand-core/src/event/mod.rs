@@ -8,9 +8,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::compare::StoppedEarly;
 use crate::gate::Gate;
-use crate::metrics::Metric;
+use crate::metrics::{Labels, Metric};
 use crate::origin::{Invocation, RunFingerprint};
 use crate::shard::{Shard, Split};
+use crate::tally::Tally;
 use crate::value::Object;
 use crate::{CaseResult, Failure, Usage};
 
@@ -286,6 +287,12 @@ impl RunInfo {
     /// The key that the run's results carry.
     pub fn key(&self) -> RunKey {
         RunKey::of(&self.eval, self.variant.as_deref())
+    }
+
+    /// A tally for the run's results, with none in it yet.
+    pub fn empty_tally(&self) -> Tally {
+        let labels = (!self.metric_names.is_empty()).then(Labels::default);
+        Tally { labels, definitions: self.scorer_definitions.clone(), ..Tally::default() }
     }
 
     /// Takes note that each case runs `repeat` times, which makes `results` more.

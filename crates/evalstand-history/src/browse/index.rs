@@ -126,7 +126,7 @@ impl RunIndex {
     fn read_up_to(&mut self, last: i64, store: &Store, run: &Run) -> Result<()> {
         self.summary.take();
         if self.tally.cases.is_empty() {
-            self.tally = Tally::of_run(&run.info);
+            self.tally = run.info.empty_tally();
         }
         store.visit_rows(run, self.last_row, last, |row, fingerprint, result| {
             self.add(row, fingerprint, &result)

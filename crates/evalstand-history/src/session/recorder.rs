@@ -291,7 +291,7 @@ impl Recorder {
 
 impl Recorded {
     fn new(run: Run, lock: Option<File>) -> Self {
-        let (tally, began) = (Tally::of_run(&run.info), Instant::now());
+        let (tally, began) = (run.info.empty_tally(), Instant::now());
         Self {
             run,
             tally,

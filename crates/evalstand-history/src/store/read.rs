@@ -140,7 +140,7 @@ impl Store {
 
     /// A run's numbers, without reading its inputs, or any output that no metric needs.
     pub fn tally(&self, run: &Run) -> Result<Tally> {
-        let mut tally = Tally::of_run(&run.info);
+        let mut tally = run.info.empty_tally();
         let labels = if tally.labels.is_some() { "expected, output" } else { "NULL, NULL" };
         let read = |row: &Row, _: &Connection| {
             let category: Option<String> = row.get(8)?;
