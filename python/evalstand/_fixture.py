@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import functools
 import inspect
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextvars import Context, copy_context
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, cast
@@ -134,19 +132,23 @@ class Fixture:
         """While code that has timed out holds the fixture's thread, the caller's own must do."""
         if not (self._has_thread and self._busy.acquire(blocking=False)):
             return context.run(function, *arguments)
-        outcome = Future[Any]()
+        # A `Future` would take longer than a small fixture does.
+        outcome: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
 
         def call() -> None:
             try:
-                outcome.set_result(context.run(function, *arguments))
+                outcome.put((context.run(function, *arguments), None))
             except BaseException as error:
-                outcome.set_exception(error)
+                outcome.put((None, error))
 
         self._calls.put(call)
         try:
-            return outcome.result()
+            value, error = outcome.get()
         finally:
             self._busy.release()
+        if error is not None:
+            raise error
+        return value
 
     def share_variables(self) -> None:
         for variable, value in self._variables.items():
@@ -154,17 +156,27 @@ class Fixture:
                 variable.set(value)
 
     def enter(self, make: Callable[[], Any], host: Host) -> None:
-        run = functools.partial(self.on_thread, self._context)
-        made = run(make)
+        if (awaited := self.on_thread(self._context, self._enter_sync, make)) is not None:
+            self._enter_async(awaited, host)
+
+    def _enter_sync(self, make: Callable[[], Any]) -> Any:
+        """Returns what `make` made, if only the event loop can enter it."""
+        made = make()
         if inspect.iscoroutine(made) or hasattr(type(made), "__aenter__"):
-            return self._enter_async(made, host)
+            return made
         self.value = made
         if hasattr(type(made), "__enter__"):
-            self.value = run(made.__enter__)
-            self._exits.append(functools.partial(run, made.__exit__, None, None, None))
+            self.value = made.__enter__()
+            self._exits.append(
+                functools.partial(self.on_thread, self._context, made.__exit__, None, None, None)
+            )
+        return None
 
     def _enter_async(self, made: Any, host: Host) -> None:
         """One asyncio task enters and leaves it, as a task group or a cancel scope in it demands."""
+        import asyncio
+        from concurrent.futures import FIRST_COMPLETED, Future, wait
+
         entered, released = Future[None](), Future[None]()
 
         async def hold() -> None:
